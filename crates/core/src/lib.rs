@@ -1,0 +1,28 @@
+//! The types and rules of the loop, as pure functions: no I/O, no clock, no async.
+
+pub mod ambiguity;
+pub mod consensus;
+pub mod contract;
+pub mod document;
+pub mod drift;
+pub mod event;
+pub mod evidence;
+pub mod judgement;
+pub mod mechanical;
+pub mod outcome;
+pub mod plan;
+pub mod qa;
+pub mod redact;
+pub mod seed;
+pub mod text;
+pub mod usage;
+pub mod verdict;
+
+/// Inputs, and the outputs that Python Ouroboros 0.59.9 computed for them.
+#[cfg(test)]
+fn vectors(rule: &str) -> Vec<(serde_json::Value, serde_json::Value)> {
+    let all: serde_json::Value =
+        serde_json::from_str(include_str!("../testdata/vectors.json")).unwrap();
+    let cases = all[rule].as_array().unwrap();
+    cases.iter().map(|case| (case["input"].clone(), case["output"].clone())).collect()
+}

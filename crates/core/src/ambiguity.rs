@@ -1,0 +1,81 @@
+//! How much of a request is still open to guesses.
+
+use serde::{Deserialize, Serialize};
+
+/// Above this no Seed is written, unless the user forces it.
+pub const GATE: f64 = 0.2;
+
+/// How clear each side of the request is, from 0 to 1.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Clarity {
+    pub goal: f64,
+    pub constraints: f64,
+    pub success: f64,
+    /// Scored only in an existing codebase.
+    pub context: Option<f64>,
+}
+
+impl Clarity {
+    pub fn ambiguity(&self) -> f64 {
+        let clear: f64 = self.sides().map(|side| side.clarity * side.weight).sum();
+        round(1.0 - clear)
+    }
+
+    pub fn passes_gate(&self) -> bool {
+        self.ambiguity() <= GATE
+    }
+
+    /// Whether the interview can stop: a clear goal must not hide one side that nobody discussed.
+    pub fn is_complete(&self) -> bool {
+        self.passes_gate() && self.sides().all(|side| side.clarity >= side.floor)
+    }
+
+    fn sides(&self) -> impl Iterator<Item = Side> {
+        let weights = match self.context {
+            None => [0.4, 0.3, 0.3, 0.0],
+            Some(_) => [0.35, 0.25, 0.25, 0.15],
+        };
+        [Some(self.goal), Some(self.constraints), Some(self.success), self.context]
+            .into_iter()
+            .flatten()
+            .zip(weights.into_iter().zip([0.75, 0.65, 0.7, 0.6]))
+            .map(|(clarity, (weight, floor))| Side {
+                clarity: clarity.clamp(0.0, 1.0),
+                weight,
+                floor,
+            })
+    }
+}
+
+struct Side {
+    clarity: f64,
+    weight: f64,
+    floor: f64,
+}
+
+/// Four places, so that a sum which is exactly at a threshold on paper is at it here too.
+pub(crate) fn round(score: f64) -> f64 {
+    (score * 10_000.0).round() / 10_000.0 + 0.0
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn scores_match_python_ouroboros() {
+        for (input, output) in crate::vectors("ambiguity") {
+            let side = |name: &str| input[name].as_f64().unwrap_or(0.0);
+            let clarity = Clarity {
+                goal: side("goal"),
+                constraints: side("constraint"),
+                success: side("success_criteria"),
+                context: (input["brownfield"] == true).then(|| side("context")),
+            };
+            let expected = output["ambiguity"].as_f64().unwrap();
+            assert!((clarity.ambiguity() - expected).abs() < 1e-9, "{input}");
+            assert_eq!(clarity.passes_gate(), output["ready_for_seed"], "{input}");
+            assert_eq!(clarity.is_complete(), output["qualifies_for_completion"], "{input}");
+        }
+    }
+}

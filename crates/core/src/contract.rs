@@ -1,0 +1,219 @@
+//! The contract: each criterion's checks, frozen before any work is done.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::seed::{Criterion, Seed};
+use crate::text;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Contract {
+    /// What the checks rely on, and so what every worker is told.
+    pub interface: Vec<String>,
+    pub criteria: Vec<Terms>,
+    /// Checks that were written but not kept, each with the reason.
+    pub dropped: Vec<String>,
+}
+
+/// How one criterion will be decided.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Terms {
+    pub number: usize,
+    pub checks: Vec<Check>,
+    pub preserves: bool,
+    /// Why no command can decide it.
+    pub judge_only: Option<String>,
+    pub may_change: Vec<String>,
+    pub by_hand: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Check {
+    /// Such as `2.1`: the criterion's number, then the check's.
+    pub id: String,
+    #[serde(flatten)]
+    pub action: Action,
+}
+
+/// Something that can be run on a tree, and that passes or fails.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Action {
+    /// A Seed's `verify_command`, or a command of stage 1.
+    Command {
+        command: String,
+        output_contains: Option<String>,
+    },
+    Artifacts {
+        paths: Vec<String>,
+    },
+    Case(Case),
+    TestFile(TestFile),
+    Browser(Browser),
+}
+
+/// One run of the program, seen from outside.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Case {
+    /// Bash, run in the project's folder.
+    pub command: String,
+    #[serde(default)]
+    pub stdin: Option<String>,
+    /// The whole standard output; white space at its ends is ignored.
+    #[serde(default)]
+    pub stdout: Option<String>,
+    /// Text that standard output or standard error must hold.
+    #[serde(default)]
+    pub output_contains: Option<String>,
+    /// The exit status.
+    #[serde(default)]
+    pub status: u8,
+}
+
+/// A new file for the project's own test runner.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct TestFile {
+    pub path: String,
+    pub content: String,
+    /// Runs this file alone.
+    pub command: String,
+}
+
+/// A visit to the running app, in a fresh browser profile.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Browser {
+    /// Bash that serves the app on 127.0.0.1, at the port in $PORT.
+    pub start: String,
+    pub steps: Vec<Step>,
+}
+
+/// Selectors are CSS. Each `expect` waits a few seconds for its condition.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "do", rename_all = "snake_case")]
+pub enum Step {
+    Open { path: String },
+    Type { selector: String, text: String },
+    Press { key: Key },
+    Click { selector: String },
+    Reload,
+    ExpectText { selector: String, text: String },
+    ExpectCount { selector: String, count: usize },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Key {
+    Enter,
+    Escape,
+    Tab,
+}
+
+impl Contract {
+    /// Only what the Seed itself says.
+    pub fn of_seed(seed: &Seed) -> Self {
+        let criteria = seed.criteria().map(|(number, c)| Terms::of_criterion(number, c)).collect();
+        Self { interface: vec![], criteria, dropped: vec![] }
+    }
+
+    pub fn hash(&self) -> String {
+        text::fingerprint(self)
+    }
+
+    pub fn terms(&self, number: usize) -> &Terms {
+        &self.criteria[number - 1]
+    }
+
+    pub fn checks(&self) -> impl Iterator<Item = &Check> {
+        self.criteria.iter().flat_map(|terms| &terms.checks)
+    }
+
+    /// Applies a ruling. The Seed's own checks change only by the user's hand.
+    pub fn amend(&mut self, dispute: &Dispute) {
+        for terms in &mut self.criteria {
+            let disputed = |check: &Check| check.id == dispute.check && check.action.is_authored();
+            let Some(at) = terms.checks.iter().position(disputed) else { continue };
+            match &dispute.ruling {
+                Ruling::Upheld => {}
+                Ruling::Repaired(action) => terms.checks[at].action = action.clone(),
+                Ruling::Dropped => {
+                    terms.checks.remove(at);
+                    self.dropped.push(format!("{}: {}", dispute.check, dispute.reason));
+                }
+            }
+        }
+    }
+}
+
+impl Terms {
+    fn of_criterion(number: usize, criterion: &Criterion) -> Self {
+        let mut terms = Self {
+            number,
+            checks: vec![],
+            preserves: criterion.preserves,
+            judge_only: criterion.verify_exemption_reason.clone(),
+            may_change: criterion.may_change.clone(),
+            by_hand: None,
+        };
+        if let Some(command) = criterion.verify_command.clone() {
+            let output_contains = criterion.output_assertion.clone();
+            terms.add(Action::Command { command, output_contains });
+        }
+        if !criterion.expected_artifacts.is_empty() {
+            terms.add(Action::Artifacts { paths: criterion.expected_artifacts.clone() });
+        }
+        terms
+    }
+
+    pub fn add(&mut self, action: Action) {
+        let id = format!("{}.{}", self.number, self.checks.len() + 1);
+        self.checks.push(Check { id, action });
+    }
+}
+
+impl Action {
+    pub fn command(command: impl Into<String>) -> Self {
+        Self::Command { command: command.into(), output_contains: None }
+    }
+
+    /// Whether a model wrote it, so that it may be wrong and can be disputed.
+    pub fn is_authored(&self) -> bool {
+        !matches!(self, Self::Command { .. } | Self::Artifacts { .. })
+    }
+
+    pub fn script(&self) -> Option<&str> {
+        match self {
+            Self::Command { command, .. }
+            | Self::Case(Case { command, .. })
+            | Self::TestFile(TestFile { command, .. })
+            | Self::Browser(Browser { start: command, .. }) => Some(command),
+            Self::Artifacts { .. } => None,
+        }
+    }
+
+    /// What kind of check this is, in words that give nothing away.
+    pub fn label(&self) -> &'static str {
+        match self {
+            Self::Command { .. } => "the Seed's command",
+            Self::Artifacts { .. } => "the expected artifacts",
+            Self::Case(_) => "a command case",
+            Self::TestFile(_) => "a test file (not hidden from the code it loads)",
+            Self::Browser(_) => "a browser check",
+        }
+    }
+}
+
+/// A worker's objection to a check that it was shown, and the arbiter's answer.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Dispute {
+    pub check: String,
+    pub objection: String,
+    pub ruling: Ruling,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ruling {
+    Upheld,
+    Repaired(Action),
+    Dropped,
+}

@@ -1,0 +1,195 @@
+//! Everything that the journal records. A change here is a change of the stored format.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::ambiguity::Clarity;
+use crate::contract::{Contract, Dispute};
+use crate::mechanical::Project;
+use crate::outcome::Outcome;
+use crate::plan::Plan;
+use crate::qa::Review;
+use crate::seed::Seed;
+use crate::usage::Usage;
+use crate::verdict::{Evaluation, Verdict};
+
+/// Each variant has a payload type of its own, so that a step can name its result by type.
+macro_rules! events {
+    ($($variant:ident($payload:ty),)*) => {
+        #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+        #[serde(tag = "type", content = "data", rename_all = "snake_case")]
+        pub enum Event {
+            $($variant(Box<$payload>),)*
+        }
+
+        $(impl Payload for $payload {
+            fn into_event(self) -> Event {
+                Event::$variant(Box::new(self))
+            }
+
+            fn of(event: &Event) -> Option<&Self> {
+                if let Event::$variant(payload) = event { Some(payload) } else { None }
+            }
+        })*
+    };
+}
+
+pub trait Payload: Clone {
+    fn into_event(self) -> Event;
+    fn of(event: &Event) -> Option<&Self>;
+}
+
+events! {
+    InterviewStarted(Request),
+    RoundAsked(Round),
+    Answered(Answer),
+    SeedWritten(WrittenSeed),
+    RunStarted(Start),
+    BaseTaken(Base),
+    ProjectDetected(Project),
+    CheckRan(Outcome),
+    ContractFrozen(Contract),
+    Planned(Plan),
+    Attempted(Attempt),
+    Disputed(Dispute),
+    Delivered(Candidate),
+    EvaluationBegun(Examination),
+    Evaluated(Evaluated),
+    Accepted(Acceptance),
+    Applied(Applied),
+    ModelReplied(ModelReply),
+    Reviewed(Review),
+    Stopped(Stop),
+}
+
+/// What the user asked for, before any question.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    pub text: String,
+    pub folder: PathBuf,
+    /// A summary of the code that is already there, if there is any.
+    pub codebase: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Round {
+    pub number: usize,
+    pub clarity: Clarity,
+    pub ambiguity: f64,
+    pub open_points: Vec<String>,
+    pub question: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Answer {
+    pub question: String,
+    pub answer: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct WrittenSeed {
+    pub path: PathBuf,
+    pub seed: Seed,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Start {
+    pub seed: Seed,
+    pub seed_hash: String,
+    /// Absent when the Seed came through a pipe.
+    pub seed_path: Option<PathBuf>,
+    pub folder: PathBuf,
+    pub options: Options,
+    /// The vendor of the worker's model, where it is known.
+    pub worker_vendor: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Options {
+    pub checks_only: bool,
+    pub strict: bool,
+    /// Bring an approved candidate into the user's files.
+    pub apply: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Base {
+    pub commit: String,
+    /// Files of the base that no checkout may hold, because they are Seeds.
+    pub withheld: Vec<String>,
+    /// Where the history is, if the folder has no repository of its own.
+    pub history: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Attempt {
+    pub unit: usize,
+    pub number: usize,
+    /// The files as the worker left them.
+    pub commit: String,
+    pub reply: String,
+    pub usage: Usage,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Candidate {
+    pub commit: String,
+    pub branch: String,
+    pub contributions: Vec<Contribution>,
+}
+
+/// The commits between which some criteria were worked on.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Contribution {
+    pub criteria: Vec<usize>,
+    pub from: String,
+    pub to: String,
+}
+
+/// One evaluation that was asked for. Each runs its checks and its judges afresh.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Examination {
+    pub number: usize,
+    pub consensus: bool,
+    pub deliberative: bool,
+    /// The Seed's file no longer has the pinned hash.
+    pub seed_edited: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Evaluated {
+    pub verdict: Verdict,
+    pub evaluation: Evaluation,
+}
+
+/// A person's own word.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Acceptance {
+    pub criteria: Vec<usize>,
+    pub test_changes: Vec<String>,
+    pub note: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Applied {
+    pub files: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ModelReply {
+    pub role: String,
+    pub model: String,
+    /// Absent when the reply could not be used; it was paid for all the same.
+    pub reply: Option<serde_json::Value>,
+    pub usage: Usage,
+}
+
+/// A workflow ended without its result. It can be resumed.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stop {
+    pub cause: String,
+    /// It waits for a person, rather than having met a fault.
+    pub paused: bool,
+}

@@ -1,0 +1,187 @@
+//! Stage 2: what a judge says about a diff, and what follows from it.
+
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::drift::Drift;
+use crate::evidence::{Assessment, Evidence, Gap};
+use crate::seed::Seed;
+
+pub const PASS: f64 = 0.8;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Judgement {
+    /// One for each criterion.
+    pub criteria: Vec<Opinion>,
+    #[serde(default)]
+    pub broken_constraints: Vec<Breach>,
+    /// Names of the ontology's fields that the work needed and lacks.
+    #[serde(default)]
+    pub missing_concepts: Vec<String>,
+    /// The work gives a concept of the ontology another meaning.
+    #[serde(default)]
+    pub ontology_changed: bool,
+    /// The work serves another reading of the goal than the plain one.
+    #[serde(default)]
+    pub goal_reinterpreted: bool,
+    /// The work replaces an approach that the specification or the old code had settled on.
+    #[serde(default)]
+    pub alternative_approach: bool,
+    /// 0 to 1: how much of the change serves the goal.
+    pub goal_alignment: f64,
+    /// 0 to 1: how likely it is that this judgement is wrong.
+    pub uncertainty: f64,
+    /// 0 to 1: how well the work does what was asked.
+    pub score: f64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Opinion {
+    pub number: usize,
+    #[serde(default)]
+    pub quotes: Vec<Quote>,
+    pub reason: String,
+    pub finding: Met,
+}
+
+/// In rising order of weight, when the parts of a split diff are judged differently.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+#[schemars(description = "")]
+pub enum Met {
+    NotInThisPart,
+    Met,
+    NotMet,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Quote {
+    pub path: String,
+    /// Copied exactly from the file, without the diff's + or -.
+    pub text: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Breach {
+    /// The constraint's number.
+    pub number: usize,
+    pub reason: String,
+}
+
+impl Judgement {
+    /// One judgement from those of two parts of a diff. A fault in either part stands.
+    #[must_use]
+    pub fn merge(mut self, other: Self) -> Self {
+        for theirs in other.criteria {
+            match self.criteria.iter_mut().find(|ours| ours.number == theirs.number) {
+                Some(ours) if theirs.finding > ours.finding => *ours = theirs,
+                Some(ours) if theirs.finding == ours.finding => ours.quotes.extend(theirs.quotes),
+                Some(_) => {}
+                None => self.criteria.push(theirs),
+            }
+        }
+        self.broken_constraints.extend(other.broken_constraints);
+        self.missing_concepts.retain(|concept| other.missing_concepts.contains(concept));
+        Self {
+            ontology_changed: self.ontology_changed || other.ontology_changed,
+            goal_reinterpreted: self.goal_reinterpreted || other.goal_reinterpreted,
+            alternative_approach: self.alternative_approach || other.alternative_approach,
+            goal_alignment: self.goal_alignment.min(other.goal_alignment),
+            uncertainty: self.uncertainty.max(other.uncertainty),
+            score: self.score.min(other.score),
+            ..self
+        }
+    }
+
+    pub fn drift(&self, seed: &Seed) -> Drift {
+        #[expect(clippy::cast_precision_loss, reason = "a Seed's lists are short")]
+        let share = |part: usize, whole: usize| part.min(whole) as f64 / whole.max(1) as f64;
+        let broken: BTreeSet<_> = self.broken_constraints.iter().map(|b| b.number).collect();
+        let fields = &seed.ontology_schema.fields;
+        let missing = fields.iter().filter(|field| {
+            self.missing_concepts.iter().any(|name| name.eq_ignore_ascii_case(&field.name))
+        });
+        Drift::new(
+            1.0 - self.goal_alignment,
+            share(broken.len(), seed.constraints.len()),
+            share(missing.count(), fields.len()),
+        )
+    }
+
+    /// A judge can withhold approval, and settle what was left to it. It cannot overrule a check.
+    /// The quotes must already have been looked up in the files.
+    pub fn weigh(&self, number: usize, checked: &Assessment) -> Option<Assessment> {
+        let opinion = self.criteria.iter().find(|opinion| opinion.number == number)?;
+        let reason = &opinion.reason;
+        match (opinion.finding, checked.evidence, checked.gap) {
+            (_, Evidence::Accepted | Evidence::Failed, _) => None,
+            (Met::NotMet, ..) => Some(Assessment::new(
+                Evidence::Failed,
+                format!("the judge finds it unmet: {reason}"),
+            )),
+            (Met::Met, _, Some(Gap::NeedsJudge)) if !opinion.quotes.is_empty() => {
+                Some(Assessment::new(Evidence::Judged, reason))
+            }
+            (_, _, Some(Gap::NeedsJudge)) => Some(Assessment::unverified(
+                Gap::NeedsJudge,
+                "the judge quoted nothing for it that is in the files",
+            )),
+            _ => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn judgement(finding: &str, quoted: bool, score: f64) -> Judgement {
+        let quotes = if quoted { json!([{"path": "a", "text": "b"}]) } else { json!([]) };
+        let criteria = json!([{"number": 1, "reason": "r", "finding": finding, "quotes": quotes}]);
+        let reply =
+            json!({"criteria": criteria, "goal_alignment": 0.8, "uncertainty": 0, "score": score});
+        serde_json::from_value(reply).unwrap()
+    }
+
+    #[test]
+    fn a_judge_withholds_but_never_overrules() {
+        let left_to_judge = Assessment::unverified(Gap::NeedsJudge, "");
+        for (finding, quoted, checked, expected) in [
+            ("met", true, &left_to_judge, Some(Evidence::Judged)),
+            ("met", false, &left_to_judge, Some(Evidence::Unverified)),
+            ("met", true, &Assessment::unverified(Gap::NeverRed, ""), None),
+            ("met", true, &Assessment::new(Evidence::Failed, ""), None),
+            ("not_met", false, &Assessment::new(Evidence::Proved, ""), Some(Evidence::Failed)),
+            ("not_met", false, &Assessment::new(Evidence::Accepted, ""), None),
+        ] {
+            let weighed = judgement(finding, quoted, 1.0).weigh(1, checked);
+            assert_eq!(weighed.map(|a| a.evidence), expected, "{finding} on {checked:?}");
+        }
+    }
+
+    #[test]
+    fn a_fault_in_any_part_stands() {
+        let parts = [("not_in_this_part", 0.9), ("not_met", 0.5), ("met", 1.0)];
+        let all =
+            parts.map(|(f, score)| judgement(f, true, score)).into_iter().reduce(Judgement::merge);
+        let all = all.unwrap();
+        assert_eq!((all.criteria[0].finding, all.score), (Met::NotMet, 0.5));
+    }
+
+    #[test]
+    fn drift_counts_shares_of_the_seed() {
+        let source = "{goal: g, acceptance_criteria: [c], constraints: [a, b],
+            ontology_schema: {fields: [{name: Title}, {name: done}]}}";
+        let mut judgement = judgement("met", true, 1.0);
+        judgement.broken_constraints.push(Breach { number: 2, reason: String::new() });
+        judgement.missing_concepts = vec!["title".into(), "invented".into()];
+        let drift = judgement.drift(&Seed::parse(source.as_bytes()).unwrap());
+        assert_eq!(drift, Drift::new(0.2, 0.5, 0.5));
+    }
+}

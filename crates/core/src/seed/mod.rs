@@ -1,0 +1,184 @@
+//! The Seed: the specification that a run pins by hash.
+
+mod grade;
+mod read;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+pub use self::grade::{Finding, Grade, cannot_fail, grade};
+pub use self::read::{MAX_BYTES, artifact_fault};
+use crate::text;
+
+/// Keys that are kept as written but that no rule reads.
+pub type Kept = Map<String, Value>;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Seed {
+    pub goal: String,
+    pub task_type: String,
+    pub brownfield_context: Kept,
+    pub constraints: Vec<String>,
+    pub acceptance_criteria: Vec<Criterion>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub assumptions: Vec<String>,
+    pub ontology_schema: Ontology,
+    pub evaluation_principles: Vec<Principle>,
+    pub exit_conditions: Vec<ExitCondition>,
+    pub metadata: Metadata,
+    #[serde(flatten)]
+    pub kept: Kept,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Criterion {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    pub description: String,
+    pub semantic_ac_key: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verify_command: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub expected_artifacts: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_assertion: Option<String>,
+    /// Why no command can decide this criterion.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verify_exemption_reason: Option<String>,
+    /// Criterion numbers, from 1. Empty means independent; absent leaves it to the plan.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub depends_on: Option<Vec<usize>>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub preserves: bool,
+    /// Existing tests that this criterion makes obsolete, as paths or globs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub may_change: Vec<String>,
+    #[serde(flatten)]
+    pub kept: Kept,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Ontology {
+    pub name: String,
+    pub description: String,
+    pub fields: Vec<Field>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Field {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub description: String,
+    pub required: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Principle {
+    pub name: String,
+    pub description: String,
+    pub weight: f64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ExitCondition {
+    pub name: String,
+    pub description: String,
+    pub criteria: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Metadata {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seed_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ambiguity_score: Option<f64>,
+    /// The Seed was written although the interview had not reached the ambiguity gate.
+    pub gate_forced: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub interview_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent_seed_id: Option<String>,
+    #[serde(flatten)]
+    pub kept: Kept,
+}
+
+impl Seed {
+    /// Identifies the content: layout, comments and encoding do not change it.
+    pub fn hash(&self) -> String {
+        let mut value = json!(self);
+        value.sort_all_objects();
+        text::fingerprint(&value)
+    }
+
+    pub fn is_code(&self) -> bool {
+        self.task_type == "code"
+    }
+
+    /// Each criterion with its number, from 1.
+    pub fn criteria(&self) -> impl Iterator<Item = (usize, &Criterion)> {
+        (1..).zip(&self.acceptance_criteria)
+    }
+
+    /// The project folder that the Seed names for itself.
+    pub fn project_dir(&self) -> Option<&str> {
+        let metadata = &self.metadata.kept;
+        [
+            metadata.get("project_dir"),
+            metadata.get("working_directory"),
+            self.brownfield_context.get("target_dir"),
+        ]
+        .into_iter()
+        .find_map(|value| value?.as_str().filter(|path| !path.is_empty()))
+    }
+
+    #[expect(clippy::missing_panics_doc, reason = "a Seed holds only JSON values")]
+    pub fn to_yaml(&self) -> String {
+        serde_saphyr::to_string(self).expect("a Seed that YAML can hold")
+    }
+
+    /// `text` without the verify commands and expected outputs, which no worker may learn.
+    /// What a description itself says is no secret.
+    pub fn without_secrets(&self, text: &str) -> String {
+        let criteria = &self.acceptance_criteria;
+        criteria
+            .iter()
+            .flat_map(|criterion| [&criterion.verify_command, &criterion.output_assertion])
+            .flatten()
+            .filter(|secret| !criteria.iter().any(|c| c.description.contains(*secret)))
+            .fold(text.to_owned(), |text, secret| hide_whole(&text, secret))
+    }
+}
+
+/// An expected `1` must not be cut out of `10`: that would both garble the text and give it away.
+fn hide_whole(text: &str, secret: &str) -> String {
+    let mut hidden = String::new();
+    let mut from = 0;
+    for (at, _) in text.match_indices(secret) {
+        let end = at + secret.len();
+        let word = char::is_alphanumeric;
+        if !(text[..at].ends_with(word) || text[end..].starts_with(word)) {
+            hidden.extend([&text[from..at], "[hidden]"]);
+            from = end;
+        }
+    }
+    hidden + &text[from..]
+}
+
+impl Criterion {
+    /// The key by which Python Ouroboros knows this criterion.
+    pub fn semantic_key(&self) -> String {
+        let identity = json!({
+            "description": self.description,
+            "expected_artifacts": self.expected_artifacts,
+            "output_assertion": self.output_assertion,
+            "verify_command": self.verify_command,
+        });
+        format!("ac_{}", &text::fingerprint(&identity)[..16])
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,133 @@
+//! Text from users, repositories and agents: decoding, bounding, and showing it safely.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use sha2::{Digest, Sha256};
+
+use crate::document::Problem;
+
+/// A regex compiled on first use.
+#[macro_export]
+macro_rules! regex {
+    ($pattern:expr) => {{
+        static COMPILED: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("a valid pattern"));
+        &*COMPILED
+    }};
+}
+
+/// Reads a saved file as text with `\n` line ends.
+pub fn decode(bytes: &[u8]) -> Result<String, Problem> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    let fault = text.find(|c| c == '\0' || (malformed && c == char::REPLACEMENT_CHARACTER));
+    match fault {
+        Some(at) => Err(Problem::at(
+            text[..at].matches('\n').count() + 1,
+            "this is not UTF-8 text",
+            "Save the file as UTF-8.",
+        )),
+        None => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
+    }
+}
+
+/// SHA-256, in hex.
+pub fn digest(bytes: impl AsRef<[u8]>) -> String {
+    Sha256::digest(bytes).iter().fold(String::new(), |mut hex, byte| {
+        let _ = write!(hex, "{byte:02x}");
+        hex
+    })
+}
+
+/// SHA-256 of a value's JSON form.
+#[expect(clippy::missing_panics_doc, reason = "our types have only string keys")]
+pub fn fingerprint(value: &impl serde::Serialize) -> String {
+    digest(serde_json::to_vec(value).expect("a value that JSON can hold"))
+}
+
+/// Keeps about `limit` bytes, from both ends, and says how much is missing between them.
+pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.len() <= limit {
+        return text.into();
+    }
+    let head = text.floor_char_boundary(limit / 3);
+    let tail = text.ceil_char_boundary(text.len() - limit * 2 / 3);
+    format!("{}\n[{} bytes left out]\n{}", &text[..head], tail - head, &text[tail..]).into()
+}
+
+/// One line of at most `width` characters.
+pub fn headline(text: &str, width: usize) -> String {
+    let line = squeeze(text);
+    match line.char_indices().nth(width) {
+        Some((end, _)) => format!("{}…", line[..end].trim_end()),
+        None => line,
+    }
+}
+
+/// Every run of white space as one space.
+pub fn squeeze(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Drops what a terminal would obey instead of showing.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    regex!(concat!(
+        r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)",
+        r"|[\p{Cc}\u{202a}-\u{202e}\u{2066}-\u{2069}--\n\t]"
+    ))
+    .replace_all(text, "")
+}
+
+/// The first few of `items`, and how many more there are.
+pub fn some_of<T: AsRef<str>>(items: &[T]) -> String {
+    let shown: Vec<_> = items.iter().take(5).map(AsRef::as_ref).collect();
+    match items.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// The known word that `word` is probably a slip for.
+pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let plain = |text: &str| text.to_lowercase().replace(['-', '_', ' '], "");
+    let word = plain(word);
+    known
+        .into_iter()
+        .map(|candidate| (strsim::damerau_levenshtein(&word, &plain(candidate)), candidate))
+        .filter(|(distance, candidate)| *distance <= (candidate.len() / 4).min(2))
+        .min()
+        .map(|(_, candidate)| candidate)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn saved_forms_decode_alike() {
+        let utf16: Vec<u8> = "\u{feff}é\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for bytes in ["é\n".as_bytes(), "\u{feff}é\r\n".as_bytes(), &utf16] {
+            assert_eq!(decode(bytes).unwrap(), "é\n");
+        }
+        assert_eq!(decode(b"a\ncaf\xe9").unwrap_err().line, Some(2));
+    }
+
+    #[test]
+    fn a_terminal_is_given_no_orders() {
+        assert_eq!(printable("\x1b[2Ja\x1b]0;title\x07\r\u{202e}b\n\t"), "ab\n\t");
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn clipping_bounds_any_text(text in "\\PC{0,200}", limit in 0_usize..300) {
+            let clipped = clip(&text, limit);
+            prop_assert!(clipped.len() <= limit + 30);
+            prop_assert_eq!(clipped == text, text.len() <= limit);
+        }
+    }
+}
