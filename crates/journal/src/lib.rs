@@ -1,1 +1,143 @@
+//! Typed events in SQLite, appended and never changed.
 
+mod history;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use ouroboros_core::event::{Event, Payload};
+use rusqlite::{Connection, params};
+use rusqlite_migration::{M, MigrationDefinitionError, Migrations};
+
+pub use self::history::{History, Record};
+
+const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("migrations/1-events.sql"))];
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{} cannot be opened: {cause}\nMove it aside to start a new journal, or set OUROBOROS_HOME.", .path.display())]
+    Open { path: PathBuf, cause: String },
+    #[error("{} was written by a newer Ouroboros\nUpdate Ouroboros to read it.", .0.display())]
+    Newer(PathBuf),
+    #[error("the journal cannot be used: {0}")]
+    Storage(#[from] rusqlite::Error),
+    #[error("the journal holds an event that cannot be read: {0}")]
+    Event(#[from] serde_json::Error),
+    #[error("the journal's step `{0}` holds another kind of result than this version expects")]
+    Mismatch(String),
+}
+
+pub struct Journal(Mutex<Connection>);
+
+impl Journal {
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        let failed =
+            |cause: &dyn ToString| Error::Open { path: path.into(), cause: cause.to_string() };
+        // Two first starts at once would both try to create the tables.
+        let lock = fs_err::File::create(path.with_extension("lock")).map_err(|e| failed(&e))?;
+        lock.file().lock().map_err(|e| failed(&e))?;
+
+        let mut connection = connect(path).map_err(|e| failed(&e))?;
+        match Migrations::from_slice(MIGRATIONS).to_latest(&mut connection) {
+            Ok(()) => Ok(Self(Mutex::new(connection))),
+            Err(rusqlite_migration::Error::MigrationDefinition(
+                MigrationDefinitionError::DatabaseTooFarAhead,
+            )) => Err(Error::Newer(path.into())),
+            Err(error) => Err(failed(&error)),
+        }
+    }
+
+    /// Commits an event, durably. A step's key can be used once in a session.
+    pub fn append(&self, session: &str, step: Option<&str>, event: &Event) -> Result<(), Error> {
+        self.connection().execute(
+            "INSERT INTO events (session, step, at, event) VALUES (?, ?, ?, ?)",
+            params![session, step, Timestamp::now().to_string(), serde_json::to_string(event)?],
+        )?;
+        Ok(())
+    }
+
+    /// The result of a step, if it has finished.
+    pub fn recall<T: Payload>(&self, session: &str, step: &str) -> Result<Option<T>, Error> {
+        let found = self.select("session = ? AND step = ?", [session, step])?.pop();
+        let typed =
+            |record: Record| T::of(&record.event).cloned().ok_or(Error::Mismatch(step.into()));
+        found.map(typed).transpose()
+    }
+
+    pub fn history(&self, session: &str) -> Result<History, Error> {
+        Ok(History { session: session.into(), records: self.select("session = ?", [session])? })
+    }
+
+    /// The ids that start with `prefix`, newest first.
+    pub fn sessions(&self, prefix: &str) -> Result<Vec<String>, Error> {
+        let connection = self.connection();
+        let mut query = connection.prepare(
+            "SELECT session FROM events WHERE substr(session, 1, length(?1)) = ?1
+             GROUP BY session ORDER BY min(sequence) DESC",
+        )?;
+        Ok(query.query_map([prefix], |row| row.get(0))?.collect::<Result<_, _>>()?)
+    }
+
+    fn select(&self, filter: &str, values: impl rusqlite::Params) -> Result<Vec<Record>, Error> {
+        let connection = self.connection();
+        let sql = format!("SELECT step, at, event FROM events WHERE {filter} ORDER BY sequence");
+        let mut query = connection.prepare(&sql)?;
+        let rows = query.query_and_then(values, |row| {
+            let event = serde_json::from_str(&row.get::<_, String>(2)?)?;
+            Ok(Record { step: row.get(0)?, at: row.get(1)?, event })
+        })?;
+        rows.collect()
+    }
+
+    fn connection(&self) -> MutexGuard<'_, Connection> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn connect(path: &Path) -> rusqlite::Result<Connection> {
+    let connection = Connection::open(path)?;
+    connection.busy_timeout(Duration::from_secs(30))?;
+    connection.pragma_update(None, "journal_mode", "WAL")?;
+    // A step's result was paid for: it must survive a power cut too.
+    connection.pragma_update(None, "synchronous", "FULL")?;
+    Ok(connection)
+}
+
+#[cfg(test)]
+mod tests {
+    use ouroboros_core::event::{Answer, Stop};
+
+    use super::*;
+
+    fn answer(text: &str) -> Answer {
+        Answer { question: "q".into(), answer: text.into() }
+    }
+
+    #[test]
+    fn a_step_has_one_result_for_good() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("journal.db");
+        Journal::open(&path).unwrap().append("s", Some("k"), &answer("one").into_event()).unwrap();
+
+        let journal = Journal::open(&path).unwrap();
+        assert!(journal.append("s", Some("k"), &answer("two").into_event()).is_err());
+        assert!(journal.connection().execute("DELETE FROM events", []).is_err());
+        assert_eq!(journal.recall("s", "k").unwrap(), Some(answer("one")));
+        assert_eq!(journal.recall::<Answer>("other", "k").unwrap(), None);
+        assert!(matches!(journal.recall::<Stop>("s", "k"), Err(Error::Mismatch(_))));
+    }
+
+    #[test]
+    fn a_foreign_file_is_named_and_left_alone() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("journal.db");
+        Journal::open(&path).unwrap().connection().pragma_update(None, "user_version", 99).unwrap();
+        assert!(matches!(Journal::open(&path), Err(Error::Newer(_))));
+
+        fs_err::write(&path, "not a database, but long enough to have a header").unwrap();
+        assert!(matches!(Journal::open(&path), Err(Error::Open { .. })));
+        assert!(fs_err::read_to_string(&path).unwrap().starts_with("not a database"));
+    }
+}

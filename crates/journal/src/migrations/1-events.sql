@@ -1,0 +1,15 @@
+CREATE TABLE events (
+    sequence INTEGER PRIMARY KEY,
+    session  TEXT NOT NULL,
+    -- The key of the step whose result this is. Null for an event that no workflow waits for.
+    step     TEXT,
+    at       TEXT NOT NULL,
+    event    TEXT NOT NULL CHECK (json_valid(event)),
+    UNIQUE (session, step)
+) STRICT;
+
+CREATE TRIGGER events_are_not_updated BEFORE UPDATE ON events
+BEGIN SELECT RAISE(ABORT, 'the journal is append-only'); END;
+
+CREATE TRIGGER events_are_not_deleted BEFORE DELETE ON events
+BEGIN SELECT RAISE(ABORT, 'the journal is append-only'); END;
