@@ -1,0 +1,300 @@
+//! The history of a project: its own git repository, or one that we keep for it.
+//!
+//! Everything goes through temporary indexes, so the user's index, HEAD and files stay as they are.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use crate::git::Git;
+use crate::{Error, Result};
+
+/// Left out even where no `.gitignore` says so, unless git already tracks them.
+const NEVER_SOURCE: [&str; 10] = [
+    "node_modules",
+    "__pycache__/",
+    ".venv",
+    "/venv/",
+    "/target/",
+    "*.egg-info/",
+    ".coverage",
+    ".DS_Store",
+    ".env",
+    ".env.local",
+];
+
+#[derive(Debug, Clone)]
+pub struct Repository {
+    git_dir: PathBuf,
+    root: PathBuf,
+    /// The project's folder inside the repository: empty, or ending in `/`.
+    prefix: String,
+    /// The state folder, if it lies inside the repository.
+    left_out: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Entry {
+    pub mode: String,
+    pub object: String,
+}
+
+impl Entry {
+    pub fn is_submodule(&self) -> bool {
+        self.mode == "160000"
+    }
+
+    pub fn is_file(&self) -> bool {
+        self.mode.starts_with("100")
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Change {
+    pub path: String,
+    pub before: Option<Entry>,
+    pub after: Option<Entry>,
+}
+
+/// A path, and what it is to hold; nothing removes it.
+pub type Edit = (String, Option<Entry>);
+
+impl Repository {
+    /// Uses the repository that tracks `folder`. Any other folder's history goes to `history`.
+    pub fn open(folder: &Path, history: &Path, state: &Path) -> Result<Self> {
+        let own = if history.exists() { None } else { tracking(folder)? };
+        let (git_dir, root, prefix) = if let Some(own) = own {
+            own
+        } else {
+            fs_err::create_dir_all(history)?;
+            Git::new(history, "init --quiet --bare --template=").run()?;
+            (history.into(), folder.into(), String::new())
+        };
+        let left_out = state.strip_prefix(&root).ok().map(|path| format!("/{}/", path.display()));
+        Ok(Self { git_dir, root, prefix, left_out })
+    }
+
+    /// Whether a git repository tracks `folder`.
+    pub fn tracks(folder: &Path) -> Result<bool> {
+        Ok(tracking(folder)?.is_some())
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn prefix(&self) -> &str {
+        &self.prefix
+    }
+
+    /// The folder that holds the objects; a linked worktree keeps them elsewhere.
+    pub fn storage(&self) -> Result<PathBuf> {
+        Ok(self.git("rev-parse --path-format=absolute --git-common-dir").text()?.into())
+    }
+
+    /// Commits the files as they are now, uncommitted work included.
+    pub fn snapshot(&self) -> Result<String> {
+        let tree = self.index_of_files()?.write_tree()?;
+        match self.resolve("HEAD") {
+            Ok(head) if self.tree(&head)? == tree => Ok(head),
+            Ok(head) => self.commit(&tree, Some(&head), "Keep the uncommitted work"),
+            Err(_) => self.commit(&tree, None, "Start from the folder as it was"),
+        }
+    }
+
+    pub(crate) fn index_of_files(&self) -> Result<Index> {
+        let index = Index::new(self, &self.root)?;
+        // Starting from the user's index keeps force-added files and spares hashing the others.
+        if let Ok(theirs) = fs_err::metadata(self.git_dir.join("index")) {
+            fs_err::copy(self.git_dir.join("index"), index.path())?;
+            // Git distrusts entries as new as the index itself, so the copy must be no newer.
+            fs_err::File::open(index.path())?.file().set_modified(theirs.modified()?)?;
+        }
+        index.add_all(&[])?;
+        Ok(index)
+    }
+
+    pub fn resolve(&self, revision: &str) -> Result<String> {
+        let commit = format!("{revision}^{{commit}}");
+        self.git("rev-parse --verify --end-of-options").args([commit]).text()
+    }
+
+    pub fn merge_base(&self, one: &str, other: &str) -> Result<String> {
+        self.git("merge-base").args([one, other]).text()
+    }
+
+    pub fn tree(&self, commit: &str) -> Result<String> {
+        self.git("rev-parse --verify").args([format!("{commit}^{{tree}}")]).text()
+    }
+
+    pub fn nearest_tag(&self, commit: &str) -> Option<String> {
+        self.git("describe --tags --abbrev=0").args([commit]).text().ok()
+    }
+
+    pub fn commit(&self, tree: &str, parent: Option<&str>, message: &str) -> Result<String> {
+        let parent = parent.into_iter().flat_map(|parent| ["-p", parent]);
+        let message = format!("{}\n", message.replace('\0', ""));
+        self.git("commit-tree --no-gpg-sign").args(parent).args([tree]).input(message).text()
+    }
+
+    pub fn set_ref(&self, name: &str, commit: &str) -> Result<()> {
+        self.git("update-ref").args([name, commit]).run()
+    }
+
+    pub fn files(&self, tree: &str) -> Result<BTreeMap<String, Entry>> {
+        let records = self.git("ls-tree -r -z --full-tree").args([tree]).records()?;
+        let file = |record: &String| {
+            let (about, path) = record.split_once('\t')?;
+            let [mode, _, object] = about.split(' ').collect::<Vec<_>>()[..] else { return None };
+            Some((path.to_owned(), entry(mode, object)?))
+        };
+        Ok(records.iter().filter_map(file).collect())
+    }
+
+    pub fn read(&self, entry: &Entry) -> Result<Vec<u8>> {
+        if entry.is_submodule() {
+            return Ok(vec![]);
+        }
+        self.git("cat-file blob").args([&entry.object]).bytes()
+    }
+
+    pub fn text(&self, entry: &Entry) -> Result<String> {
+        let text = String::from_utf8_lossy(&self.read(entry)?).into_owned();
+        Ok(text.strip_prefix('\u{feff}').unwrap_or(&text).to_owned())
+    }
+
+    pub fn write(&self, mode: &str, bytes: impl Into<Vec<u8>>) -> Result<Entry> {
+        let object = self.git("hash-object -w --stdin").input(bytes).text()?;
+        Ok(Entry { mode: mode.into(), object })
+    }
+
+    /// The text files of `tree` that hold any of `words`.
+    pub fn grep(&self, tree: &str, words: &[&str]) -> Result<Vec<String>> {
+        let patterns = words.iter().flat_map(|word| ["-e", word]);
+        match self.git("grep -I -l -z -F -i --no-color").args(patterns).args([tree]).records() {
+            Ok(found) => {
+                Ok(found.iter().filter_map(|f| Some(f.split_once(':')?.1.into())).collect())
+            }
+            Err(Error::Git { message, .. }) if message.is_empty() => Ok(vec![]),
+            Err(error) => Err(error),
+        }
+    }
+
+    pub fn changes(&self, from: &str, to: &str) -> Result<Vec<Change>> {
+        let records = self.git("diff-tree -r -z --no-renames").args([from, to]).records()?;
+        let change = |pair: &[String]| {
+            let about: Vec<_> = pair[0].trim_start_matches(':').split(' ').collect();
+            let [old_mode, new_mode, old, new, _] = about[..] else { return None };
+            let (before, after) = (entry(old_mode, old), entry(new_mode, new));
+            Some(Change { path: pair[1].clone(), before, after })
+        };
+        Ok(records.chunks_exact(2).filter_map(change).collect())
+    }
+
+    /// One file's diff. Only its content says whether it is binary: an attribute could hide it.
+    pub fn diff(&self, from: &str, to: &str, path: &str) -> Result<String> {
+        let diff = self.git("diff-tree -r -p -U8 --text --no-renames").args([from, to, "--", path]);
+        let diff = diff.text()?;
+        Ok(if diff.contains('\0') { format!("Binary file {path} changed") } else { diff })
+    }
+
+    /// The tree that results from applying `edits` to `tree`.
+    pub fn edit(&self, tree: &str, edits: &[Edit]) -> Result<String> {
+        if edits.is_empty() {
+            return self.tree(tree);
+        }
+        let index = Index::new(self, &self.root)?;
+        index.git("read-tree").args([tree]).run()?;
+        index.edit(edits)?;
+        index.write_tree()
+    }
+
+    pub fn empty_tree(&self) -> Result<String> {
+        self.git("mktree").text()
+    }
+
+    pub(crate) fn git(&self, words: &str) -> Git {
+        Git::new(&self.root, words).env("GIT_DIR", &self.git_dir).env("GIT_WORK_TREE", &self.root)
+    }
+}
+
+fn entry(mode: &str, object: &str) -> Option<Entry> {
+    (mode != "000000").then(|| Entry { mode: mode.into(), object: object.into() })
+}
+
+/// The git folder, root and prefix of the repository that tracks `folder`.
+fn tracking(folder: &Path) -> Result<Option<(PathBuf, PathBuf, String)>> {
+    let ask = |what: &str| Git::new(folder, "rev-parse").args([what]).text();
+    let root = match ask("--show-toplevel") {
+        Err(Error::Git { message, .. }) if message.contains("not a git repository") => {
+            return Ok(None);
+        }
+        root => root?,
+    };
+    let prefix = ask("--show-prefix")?;
+    // A repository that merely lies above, such as one of dotfiles, is not this project's.
+    if !prefix.is_empty() && Git::new(folder, "ls-files -z").bytes()?.is_empty() {
+        return Ok(None);
+    }
+    Ok(Some((ask("--absolute-git-dir")?.into(), root.into(), prefix)))
+}
+
+/// A private index of the repository, over some folder.
+pub(crate) struct Index {
+    repository: Repository,
+    work_tree: PathBuf,
+    holder: TempDir,
+}
+
+impl Index {
+    pub(crate) fn new(repository: &Repository, work_tree: &Path) -> Result<Self> {
+        let holder = tempfile::Builder::new().prefix("ouroboros-").tempdir()?;
+        Ok(Self { repository: repository.clone(), work_tree: work_tree.into(), holder })
+    }
+
+    fn path(&self) -> PathBuf {
+        self.holder.path().join("index")
+    }
+
+    pub(crate) fn git(&self, words: &str) -> Git {
+        Git::new(&self.work_tree, words)
+            .env("GIT_DIR", &self.repository.git_dir)
+            .env("GIT_WORK_TREE", &self.work_tree)
+            .env("GIT_INDEX_FILE", self.path())
+    }
+
+    /// Takes in every file that is not ignored. Returns the nested repositories, which it cannot.
+    pub(crate) fn add_all(&self, left_out: &[String]) -> Result<Vec<String>> {
+        self.git("add --update").run()?;
+        let patterns = NEVER_SOURCE.iter().map(|pattern| match pattern.strip_prefix('/') {
+            Some(anchored) => format!("/{}{anchored}", self.repository.prefix),
+            None => (*pattern).to_owned(),
+        });
+        let patterns = patterns.chain(self.repository.left_out.clone()).chain(left_out.to_vec());
+        let untracked = self.git("ls-files -z --others --exclude-standard");
+        let untracked = untracked.args(patterns.map(|p| format!("--exclude={p}"))).bytes()?;
+        let (nested, files): (Vec<_>, Vec<_>) =
+            untracked.split_inclusive(|byte| *byte == 0).partition(|path| path.ends_with(b"/\0"));
+        self.git("update-index --add --remove --replace -z --stdin").input(files.concat()).run()?;
+        Ok(nested
+            .iter()
+            .map(|path| String::from_utf8_lossy(&path[..path.len() - 1]).into())
+            .collect())
+    }
+
+    pub(crate) fn edit(&self, edits: &[Edit]) -> Result<()> {
+        let (removed, set): (Vec<_>, Vec<_>) = edits.iter().partition(|(_, entry)| entry.is_none());
+        let removed: Vec<_> = removed.iter().map(|(path, _)| format!("{path}\0")).collect();
+        self.git("update-index --force-remove -z --stdin").input(removed.concat()).run()?;
+        let line = |(path, entry): &Edit| {
+            entry.as_ref().map(|e| format!("{} {}\t{path}\0", e.mode, e.object))
+        };
+        let set: String = set.into_iter().filter_map(line).collect();
+        self.git("update-index -z --index-info").input(set).run()
+    }
+
+    pub(crate) fn write_tree(&self) -> Result<String> {
+        self.git("write-tree").text()
+    }
+}

@@ -1,0 +1,92 @@
+//! Linux namespaces: a private view of the files, the processes and the network.
+
+use std::collections::BTreeSet;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::Policy;
+use crate::Job;
+
+/// Without `--cap-drop`, a process started by root could unmount what hides the secrets.
+const ALWAYS: &str = "--unshare-all --die-with-parent --new-session --cap-drop ALL \
+    --ro-bind / / --dev /dev --proc /proc";
+
+pub(super) fn works(extra: &[&str]) -> bool {
+    super::succeeds(Command::new("bwrap").args(ALWAYS.split(' ')).args(extra).arg("true"))
+}
+
+pub(super) fn wrapper(job: &Job, policy: &Policy, temp: &Path, overlays: bool) -> Vec<OsString> {
+    // Found on our PATH: the job's may start with folders of the project.
+    let program = which::which("bwrap").map_or("bwrap".into(), PathBuf::into_os_string);
+    let mut line = Line(vec![program]);
+    line.0.extend(ALWAYS.split(' ').map(Into::into));
+    if policy.network {
+        line.add("--share-net", [""; 0]);
+    } else {
+        // Sockets of the session bus and of container daemons are ways out.
+        line.add("--tmpfs", ["/run"]);
+        line.add("--ro-bind-try", ["/run/current-system"; 2]);
+    }
+    line.add("--bind", [temp, Path::new("/tmp")]);
+    line.add("--setenv", ["TMPDIR", "/tmp"]);
+    for path in named_in_tmp(job) {
+        line.add("--ro-bind-try", [&path; 2]);
+    }
+
+    // A deeper rule is mounted later, and so wins.
+    let mut rules = Vec::new();
+    let covered =
+        |path: &&PathBuf| policy.checkout.as_ref().is_some_and(|c| path.starts_with(&c.target));
+    rules.extend(policy.hidden.iter().filter(|path| !covered(path)).map(|path| (path, Rule::Hide)));
+    rules.extend(policy.checkout.iter().map(|c| (&c.target, Rule::Write(&c.source))));
+    rules.extend(policy.writable.iter().map(|path| (path, Rule::Write(path))));
+    rules.extend(policy.readable.iter().map(|path| (path, Rule::Read(path))));
+    rules.extend(policy.lent.iter().map(|mount| match &mount.source {
+        source if overlays && source.is_dir() => (&mount.target, Rule::Overlay(source)),
+        source => (&mount.target, Rule::Read(source)),
+    }));
+    rules.sort_by_key(|(target, _)| target.components().count());
+    for (target, rule) in rules {
+        match rule {
+            Rule::Hide if target.is_dir() => line.add("--tmpfs", [target]),
+            Rule::Hide => line.add("--ro-bind", [Path::new("/dev/null"), target]),
+            Rule::Write(source) => line.add("--bind", [source, target]),
+            Rule::Read(source) => line.add("--ro-bind", [source, target]),
+            Rule::Overlay(source) => {
+                line.add("--overlay-src", [source]);
+                line.add("--tmp-overlay", [target]);
+            }
+        }
+    }
+    line.add("--chdir", [policy.cwd.as_deref().unwrap_or(Path::new("/tmp"))]);
+    line.0.push("--".into());
+    line.0
+}
+
+enum Rule<'a> {
+    Hide,
+    Write(&'a PathBuf),
+    Read(&'a PathBuf),
+    Overlay(&'a PathBuf),
+}
+
+struct Line(Vec<OsString>);
+
+impl Line {
+    fn add(&mut self, flag: &str, values: impl IntoIterator<Item = impl AsRef<OsStr>>) {
+        self.0.push(flag.into());
+        self.0.extend(values.into_iter().map(|value| value.as_ref().into()));
+    }
+}
+
+/// `/tmp` is private, but a home folder or a tool that lives there must stay in view.
+fn named_in_tmp(job: &Job) -> BTreeSet<PathBuf> {
+    let texts = job.argv.iter().chain(job.env.values());
+    let starts = texts.flat_map(|text| text.split("/tmp/").skip(1));
+    let names = starts.filter_map(|rest| rest.split(['/', ':', '\'', '"', ' ', '\n', ';']).next());
+    names
+        .filter(|name| !matches!(*name, "" | "." | ".."))
+        .map(|name| Path::new("/tmp").join(name))
+        .collect()
+}

@@ -1,0 +1,167 @@
+//! Confines a child process with the best mechanism that works on this machine.
+
+mod bubblewrap;
+#[cfg(target_os = "linux")]
+mod landlock;
+mod seatbelt;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::process::{self, Finished, Job};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mechanism {
+    Bubblewrap,
+    Landlock,
+    Seatbelt,
+    None,
+}
+
+impl Mechanism {
+    /// Strongest first.
+    pub const ALL: [Self; 4] = [Self::Bubblewrap, Self::Seatbelt, Self::Landlock, Self::None];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Bubblewrap => "bubblewrap",
+            Self::Landlock => "landlock",
+            Self::Seatbelt => "seatbelt",
+            Self::None => "none",
+        }
+    }
+}
+
+/// A folder, and where the process should find it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Mount {
+    pub source: PathBuf,
+    pub target: PathBuf,
+}
+
+/// What one process may do. It can read whatever is not hidden, and write only a private
+/// temporary folder and what is listed here.
+#[derive(Debug, Clone, Default)]
+pub struct Policy {
+    /// The folder to work in, as the process sees it. Without one it is the temporary folder.
+    pub cwd: Option<PathBuf>,
+    /// The target comes from [`Sandbox::place`].
+    pub checkout: Option<Mount>,
+    pub writable: Vec<PathBuf>,
+    /// Open even inside a hidden folder, and read-only even inside a writable one.
+    pub readable: Vec<PathBuf>,
+    /// Writes to these are thrown away where [`Sandbox::overlays`], and refused elsewhere.
+    pub lent: Vec<Mount>,
+    pub hidden: Vec<PathBuf>,
+    pub network: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Sandbox {
+    mechanism: Mechanism,
+    overlays: bool,
+}
+
+impl Sandbox {
+    /// Tries the mechanisms for real: containers and hardened kernels install them and forbid them.
+    pub fn probe(candidates: &[Mechanism]) -> Self {
+        let works = |mechanism: &Mechanism| match mechanism {
+            Mechanism::Bubblewrap => bubblewrap::works(&[]),
+            #[cfg(target_os = "linux")]
+            Mechanism::Landlock => landlock::works(),
+            Mechanism::Seatbelt => seatbelt::works(),
+            _ => false,
+        };
+        let mechanism = candidates.iter().copied().find(works).unwrap_or(Mechanism::None);
+        let overlays = mechanism == Mechanism::Bubblewrap
+            && bubblewrap::works(&["--overlay-src", "/usr/share", "--tmp-overlay", "/usr/share"]);
+        Self { mechanism, overlays }
+    }
+
+    pub fn mechanism(&self) -> Mechanism {
+        self.mechanism
+    }
+
+    pub fn overlays(&self) -> bool {
+        self.overlays
+    }
+
+    /// Each protection, and whether this mechanism gives it.
+    pub fn protections(&self) -> [(&'static str, bool); 4] {
+        use Mechanism::{Bubblewrap, None, Seatbelt};
+        [
+            ("no writes outside the checkout", self.mechanism != None),
+            ("no reading of the Seed, the state folder or credentials", self.mechanism != None),
+            ("no network for checks", matches!(self.mechanism, Bubblewrap | Seatbelt)),
+            ("no secrets in the checks' variables", true),
+        ]
+    }
+
+    /// Where a process finds a checkout of `project`.
+    ///
+    /// If it can be, at the project's own path: that hides the original, and paths recorded in
+    /// virtual environments and build caches then lead to the code under test.
+    pub fn place(&self, checkout: &Path, project: &Path) -> Mount {
+        let target = if self.mechanism == Mechanism::Bubblewrap { project } else { checkout };
+        Mount { source: checkout.into(), target: target.into() }
+    }
+
+    pub async fn run(
+        &self,
+        job: &Job,
+        policy: &Policy,
+        on_line: &mut (dyn FnMut(&str) + Send),
+    ) -> io::Result<Finished> {
+        let holder = tempfile::Builder::new().prefix("ouroboros-").rand_bytes(12).tempdir()?;
+        let temp = fs_err::canonicalize(holder.path())?;
+        let mark = temp.to_string_lossy();
+        let policy = policy.resolved();
+        let wrapper = match self.mechanism {
+            Mechanism::Bubblewrap => bubblewrap::wrapper(job, &policy, &temp, self.overlays),
+            Mechanism::Seatbelt => seatbelt::wrapper(&policy, &temp),
+            Mechanism::Landlock | Mechanism::None => vec![],
+        };
+        let mut command = process::command(wrapper, job, &mark)?;
+        if self.mechanism != Mechanism::Bubblewrap {
+            let cwd = policy.cwd.as_ref().unwrap_or(&temp);
+            command.current_dir(cwd).env("PWD", cwd).env("TMPDIR", &temp);
+        }
+        let child = match self.mechanism {
+            #[cfg(target_os = "linux")]
+            Mechanism::Landlock => landlock::spawn(&mut command, &policy, &temp)?,
+            _ => command.spawn()?,
+        };
+        process::supervise(child, job, &mark, on_line).await
+    }
+}
+
+impl Policy {
+    /// Rules hold for real paths, and only for those that exist.
+    fn resolved(&self) -> Self {
+        let real = |paths: &[PathBuf]| paths.iter().filter_map(|p| p.canonicalize().ok()).collect();
+        Self {
+            writable: real(&self.writable),
+            readable: real(&self.readable),
+            hidden: real(&self.hidden),
+            lent: self.lent.iter().filter(|mount| mount.source.exists()).cloned().collect(),
+            ..self.clone()
+        }
+    }
+
+    fn writes<'a>(&'a self, temp: &'a Path) -> impl Iterator<Item = &'a Path> {
+        let checkout = self.checkout.iter().map(|mount| &mount.source);
+        self.writable.iter().chain(checkout).map(PathBuf::as_path).chain([temp])
+    }
+
+    fn reads(&self) -> impl Iterator<Item = &Path> {
+        self.readable
+            .iter()
+            .chain(self.lent.iter().map(|mount| &mount.source))
+            .map(PathBuf::as_path)
+    }
+}
+
+fn succeeds(command: &mut Command) -> bool {
+    command.output().is_ok_and(|output| output.status.success())
+}
