@@ -1,1 +1,40 @@
+//! Project detection, running checks, reading their reports, and the trees of the guard run.
 
+pub mod browser;
+mod dependencies;
+mod detect;
+mod guard;
+mod lab;
+mod material;
+mod overrides;
+mod report;
+mod site;
+mod survey;
+mod tree;
+
+use ouroboros_core::document::Problem;
+
+pub use self::detect::detect;
+pub use self::guard::{Guard, Scope};
+pub use self::lab::Lab;
+pub use self::overrides::{OVERRIDES, to_toml};
+pub use self::site::{Allowances, Desk, Site};
+pub use self::survey::survey;
+pub use self::tree::Tree;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Input(#[from] Problem),
+    #[error(transparent)]
+    Workspace(#[from] ouroboros_workspace::Error),
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// One word for bash.
+fn quote(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
+}

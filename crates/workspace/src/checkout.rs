@@ -80,6 +80,13 @@ impl Checkout {
         Ok(files.iter().map(|path| self.path().join(path)).collect())
     }
 
+    /// Gives every file of the tree the present time.
+    pub fn touch(&self) -> Result<()> {
+        // Without their recorded times, all files count as modified, and are written again.
+        self.index.git("read-tree").args([self.index.write_tree()?]).run()?;
+        self.index.git("checkout-index --all --force --index").run()
+    }
+
     /// Undoes what a command left behind, except for the additions to `keep`.
     pub fn reset(&self, keep: &BTreeSet<String>) -> Result<()> {
         for path in self.additions()?.difference(keep) {

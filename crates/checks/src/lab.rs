@@ -1,0 +1,277 @@
+//! Runs checks, each on a clean checkout of its tree.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use ouroboros_core::contract::{Action, Case, TestFile};
+use ouroboros_core::mechanical::Kind;
+use ouroboros_core::outcome::{Outcome, Status};
+use ouroboros_core::text;
+use ouroboros_workspace::{End, Finished, Job, copy_folder};
+use tokio::sync::Mutex;
+
+use crate::dependencies::Dependencies;
+use crate::site::{Desk, Site};
+use crate::{Result, browser, detect, quote, report};
+
+/// The script comes on stdin: on the command line, the code under test could read it.
+const SHELL: [&str; 3] = ["bash", "-c", r#"__check=$(cat); exec </dev/null; eval "$__check""#];
+const KEPT_OUTPUT: usize = 6_000;
+const KEPT_BENCHES: usize = 5;
+
+type Slot = Arc<Mutex<Option<Bench>>>;
+
+pub struct Lab {
+    site: Site,
+    base_tree: String,
+    /// Where screenshots are kept.
+    evidence: PathBuf,
+    dependencies: Dependencies,
+    base: Slot,
+    /// By tree, the most recently used last.
+    others: Mutex<Vec<(String, Slot)>>,
+}
+
+/// One tree, checked out and built.
+struct Bench {
+    desk: Desk,
+    /// What the build made, which checks may use. Anything else is removed between checks.
+    built: BTreeSet<String>,
+    unavailable: Vec<String>,
+}
+
+impl Lab {
+    pub fn new(site: Site, evidence: PathBuf) -> Result<Self> {
+        report::install_reporter(&site.scratch.join("reporter"))?;
+        Ok(Self {
+            base_tree: site.repository.tree(&site.base)?,
+            site,
+            evidence,
+            dependencies: Dependencies::default(),
+            base: Slot::default(),
+            others: Mutex::default(),
+        })
+    }
+
+    pub fn site(&self) -> &Site {
+        &self.site
+    }
+
+    /// A checkout for a worker, with the user's variables and the network.
+    pub async fn desk(&self, tree: &str) -> Result<Desk> {
+        let mut env = self.site.env.clone();
+        env.retain(|name, _| !name.starts_with("OUROBOROS_") && !name.starts_with("GIT_"));
+        env.remove("CARGO_TARGET_DIR");
+        let (mut desk, _) = self.furnish(tree, env).await?;
+        self.warm(&desk).await?;
+        desk.policy.network = true;
+        if !self.site.sandbox.overlays() {
+            for (name, folder) in [("CARGO_HOME", "cargo"), ("GOMODCACHE", "go-modules")] {
+                desk.env.insert(name.into(), desk.cache.path().join(folder).display().to_string());
+            }
+        }
+        Ok(desk)
+    }
+
+    /// Runs a check, and runs it once more if it fails in a way that could be chance.
+    pub async fn run(&self, tree: &str, action: &Action, timeout: Duration) -> Result<Outcome> {
+        let slot = self.slot(tree).await;
+        let mut slot = slot.lock().await;
+        let bench = match &mut *slot {
+            Some(bench) => bench,
+            empty => empty.insert(self.bench(tree).await?),
+        };
+        let (first, end) = self.run_once(bench, action, timeout).await?;
+        let may_be_chance = first.diagnostics.is_empty() || first.tests.ran() > 0;
+        if first.status == Status::Failed && matches!(end, End::Exited(_)) && may_be_chance {
+            return Ok(first.after_rerun(self.run_once(bench, action, timeout).await?.0));
+        }
+        Ok(first)
+    }
+
+    async fn slot(&self, tree: &str) -> Slot {
+        if tree == self.base_tree {
+            return self.base.clone();
+        }
+        let mut others = self.others.lock().await;
+        let known = others.iter().position(|(id, _)| id == tree).map(|at| others.remove(at).1);
+        let slot = known.unwrap_or_default();
+        others.push((tree.into(), slot.clone()));
+        if others.len() > KEPT_BENCHES {
+            others.remove(0);
+        }
+        slot
+    }
+
+    async fn furnish(
+        &self,
+        tree: &str,
+        env: ouroboros_workspace::Env,
+    ) -> Result<(Desk, Vec<String>)> {
+        let mut desk = self.site.desk(tree, env)?;
+        let unavailable =
+            self.dependencies.provide(&self.site, &self.site.tree(tree)?, &mut desk).await?;
+        Ok((desk, unavailable))
+    }
+
+    /// Copies the base's build caches, which no worker's code has ever run beside.
+    async fn warm(&self, desk: &Desk) -> Result<()> {
+        let base = self.base.lock().await;
+        let Some(base) = &*base else { return Ok(()) };
+        copy_folder(base.desk.cache.path(), desk.cache.path())?;
+        let target =
+            |desk: &Desk| desk.checkout.path().join(self.site.repository.prefix()).join("target");
+        if target(&base.desk).join("CACHEDIR.TAG").exists()
+            && target(desk).symlink_metadata().is_err()
+        {
+            copy_folder(&target(&base.desk), &target(desk))?;
+            // Cargo goes by times: no source may look older than what was built from the base's.
+            desk.checkout.touch()?;
+        }
+        Ok(())
+    }
+
+    async fn bench(&self, tree: &str) -> Result<Bench> {
+        let site = &self.site;
+        let (mut desk, unavailable) = self.furnish(tree, site.check_env()).await?;
+        if tree != self.base_tree {
+            self.warm(&desk).await?;
+        }
+        desk.policy.hidden.extend(site.credentials());
+        desk.policy.readable.push(site.scratch.join("reporter"));
+        desk.policy.network = site.allowances.network;
+        if !site.allowances.network {
+            let offline =
+                [("CARGO_NET_OFFLINE", "true"), ("GOPROXY", "off"), ("npm_config_offline", "true")];
+            desk.env.extend(offline.map(|(name, value)| (name.into(), value.into())));
+        }
+        desk.env.insert("npm_config_update_notifier".into(), "false".into());
+
+        let project = detect(&site.tree(&site.base)?, &site.tree(tree)?)?;
+        let mut bench = Bench { built: desk.checkout.additions()?, desk, unavailable };
+        for build in project.checks.iter().filter(|check| check.kind == Kind::Build) {
+            let timeout = Duration::from_secs(project.timeout_seconds);
+            self.run_once(&bench, &Action::command(&build.command), timeout).await?;
+            bench.built = bench.desk.checkout.additions()?;
+        }
+        bench.built.insert(format!("{}target/", site.repository.prefix()));
+        Ok(bench)
+    }
+
+    async fn run_once(
+        &self,
+        bench: &Bench,
+        action: &Action,
+        timeout: Duration,
+    ) -> Result<(Outcome, End)> {
+        let (site, desk) = (&self.site, &bench.desk);
+        desk.checkout.reset(&bench.built)?;
+        let reports = tempfile::Builder::new().prefix("reports-").tempdir_in(&site.scratch)?;
+        let (mut env, mut policy) = (desk.env.clone(), desk.policy.clone());
+        report::ask_for_reports(&mut env, &site.scratch.join("reporter"), reports.path());
+        policy.writable.push(reports.path().into());
+        if matches!(action, Action::Browser(_)) {
+            policy.readable.push(site.own_program.clone());
+        }
+        let job =
+            Job { argv: SHELL.map(String::from).into(), env, stdin: self.script(action), timeout };
+        let started = fs_err::metadata(reports.path())?.modified()?;
+        let finished = site.sandbox.run(&job, &policy, &mut |_| {}).await?;
+
+        let output = [&*finished.stdout, &*finished.stderr].concat();
+        let output = site.redactor.redact(&text::printable(&output));
+        let mut outcome =
+            Outcome { output: text::clip(&output, KEPT_OUTPUT).into(), ..Outcome::default() };
+        if let Some(cause) = shortcoming(action, &finished) {
+            (outcome.status, outcome.cause) = (Status::Failed, cause);
+        }
+        if let Action::Command { .. } | Action::TestFile(_) = action {
+            let mut files: Vec<_> =
+                fs_err::read_dir(reports.path())?.flatten().map(|file| file.path()).collect();
+            files.extend(desk.checkout.added_files(&[
+                "node_modules",
+                ".venv",
+                "venv",
+                "debug",
+                "release",
+            ])?);
+            files.retain(|file| {
+                file.metadata().and_then(|about| about.modified()).is_ok_and(|at| at >= started)
+            });
+            report::read(&mut outcome, &output, &files, &desk.folder());
+        }
+        if !outcome.passed()
+            && outcome.tests.incomplete()
+            && let Some(cause) = report::outside_fault(&output, &bench.unavailable)
+        {
+            (outcome.status, outcome.cause) = (Status::CouldNotRun, cause);
+        }
+        outcome.screenshot = self.keep(&reports.path().join(browser::SCREENSHOT))?;
+        Ok((outcome, finished.end))
+    }
+
+    /// Everything is done by the confined shell, because the paths in a tree cannot be trusted.
+    fn script(&self, action: &Action) -> String {
+        match action {
+            Action::Command { command, .. } => format!("exec 2>&1\n{command}"),
+            Action::Artifacts { paths } => {
+                let paths = paths.iter().map(|path| quote(path)).collect::<Vec<_>>().join(" ");
+                format!(
+                    r#"for path in {paths}; do [ -e "$path" ] || {{ echo "$path is missing"; exit 1; }}; done
+                    for path in {paths}; do [ -s "$path" ] && exit; done
+                    case "$path" in *__init__.py | *.gitkeep | *py.typed) ;; *) echo "$path is empty"; exit 1; esac"#
+                )
+            }
+            Action::Case(Case { command, stdin, .. }) => {
+                format!(
+                    "printf %s {} | {{\n{command}\n}}",
+                    quote(stdin.as_deref().unwrap_or_default())
+                )
+            }
+            Action::TestFile(TestFile { path, content, command }) => {
+                let (path, content) = (quote(path), quote(content));
+                format!(
+                    "exec 2>&1\nmkdir -p \"$(dirname {path})\"; rm -rf {path}; printf %s {content} >{path}\n{command}"
+                )
+            }
+            Action::Browser(visit) => browser::script(&self.site, visit),
+        }
+    }
+
+    fn keep(&self, screenshot: &Path) -> Result<Option<String>> {
+        if !screenshot
+            .symlink_metadata()
+            .is_ok_and(|about| about.is_file() && about.len() < 20 << 20)
+        {
+            return Ok(None);
+        }
+        let image = fs_err::read(screenshot)?;
+        let path = self.evidence.join(format!("{}.png", &text::digest(&image)[..16]));
+        fs_err::create_dir_all(&self.evidence)?;
+        fs_err::write(&path, image)?;
+        Ok(Some(path.display().to_string()))
+    }
+}
+
+/// How a run fell short of what its check expects, without saying what that is.
+fn shortcoming(action: &Action, finished: &Finished) -> Option<String> {
+    let Finished { end, stdout, stderr } = finished;
+    let (status, whole, part) = match action {
+        Action::Command { output_contains, .. } => (0, &None, output_contains),
+        Action::Case(case) => (case.status.into(), &case.stdout, &case.output_contains),
+        _ => (0, &None, &None),
+    };
+    let lines = |text: &str| text.trim().lines().map(str::trim_end).collect::<Vec<_>>().join("\n");
+    if *end != End::Exited(status) {
+        let said = stdout.lines().last().filter(|_| matches!(action, Action::Artifacts { .. }));
+        Some(said.map_or_else(|| end.to_string(), String::from))
+    } else if whole.as_ref().is_some_and(|whole| lines(whole) != lines(stdout)) {
+        Some("its output is not the expected one".into())
+    } else if part.as_ref().is_some_and(|part| !stdout.contains(part) && !stderr.contains(part)) {
+        Some("its output lacks the expected text".into())
+    } else {
+        None
+    }
+}

@@ -1,0 +1,111 @@
+//! `.ouroboros/mechanical.toml`: a project's own word on how it is checked.
+
+use ouroboros_core::document::Problem;
+use ouroboros_core::mechanical::{Kind, Project, ProjectCheck};
+use ouroboros_core::text;
+use toml_edit::{Document, DocumentMut, Item, value};
+
+use crate::Result;
+use crate::tree::Tree;
+
+pub const OVERRIDES: &str = ".ouroboros/mechanical.toml";
+const KEYS: [&str; 7] =
+    ["lint", "build", "test", "static", "coverage", "timeout", "coverage_threshold"];
+
+pub(crate) fn apply(tree: &Tree<'_>, project: &mut Project) -> Result<()> {
+    let Some(entry) = tree.entry(OVERRIDES) else { return Ok(()) };
+    let read =
+        text::decode(&tree.repository.read(entry)?).and_then(|source| read(&source, project));
+    Ok(read.map_err(|problem| problem.in_file(OVERRIDES))?)
+}
+
+fn read(source: &str, project: &mut Project) -> std::result::Result<(), Problem> {
+    let line = |span: Option<std::ops::Range<usize>>| {
+        source.bytes().take(span.map_or(0, |span| span.start)).filter(|byte| *byte == b'\n').count()
+            + 1
+    };
+    let document = Document::parse(source).map_err(|error| {
+        let cause = format!("not valid TOML: {}", error.message().trim());
+        Problem::at(line(error.span()), cause, "Write each check like `test = \"make test\"`.")
+    })?;
+    for (key, item) in document.iter() {
+        let at = line(document.key(key).and_then(toml_edit::Key::span));
+        let must_be =
+            |what: &str| Problem::at(at, format!("`{key}` must be {what}"), "Correct the value.");
+        if let Some(kind) = Kind::ALL.into_iter().find(|kind| kind.name() == key) {
+            let command = item.as_str().ok_or_else(|| must_be("a command in quotes"))?.trim();
+            project.checks.retain(|check| check.kind != kind);
+            if !command.is_empty() {
+                project.checks.push(ProjectCheck {
+                    kind,
+                    command: command.into(),
+                    detected: false,
+                });
+            }
+        } else if key == "timeout" {
+            let seconds = item.as_integer().and_then(|n| n.try_into().ok()).filter(|n| *n > 0);
+            project.timeout_seconds = seconds.ok_or_else(|| must_be("a number of seconds"))?;
+        } else if key == "coverage_threshold" {
+            project.coverage_threshold =
+                fraction(item).ok_or_else(|| must_be("a number from 0 to 1"))?;
+        } else {
+            let way_on = match text::nearest(key, KEYS) {
+                Some(meant) => format!("Did you mean `{meant}`?"),
+                None => format!("The keys, with no section above them, are: {}.", KEYS.join(", ")),
+            };
+            return Err(Problem::at(at, format!("`{key}` is not a key of this file"), way_on));
+        }
+    }
+    Ok(())
+}
+
+fn fraction(item: &Item) -> Option<f64> {
+    let whole = || Some(f64::from(u8::try_from(item.as_integer()?).ok()?));
+    item.as_float().or_else(whole).filter(|share| (0.0..=1.0).contains(share))
+}
+
+/// A project's checks in the form of the overrides file.
+pub fn to_toml(project: &Project) -> String {
+    let mut document = DocumentMut::new();
+    for kind in Kind::ALL {
+        let commands = project.checks.iter().filter(|check| check.kind == kind);
+        let commands: Vec<_> = commands.map(|check| check.command.as_str()).collect();
+        if !commands.is_empty() {
+            document[kind.name()] = value(commands.join(" && "));
+        }
+    }
+    document.to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn project() -> Project {
+        let check = |kind| ProjectCheck { kind, command: "found".into(), detected: true };
+        let checks = vec![check(Kind::Lint), check(Kind::Build), check(Kind::Test)];
+        Project { languages: vec![], checks, timeout_seconds: 300, coverage_threshold: 0.7 }
+    }
+
+    #[test]
+    fn a_key_replaces_its_check_and_an_empty_one_removes_it() {
+        let mut project = project();
+        read("lint = ''\ntest = 'mine'\ncoverage_threshold = 1", &mut project).unwrap();
+        assert_eq!(to_toml(&project), "build = \"found\"\ntest = \"mine\"\n");
+        assert!(project.coverage_threshold > 0.99);
+    }
+
+    #[test]
+    fn faults_name_their_line() {
+        for (source, words) in [
+            ("\ntests = 'x'", "Did you mean `test`"),
+            ("\ntest = make", "not valid TOML"),
+            ("\ncoverage_threshold = 70", "from 0 to 1"),
+            ("\n[mechanical]\ntest = 'x'", "no section"),
+        ] {
+            let problem = read(source, &mut project()).unwrap_err();
+            assert!(problem.to_string().contains(words), "{problem}");
+            assert_eq!(problem.line, Some(2), "{source}");
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! Where workers and checks run: a checkout, what is lent to it, and what is hidden from it.
+
+use std::path::{Path, PathBuf};
+
+use ouroboros_core::redact::Redactor;
+use ouroboros_core::regex;
+use ouroboros_workspace::{Checkout, Env, Mount, Policy, Repository, Sandbox, copy_folder};
+
+use crate::Result;
+use crate::tree::{Tree, file_name};
+
+/// In the home folder.
+const CREDENTIALS: &str = ".ssh .gnupg .aws .azure .kube .docker .netrc .git-credentials .pypirc \
+    .pgpass .password-store .vault-token .terraform.d .bash_history .zsh_history .mozilla \
+    .cargo/credentials .cargo/credentials.toml .gem/credentials .cache/huggingface/token \
+    .config/gh .config/gcloud .config/git/credentials .config/op .config/google-chrome \
+    .config/chromium .config/github-copilot .local/share/keyrings .local/share/opencode \
+    Library/Keychains .claude .claude.json .codex .gemini .copilot .ouroboros";
+/// Settings that checks need, unless they hold a credential too.
+const MAY_HOLD_CREDENTIALS: &str = ".npmrc .yarnrc.yml .config/pip/pip.conf .pip/pip.conf .m2/settings.xml \
+    .gradle/gradle.properties .bashrc .zshrc .zshenv .profile .bash_profile .env";
+/// Downloaded third-party code, in the home folder.
+const PACKAGE_CACHES: [&str; 4] = [".cargo", "go/pkg/mod", ".m2", ".gradle"];
+
+/// What the user lets checks have, beyond the default.
+#[derive(Debug, Clone, Default)]
+pub struct Allowances {
+    pub network: bool,
+    /// Names of variables.
+    pub env: Vec<String>,
+    /// Ignored files and folders of the project.
+    pub files: Vec<String>,
+    /// Files that the installation of dependencies may read.
+    pub registry_credentials: Vec<PathBuf>,
+    pub browser: Option<String>,
+}
+
+#[derive(Clone)]
+pub struct Site {
+    pub repository: Repository,
+    pub sandbox: Sandbox,
+    /// The user's variables.
+    pub env: Env,
+    pub redactor: Redactor,
+    pub allowances: Allowances,
+    /// This program, which drives the browser from inside the sandbox.
+    pub own_program: PathBuf,
+    /// Holds the checkouts of one session.
+    pub scratch: PathBuf,
+    pub base: String,
+    /// Files of the base that no checkout may hold.
+    pub withheld: Vec<String>,
+    /// The state folder and the Seed.
+    pub hidden: Vec<PathBuf>,
+}
+
+/// A checkout that is ready to be worked in.
+pub struct Desk {
+    pub checkout: Checkout,
+    pub policy: Policy,
+    pub env: Env,
+    /// What was put into the checkout but is no part of its tree.
+    pub lent: Vec<String>,
+    pub(crate) cache: tempfile::TempDir,
+}
+
+impl Site {
+    pub fn tree(&self, id: &str) -> Result<Tree<'_>> {
+        Ok(Tree::open(&self.repository, id)?.without(&self.withheld))
+    }
+
+    pub(crate) fn home(&self) -> PathBuf {
+        self.env.get("HOME").map_or_else(|| self.scratch.clone(), PathBuf::from)
+    }
+
+    /// A checkout of `tree` in which a process has the variables `env`, and no network.
+    pub(crate) fn desk(&self, tree: &str, mut env: Env) -> Result<Desk> {
+        let (repository, root) = (&self.repository, self.repository.root());
+        let tag = repository.nearest_tag(&self.base);
+        let checkout =
+            Checkout::create(repository, tree, &self.withheld, tag.as_deref(), &self.scratch)?;
+        let cache = tempfile::Builder::new().prefix("cache-").tempdir_in(&self.scratch)?;
+        for (name, folder) in
+            [("XDG_CACHE_HOME", "xdg"), ("GOCACHE", "go"), ("npm_config_cache", "npm")]
+        {
+            env.insert(name.into(), cache.path().join(folder).display().to_string());
+        }
+        let mount = self.sandbox.place(checkout.path(), root);
+        let mut policy = Policy {
+            cwd: Some(mount.target.join(repository.prefix()).components().collect()),
+            checkout: Some(mount),
+            writable: vec![cache.path().into()],
+            hidden: self.hidden.clone(),
+            ..Policy::default()
+        };
+        policy.hidden.extend([root.into(), repository.storage()?]);
+        if self.sandbox.overlays() {
+            let caches =
+                PACKAGE_CACHES.iter().filter_map(|path| self.home().join(path).canonicalize().ok());
+            policy.lent.extend(caches.map(|path| Mount { source: path.clone(), target: path }));
+        }
+        Ok(Desk { checkout, policy, env, lent: vec![], cache })
+    }
+
+    /// What the project's folder has and git does not: installed packages, submodules, listed files.
+    pub(crate) fn borrowable(&self, tree: &Tree<'_>) -> Vec<String> {
+        let in_project =
+            |path: &str| format!("{}{}", self.repository.prefix(), path.trim_matches('/'));
+        let mut paths: Vec<_> = [".venv", "venv", "vendor"].map(in_project).into();
+        paths.extend(self.allowances.files.iter().map(|path| in_project(path)));
+        paths.extend(node_modules(tree));
+        paths.retain(|path| !tree.files.contains_key(path) && !holds_folder(tree, path));
+        let submodules = tree.files.iter().filter(|(_, entry)| entry.is_submodule());
+        paths.extend(submodules.map(|(path, _)| path.clone()));
+        paths.retain(|path| self.repository.root().join(path).exists());
+        paths
+    }
+
+    /// Makes `source` appear at `path` in the checkout. Writes never reach `source`.
+    pub(crate) fn lend(&self, desk: &mut Desk, source: &Path, path: &str) -> Result<()> {
+        let copy = desk.checkout.path().join(path);
+        // The tree is a worker's: a link on the way could lead anywhere.
+        let mut inside = copy.ancestors().take_while(|part| *part != desk.checkout.path());
+        if inside.any(Path::is_symlink) || desk.lent.iter().any(|lent| lent == path) {
+            return Ok(());
+        }
+        fs_err::create_dir_all(copy.parent().unwrap_or(&copy))?;
+        if !source.is_dir() {
+            fs_err::copy(source, &copy)?;
+        } else if self.sandbox.overlays() && !source.join(".git").exists() {
+            fs_err::create_dir_all(&copy)?;
+            let target = self.repository.root().join(path);
+            desk.policy.lent.push(Mount { source: fs_err::canonicalize(source)?, target });
+        } else {
+            copy_folder(source, &copy)?;
+            // A submodule's `.git` points into the user's repository.
+            let _ = fs_err::remove_file(copy.join(".git"));
+            if self.sandbox.place(&copy, source).target == copy {
+                // The scripts of a virtual environment name their interpreter by its old path.
+                desk.policy.readable.push(source.into());
+            }
+        }
+        desk.lent.push(path.into());
+        Ok(())
+    }
+
+    /// Only what tools need to find themselves, so that no secret comes along by accident.
+    pub(crate) fn check_env(&self) -> Env {
+        let harmless = regex!(concat!(
+            r"^(?:PATH|HOME|USER|LOGNAME|SHELL|LANG|LC_\w+|TZ|CC|CXX|SDKROOT|DEVELOPER_DIR|LD_LIBRARY_PATH",
+            r"|PKG_CONFIG_PATH|VIRTUAL_ENV|CONDA_PREFIX|PYENV_(?:ROOT|VERSION)|RUSTUP_TOOLCHAIN|NODE_PATH",
+            r"|GO(?:ROOT|PATH|MODCACHE)|DOTNET_ROOT|GEM_PATH",
+            r"|(?:CARGO|RUSTUP|JAVA|GEM|VOLTA|PNPM|COREPACK)_HOME|(?:NVM|ASDF|ASDF_DATA|MISE_DATA)_DIR)$",
+        ));
+        let mut env = self.env.clone();
+        env.retain(|name, _| harmless.is_match(name) || self.allowances.env.contains(name));
+        env.extend(
+            [("CI", "1"), ("NO_COLOR", "1"), ("TERM", "dumb")].map(|(k, v)| (k.into(), v.into())),
+        );
+        env
+    }
+
+    pub(crate) fn credentials(&self) -> Vec<PathBuf> {
+        let home = self.home();
+        let secret = regex!(
+            r"(?i)_auth|authtoken|password|(?:token|secret|api_?key)\w*\s*=|://[^\s/]+:[^\s/]+@"
+        );
+        let mixed = MAY_HOLD_CREDENTIALS.split(' ').map(|path| home.join(path));
+        let mixed = mixed
+            .filter(|path| fs_err::read_to_string(path).is_ok_and(|text| secret.is_match(&text)));
+        let moved =
+            ["CODEX_HOME", "CLAUDE_CONFIG_DIR", "SSH_AUTH_SOCK", "GOOGLE_APPLICATION_CREDENTIALS"];
+        let moved = moved.iter().filter_map(|name| self.env.get(*name)).map(PathBuf::from);
+        CREDENTIALS.split(' ').map(|path| home.join(path)).chain(mixed).chain(moved).collect()
+    }
+}
+
+impl Desk {
+    /// The project's folder, as a process sees it.
+    pub(crate) fn folder(&self) -> PathBuf {
+        self.policy.cwd.clone().unwrap_or_default()
+    }
+}
+
+/// Where each package of the tree would have its `node_modules`.
+pub(crate) fn node_modules(tree: &Tree<'_>) -> Vec<String> {
+    let manifests = tree.files.keys().filter(|path| file_name(path) == "package.json");
+    manifests.map(|path| format!("{}node_modules", path.trim_end_matches("package.json"))).collect()
+}
+
+fn holds_folder(tree: &Tree<'_>, folder: &str) -> bool {
+    let folder = format!("{folder}/");
+    tree.files.range(folder.clone()..).next().is_some_and(|(path, _)| path.starts_with(&folder))
+}
+
+pub(crate) fn prepend(env: &mut Env, list: &str, path: &Path) {
+    let rest = env.get(list).map(|rest| format!(":{rest}")).unwrap_or_default();
+    env.insert(list.into(), format!("{}{rest}", path.display()));
+}
