@@ -1,0 +1,177 @@
+//! Models behind an HTTP API.
+
+use std::time::Duration;
+
+use backon::{ExponentialBuilder, Retryable};
+use genai::adapter::AdapterKind;
+use genai::chat::{ChatMessage, ChatOptions, ChatRequest, JsonSpec};
+use genai::resolver::{AuthData, Endpoint};
+use genai::{Client, ModelIden, ServiceTarget, WebConfig};
+use ouroboros_core::usage::Usage;
+use secrecy::{ExposeSecret, SecretString};
+
+use crate::{Question, Reply, Trouble};
+
+/// A longer wait than this is the user's to decide on.
+const LONGEST_WAIT: Duration = Duration::from_secs(30);
+
+#[derive(Debug)]
+pub struct Provider {
+    pub name: &'static str,
+    pub base_url: &'static str,
+    pub key_variable: &'static str,
+    pub needs_key: bool,
+    /// How its own models' names begin.
+    pub families: &'static [&'static str],
+    vendor: Option<&'static str>,
+    wire: AdapterKind,
+}
+
+const fn provider(
+    name: &'static str,
+    base_url: &'static str,
+    key_variable: &'static str,
+    families: &'static [&'static str],
+    vendor: Option<&'static str>,
+    wire: AdapterKind,
+) -> Provider {
+    let needs_key = !matches!(wire, AdapterKind::Ollama);
+    Provider { name, base_url, key_variable, needs_key, families, vendor, wire }
+}
+
+#[rustfmt::skip]
+pub static PROVIDERS: [Provider; 6] = [
+    provider("anthropic", "https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", &["claude"], Some("anthropic"), AdapterKind::Anthropic),
+    provider("openai", "https://api.openai.com/v1", "OPENAI_API_KEY", &["gpt", "o1", "o3", "o4"], Some("openai"), AdapterKind::OpenAI),
+    provider("gemini", "https://generativelanguage.googleapis.com/v1beta", "GEMINI_API_KEY", &["gemini"], Some("google"), AdapterKind::Gemini),
+    provider("deepseek", "https://api.deepseek.com/v1", "DEEPSEEK_API_KEY", &["deepseek"], Some("deepseek"), AdapterKind::DeepSeek),
+    provider("openrouter", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", &[], None, AdapterKind::OpenRouter),
+    provider("ollama", "http://localhost:11434", "OLLAMA_API_KEY", &[], None, AdapterKind::Ollama),
+];
+
+impl Provider {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        let name = if name == "google" { "gemini" } else { name };
+        PROVIDERS.iter().find(|provider| provider.name == name)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Api {
+    pub provider: &'static Provider,
+    pub model: String,
+    /// Another address that speaks the provider's protocol.
+    pub base_url: Option<String>,
+    pub key: Option<SecretString>,
+}
+
+impl Api {
+    pub(crate) fn vendor(&self) -> Option<&str> {
+        let routed = self.model.split_once('/').map(|(vendor, _)| vendor);
+        let family = |p: &&Provider| p.families.iter().any(|family| self.model.starts_with(family));
+        routed.or_else(|| PROVIDERS.iter().find(family)?.vendor)
+    }
+
+    pub(crate) async fn ask(
+        &self,
+        question: &Question<'_>,
+        timeout: Duration,
+    ) -> Result<Reply, Trouble> {
+        let client =
+            Client::builder().with_web_config(WebConfig::default().with_timeout(timeout)).build();
+        let client = client.map_err(|error| Trouble::Failed(error.to_string()))?;
+        let ask = |constrained| {
+            let client = &client;
+            (move || self.call(client, question, constrained))
+                .retry(ExponentialBuilder::new().with_max_times(3))
+                .when(|trouble| {
+                    matches!(trouble, Trouble::Limited { .. } | Trouble::Unreachable(_))
+                })
+                .adjust(|trouble, wait| match trouble {
+                    Trouble::Limited { retry_after: Some(asked), .. } => {
+                        wait.and(Some(*asked).filter(|a| *a <= LONGEST_WAIT))
+                    }
+                    _ => wait,
+                })
+        };
+        // The instructions hold the schema too, for servers that refuse to enforce it.
+        match ask(true).await {
+            Err(Trouble::Failed(why))
+                if why.starts_with("status 400") || why.starts_with("status 422") =>
+            {
+                ask(false).await
+            }
+            result => result,
+        }
+    }
+
+    async fn call(
+        &self,
+        client: &Client,
+        question: &Question<'_>,
+        constrained: bool,
+    ) -> Result<Reply, Trouble> {
+        let address = self.base_url.as_deref().unwrap_or(self.provider.base_url);
+        let target = ServiceTarget {
+            endpoint: Endpoint::from_owned(format!("{}/", address.trim_end_matches('/'))),
+            auth: AuthData::from_single(
+                self.key.as_ref().map_or("none", ExposeSecret::expose_secret),
+            ),
+            model: ModelIden::new(self.provider.wire, self.model.clone()),
+        };
+        let request = ChatRequest::new(vec![
+            ChatMessage::system(question.instructions),
+            ChatMessage::user(question.input),
+        ]);
+        let mut options = ChatOptions::default();
+        if constrained {
+            options =
+                options.with_response_format(JsonSpec::new(question.role, question.schema.clone()));
+        }
+        let response = client
+            .exec_chat(target, request, Some(&options))
+            .await
+            .map_err(|e| trouble(&e, address))?;
+        let count = |tokens: Option<i32>| tokens.and_then(|n| n.try_into().ok()).unwrap_or(0);
+        let usage = Usage {
+            calls: 1,
+            input_tokens: count(response.usage.prompt_tokens),
+            output_tokens: count(response.usage.completion_tokens),
+            cost_usd: None,
+        };
+        Ok(Reply { text: response.into_texts().concat(), usage })
+    }
+}
+
+fn trouble(error: &genai::Error, address: &str) -> Trouble {
+    use genai::webc::Error::{Reqwest, ResponseFailedStatus};
+    let genai::Error::WebModelCall { webc_error, .. } = error else {
+        return Trouble::of(None, &error.to_string());
+    };
+    match webc_error {
+        ResponseFailedStatus { status, body, headers } => {
+            let said = serde_json::from_str::<serde_json::Value>(body).unwrap_or_default();
+            let said = said["error"]["message"].as_str().or(said["error"].as_str()).unwrap_or(body);
+            let mut trouble = Trouble::of(
+                Some(status.as_u16().into()),
+                &format!("status {}: {said}", status.as_u16()),
+            );
+            if let Trouble::Limited { retry_after, .. } = &mut trouble {
+                let seconds =
+                    headers.get("retry-after").and_then(|value| value.to_str().ok()?.parse().ok());
+                *retry_after = seconds.map(Duration::from_secs);
+            }
+            trouble
+        }
+        // Asking again could pay again for a reply that is still being written.
+        Reqwest(error) if error.is_timeout() => {
+            Trouble::Failed(format!("{address} did not answer in time"))
+        }
+        Reqwest(error) => {
+            let causes =
+                std::iter::successors(Some(error as &dyn std::error::Error), |e| e.source());
+            Trouble::Unreachable(format!("{address}: {}", causes.last().unwrap_or(error)))
+        }
+        other => Trouble::of(None, &other.to_string()),
+    }
+}

@@ -1,0 +1,87 @@
+//! Why an agent gave no reply. None of this says anything about the work.
+
+use std::time::Duration;
+
+use ouroboros_core::{regex, text};
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Trouble {
+    #[error("is not logged in, or its key was refused: {0}")]
+    Unauthorized(String),
+    #[error("has reached a rate or usage limit: {message}")]
+    Limited { message: String, retry_after: Option<Duration> },
+    #[error("cannot reach its model: {0}")]
+    Unreachable(String),
+    /// The process ended without a result. It may have done work first.
+    #[error("gave no result; {0}")]
+    Ended(String),
+    #[error("failed: {0}")]
+    Failed(String),
+}
+
+impl Trouble {
+    pub fn message_mut(&mut self) -> &mut String {
+        match self {
+            Self::Unauthorized(message)
+            | Self::Limited { message, .. }
+            | Self::Unreachable(message)
+            | Self::Ended(message)
+            | Self::Failed(message) => message,
+        }
+    }
+
+    /// From an API's status if there is one, and otherwise from how the host words it.
+    pub(crate) fn of(status: Option<u64>, message: &str) -> Self {
+        let named =
+            || regex!(r"(?i)\b(?:status|error):? (\d{3})\b").captures(message)?[1].parse().ok();
+        let logged_out =
+            regex!(r"(?i)not logged in|/login|api key not valid|invalid api key|sign in again");
+        let limited = regex!(r"(?i)usage limit|rate limit|hit your limit|quota|credit balance");
+        let offline = regex!(
+            r"(?i)unable to connect|connection (?:refused|error)|stream disconnected|error sending request"
+        );
+        let status = status.or_else(named);
+        let message = text::headline(message, 400);
+        if matches!(status, Some(401 | 403)) || logged_out.is_match(&message) {
+            Self::Unauthorized(message)
+        } else if matches!(status, Some(402 | 429)) || limited.is_match(&message) {
+            Self::Limited { message, retry_after: None }
+        } else if matches!(status, Some(408 | 500..)) || offline.is_match(&message) {
+            Self::Unreachable(message)
+        } else {
+            Self::Failed(message)
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{agent} {trouble}\n{way_on}")]
+pub struct Fault {
+    pub agent: String,
+    pub trouble: Trouble,
+    pub way_on: String,
+}
+
+impl Fault {
+    pub(crate) fn new(agent: &str, trouble: Trouble, credentials: String) -> Self {
+        let way_on = match trouble {
+            Trouble::Unauthorized(_) => credentials,
+            Trouble::Limited { .. } => {
+                "Wait for the limit to pass, or choose another backend.".into()
+            }
+            Trouble::Unreachable(_) => "Check the network and the model's address.".into(),
+            Trouble::Ended(_) | Trouble::Failed(_) => {
+                "`ouroboros status health` shows how it is set up.".into()
+            }
+        };
+        Self { agent: agent.into(), trouble, way_on }
+    }
+
+    /// Whether waiting or logging in is all that it takes.
+    pub fn is_pause(&self) -> bool {
+        matches!(
+            self.trouble,
+            Trouble::Unauthorized(_) | Trouble::Limited { .. } | Trouble::Unreachable(_)
+        )
+    }
+}
