@@ -81,6 +81,21 @@ impl<'a> Guard<'a> {
         Ok(Self { base, candidate: candidate.into(), changes, touches })
     }
 
+    pub fn changes(&self) -> &[Change] {
+        &self.changes
+    }
+
+    /// Whether `command` names a test file that the change adds.
+    pub fn adds_test_named_in(&self, command: &str) -> bool {
+        let mut added =
+            self.touches.iter().filter(|t| t.role == Role::Test && t.edited == Edited::Added);
+        let words: Vec<_> =
+            command.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).collect();
+        added.any(|touch| {
+            file_name(&touch.path).split('.').next().is_some_and(|stem| words.contains(&stem))
+        })
+    }
+
     /// The files whose test material changed without leave. New ones come last.
     pub fn undeclared(&self) -> Vec<&str> {
         let mut touches: Vec<_> = self.touches.iter().filter(|touch| !touch.exempt).collect();

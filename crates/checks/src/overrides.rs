@@ -48,12 +48,12 @@ fn read(source: &str, project: &mut Project) -> std::result::Result<(), Problem>
         } else if key == "coverage_threshold" {
             project.coverage_threshold =
                 fraction(item).ok_or_else(|| must_be("a number from 0 to 1"))?;
-        } else {
-            let way_on = match text::nearest(key, KEYS) {
-                Some(meant) => format!("Did you mean `{meant}`?"),
-                None => format!("The keys, with no section above them, are: {}.", KEYS.join(", ")),
-            };
-            return Err(Problem::at(at, format!("`{key}` is not a key of this file"), way_on));
+        } else if let Some(meant) = text::nearest(key, KEYS) {
+            let cause = format!("`{key}` is not a key of this file");
+            return Err(Problem::at(at, cause, format!("Did you mean `{meant}`?")));
+        } else if KEYS.iter().any(|known| item.get(known).is_some()) {
+            let cause = format!("the checks under `[{key}]` would be ignored");
+            return Err(Problem::at(at, cause, "Write them with no section above them."));
         }
     }
     Ok(())

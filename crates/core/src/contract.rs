@@ -8,7 +8,7 @@ use crate::text;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Contract {
-    /// What the checks rely on, and so what every worker is told.
+    /// What the checks of several criteria rely on, and so what every worker is told.
     pub interface: Vec<String>,
     pub criteria: Vec<Terms>,
     /// Checks that were written but not kept, each with the reason.
@@ -20,6 +20,8 @@ pub struct Contract {
 pub struct Terms {
     pub number: usize,
     pub checks: Vec<Check>,
+    /// What only this criterion's checks rely on.
+    pub interface: Vec<String>,
     pub preserves: bool,
     /// Why no command can decide it.
     pub judge_only: Option<String>,
@@ -122,6 +124,12 @@ impl Contract {
         &self.criteria[number - 1]
     }
 
+    /// What a worker on these criteria must be told.
+    pub fn interface_for(&self, criteria: &[usize]) -> Vec<&str> {
+        let own = criteria.iter().flat_map(|number| &self.terms(*number).interface);
+        self.interface.iter().chain(own).map(String::as_str).collect()
+    }
+
     pub fn checks(&self) -> impl Iterator<Item = &Check> {
         self.criteria.iter().flat_map(|terms| &terms.checks)
     }
@@ -144,10 +152,11 @@ impl Contract {
 }
 
 impl Terms {
-    fn of_criterion(number: usize, criterion: &Criterion) -> Self {
+    pub fn of_criterion(number: usize, criterion: &Criterion) -> Self {
         let mut terms = Self {
             number,
             checks: vec![],
+            interface: vec![],
             preserves: criterion.preserves,
             judge_only: criterion.verify_exemption_reason.clone(),
             may_change: criterion.may_change.clone(),
@@ -216,4 +225,14 @@ pub enum Ruling {
     Upheld,
     Repaired(Action),
     Dropped,
+}
+
+impl Ruling {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Upheld => "upheld",
+            Self::Repaired(_) => "repaired",
+            Self::Dropped => "dropped",
+        }
+    }
 }

@@ -51,8 +51,10 @@ events! {
     CheckRan(Outcome),
     ContractFrozen(Contract),
     Planned(Plan),
+    UnitBegun(Footing),
     Attempted(Attempt),
     Disputed(Dispute),
+    Merged(Merge),
     Delivered(Candidate),
     EvaluationBegun(Examination),
     Evaluated(Evaluated),
@@ -112,6 +114,8 @@ pub struct Options {
     pub strict: bool,
     /// Bring an approved candidate into the user's files.
     pub apply: bool,
+    /// How many units may be worked on at once.
+    pub jobs: usize,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -123,10 +127,29 @@ pub struct Base {
     pub history: Option<PathBuf>,
 }
 
+/// The commit that a unit's work starts from: whatever had been merged by then.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Footing {
+    pub unit: usize,
+    pub commit: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Merge {
+    pub unit: usize,
+    pub onto: String,
+    /// With conflicts, this holds both sides of each and is not on the branch.
+    pub commit: String,
+    pub conflicts: Vec<String>,
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Attempt {
     pub unit: usize,
+    pub criteria: Vec<usize>,
     pub number: usize,
+    /// Why the worker did not finish, if it did not.
+    pub cut_short: Option<String>,
     /// The files as the worker left them.
     pub commit: String,
     pub reply: String,
@@ -138,6 +161,8 @@ pub struct Candidate {
     pub commit: String,
     pub branch: String,
     pub contributions: Vec<Contribution>,
+    /// Criteria whose work is not in the commit, each with the reason.
+    pub undone: Vec<(usize, String)>,
 }
 
 /// The commits between which some criteria were worked on.

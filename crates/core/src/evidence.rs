@@ -68,7 +68,7 @@ impl Observed {
         match candidate.status {
             Status::Failed => Some(candidate.cause.clone()),
             Status::CouldNotRun => None,
-            Status::Passed if guard.as_ref().is_some_and(|guard| !guard.passed()) => None,
+            Status::Passed if self.failed_guard().is_some() => None,
             Status::Passed => self.trial.shortfall().or_else(|| {
                 let deciding = guard.as_ref().unwrap_or(candidate);
                 let runs_tests =
@@ -76,6 +76,15 @@ impl Observed {
                 (runs_tests && deciding.tests.ran() == 0).then(|| "no test ran".to_owned())
             }),
         }
+    }
+
+    pub fn failed_guard(&self) -> Option<&Outcome> {
+        self.trial.guard.as_ref().filter(|guard| !guard.passed())
+    }
+
+    /// A person may know better than a model's check. The Seed's own is changed in the Seed.
+    pub fn can_be_overruled(&self) -> bool {
+        self.check.action.is_authored() || self.failure().is_none()
     }
 
     /// Whether it failed before the work with no help from a worker's tests.
@@ -118,7 +127,7 @@ pub fn assess(terms: &Terms, observed: &[Observed]) -> Assessment {
         let reason = format!("{} could not run: {}", name(seen), seen.trial.candidate.cause);
         return Assessment::unverified(Gap::CouldNotRun, reason);
     }
-    if let Some(seen) = first(&|seen| seen.trial.guard.as_ref().is_some_and(|g| !g.passed())) {
+    if let Some(seen) = first(&|seen| seen.failed_guard().is_some()) {
         let reason = format!("{} passes only with the worker's changes to the tests", name(seen));
         return Assessment::unverified(Gap::TestsChanged, reason);
     }
@@ -172,6 +181,7 @@ mod tests {
         let terms = Terms {
             number: 1,
             checks: vec![],
+            interface: vec![],
             preserves,
             judge_only: None,
             may_change: vec![],

@@ -159,6 +159,22 @@ impl Trial {
         self.rebased.as_ref().unwrap_or(&self.base)
     }
 
+    /// Whether the tests that were added between two runs on the base's code show the change:
+    /// one of them fails there, and passes on the candidate.
+    pub fn is_shown_by(&self, before: &Outcome, after: &Outcome) -> bool {
+        let now = &self.candidate.tests;
+        let passes_now = |name: &String| match now.named.get(name) {
+            Some(test) => *test == Test::Passed,
+            None => now.unnamed_passes > 0,
+        };
+        let skipped = |tests: &Tests| tests.those(&[Test::Skipped]).count();
+        let is_new = |name: &&String| before.tests.named.get(*name) != Some(&Test::Failed);
+        // What does not load has no names, so it must at least not be skipped on the candidate.
+        let unloaded = after.tests.incomplete() && skipped(now) <= skipped(&self.base.tests);
+        after.status == Status::Failed
+            && (unloaded || after.tests.those(&[Test::Failed]).filter(is_new).any(passes_now))
+    }
+
     /// Why the run that decides ran too few tests to count as a pass.
     pub fn shortfall(&self) -> Option<String> {
         let deciding = &self.guard.as_ref().unwrap_or(&self.candidate).tests;

@@ -17,9 +17,13 @@ impl Redactor {
         Self { secrets }
     }
 
+    /// Takes out only the user's own secrets. A made-up key in a check must stay as it is.
+    pub fn redact_known(&self, text: &str) -> String {
+        self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[redacted]"))
+    }
+
     pub fn redact(&self, text: &str) -> String {
-        let known =
-            self.secrets.iter().fold(text.to_owned(), |text, s| text.replace(s, "[redacted]"));
+        let known = self.redact_known(text);
         let shaped = regex!(concat!(
             r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?-----END [A-Z ]*PRIVATE KEY-----",
             r"|(?-u:\b(?:sk-[\w-]{20,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|xox[abprs]-[\w-]{10,}",

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
+pub use regex::Regex;
 use sha2::{Digest, Sha256};
 
 use crate::document::Problem;
@@ -11,8 +12,10 @@ use crate::document::Problem;
 #[macro_export]
 macro_rules! regex {
     ($pattern:expr) => {{
-        static COMPILED: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("a valid pattern"));
+        static COMPILED: std::sync::LazyLock<$crate::text::Regex> =
+            std::sync::LazyLock::new(|| {
+                $crate::text::Regex::new($pattern).expect("a valid pattern")
+            });
         &*COMPILED
     }};
 }
@@ -97,6 +100,22 @@ pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
         .filter(|(distance, candidate)| *distance <= (candidate.len() / 4).min(2))
         .min()
         .map(|(_, candidate)| candidate)
+}
+
+/// Such as `1 check` or `2 checks`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Such as `criterion 1` or `criteria 2, 3`.
+pub fn criteria(numbers: &[usize]) -> String {
+    let list: Vec<_> = numbers.iter().map(usize::to_string).collect();
+    format!("{} {}", if list.len() == 1 { "criterion" } else { "criteria" }, list.join(", "))
+}
+
+/// The word that stands for a variant in JSON, so that people and programs read the same one.
+pub fn name(variant: &impl serde::Serialize) -> String {
+    serde_json::json!(variant).as_str().unwrap_or_default().into()
 }
 
 #[cfg(test)]

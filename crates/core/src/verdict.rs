@@ -6,7 +6,8 @@ use crate::consensus::Consensus;
 use crate::drift::Drift;
 use crate::evidence::{Assessment, Evidence, Gap, Observed};
 use crate::judgement::{self, Judgement};
-use crate::mechanical::{Finding, Standing};
+use crate::mechanical::{Finding, Kind, Standing};
+use crate::outcome::Trial;
 
 /// In rising order of weight: one rejection outweighs any number of approvals.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -80,6 +81,8 @@ pub struct Evaluation {
     pub test_changes: Vec<TestChange>,
     /// Tests that the work removed or skipped, although they still pass.
     pub removed_tests: Vec<String>,
+    /// Without a Seed: each test that the change adds, and whether it fails on the base's code.
+    pub new_tests: Vec<(String, bool)>,
     pub semantic: Stage<Judgement>,
     pub drift: Option<Drift>,
     pub consensus: Stage<Consensus>,
@@ -113,6 +116,16 @@ const NOT_STRICT: &str = "Remove the cause, or run without `--strict`.";
 impl Evaluation {
     pub fn verdict(&self) -> Verdict {
         self.objections().iter().map(|o| o.verdict).max().unwrap_or(Verdict::Approved)
+    }
+
+    /// Takes in stage 2.
+    pub fn admit(&mut self, judgement: Judgement) {
+        for criterion in &mut self.criteria {
+            if let Some(weighed) = judgement.weigh(criterion.number, &criterion.assessment) {
+                criterion.assessment = weighed;
+            }
+        }
+        self.semantic = Stage::Done(judgement);
     }
 
     pub fn objections(&self) -> Vec<Objection> {
@@ -192,6 +205,11 @@ impl Evaluation {
 
     fn to_whole(&self) -> Option<Objection> {
         let judged = |c: &CriterionResult| c.assessment.evidence == Evidence::Judged;
+        let tested = |finding: &Finding| {
+            let passes =
+                |trial: &Trial| trial.candidate.passed() || trial.candidate.tests.passes() > 0;
+            finding.kind == Kind::Test && finding.trial.as_ref().is_some_and(passes)
+        };
         if self.is_code && self.changed_files.is_empty() {
             Some(Objection::withholds(
                 "nothing was changed",
@@ -201,6 +219,11 @@ impl Evaluation {
             Some(Objection::withholds(
                 "every criterion rests on a judge alone",
                 "Give one a `verify_command`, or check one yourself and run `ouroboros accept ID N`.",
+            ))
+        } else if self.criteria.is_empty() && !self.mechanical.iter().any(tested) {
+            Some(Objection::withholds(
+                "there is neither a Seed nor a passing test to go by",
+                "Pass `--seed FILE`, or name the test command in .ouroboros/mechanical.toml.",
             ))
         } else if self.strict && !self.confinement.not_enforced.is_empty() {
             Some(Objection::withholds("the sandbox was missing or partial", NOT_STRICT))
@@ -215,7 +238,6 @@ mod tests {
     use super::Evidence::{Accepted, Failed, Held, Judged, Proved};
     use super::Verdict::{Approved, Rejected, Unverified};
     use super::*;
-    use crate::mechanical::Kind;
 
     fn evaluation(evidence: &[Evidence]) -> Evaluation {
         let criterion = |evidence: &Evidence| CriterionResult {
@@ -236,6 +258,7 @@ mod tests {
             mechanical: vec![Finding::not_configured(Kind::Test)],
             test_changes: vec![],
             removed_tests: vec![],
+            new_tests: vec![],
             semantic: Stage::skipped(""),
             drift: None,
             consensus: Stage::skipped(""),

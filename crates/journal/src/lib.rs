@@ -49,13 +49,17 @@ impl Journal {
         }
     }
 
-    /// Commits an event, durably. A step's key can be used once in a session.
-    pub fn append(&self, session: &str, step: Option<&str>, event: &Event) -> Result<(), Error> {
-        self.connection().execute(
-            "INSERT INTO events (session, step, at, event) VALUES (?, ?, ?, ?)",
-            params![session, step, Timestamp::now().to_string(), serde_json::to_string(event)?],
-        )?;
-        Ok(())
+    /// Commits events durably, all or none. A step's key can be used once in a session.
+    pub fn append(&self, session: &str, events: &[(Option<&str>, Event)]) -> Result<(), Error> {
+        let mut connection = self.connection();
+        let transaction = connection.transaction()?;
+        for (step, event) in events {
+            transaction.execute(
+                "INSERT INTO events (session, step, at, event) VALUES (?, ?, ?, ?)",
+                params![session, step, Timestamp::now().to_string(), serde_json::to_string(event)?],
+            )?;
+        }
+        Ok(transaction.commit()?)
     }
 
     /// The result of a step, if it has finished.
@@ -119,10 +123,13 @@ mod tests {
     fn a_step_has_one_result_for_good() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("journal.db");
-        Journal::open(&path).unwrap().append("s", Some("k"), &answer("one").into_event()).unwrap();
+        Journal::open(&path)
+            .unwrap()
+            .append("s", &[(Some("k"), answer("one").into_event())])
+            .unwrap();
 
         let journal = Journal::open(&path).unwrap();
-        assert!(journal.append("s", Some("k"), &answer("two").into_event()).is_err());
+        assert!(journal.append("s", &[(Some("k"), answer("two").into_event())]).is_err());
         assert!(journal.connection().execute("DELETE FROM events", []).is_err());
         assert_eq!(journal.recall("s", "k").unwrap(), Some(answer("one")));
         assert_eq!(journal.recall::<Answer>("other", "k").unwrap(), None);

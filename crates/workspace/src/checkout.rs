@@ -96,7 +96,8 @@ impl Checkout {
     }
 }
 
-fn remove(path: &Path) -> std::io::Result<()> {
+/// Removes a file or a folder, if it is there.
+pub fn remove(path: &Path) -> std::io::Result<()> {
     match path.symlink_metadata() {
         Ok(about) if about.is_dir() => fs_err::remove_dir_all(path).or_else(|_| {
             // Tests of permissions leave folders that cannot be entered.

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::io::Write;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use crate::{Error, Result};
 
@@ -62,15 +62,19 @@ impl Git {
         Self { input: input.into(), ..self }
     }
 
-    pub(crate) fn bytes(mut self) -> Result<Vec<u8>> {
+    pub(crate) fn output(&mut self) -> Result<Output> {
         self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = self.command.spawn().map_err(Error::NoGit)?;
         let stdin = child.stdin.take();
-        let output = std::thread::scope(|scope| {
+        Ok(std::thread::scope(|scope| {
             // If git stops reading, its exit status has the reason.
             scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(&self.input)));
             child.wait_with_output()
-        })?;
+        })?)
+    }
+
+    pub(crate) fn bytes(mut self) -> Result<Vec<u8>> {
+        let output = self.output()?;
         if output.status.success() {
             return Ok(output.stdout);
         }

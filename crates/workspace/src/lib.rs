@@ -1,15 +1,16 @@
 //! Snapshots, checkouts and merges with git; child processes; the sandbox.
 
-mod apply;
 mod checkout;
 mod git;
+mod merge;
 mod process;
 mod repository;
 mod sandbox;
 
 use std::collections::BTreeMap;
 
-pub use self::checkout::{Checkout, copy_folder};
+pub use self::checkout::{Checkout, copy_folder, remove};
+pub use self::merge::Merged;
 pub use self::process::{End, Finished, Job};
 pub use self::repository::{Change, Edit, Entry, Repository};
 pub use self::sandbox::{Mechanism, Mount, Policy, Sandbox};
@@ -23,7 +24,9 @@ pub enum Error {
     NoGit(std::io::Error),
     #[error("`git {command}` failed: {message}")]
     Git { command: String, message: String },
-    #[error("these files have changed in a way that conflicts: {}", .0.join(", "))]
+    #[error("no git repository tracks {}", .0.display())]
+    Untracked(std::path::PathBuf),
+    #[error("these files have changed in a way that conflicts: {}\nNothing was written. Undo or move those changes, or merge the branch by hand.", .0.join(", "))]
     Conflict(Vec<String>),
     #[error(transparent)]
     Io(#[from] std::io::Error),

@@ -61,15 +61,14 @@ pub struct Change {
 pub type Edit = (String, Option<Entry>);
 
 impl Repository {
-    /// Uses the repository that tracks `folder`. Any other folder's history goes to `history`.
-    pub fn open(folder: &Path, history: &Path, state: &Path) -> Result<Self> {
-        let own = if history.exists() { None } else { tracking(folder)? };
-        let (git_dir, root, prefix) = if let Some(own) = own {
-            own
-        } else {
+    /// Uses the repository that tracks `folder`, or else the one that we keep in `history`.
+    pub fn open(folder: &Path, history: Option<&Path>, state: &Path) -> Result<Self> {
+        let (git_dir, root, prefix) = if let Some(history) = history {
             fs_err::create_dir_all(history)?;
             Git::new(history, "init --quiet --bare --template=").run()?;
             (history.into(), folder.into(), String::new())
+        } else {
+            tracking(folder)?.ok_or_else(|| Error::Untracked(folder.into()))?
         };
         let left_out = state.strip_prefix(&root).ok().map(|path| format!("/{}/", path.display()));
         Ok(Self { git_dir, root, prefix, left_out })
@@ -140,6 +139,21 @@ impl Repository {
 
     pub fn set_ref(&self, name: &str, commit: &str) -> Result<()> {
         self.git("update-ref").args([name, commit]).run()
+    }
+
+    pub fn delete_refs(&self, prefix: &str) -> Result<()> {
+        let deletions =
+            self.git("for-each-ref").args(["--format=delete %(refname)", prefix]).bytes()?;
+        self.git("update-ref --stdin").input(deletions).run()
+    }
+
+    /// Makes `folder` a new repository that holds `commit` and its history, and nothing else.
+    pub fn clone_at(source: &Path, commit: &str, folder: &Path) -> Result<()> {
+        Git::new(folder, "init --quiet --template=").run()?;
+        Git::new(folder, "fetch --quiet --tags --")
+            .args([source.as_os_str(), commit.as_ref()])
+            .run()?;
+        Git::new(folder, "checkout --quiet --detach").args([commit]).run()
     }
 
     pub fn files(&self, tree: &str) -> Result<BTreeMap<String, Entry>> {

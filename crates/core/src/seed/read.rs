@@ -2,7 +2,8 @@
 
 use super::{Criterion, ExitCondition, Field, Kept, Metadata, Ontology, Principle, Seed};
 use crate::document::{Node, Problem, Value};
-use crate::{plan, text};
+use crate::plan::Plan;
+use crate::text;
 
 pub const MAX_BYTES: usize = 1_000_000;
 
@@ -108,7 +109,7 @@ fn criteria(root: &Node) -> Result<Vec<Criterion>, Problem> {
             return Err(Problem::at(node.line, cause, "Give each its own id."));
         }
     }
-    plan::order(&criteria).map_err(|fault| {
+    Plan::in_seed_order(&criteria).map_err(|fault| {
         let node = &nodes[fault.criterion() - 1];
         let way_on = "`depends_on` lists the numbers of other criteria, from 1, with no cycle.";
         Problem::at(node.get("depends_on").unwrap_or(node).line, fault.to_string(), way_on)

@@ -27,7 +27,8 @@ impl Project {
         fs_err::create_dir(&folder).unwrap();
         sh(&folder, script);
         let state = scratch.path().join("state");
-        let repository = Repository::open(&folder, &state.join("history"), &state).unwrap();
+        let history = (!Repository::tracks(&folder).unwrap()).then(|| state.join("history"));
+        let repository = Repository::open(&folder, history.as_deref(), &state).unwrap();
         Self { scratch, folder, repository }
     }
 

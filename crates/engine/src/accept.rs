@@ -1,0 +1,51 @@
+//! A person's own word on a criterion, or on a change to the tests.
+
+use ouroboros_core::event::{Acceptance, Evaluated};
+use ouroboros_core::evidence::Observed;
+use ouroboros_core::text;
+
+use crate::{Engine, Error, Report, Result};
+
+impl Engine {
+    /// Records the acceptance, and gives the verdict that follows.
+    pub async fn accept(&self, id: &str, mut acceptance: Acceptance) -> Result<Report> {
+        let session = self.session(&self.find_run(id)?.session)?;
+        let history = session.history()?;
+        let Some(Evaluated { evaluation, .. }) = history.last() else {
+            return Err(Error::input(
+                format!("{id} has no verdict yet"),
+                format!("Finish it with `ouroboros resume {id}`."),
+            ));
+        };
+        for number in &acceptance.criteria {
+            let Some(criterion) =
+                evaluation.criteria.iter().find(|criterion| criterion.number == *number)
+            else {
+                let way_on =
+                    format!("Its criteria are numbered from 1 to {}.", evaluation.criteria.len());
+                return Err(Error::input(format!("{id} has no criterion {number}"), way_on));
+            };
+            if !criterion.checks.iter().all(Observed::can_be_overruled) {
+                let cause = format!("criterion {number} fails the Seed's own check");
+                return Err(Error::input(
+                    cause,
+                    "If that check is wrong, correct it in the Seed and run again.",
+                ));
+            }
+        }
+        for path in &mut acceptance.test_changes {
+            *path = path.trim_start_matches("./").into();
+            if !evaluation
+                .changed_files
+                .iter()
+                .any(|changed| changed == path || changed.ends_with(&format!("/{path}")))
+            {
+                let way_on = format!("It changed: {}.", text::some_of(&evaluation.changed_files));
+                return Err(Error::input(format!("{id} did not change {path}"), way_on));
+            }
+        }
+        acceptance.note = acceptance.note.map(|note| self.settings.redactor.redact(&note));
+        session.note(acceptance)?;
+        self.finish(session).await
+    }
+}

@@ -1,0 +1,53 @@
+//! Why a workflow has no result. None of these is a verdict on the work.
+
+use ouroboros_core::document::Problem;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// Something that the user gave must be corrected.
+    #[error(transparent)]
+    Input(#[from] Problem),
+    /// A limit was reached, or a person is needed.
+    #[error(transparent)]
+    Paused(Problem),
+    #[error(transparent)]
+    Agent(#[from] ouroboros_agents::Fault),
+    #[error(
+        "{model} gave no usable reply as the {role} in {tries} tries: {cause}\nTry again, or choose a stronger model."
+    )]
+    Unusable { model: String, role: &'static str, tries: usize, cause: String },
+    #[error(transparent)]
+    Journal(#[from] ouroboros_journal::Error),
+    #[error(transparent)]
+    Workspace(#[from] ouroboros_workspace::Error),
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    #[error("a prompt cannot be filled in: {0:#}")]
+    Prompt(#[from] minijinja::Error),
+}
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    pub(crate) fn input(cause: impl Into<String>, way_on: impl Into<String>) -> Self {
+        Self::Input(Problem::new(cause, way_on))
+    }
+
+    pub fn is_pause(&self) -> bool {
+        match self {
+            Self::Paused(_) => true,
+            Self::Agent(fault) => fault.is_pause(),
+            _ => false,
+        }
+    }
+}
+
+impl From<ouroboros_checks::Error> for Error {
+    fn from(error: ouroboros_checks::Error) -> Self {
+        match error {
+            ouroboros_checks::Error::Input(problem) => problem.into(),
+            ouroboros_checks::Error::Workspace(error) => error.into(),
+            ouroboros_checks::Error::Io(error) => error.into(),
+        }
+    }
+}

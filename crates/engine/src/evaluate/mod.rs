@@ -1,0 +1,216 @@
+//! The three stages, and the verdict that follows from them.
+
+mod consensus;
+mod dossier;
+mod semantic;
+mod subject;
+
+use ouroboros_core::consensus::Signals;
+use ouroboros_core::contract::{Dispute, Ruling};
+use ouroboros_core::event::{Acceptance, Candidate, Evaluated, Examination};
+use ouroboros_core::evidence::{Assessment, Evidence, Gap};
+use ouroboros_core::mechanical::Standing;
+use ouroboros_core::outcome::Status;
+use ouroboros_core::seed::Seed;
+use ouroboros_core::verdict::{CriterionResult, Evaluation, Stage, Verdict};
+
+use self::dossier::Dossier;
+pub(crate) use self::subject::Subject;
+use crate::run::Run;
+use crate::session::Session;
+use crate::{Engine, Error, Part, Report, Result};
+
+impl Engine {
+    /// Evaluates a run's candidate afresh: every check is run again, and every judge asked again.
+    pub async fn evaluate(&self, id: &str, consensus: bool, deliberative: bool) -> Result<Report> {
+        let session = self.session(&self.find_run(id)?.session)?;
+        session.candidate()?;
+        let start: ouroboros_core::event::Start = session.require("start")?;
+        if consensus || deliberative || !start.options.checks_only {
+            self.settings.cast.agent(Part::Judge)?;
+        }
+        let on_disk = start.seed_path.and_then(|path| fs_err::read(path).ok());
+        let seed_edited = on_disk.is_some_and(|bytes| {
+            Seed::parse(&bytes).is_ok_and(|seed| seed.hash() != start.seed_hash)
+        });
+        if seed_edited {
+            self.say("The Seed's file has changed. This run is still judged by the Seed that it began with");
+        }
+        let number = session.history()?.all::<Examination>().count() + 1;
+        let examination = Examination {
+            number,
+            consensus: consensus || deliberative,
+            deliberative: deliberative || self.settings.deliberative,
+            seed_edited,
+        };
+        session.commit(&format!("evaluation/{number}"), examination)?;
+        self.finish(session).await
+    }
+}
+
+impl Session<'_> {
+    pub(crate) fn candidate(&self) -> Result<Candidate> {
+        let unfinished = || {
+            Error::input(
+                format!("{} has no candidate yet", self.id),
+                format!("Finish it with `ouroboros resume {}`.", self.id),
+            )
+        };
+        self.recall("candidate")?.ok_or_else(unfinished)
+    }
+}
+
+impl Run<'_> {
+    /// A person's acceptance gives a new verdict, but from the same checks and judges.
+    pub(crate) async fn evaluate(
+        &mut self,
+        candidate: &Candidate,
+        examination: Examination,
+    ) -> Result<Evaluated> {
+        if examination.number > 1 {
+            self.round = examination.number.to_string();
+        }
+        let history = self.session.history()?;
+        let key = format!(
+            "evaluation/{}/verdict/{}",
+            examination.number,
+            history.all::<Acceptance>().count()
+        );
+        let amended = history.all::<Dispute>().any(|dispute| dispute.ruling != Ruling::Upheld);
+        let accepted = history.accepted();
+        drop(history);
+        let evaluated = self.session.step(&key, async {
+            self.engine().phase("Evaluate");
+            let mut evaluation = self.mechanical(candidate, &accepted).await?;
+            self.judge_and_vote(&mut evaluation, examination, amended).await?;
+            Ok(Evaluated { verdict: evaluation.verdict(), evaluation })
+        });
+        evaluated.await
+    }
+
+    async fn mechanical(&self, candidate: &Candidate, accepted: &Acceptance) -> Result<Evaluation> {
+        self.engine().say("Stage 1: running the checks on a clean checkout");
+        let (contract, base) = (self.contract()?, self.lab.site().tree(&self.base_tree)?);
+        let subject = Subject::new(
+            self,
+            &base,
+            &candidate.commit,
+            &contract,
+            &accepted.test_changes,
+            &candidate.contributions,
+        )?;
+        let mechanical = subject.stage_one().await?;
+        let mut criteria = Vec::new();
+        for (number, _) in self.seed().criteria() {
+            let mut result = subject.criterion(number).await?;
+            reconsider(&mut result, candidate, accepted);
+            criteria.push(result);
+        }
+        let guard_failed = criteria.iter().any(|c| c.assessment.gap == Some(Gap::TestsChanged))
+            || mechanical.iter().any(|finding| finding.standing == Standing::TestsChanged);
+        let trials = mechanical.iter().filter_map(|finding| finding.trial.as_ref());
+        let removed = trials.filter_map(|trial| {
+            Some(trial.candidate.tests.lost_since(&trial.guard.as_ref()?.tests))
+        });
+        Ok(Evaluation {
+            base: self.base.commit.clone(),
+            candidate: candidate.commit.clone(),
+            contract_hash: contract.hash(),
+            is_code: self.seed().is_code(),
+            strict: self.start.options.strict,
+            changed_files: subject.changed_files(),
+            test_changes: if guard_failed { subject.test_changes()? } else { vec![] },
+            removed_tests: removed.flatten().collect(),
+            new_tests: if criteria.is_empty() {
+                subject.new_tests(&mechanical).await?
+            } else {
+                vec![]
+            },
+            criteria,
+            mechanical,
+            semantic: Stage::skipped("checks only"),
+            drift: None,
+            consensus: Stage::skipped("checks only"),
+            confinement: self.engine().confinement(),
+        })
+    }
+
+    async fn judge_and_vote(
+        &self,
+        evaluation: &mut Evaluation,
+        examination: Examination,
+        amended: bool,
+    ) -> Result<()> {
+        let skip = |evaluation: &mut Evaluation, why| {
+            (evaluation.semantic, evaluation.consensus) =
+                (Stage::skipped(why), Stage::skipped(why));
+            Ok(())
+        };
+        if self.start.options.checks_only && !examination.consensus {
+            return skip(evaluation, "checks only");
+        } else if evaluation.verdict() == Verdict::Rejected {
+            return skip(evaluation, "stage 1 failed");
+        } else if evaluation.changed_files.is_empty() && evaluation.is_code {
+            return skip(evaluation, "nothing was changed");
+        }
+        let key = format!("evaluation/{}", examination.number);
+        let dossier = match Dossier::new(self, evaluation)? {
+            Ok(dossier) => dossier,
+            Err(reason) => {
+                (evaluation.semantic, evaluation.consensus) =
+                    (Stage::Impossible { reason }, Stage::skipped("stage 2 was not possible"));
+                return Ok(());
+            }
+        };
+        let judgement = self.judge(&key, &dossier, evaluation).await?;
+        let drift = judgement.drift(self.seed());
+        let signals = Signals {
+            requested: examination.consensus,
+            seed_modified: examination.seed_edited
+                || amended
+                || self.seed().metadata.parent_seed_id.is_some(),
+            ontology_changed: judgement.ontology_changed,
+            goal_reinterpreted: judgement.goal_reinterpreted,
+            drift: drift.combined,
+            uncertainty: judgement.uncertainty,
+            alternative_adopted: judgement.alternative_approach,
+        };
+        evaluation.admit(judgement);
+        evaluation.drift = Some(drift);
+        evaluation.consensus = match signals.trigger() {
+            _ if evaluation.verdict() == Verdict::Rejected && !examination.consensus => {
+                Stage::skipped("stage 2 failed")
+            }
+            Some(trigger) => Stage::Done(
+                self.consensus(&key, &dossier, trigger, examination.deliberative).await?,
+            ),
+            None => Stage::skipped("nothing called for it"),
+        };
+        Ok(())
+    }
+}
+
+/// Adds what the checks cannot know: that the work is missing, or that a person has vouched for it.
+fn reconsider(result: &mut CriterionResult, candidate: &Candidate, accepted: &Acceptance) {
+    let assessment = &mut result.assessment;
+    let was_red = result
+        .checks
+        .iter()
+        .any(|seen| seen.trial.base.status == Status::Failed && seen.trial.rebased.is_some());
+    if accepted.criteria.contains(&result.number)
+        && result.checks.iter().all(|seen| seen.can_be_overruled())
+    {
+        *assessment = Assessment::new(Evidence::Accepted, "a person checked it");
+    } else if assessment.gap == Some(Gap::NeverRed) && was_red && !accepted.test_changes.is_empty()
+    {
+        *assessment = Assessment::new(
+            Evidence::Accepted,
+            "it passes with a change to the tests that a person accepted",
+        );
+    } else if let Some((_, why)) =
+        candidate.undone.iter().find(|(number, _)| *number == result.number)
+        && assessment.evidence != Evidence::Proved
+    {
+        *assessment = Assessment::new(Evidence::Failed, why);
+    }
+}

@@ -1,0 +1,211 @@
+//! Deliver: units are worked on side by side, and merged as each one ends.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use ouroboros_core::contract::Contract;
+use ouroboros_core::event::{Candidate, Contribution, Merge};
+use ouroboros_core::evidence::Evidence;
+use ouroboros_core::mechanical::Standing;
+use ouroboros_core::plan::{Plan, Unit};
+
+use super::hints::Hint;
+use super::unit::Effort;
+use super::{Run, branch};
+use crate::Result;
+use crate::evaluate::Subject;
+
+/// What the units of one delivery share.
+pub(super) struct Delivery<'a> {
+    pub(super) run: &'a Run<'a>,
+    contract: Mutex<Contract>,
+    /// The tip of the branch.
+    head: Mutex<String>,
+    /// Held from a unit's merge until any conflict in it is resolved, so that it cannot conflict twice.
+    pub(super) merging: futures::lock::Mutex<()>,
+    /// What every worker is told about the repository.
+    pub(super) summary: String,
+}
+
+impl Run<'_> {
+    pub(super) async fn deliver(&self, plan: &Plan, contract: Contract) -> Result<Candidate> {
+        self.engine().phase("Deliver");
+        let head =
+            self.merges()?.pop().map_or_else(|| self.base.commit.clone(), |merge| merge.commit);
+        let delivery = Delivery {
+            run: self,
+            contract: Mutex::new(contract),
+            head: Mutex::new(head),
+            merging: futures::lock::Mutex::new(()),
+            summary: self.summary()?,
+        };
+        let (mut efforts, mut undone) = delivery.schedule(plan).await?;
+        delivery.integrate(&mut efforts).await?;
+        for effort in efforts.values().filter(|effort| effort.unmerged) {
+            undone.extend(
+                effort
+                    .unit
+                    .criteria
+                    .iter()
+                    .map(|n| (*n, "its work conflicts with the rest".into())),
+            );
+        }
+        let (commit, branch) = (delivery.head(), branch(&self.session.id));
+        self.repository().set_ref(&format!("refs/heads/{branch}"), &commit)?;
+        self.repository().delete_refs(&format!("refs/ouroboros/{}/", self.session.id))?;
+        let contributions = efforts.into_values().flat_map(|effort| effort.contributions).collect();
+        Ok(Candidate { commit, branch, contributions, undone })
+    }
+
+    /// The merges onto the branch, in their order.
+    fn merges(&self) -> Result<Vec<Merge>> {
+        Ok(self
+            .session
+            .history()?
+            .all::<Merge>()
+            .filter(|merge| merge.conflicts.is_empty())
+            .cloned()
+            .collect())
+    }
+
+    fn summary(&self) -> Result<String> {
+        let tree = self.lab.site().tree(&self.base_tree)?;
+        let mut top: Vec<_> =
+            tree.paths().filter_map(|path| path.split_inclusive('/').next()).collect();
+        top.dedup();
+        let mut lines = Vec::new();
+        if !top.is_empty() {
+            lines.push(format!(
+                "The project has: {}",
+                ouroboros_core::text::headline(&top.join(" "), 400)
+            ));
+        }
+        // Our own way of asking for reports would only confuse, and a Seed's command is secret.
+        let shown = |command: &&str| {
+            !command.contains("OUROBOROS_") && self.seed().without_secrets(command) == *command
+        };
+        let commands = self.project.checks.iter().map(|check| check.command.as_str()).filter(shown);
+        lines.extend(commands.map(|command| format!("Must keep passing: {command}")));
+        Ok(lines.join("\n"))
+    }
+}
+
+impl<'a> Delivery<'a> {
+    pub(super) fn contract(&self) -> MutexGuard<'_, Contract> {
+        self.contract.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn head(&self) -> String {
+        self.head.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub(super) fn advance(&self, commit: &str) {
+        commit.clone_into(&mut self.head.lock().unwrap_or_else(PoisonError::into_inner));
+    }
+
+    /// Starts each unit the moment it can start. Returns the efforts by unit, and the criteria that were blocked.
+    async fn schedule(
+        &'a self,
+        plan: &'a Plan,
+    ) -> Result<(BTreeMap<usize, Effort<'a>>, Vec<(usize, String)>)> {
+        let mut waiting: Vec<&Unit> = plan.units.iter().collect();
+        let mut sound: BTreeMap<usize, bool> = BTreeMap::new();
+        let (mut efforts, mut blocked, mut fault) = (BTreeMap::new(), Vec::new(), None);
+        let mut working = FuturesUnordered::new();
+        loop {
+            let ready = |unit: &&Unit, sound: &BTreeMap<_, _>| {
+                unit.needs.iter().chain(&unit.after).all(|n| sound.contains_key(n))
+            };
+            while fault.is_none()
+                && working.len() < self.run.start.options.jobs.max(1)
+                && let Some(at) = waiting.iter().position(|unit| ready(unit, &sound))
+            {
+                let unit = waiting.remove(at);
+                if let Some(failed) = unit.needs.iter().find(|need| !sound[need]) {
+                    let why = format!("it was not worked on, because unit {failed} failed");
+                    self.run.engine().say(format!("Unit {}: {why}", unit.number));
+                    blocked.extend(unit.criteria.iter().map(|number| (*number, why.clone())));
+                    sound.insert(unit.number, false);
+                } else {
+                    working.push(Box::pin(Effort::deliver(self, unit)));
+                }
+            }
+            match working.next().await {
+                Some(Ok(effort)) => {
+                    sound.insert(effort.unit.number, effort.failing.is_empty() && !effort.unmerged);
+                    efforts.insert(effort.unit.number, effort);
+                }
+                // The units in flight have been paid for, so they may finish.
+                Some(Err(error)) => fault = fault.or(Some(error)),
+                None => return fault.map_or(Ok((efforts, blocked)), Err),
+            }
+        }
+    }
+
+    /// Checks everything on the merged work. What a merge broke goes back to the unit that broke it.
+    async fn integrate(&self, efforts: &mut BTreeMap<usize, Effort<'a>>) -> Result<()> {
+        let contributions = |efforts: &BTreeMap<_, Effort<'_>>| {
+            efforts.values().flat_map(|e| e.contributions.clone()).collect::<Vec<_>>()
+        };
+        // Not the journal's merges: on a resume, those include the repairs that are yet to be replayed.
+        let mut line: Vec<_> = self.run.merges()?;
+        line.retain(|merge| {
+            efforts
+                .get(&merge.unit)
+                .is_some_and(|e| e.contributions.iter().any(|c| c.to == merge.commit))
+        });
+        while let Some(tip) = line.last().map(|merge| merge.commit.clone()) {
+            let known = contributions(efforts);
+            let passed = efforts
+                .values()
+                .flat_map(|e| e.unit.criteria.iter().filter(|n| !e.failing.contains(n)));
+            let passed: Vec<_> = passed.copied().collect();
+            let Some((broken, hint)) = self.breakage(&tip, &passed, true, &known).await? else {
+                break;
+            };
+
+            let own = |merge: &Merge| {
+                broken.is_some_and(|n| efforts[&merge.unit].unit.criteria.contains(&n))
+            };
+            let (mut low, mut high) = (line.iter().position(own).unwrap_or(0), line.len() - 1);
+            while low < high {
+                let middle = low.midpoint(high);
+                let (criteria, stage_one) = (Vec::from_iter(broken), broken.is_none());
+                match self.breakage(&line[middle].commit, &criteria, stage_one, &known).await? {
+                    Some(_) => high = middle,
+                    None => low = middle + 1,
+                }
+            }
+            let Some(culprit) = efforts.get_mut(&line[low].unit) else { break };
+            let Some(merge) = culprit.repair(&tip, hint).await? else { break };
+            line.push(merge);
+        }
+        Ok(())
+    }
+
+    /// The first thing that fails on `commit`: one of `criteria`, or with no number, stage 1.
+    async fn breakage(
+        &self,
+        commit: &str,
+        criteria: &[usize],
+        stage_one: bool,
+        contributions: &[Contribution],
+    ) -> Result<Option<(Option<usize>, Hint)>> {
+        let (run, contract) = (self.run, self.contract().clone());
+        let base = run.lab.site().tree(&run.base_tree)?;
+        let subject = Subject::new(run, &base, commit, &contract, &[], contributions)?;
+        for number in criteria {
+            let result = subject.criterion(*number).await?;
+            if result.assessment.evidence == Evidence::Failed {
+                return Ok(Some((Some(*number), Hint::broke(run.seed(), &result))));
+            }
+        }
+        let findings = if stage_one { subject.stage_one().await? } else { vec![] };
+        let broken = findings
+            .iter()
+            .find(|f| matches!(f.standing, Standing::Failed | Standing::TestsChanged));
+        Ok(broken.map(|finding| (None, Hint::of_finding(run.seed(), finding))))
+    }
+}

@@ -1,0 +1,169 @@
+//! What a worker is told about a failed attempt: enough to mend it, and nothing that is hidden.
+
+use ouroboros_core::contract::Action;
+use ouroboros_core::event::Merge;
+use ouroboros_core::evidence::{Evidence, Gap, Observed};
+use ouroboros_core::mechanical::{Finding, Standing};
+use ouroboros_core::outcome::Outcome;
+use ouroboros_core::seed::Seed;
+use ouroboros_core::text;
+use ouroboros_core::verdict::CriterionResult;
+use ouroboros_workspace::Repository;
+use serde::Serialize;
+
+use super::unit::Effort;
+use crate::Result;
+
+const SHOWN_OUTPUT: usize = 2_000;
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub(super) struct Hint {
+    pub(super) says: String,
+    /// Output or code, which is not ours.
+    shows: Option<String>,
+    pub(super) criterion: Option<usize>,
+    /// The authored check that this reveals.
+    pub(super) check: Option<String>,
+}
+
+impl Hint {
+    pub(super) fn new(says: String) -> Self {
+        Self { says, ..Self::default() }
+    }
+
+    /// For a criterion that passed its own gate, and fails on the merged work.
+    pub(super) fn broke(seed: &Seed, result: &CriterionResult) -> Self {
+        let says = format!(
+            "Your change broke criterion {}, which must still hold: {}",
+            result.number, result.description
+        );
+        let failed = result.checks.iter().find(|seen| seen.failure().is_some());
+        Self {
+            shows: failed.and_then(|seen| test_output(seed, seen, &seen.trial.candidate)),
+            ..Self::new(says)
+        }
+    }
+
+    pub(super) fn of_finding(seed: &Seed, finding: &Finding) -> Self {
+        let run = finding.trial.as_ref().map(|trial| match &trial.guard {
+            Some(guard) if finding.standing == Standing::TestsChanged => guard,
+            _ => &trial.candidate,
+        });
+        let says = format!(
+            "The project's {} check does not pass: {}",
+            finding.kind.name(),
+            finding.reason
+        );
+        Self { shows: run.map(|run| shown(seed, run)), ..Self::new(seed.without_secrets(&says)) }
+    }
+
+    pub(super) fn of_conflict(
+        repository: &Repository,
+        footing: &str,
+        work: &str,
+        merge: &Merge,
+    ) -> Result<Self> {
+        let diffs = merge.conflicts.iter().map(|path| repository.diff(footing, work, path));
+        let diffs = diffs.collect::<Result<Vec<_>, _>>()?.join("\n");
+        let says = format!(
+            "Other work was merged first, and conflicts with yours in: {}. Text files now hold both sides between \
+             conflict markers. Make both work, and remove the markers. Your own change to these files was:",
+            merge.conflicts.join(", ")
+        );
+        Ok(Self { shows: Some(text::clip(&diffs, 4 * SHOWN_OUTPUT).into()), ..Self::new(says) })
+    }
+}
+
+impl Effort<'_> {
+    /// A hint for each result that another attempt could improve.
+    pub(super) fn hints(&mut self, results: &[CriterionResult]) -> Vec<Hint> {
+        results
+            .iter()
+            .filter_map(|result| {
+                Some(Hint { criterion: Some(result.number), ..self.hint(result)? })
+            })
+            .collect()
+    }
+
+    fn hint(&mut self, result: &CriterionResult) -> Option<Hint> {
+        let seed = self.delivery.run.seed();
+        let number = result.number;
+        match (result.assessment.evidence, result.assessment.gap) {
+            (Evidence::Failed, _) => self.failure(result),
+            (_, Some(Gap::TestsChanged)) => {
+                let guard = |seen| Some((seen, Observed::failed_guard(seen)?));
+                let (seen, guard) = result.checks.iter().find_map(guard)?;
+                let says = format!(
+                    "Criterion {number} passes only because you changed tests or how they are run. \
+                     Put those back, and make the code pass them."
+                );
+                Some(Hint { shows: test_output(seed, seen, guard), ..Hint::new(says) })
+            }
+            (_, Some(Gap::NeverRed))
+                if result.checks.iter().any(|seen| seen.trial.candidate.tests.reported) =>
+            {
+                Some(Hint::new(format!(
+                    "Nothing shows that criterion {number} is met: the tests pass on the old code too. \
+                     Do the work, and add a test to the project's suite that fails without it."
+                )))
+            }
+            (_, Some(Gap::Flaky)) => {
+                Some(Hint::new(format!("Criterion {number} holds on some runs and not on others.")))
+            }
+            _ => None,
+        }
+    }
+
+    fn failure(&mut self, result: &CriterionResult) -> Option<Hint> {
+        let seed = self.delivery.run.seed();
+        let number = result.number;
+        let hidden = |seen: &&Observed| {
+            seen.check.action.script().is_some() && !self.shown.contains(&seen.check.id)
+        };
+        // One check must stay hidden, or fitting the code to the checks would pay.
+        let can_spare = result.checks.iter().filter(hidden).count() > 1;
+        let failed = || result.checks.iter().filter(|seen| seen.failure().is_some());
+        let known = failed().find(|seen| self.shown.contains(&seen.check.id));
+        if let Some(seen) =
+            known.or_else(|| failed().find(|seen| can_spare && seen.check.action.is_authored()))
+        {
+            let id = &seen.check.id;
+            self.shown.insert(id.clone());
+            let check = serde_json::json!(seen.check.action);
+            return Some(Hint {
+                shows: Some(format!("{check}\n\n{}", shown(seed, &seen.trial.candidate))),
+                check: Some(id.clone()),
+                ..Hint::new(format!(
+                    "Criterion {number} fails check {id}: {}. The check, then its output:",
+                    seen.failure()?
+                ))
+            });
+        }
+        let seen = failed().next()?;
+        let why = if seen.check.action.is_authored() {
+            "it tries other inputs".into()
+        } else {
+            seen.failure()?
+        };
+        let says =
+            seed.without_secrets(&format!("Criterion {number} fails a hidden check: {why}."));
+        Some(Hint { shows: test_output(seed, seen, &seen.trial.candidate), ..Hint::new(says) })
+    }
+}
+
+/// The output of a hidden check, if it comes from the project's own tests or compiler, which the
+/// worker can run anyway. Any other output could echo the check's input or its expected value.
+fn test_output(seed: &Seed, seen: &Observed, run: &Outcome) -> Option<String> {
+    let is_command = matches!(seen.check.action, Action::Command { .. });
+    let has_inline_code = seen
+        .check
+        .action
+        .script()
+        .is_some_and(|script| script.contains(['\n', '<', '>', '"', '\'']));
+    let from_project = !run.tests.failing().is_empty() || !run.diagnostics.is_empty();
+    (is_command && from_project && !has_inline_code).then(|| shown(seed, run))
+}
+
+fn shown(seed: &Seed, run: &Outcome) -> String {
+    text::clip(&seed.without_secrets(run.output.trim()), SHOWN_OUTPUT).into()
+}

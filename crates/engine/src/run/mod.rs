@@ -1,0 +1,263 @@
+//! A run: Discover, Define, Design, Deliver, and then its evaluation.
+
+mod define;
+mod deliver;
+mod design;
+mod discover;
+mod dispute;
+mod hints;
+mod unit;
+
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use futures::lock::Mutex as AsyncMutex;
+use ouroboros_checks::{Lab, Site, detect};
+use ouroboros_core::contract::{Action, Contract};
+use ouroboros_core::event::{Base, Candidate, Evaluated, Examination, Options, Payload, Start};
+use ouroboros_core::mechanical::Project;
+use ouroboros_core::outcome::Outcome;
+use ouroboros_core::plan::Plan;
+use ouroboros_core::seed::Seed;
+use ouroboros_core::text;
+use ouroboros_core::verdict::Verdict;
+use ouroboros_workspace::Repository;
+use serde::Serialize;
+
+use crate::session::{Session, new_id};
+use crate::{Engine, Error, Part, Report, Result};
+
+pub(crate) const KIND: &str = "orch_";
+
+/// What the user asks to have run.
+#[derive(Debug, Clone)]
+pub struct Order {
+    pub seed: Seed,
+    pub seed_path: Option<PathBuf>,
+    pub folder: PathBuf,
+    pub options: Options,
+}
+
+/// What a run would do.
+#[derive(Debug, Serialize)]
+pub struct Preview {
+    pub dry_run: bool,
+    pub folder: PathBuf,
+    pub seed_hash: String,
+    pub project: Project,
+    pub plan: Plan,
+    pub attempts: usize,
+}
+
+/// What every phase needs, once the base is known.
+pub(crate) struct Run<'a> {
+    pub(crate) session: &'a Session<'a>,
+    pub(crate) start: Start,
+    pub(crate) base: Base,
+    pub(crate) base_tree: String,
+    pub(crate) project: Project,
+    pub(crate) lab: Lab,
+    /// Results of checks are shared within a round, and never between two.
+    pub(crate) round: String,
+    /// The checks in flight, so that two units do not run the same one.
+    running: Mutex<std::collections::HashMap<String, std::sync::Arc<AsyncMutex<()>>>>,
+}
+
+impl Engine {
+    pub fn preview(&self, order: &Order) -> Result<Preview> {
+        Ok(Preview {
+            dry_run: true,
+            folder: self.project_folder(&order.folder)?,
+            seed_hash: order.seed.hash(),
+            project: self.detect(&order.folder)?,
+            plan: design::in_seed_order(&order.seed)?,
+            attempts: self.settings.attempts,
+        })
+    }
+
+    /// Records a new run and returns its id. Nothing is spent until it is [resumed](Self::resume).
+    pub fn begin(&self, order: Order) -> Result<String> {
+        let cast = &self.settings.cast;
+        let worker_vendor = cast.agent(Part::Worker)?.vendor().map(String::from);
+        if !order.options.checks_only {
+            for part in [Part::CheckAuthor, Part::Planner, Part::Judge] {
+                cast.agent(part)?;
+            }
+        }
+        let folder = self.project_folder(&order.folder)?;
+        let history = (!Repository::tracks(&folder)?).then(|| self.history_folder(&folder));
+        let repository = Repository::open(&folder, history.as_deref(), &self.settings.state)?;
+        let commit = repository.snapshot()?;
+        let (session, base) = self.found(
+            Order { folder, ..order },
+            worker_vendor,
+            &repository,
+            [commit.clone(), commit],
+            history,
+        )?;
+        repository.set_ref(&format!("refs/heads/{}", branch(&session.id)), &base.commit)?;
+        Ok(session.id)
+    }
+
+    /// Opens the session of a run whose base is `commit`. A Seed in `head` is withheld too.
+    pub(crate) fn found(
+        &self,
+        order: Order,
+        worker_vendor: Option<String>,
+        repository: &Repository,
+        [commit, head]: [String; 2],
+        history: Option<PathBuf>,
+    ) -> Result<(Session<'_>, Base)> {
+        let Order { seed, seed_path, folder, options } = order;
+        let tree = ouroboros_checks::Tree::open(repository, &commit)?;
+        let project = detect(&tree, &tree)?;
+        let mut withheld = discover::seed_files(repository, &commit, &seed, seed_path.as_deref())?;
+        if head != commit {
+            withheld.extend(discover::seed_files(repository, &head, &seed, seed_path.as_deref())?);
+        }
+        let session = self.session(&new_id(KIND, 12))?;
+        let start =
+            Start { seed_hash: seed.hash(), seed, seed_path, folder, options, worker_vendor };
+        let base = Base { commit, withheld, history };
+        // A run with no base could be neither resumed nor shown.
+        let steps = [
+            ("start", start.into_event()),
+            ("base", base.clone().into_event()),
+            ("project", project.into_event()),
+        ];
+        self.journal.append(&session.id, &steps.map(|(key, event)| (Some(key), event)))?;
+        Ok((session, base))
+    }
+
+    /// Takes a run from wherever it stands to its verdict.
+    pub async fn resume(&self, id: &str) -> Result<Report> {
+        self.finish(self.session(&self.find_run(id)?.session)?).await
+    }
+
+    pub(crate) async fn finish(&self, session: Session<'_>) -> Result<Report> {
+        session.conclude(Box::pin(drive(&session)).await)?;
+        let id = session.id.clone();
+        drop(session);
+        self.report(&id)
+    }
+
+    pub(crate) fn find_run(&self, id: &str) -> Result<ouroboros_journal::History> {
+        self.find(KIND, id, "status executions")
+    }
+
+    pub(crate) fn repository(&self, start: &Start, base: &Base) -> Result<Repository> {
+        if !start.folder.is_dir() {
+            let cause = format!("the project's folder {} is gone", start.folder.display());
+            return Err(Error::input(cause, "Move it back, or start a new run where it is now."));
+        }
+        Ok(Repository::open(&start.folder, base.history.as_deref(), &self.settings.state)?)
+    }
+}
+
+pub(crate) async fn drive(session: &Session<'_>) -> Result<Evaluated> {
+    let mut run = Run::open(session)?;
+    let candidate = match session.recall::<Candidate>("candidate")? {
+        Some(candidate) => candidate,
+        None => {
+            run.discover().await?;
+            let contract = run.define().await?;
+            let plan = run.design().await?;
+            session.commit("candidate", run.deliver(&plan, contract).await?)?
+        }
+    };
+    let first = Examination {
+        number: 1,
+        deliberative: session.engine.settings.deliberative,
+        ..<_>::default()
+    };
+    let first = session.step("evaluation/1", async { Ok(first) }).await?;
+    let examination = session.history()?.last().copied().unwrap_or(first);
+    let evaluated = run.evaluate(&candidate, examination).await?;
+    if run.start.options.apply && evaluated.verdict == Verdict::Approved {
+        session.step("apply", async { session.apply() }).await?;
+    }
+    Ok(evaluated)
+}
+
+pub(crate) fn branch(id: &str) -> String {
+    format!("ooo/{id}")
+}
+
+impl<'a> Run<'a> {
+    pub(crate) fn open(session: &'a Session<'a>) -> Result<Self> {
+        let (engine, settings) = (session.engine, &session.engine.settings);
+        let (start, base): (Start, Base) = (session.require("start")?, session.require("base")?);
+        let repository = engine.repository(&start, &base)?;
+        let scratch = settings.state.join("work").join(&session.id);
+        // Left by a process that was killed.
+        let _ = fs_err::remove_dir_all(&scratch);
+        fs_err::create_dir_all(&scratch)?;
+        let site = Site {
+            sandbox: engine.sandbox().clone(),
+            env: settings.env.clone(),
+            redactor: settings.redactor.clone(),
+            allowances: settings.allowances.clone(),
+            own_program: settings.own_program.clone(),
+            scratch,
+            base: base.commit.clone(),
+            withheld: base.withheld.clone(),
+            hidden: [settings.state.clone()].into_iter().chain(start.seed_path.clone()).collect(),
+            repository,
+        };
+        let doubted = session.recall::<ouroboros_core::event::Stop>(discover::DOUBT)?.is_some();
+        Ok(Self {
+            base_tree: site.repository.tree(&base.commit)?,
+            project: session.require("project")?,
+            lab: Lab::new(site, settings.state.join("evidence").join(&session.id))?,
+            round: if doubted { "1b" } else { "1" }.into(),
+            running: Mutex::default(),
+            session,
+            start,
+            base,
+        })
+    }
+
+    pub(crate) fn engine(&self) -> &'a Engine {
+        self.session.engine
+    }
+
+    pub(crate) fn seed(&self) -> &Seed {
+        &self.start.seed
+    }
+
+    pub(crate) fn repository(&self) -> &Repository {
+        &self.lab.site().repository
+    }
+
+    /// The contract with every ruling so far.
+    pub(crate) fn contract(&self) -> Result<Contract> {
+        Ok(self.session.history()?.contract().unwrap_or_else(|| Contract::of_seed(self.seed())))
+    }
+
+    /// Runs a check on a tree, once in a round.
+    pub(crate) async fn check(&self, tree: &str, action: &Action) -> Result<Outcome> {
+        let key =
+            format!("check/{}/{}/{}", self.round, &tree[..16], &text::fingerprint(action)[..16]);
+        let turn = self
+            .running
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(key.clone())
+            .or_default()
+            .clone();
+        let _turn = turn.lock().await;
+        let is_projects =
+            self.project.checks.iter().any(|check| Some(&*check.command) == action.script());
+        let own = self.engine().settings.check_timeout;
+        let timeout =
+            if is_projects { Duration::from_secs(self.project.timeout_seconds) } else { own };
+        self.session.step(&key, async { Ok(self.lab.run(tree, action, timeout).await?) }).await
+    }
+}
+
+impl Drop for Run<'_> {
+    fn drop(&mut self) {
+        let _ = ouroboros_workspace::remove(&self.lab.site().scratch);
+    }
+}

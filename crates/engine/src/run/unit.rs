@@ -1,0 +1,314 @@
+//! One unit: attempts until its own checks pass, then its merge.
+
+use std::collections::BTreeSet;
+
+use ouroboros_agents::{Reply, Room, Trouble};
+use ouroboros_core::event::{Attempt, Contribution, Footing, Merge};
+use ouroboros_core::evidence::Evidence;
+use ouroboros_core::plan::Unit;
+use ouroboros_core::text;
+use ouroboros_core::usage::Usage;
+use ouroboros_core::verdict::CriterionResult;
+use ouroboros_workspace::Merged;
+use serde_json::json;
+
+use super::deliver::Delivery;
+use super::hints::Hint;
+use crate::evaluate::Subject;
+use crate::{Part, Progress, Result, prompts};
+
+/// How often a unit that proves too big is halved.
+const DEEPEST_SPLIT: usize = 2;
+
+/// The work on one unit so far.
+pub(super) struct Effort<'a> {
+    pub(super) delivery: &'a Delivery<'a>,
+    pub(super) unit: &'a Unit,
+    /// What the work started from, and where it stands.
+    footing: String,
+    pub(super) commit: String,
+    attempts: usize,
+    /// Attempts that count against the unit's limit. Resolving a conflict does not.
+    charged: usize,
+    merges: usize,
+    /// Authored checks that the worker has seen, and so may dispute.
+    pub(super) shown: BTreeSet<String>,
+    pub(super) ruled: BTreeSet<String>,
+    pub(super) failing: BTreeSet<usize>,
+    pub(super) contributions: Vec<Contribution>,
+    pub(super) unmerged: bool,
+}
+
+impl<'a> Effort<'a> {
+    pub(super) async fn deliver(delivery: &'a Delivery<'a>, unit: &'a Unit) -> Result<Self> {
+        let footing = async { Ok(Footing { unit: unit.number, commit: delivery.head() }) };
+        let footing =
+            delivery.run.session.step(&format!("unit/{}", unit.number), footing).await?.commit;
+        let mut effort = Self {
+            delivery,
+            unit,
+            commit: footing.clone(),
+            footing,
+            attempts: 0,
+            charged: 0,
+            merges: 0,
+            shown: BTreeSet::new(),
+            ruled: BTreeSet::new(),
+            failing: BTreeSet::new(),
+            contributions: vec![],
+            unmerged: false,
+        };
+        effort.pursue(&unit.criteria, vec![], 0).await?;
+        effort.merge().await?;
+        Ok(effort)
+    }
+
+    /// One more attempt, on top of all the merged work. Nothing, if the unit has no attempt left.
+    pub(super) async fn repair(&mut self, tip: &str, hint: Hint) -> Result<Option<Merge>> {
+        if self.charged >= self.delivery.run.engine().settings.attempts {
+            return Ok(None);
+        }
+        self.say(&hint.says);
+        self.charged += 1;
+        (self.footing, self.commit) = (tip.into(), tip.into());
+        self.attempt(&self.unit.criteria, &[hint]).await?;
+        self.merge().await
+    }
+
+    /// Attempts `criteria` until they pass their gate, or the attempts run out.
+    async fn pursue(
+        &mut self,
+        criteria: &[usize],
+        mut hints: Vec<Hint>,
+        depth: usize,
+    ) -> Result<()> {
+        let limit = self.delivery.run.engine().settings.attempts;
+        for turn in 1..=limit {
+            self.charged = self.charged.max(turn);
+            let attempt = self.attempt(criteria, &hints).await?;
+            let mut results = self.gate(criteria).await?;
+            let (amended, rulings) = self.hear(&attempt.reply, &results, turn == limit).await?;
+            if amended {
+                results = self.gate(criteria).await?;
+            }
+            hints = self.hints(&results);
+            if hints.is_empty() {
+                break;
+            }
+            let open: Vec<_> =
+                criteria.iter().copied().filter(|number| self.failing.contains(number)).collect();
+            let too_big = attempt.cut_short.is_some() || turn > 1;
+            if too_big && open.len() > 1 && depth < DEEPEST_SPLIT && turn < limit {
+                self.say("too big to do at once; splitting it");
+                for half in open.chunks(open.len().div_ceil(2)) {
+                    let own = hints
+                        .iter()
+                        .filter(|hint| hint.criterion.is_none_or(|n| half.contains(&n)));
+                    Box::pin(self.pursue(half, own.cloned().collect(), depth + 1)).await?;
+                }
+                break;
+            }
+            hints.extend(rulings);
+            hints.extend(
+                attempt
+                    .cut_short
+                    .map(|why| Hint::new(format!("That attempt was cut short: {why}."))),
+            );
+        }
+        Ok(())
+    }
+
+    /// What the criteria's own checks say of the work as it stands.
+    async fn gate(&mut self, criteria: &[usize]) -> Result<Vec<CriterionResult>> {
+        let (run, contract) = (self.delivery.run, self.delivery.contract().clone());
+        let base = run.lab.site().tree(&run.base_tree)?;
+        let own = [self.contribution(&self.footing, &self.commit)];
+        let subject = Subject::new(run, &base, &self.commit, &contract, &[], &own)?;
+        let mut results = Vec::new();
+        for &number in criteria {
+            let result = subject.criterion(number).await?;
+            let assessment = &result.assessment;
+            self.say(format!(
+                "criterion {number} is {}: {}",
+                text::name(&assessment.evidence),
+                assessment.reason
+            ));
+            if assessment.evidence == Evidence::Failed {
+                self.failing.insert(number);
+            } else {
+                self.failing.remove(&number);
+            }
+            results.push(result);
+        }
+        Ok(results)
+    }
+
+    async fn attempt(&mut self, criteria: &[usize], hints: &[Hint]) -> Result<Attempt> {
+        self.attempts += 1;
+        let key = format!("unit/{}/attempt/{}", self.unit.number, self.attempts);
+        let attempt = self.delivery.run.session.step(&key, self.work(criteria, hints)).await?;
+        self.commit.clone_from(&attempt.commit);
+        Ok(attempt)
+    }
+
+    async fn work(&self, criteria: &[usize], hints: &[Hint]) -> Result<Attempt> {
+        let run = self.delivery.run;
+        let (engine, repository) = (run.engine(), run.repository());
+        let agent = engine.settings.cast.agent(Part::Worker)?;
+        self.say(format!(
+            "attempt {} at {}, by {}",
+            self.attempts,
+            text::criteria(criteria),
+            agent.name()
+        ));
+        let before = repository.tree(&self.commit)?;
+        let desk = run.lab.desk(&before).await?;
+        let mut env = desk.env.clone();
+        let numbers: Vec<_> = criteria.iter().map(usize::to_string).collect();
+        env.insert("OUROBOROS_CRITERIA".into(), numbers.join(","));
+        env.insert("OUROBOROS_ATTEMPT".into(), self.attempts.to_string());
+        env.insert("OUROBOROS_GENERATION".into(), "1".into());
+        let room = Room {
+            sandbox: engine.sandbox(),
+            policy: desk.policy.clone(),
+            env,
+            timeout: engine.settings.attempt_timeout,
+        };
+        let mut on_activity = |activity: &str| {
+            let activity = engine.settings.redactor.redact(&text::headline(activity, 100));
+            (engine.watcher)(Progress::Activity(&format!("Unit {}: {activity}", self.unit.number)));
+        };
+        let worked = agent.work(self.prompt(criteria, hints)?, room, &mut on_activity).await;
+        let tree = desk.checkout.capture(&desk.lent)?;
+        let (reply, cut_short) = match worked.map_err(|fault| engine.redacted(fault)) {
+            Ok(reply) => (reply, None),
+            // Its files decide. But an agent that fails at its first touch is set up wrongly.
+            Err(fault) => match fault.trouble {
+                Trouble::Ended(how) if tree != before || self.attempts > 1 => (
+                    Reply { text: String::new(), usage: Usage { calls: 1, ..Usage::default() } },
+                    Some(how),
+                ),
+                _ => return Err(fault.into()),
+            },
+        };
+        let commit = repository.commit(&tree, Some(&self.footing), &self.message())?;
+        repository.set_ref(
+            &format!("refs/ouroboros/{}/{}-{}", run.session.id, self.unit.number, self.attempts),
+            &commit,
+        )?;
+        Ok(Attempt {
+            unit: self.unit.number,
+            criteria: criteria.into(),
+            number: self.attempts,
+            cut_short,
+            commit,
+            reply: engine.settings.redactor.redact(&text::clip(&reply.text, 4_000)),
+            usage: reply.usage,
+        })
+    }
+
+    fn prompt(&self, criteria: &[usize], hints: &[Hint]) -> Result<String> {
+        let (seed, contract) = (self.delivery.run.seed(), self.delivery.contract());
+        let criterion = |&number: &usize| {
+            let criterion = &seed.acceptance_criteria[number - 1];
+            json!({
+                "number": number, "description": criterion.description,
+                "expected_artifacts": criterion.expected_artifacts, "may_change": contract.terms(number).may_change,
+            })
+        };
+        let disputable: Vec<_> = hints
+            .iter()
+            .filter_map(|hint| hint.check.as_ref())
+            .filter(|id| !self.ruled.contains(*id))
+            .collect();
+        // Only these parts of the Seed, so that no template can reach a check.
+        let seed_part = json!({
+            "goal": seed.goal, "constraints": seed.constraints, "assumptions": seed.assumptions,
+            "ontology_schema": seed.ontology_schema,
+        });
+        prompts::input(
+            "worker",
+            &json!({
+                "seed": seed_part, "is_code": seed.is_code(), "summary": self.delivery.summary,
+                "interface": contract.interface_for(criteria), "criteria": criteria.iter().map(criterion).collect::<Vec<_>>(),
+                "hints": hints, "disputable": disputable,
+            }),
+        )
+    }
+
+    /// Puts the work on the branch. A conflict goes back to the worker, with both sides.
+    async fn merge(&mut self) -> Result<Option<Merge>> {
+        let delivery = self.delivery;
+        let _turn = delivery.merging.lock().await;
+        for turn in 1.. {
+            self.merges += 1;
+            let key = format!("unit/{}/merge/{}", self.unit.number, self.merges);
+            let merge = delivery.run.session.step(&key, async { self.merge_now() }).await?;
+            if merge.conflicts.is_empty() {
+                self.contributions.push(self.contribution(&merge.onto, &merge.commit));
+                return Ok(Some(merge));
+            }
+            self.say(format!(
+                "conflicts with the merged work in {}",
+                text::some_of(&merge.conflicts)
+            ));
+            if turn > delivery.run.engine().settings.attempts {
+                break;
+            }
+            let hint =
+                Hint::of_conflict(delivery.run.repository(), &self.footing, &self.commit, &merge)?;
+            (self.footing, self.commit) = (merge.onto, merge.commit);
+            self.attempt(&self.unit.criteria, &[hint]).await?;
+        }
+        self.unmerged = true;
+        Ok(None)
+    }
+
+    fn merge_now(&self) -> Result<Merge> {
+        let (run, onto) = (self.delivery.run, self.delivery.head());
+        let repository = run.repository();
+        let Merged { tree, mut conflicts } = if onto == self.footing {
+            Merged { tree: repository.tree(&self.commit)?, conflicts: vec![] }
+        } else {
+            repository.merge(&self.footing, &onto, &self.commit)?
+        };
+        if self.merges > 1 {
+            conflicts.extend(repository.grep(&tree, &["<<<<<<< merged"])?);
+        }
+        let commit = match () {
+            () if tree == repository.tree(&onto)? => onto.clone(),
+            () if onto == self.footing => self.commit.clone(),
+            () => repository.commit(&tree, Some(&onto), &self.message())?,
+        };
+        if conflicts.is_empty() {
+            repository
+                .set_ref(&format!("refs/heads/{}", super::branch(&run.session.id)), &commit)?;
+            self.delivery.advance(&commit);
+        }
+        Ok(Merge { unit: self.unit.number, onto, commit, conflicts })
+    }
+
+    fn contribution(&self, from: &str, to: &str) -> Contribution {
+        Contribution { criteria: self.unit.criteria.clone(), from: from.into(), to: to.into() }
+    }
+
+    fn message(&self) -> String {
+        let description =
+            |number: &usize| &self.delivery.run.seed().acceptance_criteria[number - 1].description;
+        let lines: Vec<_> = self
+            .unit
+            .criteria
+            .iter()
+            .map(|n| format!("Criterion {n}: {}", description(n)))
+            .collect();
+        format!(
+            "{}\n\n{}",
+            text::headline(description(&self.unit.criteria[0]), 70),
+            lines.join("\n")
+        )
+    }
+
+    pub(super) fn say(&self, what: impl AsRef<str>) {
+        self.delivery.run.engine().say(format!("Unit {}: {}", self.unit.number, what.as_ref()));
+    }
+}

@@ -1,0 +1,61 @@
+//! Everything that the engine needs from the configuration, already resolved.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use ouroboros_agents::Agent;
+use ouroboros_checks::Allowances;
+use ouroboros_core::document::Problem;
+use ouroboros_core::redact::Redactor;
+use ouroboros_workspace::{Env, Mechanism};
+
+#[derive(Clone)]
+pub struct Settings {
+    pub state: PathBuf,
+    /// The user's variables, which agents inherit.
+    pub env: Env,
+    pub own_program: PathBuf,
+    pub redactor: Redactor,
+    /// The sandboxes to try, in order.
+    pub mechanisms: Vec<Mechanism>,
+    pub allowances: Allowances,
+    pub cast: Cast,
+    /// For each unit, the first one included.
+    pub attempts: usize,
+    pub attempt_timeout: Duration,
+    pub model_timeout: Duration,
+    pub check_timeout: Duration,
+    /// Whether a consensus is argued out instead of put to a vote.
+    pub deliberative: bool,
+}
+
+/// The parts that can be given to different agents.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Part {
+    Worker,
+    Interviewer,
+    CheckAuthor,
+    Planner,
+    Judge,
+    Reviewer,
+    Advocate,
+    DevilsAdvocate,
+    Chair,
+}
+
+/// Who plays each part. A part that nobody can play is a problem only once it is needed.
+#[derive(Debug, Clone, Default)]
+pub struct Cast {
+    pub parts: BTreeMap<Part, Result<Agent, Problem>>,
+    pub seats: Vec<Agent>,
+}
+
+impl Cast {
+    pub fn agent(&self, part: Part) -> Result<&Agent, Problem> {
+        let missing = || {
+            Problem::new(format!("no agent is set for {part:?}"), "Run `ouroboros status health`.")
+        };
+        self.parts.get(&part).ok_or_else(missing)?.as_ref().map_err(Clone::clone)
+    }
+}

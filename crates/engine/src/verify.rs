@@ -1,0 +1,38 @@
+//! Judges a change that somebody else made, with no model and no worker.
+
+use ouroboros_core::event::{Candidate, Contribution};
+use ouroboros_workspace::Repository;
+
+use crate::{Engine, Error, Order, Report, Result};
+
+impl Engine {
+    /// Evaluates what `head` adds to `base`. Without a `head`, that is the files as they are now.
+    pub async fn verify(&self, mut order: Order, base: &str, head: Option<&str>) -> Result<Report> {
+        order.folder = self.project_folder(&order.folder)?;
+        order.options.checks_only = true;
+        if !Repository::tracks(&order.folder)? {
+            let cause = format!("{} is not in a git repository", order.folder.display());
+            return Err(Error::input(cause, "Run this where the branch is."));
+        }
+        let repository = Repository::open(&order.folder, None, &self.settings.state)?;
+        let fetch = "In a shallow clone, fetch it first: `git fetch --unshallow`.";
+        let resolve = |name: &str| {
+            repository
+                .resolve(name)
+                .map_err(|_| Error::input(format!("git knows no commit `{name}`"), fetch))
+        };
+        let commit = head.map_or_else(|| Ok(repository.snapshot()?), resolve)?;
+        // What the base branch gained since is not this change's doing.
+        let fork = repository.merge_base(&resolve(base)?, &commit);
+        let fork = fork.map_err(|_| {
+            Error::input(format!("`{base}` has no history in common with the change"), fetch)
+        })?;
+
+        let criteria = order.seed.criteria().map(|(number, _)| number).collect();
+        let contributions = vec![Contribution { criteria, from: fork.clone(), to: commit.clone() }];
+        let (session, _) = self.found(order, None, &repository, [fork, commit.clone()], None)?;
+        let branch = head.unwrap_or("HEAD").into();
+        session.commit("candidate", Candidate { commit, branch, contributions, undone: vec![] })?;
+        self.finish(session).await
+    }
+}
