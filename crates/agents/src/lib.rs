@@ -78,7 +78,10 @@ impl Agent {
         let whole = || format!("{instructions}\n\n{input}");
         let (arguments, prompt) = match self {
             Self::Api(api) => {
-                return api.ask(question, room.timeout).await.map_err(|trouble| self.fault(trouble));
+                return api
+                    .ask(question, room.timeout)
+                    .await
+                    .map_err(|trouble| self.fault(trouble));
             }
             Self::Host { host, .. } => match host.instructions_flag {
                 Some(flag) => ([host.asking, &[flag, instructions]].concat(), (*input).to_owned()),

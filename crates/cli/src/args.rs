@@ -1,0 +1,329 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+/// From a vague request to verified code.
+#[derive(Parser)]
+#[command(name = "ouroboros", version, after_help = AFTER_HELP)]
+pub(crate) struct Arguments {
+    /// Print the result as one JSON value
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+const AFTER_HELP: &str = "Start with `ouroboros demo`, or with `ouroboros interview \"what you want\"`.\n\n\
+    Exit status: 0 approved or done, 1 rejected or failed, 2 bad input, 3 unverified, 4 paused, 130 interrupted.";
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Watch the whole loop on a small project, with a scripted model: no key, no network
+    Demo {
+        /// Work in this new folder and keep it
+        #[arg(long, value_name = "DIR")]
+        keep: Option<PathBuf>,
+    },
+    /// Answer questions until the request is clear, and get a Seed
+    #[command(visible_alias = "init", args_conflicts_with_subcommands = true)]
+    Interview {
+        #[command(subcommand)]
+        command: Option<InterviewCommand>,
+        #[command(flatten)]
+        start: InterviewArgs,
+    },
+    /// Write the Seed of an interview, or check a Seed's file
+    #[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+    Seed {
+        #[command(subcommand)]
+        command: Option<SeedCommand>,
+        #[arg(required = true)]
+        interview_id: Option<String>,
+        /// Write it although the ambiguity is above 0.2
+        #[arg(long)]
+        force: bool,
+        #[command(flatten)]
+        agents: AgentArgs,
+    },
+    /// Have your agent build a Seed on a branch, and judge the result
+    #[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+    Run {
+        #[command(subcommand)]
+        command: Option<RunCommand>,
+        #[command(flatten)]
+        run: RunArgs,
+    },
+    /// Go on with a run that stopped; without an id, list those that did
+    Resume(ResumeArgs),
+    /// Judge a run's candidate again
+    Evaluate {
+        id: String,
+        /// Ask several seats to vote, whatever the judge says
+        #[arg(long)]
+        consensus: bool,
+        /// Reach the consensus by argument: an advocate, a devil's advocate and a chair
+        #[arg(long)]
+        deliberative: bool,
+        #[command(flatten)]
+        agents: AgentArgs,
+    },
+    /// Record that you checked a criterion, or a change to the tests, yourself
+    Accept {
+        id: String,
+        /// Criterion numbers
+        #[arg(required_unless_present = "test_change", value_delimiter = ',')]
+        criteria: Vec<usize>,
+        /// A test file whose change is right
+        #[arg(long, value_name = "PATH")]
+        test_change: Vec<String>,
+        /// What you did to check it
+        #[arg(long)]
+        note: Option<String>,
+    },
+    /// Bring a run's work into your files
+    Apply {
+        id: String,
+        /// Even if it is not approved
+        #[arg(long)]
+        force: bool,
+    },
+    /// Show the checks that a run is judged by, the hidden ones too
+    Contract { id: String },
+    /// Judge any branch with no model, or run a receipt's checks again
+    Verify(VerifyArgs),
+    /// Write a verdict with all that is needed to reach it again
+    Receipt {
+        id: String,
+        /// Write it to this file instead of standard output
+        #[arg(long, short, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// Check a file or a text against a quality bar
+    Qa(QaArgs),
+    /// Show runs, and whether everything is set up
+    #[command(subcommand)]
+    Status(StatusCommand),
+    /// Show the lint, build and test commands that a project is checked with
+    Detect {
+        #[arg(default_value = ".")]
+        dir: PathBuf,
+        /// Save them as .ouroboros/mechanical.toml, to be edited
+        #[arg(long)]
+        write: bool,
+        /// Save them, even over an existing file
+        #[arg(long, short)]
+        force: bool,
+    },
+    /// Show or change the settings
+    Config {
+        #[command(subcommand)]
+        command: Option<ConfigCommand>,
+    },
+    #[command(name = ouroboros_checks::browser::COMMAND, hide = true)]
+    BrowserCheck,
+}
+
+#[derive(Args, Default)]
+pub(crate) struct AgentArgs {
+    /// The agent that does the work: claude, codex or command
+    #[arg(long, value_name = "NAME")]
+    pub(crate) runtime: Option<String>,
+    /// What asks, writes checks and judges: an agent's name, or `api`
+    #[arg(long, value_name = "NAME")]
+    pub(crate) llm_backend: Option<String>,
+    /// The model for every role
+    #[arg(long, short)]
+    pub(crate) model: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum InterviewCommand {
+    /// Start or resume an interview; the word may be left out
+    Start(InterviewArgs),
+    /// List the interviews
+    List,
+}
+
+#[derive(Args)]
+pub(crate) struct InterviewArgs {
+    /// What you want built
+    #[arg(conflicts_with = "resume")]
+    pub(crate) request: Option<String>,
+    /// Go on with an earlier interview
+    #[arg(long, short, value_name = "ID")]
+    pub(crate) resume: Option<String>,
+    /// When the answers end, write a Seed although the ambiguity is above 0.2
+    #[arg(long)]
+    pub(crate) force: bool,
+    #[command(flatten)]
+    pub(crate) agents: AgentArgs,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum SeedCommand {
+    /// Load and grade a Seed, with no model call
+    Check { file: PathBuf },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum RunCommand {
+    /// The same as `run`
+    #[command(hide = true)]
+    Workflow(RunArgs),
+    /// The same as `resume`
+    #[command(hide = true)]
+    Resume(ResumeArgs),
+}
+
+#[derive(Args)]
+#[expect(clippy::struct_excessive_bools, reason = "flags")]
+pub(crate) struct RunArgs {
+    /// A Seed's file, or the id of one that an interview wrote
+    #[arg(required_unless_present = "resume")]
+    pub(crate) seed: Option<PathBuf>,
+    /// The project's folder [default: the Seed's folder, or this one for a Seed from an interview]
+    #[arg(long, value_name = "DIR")]
+    pub(crate) project_dir: Option<PathBuf>,
+    /// Show the plan and spend nothing
+    #[arg(long, short = 'n')]
+    pub(crate) dry_run: bool,
+    /// Call no model but the worker: the Seed's own checks decide
+    #[arg(long)]
+    pub(crate) checks_only: bool,
+    /// Refuse a judge's word, a worker's own tests, old failures and a missing sandbox
+    #[arg(long)]
+    pub(crate) strict: bool,
+    /// Bring the work into your files if it is approved
+    #[arg(long)]
+    pub(crate) apply: bool,
+    /// How many units to work on at once
+    #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u8).range(1..))]
+    pub(crate) jobs: Option<u8>,
+    /// The same as `--jobs 1`
+    #[arg(long, short, conflicts_with = "jobs")]
+    pub(crate) sequential: bool,
+    /// End at the first verdict
+    #[arg(long)]
+    pub(crate) no_auto_evolve: bool,
+    /// The same as `ouroboros resume ID`
+    #[arg(long, short, value_name = "ID", conflicts_with = "dry_run")]
+    pub(crate) resume: Option<String>,
+    #[command(flatten)]
+    pub(crate) agents: AgentArgs,
+}
+
+#[derive(Args)]
+pub(crate) struct ResumeArgs {
+    pub(crate) id: Option<String>,
+    #[command(flatten)]
+    pub(crate) agents: AgentArgs,
+}
+
+#[derive(Args)]
+pub(crate) struct VerifyArgs {
+    /// The branch or commit that the change is meant for
+    #[arg(long, value_name = "REF", required_unless_present = "receipt")]
+    pub(crate) base: Option<String>,
+    /// The change [default: your files as they are]
+    #[arg(long, value_name = "REF")]
+    pub(crate) head: Option<String>,
+    /// Also decide this Seed's criteria, by its own checks
+    #[arg(long, value_name = "FILE")]
+    pub(crate) seed: Option<PathBuf>,
+    /// Refuse new tests as sole proof, old failures and a missing sandbox
+    #[arg(long)]
+    pub(crate) strict: bool,
+    #[arg(long, value_name = "FILE", help = "Write the result as JUnit XML")]
+    pub(crate) junit: Option<PathBuf>,
+    /// Write the result as Markdown
+    #[arg(long, value_name = "FILE")]
+    pub(crate) markdown: Option<PathBuf>,
+    /// Run this receipt's checks in a fresh clone, and say whether its verdict holds
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["base", "head", "seed", "strict", "junit", "markdown"])]
+    pub(crate) receipt: Option<PathBuf>,
+    /// The project's folder
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    pub(crate) project_dir: PathBuf,
+}
+
+#[derive(Args)]
+pub(crate) struct QaArgs {
+    /// A file, or the text itself
+    pub(crate) artifact: String,
+    /// What it must be like to pass
+    #[arg(
+        long,
+        short,
+        default_value = "It is correct, complete and clear, and does what it sets out to do."
+    )]
+    pub(crate) quality_bar: String,
+    /// What kind of thing it is
+    #[arg(long, short = 't', default_value = "code")]
+    pub(crate) artifact_type: String,
+    /// A file or a text to compare it with
+    #[arg(long, short)]
+    pub(crate) reference: Option<String>,
+    /// The lowest score that passes
+    #[arg(long, default_value_t = ouroboros_core::qa::PASS, value_parser = fraction)]
+    pub(crate) pass_threshold: f64,
+    /// Record it with an earlier check of the same artifact
+    #[arg(long, value_name = "ID")]
+    pub(crate) qa_session_id: Option<String>,
+    /// A Seed, as a file or a text, that it should satisfy
+    #[arg(long, value_name = "SEED")]
+    pub(crate) seed_content: Option<String>,
+    #[command(flatten)]
+    pub(crate) agents: AgentArgs,
+}
+
+fn fraction(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|number| (0.0..=1.0).contains(number)).ok_or("it must be from 0 to 1")
+}
+
+#[derive(Subcommand)]
+pub(crate) enum StatusCommand {
+    /// List the runs, newest first
+    Executions {
+        /// How many
+        #[arg(long, short = 'n', default_value_t = 10)]
+        limit: usize,
+        /// All of them
+        #[arg(long, short)]
+        all: bool,
+    },
+    /// Show one run
+    Execution {
+        id: String,
+        /// Show what each check printed, the hidden ones too
+        #[arg(long, conflicts_with = "events")]
+        checks: bool,
+        /// Show its journal, hidden checks included
+        #[arg(long, short)]
+        events: bool,
+    },
+    /// Show how far a run's work has moved from its Seed
+    Drift { id: String },
+    /// Show which agent, model and sandbox would be used
+    Health,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum ConfigCommand {
+    /// Show each setting, and where its value comes from
+    Show { section: Option<String> },
+    /// Change a setting
+    Set {
+        key: String,
+        /// A list is written like `[a, b]`
+        #[arg(allow_hyphen_values = true)]
+        value: String,
+    },
+    /// Show or choose the agent, for work and for model calls
+    Backend { name: Option<String> },
+    /// Check the configuration's files
+    Validate,
+    /// Write a configuration that explains each setting
+    Init,
+}

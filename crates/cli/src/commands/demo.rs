@@ -1,0 +1,104 @@
+//! The whole loop on a bundled project. Only the agent is scripted.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use ouroboros_core::document::Problem;
+use ouroboros_core::event::Options;
+use ouroboros_engine::{Engine, Order};
+use serde_json::json;
+
+use super::interview::converse;
+use crate::args::AgentArgs;
+use crate::config::{Config, environment};
+use crate::console::{BOLD, Console, DIM, Exit, Page, UNSURE};
+use crate::render;
+
+macro_rules! bundled {
+    ($($path:literal),* $(,)?) => { [$(($path, include_str!(concat!("../../demo/", $path)))),*] };
+}
+
+const FILES: [(&str, &str); 14] = bundled![
+    "agent.sh",
+    "project/mechanical.toml",
+    "project/test.sh",
+    "project/todo.sh",
+    "replies/check-author.json",
+    "replies/interviewer-0.json",
+    "replies/interviewer-1.json",
+    "replies/interviewer-2.json",
+    "replies/judge.json",
+    "replies/planner.json",
+    "replies/seed-writer.json",
+    "replies/voter.json",
+    "work/1.sh",
+    "work/2.sh",
+];
+const REQUEST: &str = "a to-do app";
+const ANSWERS: [&str; 2] =
+    ["Add an item, and mark one as done by its number. Bash only.", "Refuse it with status 1."];
+const NOTICE: &str = "The model and the worker in this demo are scripted. Git, the journal, the checks and the verdict are real.";
+
+pub(super) async fn demo(keep: Option<PathBuf>, console: &Console) -> Result<Exit> {
+    let temporary = tempfile::Builder::new().prefix("ouroboros-demo-").tempdir()?;
+    let root = lay_out(keep.as_deref().unwrap_or(temporary.path()))?;
+    let (folder, mut env) = (root.join("project"), environment());
+    env.retain(|name, _| !name.starts_with("OUROBOROS_"));
+    env.insert("OUROBOROS_HOME".into(), root.join("state").display().to_string());
+    let engine =
+        Engine::open(Config::load(env, &AgentArgs::default())?.settings()?, Console::watcher())?;
+    Page::default().styled(UNSURE, NOTICE).line("").span(BOLD, "Interview: ").line(REQUEST).tell();
+
+    let mut interview = engine.start_interview(REQUEST, &folder)?;
+    let mut answers = ANSWERS.into_iter();
+    let listen = async || {
+        Ok(answers
+            .next()
+            .inspect(|answer| Page::default().span(DIM, "> ").line(answer).tell())
+            .map(String::from))
+    };
+    converse(&mut interview, listen).await?;
+    let written = interview.write_seed(false).await?;
+    let mut page = Page::default();
+    render::seed(page.line(""), &written.seed);
+    page.line("").tell();
+
+    let order = Order {
+        seed: written.seed,
+        seed_path: Some(written.path),
+        folder,
+        options: Options::default(),
+    };
+    let report = engine.resume(&engine.begin(order)?).await?;
+    let mut value = json!(report);
+    value["scripted"] = true.into();
+    console.show(&value, |page| {
+        render::verdict(page.line(""), &report);
+        page.line("").styled(UNSURE, NOTICE);
+        match keep {
+            Some(_) => page
+                .line(format!("Look around with OUROBOROS_HOME={}.", root.join("state").display())),
+            None => page
+                .line("Try it on your own project with `ouroboros interview \"what you want\"`."),
+        };
+    });
+    Ok(report.verdict.map_or(Exit::Failed, Exit::from))
+}
+
+fn lay_out(root: &Path) -> Result<PathBuf> {
+    if root.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+        return Err(
+            Problem::new(format!("{} is not empty", root.display()), "Name a new folder.").into()
+        );
+    }
+    fs_err::create_dir_all(root)?;
+    let root = fs_err::canonicalize(root)?;
+    let config = json!({"orchestrator": {"runtime_backend": "command", "command": ["bash", root.join("agent.sh")]}});
+    let config = serde_saphyr::to_string(&config)?;
+    for (path, content) in FILES.into_iter().chain([("state/settings.yaml", config.as_str())]) {
+        let path = root.join(path.replace("mechanical.toml", ouroboros_checks::OVERRIDES));
+        fs_err::create_dir_all(path.parent().unwrap_or(&root))?;
+        fs_err::write(path, content)?;
+    }
+    Ok(root)
+}

@@ -1,0 +1,107 @@
+//! Each command: one call of the engine, and what is shown of its result.
+
+mod config;
+mod demo;
+mod interview;
+mod qa;
+mod run;
+mod seed;
+mod status;
+mod verify;
+
+use anyhow::Result;
+use ouroboros_core::event::Acceptance;
+use ouroboros_engine::{Engine, Part};
+
+use crate::args::{AgentArgs, Command, InterviewCommand, RunCommand, SeedCommand};
+use crate::config::{Config, environment};
+use crate::console::{Console, DIM, Exit, Page};
+use crate::render;
+
+pub(crate) async fn dispatch(command: Command, console: &Console) -> Result<Exit> {
+    match command {
+        Command::Demo { keep } => demo::demo(keep, console).await,
+        Command::Interview { command: Some(InterviewCommand::List), .. } => {
+            interview::list(console)
+        }
+        Command::Interview { command: Some(InterviewCommand::Start(start)), .. }
+        | Command::Interview { command: None, start } => interview::interview(start, console).await,
+        Command::Seed { command: Some(SeedCommand::Check { file }), .. } => {
+            seed::check(&file, console)
+        }
+        Command::Seed { command: None, interview_id, force, agents } => {
+            seed::write(&interview_id.unwrap_or_default(), force, &agents, console).await
+        }
+        Command::Run { command: Some(RunCommand::Resume(resume)), .. }
+        | Command::Resume(resume) => run::resume(resume, console).await,
+        Command::Run { command: Some(RunCommand::Workflow(run)), .. }
+        | Command::Run { command: None, run } => run::run(run, console).await,
+        Command::Evaluate { id, consensus, deliberative, agents } => {
+            let report = App::open(&agents)?.engine.evaluate(&id, consensus, deliberative).await?;
+            Ok(run::conclude(&report, console))
+        }
+        Command::Accept { id, criteria, test_change, note } => {
+            let acceptance = Acceptance { criteria, test_changes: test_change, note };
+            Ok(run::conclude(&engine()?.accept(&id, acceptance).await?, console))
+        }
+        Command::Apply { id, force } => run::apply(&id, force, console),
+        Command::Contract { id } => {
+            let contract = engine()?.contract(&id)?;
+            let value = serde_json::json!({"hash": contract.hash(), "contract": contract});
+            console.show(&value, |page| render::contract(page, &contract));
+            Ok(Exit::Done)
+        }
+        Command::Verify(verify) => verify::verify(verify, console).await,
+        Command::Receipt { id, output } => verify::receipt(&id, output.as_deref(), console),
+        Command::Qa(qa) => qa::qa(qa, console).await,
+        Command::Status(status) => status::status(status, console),
+        Command::Detect { dir, write, force } => {
+            status::detect(&dir, write || force, force, console)
+        }
+        Command::Config { command } => config::config(command, console),
+        Command::BrowserCheck => {
+            let reports = std::path::PathBuf::from(std::env::var("OUROBOROS_REPORTS")?);
+            let driven = ouroboros_checks::browser::drive(
+                std::io::stdin(),
+                &reports,
+                &mut std::io::stderr(),
+            );
+            Ok(driven.map_or_else(
+                |failure| {
+                    Page::default().line(failure.to_string()).tell();
+                    Exit::Failed
+                },
+                |()| Exit::Done,
+            ))
+        }
+    }
+}
+
+struct App {
+    config: Config,
+    engine: Engine,
+}
+
+impl App {
+    fn open(flags: &AgentArgs) -> Result<Self> {
+        let config = Config::load(environment(), flags)?;
+        Ok(Self { engine: Engine::open(config.settings()?, Console::watcher())?, config })
+    }
+
+    /// Says who is about to be paid, since the user may not have chosen.
+    fn introduce(&self, parts: &[(Part, &str)]) {
+        let cast = self.config.cast();
+        let named = parts.iter().filter_map(|(part, label)| {
+            Some(format!("{label}: {}", cast.agent(*part).ok()?.name()))
+        });
+        let mut line = named.collect::<Vec<_>>().join(". ");
+        if self.config.is_detected() && self.config.text("llm.backend").is_none() {
+            line += ". Found on PATH; `ouroboros config backend` chooses another";
+        }
+        Page::default().styled(DIM, line + ".").tell();
+    }
+}
+
+fn engine() -> Result<Engine> {
+    Ok(App::open(&AgentArgs::default())?.engine)
+}

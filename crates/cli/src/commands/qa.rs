@@ -1,0 +1,62 @@
+//! A one-shot quality check.
+
+use std::path::Path;
+
+use anyhow::Result;
+use ouroboros_core::document::Problem;
+use ouroboros_core::qa::Quality;
+use ouroboros_core::{regex, text};
+use ouroboros_engine::Submission;
+use serde_json::json;
+
+use super::App;
+use crate::args::QaArgs;
+use crate::config::read_text;
+use crate::console::{BAD, Console, Exit, GOOD, PLAIN, UNSURE};
+
+pub(super) async fn qa(arguments: QaArgs, console: &Console) -> Result<Exit> {
+    let submission = Submission {
+        artifact: file_or_text(arguments.artifact)?,
+        kind: arguments.artifact_type,
+        bar: arguments.quality_bar,
+        reference: arguments.reference.map(file_or_text).transpose()?,
+        seed: arguments.seed_content.map(file_or_text).transpose()?,
+        pass_threshold: arguments.pass_threshold,
+        session: arguments.qa_session_id,
+    };
+    let (id, review) = App::open(&arguments.agents)?.engine.qa(submission).await?;
+    // Python Ouroboros exits with 2 for anything short of a pass.
+    let (style, exit) = match review.verdict {
+        Quality::Pass => (GOOD, Exit::Done),
+        Quality::Revise => (UNSURE, Exit::BadInput),
+        Quality::Fail => (BAD, Exit::BadInput),
+    };
+    let mut value = json!(review);
+    value["qa_session_id"] = id.as_str().into();
+    console.show(&value, |page| {
+        page.span(style, text::name(&review.verdict));
+        page.line(format!(
+            "  score {:.2}, passing from {:.2}  {id}",
+            review.score, review.pass_threshold
+        ));
+        page.line(&review.reasoning);
+        for (heading, items) in
+            [("Differences", &review.differences), ("Suggestions", &review.suggestions)]
+        {
+            if !items.is_empty() {
+                page.heading(heading).indented(2, PLAIN, items.join("\n"));
+            }
+        }
+    });
+    Ok(exit)
+}
+
+/// A mistyped path must not be reviewed as if it were the text.
+fn file_or_text(typed: String) -> Result<String, Problem> {
+    let looks_like_path = regex!(r"^[\w./~-]*\.[A-Za-z]\w{0,4}$").is_match(&typed);
+    if looks_like_path || Path::new(&typed).exists() {
+        read_text(Path::new(&typed), 400_000)
+    } else {
+        Ok(typed)
+    }
+}

@@ -1,0 +1,121 @@
+//! Every setting: its type, its default and its variables.
+
+use ouroboros_core::document::{Node, Problem};
+use serde_json::Value;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Text,
+    Choice(&'static [&'static str]),
+    List,
+    Flag,
+    /// A whole number from this one up.
+    Count(usize),
+}
+
+#[derive(Debug)]
+pub(crate) struct Key {
+    pub(crate) name: &'static str,
+    pub(crate) kind: Kind,
+    pub(crate) default: &'static str,
+    /// Without their `OUROBOROS_`, the strongest first.
+    pub(crate) variables: &'static [&'static str],
+    /// Python Ouroboros has it too, so it is kept in `config.yaml`.
+    pub(crate) shared: bool,
+    pub(crate) about: &'static str,
+}
+
+const fn shared(
+    name: &'static str,
+    kind: Kind,
+    default: &'static str,
+    variables: &'static [&'static str],
+    about: &'static str,
+) -> Key {
+    Key { name, kind, default, variables, shared: true, about }
+}
+
+const fn own(name: &'static str, kind: Kind, default: &'static str, about: &'static str) -> Key {
+    Key { name, kind, default, variables: &[], shared: false, about }
+}
+
+use Kind::{Choice, Count, Flag, List, Text};
+
+#[rustfmt::skip]
+pub(crate) static KEYS: &[Key] = &[
+    shared("orchestrator.runtime_backend", Text, "", &["AGENT_RUNTIME", "RUNTIME"], "The agent that does the work: claude, codex or command. Unset: the first one installed."),
+    own("orchestrator.command", List, "", "The program and arguments of the `command` runtime."),
+    shared("orchestrator.cli_path", Text, "", &["CLI_PATH"], "Claude Code's program, if it is not on PATH."),
+    shared("orchestrator.codex_cli_path", Text, "", &["CODEX_CLI_PATH"], "Codex's program, if it is not on PATH."),
+    shared("orchestrator.max_parallel_workers", Count(1), "3", &["MAX_PARALLEL_WORKERS"], "How many units are worked on at once."),
+    shared("llm.backend", Text, "", &["LLM_BACKEND"], "What asks, writes checks and judges: an agent, `api`, or a provider. Unset: the runtime."),
+    own("llm.base_url", Text, "", "Another address for the HTTP backend."),
+    own("llm.timeout_seconds", Count(1), "600", "The longest that one model call may take."),
+    shared("llm.qa_model", Text, "", &["QA_MODEL"], "The model of `qa`."),
+    shared("llm.dependency_analysis_model", Text, "", &["DEPENDENCY_ANALYSIS_MODEL"], "The planner's model."),
+    shared("models.default", Text, "", &["MODEL"], "The model of every role. Over HTTP, write it as provider/model."),
+    shared("models.pin", Flag, "false", &["PIN_MODELS"], "Use the models of single roles on an agent too, not only over HTTP."),
+    shared("clarification.default_model", Text, "", &["CLARIFICATION_MODEL"], "The interviewer's model."),
+    shared("execution.default_model", Text, "", &["EXECUTION_MODEL"], "The worker's model."),
+    shared("execution.ac_retry_attempts", Count(0), "2", &[], "How often a unit is tried again."),
+    own("execution.attempt_timeout_seconds", Count(1), "3600", "The longest that one attempt may take."),
+    shared("execution.verify_command_timeout_seconds", Count(1), "600", &[], "The longest that a criterion's check may take."),
+    shared("evaluation.semantic_model", Text, "", &["SEMANTIC_MODEL"], "The judge's and the arbiter's model."),
+    shared("evaluation.assertion_extraction_model", Text, "", &["ASSERTION_EXTRACTION_MODEL"], "The check author's model."),
+    shared("consensus.models", List, "", &["CONSENSUS_MODELS"], "The seats: agents' names, or provider/model."),
+    own("consensus.mode", Choice(&["vote", "deliberative"]), "vote", "How a consensus is reached."),
+    shared("consensus.advocate_model", Text, "", &["CONSENSUS_ADVOCATE_MODEL"], "The advocate's model."),
+    shared("consensus.devil_model", Text, "", &["CONSENSUS_DEVIL_MODEL"], "The devil's advocate's model."),
+    shared("consensus.judge_model", Text, "", &["CONSENSUS_JUDGE_MODEL"], "The chair's model."),
+    own("checks.sandbox", Choice(&["auto", "bubblewrap", "landlock", "seatbelt", "none"]), "auto", "What confines checks and workers."),
+    own("checks.network", Flag, "false", "Let checks use the network, and ports that are open on this machine."),
+    own("checks.env", List, "", "Names of variables that checks may see."),
+    own("checks.files", List, "", "Ignored files and folders of the project that checks and workers get a copy of."),
+    own("checks.registry_credentials", List, "", "Credential files that the installation of packages may read."),
+    own("checks.browser", Text, "", "Chromium or Chrome, if it is not on PATH."),
+];
+
+impl Key {
+    pub(crate) fn named(name: &str) -> Option<&'static Self> {
+        KEYS.iter().find(|key| key.name == name)
+    }
+
+    pub(crate) fn read(&self, node: &Node) -> Result<Value, Problem> {
+        let name = &format!("`{}`", self.name);
+        let refuse = |what: String| {
+            Err(Problem::at(node.line, format!("{name} must be {what}"), self.about))
+        };
+        match self.kind {
+            Text => Ok(node.text(name)?.trim().into()),
+            Flag => Ok(node.flag(name)?.into()),
+            List => {
+                node.items().iter().map(|item| item.text(&format!("an item of {name}"))).collect()
+            }
+            Choice(choices) if choices.contains(&node.text(name)?) => Ok(node.text(name)?.into()),
+            Choice(choices) => refuse(format!("one of {}", choices.join(", "))),
+            // Large enough for any use, and small enough to add to a clock.
+            Count(least) if (least..=1 << 40).contains(&node.count(name)?) => {
+                Ok(node.count(name)?.into())
+            }
+            Count(least) => refuse(format!("at least {least}, and not astronomical")),
+        }
+    }
+
+    /// A value as it is typed on a command line or in a variable.
+    pub(crate) fn parse(&self, typed: &str) -> Result<Value, Problem> {
+        use ouroboros_core::document::Value::{List as Items, Scalar};
+        let scalar =
+            |text: &str| Node { line: 1, value: Scalar { text: text.trim().into(), quoted: true } };
+        let node = match (self.kind, typed) {
+            (Flag, "1") => scalar("true"),
+            (Flag, "0") => scalar("false"),
+            (List, list) if list.starts_with('[') => Node::parse(list)?,
+            (List, list) if self.name != "orchestrator.command" => Node {
+                line: 1,
+                value: Items(list.split(',').filter(|item| !item.is_empty()).map(scalar).collect()),
+            },
+            (_, text) => scalar(text),
+        };
+        self.read(&node).map_err(|problem| Problem { line: None, ..problem })
+    }
+}

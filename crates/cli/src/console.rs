@@ -1,0 +1,178 @@
+//! Results go to stdout and progress to stderr. Whatever is printed is made safe to show first.
+
+use std::io::Write;
+use std::process::ExitCode;
+use std::sync::{Arc, OnceLock};
+
+use anstyle::{AnsiColor, Style};
+use ouroboros_core::document::Problem;
+use ouroboros_core::text::printable;
+use ouroboros_core::verdict::Verdict;
+use ouroboros_engine::{Error, Progress, Watcher};
+use serde::Serialize;
+use serde_json::json;
+
+pub(crate) const PLAIN: Style = Style::new();
+pub(crate) const BOLD: Style = Style::new().bold();
+pub(crate) const DIM: Style = Style::new().dimmed();
+pub(crate) const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
+pub(crate) const UNSURE: Style = AnsiColor::Yellow.on_default().bold();
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Exit {
+    Done = 0,
+    Failed = 1,
+    BadInput = 2,
+    Unverified = 3,
+    Paused = 4,
+    Interrupted = 130,
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        (exit as u8).into()
+    }
+}
+
+impl From<Verdict> for Exit {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Approved => Self::Done,
+            Verdict::Rejected => Self::Failed,
+            Verdict::Unverified => Self::Unverified,
+        }
+    }
+}
+
+/// Styled text. Only the styles are ours, so only they may hold escape sequences.
+#[derive(Default)]
+pub(crate) struct Page(String);
+
+impl Page {
+    pub(crate) fn span(&mut self, style: Style, text: impl AsRef<str>) -> &mut Self {
+        self.0.extend([
+            style.render().to_string(),
+            printable(text.as_ref()).into(),
+            style.render_reset().to_string(),
+        ]);
+        self
+    }
+
+    pub(crate) fn styled(&mut self, style: Style, text: impl AsRef<str>) -> &mut Self {
+        self.span(style, text).0.push('\n');
+        self
+    }
+
+    pub(crate) fn line(&mut self, text: impl AsRef<str>) -> &mut Self {
+        self.styled(PLAIN, text)
+    }
+
+    /// Starts a section, after an empty line.
+    pub(crate) fn heading(&mut self, text: impl AsRef<str>) -> &mut Self {
+        self.line("").styled(BOLD, text)
+    }
+
+    pub(crate) fn indented(&mut self, by: usize, style: Style, text: impl AsRef<str>) -> &mut Self {
+        text.as_ref()
+            .lines()
+            .fold(self, |page, line| page.styled(style, format!("{:by$}{line}", "")))
+    }
+
+    /// A closed pipe is the reader's choice, not a fault.
+    pub(crate) fn tell(&self) {
+        let _ = anstream::stderr().write_all(self.0.as_bytes());
+    }
+
+    fn print(&self) {
+        let _ = anstream::stdout().write_all(self.0.as_bytes());
+    }
+}
+
+pub(crate) struct Console {
+    json: bool,
+    /// The session under way, and the command that goes on with it.
+    session: OnceLock<(&'static str, String, String)>,
+}
+
+impl Console {
+    pub(crate) fn new(json: bool) -> Self {
+        Self { json, session: OnceLock::new() }
+    }
+
+    pub(crate) fn watcher() -> Watcher {
+        Arc::new(|progress| {
+            match progress {
+                Progress::Phase(name) => Page::default().styled(BOLD, name).tell(),
+                Progress::Step(step) => Page::default().indented(2, PLAIN, step).tell(),
+                Progress::Activity(activity) => Page::default().indented(2, DIM, activity).tell(),
+            };
+        })
+    }
+
+    /// From here on, a fault or an interruption names the run and how to go on with it.
+    pub(crate) fn enter_run(&self, id: &str) {
+        self.session.get_or_init(|| ("session_id", id.into(), format!("ouroboros resume {id}")));
+    }
+
+    pub(crate) fn enter_interview(&self, id: &str) {
+        self.session.get_or_init(|| {
+            ("interview_id", id.into(), format!("ouroboros interview --resume {id}"))
+        });
+    }
+
+    pub(crate) fn show(&self, value: &impl Serialize, render: impl FnOnce(&mut Page)) {
+        if self.json {
+            // Not through the terminal filter: JSON's own escapes keep the text both safe and whole.
+            let _ = writeln!(std::io::stdout(), "{:#}", json!(value));
+        } else {
+            let mut page = Page::default();
+            render(&mut page);
+            page.print();
+        }
+    }
+
+    pub(crate) fn misuse(usage: &clap::Error) -> Exit {
+        let _ = usage.print();
+        if !usage.use_stderr() {
+            return Exit::Done;
+        }
+        let console = Self::new(std::env::args_os().any(|word| word == "--json"));
+        console.show(&json!({"error": usage.to_string().trim()}), |_| {});
+        Exit::BadInput
+    }
+
+    pub(crate) fn fail(&self, error: &anyhow::Error) -> Exit {
+        let exit = match error.downcast_ref::<Error>() {
+            Some(Error::Input(_)) => Exit::BadInput,
+            Some(error) if error.is_pause() => Exit::Paused,
+            _ if error.is::<Problem>() => Exit::BadInput,
+            _ => Exit::Failed,
+        };
+        self.stop(exit, &error.to_string())
+    }
+
+    pub(crate) fn interrupted(&self) -> Exit {
+        self.stop(Exit::Interrupted, "stopped by a signal")
+    }
+
+    fn stop(&self, exit: Exit, message: &str) -> Exit {
+        let (style, label, state) = match exit {
+            Exit::Paused => (UNSURE, "paused: ", "paused"),
+            Exit::Interrupted => (UNSURE, "interrupted: ", "interrupted"),
+            _ => (BAD, "error: ", "failed"),
+        };
+        let mut page = Page::default();
+        page.span(style, label).line(message);
+        let mut value = json!({"error": message});
+        if let Some((key, id, resume)) = self.session.get() {
+            if !message.contains(resume) {
+                page.line(format!("Nothing is lost. Go on with `{resume}`."));
+            }
+            value = json!({*key: id, "state": state, "verdict": null, "error": message, "resume": resume});
+        }
+        page.tell();
+        self.show(&value, |_| {});
+        exit
+    }
+}

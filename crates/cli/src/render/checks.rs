@@ -1,0 +1,94 @@
+//! Checks in full, for the user who asks to see what is hidden from the worker.
+
+use ouroboros_core::contract::{Action, Check, Contract};
+use ouroboros_core::outcome::Trial;
+use ouroboros_core::text;
+use ouroboros_core::verdict::Evaluation;
+
+use crate::console::{BAD, BOLD, DIM, GOOD, PLAIN, Page};
+
+pub(crate) fn contract(page: &mut Page, contract: &Contract) {
+    page.span(BOLD, "Contract ").line(contract.hash());
+    if !contract.interface.is_empty() {
+        page.heading("Interface").indented(2, PLAIN, contract.interface.join("\n"));
+    }
+    for terms in &contract.criteria {
+        page.heading(format!("Criterion {}", terms.number));
+        let notes = terms.interface.iter().map(|line| format!("Interface: {line}"));
+        let notes = notes.chain(terms.preserves.then(|| "Preserves present behaviour".into()));
+        let notes =
+            notes.chain(terms.judge_only.iter().map(|why| format!("Left to the judge: {why}")));
+        let notes = notes.chain(terms.may_change.iter().map(|path| format!("May change {path}")));
+        page.indented(2, PLAIN, notes.collect::<Vec<_>>().join("\n"));
+        terms.checks.iter().for_each(|each| check(page, each));
+    }
+    if !contract.dropped.is_empty() {
+        page.heading("Dropped").indented(2, PLAIN, contract.dropped.join("\n"));
+    }
+}
+
+fn check(page: &mut Page, Check { id, action }: &Check) {
+    page.line(format!("  {id}  {}", action.label()));
+    let said =
+        |label: &str, text: &Option<String>| text.as_ref().map(|text| format!("{label}: {text}"));
+    let details = match action {
+        Action::Command { output_contains, .. } => vec![said("output holds", output_contains)],
+        Action::Artifacts { paths } => vec![Some(paths.join(", "))],
+        Action::Case(case) => vec![
+            said("input", &case.stdin),
+            said("output", &case.stdout),
+            said("output holds", &case.output_contains),
+            Some(format!("status: {}", case.status)),
+        ],
+        Action::TestFile(file) => vec![Some(format!("{}:\n{}", file.path, file.content))],
+        Action::Browser(visit) => {
+            visit.steps.iter().map(|step| Some(serde_json::json!(step).to_string())).collect()
+        }
+    };
+    for detail in action
+        .script()
+        .map(|script| format!("$ {script}"))
+        .into_iter()
+        .chain(details.into_iter().flatten())
+    {
+        page.indented(7, DIM, detail);
+    }
+}
+
+pub(crate) fn checks(page: &mut Page, evaluation: &Evaluation) {
+    for finding in &evaluation.mechanical {
+        if let Some((command, run)) = finding.command.as_ref().zip(finding.trial.as_ref()) {
+            trial(page.heading(format!("{}: {command}", finding.kind.name())), run);
+        }
+    }
+    for criterion in &evaluation.criteria {
+        page.heading(format!(
+            "Criterion {}: {}",
+            criterion.number,
+            text::headline(&criterion.description, 100)
+        ));
+        for seen in &criterion.checks {
+            check(page, &seen.check);
+            trial(page, &seen.trial);
+        }
+    }
+}
+
+fn trial(page: &mut Page, trial: &Trial) {
+    for (tree, outcome) in [
+        ("base", Some(&trial.base)),
+        ("candidate", Some(&trial.candidate)),
+        ("guard run", trial.guard.as_ref()),
+    ] {
+        let Some(outcome) = outcome else { continue };
+        page.span(PLAIN, format!("       {tree:10}"));
+        if outcome.passed() {
+            page.styled(GOOD, "passed");
+        } else {
+            page.span(BAD, text::name(&outcome.status).replace('_', " "))
+                .line(format!(": {}", outcome.cause));
+            // Failing on the base is what a good check does.
+            page.indented(9, DIM, if tree == "base" { "" } else { outcome.output.trim() });
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! Results as text for people, and as files for CI.
+
+mod checks;
+mod ci;
+mod report;
+
+use ouroboros_core::ambiguity::GATE;
+use ouroboros_core::drift::{ACCEPTABLE, Drift};
+use ouroboros_core::event::Round;
+use ouroboros_core::mechanical::{Kind, Project};
+use ouroboros_core::seed::Seed;
+use ouroboros_core::text;
+use ouroboros_engine::{Cast, Order, Part, Preview};
+
+pub(crate) use self::checks::{checks, contract};
+pub(crate) use self::ci::{junit, markdown};
+pub(crate) use self::report::{report, runs, verdict};
+use crate::console::{BAD, BOLD, DIM, GOOD, PLAIN, Page, UNSURE};
+
+pub(crate) fn round(page: &mut Page, round: &Round) {
+    let clarity = round.clarity;
+    let context =
+        clarity.context.map(|context| format!(", context {context:.2}")).unwrap_or_default();
+    page.line("").span(
+        if clarity.passes_gate() { GOOD } else { UNSURE },
+        format!("Ambiguity {:.2}", round.ambiguity),
+    );
+    let sides = format!(
+        "goal {:.2}, constraints {:.2}, success {:.2}{context}",
+        clarity.goal, clarity.constraints, clarity.success
+    );
+    page.styled(DIM, format!(" (a Seed needs {GATE:.2} or less). Clarity: {sides}"));
+    if !round.open_points.is_empty() {
+        page.line(format!("Still open: {}", round.open_points.join("; ")));
+    }
+}
+
+pub(crate) fn seed(page: &mut Page, seed: &Seed) {
+    page.span(BOLD, "Seed: ").line(&seed.goal);
+    for (number, criterion) in seed.criteria() {
+        page.line(format!("  {number}. {}", text::squeeze(&criterion.description)));
+    }
+    for (label, items) in [("Constraint", &seed.constraints), ("Assumed", &seed.assumptions)] {
+        for item in items {
+            page.styled(DIM, format!("  {label}: {}", text::squeeze(item)));
+        }
+    }
+    if seed.metadata.gate_forced {
+        page.styled(UNSURE, "  Forced: it was written before the request was clear.");
+    }
+}
+
+pub(crate) fn project(page: &mut Page, project: &Project) {
+    let languages = project.languages.join(", ");
+    page.span(BOLD, "Project: ").line(if languages.is_empty() {
+        "no known kind"
+    } else {
+        &languages
+    });
+    for kind in Kind::ALL {
+        let mut commands = project.checks.iter().filter(|check| check.kind == kind).peekable();
+        if commands.peek().is_none() {
+            page.styled(DIM, format!("  {:9}not configured", kind.name()));
+        }
+        for check in commands {
+            page.line(format!("  {:9}{}", kind.name(), check.command));
+        }
+    }
+}
+
+pub(crate) fn preview(page: &mut Page, order: &Order, preview: &Preview, cast: &Cast) {
+    seed(page, &order.seed);
+    project(page.line(""), &preview.project);
+    page.heading(format!("Plan, in {}", preview.folder.display()));
+    for unit in &preview.plan.units {
+        let waits: Vec<_> = unit
+            .needs
+            .iter()
+            .chain(&unit.after)
+            .map(|unit| format!(", after unit {unit}"))
+            .collect();
+        page.line(format!(
+            "  Unit {}: {}{}",
+            unit.number,
+            text::criteria(&unit.criteria),
+            waits.concat()
+        ));
+    }
+    page.line(format!(
+        "  Up to {} for each unit, and {} at once.",
+        text::counted(preview.attempts, "attempt"),
+        text::counted(order.options.jobs, "unit")
+    ));
+    let mut parts = vec![(Part::Worker, "Worker")];
+    if !order.options.checks_only {
+        page.line("  A model will write checks first, and may group these units.");
+        parts.push((Part::Judge, "Judge"));
+    }
+    for (part, label) in parts {
+        page.indented(
+            2,
+            PLAIN,
+            format!(
+                "{label}: {}",
+                cast.agent(part).map_or_else(|p| p.to_string(), ouroboros_agents::Agent::name)
+            ),
+        );
+    }
+    page.line("").styled(DIM, "This was a dry run: nothing was spent or changed.");
+}
+
+pub(crate) fn drift(page: &mut Page, drift: &Drift) {
+    let (style, word) = if drift.acceptable { (GOOD, "acceptable") } else { (BAD, "too far") };
+    page.span(style, word)
+        .line(format!("  drift {:.2}, acceptable up to {ACCEPTABLE:.2}", drift.combined));
+    for (name, weight, value) in [
+        ("goal", 0.5, drift.goal),
+        ("constraint", 0.3, drift.constraint),
+        ("ontology", 0.2, drift.ontology),
+    ] {
+        page.line(format!("  {name:11}{value:.2} × {weight}"));
+    }
+}

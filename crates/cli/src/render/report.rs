@@ -1,0 +1,238 @@
+//! A run's verdict: what it is, why to believe it, and what to do next.
+
+use anstyle::Style;
+use ouroboros_core::evidence::Evidence;
+use ouroboros_core::mechanical::Standing;
+use ouroboros_core::text;
+use ouroboros_core::usage::Usage;
+use ouroboros_core::verdict::{Stage, Verdict};
+use ouroboros_engine::{Report, State};
+
+use crate::console::{BAD, BOLD, DIM, GOOD, PLAIN, Page, UNSURE};
+
+pub(crate) fn runs(page: &mut Page, reports: &[Report], if_none: &str) {
+    if reports.is_empty() {
+        page.line(if_none);
+    }
+    for report in reports {
+        let (style, word) = standing(report);
+        page.span(BOLD, &report.session_id).span(style, format!("  {word:12}"));
+        let started = report.started_at.get(..16).unwrap_or_default().replace('T', " ");
+        page.span(DIM, format!("{started} UTC  ")).line(text::headline(&report.goal, 50));
+    }
+}
+
+fn standing(report: &Report) -> (Style, String) {
+    match report.verdict.filter(|_| report.state == State::Completed) {
+        Some(Verdict::Approved) => (GOOD, "approved".into()),
+        Some(Verdict::Rejected) => (BAD, "rejected".into()),
+        Some(Verdict::Unverified) => (UNSURE, "unverified".into()),
+        None => (UNSURE, text::name(&report.state)),
+    }
+}
+
+/// The verdict, and the commands that follow from it.
+pub(crate) fn report(page: &mut Page, report: &Report) {
+    verdict(page, report);
+    let id = &report.session_id;
+    page.heading("Next");
+    if let Some((base, candidate)) = report
+        .base
+        .as_ref()
+        .zip(report.candidate.as_ref())
+        .filter(|(base, candidate)| base != candidate)
+    {
+        let place =
+            report.history.as_ref().map(|history| format!("--git-dir '{}' ", history.display()));
+        let end = if report.branch.starts_with("ooo/") { &report.branch } else { &candidate[..12] };
+        page.line(format!("  git {}diff {} {end}", place.unwrap_or_default(), &base[..12]));
+    }
+    page.line(match (report.state, report.verdict) {
+        (State::Running, _) => format!("  ouroboros status execution {id} --events"),
+        (State::Completed, _) if report.applied => {
+            "  The work is in your files, and is not committed.".into()
+        }
+        (State::Completed, Some(Verdict::Approved)) => format!("  ouroboros apply {id}"),
+        (State::Completed, _) => format!("  ouroboros status execution {id} --checks"),
+        _ => format!("  ouroboros resume {id}"),
+    });
+}
+
+pub(crate) fn verdict(page: &mut Page, report: &Report) {
+    let (style, word) = standing(report);
+    page.span(style, word)
+        .span(DIM, format!("  {}  ", report.session_id))
+        .line(text::headline(&report.goal, 100));
+    page.indented(2, PLAIN, report.stopped.as_deref().unwrap_or_default());
+    for criterion in &report.criteria {
+        let style = match criterion.evidence {
+            Evidence::Failed => BAD,
+            Evidence::Unverified => UNSURE,
+            _ => GOOD,
+        };
+        page.span(PLAIN, format!("{:>3}  ", criterion.number))
+            .span(style, format!("{:11}", text::name(&criterion.evidence)));
+        page.line(text::headline(&criterion.description, 200)).indented(16, DIM, &criterion.reason);
+        page.indented(16, DIM, criterion.screenshots.join("\n"));
+    }
+    if report.verdict.is_some() {
+        stages(page, report);
+        tests(page, report);
+        objections(page, report);
+        by_hand(page, report);
+    }
+}
+
+fn stages(page: &mut Page, report: &Report) {
+    page.line("");
+    let (skipped, ran): (Vec<_>, Vec<_>) =
+        report.mechanical.iter().partition(|line| line.reason == "not configured");
+    for line in ran {
+        let style = match line.standing {
+            Standing::Passed => PLAIN,
+            Standing::Failed => BAD,
+            _ => UNSURE,
+        };
+        let standing = text::name(&line.standing).replace("pre_", "pre-").replace('_', " ");
+        page.span(PLAIN, format!("Stage 1  {} ", line.kind.name()))
+            .span(style, standing)
+            .line(format!(": {}", line.reason));
+    }
+    if !skipped.is_empty() {
+        let names: Vec<_> = skipped.iter().map(|line| line.kind.name()).collect();
+        page.styled(DIM, format!("Stage 1  not configured: {}", names.join(", ")));
+    }
+    if let Some(judgement) = stage(page, "Stage 2", report.semantic.as_ref()) {
+        let drift =
+            report.drift.map(|drift| format!(", drift {:.2}", drift.combined)).unwrap_or_default();
+        page.line(format!("Stage 2  score {:.2}{drift}", judgement.score));
+    }
+    if let Some(consensus) = stage(page, "Stage 3", report.consensus.as_ref()) {
+        let words = |name: String| name.replace('_', " ");
+        page.line(format!(
+            "Stage 3  {} of {} approve; called by {}; independence: {}",
+            consensus.approvals(),
+            consensus.votes.len(),
+            words(text::name(&consensus.trigger)),
+            words(text::name(&consensus.independence)),
+        ));
+        for argument in &consensus.arguments {
+            page.indented(
+                9,
+                DIM,
+                format!(
+                    "{}, {}: {}",
+                    argument.side,
+                    argument.seat,
+                    text::headline(&argument.text, 300)
+                ),
+            );
+        }
+        for vote in &consensus.votes {
+            let word =
+                vote.approves.map_or("no vote", |approves| if approves { "yes" } else { "no" });
+            page.indented(
+                9,
+                DIM,
+                format!("{word}, {}: {}", vote.seat, text::headline(&vote.reason, 300)),
+            );
+        }
+    }
+    if let Some(confinement) = &report.confinement {
+        page.span(PLAIN, format!("Sandbox  {}", confinement.mechanism));
+        match confinement.not_enforced.as_slice() {
+            [] => page.line(": files, secrets and network confined"),
+            missing => page.styled(UNSURE, format!("; not enforced: {}", missing.join("; "))),
+        };
+    }
+    if report.usage.calls > 0 {
+        page.line(format!("Spent    {}", spend(&report.usage)));
+    }
+}
+
+/// A stage's result; or else says why it has none.
+fn stage<'a, T>(page: &mut Page, name: &str, stage: Option<&'a Stage<T>>) -> Option<&'a T> {
+    match stage? {
+        Stage::Done(result) => return Some(result),
+        Stage::Skipped { reason } => page.styled(DIM, format!("{name}  skipped: {reason}")),
+        Stage::Impossible { reason } => {
+            page.styled(UNSURE, format!("{name}  not possible: {reason}"))
+        }
+    };
+    None
+}
+
+fn spend(usage: &Usage) -> String {
+    let calls = text::counted(usize::try_from(usage.calls).unwrap_or(usize::MAX), "call");
+    let tokens = match (usage.input_tokens, usage.output_tokens) {
+        (0, 0) => "tokens unknown".into(),
+        (input, output) => format!("{input} tokens in, {output} out"),
+    };
+    format!(
+        "{calls}, {tokens}, {}",
+        usage.cost_usd.map_or("cost unknown".into(), |cost| format!("${cost:.2}"))
+    )
+}
+
+fn tests(page: &mut Page, report: &Report) {
+    if !report.new_tests.is_empty() {
+        page.heading("New tests");
+    }
+    for test in &report.new_tests {
+        page.span(PLAIN, format!("  {}", test.name));
+        page.styled(
+            DIM,
+            if test.fails_on_base {
+                ": fails on the old code"
+            } else {
+                ": passes on the old code too"
+            },
+        );
+    }
+    if !report.removed_tests.is_empty() {
+        page.heading("Tests removed or skipped, although they pass").indented(
+            2,
+            PLAIN,
+            report.removed_tests.join("\n"),
+        );
+    }
+    for change in report.test_changes.iter().take(5) {
+        let hunks = change.diff.find("\n@@").map_or(&*change.diff, |at| &change.diff[at + 1..]);
+        page.heading(format!("Undeclared change to {}", change.path)).indented(2, PLAIN, hunks);
+    }
+    let rest: Vec<_> =
+        report.test_changes.iter().skip(5).map(|change| change.path.as_str()).collect();
+    if !rest.is_empty() {
+        page.heading("Other undeclared changes").indented(2, PLAIN, rest.join("\n"));
+    }
+}
+
+fn objections(page: &mut Page, report: &Report) {
+    if !report.objections.is_empty() {
+        page.heading("Why it is not approved");
+    }
+    for objection in &report.objections {
+        page.indented(2, PLAIN, &objection.reason).indented(
+            4,
+            DIM,
+            objection.way_on.as_deref().unwrap_or_default(),
+        );
+    }
+}
+
+fn by_hand(page: &mut Page, report: &Report) {
+    page.heading("Try by hand");
+    for criterion in &report.criteria {
+        let plain = || format!("See for yourself: {}", text::headline(&criterion.description, 120));
+        page.line(format!(
+            "{:>3}  {}",
+            criterion.number,
+            criterion.by_hand.clone().unwrap_or_else(plain)
+        ));
+    }
+    if report.criteria.is_empty() {
+        page.line(
+            "  Whatever the change claims to do: without a Seed, only the tests were checked.",
+        );
+    }
+}
