@@ -24,6 +24,10 @@ impl<'a> Tree<'a> {
         self
     }
 
+    pub fn id(&self) -> &String {
+        &self.id
+    }
+
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         self.files.keys().filter_map(|path| path.strip_prefix(self.repository.prefix()))
     }

@@ -101,12 +101,10 @@ impl Console {
     }
 
     pub(crate) fn watcher() -> Watcher {
-        Arc::new(|progress| {
-            match progress {
-                Progress::Phase(name) => Page::default().styled(BOLD, name).tell(),
-                Progress::Step(step) => Page::default().indented(2, PLAIN, step).tell(),
-                Progress::Activity(activity) => Page::default().indented(2, DIM, activity).tell(),
-            };
+        Arc::new(|progress| match progress {
+            Progress::Phase(name) => Page::default().styled(BOLD, name).tell(),
+            Progress::Step(step) => Page::default().indented(2, PLAIN, step).tell(),
+            Progress::Activity(activity) => Page::default().indented(2, DIM, activity).tell(),
         })
     }
 

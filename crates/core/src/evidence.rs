@@ -128,7 +128,10 @@ pub fn assess(terms: &Terms, observed: &[Observed]) -> Assessment {
         return Assessment::unverified(Gap::CouldNotRun, reason);
     }
     if let Some(seen) = first(&|seen| seen.failed_guard().is_some()) {
-        let reason = format!("{} passes only with the worker's changes to the tests", name(seen));
+        let reason = format!(
+            "{} passes only with the worker's changes to the tests, or to how they run",
+            name(seen)
+        );
         return Assessment::unverified(Gap::TestsChanged, reason);
     }
     if let Some(seen) = first(&Observed::is_flaky) {

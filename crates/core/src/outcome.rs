@@ -159,7 +159,7 @@ impl Trial {
         self.rebased.as_ref().unwrap_or(&self.base)
     }
 
-    /// Whether the tests that were added between two runs on the base's code show the change:
+    /// Whether the tests that were added between two runs on the old code show the change:
     /// one of them fails there, and passes on the candidate.
     pub fn is_shown_by(&self, before: &Outcome, after: &Outcome) -> bool {
         let now = &self.candidate.tests;
@@ -169,8 +169,12 @@ impl Trial {
         };
         let skipped = |tests: &Tests| tests.those(&[Test::Skipped]).count();
         let is_new = |name: &&String| before.tests.named.get(*name) != Some(&Test::Failed);
+        let newly_unloaded = match after.tests.those(&[Test::NotLoaded]).collect::<Vec<_>>()[..] {
+            [] => after.tests.ran() == 0 && before.passed(),
+            ref files => files.iter().any(|file| !before.tests.named.contains_key(*file)),
+        };
         // What does not load has no names, so it must at least not be skipped on the candidate.
-        let unloaded = after.tests.incomplete() && skipped(now) <= skipped(&self.base.tests);
+        let unloaded = newly_unloaded && skipped(now) <= skipped(&self.base.tests);
         after.status == Status::Failed
             && (unloaded || after.tests.those(&[Test::Failed]).filter(is_new).any(passes_now))
     }
@@ -190,12 +194,12 @@ impl Trial {
 #[cfg(test)]
 pub(crate) fn sketch(sketch: &str) -> Outcome {
     let mut words = sketch.split(' ');
-    let mut outcome = Outcome::default();
-    outcome.status = match words.next() {
+    let status = match words.next() {
         Some("pass") => Status::Passed,
         Some("fail") => Status::Failed,
         _ => Status::CouldNotRun,
     };
+    let mut outcome = Outcome { status, ..Outcome::default() };
     for word in words {
         match word.split_at(word.len() - 1) {
             (name, "+") => outcome.tests.record(name, Test::Passed),

@@ -141,8 +141,8 @@ mod tests {
 
     fn criteria(depends_on: &[Option<&[usize]>]) -> Vec<Criterion> {
         let criterion =
-            |n: &Option<&[usize]>| Criterion { depends_on: n.map(Vec::from), ..<_>::default() };
-        depends_on.iter().map(criterion).collect()
+            |n: Option<&[usize]>| Criterion { depends_on: n.map(Vec::from), ..<_>::default() };
+        depends_on.iter().copied().map(criterion).collect()
     }
 
     /// Such as `1,2 3<1 4~2`: each unit's criteria, the units it needs, and the one it follows.

@@ -42,8 +42,7 @@ impl Session<'_> {
         for _ in 0..TRIES {
             let question =
                 Question { role, instructions: &instructions, input: &input, schema: &schema };
-            let reply = agent
-                .ask(&question, self.engine.study())
+            let reply = Box::pin(agent.ask(&question, self.engine.study()))
                 .await
                 .map_err(|f| self.engine.redacted(f))?;
             let mut record = ModelReply {

@@ -49,7 +49,7 @@ impl Reports {
         match root.tag_name().name() {
             "coverage" => {
                 self.coverage =
-                    Some(root.attribute("line-rate").ok_or("it has no line-rate")?.parse()?)
+                    Some(root.attribute("line-rate").ok_or("it has no line-rate")?.parse()?);
             }
             "testsuites" | "testsuite" => {
                 self.tests.reported = true;

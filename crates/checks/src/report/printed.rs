@@ -66,7 +66,9 @@ fn cargo(output: &str, tests: &mut Tests) {
             tests.reported = true;
         }
     }
-    named_failures.iter().for_each(|name| tests.record(name, Test::Failed));
+    for name in named_failures {
+        tests.record(&name, Test::Failed);
+    }
 }
 
 fn go(output: &str, tests: &mut Tests) {

@@ -69,7 +69,7 @@ pub(super) async fn converse(
             match interview.answer(question, &answer) {
                 Err(_) if answer.is_empty() => {}
                 Err(Error::Input(problem)) if at_terminal => {
-                    Page::default().line(problem.to_string()).tell()
+                    Page::default().line(problem.to_string()).tell();
                 }
                 saved => break saved?,
             }

@@ -22,7 +22,7 @@ pub(super) fn status(command: StatusCommand, console: &Console) -> Result<Exit> 
         StatusCommand::Executions { limit, all } => {
             let reports = engine()?.reports(if all { usize::MAX } else { limit })?;
             console.show(&reports, |page| {
-                render::runs(page, &reports, "No runs yet. Start one with `ouroboros run SEED`.")
+                render::runs(page, &reports, "No runs yet. Start one with `ouroboros run SEED`.");
             });
         }
         StatusCommand::Execution { id, events: true, .. } => {

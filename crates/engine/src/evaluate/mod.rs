@@ -8,7 +8,7 @@ mod subject;
 use ouroboros_core::consensus::Signals;
 use ouroboros_core::contract::{Dispute, Ruling};
 use ouroboros_core::event::{Acceptance, Candidate, Evaluated, Examination};
-use ouroboros_core::evidence::{Assessment, Evidence, Gap};
+use ouroboros_core::evidence::{Assessment, Evidence, Gap, Observed};
 use ouroboros_core::mechanical::Standing;
 use ouroboros_core::outcome::Status;
 use ouroboros_core::seed::Seed;
@@ -198,7 +198,7 @@ fn reconsider(result: &mut CriterionResult, candidate: &Candidate, accepted: &Ac
         .iter()
         .any(|seen| seen.trial.base.status == Status::Failed && seen.trial.rebased.is_some());
     if accepted.criteria.contains(&result.number)
-        && result.checks.iter().all(|seen| seen.can_be_overruled())
+        && result.checks.iter().all(Observed::can_be_overruled)
     {
         *assessment = Assessment::new(Evidence::Accepted, "a person checked it");
     } else if assessment.gap == Some(Gap::NeverRed) && was_red && !accepted.test_changes.is_empty()

@@ -78,7 +78,7 @@ impl Run<'_> {
         if wanted.chars().count() < SHORTEST_QUOTE {
             return Ok(false);
         }
-        let was_changed = evaluation.changed_files.iter().any(|changed| *changed == quote.path);
+        let was_changed = evaluation.changed_files.contains(&quote.path);
         Ok(text::squeeze(&candidate.text(path)?).contains(&wanted)
             || was_changed
                 && text::squeeze(&self.lab.site().tree(&self.base_tree)?.text(path)?)

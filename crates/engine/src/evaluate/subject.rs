@@ -195,29 +195,43 @@ impl<'a> Subject<'a> {
     async fn own_test_is_red(&self, number: usize, seen: &Observed) -> Result<bool> {
         let action = &seen.check.action;
         let probe = |commit: &str| Guard::new(self.base, commit, &self.scope)?.probe();
-        let mut spans = Vec::new();
+        let shows = async |before: Option<&String>, after: &str| -> Result<bool> {
+            let before = match before {
+                Some(before) => self.run.check(before, action).await?,
+                None => Outcome::default(),
+            };
+            Ok(seen.trial.is_shown_by(&before, &self.run.check(after, action).await?))
+        };
         for own in self.contributions.iter().filter(|own| own.criteria.contains(&number)) {
-            spans.push((probe(&own.from)?, probe(&own.to)?));
+            let earlier = probe(&own.from)?;
+            let Some(all) = probe(&own.to)?.filter(|all| Some(all) != earlier.as_ref()) else {
+                continue;
+            };
+            if shows(earlier.as_ref(), &all).await? {
+                return Ok(true);
+            }
+            // Earlier units' tests may not even build on the base, which hides what this one's do.
+            let footing = self.run.lab.site().tree(&self.run.repository().tree(&own.from)?)?;
+            if let Some(on_footing) = Guard::new(&footing, &own.to, &self.scope)?.probe()?
+                && earlier.is_some()
+                && !self.run.check(&all, action).await?.passed()
+                && shows(Some(footing.id()), &on_footing).await?
+            {
+                return Ok(true);
+            }
         }
         // A command that names a new file says by itself which tests are the criterion's.
         let names_new_file =
             action.script().is_some_and(|script| self.guard.adds_test_named_in(script));
         let shared = self.contract.checks().filter(|other| other.action == *action).count() > 1;
-        if seen.needs_additions && (action.is_authored() || names_new_file && !shared) {
-            spans.push((None, self.guard.probe()?));
-        }
-        for (before, after) in spans {
-            let Some(after) = after.filter(|after| Some(after) != before.as_ref()) else {
-                continue;
-            };
-            let before =
-                self.run.check(before.as_ref().unwrap_or(&self.run.base_tree), action).await?;
-            let after = self.run.check(&after, action).await?;
-            if seen.trial.is_shown_by(&before, &after) {
-                return Ok(true);
+        match self.guard.probe()? {
+            Some(all)
+                if seen.needs_additions && (action.is_authored() || names_new_file && !shared) =>
+            {
+                shows(None, &all).await
             }
+            _ => Ok(false),
         }
-        Ok(false)
     }
 }
 

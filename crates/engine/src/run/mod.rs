@@ -157,14 +157,13 @@ impl Engine {
 
 pub(crate) async fn drive(session: &Session<'_>) -> Result<Evaluated> {
     let mut run = Run::open(session)?;
-    let candidate = match session.recall::<Candidate>("candidate")? {
-        Some(candidate) => candidate,
-        None => {
-            run.discover().await?;
-            let contract = run.define().await?;
-            let plan = run.design().await?;
-            session.commit("candidate", run.deliver(&plan, contract).await?)?
-        }
+    let candidate = if let Some(candidate) = session.recall::<Candidate>("candidate")? {
+        candidate
+    } else {
+        run.discover().await?;
+        let contract = run.define().await?;
+        let plan = run.design().await?;
+        session.commit("candidate", run.deliver(&plan, contract).await?)?
     };
     let first = Examination {
         number: 1,
@@ -252,7 +251,9 @@ impl<'a> Run<'a> {
         let own = self.engine().settings.check_timeout;
         let timeout =
             if is_projects { Duration::from_secs(self.project.timeout_seconds) } else { own };
-        self.session.step(&key, async { Ok(self.lab.run(tree, action, timeout).await?) }).await
+        self.session
+            .step(&key, async { Ok(Box::pin(self.lab.run(tree, action, timeout)).await?) })
+            .await
     }
 }
 

@@ -128,11 +128,12 @@ impl<'a> Effort<'a> {
         for &number in criteria {
             let result = subject.criterion(number).await?;
             let assessment = &result.assessment;
-            self.say(format!(
-                "criterion {number} is {}: {}",
-                text::name(&assessment.evidence),
-                assessment.reason
-            ));
+            let why = if matches!(assessment.evidence, Evidence::Failed | Evidence::Unverified) {
+                format!(": {}", assessment.reason)
+            } else {
+                String::new()
+            };
+            self.say(format!("criterion {number} {}{why}", text::name(&assessment.evidence)));
             if assessment.evidence == Evidence::Failed {
                 self.failing.insert(number);
             } else {
@@ -146,7 +147,8 @@ impl<'a> Effort<'a> {
     async fn attempt(&mut self, criteria: &[usize], hints: &[Hint]) -> Result<Attempt> {
         self.attempts += 1;
         let key = format!("unit/{}/attempt/{}", self.unit.number, self.attempts);
-        let attempt = self.delivery.run.session.step(&key, self.work(criteria, hints)).await?;
+        let attempt =
+            self.delivery.run.session.step(&key, Box::pin(self.work(criteria, hints))).await?;
         self.commit.clone_from(&attempt.commit);
         Ok(attempt)
     }
