@@ -133,7 +133,9 @@ impl Evaluation {
         all.extend(self.mechanical.iter().filter_map(|finding| self.to_finding(finding)));
         all.extend(self.to_semantic());
         all.extend(self.to_consensus());
-        all.extend(self.to_whole());
+        if all.iter().all(|objection| objection.verdict != Verdict::Rejected) {
+            all.extend(self.to_whole());
+        }
         all
     }
 

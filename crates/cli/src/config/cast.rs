@@ -228,7 +228,7 @@ impl Config {
                 (Ok(backend @ (Backend::Host(_) | Backend::Command)), _) => {
                     self.agent(backend, model)
                 }
-                (_, Backend::Host(_)) if name.contains('/') => {
+                (_, Backend::Host(_) | Backend::Command) if name.contains('/') => {
                     self.agent(Backend::Api(None), Some(name))
                 }
                 (_, backend) => self.agent(backend, Some(name)),

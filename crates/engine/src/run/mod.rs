@@ -179,6 +179,12 @@ pub(crate) async fn drive(session: &Session<'_>) -> Result<Evaluated> {
     Ok(evaluated)
 }
 
+/// The Seed's file, and the history of any repository that it lies in.
+fn seed_places(start: &Start) -> impl Iterator<Item = PathBuf> {
+    let above = start.seed_path.iter().flat_map(|path| path.ancestors().skip(1));
+    above.map(|folder| folder.join(".git")).chain(start.seed_path.clone())
+}
+
 pub(crate) fn branch(id: &str) -> String {
     format!("ooo/{id}")
 }
@@ -201,7 +207,7 @@ impl<'a> Run<'a> {
             scratch,
             base: base.commit.clone(),
             withheld: base.withheld.clone(),
-            hidden: [settings.state.clone()].into_iter().chain(start.seed_path.clone()).collect(),
+            hidden: seed_places(&start).chain([settings.state.clone()]).collect(),
             repository,
         };
         let doubted = session.recall::<ouroboros_core::event::Stop>(discover::DOUBT)?.is_some();

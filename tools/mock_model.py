@@ -1,0 +1,179 @@
+#!/usr/bin/env python3
+"""A scripted model on loopback, for driving real agent CLIs without an account.
+
+    mock_model.py SCRIPT.json
+
+It prints its address and accepts any key. It speaks Anthropic's Messages and OpenAI's Responses.
+The script gives each role its steps, under the first line of that role's prompt:
+
+    {"# Worker": [{"tool": "Write", "args": {...}}, {"text": "Done."}],
+     "# Judge": [{"text": "..."}]}
+
+A step is {"text"}, {"tool", "args"} or {"status"}. The one played is the number of tool results in
+the request, and the last one repeats. Every reply reports 100 input and 20 output tokens.
+"""
+
+import json
+import sys
+import time
+import uuid
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+TOKENS_IN, TOKENS_OUT = 100, 20
+
+
+def new_id(prefix: str) -> str:
+    return f"{prefix}_{uuid.uuid4().hex[:12]}"
+
+
+def count_tool_results(node: Any) -> int:
+    if isinstance(node, list):
+        return sum(map(count_tool_results, node))
+    if not isinstance(node, dict):
+        return 0
+    if node.get("type") in ("tool_result", "function_call_output"):
+        return 1
+    return sum(map(count_tool_results, node.values()))
+
+
+def pick_step(script: dict[str, list[Json]], body: Json) -> Json:
+    request = json.dumps(body)
+    # Hosts make calls of their own, for titles and the like.
+    steps = next((s for role, s in script.items() if f'"{role}\\n' in request), [{"text": "ok"}])
+    return steps[min(count_tool_results(body.get("messages") or body["input"]), len(steps) - 1)]
+
+
+def anthropic(step: Json, model: str) -> tuple[Json, list[Json]]:
+    block: Json
+    if "tool" in step:
+        block = {
+            "type": "tool_use",
+            "id": new_id("toolu"),
+            "name": step["tool"],
+            "input": step["args"],
+        }
+        opening, stop = {**block, "input": {}}, "tool_use"
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(step["args"])}
+    else:
+        block = {"type": "text", "text": step["text"]}
+        opening, stop = {**block, "text": ""}, "end_turn"
+        delta = {"type": "text_delta", "text": step["text"]}
+    whole = {
+        "id": new_id("msg"),
+        "type": "message",
+        "role": "assistant",
+        "model": model,
+        "content": [block],
+        "stop_reason": stop,
+        "stop_sequence": None,
+        "usage": {"input_tokens": TOKENS_IN, "output_tokens": TOKENS_OUT},
+    }
+    start = {
+        **whole,
+        "content": [],
+        "stop_reason": None,
+        "usage": {"input_tokens": TOKENS_IN, "output_tokens": 1},
+    }
+    return whole, [
+        {"type": "message_start", "message": start},
+        {"type": "content_block_start", "index": 0, "content_block": opening},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {
+            "type": "message_delta",
+            "delta": {"stop_reason": stop, "stop_sequence": None},
+            "usage": {"output_tokens": TOKENS_OUT},
+        },
+        {"type": "message_stop"},
+    ]
+
+
+def responses(step: Json, model: str) -> tuple[Json, list[Json]]:
+    item: Json
+    deltas: list[Json] = []
+    if "tool" in step:
+        item = {
+            "id": new_id("fc"),
+            "call_id": new_id("call"),
+            "name": step["tool"],
+            "status": "completed",
+        }
+        item.update(type="function_call", arguments=json.dumps(step["args"]))
+        opening = item
+    else:
+        item = {
+            "type": "message",
+            "id": new_id("msg"),
+            "role": "assistant",
+            "status": "completed",
+            "content": [{"type": "output_text", "text": step["text"], "annotations": []}],
+        }
+        opening = {**item, "content": []}
+        deltas = [
+            {
+                "type": "response.output_text.delta",
+                "item_id": item["id"],
+                "output_index": 0,
+                "content_index": 0,
+                "delta": step["text"],
+            }
+        ]
+    whole = {
+        "id": new_id("resp"),
+        "object": "response",
+        "created_at": int(time.time()),
+        "model": model,
+        "status": "completed",
+        "output": [item],
+        "usage": {
+            "input_tokens": TOKENS_IN,
+            "output_tokens": TOKENS_OUT,
+            "total_tokens": TOKENS_IN + TOKENS_OUT,
+        },
+    }
+    return whole, [
+        {"type": "response.created", "response": {**whole, "status": "in_progress", "output": []}},
+        {"type": "response.output_item.added", "output_index": 0, "item": opening},
+        *deltas,
+        {"type": "response.output_item.done", "output_index": 0, "item": item},
+        {"type": "response.completed", "response": whole},
+    ]
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def log_message(self, *_: Any) -> None:
+        pass
+
+    def reply(self, status: int, text: str, kind: str = "application/json") -> None:
+        self.send_response(status)
+        self.send_header("Content-Type", kind)
+        self.send_header("Content-Length", str(len(text.encode())))
+        self.end_headers()
+        self.wfile.write(text.encode())
+
+    def do_POST(self) -> None:
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        wires = {"messages": anthropic, "responses": responses}
+        wire = wires.get(self.path.partition("?")[0].rpartition("/")[2])
+        if wire is None:
+            return self.reply(404, "{}")
+        step = pick_step(json.loads(Path(sys.argv[1]).read_text()), body)
+        if "status" in step:
+            error = {"type": "error", "error": {"type": "api_error", "message": "scripted"}}
+            return self.reply(step["status"], json.dumps(error))
+        whole, events = wire(step, body["model"])
+        if not body.get("stream"):
+            return self.reply(200, json.dumps(whole))
+        stream = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+        return self.reply(200, "".join(stream), "text/event-stream")
+
+
+if __name__ == "__main__":
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    print(f"http://127.0.0.1:{server.server_port}", flush=True)
+    server.serve_forever()
