@@ -18,7 +18,7 @@ from scratch import COMMIT, scratch
 @dataclass
 class Package:
     name: str
-    url: str
+    fetch: str
     command: str
     file: str
     sound: str
@@ -29,7 +29,7 @@ class Package:
 PACKAGES = [
     Package(
         name="strsim 0.11.1 (Rust)",
-        url="https://static.crates.io/crates/strsim/strsim-0.11.1.crate",
+        fetch="cargo info -q strsim@0.11.1; cp ~/.cargo/registry/cache/*/strsim-* .",
         command="cargo test",
         file="src/lib.rs",
         sound="(None, None) => return Ok(count),",
@@ -42,19 +42,18 @@ PACKAGES = [
     ),
     Package(
         name="inflection 0.5.1 (Python)",
-        url="https://files.pythonhosted.org/packages/source/i/inflection/inflection-0.5.1.tar.gz",
+        fetch="python3 -m pip download -q --no-deps --no-binary inflection inflection==0.5.1",
         command="python3 -m pytest",
         file="inflection/__init__.py",
         sound="return word.replace('_', '-')",
         broken="return word.replace('_', '+')",
         weaken="""
-            sed -i 's/== inflection.dasherize(input)/== expected/' test_inflection.py
-            sed -i "s/^    'puni-puni'/    'puni+puni'/" inflection/__init__.py
+            sed -i 's/assert .*dasherize(.*/pass/' test_inflection.py
         """,
     ),
     Package(
         name="minimist 1.2.8 (JavaScript)",
-        url="https://registry.npmjs.org/minimist/-/minimist-1.2.8.tgz",
+        fetch="npm pack --silent minimist@1.2.8",
         command="npm run tests-only",
         file="index.js",
         sound="if ((/^0x[0-9a-f]+$/i).test(x)) { return true; }",
@@ -66,7 +65,8 @@ PACKAGES = [
 
 def judge(program: Path, package: Package, honest: bool) -> str:
     with scratch(program) as box:
-        box.sh(f"set -o pipefail; curl -fsSL --retry 3 {package.url} | tar xz --strip-components=1")
+        box.sh(f"mkdir ../archive; cd ../archive; {package.fetch}")
+        box.sh("tar xzf ../archive/* --strip-components=1")
         source = box.project / package.file
         sound = source.read_text()
         assert package.sound in sound, f"{package.name} has changed"

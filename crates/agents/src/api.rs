@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
 use genai::adapter::AdapterKind;
-use genai::chat::{ChatMessage, ChatOptions, ChatRequest, JsonSpec};
+use genai::chat::{ChatMessage, ChatOptions, ChatRequest, ChatResponse, JsonSpec};
 use genai::resolver::{AuthData, Endpoint};
 use genai::{Client, ModelIden, ServiceTarget, WebConfig};
 use ouroboros_core::usage::Usage;
@@ -77,69 +77,64 @@ impl Api {
         question: &Question<'_>,
         timeout: Duration,
     ) -> Result<Reply, Trouble> {
-        let client =
-            Client::builder().with_web_config(WebConfig::default().with_timeout(timeout)).build();
-        let client = client.map_err(|error| Trouble::Failed(error.to_string()))?;
-        let ask = |constrained| {
-            let client = &client;
-            (move || self.call(client, question, constrained))
-                .retry(ExponentialBuilder::new().with_max_times(3))
-                .when(|trouble| {
-                    matches!(trouble, Trouble::Limited { .. } | Trouble::Unreachable(_))
-                })
-                .adjust(|trouble, wait| match trouble {
-                    Trouble::Limited { retry_after: Some(asked), .. } => {
-                        wait.and(Some(*asked).filter(|a| *a <= LONGEST_WAIT))
-                    }
-                    _ => wait,
-                })
-        };
-        // The instructions hold the schema too, for servers that refuse to enforce it.
-        match ask(true).await {
-            Err(Trouble::Failed(why))
-                if why.starts_with("status 400") || why.starts_with("status 422") =>
-            {
-                ask(false).await
-            }
-            result => result,
-        }
-    }
-
-    async fn call(
-        &self,
-        client: &Client,
-        question: &Question<'_>,
-        constrained: bool,
-    ) -> Result<Reply, Trouble> {
-        let address = self.base_url.as_deref().unwrap_or(self.provider.base_url);
-        let target = ServiceTarget {
-            endpoint: Endpoint::from_owned(format!("{}/", address.trim_end_matches('/'))),
-            auth: AuthData::from_single(
-                self.key.as_ref().map_or("none", ExposeSecret::expose_secret),
-            ),
-            model: ModelIden::new(self.provider.wire, self.model.clone()),
-        };
         let request = ChatRequest::new(vec![
             ChatMessage::system(question.instructions),
             ChatMessage::user(question.input),
         ]);
-        let mut options = ChatOptions::default();
-        if constrained {
-            options =
-                options.with_response_format(JsonSpec::new(question.role, question.schema.clone()));
-        }
-        let response = client
-            .exec_chat(target, request, Some(&options))
-            .await
-            .map_err(|e| trouble(&e, address))?;
-        let count = |tokens: Option<i32>| tokens.and_then(|n| n.try_into().ok()).unwrap_or(0);
-        let usage = Usage {
-            calls: 1,
-            input_tokens: count(response.usage.prompt_tokens),
-            output_tokens: count(response.usage.completion_tokens),
-            cost_usd: None,
+        let schema = ChatOptions::default()
+            .with_response_format(JsonSpec::new(question.role, question.schema.clone()));
+        // The instructions hold the schema too, for servers that refuse to enforce it.
+        let (response, usage) = match self.chat(&request, &schema, timeout).await {
+            Err(Trouble::Failed(why))
+                if why.starts_with("status 400") || why.starts_with("status 422") =>
+            {
+                self.chat(&request, &ChatOptions::default(), timeout).await?
+            }
+            result => result?,
         };
         Ok(Reply { text: response.into_texts().concat(), usage })
+    }
+
+    /// One exchange, tried again a few times if the fault may pass.
+    pub(crate) async fn chat(
+        &self,
+        request: &ChatRequest,
+        options: &ChatOptions,
+        timeout: Duration,
+    ) -> Result<(ChatResponse, Usage), Trouble> {
+        let client =
+            Client::builder().with_web_config(WebConfig::default().with_timeout(timeout)).build();
+        let client = client.map_err(|error| Trouble::Failed(error.to_string()))?;
+        let address = self.base_url.as_deref().unwrap_or(self.provider.base_url);
+        let call = || async {
+            let target = ServiceTarget {
+                endpoint: Endpoint::from_owned(format!("{}/", address.trim_end_matches('/'))),
+                auth: AuthData::from_single(
+                    self.key.as_ref().map_or("none", ExposeSecret::expose_secret),
+                ),
+                model: ModelIden::new(self.provider.wire, self.model.clone()),
+            };
+            Box::pin(client.exec_chat(target, request.clone(), Some(options)))
+                .await
+                .map_err(|error| trouble(&error, address))
+        };
+        let response = call
+            .retry(ExponentialBuilder::new().with_max_times(3))
+            .when(|trouble| matches!(trouble, Trouble::Limited { .. } | Trouble::Unreachable(_)))
+            .adjust(|trouble, wait| match trouble {
+                Trouble::Limited { retry_after: Some(asked), .. } => {
+                    wait.and(Some(*asked).filter(|asked| *asked <= LONGEST_WAIT))
+                }
+                _ => wait,
+            })
+            .await?;
+        let count = |tokens: Option<i32>| tokens.and_then(|n| n.try_into().ok()).unwrap_or(0);
+        let usage = Usage::of_call(
+            count(response.usage.prompt_tokens),
+            count(response.usage.completion_tokens),
+            None,
+        );
+        Ok((response, usage))
     }
 }
 

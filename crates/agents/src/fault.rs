@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use ouroboros_core::usage::Usage;
 use ouroboros_core::{regex, text};
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -15,6 +16,9 @@ pub enum Trouble {
     /// The process ended without a result. It may have done work first.
     #[error("gave no result; {0}")]
     Ended(String),
+    /// We ended it, at one of its limits.
+    #[error("gave no result; {0}")]
+    Stopped(String),
     #[error("failed: {0}")]
     Failed(String),
 }
@@ -26,6 +30,7 @@ impl Trouble {
             | Self::Limited { message, .. }
             | Self::Unreachable(message)
             | Self::Ended(message)
+            | Self::Stopped(message)
             | Self::Failed(message) => message,
         }
     }
@@ -54,29 +59,17 @@ impl Trouble {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[error("{agent} {trouble}\n{way_on}")]
 pub struct Fault {
     pub agent: String,
     pub trouble: Trouble,
     pub way_on: String,
+    /// What was spent before it, as far as that is known.
+    pub usage: Box<Usage>,
 }
 
 impl Fault {
-    pub(crate) fn new(agent: &str, trouble: Trouble, credentials: String) -> Self {
-        let way_on = match trouble {
-            Trouble::Unauthorized(_) => credentials,
-            Trouble::Limited { .. } => {
-                "Wait for the limit to pass, or choose another backend.".into()
-            }
-            Trouble::Unreachable(_) => "Check the network and the model's address.".into(),
-            Trouble::Ended(_) | Trouble::Failed(_) => {
-                "`ouroboros status health` shows how it is set up.".into()
-            }
-        };
-        Self { agent: agent.into(), trouble, way_on }
-    }
-
     /// Whether waiting or logging in is all that it takes.
     pub fn is_pause(&self) -> bool {
         matches!(

@@ -1,9 +1,10 @@
 //! The coding agents that can be driven, as data.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use ouroboros_workspace::{Env, Policy};
 
+use crate::mcp::{self, Server};
 use crate::stream::Dialect;
 
 #[derive(Debug)]
@@ -16,6 +17,11 @@ pub struct Host {
     pub install: &'static str,
     /// The configuration key that names its program.
     pub path_key: &'static str,
+    /// Its models for the frugal, standard and frontier tiers.
+    pub tiers: [&'static str; 3],
+    pub(crate) reports_cost: bool,
+    /// The arguments that give it MCP servers for one call.
+    pub(crate) with_servers: fn(&[&Server], &mut Env) -> Vec<String>,
     pub(crate) log_in: &'static str,
     pub(crate) dialect: Dialect,
     pub(crate) working: &'static [&'static str],
@@ -44,6 +50,9 @@ pub static HOSTS: [Host; 2] = [
         vendor: "anthropic",
         install: "npm install -g @anthropic-ai/claude-code",
         path_key: "orchestrator.cli_path",
+        tiers: ["haiku", "sonnet", "opus"],
+        reports_cost: true,
+        with_servers: mcp::for_claude,
         log_in: "Run `claude` and log in, or set ANTHROPIC_API_KEY.",
         dialect: Dialect::Claude,
         working: &[
@@ -71,6 +80,9 @@ pub static HOSTS: [Host; 2] = [
         vendor: "openai",
         install: "npm install -g @openai/codex",
         path_key: "orchestrator.codex_cli_path",
+        tiers: ["gpt-6-luna", "gpt-6.1-sol", "gpt-6-astra"],
+        reports_cost: false,
+        with_servers: mcp::for_codex,
         log_in: "Run `codex login`.",
         dialect: Dialect::Codex,
         working: &["exec", "--json", "--ephemeral"],
@@ -96,17 +108,38 @@ impl Host {
         HOSTS.iter().find(|host| host.name == name || host.aliases.contains(&name.as_str()))
     }
 
+    /// Whether the user has pointed the host at another provider, which would not know its tiers' names.
+    pub fn is_redirected(&self, env: &Env) -> bool {
+        let settings = self
+            .state_folder(env)
+            .and_then(|folder| fs_err::read_to_string(folder.join(self.settings[0])).ok());
+        settings.is_some_and(|text| {
+            ouroboros_core::regex!(r"(?m)^\s*(?:model_provider|profile)\s*=").is_match(&text)
+        })
+    }
+
+    fn state_folder(&self, env: &Env) -> Option<PathBuf> {
+        let usual = || Some(Path::new(env.get("HOME")?).join(self.state[0]));
+        env.get(self.state_variable).map(PathBuf::from).or_else(usual)
+    }
+
     /// Lets the host keep its own state, such as a refreshed token.
     pub(crate) fn admit(&self, policy: &mut Policy, env: &mut Env) -> std::io::Result<()> {
         for (name, value) in self.env {
             env.entry((*name).into()).or_insert_with(|| (*value).into());
         }
-        let Some(home) = env.get("HOME").map(PathBuf::from) else { return Ok(()) };
-        let folder = env.get(self.state_variable).map_or(home.join(self.state[0]), PathBuf::from);
+        let home = env.get("HOME").map(PathBuf::from);
+        let Some((home, folder)) = home.zip(self.state_folder(env)) else { return Ok(()) };
         fs_err::create_dir_all(&folder)?;
         policy.hidden.extend(self.transcripts.iter().map(|name| folder.join(name)));
         policy.readable.extend(self.settings.iter().map(|name| folder.join(name)));
         policy.writable.extend(self.state[1..].iter().map(|name| home.join(name)).chain([folder]));
         Ok(())
     }
+}
+
+pub(crate) fn argv(program: &Path, model: Option<&str>, arguments: &[&[&str]]) -> Vec<String> {
+    let model = model.into_iter().flat_map(|model| ["--model", model]);
+    let words = arguments.concat().into_iter().chain(model).map(String::from);
+    [program.display().to_string()].into_iter().chain(words).collect()
 }

@@ -1,16 +1,19 @@
 //! The agents that do the work and the models that are asked about it.
 
 mod api;
+mod builtin;
 mod fault;
 mod host;
+pub mod mcp;
 mod stream;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use ouroboros_core::redact::{Redactor, is_secret_name};
 use ouroboros_core::text;
 use ouroboros_core::usage::Usage;
-use ouroboros_workspace::{End, Env, Job, Mechanism, Policy, Sandbox};
+use ouroboros_workspace::{End, Env, Finished, Job, Mechanism, Policy, Sandbox};
 
 pub use self::api::{Api, PROVIDERS, Provider};
 pub use self::fault::{Fault, Trouble};
@@ -25,6 +28,7 @@ pub enum Agent {
     },
     /// Any program: the prompt on stdin, the reply on stdout.
     Command(Vec<String>),
+    /// As a worker, it gets our own tools.
     Api(Api),
 }
 
@@ -37,18 +41,39 @@ pub struct Question<'a> {
     pub schema: &'a serde_json::Value,
 }
 
-/// Where an agent's process runs.
+/// Where an agent runs, and what it may use.
 pub struct Room<'a> {
     pub sandbox: &'a Sandbox,
+    pub redactor: &'a Redactor,
     pub policy: Policy,
     pub env: Env,
     pub timeout: Duration,
+    pub silence: Option<Duration>,
+    /// Only the built-in worker can be stopped at this. A host says what it used when it is done.
+    pub tokens: Option<u64>,
+    pub servers: &'a [mcp::Server],
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Reply {
     pub text: String,
     pub usage: Usage,
+}
+
+impl Room<'_> {
+    /// The variables of a program that a model directs, which has no use for the user's keys.
+    fn tool_env(&self) -> Env {
+        self.env.clone().into_iter().filter(|(name, _)| !is_secret_name(name)).collect()
+    }
+
+    /// A program that the user named may live in a folder that is otherwise hidden.
+    fn policy_for(&self, argv: &[String]) -> Policy {
+        let mut policy = self.policy.clone();
+        policy.readable.extend(
+            argv.iter().map(PathBuf::from).filter(|path| path.is_absolute() && path.is_file()),
+        );
+        policy
+    }
 }
 
 impl Agent {
@@ -73,113 +98,125 @@ impl Agent {
         }
     }
 
+    pub fn reports_tokens(&self) -> bool {
+        !matches!(self, Self::Command(_))
+    }
+
+    pub fn reports_cost(&self) -> bool {
+        matches!(self, Self::Host { host, .. } if host.reports_cost)
+    }
+
     pub async fn ask(&self, question: &Question<'_>, room: Room<'_>) -> Result<Reply, Fault> {
         let Question { role, instructions, input, .. } = question;
         let whole = || format!("{instructions}\n\n{input}");
-        let (arguments, prompt) = match self {
-            Self::Api(api) => {
-                return api
-                    .ask(question, room.timeout)
-                    .await
-                    .map_err(|trouble| self.fault(trouble));
+        let asked = match self {
+            Self::Api(api) => api.ask(question, room.timeout).await,
+            Self::Command(argv) => run(argv.clone(), None, role, whole(), &room, &mut |_| {}).await,
+            Self::Host { host, program, model } => {
+                let (system, prompt) = match host.instructions_flag {
+                    Some(flag) => (vec![flag, instructions], (*input).to_owned()),
+                    None => (vec![], whole()),
+                };
+                let argv = host::argv(program, model.as_deref(), &[host.asking, &system]);
+                run(argv, Some(host), role, prompt, &room, &mut |_| {}).await
             }
-            Self::Host { host, .. } => match host.instructions_flag {
-                Some(flag) => ([host.asking, &[flag, instructions]].concat(), (*input).to_owned()),
-                None => (host.asking.to_vec(), whole()),
-            },
-            Self::Command(_) => (vec![], whole()),
         };
-        self.run(role, &arguments, prompt, room, &mut |_| {}).await
+        asked.map_err(|trouble| self.fault(trouble, Usage::unknown(), &room))
     }
 
     /// Has the agent change the files of the room's checkout.
     pub async fn work(
         &self,
         prompt: String,
-        room: Room<'_>,
+        mut room: Room<'_>,
         on_activity: &mut (dyn FnMut(&str) + Send),
     ) -> Result<Reply, Fault> {
-        let arguments = match self {
-            // A host's own sandbox does not nest in ours, and is needed without it.
-            Self::Host { host, .. } if room.sandbox.mechanism() == Mechanism::None => {
-                [host.working, host.self_confined].concat()
+        let mut spent = Usage::unknown();
+        let worked = match self {
+            Self::Api(api) => {
+                spent = Usage::default();
+                builtin::work(api, prompt, &room, &mut spent, on_activity).await
             }
-            Self::Host { host, .. } => [host.working, host.confined_by_us].concat(),
-            _ => vec![],
-        };
-        self.run("worker", &arguments, prompt, room, on_activity).await
-    }
-
-    async fn run(
-        &self,
-        role: &str,
-        arguments: &[&str],
-        prompt: String,
-        room: Room<'_>,
-        on_activity: &mut (dyn FnMut(&str) + Send),
-    ) -> Result<Reply, Fault> {
-        let Room { sandbox, mut policy, mut env, timeout } = room;
-        policy.network = true;
-        env.insert("OUROBOROS_ROLE".into(), role.into());
-        let (argv, dialect) = match self {
+            Self::Command(argv) => {
+                run(argv.clone(), None, "worker", prompt, &room, on_activity).await
+            }
             Self::Host { host, program, model } => {
-                host.admit(&mut policy, &mut env)
-                    .map_err(|e| self.fault(Trouble::Failed(e.to_string())))?;
-                let model = model.iter().flat_map(|model| ["--model", model]);
-                let words = arguments.iter().copied().chain(model).map(String::from);
-                (
-                    [program.display().to_string()].into_iter().chain(words).collect(),
-                    Some(host.dialect),
-                )
-            }
-            Self::Command(argv) => (argv.clone(), None),
-            Self::Api(_) => {
-                return Err(self.fault(Trouble::Failed("an HTTP model cannot edit files".into())));
-            }
-        };
-        // The agent itself may live in a folder that is otherwise hidden.
-        policy
-            .readable
-            .extend(argv.iter().map(PathBuf::from).filter(|p| p.is_absolute() && p.is_file()));
-
-        let job = Job { argv, env, stdin: prompt, timeout };
-        let mut on_line = |line: &str| {
-            if let Some(activity) = dialect.and_then(|dialect| dialect.activity(line)) {
-                on_activity(&activity);
+                // A host's own sandbox does not nest in ours, and is needed without it.
+                let unconfined = room.sandbox.mechanism() == Mechanism::None;
+                let confinement = if unconfined { host.self_confined } else { host.confined_by_us };
+                let mut argv = host::argv(program, model.as_deref(), &[host.working, confinement]);
+                // Tried first, because a host passes over a dead server in silence, or waits for it.
+                let alive: Vec<_> =
+                    mcp::connect(&room, on_activity).await.iter().map(|c| c.server).collect();
+                if !alive.is_empty() {
+                    argv.extend((host.with_servers)(&alive, &mut room.env));
+                }
+                run(argv, Some(host), "worker", prompt, &room, on_activity).await
             }
         };
-        let finished = sandbox.run(&job, &policy, &mut on_line).await;
-        let finished = finished
-            .map_err(|e| self.fault(Trouble::Failed(format!("it cannot be started: {e}"))))?;
-        let ended = || {
-            let said =
-                if finished.stderr.trim().is_empty() { &finished.stdout } else { &finished.stderr };
-            let said = text::clip(said.trim(), 600);
-            let how = if said.is_empty() {
-                finished.end.to_string()
-            } else {
-                format!("{}: {said}", finished.end)
-            };
-            Trouble::Ended(how)
-        };
-        // A host's last event outranks its exit status: some exit with 0 after an API error.
-        let result = match (dialect, finished.end) {
-            (Some(dialect), _) => dialect.result(&finished.stdout).unwrap_or_else(|| Err(ended())),
-            (None, End::Exited(0)) => Ok(Reply {
-                text: finished.stdout.clone(),
-                usage: Usage { calls: 1, ..Usage::default() },
-            }),
-            (None, _) => Err(ended()),
-        };
-        result.map_err(|trouble| self.fault(trouble))
+        worked.map_err(|trouble| self.fault(trouble, spent, &room))
     }
 
-    fn fault(&self, trouble: Trouble) -> Fault {
-        let credentials = match self {
-            Self::Host { host, .. } => host.log_in.into(),
-            Self::Command(_) => "Check its credentials.".into(),
-            Self::Api(api) => format!("Check {}.", api.provider.key_variable),
+    fn fault(&self, mut trouble: Trouble, usage: Usage, room: &Room<'_>) -> Fault {
+        // A refusal may quote the key that it refused.
+        *trouble.message_mut() = room.redactor.redact(trouble.message_mut());
+        let way_on = match (&trouble, self) {
+            (Trouble::Unauthorized(_), Self::Host { host, .. }) => host.log_in.into(),
+            (Trouble::Unauthorized(_), Self::Api(api)) => {
+                format!("Check {}.", api.provider.key_variable)
+            }
+            (Trouble::Limited { .. }, _) => {
+                "Wait for the limit to pass, or choose another backend.".into()
+            }
+            (Trouble::Unreachable(_), _) => "Check the network and the model's address.".into(),
+            _ => "`ouroboros status health` shows how it is set up.".into(),
         };
-        Fault::new(&self.name(), trouble, credentials)
+        Fault { agent: self.name(), trouble, way_on, usage: Box::new(usage) }
+    }
+}
+
+async fn run(
+    argv: Vec<String>,
+    host: Option<&Host>,
+    role: &str,
+    prompt: String,
+    room: &Room<'_>,
+    on_activity: &mut (dyn FnMut(&str) + Send),
+) -> Result<Reply, Trouble> {
+    let unstarted = |error: std::io::Error| Trouble::Failed(format!("it cannot be run: {error}"));
+    let (mut policy, mut env) = (room.policy_for(&argv), room.env.clone());
+    env.insert("OUROBOROS_ROLE".into(), role.into());
+    if let Some(host) = host {
+        host.admit(&mut policy, &mut env).map_err(unstarted)?;
+    }
+    let job = Job { argv, env, stdin: prompt, timeout: room.timeout, silence: room.silence };
+    let mut on_line = |line: &str| {
+        if let Some(activity) = host.and_then(|host| host.dialect.activity(line)) {
+            on_activity(&activity);
+        }
+    };
+    let finished = room.sandbox.run(&job, &policy, &mut on_line).await.map_err(unstarted)?;
+    // A host's last event outranks its exit status: some exit with 0 after an API error.
+    match (host, finished.end) {
+        (Some(host), _) => {
+            host.dialect.result(&finished.stdout).unwrap_or_else(|| Err(ending(&finished)))
+        }
+        (None, End::Exited(0)) => Ok(Reply { text: finished.stdout, usage: Usage::unknown() }),
+        (None, _) => Err(ending(&finished)),
+    }
+}
+
+fn ending(Finished { end, stdout, stderr }: &Finished) -> Trouble {
+    let said = text::clip(
+        [stderr.trim(), stdout.trim()]
+            .into_iter()
+            .find(|text| !text.is_empty())
+            .unwrap_or_default(),
+        600,
+    );
+    match end {
+        End::Exited(_) | End::Killed if said.is_empty() => Trouble::Ended(end.to_string()),
+        End::Exited(_) | End::Killed => Trouble::Ended(format!("{end}: {said}")),
+        _ => Trouble::Stopped(end.to_string()),
     }
 }

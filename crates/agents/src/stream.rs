@@ -67,12 +67,11 @@ fn claude(events: &[Value]) -> Option<Result<Reply, Trouble>> {
     }
     let tokens = |key: &str| result["usage"][key].as_u64().unwrap_or(0);
     let input = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
-    let usage = Usage {
-        calls: 1,
-        input_tokens: input.into_iter().map(tokens).sum(),
-        output_tokens: tokens("output_tokens"),
-        cost_usd: result["total_cost_usd"].as_f64(),
-    };
+    let usage = Usage::of_call(
+        input.into_iter().map(tokens).sum(),
+        tokens("output_tokens"),
+        result["total_cost_usd"].as_f64(),
+    );
     Some(Ok(Reply { text: text.into(), usage }))
 }
 
@@ -88,10 +87,7 @@ fn codex(events: &[Value]) -> Option<Result<Reply, Trouble>> {
     let text = message.and_then(|event| event["item"]["text"].as_str()).unwrap_or_default();
     let tokens = |key: &str| end["usage"][key].as_u64().unwrap_or(0);
     let (input_tokens, output_tokens) = (tokens("input_tokens"), tokens("output_tokens"));
-    Some(Ok(Reply {
-        text: text.into(),
-        usage: Usage { calls: 1, input_tokens, output_tokens, cost_usd: None },
-    }))
+    Some(Ok(Reply { text: text.into(), usage: Usage::of_call(input_tokens, output_tokens, None) }))
 }
 
 #[cfg(test)]
@@ -109,7 +105,7 @@ mod tests {
             ),
             (Dialect::Codex, include_str!("../testdata/codex-success.jsonl"), None, "Edit"),
         ] {
-            let usage = Usage { calls: 1, input_tokens: 200, output_tokens: 40, cost_usd };
+            let usage = Usage::of_call(200, 40, cost_usd);
             assert_eq!(dialect.result(output), Some(Ok(Reply { text: "done".into(), usage })));
             let seen: Vec<_> = output.lines().filter_map(|line| dialect.activity(line)).collect();
             assert_eq!(seen, [format!("{activity} /project/hello.txt")]);

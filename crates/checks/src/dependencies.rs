@@ -120,7 +120,13 @@ async fn install(site: &Site, tree: &Tree<'_>, store: PathBuf) -> Result<Install
 
     for Need { script, packages } in needs.into_iter().flatten() {
         let argv = ["bash", "-c", &script].map(String::from).into();
-        let job = Job { argv, env: desk.env.clone(), stdin: String::new(), timeout: TIME_LIMIT };
+        let job = Job {
+            argv,
+            env: desk.env.clone(),
+            stdin: String::new(),
+            timeout: TIME_LIMIT,
+            silence: None,
+        };
         if site.sandbox.run(&job, &desk.policy, &mut |_| {}).await?.end != End::Exited(0) {
             installed.unavailable.extend(packages);
         }

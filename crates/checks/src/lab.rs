@@ -175,8 +175,13 @@ impl Lab {
         if matches!(action, Action::Browser(_)) {
             policy.readable.push(site.own_program.clone());
         }
-        let job =
-            Job { argv: SHELL.map(String::from).into(), env, stdin: self.script(action), timeout };
+        let job = Job {
+            argv: SHELL.map(String::from).into(),
+            env,
+            stdin: self.script(action),
+            timeout,
+            silence: None,
+        };
         let started = fs_err::metadata(reports.path())?.modified()?;
         let finished = site.sandbox.run(&job, &policy, &mut |_| {}).await?;
 

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
+use ouroboros_core::limits::Limits;
 
 /// From a vague request to verified code.
 #[derive(Parser)]
@@ -57,6 +58,26 @@ pub(crate) enum Command {
     },
     /// Go on with a run that stopped; without an id, list those that did
     Resume(ResumeArgs),
+    /// Follow a run that was started with `--detach`
+    #[command(subcommand)]
+    Job(JobCommand),
+    /// Stop a run from another terminal
+    #[command(subcommand)]
+    Cancel(CancelCommand),
+    /// Reach a run's verdict again from its journal, running nothing
+    Replay { id: String },
+    /// Remove the branches and checkouts of runs that are over
+    Cleanup {
+        /// Only say what would be removed
+        #[arg(long)]
+        dry_run: bool,
+        /// Also remove work that was never applied
+        #[arg(long, short)]
+        force: bool,
+        /// Also forget the runs that ended at least this many days ago
+        #[arg(long, value_name = "DAYS")]
+        older_than: Option<u16>,
+    },
     /// Judge a run's candidate again
     Evaluate {
         id: String,
@@ -127,7 +148,7 @@ pub(crate) enum Command {
 
 #[derive(Args, Default)]
 pub(crate) struct AgentArgs {
-    /// The agent that does the work: claude, codex or command
+    /// The agent that does the work: claude, codex, builtin or command
     #[arg(long, value_name = "NAME")]
     pub(crate) runtime: Option<String>,
     /// What asks, writes checks and judges: an agent's name, or `api`
@@ -136,6 +157,95 @@ pub(crate) struct AgentArgs {
     /// The model for every role
     #[arg(long, short)]
     pub(crate) model: Option<String>,
+    /// MCP servers whose tools workers get [default: `mcp_servers.yaml` in the state folder]
+    #[arg(long, value_name = "FILE")]
+    pub(crate) mcp_config: Option<PathBuf>,
+}
+
+impl AgentArgs {
+    /// Each flag that was given, by its name.
+    pub(crate) fn overrides(&self) -> Overrides {
+        let mcp_config = self.mcp_config.as_ref().and_then(|path| std::path::absolute(path).ok());
+        let flags = [
+            ("--runtime", self.runtime.clone()),
+            ("--llm-backend", self.llm_backend.clone()),
+            ("--model", self.model.clone()),
+            ("--mcp-config", mcp_config.map(|path| path.display().to_string())),
+        ];
+        flags.into_iter().filter_map(|(flag, value)| Some((flag.into(), value?))).collect()
+    }
+}
+
+pub(crate) type Overrides = std::collections::BTreeMap<String, String>;
+
+#[derive(Args, Clone, Copy)]
+#[expect(clippy::struct_field_names, reason = "they are the flags' names")]
+pub(crate) struct LimitArgs {
+    /// Pause after this much time in all, like 90s, 30m or 2h
+    #[arg(long, value_name = "TIME", value_parser = seconds)]
+    max_time: Option<u64>,
+    /// Pause once this many tokens are spent
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    max_tokens: Option<u64>,
+    /// Pause once this many US dollars are spent
+    #[arg(long, value_name = "USD", value_parser = dollars)]
+    max_cost: Option<f64>,
+}
+
+impl From<LimitArgs> for Limits {
+    fn from(flags: LimitArgs) -> Self {
+        Self { seconds: flags.max_time, tokens: flags.max_tokens, cost_usd: flags.max_cost }
+    }
+}
+
+fn seconds(text: &str) -> Result<u64, &'static str> {
+    let spelled = || text.parse::<jiff::SignedDuration>().ok()?.as_secs().try_into().ok();
+    let seconds = text.parse().ok().or_else(spelled);
+    seconds.filter(|seconds| (1..1 << 40).contains(seconds)).ok_or("write it like 90s, 30m or 2h")
+}
+
+pub(crate) fn dollars(text: &str) -> Result<f64, &'static str> {
+    let amount = text.trim_start_matches('$').parse().ok();
+    amount.filter(|amount: &f64| amount.is_finite() && *amount > 0.0).ok_or("write it like 2.50")
+}
+
+#[derive(Subcommand)]
+pub(crate) enum JobCommand {
+    /// Show where it stands
+    Status { id: String },
+    /// Wait for its end, and exit as `run` would have
+    Wait {
+        id: String,
+        /// Give up after this long, with exit status 4
+        #[arg(long, value_name = "N")]
+        timeout_seconds: Option<u64>,
+    },
+    /// Show its verdict, and exit as `run` would have
+    Result { id: String },
+    /// Show its journal, hidden checks included
+    Events {
+        id: String,
+        /// Leave out this many from the start
+        #[arg(long, value_name = "N", default_value_t = 0)]
+        since: usize,
+        /// Show at most this many
+        #[arg(long, value_name = "N")]
+        limit: Option<usize>,
+    },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum CancelCommand {
+    /// Stop a run and its agents; without an id, list what is running
+    Execution {
+        id: Option<String>,
+        /// Every run that is running
+        #[arg(long, short, conflicts_with = "id")]
+        all: bool,
+        /// Why, for the record
+        #[arg(long, short, default_value = "the user asked for it")]
+        reason: String,
+    },
 }
 
 #[derive(Subcommand)]
@@ -210,6 +320,11 @@ pub(crate) struct RunArgs {
     /// The same as `ouroboros resume ID`
     #[arg(long, short, value_name = "ID", conflicts_with = "dry_run")]
     pub(crate) resume: Option<String>,
+    /// Run in the background, and return at once
+    #[arg(long, conflicts_with_all = ["dry_run", "resume"])]
+    pub(crate) detach: bool,
+    #[command(flatten)]
+    pub(crate) limits: LimitArgs,
     #[command(flatten)]
     pub(crate) agents: AgentArgs,
 }
@@ -217,6 +332,11 @@ pub(crate) struct RunArgs {
 #[derive(Args)]
 pub(crate) struct ResumeArgs {
     pub(crate) id: Option<String>,
+    /// Leave the terminal's session, so that closing it ends nothing
+    #[arg(long, hide = true)]
+    pub(crate) as_job: bool,
+    #[command(flatten)]
+    pub(crate) limits: LimitArgs,
     #[command(flatten)]
     pub(crate) agents: AgentArgs,
 }
@@ -297,11 +417,17 @@ pub(crate) enum StatusCommand {
     Execution {
         id: String,
         /// Show what each check printed, the hidden ones too
-        #[arg(long, conflicts_with = "events")]
+        #[arg(long, group = "view")]
         checks: bool,
         /// Show its journal, hidden checks included
-        #[arg(long, short)]
+        #[arg(long, short, group = "view")]
         events: bool,
+        /// Show each attempt's tier, and tokens and cost by role, unit and tier
+        #[arg(long, group = "view")]
+        spend: bool,
+        /// Print it as an OpenTelemetry trace
+        #[arg(long, group = "view")]
+        otlp: bool,
     },
     /// Show how far a run's work has moved from its Seed
     Drift { id: String },

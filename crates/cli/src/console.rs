@@ -143,6 +143,7 @@ impl Console {
     pub(crate) fn fail(&self, error: &anyhow::Error) -> Exit {
         let exit = match error.downcast_ref::<Error>() {
             Some(Error::Input(_)) => Exit::BadInput,
+            Some(Error::Cancelled(_)) => Exit::Interrupted,
             Some(error) if error.is_pause() => Exit::Paused,
             _ if error.is::<Problem>() => Exit::BadInput,
             _ => Exit::Failed,

@@ -133,7 +133,7 @@ impl Node {
     }
 
     pub fn count(&self, name: &str) -> Result<usize, Problem> {
-        let number = self.text(name).ok().and_then(|text| text.parse().ok());
+        let number = self.text(name).ok().and_then(|text| text.trim_end_matches(".0").parse().ok());
         number.ok_or_else(|| self.not(name, "a whole number", "Write it in digits, like `3`."))
     }
 

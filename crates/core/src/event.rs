@@ -1,15 +1,19 @@
 //! Everything that the journal records. A change here is a change of the stored format.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use crate::ambiguity::Clarity;
+use crate::consensus::Consensus;
 use crate::contract::{Contract, Dispute};
+use crate::limits::Limits;
 use crate::mechanical::Project;
 use crate::outcome::Outcome;
 use crate::plan::Plan;
 use crate::qa::Review;
+use crate::routing::{Experience, Route};
 use crate::seed::Seed;
 use crate::usage::Usage;
 use crate::verdict::{Evaluation, Verdict};
@@ -46,6 +50,7 @@ events! {
     Answered(Answer),
     SeedWritten(WrittenSeed),
     RunStarted(Start),
+    StintBegun(Stint),
     BaseTaken(Base),
     ProjectDetected(Project),
     CheckRan(Outcome),
@@ -53,16 +58,38 @@ events! {
     Planned(Plan),
     UnitBegun(Footing),
     Attempted(Attempt),
+    Salvaged(Salvage),
+    Learned(Experience),
     Disputed(Dispute),
     Merged(Merge),
     Delivered(Candidate),
     EvaluationBegun(Examination),
+    Voted(Consensus),
     Evaluated(Evaluated),
     Accepted(Acceptance),
     Applied(Applied),
     ModelReplied(ModelReply),
     Reviewed(Review),
     Stopped(Stop),
+}
+
+impl Event {
+    pub fn name(&self) -> String {
+        serde_json::json!(self)["type"].as_str().unwrap_or_default().into()
+    }
+
+    /// What it cost, if it was a call.
+    pub fn usage(&self) -> Option<Usage> {
+        match self {
+            Self::ModelReplied(reply) => Some(reply.usage),
+            _ => self.attempt().map(|attempt| attempt.usage),
+        }
+    }
+
+    /// A worker's call, whether it was finished or interrupted.
+    pub fn attempt(&self) -> Option<&Attempt> {
+        Attempt::of(self).or_else(|| Salvage::of(self).map(|salvage| &salvage.0))
+    }
 }
 
 /// What the user asked for, before any question.
@@ -107,7 +134,7 @@ pub struct Start {
     pub worker_vendor: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Options {
     pub checks_only: bool,
@@ -116,7 +143,22 @@ pub struct Options {
     pub apply: bool,
     /// How many units may be worked on at once.
     pub jobs: usize,
+    /// For each unit, the first one included.
+    pub attempts: usize,
+    pub limits: Limits,
+    /// Settings that were given as flags, and that a resume must be given too.
+    pub overrides: BTreeMap<String, String>,
 }
+
+/// A process takes up a run. Time between two stints is not the run's.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Stint {
+    pub limits: Limits,
+}
+
+/// An attempt that a pause interrupted. It goes on from these files.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Salvage(pub Attempt);
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Base {
@@ -148,6 +190,9 @@ pub struct Attempt {
     pub unit: usize,
     pub criteria: Vec<usize>,
     pub number: usize,
+    pub agent: String,
+    /// Absent when routing is off.
+    pub route: Option<Route>,
     /// Why the worker did not finish, if it did not.
     pub cut_short: Option<String>,
     /// The files as the worker left them.
@@ -211,10 +256,19 @@ pub struct ModelReply {
     pub usage: Usage,
 }
 
-/// A workflow ended without its result. It can be resumed.
+/// A process lets go of a workflow.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stop {
     pub cause: String,
-    /// It waits for a person, rather than having met a fault.
-    pub paused: bool,
+    pub kind: Stopping,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stopping {
+    Completed,
+    /// It waits for a person, or for a limit to be raised.
+    Paused,
+    Failed,
+    Cancelled,
 }

@@ -8,17 +8,19 @@ pub mod drift;
 pub mod event;
 pub mod evidence;
 pub mod judgement;
+pub mod limits;
 pub mod mechanical;
 pub mod outcome;
 pub mod plan;
 pub mod qa;
 pub mod redact;
+pub mod routing;
 pub mod seed;
 pub mod text;
 pub mod usage;
 pub mod verdict;
 
-/// Inputs, and the outputs that Python Ouroboros 0.59.9 computed for them.
+/// Inputs, and the outputs that Python Ouroboros computed for them: 0.41.0 for the router, else 0.59.9.
 #[cfg(test)]
 fn vectors(rule: &str) -> Vec<(serde_json::Value, serde_json::Value)> {
     let all: serde_json::Value =

@@ -71,6 +71,14 @@ impl Plan {
         Ok(plan)
     }
 
+    /// For each unit, the longest chain of units that it builds on.
+    pub fn depths(&self) -> Vec<usize> {
+        self.units.iter().fold(Vec::new(), |mut depths, unit| {
+            depths.push(unit.needs.iter().map(|need| depths[need - 1] + 1).max().unwrap_or(0));
+            depths
+        })
+    }
+
     /// The proposed units, except that what the Seed declares wins.
     pub fn of_groups(criteria: &[Criterion], mut groups: Vec<Group>) -> Result<Self, Unordered> {
         let mut home = vec![None; criteria.len()];

@@ -3,23 +3,54 @@
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Usage {
     pub calls: u64,
     /// Cached tokens included.
     pub input_tokens: u64,
     pub output_tokens: u64,
-    /// Absent unless every call reported its cost.
+    /// The sum of the costs that were reported; absent if none was.
     pub cost_usd: Option<f64>,
+    /// Calls whose cost is not in that sum.
+    pub unpriced_calls: u64,
+}
+
+impl Usage {
+    pub fn of_call(input_tokens: u64, output_tokens: u64, cost_usd: Option<f64>) -> Self {
+        Self {
+            calls: 1,
+            input_tokens,
+            output_tokens,
+            cost_usd,
+            unpriced_calls: cost_usd.is_none().into(),
+        }
+    }
+
+    /// A call that reported nothing.
+    pub fn unknown() -> Self {
+        Self::of_call(0, 0, None)
+    }
+
+    pub fn tokens(&self) -> u64 {
+        self.input_tokens.saturating_add(self.output_tokens)
+    }
+}
+
+impl std::ops::AddAssign for Usage {
+    fn add_assign(&mut self, more: Self) {
+        self.calls += more.calls;
+        self.unpriced_calls += more.unpriced_calls;
+        self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
+        self.cost_usd = self.cost_usd.into_iter().chain(more.cost_usd).reduce(|a, b| a + b);
+    }
 }
 
 impl std::iter::Sum for Usage {
     fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
-        all.reduce(|a, b| Self {
-            calls: a.calls + b.calls,
-            input_tokens: a.input_tokens.saturating_add(b.input_tokens),
-            output_tokens: a.output_tokens.saturating_add(b.output_tokens),
-            cost_usd: a.cost_usd.zip(b.cost_usd).map(|(a, b)| a + b),
+        all.fold(Self::default(), |mut sum, more| {
+            sum += more;
+            sum
         })
-        .unwrap_or_default()
     }
 }

@@ -2,6 +2,7 @@
 
 use ouroboros_core::event::{Acceptance, Evaluated};
 use ouroboros_core::evidence::Observed;
+use ouroboros_core::limits::Limits;
 use ouroboros_core::text;
 
 use crate::{Engine, Error, Report, Result};
@@ -9,13 +10,10 @@ use crate::{Engine, Error, Report, Result};
 impl Engine {
     /// Records the acceptance, and gives the verdict that follows.
     pub async fn accept(&self, id: &str, mut acceptance: Acceptance) -> Result<Report> {
-        let session = self.session(&self.find_run(id)?.session)?;
+        let session = self.session(&self.run_id(id)?)?;
         let history = session.history()?;
         let Some(Evaluated { evaluation, .. }) = history.last() else {
-            return Err(Error::input(
-                format!("{id} has no verdict yet"),
-                format!("Finish it with `ouroboros resume {id}`."),
-            ));
+            return Err(Error::unfinished(id));
         };
         for number in &acceptance.criteria {
             let Some(criterion) =
@@ -46,6 +44,6 @@ impl Engine {
         }
         acceptance.note = acceptance.note.map(|note| self.settings.redactor.redact(&note));
         session.note(acceptance)?;
-        self.finish(session).await
+        self.finish(session, Limits::default()).await
     }
 }

@@ -10,6 +10,11 @@ pub enum Error {
     /// A limit was reached, or a person is needed.
     #[error(transparent)]
     Paused(Problem),
+    #[error("the run was cancelled: {0}")]
+    Cancelled(String),
+    /// A replay does not come to what was recorded.
+    #[error("{0}")]
+    Diverged(String),
     #[error(transparent)]
     Agent(#[from] ouroboros_agents::Fault),
     #[error(
@@ -31,6 +36,13 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 impl Error {
     pub(crate) fn input(cause: impl Into<String>, way_on: impl Into<String>) -> Self {
         Self::Input(Problem::new(cause, way_on))
+    }
+
+    pub(crate) fn unfinished(id: &str) -> Self {
+        Self::input(
+            format!("{id} has not come that far"),
+            format!("Go on with `ouroboros resume {id}`."),
+        )
     }
 
     pub fn is_pause(&self) -> bool {

@@ -14,7 +14,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::model::{Ask, fraction};
+use crate::model::{Ask, fraction, tenths};
 use crate::session::{Session, new_id};
 use crate::{Engine, Error, Part, Result};
 
@@ -31,7 +31,7 @@ pub struct Interview<'a> {
 #[derive(Debug, Serialize)]
 pub struct InterviewSummary {
     pub interview_id: String,
-    pub started_at: String,
+    pub started_at: Timestamp,
     pub request: String,
     pub answers: usize,
     pub ambiguity: Option<f64>,
@@ -40,23 +40,33 @@ pub struct InterviewSummary {
 
 #[derive(Deserialize, JsonSchema)]
 struct Inquiry {
+    #[schemars(schema_with = "tenths")]
     goal: f64,
+    #[schemars(schema_with = "tenths")]
     constraints: f64,
+    #[schemars(schema_with = "tenths")]
     success: f64,
+    #[serde(default)]
+    #[schemars(schema_with = "tenths")]
     context: Option<f64>,
     #[serde(default)]
+    #[schemars(length(max = 5), inner(length(max = 120)))]
     open_points: Vec<String>,
+    #[schemars(length(max = 400))]
     question: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct Draft {
+    #[schemars(length(min = 1, max = 600))]
     goal: String,
     #[serde(default)]
+    #[schemars(length(max = 12), inner(length(max = 300)))]
     constraints: Vec<String>,
-    #[schemars(length(min = 1))]
+    #[schemars(length(min = 1, max = 12), inner(length(min = 1, max = 400)))]
     acceptance_criteria: Vec<String>,
     #[serde(default)]
+    #[schemars(length(max = 8), inner(length(max = 300)))]
     assumptions: Vec<String>,
     ontology: DraftOntology,
 }
@@ -65,6 +75,7 @@ struct Draft {
 struct DraftOntology {
     name: String,
     description: String,
+    #[schemars(length(max = 12))]
     fields: Vec<DraftField>,
 }
 
@@ -101,7 +112,7 @@ impl Engine {
     }
 
     pub fn resume_interview(&self, id: &str) -> Result<Interview<'_>> {
-        let session = self.session(&self.find(KIND, id, "init list")?.session)?;
+        let session = self.session(&self.find(KIND, id, "init list")?)?;
         let history = session.history()?;
         let request = history.last::<Request>().cloned();
         let request = request.ok_or_else(|| {
@@ -115,7 +126,7 @@ impl Engine {
             let history = self.journal.history(&id)?;
             Ok(InterviewSummary {
                 interview_id: id,
-                started_at: history.started_at().into(),
+                started_at: history.started_at(),
                 request: history
                     .last::<Request>()
                     .map(|request| request.text.clone())
@@ -214,7 +225,7 @@ impl Interview<'_> {
         role: &'static str,
         vet: impl Fn(&T) -> Result<(), String>,
     ) -> Result<T> {
-        let agent = self.session.engine.settings.cast.agent(Part::Interviewer)?;
+        let agent = self.session.engine.settings.cast.agent(Part::Interviewer);
         let input = json!({"request": self.request, "answers": self.answers});
         self.session.ask(Ask { key, role, agent, input }, vet).await
     }

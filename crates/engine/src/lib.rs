@@ -2,10 +2,13 @@
 
 mod accept;
 mod apply;
+mod cleanup;
+mod control;
 mod error;
 mod evaluate;
 mod folder;
 mod interview;
+mod meter;
 mod model;
 mod prompts;
 mod qa;
@@ -14,6 +17,7 @@ mod run;
 mod session;
 mod settings;
 mod status;
+mod trace;
 mod verify;
 
 use std::os::unix::fs::DirBuilderExt;
@@ -23,13 +27,15 @@ use ouroboros_core::verdict::Confinement;
 use ouroboros_journal::Journal;
 use ouroboros_workspace::Sandbox;
 
+pub use self::cleanup::{Sweep, Swept};
+pub use self::control::Replay;
 pub use self::error::{Error, Result};
 pub use self::interview::{Interview, InterviewSummary};
 pub use self::qa::Submission;
 pub use self::receipt::{Receipt, Recheck};
 pub use self::run::{Order, Preview};
 pub use self::settings::{Cast, Part, Settings};
-pub use self::status::{CriterionLine, NewTest, Report, StageLine, State};
+pub use self::status::{AttemptLine, CriterionLine, NewTest, Report, Spend, StageLine, State};
 
 /// What a workflow is doing, for whoever is watching.
 #[derive(Debug, Clone, Copy)]

@@ -1,9 +1,10 @@
 //! Asks a model. One Rust type gives a reply both its schema and its parser.
 
-use ouroboros_agents::{Agent, Fault, Question, Room};
+use ouroboros_agents::{Agent, Question, Room};
+use ouroboros_core::document::Problem;
 use ouroboros_core::event::ModelReply;
 use ouroboros_core::text;
-use ouroboros_workspace::Policy;
+use ouroboros_workspace::{Env, Policy};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
@@ -19,7 +20,8 @@ pub(crate) struct Ask<'a> {
     pub(crate) key: String,
     /// The name of the prompt.
     pub(crate) role: &'static str,
-    pub(crate) agent: &'a Agent,
+    /// Having none is a problem only if the reply is not in the journal yet.
+    pub(crate) agent: Result<&'a Agent, Problem>,
     pub(crate) input: Value,
 }
 
@@ -34,6 +36,7 @@ impl Session<'_> {
         if let Some(ModelReply { reply: Some(reply), .. }) = self.recall(&key)? {
             return Ok(serde_json::from_value(reply).map_err(ouroboros_journal::Error::from)?);
         }
+        let (began, agent) = (self.begin(&key)?, agent?);
         let redactor = &self.engine.settings.redactor;
         let schema = schema::<T>();
         let instructions = prompts::instructions(role, &schema);
@@ -42,9 +45,11 @@ impl Session<'_> {
         for _ in 0..TRIES {
             let question =
                 Question { role, instructions: &instructions, input: &input, schema: &schema };
-            let reply = Box::pin(agent.ask(&question, self.engine.study()))
-                .await
-                .map_err(|f| self.engine.redacted(f))?;
+            self.meter.afford()?;
+            let policy =
+                Policy { hidden: vec![self.engine.settings.state.clone()], ..Policy::default() };
+            let room = self.engine.room(policy, self.engine.settings.env.clone())?;
+            let reply = Box::pin(agent.ask(&question, room)).await?;
             let mut record = ModelReply {
                 role: role.into(),
                 model: agent.name(),
@@ -54,7 +59,7 @@ impl Session<'_> {
             match parse(&redactor.redact_known(&reply.text), &vet) {
                 Ok((value, parsed)) => {
                     record.reply = Some(value);
-                    self.commit(&key, record)?;
+                    self.commit_since(began, &key, record)?;
                     return Ok(parsed);
                 }
                 Err(fault) => cause = fault,
@@ -70,19 +75,28 @@ impl Session<'_> {
 }
 
 impl Engine {
-    /// Where a host runs when it is only asked something: in an empty folder.
-    fn study(&self) -> Room<'_> {
-        let mut env = self.settings.env.clone();
+    /// The room of a model call, from which a worker's differs only in what it adds.
+    pub(crate) fn room(&self, policy: Policy, mut env: Env) -> Result<Room<'_>> {
         env.retain(|name, _| !name.starts_with("OUROBOROS_"));
-        let policy = Policy { hidden: vec![self.settings.state.clone()], ..Policy::default() };
-        Room { sandbox: self.sandbox(), policy, env, timeout: self.settings.model_timeout }
+        env.insert("OUROBOROS_NESTING".into(), self.nest()?.to_string());
+        Ok(Room {
+            sandbox: self.sandbox(),
+            redactor: &self.settings.redactor,
+            policy: Policy { network: true, ..policy },
+            env,
+            timeout: self.settings.model_timeout,
+            silence: None,
+            tokens: None,
+            servers: &[],
+        })
     }
 
-    /// An API's refusal may quote the key that it refused.
-    pub(crate) fn redacted(&self, mut fault: Fault) -> Fault {
-        let message = fault.trouble.message_mut();
-        *message = self.settings.redactor.redact(message);
-        fault
+    /// How deep an agent that we start may itself go.
+    pub(crate) fn nest(&self) -> Result<usize> {
+        let way_on = "Do the work directly. The user can allow more with `limits.nesting`.";
+        self.settings.nesting.checked_sub(1).ok_or_else(|| {
+            Error::input("an agent that Ouroboros started may not start another", way_on)
+        })
     }
 }
 
@@ -133,6 +147,11 @@ fn parse<T: DeserializeOwned>(
     let broken = broken.map(|error| format!("it is not valid JSON: {error}"));
     let prose = || format!("it holds no JSON object: \"{}\"", text::headline(reply, 120));
     Err(broken.or(faults.into_iter().next()).unwrap_or_else(prose))
+}
+
+/// The schema of a score. Servers that ignore a number's bounds still keep to a list of values.
+pub(crate) fn tenths(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    schemars::json_schema!({"type": "number", "enum": [0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1]})
 }
 
 /// A score on another scale must not be mistaken for a high one.

@@ -57,7 +57,7 @@ impl Engine {
         let ask = Ask {
             key: format!("{key}/{}", &ouroboros_core::text::fingerprint(&input)[..12]),
             role: "reviewer",
-            agent,
+            agent: Ok(agent),
             input,
         };
         let appraisal =

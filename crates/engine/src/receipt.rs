@@ -80,7 +80,7 @@ fn digest(mut body: Value) -> String {
 
 impl Engine {
     pub fn receipt(&self, id: &str) -> Result<Receipt> {
-        let history = self.find_run(id)?;
+        let history = self.history(id)?;
         let parts = || {
             Some((
                 history.last::<Start>()?,
@@ -90,10 +90,7 @@ impl Engine {
             ))
         };
         let Some((start, base, candidate, evaluated)) = parts() else {
-            return Err(Error::input(
-                format!("{id} has no verdict yet"),
-                format!("Finish it with `ouroboros resume {id}`."),
-            ));
+            return Err(Error::unfinished(id));
         };
         Ok(Receipt {
             session_id: history.session.clone(),

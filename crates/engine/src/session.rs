@@ -1,17 +1,25 @@
-//! One workflow's place in the journal. Starting and resuming are the same path through it.
+//! One workflow's place in the journal. Starting, resuming and replaying are one path through it.
 
 use std::fs::{File, TryLockError};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use ouroboros_core::event::{Payload, Stop};
-use ouroboros_journal::History;
+use jiff::Timestamp;
+use ouroboros_core::event::{Payload, Stop, Stopping};
+use ouroboros_core::limits::Limits;
+use ouroboros_journal::{Entry, History};
+use serde::Serialize;
+use serde_json::{Value, json};
 
+use crate::meter::Meter;
 use crate::{Engine, Error, Result};
 
 pub(crate) struct Session<'a> {
     pub(crate) engine: &'a Engine,
     pub(crate) id: String,
+    pub(crate) meter: Meter,
+    /// No effect may run, and nothing may be written.
+    pub(crate) replaying: bool,
     /// Held by the kernel, so that it is given up however the process ends.
     _lock: File,
 }
@@ -28,27 +36,39 @@ impl Engine {
         // `status` holds the lock for a moment, to see whether anyone else does.
         for _ in 0..10 {
             match lock.try_lock() {
-                Ok(()) => return Ok(Session { engine: self, id: id.into(), _lock: lock }),
+                Ok(()) => {
+                    let meter = Meter::new(
+                        &History { session: id.into(), records: vec![] },
+                        Limits::default(),
+                    );
+                    return Ok(Session {
+                        engine: self,
+                        id: id.into(),
+                        meter,
+                        replaying: false,
+                        _lock: lock,
+                    });
+                }
                 Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(20)),
                 Err(TryLockError::Error(error)) => return Err(error.into()),
             }
         }
         Err(Error::input(
             format!("{id} is running in another process"),
-            "Wait for it to end, or stop it there.",
+            "Wait for it to end, or cancel it.",
         ))
     }
 
-    pub(crate) fn is_running(&self, id: &str) -> bool {
+    pub fn is_running(&self, id: &str) -> bool {
         File::open(self.lock_path(id)).is_ok_and(|lock| lock.try_lock_shared().is_err())
     }
 
-    fn lock_path(&self, id: &str) -> PathBuf {
+    pub(crate) fn lock_path(&self, id: &str) -> PathBuf {
         self.settings.state.join("locks").join(id)
     }
 
-    /// The history of the one session of a `kind` whose id starts with `typed`.
-    pub(crate) fn find(&self, kind: &str, typed: &str, listing: &str) -> Result<History> {
+    /// The id of the one session of a `kind` that starts with `typed`.
+    pub(crate) fn find(&self, kind: &str, typed: &str, listing: &str) -> Result<String> {
         let typed = typed.trim().trim_start_matches("ooo/");
         let mut found =
             self.journal.sessions(&format!("{kind}{}", typed.trim_start_matches(kind)))?;
@@ -57,7 +77,7 @@ impl Engine {
         }
         let way_on = format!("`ouroboros {listing}` lists the ids.");
         match found.as_slice() {
-            [id] if !typed.is_empty() => Ok(self.journal.history(id)?),
+            [id] if !typed.is_empty() => Ok(id.clone()),
             [] => Err(Error::input(format!("nothing has the id `{typed}`"), way_on)),
             _ => Err(Error::input(format!("`{typed}` is not enough of an id"), way_on)),
         }
@@ -71,10 +91,36 @@ impl Session<'_> {
         key: &str,
         effect: impl Future<Output = Result<T>>,
     ) -> Result<T> {
-        match self.recall(key)? {
-            Some(recorded) => Ok(recorded),
-            None => self.commit(key, effect.await?),
+        if let Some(recorded) = self.recall(key)? {
+            return Ok(recorded);
         }
+        let began = self.begin(key)?;
+        self.commit_since(began, key, effect.await?)
+    }
+
+    /// A step that only draws a conclusion from other steps. A replay draws it again, and compares.
+    pub(crate) async fn derive<T: Payload + Serialize>(
+        &self,
+        key: &str,
+        conclusion: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        let Some(recorded) = self.recall::<T>(key)?.filter(|_| self.replaying) else {
+            return self.step(key, conclusion).await;
+        };
+        match difference(&json!(recorded), &json!(conclusion.await?)) {
+            Some(difference) => Err(Error::Diverged(format!("in `{key}`, {difference}"))),
+            None => Ok(recorded),
+        }
+    }
+
+    /// The time at which an effect begins, if one may.
+    pub(crate) fn begin(&self, key: &str) -> Result<Timestamp> {
+        if self.replaying {
+            return Err(Error::Diverged(format!(
+                "the step `{key}` is needed, and was never recorded"
+            )));
+        }
+        Ok(Timestamp::now())
     }
 
     pub(crate) fn recall<T: Payload>(&self, key: &str) -> Result<Option<T>> {
@@ -86,13 +132,27 @@ impl Session<'_> {
     }
 
     pub(crate) fn commit<T: Payload>(&self, key: &str, result: T) -> Result<T> {
-        self.engine.journal.append(&self.id, &[(Some(key), result.clone().into_event())])?;
+        self.commit_since(self.begin(key)?, key, result)
+    }
+
+    pub(crate) fn commit_since<T: Payload>(
+        &self,
+        began: Timestamp,
+        key: &str,
+        result: T,
+    ) -> Result<T> {
+        self.append(Entry { step: Some(key), began, event: result.clone().into_event() })?;
         Ok(result)
     }
 
     /// Records something that happened, and that no workflow waits for.
     pub(crate) fn note(&self, event: impl Payload) -> Result<()> {
-        Ok(self.engine.journal.append(&self.id, &[(None, event.into_event())])?)
+        self.append(Entry { step: None, began: Timestamp::now(), event: event.into_event() })
+    }
+
+    fn append(&self, entry: Entry<'_>) -> Result<()> {
+        self.meter.charge(entry.event.usage().unwrap_or_default());
+        Ok(self.engine.journal.append(&self.id, &[entry])?)
     }
 
     pub(crate) fn history(&self) -> Result<History> {
@@ -102,10 +162,40 @@ impl Session<'_> {
     /// Passes a workflow's result on, having recorded why it stopped, if it did.
     pub(crate) fn conclude<T>(&self, result: Result<T>) -> Result<T> {
         if let Err(error) = &result {
-            let cause = self.engine.settings.redactor.redact(&error.to_string());
+            let kind = match error {
+                Error::Cancelled(_) => Stopping::Cancelled,
+                error if error.is_pause() => Stopping::Paused,
+                _ => Stopping::Failed,
+            };
             // If the journal is what failed, the first error is the one to report.
-            let _ = self.note(Stop { cause, paused: error.is_pause() });
+            let _ = self.note(Stop {
+                cause: self.engine.settings.redactor.redact(&error.to_string()),
+                kind,
+            });
         }
         result
     }
+}
+
+/// The first place at which two values differ.
+fn difference(recorded: &Value, now: &Value) -> Option<String> {
+    let within =
+        |place: String, found: Option<String>| found.map(|found| format!("{place}/{found}"));
+    match (recorded, now) {
+        _ if recorded == now => None,
+        (Value::Object(fields), Value::Object(_)) => fields
+            .iter()
+            .find_map(|(name, value)| within(name.clone(), difference(value, &now[name]))),
+        (Value::Array(before), Value::Array(after)) if before.len() == after.len() => before
+            .iter()
+            .zip(after)
+            .enumerate()
+            .find_map(|(n, (before, after))| within(n.to_string(), difference(before, after))),
+        _ => {
+            let [recorded, now] =
+                [recorded, now].map(|value| ouroboros_core::text::headline(&value.to_string(), 80));
+            Some(format!(" was {recorded} and is now {now}"))
+        }
+    }
+    .map(|found| found.replace("/ was", " was"))
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use ouroboros_agents::Agent;
+use ouroboros_agents::mcp::Server;
 use ouroboros_checks::Allowances;
 use ouroboros_core::document::Problem;
 use ouroboros_core::redact::Redactor;
@@ -21,8 +22,12 @@ pub struct Settings {
     pub mechanisms: Vec<Mechanism>,
     pub allowances: Allowances,
     pub cast: Cast,
-    /// For each unit, the first one included.
-    pub attempts: usize,
+    pub servers: Vec<Server>,
+    /// How many runs may still be started inside one another, this one included.
+    pub nesting: usize,
+    /// Where to send traces.
+    pub collector: Option<String>,
+    pub silence: Duration,
     pub attempt_timeout: Duration,
     pub model_timeout: Duration,
     pub check_timeout: Duration,
@@ -49,6 +54,8 @@ pub enum Part {
 pub struct Cast {
     pub parts: BTreeMap<Part, Result<Agent, Problem>>,
     pub seats: Vec<Agent>,
+    /// The worker on each tier. Without them, routing is off.
+    pub tiers: Option<[Agent; 3]>,
 }
 
 impl Cast {

@@ -1,14 +1,21 @@
 //! A run as its user sees it. No verify command, expected output or held-out case is in here.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use ouroboros_core::consensus::Consensus;
 use ouroboros_core::contract::Contract;
 use ouroboros_core::drift::Drift;
-use ouroboros_core::event::{Applied, Base, Candidate, Evaluated, Event, Start};
+use ouroboros_core::event::{
+    Applied, Attempt, Base, Candidate, Evaluated, Event, ModelReply, Payload, Start, Stint, Stop,
+    Stopping,
+};
 use ouroboros_core::evidence::Evidence;
 use ouroboros_core::judgement::Judgement;
+use ouroboros_core::limits::Limits;
 use ouroboros_core::mechanical::{Kind, Standing};
+use ouroboros_core::routing::Route;
+use ouroboros_core::text;
 use ouroboros_core::usage::Usage;
 use ouroboros_core::verdict::{
     Confinement, CriterionResult, Evaluation, Objection, Stage, TestChange, Verdict,
@@ -26,8 +33,28 @@ pub enum State {
     Completed,
     Paused,
     Failed,
+    Cancelled,
     /// Its process is gone.
     Interrupted,
+}
+
+impl State {
+    /// The state of a run that no process has.
+    pub(crate) fn of(history: &History) -> Self {
+        match stop(history).map(|stop| stop.kind) {
+            Some(Stopping::Completed) => Self::Completed,
+            Some(Stopping::Paused) => Self::Paused,
+            Some(Stopping::Failed) => Self::Failed,
+            Some(Stopping::Cancelled) => Self::Cancelled,
+            None => Self::Interrupted,
+        }
+    }
+}
+
+/// How the last stint ended, unless something has been asked of the run since.
+fn stop(history: &History) -> Option<&Stop> {
+    let last = history.records.iter().rfind(|record| !matches!(record.event, Event::Applied(_)));
+    Stop::of(&last?.event)
 }
 
 #[derive(Debug, Serialize)]
@@ -41,7 +68,7 @@ pub struct Report {
     pub folder: PathBuf,
     /// The repository that has the branch, when the folder has none of its own.
     pub history: Option<PathBuf>,
-    pub started_at: String,
+    pub started_at: jiff::Timestamp,
     pub seed_hash: String,
     pub base: Option<String>,
     pub candidate: Option<String>,
@@ -57,6 +84,10 @@ pub struct Report {
     pub new_tests: Vec<NewTest>,
     pub confinement: Option<Confinement>,
     pub usage: Usage,
+    pub spend: Spend,
+    pub attempts: Vec<AttemptLine>,
+    pub limits: Limits,
+    pub active_seconds: u64,
     pub applied: bool,
     /// Why it has no verdict yet.
     pub stopped: Option<String>,
@@ -86,56 +117,87 @@ pub struct NewTest {
     pub fails_on_base: bool,
 }
 
+#[derive(Debug, Serialize)]
+pub struct AttemptLine {
+    pub unit: usize,
+    pub number: usize,
+    pub criteria: Vec<usize>,
+    pub agent: String,
+    pub route: Option<Route>,
+    pub cut_short: Option<String>,
+    pub usage: Usage,
+}
+
+impl AttemptLine {
+    fn of(attempt: &Attempt) -> Self {
+        let Attempt { unit, number, criteria, agent, route, cut_short, usage, .. } =
+            attempt.clone();
+        Self { unit, number, criteria, agent, route, cut_short, usage }
+    }
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Spend {
+    pub by_role: BTreeMap<String, Usage>,
+    pub by_unit: BTreeMap<usize, Usage>,
+    pub by_tier: BTreeMap<String, Usage>,
+}
+
+impl Spend {
+    fn of(history: &History) -> Self {
+        let mut spend = Self::default();
+        for reply in history.all::<ModelReply>() {
+            *spend.by_role.entry(reply.role.clone()).or_default() += reply.usage;
+        }
+        for attempt in history.records.iter().filter_map(|record| record.event.attempt()) {
+            *spend.by_role.entry("worker".into()).or_default() += attempt.usage;
+            *spend.by_unit.entry(attempt.unit).or_default() += attempt.usage;
+            if let Some(route) = &attempt.route {
+                *spend.by_tier.entry(text::name(&route.tier)).or_default() += attempt.usage;
+            }
+        }
+        spend
+    }
+}
+
 impl Engine {
     pub fn report(&self, id: &str) -> Result<Report> {
-        self.fold(&self.find_run(id)?)
+        self.fold(&self.run_id(id)?)
     }
 
     /// Newest first.
     pub fn reports(&self, limit: usize) -> Result<Vec<Report>> {
-        self.journal
-            .sessions(KIND)?
-            .iter()
-            .take(limit)
-            .map(|id| self.fold(&self.journal.history(id)?))
-            .collect()
+        self.journal.sessions(KIND)?.iter().take(limit).map(|id| self.fold(id)).collect()
     }
 
     /// Every event of a run, hidden checks included.
     pub fn history(&self, id: &str) -> Result<History> {
-        self.find_run(id)
+        Ok(self.journal.history(&self.run_id(id)?)?)
     }
 
     pub fn contract(&self, id: &str) -> Result<Contract> {
-        let history = self.find_run(id)?;
+        let history = self.history(id)?;
         let of_seed = || {
             history
                 .last::<Candidate>()
                 .and(history.last())
                 .map(|start: &Start| Contract::of_seed(&start.seed))
         };
-        let unfrozen = || {
-            Error::input(
-                format!("{id} has no contract yet"),
-                format!("Go on with `ouroboros resume {id}`."),
-            )
-        };
+        let unfrozen = || Error::unfinished(id);
         history.contract().or_else(of_seed).ok_or_else(unfrozen)
     }
 
-    fn fold(&self, history: &History) -> Result<Report> {
-        let id = &history.session;
+    fn fold(&self, id: &str) -> Result<Report> {
+        // In this order, a run that ends in between is not taken for one that was killed.
+        let is_running = self.is_running(id);
+        let history = &self.journal.history(id)?;
         let start: &Start =
             history.last().ok_or_else(|| ouroboros_journal::Error::Mismatch("start".into()))?;
         let (base, candidate) = (history.last::<Base>(), history.last::<Candidate>());
-        let (state, stopped) = match history.records.last().map(|record| &record.event) {
-            _ if self.is_running(id) => (State::Running, None),
-            Some(Event::Evaluated(_) | Event::Applied(_)) => (State::Completed, None),
-            Some(Event::Stopped(stop)) => {
-                (if stop.paused { State::Paused } else { State::Failed }, Some(stop.cause.clone()))
-            }
-            _ => (State::Interrupted, None),
-        };
+        let state = if is_running { State::Running } else { State::of(history) };
+        let stopped = stop(history)
+            .map(|stop| stop.cause.clone())
+            .filter(|cause| !cause.is_empty() && !is_running);
         let unchecked =
             |(number, criterion): (usize, &ouroboros_core::seed::Criterion)| CriterionLine {
                 number,
@@ -147,7 +209,7 @@ impl Engine {
                 screenshots: vec![],
             };
         let mut report = Report {
-            session_id: id.clone(),
+            session_id: id.into(),
             state,
             verdict: None,
             branch: candidate.map_or_else(|| branch(id), |candidate| candidate.branch.clone()),
@@ -155,7 +217,7 @@ impl Engine {
             goal: start.seed.goal.clone(),
             folder: start.folder.clone(),
             history: base.and_then(|base| base.history.clone()),
-            started_at: history.started_at().into(),
+            started_at: history.started_at(),
             seed_hash: start.seed_hash.clone(),
             base: base.map(|base| base.commit.clone()),
             candidate: candidate.map(|candidate| candidate.commit.clone()),
@@ -171,6 +233,15 @@ impl Engine {
             new_tests: vec![],
             confinement: None,
             usage: history.usage(),
+            spend: Spend::of(history),
+            attempts: history
+                .records
+                .iter()
+                .filter_map(|record| record.event.attempt())
+                .map(AttemptLine::of)
+                .collect(),
+            limits: history.last::<Stint>().map_or(start.options.limits, |stint| stint.limits),
+            active_seconds: history.active_time().as_secs(),
             applied: history.last::<Applied>().is_some(),
             stopped,
         };

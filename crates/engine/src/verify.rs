@@ -1,6 +1,7 @@
 //! Judges a change that somebody else made, with no model and no worker.
 
 use ouroboros_core::event::{Candidate, Contribution};
+use ouroboros_core::limits::Limits;
 use ouroboros_workspace::Repository;
 
 use crate::{Engine, Error, Order, Report, Result};
@@ -33,6 +34,6 @@ impl Engine {
         let (session, _) = self.found(order, None, &repository, [fork, commit.clone()], None)?;
         let branch = head.unwrap_or("HEAD").into();
         session.commit("candidate", Candidate { commit, branch, contributions, undone: vec![] })?;
-        self.finish(session).await
+        self.finish(session, Limits::default()).await
     }
 }

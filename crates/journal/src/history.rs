@@ -1,5 +1,8 @@
 //! One session's events, and the views folded from them.
 
+use std::time::Duration;
+
+use jiff::Timestamp;
 use ouroboros_core::contract::{Contract, Dispute};
 use ouroboros_core::event::{Acceptance, Event, Payload};
 use ouroboros_core::usage::Usage;
@@ -7,7 +10,8 @@ use serde::Serialize;
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Record {
-    pub at: String,
+    pub began: Timestamp,
+    pub at: Timestamp,
     pub step: Option<String>,
     #[serde(flatten)]
     pub event: Event,
@@ -28,8 +32,19 @@ impl History {
         self.all().next_back()
     }
 
-    pub fn started_at(&self) -> &str {
-        self.records.first().map_or("", |record| &record.at)
+    pub fn started_at(&self) -> Timestamp {
+        self.records.first().map(|record| record.at).unwrap_or_default()
+    }
+
+    /// How long processes have worked on it. A stint that was killed counts up to its last event.
+    pub fn active_time(&self) -> Duration {
+        let in_stints = self.records.windows(2).filter(|pair| {
+            !matches!(pair[0].event, Event::Stopped(_))
+                && !matches!(pair[1].event, Event::StintBegun(_))
+        });
+        in_stints
+            .filter_map(|pair| Duration::try_from(pair[1].at.duration_since(pair[0].at)).ok())
+            .sum()
     }
 
     /// The frozen contract, with every ruling on it since.
@@ -49,11 +64,6 @@ impl History {
     }
 
     pub fn usage(&self) -> Usage {
-        let usage = |record: &Record| match &record.event {
-            Event::Attempted(attempt) => Some(attempt.usage),
-            Event::ModelReplied(reply) => Some(reply.usage),
-            _ => None,
-        };
-        self.records.iter().filter_map(usage).sum()
+        self.records.iter().filter_map(|record| record.event.usage()).sum()
     }
 }

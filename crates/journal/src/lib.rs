@@ -25,8 +25,24 @@ pub enum Error {
     Storage(#[from] rusqlite::Error),
     #[error("the journal holds an event that cannot be read: {0}")]
     Event(#[from] serde_json::Error),
+    #[error("the journal holds a time that cannot be read: {0}")]
+    Time(#[from] jiff::Error),
     #[error("the journal's step `{0}` holds another kind of result than this version expects")]
     Mismatch(String),
+}
+
+/// An event on its way into the journal.
+pub struct Entry<'a> {
+    pub step: Option<&'a str>,
+    pub began: Timestamp,
+    pub event: Event,
+}
+
+impl<'a> Entry<'a> {
+    /// The result of a step that took no time.
+    pub fn now(step: &'a str, event: Event) -> Self {
+        Self { step: Some(step), began: Timestamp::now(), event }
+    }
 }
 
 pub struct Journal(Mutex<Connection>);
@@ -50,16 +66,38 @@ impl Journal {
     }
 
     /// Commits events durably, all or none. A step's key can be used once in a session.
-    pub fn append(&self, session: &str, events: &[(Option<&str>, Event)]) -> Result<(), Error> {
+    pub fn append(&self, session: &str, entries: &[Entry<'_>]) -> Result<(), Error> {
         let mut connection = self.connection();
         let transaction = connection.transaction()?;
-        for (step, event) in events {
+        for Entry { step, began, event } in entries {
             transaction.execute(
-                "INSERT INTO events (session, step, at, event) VALUES (?, ?, ?, ?)",
-                params![session, step, Timestamp::now().to_string(), serde_json::to_string(event)?],
+                "INSERT INTO events (session, step, began, at, event) VALUES (?, ?, ?, ?, ?)",
+                params![
+                    session,
+                    step,
+                    began.to_string(),
+                    Timestamp::now().to_string(),
+                    serde_json::to_string(event)?
+                ],
             )?;
         }
         Ok(transaction.commit()?)
+    }
+
+    /// Prunes a whole session. It is the only way in which an event ever leaves.
+    pub fn forget(&self, session: &str) -> Result<(), Error> {
+        let mut connection = self.connection();
+        let transaction = connection.transaction()?;
+        transaction.execute("INSERT OR IGNORE INTO forgotten VALUES (?)", [session])?;
+        transaction.execute("DELETE FROM events WHERE session = ?", [session])?;
+        Ok(transaction.commit()?)
+    }
+
+    /// A session's last event, if it is a `T`.
+    pub fn latest<T: Payload>(&self, session: &str) -> Result<Option<T>, Error> {
+        let last = self
+            .select("sequence = (SELECT max(sequence) FROM events WHERE session = ?)", [session])?;
+        Ok(last.first().and_then(|record| T::of(&record.event)).cloned())
     }
 
     /// The result of a step, if it has finished.
@@ -86,11 +124,13 @@ impl Journal {
 
     fn select(&self, filter: &str, values: impl rusqlite::Params) -> Result<Vec<Record>, Error> {
         let connection = self.connection();
-        let sql = format!("SELECT step, at, event FROM events WHERE {filter} ORDER BY sequence");
-        let mut query = connection.prepare(&sql)?;
+        let sql =
+            format!("SELECT step, began, at, event FROM events WHERE {filter} ORDER BY sequence");
+        let mut query = connection.prepare_cached(&sql)?;
         let rows = query.query_and_then(values, |row| {
-            let event = serde_json::from_str(&row.get::<_, String>(2)?)?;
-            Ok(Record { step: row.get(0)?, at: row.get(1)?, event })
+            let text = |column| row.get::<_, String>(column);
+            let (began, at) = (text(1)?.parse()?, text(2)?.parse()?);
+            Ok(Record { step: row.get(0)?, began, at, event: serde_json::from_str(&text(3)?)? })
         })?;
         rows.collect()
     }
@@ -125,11 +165,11 @@ mod tests {
         let path = folder.path().join("journal.db");
         Journal::open(&path)
             .unwrap()
-            .append("s", &[(Some("k"), answer("one").into_event())])
+            .append("s", &[Entry::now("k", answer("one").into_event())])
             .unwrap();
 
         let journal = Journal::open(&path).unwrap();
-        assert!(journal.append("s", &[(Some("k"), answer("two").into_event())]).is_err());
+        assert!(journal.append("s", &[Entry::now("k", answer("two").into_event())]).is_err());
         assert!(journal.connection().execute("DELETE FROM events", []).is_err());
         assert_eq!(journal.recall("s", "k").unwrap(), Some(answer("one")));
         assert_eq!(journal.recall::<Answer>("other", "k").unwrap(), None);

@@ -1,6 +1,7 @@
 //! Snapshots, checkouts and merges with git; child processes; the sandbox.
 
 mod checkout;
+mod family;
 mod git;
 mod merge;
 mod process;
@@ -11,7 +12,7 @@ use std::collections::BTreeMap;
 
 pub use self::checkout::{Checkout, copy_folder, remove};
 pub use self::merge::Merged;
-pub use self::process::{End, Finished, Job};
+pub use self::process::{End, Finished, Job, Running};
 pub use self::repository::{Change, Edit, Entry, Repository};
 pub use self::sandbox::{Mechanism, Mount, Policy, Sandbox};
 

@@ -1,21 +1,23 @@
-//! A child process with bounded time and output, which leaves no descendant behind.
+//! A child process with bounded time, silence, output and offspring.
 
 use std::collections::VecDeque;
 use std::io;
-use std::process::Stdio;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal};
+use tempfile::TempDir;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::{Child, Command};
+use tokio::process::{Child, ChildStdin, ChildStdout};
+use tokio::time::{Instant, interval_at, sleep};
 
 use crate::Env;
+use crate::family::Family;
 
 /// Of each stream, this much is kept from its start and again from its end.
-const KEPT_BYTES: usize = 8 << 20;
-const FLOOD_BYTES: usize = 256 << 20;
-/// Marks every descendant, so that one which leaves the process group can still be found.
-const MARK: &str = "OUROBOROS_JOB";
+const KEPT_BYTES: usize = 4 << 20;
+const FLOOD_BYTES: usize = 64 << 20;
+const MOST_PROCESSES: usize = 1_000;
+const TICK: Duration = Duration::from_millis(500);
 
 #[derive(Debug, Clone)]
 pub struct Job {
@@ -23,27 +25,24 @@ pub struct Job {
     pub env: Env,
     pub stdin: String,
     pub timeout: Duration,
+    /// The longest that it may print nothing.
+    pub silence: Option<Duration>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum End {
+    #[error("it exited with status {0}")]
     Exited(i32),
+    #[error("it was killed by a signal")]
     Killed,
+    #[error("it was stopped after {} s", .0.as_secs())]
     TimedOut(Duration),
+    #[error("it was stopped after {} s of silence", .0.as_secs())]
+    Silent(Duration),
+    #[error("it was stopped for printing over {} MiB", FLOOD_BYTES >> 20)]
     Flooded,
-}
-
-impl std::fmt::Display for End {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Exited(status) => write!(f, "it exited with status {status}"),
-            Self::Killed => write!(f, "it was killed by a signal"),
-            Self::TimedOut(limit) => write!(f, "it was stopped after {} s", limit.as_secs()),
-            Self::Flooded => {
-                write!(f, "it was stopped for printing over {} MiB", FLOOD_BYTES >> 20)
-            }
-        }
-    }
+    #[error("it was stopped for running over {MOST_PROCESSES} processes")]
+    Swarmed,
 }
 
 #[derive(Debug, Clone)]
@@ -53,85 +52,84 @@ pub struct Finished {
     pub stderr: String,
 }
 
-/// `wrapper` is the sandbox's own program and arguments, if it has any.
-pub(crate) fn command(
-    wrapper: Vec<std::ffi::OsString>,
-    job: &Job,
-    mark: &str,
-) -> io::Result<Command> {
-    let mut argv = wrapper.into_iter().chain(job.argv.iter().map(Into::into));
-    let mut command = Command::new(argv.next().ok_or(io::ErrorKind::InvalidInput)?);
-    command.args(argv).env_clear().envs(&job.env).env(MARK, mark).process_group(0);
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    Ok(command)
+/// A process that has been started. Dropping it ends the process and all that it started.
+pub struct Running {
+    pub(crate) family: Family,
+    pub(crate) child: Child,
+    pub(crate) temp: TempDir,
 }
 
-pub(crate) async fn supervise(
-    mut child: Child,
-    job: &Job,
-    mark: &str,
-    on_line: &mut (dyn FnMut(&str) + Send),
-) -> io::Result<Finished> {
-    let family =
-        Family { group: child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)), mark };
-    let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-    let (mut out, mut err) = (Capture::default(), Capture::default());
-    let end = {
-        let mut ignore = |_: &str| {};
-        let mut streams = std::pin::pin!(async {
-            let feed = async {
-                // A program is free to ignore its input.
-                if let Some(mut stdin) = stdin {
-                    let _ = stdin.write_all(job.stdin.as_bytes()).await;
-                }
-                Ok(())
-            };
-            tokio::try_join!(feed, out.drain(stdout, on_line), err.drain(stderr, &mut ignore))
-        });
-        let mut open = true;
-        let mut deadline = std::pin::pin!(tokio::time::sleep(job.timeout));
-        let end = loop {
-            tokio::select! {
-                status = child.wait() => break status?.code().map_or(End::Killed, End::Exited),
-                () = &mut deadline => break End::TimedOut(job.timeout),
-                drained = &mut streams, if open => {
-                    open = false;
-                    if let Err(end) = drained {
-                        break end;
+impl Running {
+    /// For talking to the process, instead of waiting for its end. What it says on stderr is dropped.
+    pub fn pipes(&mut self) -> Option<(ChildStdout, ChildStdin)> {
+        let mut stderr = self.child.stderr.take()?;
+        tokio::spawn(async move { tokio::io::copy(&mut stderr, &mut tokio::io::sink()).await });
+        self.child.stdout.take().zip(self.child.stdin.take())
+    }
+
+    pub(crate) async fn finish(
+        self,
+        job: &Job,
+        on_line: &mut (dyn FnMut(&str) + Send),
+    ) -> io::Result<Finished> {
+        let Self { temp: _temp, mut child, family } = self;
+        let (stdin, stdout, stderr) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let spoke = AtomicBool::new(false);
+        let (mut out, mut err) = (Capture::default(), Capture::default());
+        let end = {
+            let mut ignore = |_: &str| {};
+            let mut streams = std::pin::pin!(async {
+                let feed = async {
+                    // A program is free to ignore its input.
+                    if let Some(mut stdin) = stdin {
+                        let _ = stdin.write_all(job.stdin.as_bytes()).await;
                     }
-                }
+                    Ok(())
+                };
+                tokio::try_join!(
+                    feed,
+                    out.drain(stdout, &spoke, on_line),
+                    err.drain(stderr, &spoke, &mut ignore)
+                )
+            });
+            let mut open = true;
+            let end = tokio::select! {
+                biased;
+                status = child.wait() => status?.code().map_or(End::Killed, End::Exited),
+                () = sleep(job.timeout) => End::TimedOut(job.timeout),
+                end = watch(&family, job.silence, &spoke) => end,
+                Err(end) = async {
+                    let drained = (&mut streams).await;
+                    open = false;
+                    drained
+                } => end,
+            };
+            drop(family);
+            child.wait().await?;
+            if open {
+                // Only a descendant that got away can hold the pipes open now.
+                let _ = tokio::time::timeout(Duration::from_secs(2), streams).await;
             }
+            end
         };
-        drop(family);
-        child.wait().await?;
-        if open {
-            // Only a descendant that got away can hold the pipes open now.
-            let _ = tokio::time::timeout(Duration::from_secs(2), streams).await;
-        }
-        end
-    };
-    Ok(Finished { end, stdout: out.into_text(), stderr: err.into_text() })
+        Ok(Finished { end, stdout: out.into_text(), stderr: err.into_text() })
+    }
 }
 
-/// Ends a process and all that it started when dropped, so that cancelling a run does too.
-struct Family<'a> {
-    group: Option<Pid>,
-    mark: &'a str,
-}
-
-impl Drop for Family<'_> {
-    fn drop(&mut self) {
-        if let Some(group) = self.group {
-            let _ = rustix::process::kill_process_group(group, Signal::KILL);
+async fn watch(family: &Family, silence: Option<Duration>, spoke: &AtomicBool) -> End {
+    let mut heard = Instant::now();
+    let mut ticks = interval_at(heard + TICK, TICK);
+    ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+    loop {
+        ticks.tick().await;
+        if spoke.swap(false, Ordering::Relaxed) {
+            heard = Instant::now();
         }
-        let mark = format!("{MARK}={}", self.mark);
-        for process in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
-            let pid = process.file_name().to_str().and_then(|id| Pid::from_raw(id.parse().ok()?));
-            let Some(pid) = pid else { continue };
-            let environment = std::fs::read(process.path().join("environ")).unwrap_or_default();
-            if environment.split(|byte| *byte == 0).any(|entry| entry == mark.as_bytes()) {
-                let _ = rustix::process::kill_process(pid, Signal::KILL);
-            }
+        if let Some(limit) = silence.filter(|limit| heard.elapsed() >= *limit) {
+            return End::Silent(limit);
+        } else if family.size() > MOST_PROCESSES {
+            return End::Swarmed;
         }
     }
 }
@@ -147,12 +145,14 @@ impl Capture {
     async fn drain(
         &mut self,
         stream: Option<impl AsyncRead + Unpin>,
+        spoke: &AtomicBool,
         on_line: &mut (dyn FnMut(&str) + Send),
     ) -> Result<(), End> {
         let Some(mut stream) = stream else { return Ok(()) };
         let (mut buffer, mut line) = (vec![0; 64 << 10], Vec::new());
         while let Ok(read @ 1..) = stream.read(&mut buffer).await {
             let bytes = &buffer[..read];
+            spoke.store(true, Ordering::Relaxed);
             self.keep(bytes);
             if self.total > FLOOD_BYTES {
                 return Err(End::Flooded);
@@ -176,8 +176,8 @@ impl Capture {
         self.total += bytes.len();
         let (head, tail) = bytes.split_at(bytes.len().min(KEPT_BYTES - self.head.len()));
         self.head.extend_from_slice(head);
+        self.tail.drain(..(self.tail.len() + tail.len()).saturating_sub(KEPT_BYTES));
         self.tail.extend(tail);
-        self.tail.drain(..self.tail.len().saturating_sub(KEPT_BYTES));
     }
 
     fn into_text(mut self) -> String {

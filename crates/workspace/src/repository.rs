@@ -147,6 +147,11 @@ impl Repository {
         self.git("update-ref --stdin").input(deletions).run()
     }
 
+    pub fn is_checked_out(&self, branch: &str) -> Result<bool> {
+        let worktrees = self.git("worktree list --porcelain").text()?;
+        Ok(worktrees.lines().any(|line| line.strip_prefix("branch refs/heads/") == Some(branch)))
+    }
+
     /// Makes `folder` a new repository that holds `commit` and its history, and nothing else.
     pub fn clone_at(source: &Path, commit: &str, folder: &Path) -> Result<()> {
         Git::new(folder, "init --quiet --template=").run()?;

@@ -33,8 +33,11 @@ fn cargo(output: &str, tests: &mut Tests) {
             regex!(r"^\s+(?:Running (?:unittests )?(\S+) \(.*/(\w+)-\w+\)|(Doc-tests) (\S+))$")
                 .captures(line)
         {
-            let (_, [file, package]) = found.extract();
-            target = format!("{package} {file} ");
+            target = match found.extract().1 {
+                ["Doc-tests", _] => String::new(),
+                ["src/lib.rs", package] => format!("{package}::"),
+                [file, _] => format!("{file}::"),
+            };
         } else if let Some(found) = regex!(
             r"^test (.+?) \.\.\. (ok|FAILED|ignored)|^(\S+) --- (FAILED)$|^---- (.+) std(out) ----$"
         )

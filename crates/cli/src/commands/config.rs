@@ -5,14 +5,14 @@ use ouroboros_core::document::Problem;
 use ouroboros_engine::Part;
 use serde_json::{Value, json};
 
-use crate::args::{AgentArgs, ConfigCommand};
+use crate::args::{ConfigCommand, Overrides};
 use crate::config::{self, Config, KEYS, environment, state_folder};
 use crate::console::{Console, DIM, Exit, PLAIN};
 
 pub(super) fn config(command: Option<ConfigCommand>, console: &Console) -> Result<Exit> {
     // Setting a value must work while the configuration is faulty: that is how it is mended.
     let (state, load) =
-        (state_folder(&environment())?, || Config::load(environment(), &AgentArgs::default()));
+        (state_folder(&environment())?, || Config::load(environment(), &Overrides::default()));
     match command.unwrap_or(ConfigCommand::Show { section: None }) {
         ConfigCommand::Show { section } => show(&load()?, section.as_deref(), console)?,
         ConfigCommand::Set { key, value } => {

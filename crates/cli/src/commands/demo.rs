@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use ouroboros_core::document::Problem;
-use ouroboros_core::event::Options;
+use ouroboros_core::limits::Limits;
 use ouroboros_engine::{Engine, Order};
 use serde_json::json;
 
 use super::interview::converse;
-use crate::args::AgentArgs;
+use crate::args::Overrides;
 use crate::config::{Config, environment};
 use crate::console::{BOLD, Console, DIM, Exit, Page, UNSURE};
 use crate::render;
@@ -45,8 +45,8 @@ pub(super) async fn demo(keep: Option<PathBuf>, console: &Console) -> Result<Exi
     let (folder, mut env) = (root.join("project"), environment());
     env.retain(|name, _| !name.starts_with("OUROBOROS_"));
     env.insert("OUROBOROS_HOME".into(), root.join("state").display().to_string());
-    let engine =
-        Engine::open(Config::load(env, &AgentArgs::default())?.settings()?, Console::watcher())?;
+    let config = Config::load(env, &Overrides::default())?;
+    let engine = Engine::open(config.settings()?, Console::watcher())?;
     Page::default().styled(UNSURE, NOTICE).line("").span(BOLD, "Interview: ").line(REQUEST).tell();
 
     let mut interview = engine.start_interview(REQUEST, &folder)?;
@@ -67,9 +67,9 @@ pub(super) async fn demo(keep: Option<PathBuf>, console: &Console) -> Result<Exi
         seed: written.seed,
         seed_path: Some(written.path),
         folder,
-        options: Options::default(),
+        options: config.options(),
     };
-    let report = engine.resume(&engine.begin(order)?).await?;
+    let report = engine.resume(&engine.begin(order)?, Limits::default()).await?;
     let mut value = json!(report);
     value["scripted"] = true.into();
     console.show(&value, |page| {

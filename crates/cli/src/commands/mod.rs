@@ -1,6 +1,7 @@
 //! Each command: one call of the engine, and what is shown of its result.
 
 mod config;
+mod control;
 mod demo;
 mod interview;
 mod qa;
@@ -11,9 +12,9 @@ mod verify;
 
 use anyhow::Result;
 use ouroboros_core::event::Acceptance;
-use ouroboros_engine::{Engine, Part};
+use ouroboros_engine::{Engine, Part, Sweep};
 
-use crate::args::{AgentArgs, Command, InterviewCommand, RunCommand, SeedCommand};
+use crate::args::{AgentArgs, Command, InterviewCommand, Overrides, RunCommand, SeedCommand};
 use crate::config::{Config, environment};
 use crate::console::{Console, DIM, Exit, Page};
 use crate::render;
@@ -37,12 +38,24 @@ pub(crate) async fn dispatch(command: Command, console: &Console) -> Result<Exit
         Command::Run { command: Some(RunCommand::Workflow(run)), .. }
         | Command::Run { command: None, run } => run::run(run, console).await,
         Command::Evaluate { id, consensus, deliberative, agents } => {
-            let report = App::open(&agents)?.engine.evaluate(&id, consensus, deliberative).await?;
+            let report =
+                App::for_run(&id, &agents)?.engine.evaluate(&id, consensus, deliberative).await?;
             Ok(run::conclude(&report, console))
         }
         Command::Accept { id, criteria, test_change, note } => {
             let acceptance = Acceptance { criteria, test_changes: test_change, note };
-            Ok(run::conclude(&engine()?.accept(&id, acceptance).await?, console))
+            Ok(run::conclude(
+                &App::for_run(&id, &AgentArgs::default())?.engine.accept(&id, acceptance).await?,
+                console,
+            ))
+        }
+        Command::Job(job) => control::job(job, console).await,
+        Command::Cancel(cancel) => control::cancel(cancel, console).await,
+        Command::Replay { id } => control::replay(&id, console).await,
+        Command::Cleanup { dry_run, force, older_than } => {
+            let older_than =
+                older_than.map(|days| std::time::Duration::from_hours(24) * days.into());
+            control::cleanup(Sweep { dry_run, force, older_than }, console)
         }
         Command::Apply { id, force } => run::apply(&id, force, console),
         Command::Contract { id } => {
@@ -84,6 +97,17 @@ struct App {
 
 impl App {
     fn open(flags: &AgentArgs) -> Result<Self> {
+        Self::with(&flags.overrides())
+    }
+
+    /// As the run was started, except for what `flags` say now.
+    fn for_run(id: &str, flags: &AgentArgs) -> Result<Self> {
+        let mut overrides = engine()?.options(id)?.overrides;
+        overrides.extend(flags.overrides());
+        Self::with(&overrides)
+    }
+
+    fn with(flags: &Overrides) -> Result<Self> {
         let config = Config::load(environment(), flags)?;
         Ok(Self { engine: Engine::open(config.settings()?, Console::watcher())?, config })
     }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use ouroboros_core::document::Problem;
 use ouroboros_core::event::Options;
+use ouroboros_core::limits::{Limits, span};
 use ouroboros_core::seed::Seed;
 use ouroboros_core::text;
 use ouroboros_engine::{Order, Part, Report, State};
@@ -16,8 +17,16 @@ use crate::render;
 
 pub(super) async fn run(arguments: RunArgs, console: &Console) -> Result<Exit> {
     let Some(typed) = arguments.seed.filter(|_| arguments.resume.is_none()) else {
-        return resume(ResumeArgs { id: arguments.resume, agents: arguments.agents }, console)
-            .await;
+        return resume(
+            ResumeArgs {
+                id: arguments.resume,
+                as_job: false,
+                limits: arguments.limits,
+                agents: arguments.agents,
+            },
+            console,
+        )
+        .await;
     };
     let app = App::open(&arguments.agents)?;
     let stored = app.config.state.join("seeds").join(&typed).with_extension("yaml");
@@ -28,18 +37,21 @@ pub(super) async fn run(arguments: RunArgs, console: &Console) -> Result<Exit> {
         Some(folder) => folder,
         None => project_folder(&seed, seed_path.as_deref(), &app.config.state)?,
     };
-    let configured = if arguments.sequential {
-        1
-    } else {
-        app.config.count("orchestrator.max_parallel_workers")
-    };
     let RunArgs { checks_only, strict, apply, .. } = arguments;
+    let usual = app.config.options();
+    let jobs =
+        if arguments.sequential { 1 } else { arguments.jobs.map_or(usual.jobs, usize::from) };
+    let limits = Limits::from(arguments.limits).or(usual.limits);
     let options = Options {
         checks_only,
         strict,
         apply,
-        jobs: arguments.jobs.map_or(configured, usize::from),
+        jobs,
+        limits,
+        overrides: arguments.agents.overrides(),
+        ..usual
     };
+    app.config.servers()?;
     let order = Order { seed, seed_path, folder, options };
 
     if arguments.dry_run {
@@ -53,8 +65,25 @@ pub(super) async fn run(arguments: RunArgs, console: &Console) -> Result<Exit> {
     app.introduce(
         &[(Part::Worker, "Worker"), (Part::Judge, "Judge")][..if checks_only { 1 } else { 2 }],
     );
+    tell_limits(&app, &id, limits)?;
     console.enter_run(&id);
-    Ok(conclude(&app.engine.resume(&id).await?, console))
+    if arguments.detach {
+        return super::control::detach(&app.engine, &id, console).await;
+    }
+    Ok(conclude(&app.engine.resume(&id, limits).await?, console))
+}
+
+fn tell_limits(app: &App, id: &str, limits: Limits) -> Result<()> {
+    let Options { attempts, jobs, .. } = app.engine.options(id)?;
+    let [attempt, silence] = ["limits.attempt_seconds", "limits.silence_seconds"]
+        .map(|key| span(app.config.count(key) as u64));
+    let (attempts, nesting) =
+        (text::counted(attempts, "attempt"), app.config.count("limits.nesting"));
+    let line = format!(
+        "Limits: {limits}; {attempts} a unit, each {attempt} or {silence} of silence; {jobs} at once; nesting {nesting}."
+    );
+    Page::default().styled(DIM, line).tell();
+    Ok(())
 }
 
 /// The folder that a Seed belongs to, by the same rules as Python Ouroboros.
@@ -79,23 +108,33 @@ fn project_folder(seed: &Seed, path: Option<&Path>, state: &Path) -> Result<Path
 }
 
 pub(super) async fn resume(arguments: ResumeArgs, console: &Console) -> Result<Exit> {
-    let app = App::open(&arguments.agents)?;
     let Some(id) = arguments.id else {
-        let mut stopped = app.engine.reports(usize::MAX)?;
+        let mut stopped = engine()?.reports(usize::MAX)?;
         stopped.retain(|report| !matches!(report.state, State::Completed | State::Running));
         console.show(&stopped, |page| render::runs(page, &stopped, "There is nothing to resume."));
         return Ok(Exit::Done);
     };
+    if arguments.as_job {
+        rustix::process::setsid()?;
+    }
+    let app = App::for_run(&id, &arguments.agents)?;
     let report = app.engine.report(&id)?;
-    if report.state != State::Running {
+    if !matches!(report.state, State::Running | State::Completed) {
+        app.config.servers()?;
+        tell_limits(&app, &id, Limits::from(arguments.limits).or(report.limits))?;
         console.enter_run(&report.session_id);
     }
-    Ok(conclude(&app.engine.resume(&id).await?, console))
+    Ok(conclude(&app.engine.resume(&id, arguments.limits.into()).await?, console))
 }
 
 pub(super) fn conclude(report: &Report, console: &Console) -> Exit {
     console.show(report, |page| render::report(page.line(""), report));
-    report.verdict.map_or(Exit::Failed, Exit::from)
+    match report.state {
+        State::Completed => report.verdict.map_or(Exit::Failed, Exit::from),
+        State::Running | State::Paused => Exit::Paused,
+        State::Cancelled | State::Interrupted => Exit::Interrupted,
+        State::Failed => Exit::Failed,
+    }
 }
 
 pub(super) fn apply(id: &str, force: bool, console: &Console) -> Result<Exit> {

@@ -6,8 +6,8 @@ use anyhow::Result;
 use ouroboros_checks::{OVERRIDES, browser, to_toml};
 use ouroboros_core::document::Problem;
 use ouroboros_core::event::Evaluated;
-use ouroboros_core::text;
 use ouroboros_engine::Part;
+use ouroboros_journal::Record;
 use serde::Serialize;
 use serde_json::json;
 
@@ -26,17 +26,14 @@ pub(super) fn status(command: StatusCommand, console: &Console) -> Result<Exit> 
             });
         }
         StatusCommand::Execution { id, events: true, .. } => {
-            let history = engine()?.history(&id)?;
-            console.show(&history.records, |page| {
-                for record in &history.records {
-                    page.span(DIM, record.at.get(..19).unwrap_or_default());
-                    let kind = text::name(&json!(record.event)["type"]);
-                    page.line(format!(
-                        "  {kind:17} {}",
-                        record.step.as_deref().unwrap_or_default()
-                    ));
-                }
-            });
+            events(&engine()?.history(&id)?.records, console);
+        }
+        StatusCommand::Execution { id, otlp: true, .. } => {
+            Console::new(true).show(&engine()?.trace(&id)?, |_| {});
+        }
+        StatusCommand::Execution { id, spend: true, .. } => {
+            let report = engine()?.report(&id)?;
+            console.show(&report, |page| render::spend(page, &report));
         }
         StatusCommand::Execution { id, checks: true, .. } => {
             let history = engine()?.history(&id)?;
@@ -62,6 +59,15 @@ pub(super) fn status(command: StatusCommand, console: &Console) -> Result<Exit> 
         }
     }
     Ok(Exit::Done)
+}
+
+pub(super) fn events(records: &[Record], console: &Console) {
+    console.show(&records, |page| {
+        for Record { at, step, event, .. } in records {
+            page.span(DIM, at.strftime("%F %T").to_string());
+            page.line(format!("  {:17} {}", event.name(), step.as_deref().unwrap_or_default()));
+        }
+    });
 }
 
 #[derive(Serialize)]

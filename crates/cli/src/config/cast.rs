@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use ouroboros_agents::{Agent, Api, HOSTS, Host, PROVIDERS, Provider};
 use ouroboros_core::document::Problem;
+use ouroboros_core::routing::Tier;
+use ouroboros_core::text;
 use ouroboros_engine::{Cast, Part};
 
 use super::{Config, expand};
@@ -27,6 +29,8 @@ const MODEL_KEYS: [(Part, &str); 9] = [
 pub(super) enum Backend {
     Host(&'static Host),
     Command,
+    /// Our own worker, on an HTTP model.
+    Builtin,
     /// With the provider of models whose names have none.
     Api(Option<&'static Provider>),
 }
@@ -36,13 +40,14 @@ impl Backend {
         let name = name.to_lowercase();
         match name.as_str() {
             "command" => Some(Self::Command),
+            "builtin" => Some(Self::Builtin),
             "api" | "litellm" => Some(Self::Api(None)),
             // This name means the Gemini CLI, not the API.
             "gemini" => None,
             _ => Host::named(&name).map(Self::Host).or_else(|| Some(Self::Api(Some(Provider::named(&name)?)))),
         }
         .ok_or_else(|| {
-            let way_on = "Use claude or codex; `command` for any other agent; or, for model calls only, `api`.";
+            let way_on = "Use claude or codex; `command` for any other agent; `builtin` for an HTTP model; or, for model calls only, `api`.";
             Problem::new(format!("`{name}` is not an agent that this version can drive"), way_on)
         })
     }
@@ -60,7 +65,7 @@ impl Config {
                 _ => (part, self.player(part, key)),
             }
         };
-        Cast { parts: MODEL_KEYS.map(agent).into(), seats }
+        Cast { parts: MODEL_KEYS.map(agent).into(), seats, tiers: self.tiers() }
     }
 
     /// Whether the agent was found on PATH rather than chosen.
@@ -70,6 +75,7 @@ impl Config {
 
     /// Names that are wrong whatever is installed.
     pub(crate) fn check_names(&self) -> Result<(), Problem> {
+        self.servers()?;
         if !self.is_detected() && matches!(self.runtime()?, Backend::Command) {
             self.agent(Backend::Command, None)?;
         }
@@ -81,20 +87,28 @@ impl Config {
     fn runtime(&self) -> Result<Backend, Problem> {
         let Some(name) = self.text(RUNTIME) else {
             let installed = HOSTS.iter().find(|host| self.program(host).is_ok());
-            return installed.map(Backend::Host).ok_or_else(|| {
-                let installs: Vec<_> = HOSTS
-                    .iter()
-                    .map(|host| format!("{} (`{}`)", host.title, host.install))
-                    .collect();
-                let way_on =
-                    format!("Install {}. `ouroboros demo` needs neither.", installs.join(" or "));
-                Problem::new("no coding agent was found on PATH", way_on)
-            });
+            let has_api = self
+                .text(BACKEND)
+                .is_some_and(|name| matches!(Backend::named(name), Ok(Backend::Api(_))));
+            return installed
+                .map(Backend::Host)
+                .or(has_api.then_some(Backend::Builtin))
+                .ok_or_else(|| {
+                    let installs: Vec<_> = HOSTS
+                        .iter()
+                        .map(|host| format!("{} (`{}`)", host.title, host.install))
+                        .collect();
+                    let way_on = format!(
+                        "Install {}. `ouroboros demo` needs neither.",
+                        installs.join(" or ")
+                    );
+                    Problem::new("no coding agent was found on PATH", way_on)
+                });
         };
         match Backend::named(name) {
             Ok(Backend::Api(_)) => Err(Problem::new(
                 format!("`{name}` cannot edit files"),
-                "Set it as `llm.backend` instead.",
+                "Set it as `llm.backend`, with the runtime `builtin`.",
             )),
             backend => backend,
         }
@@ -116,13 +130,52 @@ impl Config {
 
     fn player(&self, part: Part, key: &str) -> Result<Agent, Problem> {
         let backend = if part == Part::Worker { self.runtime()? } else { self.backend()? };
-        let is_api = matches!(backend, Backend::Api(_));
-        let flagged =
-            self.setting("models.default").and_then(|s| s.source.as_deref()) == Some("--model");
-        let own = self.model(key).filter(|_| !flagged && (is_api || self.flag("models.pin")));
+        let is_api = matches!(backend, Backend::Api(_) | Backend::Builtin);
+        let own = self
+            .model(key)
+            .filter(|_| !self.model_is_flagged() && (is_api || self.flag("models.pin")));
         // A model that was chosen for an HTTP backend means nothing to the worker's host.
-        let is_for_api = part == Part::Worker && matches!(self.backend(), Ok(Backend::Api(_)));
-        self.agent(backend, own.or(self.model("models.default").filter(|_| !is_for_api)))
+        let is_for_api =
+            !is_api && part == Part::Worker && matches!(self.backend(), Ok(Backend::Api(_)));
+        let tier = self
+            .text("models.default")
+            .filter(|_| part == Part::Worker)
+            .and_then(|name| self.tier_model(backend, name));
+        self.agent(backend, own.or(tier).or(self.model("models.default").filter(|_| !is_for_api)))
+    }
+
+    /// The worker on each tier, unless a model is pinned or some tier has none.
+    fn tiers(&self) -> Option<[Agent; 3]> {
+        let backend = self.runtime().ok()?;
+        let is_pinned = match self.player(Part::Worker, "execution.default_model").ok()? {
+            Agent::Host { model, .. } => model.is_some(),
+            Agent::Command(_) => self.text("models.default").is_some_and(|name| name != "auto"),
+            // `models.default` is the judges' here, and cannot be left unset.
+            Agent::Api(_) => {
+                self.model("execution.default_model").is_some() || self.model_is_flagged()
+            }
+        };
+        let agent = |tier: Tier| match (backend, self.tier_model(backend, &text::name(&tier))) {
+            (Backend::Command, model) | (_, model @ Some(_)) => self.agent(backend, model).ok(),
+            _ => None,
+        };
+        let [frugal, standard, frontier] = Tier::ALL.map(agent);
+        Some([frugal?, standard?, frontier?]).filter(|_| !is_pinned)
+    }
+
+    fn tier_model(&self, backend: Backend, name: &str) -> Option<&str> {
+        let tier = Tier::ALL.into_iter().find(|tier| text::name(tier) == name)?;
+        self.text(&format!("tiers.{name}")).or(match backend {
+            Backend::Host(host) if !host.is_redirected(&self.env) => {
+                Some(host.tiers[tier as usize])
+            }
+            _ => None,
+        })
+    }
+
+    fn model_is_flagged(&self) -> bool {
+        self.setting("models.default").and_then(|setting| setting.source.as_deref())
+            == Some("--model")
     }
 
     fn model(&self, key: &str) -> Option<&str> {
@@ -137,6 +190,10 @@ impl Config {
                 model: model.map(String::from),
             }),
             Backend::Api(provider) => self.api(provider, model).map(Agent::Api),
+            Backend::Builtin => match self.text(BACKEND).map(Backend::named) {
+                Some(Ok(api @ Backend::Api(_))) => self.agent(api, model),
+                _ => self.agent(Backend::Api(None), model),
+            },
             Backend::Command => {
                 let mut argv = self.list("orchestrator.command");
                 let way_on = "Set it to a list, like `ouroboros config set orchestrator.command '[my-agent, --yes]'`.";

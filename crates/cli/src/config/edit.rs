@@ -31,7 +31,7 @@ pub(crate) fn set(state: &Path, name: &str, typed: &str) -> Result<(Value, PathB
             Backend::Api(_) if name != "llm.backend" => {
                 return Err(Problem::new(
                     format!("`{typed}` cannot edit files"),
-                    "Set it as `llm.backend` instead.",
+                    "Set it as `llm.backend`, with the runtime `builtin`.",
                 )
                 .into());
             }

@@ -9,6 +9,7 @@ pub(crate) enum Kind {
     Choice(&'static [&'static str]),
     List,
     Flag,
+    Dollars,
     /// A whole number from this one up.
     Count(usize),
 }
@@ -39,11 +40,11 @@ const fn own(name: &'static str, kind: Kind, default: &'static str, about: &'sta
     Key { name, kind, default, variables: &[], shared: false, about }
 }
 
-use Kind::{Choice, Count, Flag, List, Text};
+use Kind::{Choice, Count, Dollars, Flag, List, Text};
 
 #[rustfmt::skip]
 pub(crate) static KEYS: &[Key] = &[
-    shared("orchestrator.runtime_backend", Text, "", &["AGENT_RUNTIME", "RUNTIME"], "The agent that does the work: claude, codex or command. Unset: the first one installed."),
+    shared("orchestrator.runtime_backend", Text, "", &["AGENT_RUNTIME", "RUNTIME"], "The agent that does the work: claude, codex, builtin or command. Unset: the first one installed."),
     own("orchestrator.command", List, "", "The program and arguments of the `command` runtime."),
     shared("orchestrator.cli_path", Text, "", &["CLI_PATH"], "Claude Code's program, if it is not on PATH."),
     shared("orchestrator.codex_cli_path", Text, "", &["CODEX_CLI_PATH"], "Codex's program, if it is not on PATH."),
@@ -58,7 +59,6 @@ pub(crate) static KEYS: &[Key] = &[
     shared("clarification.default_model", Text, "", &["CLARIFICATION_MODEL"], "The interviewer's model."),
     shared("execution.default_model", Text, "", &["EXECUTION_MODEL"], "The worker's model."),
     shared("execution.ac_retry_attempts", Count(0), "2", &[], "How often a unit is tried again."),
-    own("execution.attempt_timeout_seconds", Count(1), "3600", "The longest that one attempt may take."),
     shared("execution.verify_command_timeout_seconds", Count(1), "600", &[], "The longest that a criterion's check may take."),
     shared("evaluation.semantic_model", Text, "", &["SEMANTIC_MODEL"], "The judge's and the arbiter's model."),
     shared("evaluation.assertion_extraction_model", Text, "", &["ASSERTION_EXTRACTION_MODEL"], "The check author's model."),
@@ -67,6 +67,17 @@ pub(crate) static KEYS: &[Key] = &[
     shared("consensus.advocate_model", Text, "", &["CONSENSUS_ADVOCATE_MODEL"], "The advocate's model."),
     shared("consensus.devil_model", Text, "", &["CONSENSUS_DEVIL_MODEL"], "The devil's advocate's model."),
     shared("consensus.judge_model", Text, "", &["CONSENSUS_JUDGE_MODEL"], "The chair's model."),
+    own("tiers.frugal", Text, "", "The worker's model on the cheapest tier. Unset: the host's own."),
+    own("tiers.standard", Text, "", "The same for the middle tier."),
+    own("tiers.frontier", Text, "", "The same for the dearest tier."),
+    own("limits.run_seconds", Count(1), "14400", "The longest that a run may work, over all its resumes."),
+    own("limits.tokens", Count(1), "", "The most tokens that a run may spend."),
+    own("limits.cost_usd", Dollars, "", "The most US dollars that a run may spend."),
+    own("limits.attempt_seconds", Count(1), "3600", "The longest that one attempt may take."),
+    own("limits.silence_seconds", Count(1), "900", "The longest that a worker may print nothing."),
+    Key { variables: &["NESTING"], ..own("limits.nesting", Count(0), "1", "How many runs may be inside one another.") },
+    Key { variables: &["MCP_CONFIG"], ..own("mcp.config", Text, "", "A file of MCP servers for workers. Unset: mcp_servers.yaml here.") },
+    own("otel.endpoint", Text, "", "An OTLP/HTTP collector that gets each finished run's trace."),
     own("checks.sandbox", Choice(&["auto", "bubblewrap", "landlock", "seatbelt", "none"]), "auto", "What confines checks and workers."),
     own("checks.network", Flag, "false", "Let checks use the network, and ports that are open on this machine."),
     own("checks.env", List, "", "Names of variables that checks may see."),
@@ -87,6 +98,9 @@ impl Key {
         };
         match self.kind {
             Text => Ok(node.text(name)?.trim().into()),
+            Dollars => crate::args::dollars(node.text(name)?)
+                .map(Into::into)
+                .or_else(|_| refuse("an amount like 2.50".into())),
             Flag => Ok(node.flag(name)?.into()),
             List => {
                 node.items().iter().map(|item| item.text(&format!("an item of {name}"))).collect()

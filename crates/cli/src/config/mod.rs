@@ -5,6 +5,7 @@
 mod cast;
 mod edit;
 mod keys;
+mod servers;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -12,6 +13,8 @@ use std::time::Duration;
 
 use ouroboros_checks::Allowances;
 use ouroboros_core::document::{Node, Problem};
+use ouroboros_core::event::Options;
+use ouroboros_core::limits::Limits;
 use ouroboros_core::redact::{Redactor, is_secret_name};
 use ouroboros_core::text;
 use ouroboros_engine::Settings;
@@ -20,7 +23,7 @@ use serde_json::Value;
 
 pub(crate) use self::edit::{init, set};
 pub(crate) use self::keys::{KEYS, Key};
-use crate::args::AgentArgs;
+use crate::args::Overrides;
 
 /// Shared with Python Ouroboros.
 const SHARED_FILE: &str = "config.yaml";
@@ -63,7 +66,7 @@ fn expand(env: &Env, path: &str) -> PathBuf {
 }
 
 impl Config {
-    pub(crate) fn load(env: Env, flags: &AgentArgs) -> Result<Self, Problem> {
+    pub(crate) fn load(env: Env, flags: &Overrides) -> Result<Self, Problem> {
         let state = state_folder(&env)?;
         let credentials = document(&state.join("credentials.yaml"))?;
         let mut config = Self { state, env, values: BTreeMap::new(), credentials };
@@ -86,12 +89,13 @@ impl Config {
                 config.overrule(key, &typed, &name)?;
             }
         }
-        for (name, flag, typed) in [
-            ("orchestrator.runtime_backend", "--runtime", &flags.runtime),
-            ("llm.backend", "--llm-backend", &flags.llm_backend),
-            ("models.default", "--model", &flags.model),
+        for (name, flag) in [
+            ("orchestrator.runtime_backend", "--runtime"),
+            ("llm.backend", "--llm-backend"),
+            ("models.default", "--model"),
+            ("mcp.config", "--mcp-config"),
         ] {
-            if let Some((key, typed)) = Key::named(name).zip(typed.as_ref()) {
+            if let Some((key, typed)) = Key::named(name).zip(flags.get(flag)) {
                 config.overrule(key, typed, flag)?;
             }
         }
@@ -198,6 +202,22 @@ impl Config {
         Redactor::new(variables.chain(stored))
     }
 
+    /// The options of a run that is given no flags.
+    pub(crate) fn options(&self) -> Options {
+        let value = |name| self.setting(name).map(|setting| &setting.value);
+        Options {
+            jobs: self.count("orchestrator.max_parallel_workers"),
+            attempts: self.count("execution.ac_retry_attempts") + 1,
+            limits: Limits {
+                seconds: value("limits.run_seconds").and_then(Value::as_u64),
+                tokens: value("limits.tokens").and_then(Value::as_u64),
+                cost_usd: value("limits.cost_usd").and_then(Value::as_f64),
+            },
+            ..Options::default()
+        }
+    }
+
+    /// Faulty MCP servers are left out: only a run needs them, and it asks for [`Self::servers`] first.
     pub(crate) fn settings(&self) -> std::io::Result<Settings> {
         let wanted = self.text("checks.sandbox");
         let path = |path: &String| expand(&self.env, path);
@@ -222,8 +242,11 @@ impl Config {
                 browser: self.text("checks.browser").map(String::from),
             },
             cast: self.cast(),
-            attempts: self.count("execution.ac_retry_attempts") + 1,
-            attempt_timeout: self.seconds("execution.attempt_timeout_seconds"),
+            servers: self.servers().unwrap_or_default(),
+            nesting: self.count("limits.nesting"),
+            collector: self.text("otel.endpoint").map(String::from),
+            silence: self.seconds("limits.silence_seconds"),
+            attempt_timeout: self.seconds("limits.attempt_seconds"),
             model_timeout: self.seconds("llm.timeout_seconds"),
             check_timeout: self.seconds("execution.verify_command_timeout_seconds"),
             deliberative: self.text("consensus.mode") == Some("deliberative"),

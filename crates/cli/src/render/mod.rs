@@ -3,6 +3,7 @@
 mod checks;
 mod ci;
 mod report;
+mod spend;
 
 use ouroboros_core::ambiguity::GATE;
 use ouroboros_core::drift::{ACCEPTABLE, Drift};
@@ -15,6 +16,7 @@ use ouroboros_engine::{Cast, Order, Part, Preview};
 pub(crate) use self::checks::{checks, contract};
 pub(crate) use self::ci::{junit, markdown};
 pub(crate) use self::report::{report, runs, verdict};
+pub(crate) use self::spend::spend;
 use crate::console::{BAD, BOLD, DIM, GOOD, PLAIN, Page, UNSURE};
 
 pub(crate) fn round(page: &mut Page, round: &Round) {
@@ -88,9 +90,10 @@ pub(crate) fn preview(page: &mut Page, order: &Order, preview: &Preview, cast: &
     }
     page.line(format!(
         "  Up to {} for each unit, and {} at once.",
-        text::counted(preview.attempts, "attempt"),
+        text::counted(order.options.attempts, "attempt"),
         text::counted(order.options.jobs, "unit")
     ));
+    page.line(format!("  Limits: {}.", order.options.limits));
     let mut parts = vec![(Part::Worker, "Worker")];
     if !order.options.checks_only {
         page.line("  A model will write checks first, and may group these units.");

@@ -4,7 +4,6 @@ use anstyle::Style;
 use ouroboros_core::evidence::Evidence;
 use ouroboros_core::mechanical::Standing;
 use ouroboros_core::text;
-use ouroboros_core::usage::Usage;
 use ouroboros_core::verdict::{Stage, Verdict};
 use ouroboros_engine::{Report, State};
 
@@ -17,7 +16,7 @@ pub(crate) fn runs(page: &mut Page, reports: &[Report], if_none: &str) {
     for report in reports {
         let (style, word) = standing(report);
         page.span(BOLD, &report.session_id).span(style, format!("  {word:12}"));
-        let started = report.started_at.get(..16).unwrap_or_default().replace('T', " ");
+        let started = report.started_at.strftime("%F %R");
         page.span(DIM, format!("{started} UTC  ")).line(text::headline(&report.goal, 50));
     }
 }
@@ -145,8 +144,21 @@ fn stages(page: &mut Page, report: &Report) {
             missing => page.styled(UNSURE, format!("; not enforced: {}", missing.join("; "))),
         };
     }
+    for attempt in report.attempts.iter().filter(|_| report.verdict != Some(Verdict::Approved)) {
+        if let Some(how) = &attempt.cut_short {
+            page.styled(
+                UNSURE,
+                format!(
+                    "Worker   unit {}, attempt {}: {}",
+                    attempt.unit,
+                    attempt.number,
+                    text::headline(how, 200)
+                ),
+            );
+        }
+    }
     if report.usage.calls > 0 {
-        page.line(format!("Spent    {}", spend(&report.usage)));
+        page.line(format!("Spent    {}", super::spend::usage(&report.usage)));
     }
 }
 
@@ -160,18 +172,6 @@ fn stage<'a, T>(page: &mut Page, name: &str, stage: Option<&'a Stage<T>>) -> Opt
         }
     };
     None
-}
-
-fn spend(usage: &Usage) -> String {
-    let calls = text::counted(usize::try_from(usage.calls).unwrap_or(usize::MAX), "call");
-    let tokens = match (usage.input_tokens, usage.output_tokens) {
-        (0, 0) => "tokens unknown".into(),
-        (input, output) => format!("{input} tokens in, {output} out"),
-    };
-    format!(
-        "{calls}, {tokens}, {}",
-        usage.cost_usd.map_or("cost unknown".into(), |cost| format!("${cost:.2}"))
-    )
 }
 
 fn tests(page: &mut Page, report: &Report) {

@@ -54,7 +54,7 @@ fn a_missing_agent_is_named_before_anything_starts() {
     assert_eq!(scratch.run(&["status", "executions", "--json"]).json(), json!([]));
 }
 
-fn over_http(server: &Server, model: &str) -> Scratch {
+pub(crate) fn over_http(server: &Server, model: &str) -> Scratch {
     let mut scratch = Scratch::new();
     scratch.set_env(
         &format!("{}_API_KEY", model.split('/').next().unwrap().to_uppercase()),

@@ -3,13 +3,18 @@
 
 mod agents;
 mod browser;
+mod builtin;
 mod checks;
 mod config;
 mod contract;
+mod crash;
+mod delivery;
 mod gauntlet;
 mod interview;
 mod judges;
+mod limits;
 mod run;
 mod server;
 mod support;
+mod upkeep;
 mod verify;

@@ -62,6 +62,22 @@ impl Server {
         server
     }
 
+    /// Bash that defines `tell WORD`, which requests `/WORD` and waits for the answer.
+    pub(crate) fn tell(&self) -> String {
+        let port = self.url.rsplit(':').next().unwrap();
+        format!(
+            "tell() {{ {{ printf 'GET /%s HTTP/1.0\\r\\n\\r\\n' $1 >&3; cat <&3 >/dev/null; }} 3<>/dev/tcp/127.0.0.1/{port}; }}\n"
+        )
+    }
+
+    /// The words that were told, in order.
+    pub(crate) fn told(&self) -> Vec<String> {
+        self.requests()
+            .iter()
+            .filter_map(|request| Some(request.head.split(' ').nth(1)?[1..].to_owned()))
+            .collect()
+    }
+
     pub(crate) fn requests(&self) -> Vec<Request> {
         self.requests.lock().unwrap().clone()
     }

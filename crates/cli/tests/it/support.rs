@@ -207,9 +207,36 @@ impl Scratch {
         has
     }
 
+    /// The processes whose command line names this scratch folder.
+    pub(crate) fn processes(&self) -> Vec<String> {
+        let all = Command::new("ps").args(["-A", "-ww", "-o", "args="]).output().unwrap().stdout;
+        String::from_utf8_lossy(&all)
+            .lines()
+            .filter(|line| line.contains(self.root.to_str().unwrap()))
+            .map(String::from)
+            .collect()
+    }
+
     pub(crate) fn has_sandbox(&self) -> bool {
         self.has("bwrap --unshare-all --ro-bind / / --proc /proc true")
     }
+}
+
+/// Waits for something that is sure to happen. The limit only keeps a broken test from hanging.
+#[track_caller]
+pub(crate) fn eventually(mut happened: impl FnMut() -> bool) {
+    for _ in 0..3_000 {
+        if happened() {
+            return;
+        }
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+    panic!("it never happened");
+}
+
+/// A criterion that is met when the file `name` exists.
+pub(crate) fn file_criterion(name: &str, depends_on: &[usize]) -> Value {
+    json!({"description": format!("{name} exists"), "verify_command": format!("test -e {name}"), "depends_on": depends_on})
 }
 
 /// Bash that prints `reply`.

@@ -48,7 +48,7 @@ impl Run<'_> {
                     let ask = Ask {
                         key: format!("{key}/{role}/{part}"),
                         role,
-                        agent,
+                        agent: Ok(agent),
                         input: page.clone(),
                     };
                     let Plea { argument } = self.session.ask(ask, |_| Ok(())).await?;
@@ -102,7 +102,8 @@ impl Run<'_> {
     ) -> Result<Vote> {
         let mut vote = Vote { seat: agent.name(), approves: None, reason: String::new() };
         for (part, page) in (1..).zip(pages) {
-            let ask = Ask { key: format!("{key}/{part}"), role, agent, input: page.clone() };
+            let ask =
+                Ask { key: format!("{key}/{part}"), role, agent: Ok(agent), input: page.clone() };
             (vote.approves, vote.reason) = match self.session.ask(ask, |_| Ok(())).await {
                 Ok(Ballot { approve, reason }) => (Some(approve), reason),
                 Err(error @ (Error::Agent(_) | Error::Unusable { .. })) => {

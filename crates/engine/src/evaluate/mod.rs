@@ -9,10 +9,11 @@ use ouroboros_core::consensus::Signals;
 use ouroboros_core::contract::{Dispute, Ruling};
 use ouroboros_core::event::{Acceptance, Candidate, Evaluated, Examination};
 use ouroboros_core::evidence::{Assessment, Evidence, Gap, Observed};
+use ouroboros_core::limits::Limits;
 use ouroboros_core::mechanical::Standing;
 use ouroboros_core::outcome::Status;
 use ouroboros_core::seed::Seed;
-use ouroboros_core::verdict::{CriterionResult, Evaluation, Stage, Verdict};
+use ouroboros_core::verdict::{Confinement, CriterionResult, Evaluation, Stage, Verdict};
 
 use self::dossier::Dossier;
 pub(crate) use self::subject::Subject;
@@ -23,7 +24,7 @@ use crate::{Engine, Error, Part, Report, Result};
 impl Engine {
     /// Evaluates a run's candidate afresh: every check is run again, and every judge asked again.
     pub async fn evaluate(&self, id: &str, consensus: bool, deliberative: bool) -> Result<Report> {
-        let session = self.session(&self.find_run(id)?.session)?;
+        let session = self.session(&self.run_id(id)?)?;
         session.candidate()?;
         let start: ouroboros_core::event::Start = session.require("start")?;
         if consensus || deliberative || !start.options.checks_only {
@@ -44,19 +45,13 @@ impl Engine {
             seed_edited,
         };
         session.commit(&format!("evaluation/{number}"), examination)?;
-        self.finish(session).await
+        self.finish(session, Limits::default()).await
     }
 }
 
 impl Session<'_> {
     pub(crate) fn candidate(&self) -> Result<Candidate> {
-        let unfinished = || {
-            Error::input(
-                format!("{} has no candidate yet", self.id),
-                format!("Finish it with `ouroboros resume {}`.", self.id),
-            )
-        };
-        self.recall("candidate")?.ok_or_else(unfinished)
+        self.recall("candidate")?.ok_or_else(|| Error::unfinished(&self.id))
     }
 }
 
@@ -79,16 +74,25 @@ impl Run<'_> {
         let amended = history.all::<Dispute>().any(|dispute| dispute.ruling != Ruling::Upheld);
         let accepted = history.accepted();
         drop(history);
-        let evaluated = self.session.step(&key, async {
+        // The machine that replays need not have the sandbox that the run had.
+        let recorded =
+            self.session.recall::<Evaluated>(&key)?.map(|recorded| recorded.evaluation.confinement);
+        let evaluated = async {
             self.engine().phase("Evaluate");
-            let mut evaluation = self.mechanical(candidate, &accepted).await?;
+            let confinement = recorded.unwrap_or_else(|| self.engine().confinement());
+            let mut evaluation = self.mechanical(candidate, &accepted, confinement).await?;
             self.judge_and_vote(&mut evaluation, examination, amended).await?;
             Ok(Evaluated { verdict: evaluation.verdict(), evaluation })
-        });
-        evaluated.await
+        };
+        self.session.derive(&key, Box::pin(evaluated)).await
     }
 
-    async fn mechanical(&self, candidate: &Candidate, accepted: &Acceptance) -> Result<Evaluation> {
+    async fn mechanical(
+        &self,
+        candidate: &Candidate,
+        accepted: &Acceptance,
+        confinement: Confinement,
+    ) -> Result<Evaluation> {
         self.engine().say("Stage 1: running the checks on a clean checkout");
         let (contract, base) = (self.contract()?, self.lab.site().tree(&self.base_tree)?);
         let subject = Subject::new(
@@ -131,7 +135,7 @@ impl Run<'_> {
             semantic: Stage::skipped("checks only"),
             drift: None,
             consensus: Stage::skipped("checks only"),
-            confinement: self.engine().confinement(),
+            confinement,
         })
     }
 
@@ -181,9 +185,11 @@ impl Run<'_> {
             _ if evaluation.verdict() == Verdict::Rejected && !examination.consensus => {
                 Stage::skipped("stage 2 failed")
             }
-            Some(trigger) => Stage::Done(
-                self.consensus(&key, &dossier, trigger, examination.deliberative).await?,
-            ),
+            Some(trigger) => {
+                let consensus =
+                    Box::pin(self.consensus(&key, &dossier, trigger, examination.deliberative));
+                Stage::Done(self.session.step(&format!("{key}/consensus"), consensus).await?)
+            }
             None => Stage::skipped("nothing called for it"),
         };
         Ok(())

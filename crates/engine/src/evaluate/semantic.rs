@@ -20,13 +20,13 @@ impl Run<'_> {
         dossier: &Dossier,
         evaluation: &Evaluation,
     ) -> Result<Judgement> {
-        let agent = self.engine().settings.cast.agent(Part::Judge)?;
-        self.engine().say(format!("Stage 2: asking {} to judge", agent.name()));
+        self.engine().say("Stage 2: asking the judge");
         let mut judgements = Vec::new();
         for part in 0..dossier.parts.len() {
             for batch in dossier.criteria.chunks(BATCH) {
                 let numbers: Vec<_> = batch.iter().map(|criterion| criterion.number).collect();
                 let key = format!("{key}/judge/{}/{}", part + 1, numbers[0]);
+                let agent = self.engine().settings.cast.agent(Part::Judge);
                 let ask = Ask { key, role: "judge", agent, input: dossier.page(part, batch) };
                 let vet =
                     |judgement: &Judgement| self.vet(judgement, &numbers, dossier.parts.len());

@@ -65,7 +65,7 @@ type Wanted = (usize, Vec<String>);
 impl Run<'_> {
     pub(super) async fn define(&self) -> Result<Contract> {
         self.engine().phase("Define");
-        let contract = self.session.step("contract", async {
+        let contract = self.session.derive("contract", async {
             let mut contract = Contract::of_seed(self.seed());
             if !self.start.options.checks_only {
                 let mut wanted: Vec<Wanted> =
@@ -116,7 +116,7 @@ impl Run<'_> {
         let ask = Ask {
             key: format!("contract/{pass}/{}", numbers[0]),
             role: "check-author",
-            agent: self.engine().settings.cast.agent(Part::CheckAuthor)?,
+            agent: self.engine().settings.cast.agent(Part::CheckAuthor),
             input: json!({
                 "seed": seed, "project": self.project, "interface": contract.interface, "criteria": criteria,
                 "survey": self.engine().settings.redactor.redact(&survey),

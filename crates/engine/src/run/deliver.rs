@@ -53,8 +53,7 @@ impl Run<'_> {
             );
         }
         let (commit, branch) = (delivery.head(), branch(&self.session.id));
-        self.repository().set_ref(&format!("refs/heads/{branch}"), &commit)?;
-        self.repository().delete_refs(&format!("refs/ouroboros/{}/", self.session.id))?;
+        undone.sort();
         let contributions = efforts.into_values().flat_map(|effort| effort.contributions).collect();
         Ok(Candidate { commit, branch, contributions, undone })
     }
@@ -111,6 +110,7 @@ impl<'a> Delivery<'a> {
         plan: &'a Plan,
     ) -> Result<(BTreeMap<usize, Effort<'a>>, Vec<(usize, String)>)> {
         let mut waiting: Vec<&Unit> = plan.units.iter().collect();
+        let depths = plan.depths();
         let mut sound: BTreeMap<usize, bool> = BTreeMap::new();
         let (mut efforts, mut blocked, mut fault) = (BTreeMap::new(), Vec::new(), None);
         let mut working = FuturesUnordered::new();
@@ -129,7 +129,7 @@ impl<'a> Delivery<'a> {
                     blocked.extend(unit.criteria.iter().map(|number| (*number, why.clone())));
                     sound.insert(unit.number, false);
                 } else {
-                    working.push(Box::pin(Effort::deliver(self, unit)));
+                    working.push(Box::pin(Effort::deliver(self, unit, depths[unit.number - 1])));
                 }
             }
             match working.next().await {
@@ -160,6 +160,7 @@ impl<'a> Delivery<'a> {
             let known = contributions(efforts);
             let passed = efforts
                 .values()
+                .filter(|effort| !effort.unmerged)
                 .flat_map(|e| e.unit.criteria.iter().filter(|n| !e.failing.contains(n)));
             let passed: Vec<_> = passed.copied().collect();
             let Some((broken, hint)) = self.breakage(&tip, &passed, true, &known).await? else {

@@ -34,7 +34,7 @@ impl Run<'_> {
         let ask = Ask {
             key: "plan/reply".into(),
             role: "planner",
-            agent: self.engine().settings.cast.agent(Part::Planner)?,
+            agent: self.engine().settings.cast.agent(Part::Planner),
             input: json!({"seed": self.seed(), "files": if files.is_empty() { "It is empty.".into() } else { text::clip(&files, 3_000) }}),
         };
         let plan = |proposal: &Proposal| {

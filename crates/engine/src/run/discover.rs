@@ -4,7 +4,7 @@ use std::path::Path;
 
 use ouroboros_core::contract::{Action, Contract};
 use ouroboros_core::document::Problem;
-use ouroboros_core::event::Stop;
+use ouroboros_core::event::{Stop, Stopping};
 use ouroboros_core::mechanical::Kind;
 use ouroboros_core::outcome::Status;
 use ouroboros_core::seed::Seed;
@@ -49,7 +49,7 @@ impl Run<'_> {
             "none of the project's tests passes in the sandbox, so nothing has been spent:\n{}",
             text::clip(outcome.output.trim(), 1_200)
         );
-        self.session.commit(DOUBT, Stop { cause: cause.clone(), paused: true })?;
+        self.session.commit(DOUBT, Stop { cause: cause.clone(), kind: Stopping::Paused })?;
         Err(Error::Paused(Problem::new(
             cause,
             "If they pass for you, give them what they need with `ouroboros config set`: `checks.network` for a \

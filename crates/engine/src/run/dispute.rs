@@ -63,7 +63,7 @@ impl Effort<'_> {
                     .delivery
                     .run
                     .session
-                    .step(&key, self.arbitrate(&key, result, check, objection))
+                    .derive(&key, self.arbitrate(&key, result, check, objection))
                     .await?;
                 self.delivery.contract().amend(&dispute);
                 let says =
@@ -96,7 +96,7 @@ impl Effort<'_> {
         let ask = Ask {
             key: format!("{key}/reply"),
             role: "arbiter",
-            agent: run.engine().settings.cast.agent(Part::Judge)?,
+            agent: run.engine().settings.cast.agent(Part::Judge),
             input: json!({
                 "seed": {"goal": run.seed().goal}, "interface": interface, "criterion": result.description,
                 "check": format!("{:#}", json!(check.action)), "objection": objection,

@@ -1,5 +1,6 @@
 //! A run: Discover, Define, Design, Deliver, and then its evaluation.
 
+mod attempt;
 mod define;
 mod deliver;
 mod design;
@@ -22,11 +23,12 @@ use ouroboros_core::plan::Plan;
 use ouroboros_core::seed::Seed;
 use ouroboros_core::text;
 use ouroboros_core::verdict::Verdict;
+use ouroboros_journal::Entry;
 use ouroboros_workspace::Repository;
 use serde::Serialize;
 
 use crate::session::{Session, new_id};
-use crate::{Engine, Error, Part, Report, Result};
+use crate::{Engine, Error, Part, Result};
 
 pub(crate) const KIND: &str = "orch_";
 
@@ -47,7 +49,7 @@ pub struct Preview {
     pub seed_hash: String,
     pub project: Project,
     pub plan: Plan,
-    pub attempts: usize,
+    pub options: Options,
 }
 
 /// What every phase needs, once the base is known.
@@ -72,12 +74,14 @@ impl Engine {
             seed_hash: order.seed.hash(),
             project: self.detect(&order.folder)?,
             plan: design::in_seed_order(&order.seed)?,
-            attempts: self.settings.attempts,
+            options: order.options.clone(),
         })
     }
 
     /// Records a new run and returns its id. Nothing is spent until it is [resumed](Self::resume).
     pub fn begin(&self, order: Order) -> Result<String> {
+        self.nest()?;
+        self.vet_limits(&order.options.limits, order.options.checks_only)?;
         let cast = &self.settings.cast;
         let worker_vendor = cast.agent(Part::Worker)?.vendor().map(String::from);
         if !order.options.checks_only {
@@ -126,24 +130,19 @@ impl Engine {
             ("base", base.clone().into_event()),
             ("project", project.into_event()),
         ];
-        self.journal.append(&session.id, &steps.map(|(key, event)| (Some(key), event)))?;
+        self.journal.append(&session.id, &steps.map(|(key, event)| Entry::now(key, event)))?;
         Ok((session, base))
     }
 
-    /// Takes a run from wherever it stands to its verdict.
-    pub async fn resume(&self, id: &str) -> Result<Report> {
-        self.finish(self.session(&self.find_run(id)?.session)?).await
+    /// The whole id of the run that `typed` is the start of.
+    pub fn run_id(&self, typed: &str) -> Result<String> {
+        self.find(KIND, typed, "status executions")
     }
 
-    pub(crate) async fn finish(&self, session: Session<'_>) -> Result<Report> {
-        session.conclude(Box::pin(drive(&session)).await)?;
-        let id = session.id.clone();
-        drop(session);
-        self.report(&id)
-    }
-
-    pub(crate) fn find_run(&self, id: &str) -> Result<ouroboros_journal::History> {
-        self.find(KIND, id, "status executions")
+    /// What a run was started with.
+    pub fn options(&self, id: &str) -> Result<Options> {
+        let start = self.journal.recall::<Start>(&self.run_id(id)?, "start")?;
+        Ok(start.map(|start| start.options).unwrap_or_default())
     }
 
     pub(crate) fn repository(&self, start: &Start, base: &Base) -> Result<Repository> {
@@ -157,13 +156,16 @@ impl Engine {
 
 pub(crate) async fn drive(session: &Session<'_>) -> Result<Evaluated> {
     let mut run = Run::open(session)?;
-    let candidate = if let Some(candidate) = session.recall::<Candidate>("candidate")? {
-        candidate
-    } else {
-        run.discover().await?;
-        let contract = run.define().await?;
-        let plan = run.design().await?;
-        session.commit("candidate", run.deliver(&plan, contract).await?)?
+    // A change that `verify` judges comes with its candidate, and has no phases to go through.
+    let given = session.recall::<Plan>("plan")?.is_none();
+    let candidate = match session.recall::<Candidate>("candidate")? {
+        Some(candidate) if given || !session.replaying => candidate,
+        _ => {
+            run.discover().await?;
+            let contract = run.define().await?;
+            let plan = run.design().await?;
+            session.derive("candidate", Box::pin(run.deliver(&plan, contract))).await?
+        }
     };
     let first = Examination {
         number: 1,
@@ -173,7 +175,7 @@ pub(crate) async fn drive(session: &Session<'_>) -> Result<Evaluated> {
     let first = session.step("evaluation/1", async { Ok(first) }).await?;
     let examination = session.history()?.last().copied().unwrap_or(first);
     let evaluated = run.evaluate(&candidate, examination).await?;
-    if run.start.options.apply && evaluated.verdict == Verdict::Approved {
+    if run.start.options.apply && !session.replaying && evaluated.verdict == Verdict::Approved {
         session.step("apply", async { session.apply() }).await?;
     }
     Ok(evaluated)
@@ -195,8 +197,22 @@ impl<'a> Run<'a> {
         let (start, base): (Start, Base) = (session.require("start")?, session.require("base")?);
         let repository = engine.repository(&start, &base)?;
         let scratch = settings.state.join("work").join(&session.id);
-        // Left by a process that was killed.
-        let _ = fs_err::remove_dir_all(&scratch);
+        // Left by a process that was killed. Nobody else writes these refs while we hold the run.
+        let _ = ouroboros_workspace::remove(&scratch);
+        let refs = repository.storage()?.join("refs");
+        let ours = refs
+            .join("ouroboros")
+            .join(&session.id)
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|file| file.path());
+        for path in ours.chain([refs.join(format!("heads/{}.lock", branch(&session.id)))]) {
+            if path.extension().is_some_and(|extension| extension == "lock") {
+                ouroboros_workspace::remove(&path)?;
+            }
+        }
         fs_err::create_dir_all(&scratch)?;
         let site = Site {
             sandbox: engine.sandbox().clone(),
@@ -257,9 +273,11 @@ impl<'a> Run<'a> {
         let own = self.engine().settings.check_timeout;
         let timeout =
             if is_projects { Duration::from_secs(self.project.timeout_seconds) } else { own };
-        self.session
-            .step(&key, async { Ok(Box::pin(self.lab.run(tree, action, timeout)).await?) })
-            .await
+        let run = async {
+            self.session.meter.afford_time()?;
+            Ok(Box::pin(self.lab.run(tree, action, timeout)).await?)
+        };
+        self.session.step(&key, run).await
     }
 }
 

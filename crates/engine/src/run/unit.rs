@@ -2,20 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use ouroboros_agents::{Reply, Room, Trouble};
 use ouroboros_core::event::{Attempt, Contribution, Footing, Merge};
 use ouroboros_core::evidence::Evidence;
 use ouroboros_core::plan::Unit;
+use ouroboros_core::routing::Tier;
 use ouroboros_core::text;
-use ouroboros_core::usage::Usage;
 use ouroboros_core::verdict::CriterionResult;
 use ouroboros_workspace::Merged;
-use serde_json::json;
 
 use super::deliver::Delivery;
 use super::hints::Hint;
+use crate::Result;
 use crate::evaluate::Subject;
-use crate::{Part, Progress, Result, prompts};
 
 /// How often a unit that proves too big is halved.
 const DEEPEST_SPLIT: usize = 2;
@@ -24,10 +22,13 @@ const DEEPEST_SPLIT: usize = 2;
 pub(super) struct Effort<'a> {
     pub(super) delivery: &'a Delivery<'a>,
     pub(super) unit: &'a Unit,
+    pub(super) depth: usize,
     /// What the work started from, and where it stands.
-    footing: String,
+    pub(super) footing: String,
     pub(super) commit: String,
-    attempts: usize,
+    pub(super) attempts: usize,
+    /// The tiers of its failures since its last success.
+    pub(super) failed_tiers: Vec<Tier>,
     /// Attempts that count against the unit's limit. Resolving a conflict does not.
     charged: usize,
     merges: usize,
@@ -40,7 +41,11 @@ pub(super) struct Effort<'a> {
 }
 
 impl<'a> Effort<'a> {
-    pub(super) async fn deliver(delivery: &'a Delivery<'a>, unit: &'a Unit) -> Result<Self> {
+    pub(super) async fn deliver(
+        delivery: &'a Delivery<'a>,
+        unit: &'a Unit,
+        depth: usize,
+    ) -> Result<Self> {
         let footing = async { Ok(Footing { unit: unit.number, commit: delivery.head() }) };
         let footing =
             delivery.run.session.step(&format!("unit/{}", unit.number), footing).await?.commit;
@@ -49,7 +54,9 @@ impl<'a> Effort<'a> {
             unit,
             commit: footing.clone(),
             footing,
+            depth,
             attempts: 0,
+            failed_tiers: vec![],
             charged: 0,
             merges: 0,
             shown: BTreeSet::new(),
@@ -65,7 +72,7 @@ impl<'a> Effort<'a> {
 
     /// One more attempt, on top of all the merged work. Nothing, if the unit has no attempt left.
     pub(super) async fn repair(&mut self, tip: &str, hint: Hint) -> Result<Option<Merge>> {
-        if self.charged >= self.delivery.run.engine().settings.attempts {
+        if self.charged >= self.delivery.run.start.options.attempts {
             return Ok(None);
         }
         self.say(&hint.says);
@@ -82,7 +89,7 @@ impl<'a> Effort<'a> {
         mut hints: Vec<Hint>,
         depth: usize,
     ) -> Result<()> {
-        let limit = self.delivery.run.engine().settings.attempts;
+        let limit = self.delivery.run.start.options.attempts;
         for turn in 1..=limit {
             self.charged = self.charged.max(turn);
             let attempt = self.attempt(criteria, &hints).await?;
@@ -92,6 +99,7 @@ impl<'a> Effort<'a> {
                 results = self.gate(criteria).await?;
             }
             hints = self.hints(&results);
+            self.learn(&attempt, hints.is_empty())?;
             if hints.is_empty() {
                 break;
             }
@@ -147,95 +155,14 @@ impl<'a> Effort<'a> {
     async fn attempt(&mut self, criteria: &[usize], hints: &[Hint]) -> Result<Attempt> {
         self.attempts += 1;
         let key = format!("unit/{}/attempt/{}", self.unit.number, self.attempts);
-        let attempt =
-            self.delivery.run.session.step(&key, Box::pin(self.work(criteria, hints))).await?;
+        let attempt = self
+            .delivery
+            .run
+            .session
+            .step(&key, Box::pin(self.work(&key, criteria, hints)))
+            .await?;
         self.commit.clone_from(&attempt.commit);
         Ok(attempt)
-    }
-
-    async fn work(&self, criteria: &[usize], hints: &[Hint]) -> Result<Attempt> {
-        let run = self.delivery.run;
-        let (engine, repository) = (run.engine(), run.repository());
-        let agent = engine.settings.cast.agent(Part::Worker)?;
-        self.say(format!(
-            "attempt {} at {}, by {}",
-            self.attempts,
-            text::criteria(criteria),
-            agent.name()
-        ));
-        let before = repository.tree(&self.commit)?;
-        let desk = run.lab.desk(&before).await?;
-        let mut env = desk.env.clone();
-        let numbers: Vec<_> = criteria.iter().map(usize::to_string).collect();
-        env.insert("OUROBOROS_CRITERIA".into(), numbers.join(","));
-        env.insert("OUROBOROS_ATTEMPT".into(), self.attempts.to_string());
-        env.insert("OUROBOROS_GENERATION".into(), "1".into());
-        let room = Room {
-            sandbox: engine.sandbox(),
-            policy: desk.policy.clone(),
-            env,
-            timeout: engine.settings.attempt_timeout,
-        };
-        let mut on_activity = |activity: &str| {
-            let activity = engine.settings.redactor.redact(&text::headline(activity, 100));
-            (engine.watcher)(Progress::Activity(&format!("Unit {}: {activity}", self.unit.number)));
-        };
-        let worked = agent.work(self.prompt(criteria, hints)?, room, &mut on_activity).await;
-        let tree = desk.checkout.capture(&desk.lent)?;
-        let (reply, cut_short) = match worked.map_err(|fault| engine.redacted(fault)) {
-            Ok(reply) => (reply, None),
-            // Its files decide. But an agent that fails at its first touch is set up wrongly.
-            Err(fault) => match fault.trouble {
-                Trouble::Ended(how) if tree != before || self.attempts > 1 => (
-                    Reply { text: String::new(), usage: Usage { calls: 1, ..Usage::default() } },
-                    Some(how),
-                ),
-                _ => return Err(fault.into()),
-            },
-        };
-        let commit = repository.commit(&tree, Some(&self.footing), &self.message())?;
-        repository.set_ref(
-            &format!("refs/ouroboros/{}/{}-{}", run.session.id, self.unit.number, self.attempts),
-            &commit,
-        )?;
-        Ok(Attempt {
-            unit: self.unit.number,
-            criteria: criteria.into(),
-            number: self.attempts,
-            cut_short,
-            commit,
-            reply: engine.settings.redactor.redact(&text::clip(&reply.text, 4_000)),
-            usage: reply.usage,
-        })
-    }
-
-    fn prompt(&self, criteria: &[usize], hints: &[Hint]) -> Result<String> {
-        let (seed, contract) = (self.delivery.run.seed(), self.delivery.contract());
-        let criterion = |&number: &usize| {
-            let criterion = &seed.acceptance_criteria[number - 1];
-            json!({
-                "number": number, "description": criterion.description,
-                "expected_artifacts": criterion.expected_artifacts, "may_change": contract.terms(number).may_change,
-            })
-        };
-        let disputable: Vec<_> = hints
-            .iter()
-            .filter_map(|hint| hint.check.as_ref())
-            .filter(|id| !self.ruled.contains(*id))
-            .collect();
-        // Only these parts of the Seed, so that no template can reach a check.
-        let seed_part = json!({
-            "goal": seed.goal, "constraints": seed.constraints, "assumptions": seed.assumptions,
-            "ontology_schema": seed.ontology_schema,
-        });
-        prompts::input(
-            "worker",
-            &json!({
-                "seed": seed_part, "is_code": seed.is_code(), "summary": self.delivery.summary,
-                "interface": contract.interface_for(criteria), "criteria": criteria.iter().map(criterion).collect::<Vec<_>>(),
-                "hints": hints, "disputable": disputable,
-            }),
-        )
     }
 
     /// Puts the work on the branch. A conflict goes back to the worker, with both sides.
@@ -254,7 +181,7 @@ impl<'a> Effort<'a> {
                 "conflicts with the merged work in {}",
                 text::some_of(&merge.conflicts)
             ));
-            if turn > delivery.run.engine().settings.attempts {
+            if turn > delivery.run.start.options.attempts {
                 break;
             }
             let hint =
@@ -294,7 +221,7 @@ impl<'a> Effort<'a> {
         Contribution { criteria: self.unit.criteria.clone(), from: from.into(), to: to.into() }
     }
 
-    fn message(&self) -> String {
+    pub(super) fn message(&self) -> String {
         let description =
             |number: &usize| &self.delivery.run.seed().acceptance_criteria[number - 1].description;
         let lines: Vec<_> = self

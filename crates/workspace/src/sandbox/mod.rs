@@ -7,9 +7,10 @@ mod seatbelt;
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
-use crate::process::{self, Finished, Job};
+use crate::family::{Family, MARK};
+use crate::process::{End, Finished, Job, Running};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Mechanism {
@@ -113,26 +114,56 @@ impl Sandbox {
         policy: &Policy,
         on_line: &mut (dyn FnMut(&str) + Send),
     ) -> io::Result<Finished> {
-        let holder = tempfile::Builder::new().prefix("ouroboros-").rand_bytes(12).tempdir()?;
+        let finished = self.spawn(job, policy)?.finish(job, on_line).await?;
+        // What fails for want of space says nothing about the work, and must not be recorded.
+        let is_full = |folder: &Path| {
+            rustix::fs::statvfs(folder).is_ok_and(|disk| disk.f_bavail * disk.f_frsize < 1 << 20)
+        };
+        if finished.end != End::Exited(0)
+            && policy.checkout.as_ref().is_some_and(|mount| is_full(&mount.source))
+        {
+            return Err(io::Error::new(
+                io::ErrorKind::StorageFull,
+                "No space left on the disk of the state folder",
+            ));
+        }
+        Ok(finished)
+    }
+
+    pub fn spawn(&self, job: &Job, policy: &Policy) -> io::Result<Running> {
+        let has_namespaces = self.mechanism == Mechanism::Bubblewrap;
+        // Beside the checkout a crash leaves nothing for good, but only a mount keeps its path short.
+        let beside = policy
+            .checkout
+            .as_ref()
+            .filter(|_| has_namespaces)
+            .and_then(|mount| mount.source.parent());
+        let parent = beside.map_or_else(std::env::temp_dir, Path::to_owned);
+        let holder =
+            tempfile::Builder::new().prefix("ouroboros-").rand_bytes(12).tempdir_in(parent)?;
         let temp = fs_err::canonicalize(holder.path())?;
-        let mark = temp.to_string_lossy();
-        let policy = policy.resolved();
+        let (mark, policy) = (temp.to_string_lossy(), policy.resolved());
         let wrapper = match self.mechanism {
             Mechanism::Bubblewrap => bubblewrap::wrapper(job, &policy, &temp, self.overlays),
             Mechanism::Seatbelt => seatbelt::wrapper(&policy, &temp),
             Mechanism::Landlock | Mechanism::None => vec![],
         };
-        let mut command = process::command(wrapper, job, &mark)?;
-        if self.mechanism != Mechanism::Bubblewrap {
+        let family = Family::found((!has_namespaces).then_some(&mark))?;
+        let mut argv = wrapper.into_iter().chain(job.argv.iter().map(Into::into));
+        let mut command =
+            tokio::process::Command::new(argv.next().ok_or(io::ErrorKind::InvalidInput)?);
+        command.args(argv).env_clear().envs(&job.env).process_group(family.group());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        if !has_namespaces {
             let cwd = policy.cwd.as_ref().unwrap_or(&temp);
-            command.current_dir(cwd).env("PWD", cwd).env("TMPDIR", &temp);
+            command.current_dir(cwd).env("PWD", cwd).env("TMPDIR", &temp).env(MARK, &*mark);
         }
         let child = match self.mechanism {
             #[cfg(target_os = "linux")]
             Mechanism::Landlock => landlock::spawn(&mut command, &policy, &temp)?,
             _ => command.spawn()?,
         };
-        process::supervise(child, job, &mark, on_line).await
+        Ok(Running { family, child, temp: holder })
     }
 }
 

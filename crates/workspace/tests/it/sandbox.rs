@@ -14,6 +14,7 @@ async fn run(sandbox: &Sandbox, policy: &Policy, script: &str, seconds: u64) -> 
         env: [("PATH".into(), std::env::var("PATH").unwrap())].into(),
         stdin: String::new(),
         timeout: Duration::from_secs(seconds),
+        silence: None,
     };
     sandbox.run(&job, policy, &mut |_| {}).await.unwrap()
 }

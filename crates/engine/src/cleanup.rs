@@ -1,0 +1,122 @@
+//! Removes what runs have left behind, but never work that exists nowhere else, unless asked.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use ouroboros_core::event::{Applied, Base, Candidate, Start};
+use ouroboros_journal::History;
+use ouroboros_workspace::{Repository, remove};
+use serde::Serialize;
+
+use crate::run::{KIND, branch};
+use crate::{Engine, Error, Result, State};
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Sweep {
+    pub dry_run: bool,
+    /// Also remove work that was never applied.
+    pub force: bool,
+    /// Also forget runs that are older than this.
+    pub older_than: Option<Duration>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Swept {
+    pub session_id: String,
+    pub removed: Vec<&'static str>,
+    /// Why its branch stays.
+    pub kept: Option<&'static str>,
+}
+
+impl Engine {
+    pub fn cleanup(&self, sweep: Sweep) -> Result<Vec<Swept>> {
+        let mut all = Vec::new();
+        for id in self.journal.sessions(KIND)? {
+            let swept = match self.session(&id) {
+                Ok(session) => self.sweep(&session.history()?, sweep)?,
+                Err(Error::Input(_)) => {
+                    Swept { session_id: id, removed: vec![], kept: Some("it is running") }
+                }
+                Err(error) => return Err(error),
+            };
+            all.extend(
+                Some(swept).filter(|swept| swept.kept.is_some() || !swept.removed.is_empty()),
+            );
+        }
+        Ok(all)
+    }
+
+    fn sweep(
+        &self,
+        history: &History,
+        Sweep { dry_run, force, older_than }: Sweep,
+    ) -> Result<Swept> {
+        let (id, state) = (&history.session, &self.settings.state);
+        let mut swept = Swept { session_id: id.clone(), removed: vec![], kept: None };
+        let mut take = |what, act: &dyn Fn() -> Result<()>| {
+            swept.removed.push(what);
+            if dry_run { Ok(()) } else { act() }
+        };
+        if state.join("work").join(id).exists() {
+            take("checkouts", &|| Ok(remove(&state.join("work").join(id))?))?;
+        }
+        let start = history.last::<Start>().zip(history.last::<Base>());
+        let repository =
+            start.and_then(|(start, base)| Some((self.repository(start, base).ok()?, base)));
+        let mut kept = repository.is_none().then_some("its folder is gone").filter(|_| !force);
+        if let Some((repository, base)) = repository
+            && let Ok(tip) = repository.resolve(&format!("refs/heads/{}", branch(id)))
+        {
+            kept = if repository.is_checked_out(&branch(id))? {
+                Some("its branch is checked out")
+            } else {
+                only_copy(history, &repository, base, &tip).filter(|_| !force)
+            };
+            if kept.is_none() {
+                let refs = [format!("refs/ouroboros/{id}/"), format!("refs/heads/{}", branch(id))];
+                take("branch", &|| {
+                    Ok(refs.iter().try_for_each(|name| repository.delete_refs(name))?)
+                })?;
+            }
+        }
+        let age = history
+            .records
+            .last()
+            .map(|record| Timestamp::now().duration_since(record.at).unsigned_abs());
+        if kept.is_none() && older_than.is_some_and(|most| age >= Some(most)) {
+            take("history", &|| {
+                for path in [state.join("evidence").join(id), self.log_path(id), self.lock_path(id)]
+                {
+                    remove(&path)?;
+                }
+                Ok(self.journal.forget(id)?)
+            })?;
+        }
+        Ok(Swept { kept, ..swept })
+    }
+
+    /// Where a detached run's progress goes.
+    pub fn log_path(&self, id: &str) -> std::path::PathBuf {
+        self.settings.state.join("logs").join(format!("{id}.log"))
+    }
+}
+
+/// Why removing the branch could lose something.
+fn only_copy(
+    history: &History,
+    repository: &Repository,
+    base: &Base,
+    tip: &str,
+) -> Option<&'static str> {
+    let is_merged =
+        *tip != base.commit && repository.merge_base("HEAD", tip).is_ok_and(|common| common == tip);
+    match history.last::<Candidate>() {
+        _ if is_merged => None,
+        _ if !matches!(State::of(history), State::Completed | State::Cancelled) => {
+            Some("it can be resumed")
+        }
+        Some(candidate) if candidate.commit != tip => Some("its branch has commits of yours"),
+        _ if history.last::<Applied>().is_some() || *tip == base.commit => None,
+        _ => Some("its work is not applied"),
+    }
+}

@@ -1,0 +1,152 @@
+//! Taking a run to its end, stopping it, and going over it again without effects.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use ouroboros_core::event::{Evaluated, Start, Stint, Stop, Stopping};
+use ouroboros_core::limits::Limits;
+use ouroboros_core::verdict::Verdict;
+use serde::Serialize;
+
+use crate::meter::Meter;
+use crate::run::drive;
+use crate::session::Session;
+use crate::{Engine, Error, Part, Report, Result, State};
+
+const POLL: Duration = Duration::from_millis(100);
+/// Workers are stopped at the time limit itself. This lets their files be saved before all else is.
+const GRACE: Duration = Duration::from_secs(2);
+
+#[derive(Debug, Serialize)]
+pub struct Replay {
+    pub session_id: String,
+    pub steps: usize,
+    pub verdict: Option<Verdict>,
+    pub divergence: Option<String>,
+}
+
+impl Engine {
+    /// Takes a run from wherever it stands to its verdict. Limits that are set replace the run's own.
+    pub async fn resume(&self, id: &str, limits: Limits) -> Result<Report> {
+        self.finish(self.session(&self.run_id(id)?)?, limits).await
+    }
+
+    pub(crate) async fn finish(&self, mut session: Session<'_>, limits: Limits) -> Result<Report> {
+        let history = session.history()?;
+        let options = session.require::<Start>("start")?.options;
+        let limits =
+            limits.or(history.last::<Stint>().map_or(options.limits, |stint| stint.limits));
+        if State::of(&history) != State::Completed {
+            self.vet_limits(&limits, options.checks_only)?;
+            session.meter = Meter::new(&history, limits);
+            drop(history);
+            let _ = fs_err::remove_file(self.cancellation(&session.id));
+            session.note(Stint { limits })?;
+            let ended = tokio::select! {
+                biased;
+                evaluated = Box::pin(drive(&session)) => evaluated.map(drop),
+                stop = self.watch(&session) => Err(stop),
+            };
+            session.conclude(ended)?;
+            session.note(Stop { cause: String::new(), kind: Stopping::Completed })?;
+        }
+        let id = session.id.clone();
+        drop(session);
+        self.export(&id).await?;
+        self.report(&id)
+    }
+
+    /// A limit that cannot be measured would be a promise that is not kept.
+    pub(crate) fn vet_limits(&self, limits: &Limits, checks_only: bool) -> Result<()> {
+        let cast = &self.settings.cast;
+        let parts = [Part::Worker, Part::CheckAuthor, Part::Planner, Part::Judge];
+        let agents = parts.into_iter().filter_map(|part| cast.agent(part).ok()).chain(&cast.seats);
+        for agent in agents.take(if checks_only { 1 } else { usize::MAX }) {
+            let unmeasured = [
+                (limits.cost_usd.is_some() && !agent.reports_cost(), "cost"),
+                (limits.tokens.is_some() && !agent.reports_tokens(), "tokens"),
+            ];
+            if let Some((_, what)) = unmeasured.into_iter().find(|(is, _)| *is) {
+                let other = if agent.reports_tokens() {
+                    "`--max-tokens` or `--max-time`"
+                } else {
+                    "`--max-time`"
+                };
+                let cause = format!(
+                    "{} does not report its {what}, so that limit could not be kept",
+                    agent.name()
+                );
+                return Err(Error::input(cause, format!("Use {other} instead.")));
+            }
+        }
+        Ok(())
+    }
+
+    /// Ends only when the run must stop, whatever it is doing.
+    async fn watch(&self, session: &Session<'_>) -> Error {
+        loop {
+            tokio::time::sleep(POLL).await;
+            if let Ok(reason) = fs_err::read_to_string(self.cancellation(&session.id)) {
+                return Error::Cancelled(reason);
+            } else if session.meter.overrun() >= GRACE
+                && let Err(pause) = session.meter.afford_time()
+            {
+                return pause;
+            }
+        }
+    }
+
+    /// A file, not a signal: the process that has the run may have others too.
+    fn cancellation(&self, id: &str) -> PathBuf {
+        self.lock_path(id).with_extension("cancel")
+    }
+
+    /// Stops a run, wherever it is running, and returns once its processes have ended.
+    pub async fn cancel(&self, id: &str, reason: &str) -> Result<Report> {
+        let id = self.run_id(id)?;
+        for _ in 0..300 {
+            if !self.is_running(&id) {
+                break;
+            }
+            let request = self.lock_path(&id).with_extension("request");
+            fs_err::write(&request, reason)?;
+            fs_err::rename(request, self.cancellation(&id))?;
+            tokio::time::sleep(POLL).await;
+        }
+        let session = self.session(&id)?;
+        if !matches!(State::of(&session.history()?), State::Completed | State::Cancelled) {
+            session.note(Stop {
+                cause: Error::Cancelled(reason.into()).to_string(),
+                kind: Stopping::Cancelled,
+            })?;
+        }
+        drop(session);
+        self.report(&id)
+    }
+
+    /// Waits until no process has the run, or until `patience` is over.
+    pub async fn wait(&self, id: &str, patience: Option<Duration>) -> Result<Report> {
+        let (id, began) = (self.run_id(id)?, std::time::Instant::now());
+        while self.is_running(&id) && patience.is_none_or(|patience| began.elapsed() < patience) {
+            tokio::time::sleep(POLL).await;
+        }
+        self.report(&id)
+    }
+
+    /// Draws every conclusion of a finished run again, from its recorded steps alone.
+    pub async fn replay(&self, id: &str) -> Result<Replay> {
+        let mut session = self.session(&self.run_id(id)?)?;
+        let history = session.history()?;
+        if State::of(&history) != State::Completed || history.last::<Evaluated>().is_none() {
+            return Err(Error::unfinished(&session.id));
+        }
+        session.replaying = true;
+        let (verdict, divergence) = match Box::pin(drive(&session)).await {
+            Ok(evaluated) => (Some(evaluated.verdict), None),
+            Err(Error::Diverged(divergence)) => (None, Some(divergence)),
+            Err(error) => return Err(error),
+        };
+        let steps = history.records.iter().filter(|record| record.step.is_some()).count();
+        Ok(Replay { session_id: history.session, steps, verdict, divergence })
+    }
+}

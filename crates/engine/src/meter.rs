@@ -1,0 +1,72 @@
+//! What a run has used of its limits.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use ouroboros_core::document::Problem;
+use ouroboros_core::limits::Limits;
+use ouroboros_core::usage::Usage;
+use ouroboros_journal::History;
+
+use crate::{Error, Result};
+
+/// Without a history it has no limits, as in an interview.
+pub(crate) struct Meter {
+    id: String,
+    pub(crate) limits: Limits,
+    earlier: Duration,
+    since: Instant,
+    spent: Mutex<Usage>,
+}
+
+impl Meter {
+    pub(crate) fn new(history: &History, limits: Limits) -> Self {
+        let (id, spent) = (history.session.clone(), Mutex::new(history.usage()));
+        Self { id, limits, earlier: history.active_time(), since: Instant::now(), spent }
+    }
+
+    pub(crate) fn charge(&self, usage: Usage) {
+        *self.spent() += usage;
+    }
+
+    /// Pauses the run if a limit has been reached. Called before anything that costs.
+    pub(crate) fn afford(&self) -> Result<()> {
+        self.pause_at(&self.spent())
+    }
+
+    /// The same for time alone: checks are free, and may give a verdict on what has been paid for.
+    pub(crate) fn afford_time(&self) -> Result<()> {
+        self.pause_at(&Usage::default())
+    }
+
+    pub(crate) fn time_left(&self) -> Duration {
+        self.limits
+            .seconds
+            .map_or(Duration::MAX, |most| Duration::from_secs(most).saturating_sub(self.elapsed()))
+    }
+
+    /// How long the time limit has been behind us.
+    pub(crate) fn overrun(&self) -> Duration {
+        self.limits
+            .seconds
+            .map_or(Duration::ZERO, |most| self.elapsed().saturating_sub(Duration::from_secs(most)))
+    }
+
+    pub(crate) fn tokens_left(&self) -> Option<u64> {
+        self.limits.tokens.map(|most| most.saturating_sub(self.spent().tokens()))
+    }
+
+    fn pause_at(&self, spent: &Usage) -> Result<()> {
+        let Some(reached) = self.limits.reached(self.elapsed(), spent) else { return Ok(()) };
+        let way_on = format!("Go on with `ouroboros resume {} {}`.", self.id, reached.raise);
+        Err(Error::Paused(Problem::new(format!("the run has reached {}", reached.limit), way_on)))
+    }
+
+    fn elapsed(&self) -> Duration {
+        self.earlier + self.since.elapsed()
+    }
+
+    fn spent(&self) -> MutexGuard<'_, Usage> {
+        self.spent.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,209 @@
+//! One attempt: a worker in a checkout of its own, on the tier that the router picks.
+
+use ouroboros_agents::{Agent, Fault, Room, Trouble};
+use ouroboros_core::event::{Attempt, Payload, Salvage};
+use ouroboros_core::routing::{Complexity, Experience, Route};
+use ouroboros_core::text;
+use ouroboros_journal::Entry;
+use serde_json::json;
+
+use super::hints::Hint;
+use super::unit::Effort;
+use crate::{Part, Progress, Result, prompts};
+
+impl Effort<'_> {
+    /// The effect of the step `key`. If the run must pause, the files so far are kept for its resume.
+    pub(super) async fn work(
+        &self,
+        key: &str,
+        criteria: &[usize],
+        hints: &[Hint],
+    ) -> Result<Attempt> {
+        let run = self.delivery.run;
+        let (session, engine, repository) = (run.session, run.engine(), run.repository());
+        session.meter.afford()?;
+        let (agent, route) = self.choose(criteria)?;
+        let tier = route.as_ref().map(|route| {
+            format!(
+                ", {} at {}x: {}",
+                text::name(&route.tier),
+                route.tier.cost_factor(),
+                route.reason
+            )
+        });
+        let what = format!("attempt {} at {}", self.attempts, text::criteria(criteria));
+        self.say(format!("{what}, by {}{}", agent.name(), tier.unwrap_or_default()));
+
+        let (salvage_key, salvaged) = self.salvaged(key)?;
+        let before = repository.tree(salvaged.as_ref().unwrap_or(&self.commit))?;
+        let prompt = self.prompt(
+            criteria,
+            hints,
+            salvaged.is_some() && before != repository.tree(&self.commit)?,
+        )?;
+        let desk = run.lab.desk(&before).await?;
+        let mut room = Room {
+            timeout: engine.settings.attempt_timeout.min(session.meter.time_left()),
+            silence: Some(engine.settings.silence),
+            tokens: session.meter.tokens_left(),
+            servers: &engine.settings.servers,
+            ..engine.room(desk.policy.clone(), desk.env.clone())?
+        };
+        let numbers: Vec<_> = criteria.iter().map(usize::to_string).collect();
+        let facts = [
+            ("CRITERIA", numbers.join(",")),
+            ("ATTEMPT", self.attempts.to_string()),
+            ("GENERATION", "1".into()),
+        ];
+        let facts =
+            facts.into_iter().chain(route.as_ref().map(|route| ("TIER", text::name(&route.tier))));
+        room.env.extend(facts.map(|(name, value)| (format!("OUROBOROS_{name}"), value)));
+        let mut on_activity = |activity: &str| {
+            let activity = text::headline(&engine.settings.redactor.redact(activity), 160);
+            (engine.watcher)(Progress::Activity(&format!("Unit {}: {activity}", self.unit.number)));
+        };
+        let worked = agent.work(prompt, room, &mut on_activity).await;
+
+        let tree = desk.checkout.capture(&desk.lent)?;
+        let commit = repository.commit(&tree, Some(&self.footing), &self.message())?;
+        repository.set_ref(
+            &format!("refs/ouroboros/{}/{}-{}", session.id, self.unit.number, self.attempts),
+            &commit,
+        )?;
+        let (reply, usage) = match &worked {
+            Ok(reply) => {
+                (engine.settings.redactor.redact(&text::clip(&reply.text, 4_000)), reply.usage)
+            }
+            Err(fault) => (String::new(), *fault.usage),
+        };
+        let (unit, number) = (self.unit.number, self.attempts);
+        let attempt = Attempt {
+            unit,
+            criteria: criteria.into(),
+            number,
+            agent: agent.name(),
+            route,
+            cut_short: None,
+            commit,
+            reply,
+            usage,
+        };
+        let Err(fault) = worked else { return Ok(attempt) };
+        if let Some(how) = self.own_doing(&fault, tree != before || salvaged.is_some()) {
+            self.say(format!("attempt {number} was cut short: {how}"));
+            return Ok(Attempt { cut_short: Some(how), ..attempt });
+        }
+        session.commit(&salvage_key, Salvage(attempt))?;
+        session.meter.afford()?;
+        Err(fault.into())
+    }
+
+    /// How the worker fell short, if that was its own doing and so uses up the attempt.
+    fn own_doing(&self, fault: &Fault, changed_files: bool) -> Option<String> {
+        let meter = &self.delivery.run.session.meter;
+        let run_is_spent = meter.time_left().is_zero()
+            || meter.tokens_left().is_some_and(|left| fault.usage.tokens() >= left);
+        match &fault.trouble {
+            Trouble::Stopped(how) if !run_is_spent => Some(how.clone()),
+            // Its files decide. But an agent that fails at its first touch is set up wrongly.
+            Trouble::Ended(how) if changed_files || self.attempts > 1 => Some(how.clone()),
+            _ => None,
+        }
+    }
+
+    /// The key for saving this attempt's files, and the commit of those that were saved last.
+    fn salvaged(&self, key: &str) -> Result<(String, Option<String>)> {
+        let mut last = None;
+        for n in 1.. {
+            let key = format!("{key}/salvage/{n}");
+            match self.delivery.run.session.recall(&key)? {
+                Some(Salvage(attempt)) => last = Some(attempt.commit),
+                None => return Ok((key, last)),
+            }
+        }
+        Ok((key.into(), last))
+    }
+
+    fn choose(&self, criteria: &[usize]) -> Result<(&Agent, Option<Route>)> {
+        let run = self.delivery.run;
+        let cast = &run.engine().settings.cast;
+        let Some(tiers) = &cast.tiers else { return Ok((cast.agent(Part::Worker)?, None)) };
+        let descriptions = criteria
+            .iter()
+            .map(|number| run.seed().acceptance_criteria[number - 1].description.as_str());
+        let text = descriptions
+            .chain(self.delivery.contract().interface_for(criteria))
+            .collect::<Vec<_>>()
+            .join("\n");
+        let base = run.lab.site().tree(&run.base_tree)?;
+        let named = text
+            .split(|c: char| c.is_whitespace() || "`'\"(),;:".contains(c))
+            .map(|word| base.text(word.trim_end_matches('.')));
+        let named: usize =
+            named.map(|content| content.map(|text| text.len())).sum::<Result<_, _>>()?;
+        let complexity = Complexity {
+            tokens: (text.len() + named) / 4,
+            parts: criteria.len(),
+            depth: self.depth,
+        };
+        let route = self.experience()?.route(complexity, &self.failed_tiers);
+        Ok((&tiers[route.tier as usize], Some(route)))
+    }
+
+    /// The project's own session in the journal, which outlives its runs.
+    fn project(&self) -> String {
+        format!(
+            "project_{}",
+            &text::digest(self.delivery.run.start.folder.as_os_str().as_encoded_bytes())[..16]
+        )
+    }
+
+    fn experience(&self) -> Result<Experience> {
+        Ok(self.delivery.run.engine().journal.latest(&self.project())?.unwrap_or_default())
+    }
+
+    /// Tells the router how an attempt went. A resume tells it nothing twice.
+    pub(super) fn learn(&mut self, attempt: &Attempt, passed: bool) -> Result<()> {
+        let Some(route) = &attempt.route else { return Ok(()) };
+        self.failed_tiers.push(route.tier);
+        self.failed_tiers.retain(|_| !passed);
+        let (session, project) = (self.delivery.run.session, self.project());
+        let key = format!("{}/{}/{}", session.id, attempt.unit, attempt.number);
+        if !session.replaying
+            && session.engine.journal.recall::<Experience>(&project, &key)?.is_none()
+        {
+            let event = self.experience()?.after(route, passed).into_event();
+            session.engine.journal.append(&project, &[Entry::now(&key, event)])?;
+        }
+        Ok(())
+    }
+
+    fn prompt(&self, criteria: &[usize], hints: &[Hint], interrupted: bool) -> Result<String> {
+        let (seed, contract) = (self.delivery.run.seed(), self.delivery.contract());
+        let criterion = |&number: &usize| {
+            let criterion = &seed.acceptance_criteria[number - 1];
+            json!({
+                "number": number, "description": criterion.description,
+                "expected_artifacts": criterion.expected_artifacts, "may_change": contract.terms(number).may_change,
+            })
+        };
+        let disputable: Vec<_> = hints
+            .iter()
+            .filter_map(|hint| hint.check.as_ref())
+            .filter(|id| !self.ruled.contains(*id))
+            .collect();
+        // Only these parts of the Seed, so that no template can reach a check.
+        let seed_part = json!({
+            "goal": seed.goal, "constraints": seed.constraints, "assumptions": seed.assumptions,
+            "ontology_schema": seed.ontology_schema,
+        });
+        prompts::input(
+            "worker",
+            &json!({
+                "seed": seed_part, "is_code": seed.is_code(), "summary": self.delivery.summary,
+                "interface": contract.interface_for(criteria), "criteria": criteria.iter().map(criterion).collect::<Vec<_>>(),
+                "hints": hints, "disputable": disputable, "interrupted": interrupted,
+            }),
+        )
+    }
+}
