@@ -1,0 +1,193 @@
+#!/usr/bin/env python3
+"""Measure what a run costs, beside Python Ouroboros, with the instant agent of bench_agent.py.
+
+    tools/benchmark.py target/release/ouroboros [compare] [parallel] [scale] [checkout]
+
+`compare` installs ouroboros-ai 0.59.9 into target/original, and needs Python 3.12 or later for
+that. Linux only: everything else runs in a scratch home and a network namespace.
+"""
+
+import ctypes
+import os
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from scratch import COMMIT, REPOSITORY, Scratch, only_loopback, scratch
+
+ORIGINAL = REPOSITORY / "target/original"
+TEST = "import unittest\n{}\n\nclass T(unittest.TestCase):\n    def test_f(self):\n        self.assertEqual({})\n"
+SUITE = "python3 -m unittest discover -s tests -t ."
+
+
+@dataclass
+class Cost:
+    wall: float = 0
+    calls: int = 0
+    prompt_bytes: int = 0
+    # Of every process but the agent's.
+    cpu: float = 0
+    own_cpu: float = 0
+    peak_mb: float = 0
+
+
+def lay_out(box: Scratch, criteria: int) -> None:
+    agent = box.root / "bin/codex"
+    box.write(agent, "#!/usr/bin/python3 -IS\n" + (REPOSITORY / "tools/bench_agent.py").read_text())
+    agent.chmod(0o755)
+    box.configure(
+        {
+            "llm": {"backend": "codex"},
+            "orchestrator": {"runtime_backend": "codex", "codex_cli_path": str(agent)},
+        }
+    )
+    box.write(box.home / ".gitconfig", "[user]\nname = t\nemail = t@t\n")
+    box.env |= {
+        "PATH": f"{agent.parent}:/usr/bin:/bin",
+        "DO_NOT_TRACK": "1",
+        "OUROBOROS_DASHBOARD": "0",
+    }
+    numbers = range(1, criteria + 1)
+    files = {f"m{n}.py": "def f(x):\n    return x\n" for n in numbers}
+    files |= {
+        f"tests/test_m{n}.py": TEST.format(f"import m{n}\n", f"m{n}.f(0), {n}") for n in numbers
+    }
+    files |= {
+        "tests/__init__.py": "",
+        "tests/test_smoke.py": TEST.format("", "1 + 1, 2"),
+        "check.py": f"import subprocess\nraise SystemExit(subprocess.call({SUITE.split()}))\n",
+        ".gitignore": "__pycache__/\n",
+        ".ouroboros/mechanical.toml": f'test = "{SUITE}"\n',
+    }
+    for path, content in files.items():
+        box.write(box.project / path, content)
+    seed = {
+        "goal": "Make each module add its own number",
+        "constraints": ["Standard library only"],
+        "acceptance_criteria": [
+            {
+                "description": f"m{n}.f(x) returns x plus {n}",
+                "verify_command": f"python3 -B -c \"import m{n}; print('got', m{n}.f(4100))\"",
+                "output_assertion": f"got {4100 + n}",
+            }
+            for n in numbers
+        ],
+        "ontology_schema": {
+            "name": "Adders",
+            "description": "Small functions",
+            "fields": [{"name": "x", "field_type": "number", "description": "Input"}],
+        },
+        "metadata": {"seed_id": "stress", "ambiguity_score": 0.1},
+    }
+    box.write(box.project / "seed.yaml", seed)
+    box.sh(COMMIT)
+
+
+def measure(box: Scratch, *flags: str) -> Cost:
+    cost, agent_cpu, ended = Cost(), [], threading.Event()
+
+    def listen(reports: socket.socket) -> None:
+        while not ended.is_set():
+            with suppress(TimeoutError):
+                size, cpu = reports.recv(100).split()
+                cost.calls += int(size) > 0
+                cost.prompt_bytes += int(size)
+                agent_cpu.append(float(cpu))
+
+    with socket.socket(type=socket.SOCK_DGRAM) as reports, open(box.root / "log", "w") as log:
+        reports.bind(("127.0.0.1", 4100))
+        reports.settimeout(0.2)
+        threading.Thread(target=listen, args=[reports]).start()
+        began, command = time.monotonic(), [str(box.program), "run", "seed.yaml", *flags]
+        run = subprocess.Popen(
+            command, cwd=box.project, env=box.env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+        )
+        # Left unreaped at its end, so that its own times can still be read.
+        while not os.waitid(os.P_PID, run.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+            for line in Path(f"/proc/{run.pid}/status").read_text().splitlines():
+                if line.startswith("VmHWM"):
+                    cost.peak_mb = int(line.split()[1]) * 1024 / 1e6
+            time.sleep(0.02)
+        cost.wall = time.monotonic() - began
+        ticks = Path(f"/proc/{run.pid}/stat").read_text().rsplit(") ")[-1].split()[11:13]
+        cost.own_cpu = sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+        with suppress(ChildProcessError):
+            while True:
+                pid, status, usage = os.wait4(-1, 0)
+                cost.cpu += usage.ru_utime + usage.ru_stime
+                if pid == run.pid:
+                    run.returncode = os.waitstatus_to_exitcode(status)
+        ended.set()
+        time.sleep(0.3)
+    output = (box.root / "log").read_text()
+    assert run.returncode == 0 and "approved" in output.lower(), output[-3000:]
+    cost.cpu -= sum(agent_cpu)
+    return cost
+
+
+def task(program: Path, criteria: int, *flags: str, delay: int = 0) -> Cost:
+    with scratch(program) as box:
+        lay_out(box, criteria)
+        box.env["BENCH_DELAY"] = str(delay)
+        return measure(box, *flags)
+
+
+def compare(program: Path) -> None:
+    ours, theirs = task(program, 40), task(ORIGINAL / "bin/ouroboros", 40)
+    print("40 criteria        ours   original   ratio")
+    for name, value in vars(ours).items():
+        other = theirs.cpu if name == "own_cpu" else vars(theirs)[name]
+        print(f"{name:12} {value:10.2f} {other:10.2f}   1/{other / value:.1f}")
+
+
+def parallel(program: Path) -> None:
+    wall = task(program, 12, "--jobs", "4", delay=2).wall
+    print(f"12 units of 2 s on 4 jobs: {wall:.2f} s, {wall / 6:.2f} times the ideal")
+
+
+def scale(program: Path) -> None:
+    few, many = (task(program, criteria).wall / criteria for criteria in (40, 400))
+    print(f"time per criterion: {few:.3f} s at 40, {many:.3f} s at 400, {many / few:.2f} times")
+
+
+def checkout(program: Path) -> None:
+    with scratch(program) as box:
+        for n in range(50_000):
+            box.write(box.project / f"d{n // 100}/f{n}.txt", f"line {n}\n" * 100)
+        box.sh(f"{COMMIT.replace('commit', '-c maintenance.auto=false commit')}; git gc -q")
+        box.configure(
+            {"orchestrator": {"runtime_backend": "command", "command": ["touch", "made"]}}
+        )
+        criterion = {"description": "It is made", "verify_command": "test -e made"}
+        box.write(
+            box.project / "seed.yaml", {"goal": "Make it", "acceptance_criteria": [criterion]}
+        )
+        began = time.monotonic()
+        box.sh("git worktree add -q --detach ../own; rm -rf ../own")
+        own, began = time.monotonic() - began, time.monotonic()
+        assert box.run("run", "seed.yaml", "--checks-only")[0] == 0
+        # One for the base, one for the worker and one for the candidate.
+        ours = (time.monotonic() - began) / 3
+        print(f"checkout of 50,000 files, made and removed: {ours:.2f} s, git's own {own:.2f} s")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (compare, parallel, scale, checkout)}
+    wanted = sys.argv[2:] or list(parts)
+    if len(sys.argv) < 2 or not set(wanted) <= set(parts):
+        sys.exit(__doc__)
+    if "compare" in wanted and not (ORIGINAL / "bin/ouroboros").exists():
+        subprocess.check_call([sys.executable, "-m", "venv", str(ORIGINAL)])
+        subprocess.check_call(
+            [str(ORIGINAL / "bin/pip"), "install", "-q", "ouroboros-ai[mcp,tui]==0.59.9"]
+        )
+    only_loopback()
+    # PR_SET_CHILD_SUBREAPER: a descendant that outlives its parent is still counted.
+    ctypes.CDLL(None).prctl(36, 1, 0, 0, 0)
+    for name in wanted:
+        parts[name](Path(sys.argv[1]))
