@@ -34,7 +34,7 @@ def work(n: int) -> object:
 
 
 def ours(role: str, prompt: str) -> object:
-    numbers = [int(n) for n in re.findall(r"^Criterion (\d+):", prompt, re.M)]
+    numbers = [int(n) for n in re.findall(r"^Criterion (\d+):", prompt, re.MULTILINE)]
     if role == "worker":
         return work(numbers[0])
     if role == "planner":
@@ -81,7 +81,7 @@ def original(prompt: str) -> object:
         if "determine their dependencies" in prompt:
             return {"dependencies": [{"ac_index": n - 1, "depends_on": []} for n in numbers]}
         if "## Ouroboros AC Runtime" in prompt:
-            return work(int(re.findall(r"^m(\d+)\.f\(x\)", prompt, re.M)[0]))
+            return work(int(re.findall(r"^m(\d+)\.f\(x\)", prompt, re.MULTILINE)[0]))
     verdict = {"score": 0.95, "reasoning": "scripted"}
     if "ac_compliance" in (schema or prompt):
         risks = {"drift_score": 0.05, "uncertainty": 0.05, "reward_hacking_risk": 0.0}

@@ -9,6 +9,7 @@ that. Linux only: everything else runs in a scratch home and a network namespace
 
 import ctypes
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -125,7 +126,9 @@ def measure(box: Scratch, *flags: str) -> Cost:
         ended.set()
         time.sleep(0.3)
     output = (box.root / "log").read_text()
-    assert run.returncode == 0 and "approved" in output.lower(), output[-3000:]
+    assert run.returncode == 0 and re.search(r"(?m)^approved|\[ALL PASSED\]", output), output[
+        -3000:
+    ]
     cost.cpu -= sum(agent_cpu)
     return cost
 

@@ -102,6 +102,7 @@ def responses(step: Json, model: str) -> tuple[Json, list[Json]]:
             "status": "completed",
         }
         item.update(type="function_call", arguments=json.dumps(step["args"]))
+        item.update({"namespace": step["namespace"]} if "namespace" in step else {})
         opening = item
     else:
         item = {

@@ -1,10 +1,12 @@
 #!/usr/bin/env python3
 """Take the demo's request from interview to applied work through real Claude Code and real Codex.
 
-    npm install --prefix target/hosts @anthropic-ai/claude-code @openai/codex
+    npm install --prefix target/hosts @anthropic-ai/claude-code @openai/codex \\
+        @modelcontextprotocol/server-filesystem
     tools/real_hosts.py target/release/ouroboros target/hosts
 
 The hosts are real and edit with their own tools. The model behind them is mock_model.py.
+Then each host, and the built-in worker, does a task with the tool of a real MCP server alone.
 Linux only: everything runs in a scratch home and a network namespace.
 """
 
@@ -83,12 +85,32 @@ def journey(box: Scratch, host: str) -> None:
     print(f"{box.sh(f'{host} --version').strip()}: approved and applied, {run['usage']}")
 
 
+def through_mcp(box: Scratch, runtime: str, server: Path) -> None:
+    arguments = {"path": str(box.project / "made"), "content": "by MCP"}
+    calls = {
+        "claude": {"tool": "mcp__files__write_file"},
+        "codex": {"tool": "write_file", "namespace": "mcp__files"},
+        "builtin": {"tool": "files__write_file"},
+    }
+    steps = [calls[runtime] | {"args": arguments}, {"text": "Done."}]
+    box.write(box.root / "script.json", {"# Worker": steps})
+    files = {"name": "files", "command": str(server), "args": [str(box.project)]}
+    box.write(box.root / "servers.yaml", {"mcp_servers": [files]})
+    criterion = {"description": "It is made", "verify_command": "grep 'by MCP' made"}
+    box.write(box.project / "seed.yaml", {"goal": "Make it", "acceptance_criteria": [criterion]})
+    flags = ["--checks-only", "--runtime", runtime, "--mcp-config", "../servers.yaml"]
+    status, run = box.run("run", "seed.yaml", *flags)
+    assert status == 0, run
+    print(f"{runtime}: approved through MCP")
+
+
 def main(program: Path, hosts: Path) -> None:
-    for host in ("claude", "codex"):
+    programs = hosts.resolve() / "node_modules/.bin"
+    for host in ("claude", "codex", "builtin"):
         with scratch(program) as box:
             shutil.copytree(DEMO / "project", box.project, dirs_exist_ok=True)
             box.sh(f"mkdir .ouroboros; mv mechanical.toml .ouroboros; {COMMIT}")
-            (box.root / "bin" / host).symlink_to(hosts.resolve() / "node_modules/.bin" / host)
+            (box.root / "bin" / host).symlink_to(programs / host)
             command = [
                 sys.executable,
                 str(REPOSITORY / "tools/mock_model.py"),
@@ -105,7 +127,12 @@ def main(program: Path, hosts: Path) -> None:
                     "MOCK_KEY": "dummy",
                 }
                 try:
-                    journey(box, host)
+                    if host == "builtin":
+                        model_settings = {"backend": "anthropic", "base_url": f"{url}/v1"}
+                        box.configure({"llm": model_settings, "models": {"default": "mock"}})
+                    else:
+                        journey(box, host)
+                    through_mcp(box, host, programs / "mcp-server-filesystem")
                 finally:
                     model.terminate()
 
