@@ -26,9 +26,10 @@ const REQUIREMENTS: [&str; 5] = [
 
 /// Whether a file says which packages a project needs.
 pub(crate) fn declares_packages(path: &str) -> bool {
+    let name = file_name(path);
     let names = "package.json package-lock.json pnpm-lock.yaml yarn.lock bun.lock pyproject.toml \
         Cargo.toml Cargo.lock go.mod go.sum";
-    names.split(' ').chain(REQUIREMENTS).any(|name| name == file_name(path))
+    names.split(' ').chain(REQUIREMENTS).any(|known| known == name)
 }
 
 /// What has been installed in this session, by the manifests that it was installed from.
@@ -50,7 +51,7 @@ impl Dependencies {
         tree: &Tree<'_>,
         desk: &mut Desk,
     ) -> Result<Vec<String>> {
-        let manifests = tree.files.iter().filter(|(path, _)| declares_packages(path));
+        let manifests = tree.files("").filter(|(path, _)| declares_packages(path));
         let manifests: Vec<_> = manifests.map(|(path, entry)| (path, &entry.object)).collect();
         let key = text::fingerprint(&manifests)[..16].to_owned();
         let mut all = self.0.lock().await;

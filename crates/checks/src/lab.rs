@@ -9,7 +9,7 @@ use ouroboros_core::contract::{Action, Case, TestFile};
 use ouroboros_core::mechanical::Kind;
 use ouroboros_core::outcome::{Outcome, Status};
 use ouroboros_core::text;
-use ouroboros_workspace::{End, Finished, Job, copy_folder};
+use ouroboros_workspace::{End, Finished, Job, Litter, copy_folder};
 use tokio::sync::Mutex;
 
 use crate::dependencies::Dependencies;
@@ -17,7 +17,7 @@ use crate::site::{Desk, Site};
 use crate::{Result, browser, detect, quote, report};
 
 /// The script comes on stdin: on the command line, the code under test could read it.
-const SHELL: [&str; 3] = ["bash", "-c", r#"__check=$(cat); exec </dev/null; eval "$__check""#];
+const SHELL: [&str; 3] = ["bash", "-c", r#"read -rd "" __check; exec </dev/null; eval "$__check""#];
 const KEPT_OUTPUT: usize = 6_000;
 const KEPT_BENCHES: usize = 5;
 
@@ -39,6 +39,8 @@ struct Bench {
     desk: Desk,
     /// What the build made, which checks may use. Anything else is removed between checks.
     built: BTreeSet<String>,
+    /// What the last command left behind.
+    litter: Option<Litter>,
     unavailable: Vec<String>,
 }
 
@@ -85,7 +87,13 @@ impl Lab {
         };
         let (first, end) = self.run_once(bench, action, timeout).await?;
         let may_be_chance = first.diagnostics.is_empty() || first.tests.ran() > 0;
-        if first.status == Status::Failed && matches!(end, End::Exited(_)) && may_be_chance {
+        // Most checks fail on the base, and a model's were written to.
+        let is_expected = tree == self.base_tree && action.is_authored();
+        if first.status == Status::Failed
+            && !is_expected
+            && matches!(end, End::Exited(_))
+            && may_be_chance
+        {
             return Ok(first.after_rerun(self.run_once(bench, action, timeout).await?.0));
         }
         Ok(first)
@@ -150,24 +158,29 @@ impl Lab {
         desk.env.insert("npm_config_update_notifier".into(), "false".into());
 
         let project = detect(&site.tree(&site.base)?, &site.tree(tree)?)?;
-        let mut bench = Bench { built: desk.checkout.additions()?, desk, unavailable };
-        for build in project.checks.iter().filter(|check| check.kind == Kind::Build) {
-            let timeout = Duration::from_secs(project.timeout_seconds);
-            self.run_once(&bench, &Action::command(&build.command), timeout).await?;
-            bench.built = bench.desk.checkout.additions()?;
+        let mut bench = Bench { built: BTreeSet::new(), litter: None, desk, unavailable };
+        if !bench.desk.lent.is_empty() {
+            bench.built = bench.desk.checkout.litter()?.added;
         }
         bench.built.insert(format!("{}target/", site.repository.prefix()));
+        for build in project.checks.iter().filter(|check| check.kind == Kind::Build) {
+            let timeout = Duration::from_secs(project.timeout_seconds);
+            self.run_once(&mut bench, &Action::command(&build.command), timeout).await?;
+            bench.built.extend(bench.litter.iter().flat_map(|litter| litter.added.clone()));
+        }
         Ok(bench)
     }
 
     async fn run_once(
         &self,
-        bench: &Bench,
+        bench: &mut Bench,
         action: &Action,
         timeout: Duration,
     ) -> Result<(Outcome, End)> {
         let (site, desk) = (&self.site, &bench.desk);
-        desk.checkout.reset(&bench.built)?;
+        if let Some(litter) = bench.litter.take() {
+            desk.checkout.reset(&litter, &bench.built)?;
+        }
         let reports = tempfile::Builder::new().prefix("reports-").tempdir_in(&site.scratch)?;
         let (mut env, mut policy) = (desk.env.clone(), desk.policy.clone());
         report::ask_for_reports(&mut env, &site.scratch.join("reporter"), reports.path());
@@ -185,6 +198,8 @@ impl Lab {
         let started = fs_err::metadata(reports.path())?.modified()?;
         let finished = site.sandbox.run(&job, &policy, &mut |_| {}).await?;
 
+        let litter = bench.litter.insert(desk.checkout.litter()?);
+
         let output = [&*finished.stdout, &*finished.stderr].concat();
         let output = site.redactor.redact(&text::printable(&output));
         let mut outcome =
@@ -195,13 +210,15 @@ impl Lab {
         if let Action::Command { .. } | Action::TestFile(_) = action {
             let mut files: Vec<_> =
                 fs_err::read_dir(reports.path())?.flatten().map(|file| file.path()).collect();
-            files.extend(desk.checkout.added_files(&[
-                "node_modules",
-                ".venv",
-                "venv",
-                "debug",
-                "release",
-            ])?);
+            if !litter.added.is_empty() {
+                files.extend(desk.checkout.added_files(&[
+                    "node_modules",
+                    ".venv",
+                    "venv",
+                    "debug",
+                    "release",
+                ])?);
+            }
             files.retain(|file| {
                 file.metadata().and_then(|about| about.modified()).is_ok_and(|at| at >= started)
             });

@@ -48,6 +48,8 @@ pub struct Site {
     /// Holds the checkouts of one session.
     pub scratch: PathBuf,
     pub base: String,
+    /// The nearest to the base, for builds that read their version from it.
+    pub tag: Option<String>,
     /// Files of the base that no checkout may hold.
     pub withheld: Vec<String>,
     /// The state folder and the Seed.
@@ -76,9 +78,8 @@ impl Site {
     /// A checkout of `tree` in which a process has the variables `env`, and no network.
     pub(crate) fn desk(&self, tree: &str, mut env: Env) -> Result<Desk> {
         let (repository, root) = (&self.repository, self.repository.root());
-        let tag = repository.nearest_tag(&self.base);
         let checkout =
-            Checkout::create(repository, tree, &self.withheld, tag.as_deref(), &self.scratch)?;
+            Checkout::create(repository, tree, &self.withheld, self.tag.as_deref(), &self.scratch)?;
         let cache = tempfile::Builder::new().prefix("cache-").tempdir_in(&self.scratch)?;
         for (name, folder) in
             [("XDG_CACHE_HOME", "xdg"), ("GOCACHE", "go"), ("npm_config_cache", "npm")]
@@ -93,7 +94,7 @@ impl Site {
             hidden: self.hidden.clone(),
             ..Policy::default()
         };
-        policy.hidden.extend([root.into(), repository.storage()?]);
+        policy.hidden.extend([root.into(), repository.storage().into()]);
         if self.sandbox.overlays() {
             let caches =
                 PACKAGE_CACHES.iter().filter_map(|path| self.home().join(path).canonicalize().ok());
@@ -109,8 +110,8 @@ impl Site {
         let mut paths: Vec<_> = [".venv", "venv", "vendor"].map(in_project).into();
         paths.extend(self.allowances.files.iter().map(|path| in_project(path)));
         paths.extend(node_modules(tree));
-        paths.retain(|path| !tree.files.contains_key(path) && !holds_folder(tree, path));
-        let submodules = tree.files.iter().filter(|(_, entry)| entry.is_submodule());
+        paths.retain(|path| !tracks(tree, path));
+        let submodules = tree.files("").filter(|(_, entry)| entry.is_submodule());
         paths.extend(submodules.map(|(path, _)| path.clone()));
         paths.retain(|path| self.repository.root().join(path).exists());
         paths
@@ -184,13 +185,16 @@ impl Desk {
 
 /// Where each package of the tree would have its `node_modules`.
 pub(crate) fn node_modules(tree: &Tree<'_>) -> Vec<String> {
-    let manifests = tree.files.keys().filter(|path| file_name(path) == "package.json");
+    let manifests =
+        tree.files("").map(|(path, _)| path).filter(|path| file_name(path) == "package.json");
     manifests.map(|path| format!("{}node_modules", path.trim_end_matches("package.json"))).collect()
 }
 
-fn holds_folder(tree: &Tree<'_>, folder: &str) -> bool {
-    let folder = format!("{folder}/");
-    tree.files.range(folder.clone()..).next().is_some_and(|(path, _)| path.starts_with(&folder))
+/// Whether the tree has a file or a folder at `path`.
+fn tracks(tree: &Tree<'_>, path: &str) -> bool {
+    let folder = format!("{path}/");
+    tree.files(path).next().is_some_and(|(first, _)| first == path)
+        || tree.files(&folder).next().is_some_and(|(first, _)| first.starts_with(&folder))
 }
 
 pub(crate) fn prepend(env: &mut Env, list: &str, path: &Path) {

@@ -1,27 +1,31 @@
 //! The files of one commit, by their paths from the project's folder.
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use ouroboros_workspace::{Entry, Repository};
+use ouroboros_workspace::{Entry, Files, Repository};
 
 use crate::Result;
 
 pub struct Tree<'a> {
     pub(crate) repository: &'a Repository,
     pub(crate) id: String,
-    /// By their paths from the repository's root.
-    pub(crate) files: BTreeMap<String, Entry>,
+    all: Arc<Files>,
+    withheld: &'a [String],
 }
 
 impl<'a> Tree<'a> {
     pub fn open(repository: &'a Repository, id: &str) -> Result<Self> {
-        Ok(Self { repository, id: id.into(), files: repository.files(id)? })
+        Ok(Self { repository, id: id.into(), all: repository.files(id)?, withheld: &[] })
     }
 
     #[must_use]
-    pub fn without(mut self, withheld: &[String]) -> Self {
-        self.files.retain(|path, _| !withheld.contains(path));
-        self
+    pub fn without(self, withheld: &'a [String]) -> Self {
+        Self { withheld, ..self }
+    }
+
+    /// By their paths from the repository's root, starting at `from`.
+    pub(crate) fn files(&self, from: &str) -> impl Iterator<Item = (&String, &Entry)> {
+        self.all.range(from.to_owned()..).filter(|(path, _)| !self.withheld.contains(path))
     }
 
     pub fn id(&self) -> &String {
@@ -29,11 +33,13 @@ impl<'a> Tree<'a> {
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &str> {
-        self.files.keys().filter_map(|path| path.strip_prefix(self.repository.prefix()))
+        let prefix = self.repository.prefix();
+        self.files(prefix).map_while(move |(path, _)| path.strip_prefix(prefix))
     }
 
     pub fn entry(&self, path: &str) -> Option<&Entry> {
-        self.files.get(&format!("{}{}", self.repository.prefix(), path.trim_start_matches("./")))
+        let path = format!("{}{}", self.repository.prefix(), path.trim_start_matches("./"));
+        self.all.get(&path).filter(|_| !self.withheld.contains(&path))
     }
 
     pub fn has(&self, path: &str) -> bool {

@@ -115,7 +115,7 @@ impl Engine {
         let history = (!Repository::tracks(&folder)?).then(|| self.history_folder(&folder));
         let source = match history {
             Some(history) => history,
-            None => Repository::open(&folder, None, &self.settings.state)?.storage()?,
+            None => Repository::open(&folder, None, &self.settings.state)?.storage().into(),
         };
         let scratch = tempfile::Builder::new().prefix("receipt-").tempdir()?;
         let clone = scratch.path().canonicalize()?.join("clone");

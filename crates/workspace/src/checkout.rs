@@ -15,6 +15,8 @@ pub struct Checkout {
     /// Kept outside the folder: nothing in the checkout's own `.git` is trusted after its creation.
     index: Index,
     withheld: Vec<Edit>,
+    /// The tree without the withheld files.
+    visible: String,
 }
 
 impl Checkout {
@@ -28,25 +30,56 @@ impl Checkout {
     ) -> Result<Self> {
         fs_err::create_dir_all(parent)?;
         let folder = tempfile::Builder::new().prefix("checkout-").tempdir_in(parent)?;
-        let index = Index::new(repository, folder.path())?;
+        let index = Index::new(repository, folder.path(), parent)?;
+        let files = repository.files(tree)?;
+        let hidden: Vec<_> = withheld.iter().map(|path| (path.clone(), None)).collect();
         index.git("read-tree").args([tree]).run()?;
-        index.edit(&withheld.iter().map(|path| (path.clone(), None)).collect::<Vec<_>>())?;
+        index.edit(&hidden, tree)?;
+        let visible =
+            if hidden.is_empty() { repository.tree(tree)? } else { index.write_tree()? };
         index.git("checkout-index --all --index").run()?;
         fs_err::create_dir_all(folder.path().join(repository.prefix()))?;
 
-        let own = |words| Git::new(folder.path(), words).env("GIT_CONFIG_GLOBAL", "/dev/null");
-        own("init --quiet --template= --initial-branch=main").run()?;
-        own("add --all --force").run()?;
-        own("-c maintenance.auto=false commit --quiet --allow-empty --no-gpg-sign -m Start")
-            .run()?;
-        if let Some(tag) = tag {
-            own("tag --annotate -m Start --").args([tag]).run()?;
-        }
-
-        let files = repository.files(tree)?;
         let withheld =
             withheld.iter().map(|path| (path.clone(), files.get(path).cloned())).collect();
-        Ok(Self { folder, index, withheld })
+        let checkout = Self { folder, index, withheld, visible };
+        checkout.found_repository(repository, tag)?;
+        Ok(checkout)
+    }
+
+    /// Gives the folder a `.git` with one root commit. Packing the tree's objects is many times
+    /// cheaper than `git add`, which would hash and store each file anew.
+    fn found_repository(&self, source: &Repository, tag: Option<&str>) -> Result<()> {
+        let git = self.path().join(".git");
+        for folder in ["objects/pack", "refs/heads"] {
+            fs_err::create_dir_all(git.join(folder))?;
+        }
+        let is_sha256 = self.visible.len() == 64;
+        let config = if is_sha256 {
+            "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"
+        } else {
+            ""
+        };
+        fs_err::write(git.join("config"), config)?;
+        fs_err::write(git.join("HEAD"), "ref: refs/heads/main\n")?;
+        fs_err::copy(self.index.path(), git.join("index"))?;
+
+        // Quoted, because the variable is a list.
+        let lender = source
+            .storage()
+            .join("objects")
+            .to_string_lossy()
+            .replace('\\', r"\\")
+            .replace('"', "\\\"");
+        let lender = format!("\"{lender}\"");
+        let own = |words| Git::new(self.path(), words).env("GIT_CONFIG_GLOBAL", "/dev/null");
+        let borrowing = |words| own(words).env("GIT_ALTERNATE_OBJECT_DIRECTORIES", &lender);
+        let commit = borrowing("commit-tree -m Start").args([&self.visible]).text()?;
+        borrowing("pack-objects --quiet --revs --window=0 --compression=0 .git/objects/pack/pack")
+            .input(format!("{commit}\n"))
+            .run()?;
+        fs_err::write(git.join("refs/heads/main"), commit)?;
+        tag.map_or(Ok(()), |tag| own("tag --annotate -m Start --").args([tag]).run())
     }
 
     pub fn path(&self) -> &Path {
@@ -64,13 +97,19 @@ impl Checkout {
         if !nested.is_empty() {
             self.index.add_all(&left_out)?;
         }
-        self.index.edit(&self.withheld)?;
+        self.index.edit(&self.withheld, &self.visible)?;
         self.index.write_tree()
     }
 
-    /// Files and whole folders that are not part of the tree, ignored ones included.
-    pub fn additions(&self) -> Result<BTreeSet<String>> {
-        Ok(self.index.git("ls-files -z --others --directory").records()?.into_iter().collect())
+    /// How the folder differs from its tree.
+    pub fn litter(&self) -> Result<Litter> {
+        let records = self.index.git("ls-files -z -t --others --directory --modified").records()?;
+        let added: BTreeSet<_> = records
+            .iter()
+            .filter_map(|record| record.strip_prefix("? "))
+            .map(String::from)
+            .collect();
+        Ok(Litter { modified: added.len() < records.len(), added })
     }
 
     /// Each added file, outside the folders that match `skipped`.
@@ -83,17 +122,27 @@ impl Checkout {
     /// Gives every file of the tree the present time.
     pub fn touch(&self) -> Result<()> {
         // Without their recorded times, all files count as modified, and are written again.
-        self.index.git("read-tree").args([self.index.write_tree()?]).run()?;
+        self.index.git("read-tree").args([&self.visible]).run()?;
         self.index.git("checkout-index --all --force --index").run()
     }
 
     /// Undoes what a command left behind, except for the additions to `keep`.
-    pub fn reset(&self, keep: &BTreeSet<String>) -> Result<()> {
-        for path in self.additions()?.difference(keep) {
+    pub fn reset(&self, litter: &Litter, keep: &BTreeSet<String>) -> Result<()> {
+        for path in litter.added.difference(keep) {
             remove(&self.path().join(path.trim_end_matches('/')))?;
         }
-        self.index.git("checkout-index --all --force --index").run()
+        if litter.modified {
+            self.index.git("checkout-index --all --force --index").run()
+        } else {
+            Ok(())
+        }
     }
+}
+
+pub struct Litter {
+    /// Files and whole folders that are not part of the tree, ignored ones included.
+    pub added: BTreeSet<String>,
+    modified: bool,
 }
 
 /// Removes a file or a folder, if it is there.
@@ -113,6 +162,9 @@ pub fn remove(path: &Path) -> std::io::Result<()> {
 /// Copies the contents of a folder, keeping links and times, which build tools go by.
 pub fn copy_folder(from: &Path, to: &Path) -> Result<()> {
     fs_err::create_dir_all(to)?;
+    if fs_err::read_dir(from)?.next().is_none() {
+        return Ok(());
+    }
     let copied = Command::new("cp").arg("-a").arg(from.join(".")).arg(to).output()?;
     if copied.status.success() {
         return Ok(());

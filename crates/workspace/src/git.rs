@@ -16,7 +16,8 @@ const REDIRECTS: [&str; 6] = [
     "GIT_OBJECT_DIRECTORY",
     "GIT_PREFIX",
 ];
-const SETTINGS: [&str; 7] = [
+const SETTINGS: [&str; 8] = [
+    "checkout.workers=0",
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
     "core.splitIndex=false",
@@ -63,6 +64,9 @@ impl Git {
     }
 
     pub(crate) fn output(&mut self) -> Result<Output> {
+        if self.input.is_empty() {
+            return self.command.output().map_err(Error::NoGit);
+        }
         self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = self.command.spawn().map_err(Error::NoGit)?;
         let stdin = child.stdin.take();

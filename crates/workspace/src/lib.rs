@@ -3,6 +3,7 @@
 mod checkout;
 mod family;
 mod git;
+mod memo;
 mod merge;
 mod process;
 mod repository;
@@ -10,10 +11,10 @@ mod sandbox;
 
 use std::collections::BTreeMap;
 
-pub use self::checkout::{Checkout, copy_folder, remove};
+pub use self::checkout::{Checkout, Litter, copy_folder, remove};
 pub use self::merge::Merged;
 pub use self::process::{End, Finished, Job, Running};
-pub use self::repository::{Change, Edit, Entry, Repository};
+pub use self::repository::{Change, Edit, Entry, Files, Repository};
 pub use self::sandbox::{Mechanism, Mount, Policy, Sandbox};
 
 /// Environment variables.

@@ -4,10 +4,12 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use tempfile::TempDir;
 
 use crate::git::Git;
+use crate::memo::Memo;
 use crate::{Error, Result};
 
 /// Left out even where no `.gitignore` says so, unless git already tracks them.
@@ -32,7 +34,14 @@ pub struct Repository {
     prefix: String,
     /// The state folder, if it lies inside the repository.
     left_out: Option<String>,
+    /// The folder that holds the objects; a linked worktree keeps them elsewhere.
+    storage: PathBuf,
+    trees: Memo<String>,
+    listings: Memo<Arc<Files>>,
+    blobs: Memo<Vec<u8>>,
 }
+
+pub type Files = BTreeMap<String, Entry>;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Entry {
@@ -71,7 +80,12 @@ impl Repository {
             tracking(folder)?.ok_or_else(|| Error::Untracked(folder.into()))?
         };
         let left_out = state.strip_prefix(&root).ok().map(|path| format!("/{}/", path.display()));
-        Ok(Self { git_dir, root, prefix, left_out })
+        let storage = Git::new(&root, "rev-parse --path-format=absolute --git-common-dir")
+            .env("GIT_DIR", &git_dir)
+            .text()?
+            .into();
+        let (trees, listings, blobs) = Default::default();
+        Ok(Self { git_dir, root, prefix, left_out, storage, trees, listings, blobs })
     }
 
     /// Whether a git repository tracks `folder`.
@@ -87,9 +101,8 @@ impl Repository {
         &self.prefix
     }
 
-    /// The folder that holds the objects; a linked worktree keeps them elsewhere.
-    pub fn storage(&self) -> Result<PathBuf> {
-        Ok(self.git("rev-parse --path-format=absolute --git-common-dir").text()?.into())
+    pub fn storage(&self) -> &Path {
+        &self.storage
     }
 
     /// Commits the files as they are now, uncommitted work included.
@@ -103,7 +116,7 @@ impl Repository {
     }
 
     pub(crate) fn index_of_files(&self) -> Result<Index> {
-        let index = Index::new(self, &self.root)?;
+        let index = Index::new(self, &self.root, &std::env::temp_dir())?;
         // Starting from the user's index keeps force-added files and spares hashing the others.
         if let Ok(theirs) = fs_err::metadata(self.git_dir.join("index")) {
             fs_err::copy(self.git_dir.join("index"), index.path())?;
@@ -124,7 +137,9 @@ impl Repository {
     }
 
     pub fn tree(&self, commit: &str) -> Result<String> {
-        self.git("rev-parse --verify").args([format!("{commit}^{{tree}}")]).text()
+        self.trees.get(commit, String::len, || {
+            self.git("rev-parse --verify").args([format!("{commit}^{{tree}}")]).text()
+        })
     }
 
     pub fn nearest_tag(&self, commit: &str) -> Option<String> {
@@ -134,7 +149,14 @@ impl Repository {
     pub fn commit(&self, tree: &str, parent: Option<&str>, message: &str) -> Result<String> {
         let parent = parent.into_iter().flat_map(|parent| ["-p", parent]);
         let message = format!("{}\n", message.replace('\0', ""));
-        self.git("commit-tree --no-gpg-sign").args(parent).args([tree]).input(message).text()
+        let commit = self
+            .git("commit-tree --no-gpg-sign")
+            .args(parent)
+            .args([tree])
+            .input(message)
+            .text()?;
+        self.trees.put(&commit, tree.into(), tree.len());
+        Ok(commit)
     }
 
     pub fn set_ref(&self, name: &str, commit: &str) -> Result<()> {
@@ -161,7 +183,11 @@ impl Repository {
         Git::new(folder, "checkout --quiet --detach").args([commit]).run()
     }
 
-    pub fn files(&self, tree: &str) -> Result<BTreeMap<String, Entry>> {
+    pub fn files(&self, tree: &str) -> Result<Arc<Files>> {
+        self.listings.get(tree, |files| files.len() * 150, || self.list(tree).map(Arc::new))
+    }
+
+    fn list(&self, tree: &str) -> Result<Files> {
         let records = self.git("ls-tree -r -z --full-tree").args([tree]).records()?;
         let file = |record: &String| {
             let (about, path) = record.split_once('\t')?;
@@ -175,7 +201,9 @@ impl Repository {
         if entry.is_submodule() {
             return Ok(vec![]);
         }
-        self.git("cat-file blob").args([&entry.object]).bytes()
+        self.blobs.get(&entry.object, Vec::len, || {
+            self.git("cat-file blob").args([&entry.object]).bytes()
+        })
     }
 
     pub fn text(&self, entry: &Entry) -> Result<String> {
@@ -223,9 +251,9 @@ impl Repository {
         if edits.is_empty() {
             return self.tree(tree);
         }
-        let index = Index::new(self, &self.root)?;
+        let index = Index::new(self, &self.root, &std::env::temp_dir())?;
         index.git("read-tree").args([tree]).run()?;
-        index.edit(edits)?;
+        index.edit(edits, tree)?;
         index.write_tree()
     }
 
@@ -267,12 +295,12 @@ pub(crate) struct Index {
 }
 
 impl Index {
-    pub(crate) fn new(repository: &Repository, work_tree: &Path) -> Result<Self> {
-        let holder = tempfile::Builder::new().prefix("ouroboros-").tempdir()?;
+    pub(crate) fn new(repository: &Repository, work_tree: &Path, parent: &Path) -> Result<Self> {
+        let holder = tempfile::Builder::new().prefix("ouroboros-").tempdir_in(parent)?;
         Ok(Self { repository: repository.clone(), work_tree: work_tree.into(), holder })
     }
 
-    fn path(&self) -> PathBuf {
+    pub(crate) fn path(&self) -> PathBuf {
         self.holder.path().join("index")
     }
 
@@ -295,22 +323,32 @@ impl Index {
         let untracked = untracked.args(patterns.map(|p| format!("--exclude={p}"))).bytes()?;
         let (nested, files): (Vec<_>, Vec<_>) =
             untracked.split_inclusive(|byte| *byte == 0).partition(|path| path.ends_with(b"/\0"));
-        self.git("update-index --add --remove --replace -z --stdin").input(files.concat()).run()?;
+        if !files.is_empty() {
+            self.git("update-index --add --remove --replace -z --stdin")
+                .input(files.concat())
+                .run()?;
+        }
         Ok(nested
             .iter()
             .map(|path| String::from_utf8_lossy(&path[..path.len() - 1]).into())
             .collect())
     }
 
-    pub(crate) fn edit(&self, edits: &[Edit]) -> Result<()> {
-        let (removed, set): (Vec<_>, Vec<_>) = edits.iter().partition(|(_, entry)| entry.is_none());
-        let removed: Vec<_> = removed.iter().map(|(path, _)| format!("{path}\0")).collect();
-        self.git("update-index --force-remove -z --stdin").input(removed.concat()).run()?;
+    /// `sample` is any object's id, for its length.
+    pub(crate) fn edit(&self, edits: &[Edit], sample: &str) -> Result<()> {
+        if edits.is_empty() {
+            return Ok(());
+        }
+        let nothing = Entry { mode: "0".into(), object: "0".repeat(sample.len()) };
         let line = |(path, entry): &Edit| {
-            entry.as_ref().map(|e| format!("{} {}\t{path}\0", e.mode, e.object))
+            let Entry { mode, object } = entry.as_ref().unwrap_or(&nothing);
+            format!("{mode} {object}\t{path}\0")
         };
-        let set: String = set.into_iter().filter_map(line).collect();
-        self.git("update-index -z --index-info").input(set).run()
+        // Removals first: a file may take the place of a folder.
+        let (removed, set): (Vec<_>, Vec<_>) = edits.iter().partition(|(_, entry)| entry.is_none());
+        self.git("update-index -z --index-info")
+            .input(removed.into_iter().chain(set).map(line).collect::<String>())
+            .run()
     }
 
     pub(crate) fn write_tree(&self) -> Result<String> {

@@ -1,14 +1,12 @@
 """Names each unittest result for Ouroboros: unittest itself names only the failures.
 
-Python imports this at start-up. It loads nothing of unittest until the program does.
+Python imports this at start-up. It loads no module that the program has not asked for.
 """
 
 from __future__ import annotations
 
 import os
 import sys
-from importlib.machinery import PathFinder
-from importlib.util import module_from_spec
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -62,7 +60,7 @@ class Finder:
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path) if name == "unittest.runner" else None
+        spec = find_elsewhere(name, path) if name == "unittest.runner" else None
         if spec and spec.loader and REPORT in os.environ:
             loader: Any = spec.loader
             load, report = loader.exec_module, os.environ[REPORT]
@@ -75,12 +73,19 @@ class Finder:
         return spec
 
 
+def find_elsewhere(name: str, path: Sequence[str] | None) -> ModuleSpec | None:
+    others = (finder for finder in sys.meta_path if not isinstance(finder, Finder))
+    return next(filter(None, (finder.find_spec(name, path) for finder in others)), None)
+
+
 def run_displaced() -> None:
     """Run the sitecustomize that this file stands in front of, if there is one."""
     here = os.path.dirname(__file__)
-    spec = PathFinder.find_spec("sitecustomize", [p for p in sys.path if p != here])
+    spec = find_elsewhere("sitecustomize", [entry for entry in sys.path if entry != here])
     if spec and spec.loader:
-        spec.loader.exec_module(module_from_spec(spec))
+        module = type(sys)("sitecustomize")
+        module.__file__ = spec.origin
+        spec.loader.exec_module(module)
 
 
 sys.meta_path.insert(0, Finder())

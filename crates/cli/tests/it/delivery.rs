@@ -131,7 +131,7 @@ fn the_router_goes_up_and_down_and_the_host_gets_its_models() {
             "claude",
             &format!("{}model=${{*: -1}}; tell ${{model#-}}; {work}", server.tell()),
             "success",
-        )
+        );
     };
     host("[ $model = opus ] && echo 2 >n");
     scratch.configure("execution.ac_retry_attempts", "4");

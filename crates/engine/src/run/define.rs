@@ -78,10 +78,6 @@ impl Run<'_> {
                     wanted = faulty;
                 }
             }
-            // All at once, while the base's checkout is at hand.
-            for check in contract.checks() {
-                self.check(&self.base_tree, &check.action).await?;
-            }
             Ok(contract)
         });
         let contract = contract.await?;
@@ -178,8 +174,8 @@ impl Run<'_> {
             }
         }
         let mut red = false;
-        for check in terms.checks.iter().filter(|check| check.action.script().is_some()) {
-            red |= !self.check(&self.base_tree, &check.action).await?.passed();
+        for check in terms.checks.iter().rev().filter(|check| check.action.script().is_some()) {
+            red = red || !self.check(&self.base_tree, &check.action).await?.passed();
         }
         if terms.checks.iter().all(|check| check.action.script().is_none()) {
             let reason = proposal.judge_only.filter(|reason| !reason.trim().is_empty());

@@ -199,7 +199,7 @@ impl<'a> Run<'a> {
         let scratch = settings.state.join("work").join(&session.id);
         // Left by a process that was killed. Nobody else writes these refs while we hold the run.
         let _ = ouroboros_workspace::remove(&scratch);
-        let refs = repository.storage()?.join("refs");
+        let refs = repository.storage().join("refs");
         let ours = refs
             .join("ouroboros")
             .join(&session.id)
@@ -222,6 +222,7 @@ impl<'a> Run<'a> {
             own_program: settings.own_program.clone(),
             scratch,
             base: base.commit.clone(),
+            tag: repository.nearest_tag(&base.commit),
             withheld: base.withheld.clone(),
             hidden: seed_places(&start).chain([settings.state.clone()]).collect(),
             repository,

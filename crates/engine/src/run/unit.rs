@@ -65,7 +65,21 @@ impl<'a> Effort<'a> {
             contributions: vec![],
             unmerged: false,
         };
-        effort.pursue(&unit.criteria, vec![], 0).await?;
+        // The gate will need these, and the worker leaves the time for them.
+        let on_base = async {
+            let checks: Vec<_> = unit
+                .criteria
+                .iter()
+                .flat_map(|n| delivery.contract().terms(*n).checks.clone())
+                .collect();
+            for check in checks {
+                delivery.run.check(&delivery.run.base_tree, &check.action).await?;
+            }
+            Result::<()>::Ok(())
+        };
+        let (pursued, tried) =
+            futures::join!(Box::pin(effort.pursue(&unit.criteria, vec![], 0)), on_base);
+        pursued.and(tried)?;
         effort.merge().await?;
         Ok(effort)
     }

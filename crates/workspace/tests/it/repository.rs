@@ -43,7 +43,7 @@ impl Project {
     }
 
     fn paths(&self, tree: &str) -> Vec<String> {
-        self.repository.files(tree).unwrap().into_keys().collect()
+        self.repository.files(tree).unwrap().keys().cloned().collect()
     }
 }
 
@@ -63,7 +63,7 @@ fn a_snapshot_has_uncommitted_work_and_disturbs_nothing() {
 fn a_checkout_has_neither_the_seed_nor_the_history() {
     let project = Project::new(&format!("echo secret >seed; echo a >a; {COMMIT}"));
     let (base, tree) = project.work(
-        "test ! -e seed; test -z \"$(git log --all -p | grep secret)\"; echo forged >seed
+        "test ! -e seed; git fsck; test -z \"$(git status -s)\"; test -z \"$(git log --all -p | grep secret)\"; echo forged >seed
          mkdir app; cd app; git init -q; echo x >made",
     );
     let changes = project.repository.changes(&base, &tree).unwrap();
