@@ -17,6 +17,7 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from scratch import COMMIT, REPOSITORY, Scratch, only_loopback, scratch
@@ -75,6 +76,7 @@ def lay_out(box: Scratch, criteria: int) -> None:
                 "description": f"m{n}.f(x) returns x plus {n}",
                 "verify_command": f"python3 -B -c \"import m{n}; print('got', m{n}.f(4100))\"",
                 "output_assertion": f"got {4100 + n}",
+                "depends_on": [],
             }
             for n in numbers
         ],
@@ -149,8 +151,9 @@ def compare(program: Path) -> None:
 
 
 def parallel(program: Path) -> None:
-    wall = task(program, 12, "--jobs", "4", delay=2).wall
-    print(f"12 units of 2 s on 4 jobs: {wall:.2f} s, {wall / 6:.2f} times the ideal")
+    for flags in (["--checks-only"], []):
+        wall = task(program, 12, "--jobs", "4", *flags, delay=2).wall
+        print(f"12 units of 2 s on 4 jobs {flags}: {wall:.2f} s, {wall / 6:.2f} times the ideal")
 
 
 def scale(program: Path) -> None:
@@ -163,20 +166,26 @@ def checkout(program: Path) -> None:
         for n in range(50_000):
             box.write(box.project / f"d{n // 100}/f{n}.txt", f"line {n}\n" * 100)
         box.sh(f"{COMMIT.replace('commit', '-c maintenance.auto=false commit')}; git gc -q")
-        box.configure(
-            {"orchestrator": {"runtime_backend": "command", "command": ["touch", "made"]}}
-        )
+        worker = ["sh", "-c", "date +%s.%N; touch made"]
+        box.configure({"orchestrator": {"runtime_backend": "command", "command": worker}})
         criterion = {"description": "It is made", "verify_command": "test -e made"}
         box.write(
             box.project / "seed.yaml", {"goal": "Make it", "acceptance_criteria": [criterion]}
         )
         began = time.monotonic()
-        box.sh("git worktree add -q --detach ../own; rm -rf ../own")
+        box.sh("git worktree add -q --detach ../own")
         own, began = time.monotonic() - began, time.monotonic()
-        assert box.run("run", "seed.yaml", "--checks-only")[0] == 0
-        # One for the base, one for the worker and one for the candidate.
-        ours = (time.monotonic() - began) / 3
-        print(f"checkout of 50,000 files, made and removed: {ours:.2f} s, git's own {own:.2f} s")
+        status, run = box.run("run", "seed.yaml", "--checks-only")
+        whole = time.monotonic() - began
+        assert status == 0, run
+        events = box.run("job", "events", run["session_id"])[1]
+        attempt = next(event for event in events if event["type"] == "attempted")
+        ours = (
+            float(attempt["data"]["reply"]) - datetime.fromisoformat(attempt["began"]).timestamp()
+        )
+        print(
+            f"checkout of 50,000 files: {ours:.2f} s, git's own {own:.2f} s, the whole run {whole:.1f} s"
+        )
 
 
 if __name__ == "__main__":

@@ -71,11 +71,9 @@ impl Node {
         let mut builder = Builder::default();
         for item in Parser::new_from_str(source) {
             let (event, span) = item.map_err(|error| {
-                Problem::at(
-                    error.marker().line(),
-                    format!("not valid YAML: {}", error.info()),
-                    "Indent with spaces, and put text that holds `: ` or starts with a symbol in quotes.",
-                )
+                let (line, cause) =
+                    (error.marker().line(), format!("not valid YAML: {}", error.info()));
+                Problem::at(line, cause, remedy(source))
             })?;
             builder.take(event, span.start.line())?;
         }
@@ -176,6 +174,17 @@ impl Node {
                 .flat_map(|entry| [(entry.key.len(), 0), entry.node.measure()])
                 .fold((32, 0), add),
         }
+    }
+}
+
+/// What pasting from a chat or a web page leaves behind is hard to see in the parser's words.
+fn remedy(source: &str) -> &'static str {
+    if source.lines().any(|line| line.starts_with("```")) {
+        "Remove the Markdown fence (```) around the text."
+    } else if source.contains('\u{a0}') {
+        "The file holds no-break spaces (U+00A0). Replace them with plain ones."
+    } else {
+        "Indent with spaces, and put text that holds `: ` or starts with a symbol in quotes."
     }
 }
 
@@ -298,11 +307,12 @@ mod tests {
         for (source, line, cause) in [
             ("a: 1\nb: 2\na: 3", 3, "given twice"),
             ("a: 1\n---\nb: 2", 3, "second YAML document"),
+            ("```yaml\na: 1\n```", 1, "Markdown fence"),
             ("a: 1\nb: c: d", 2, "not valid YAML"),
             (&format!("{}{}", "[".repeat(99), "]".repeat(99)), 1, "nested too deeply"),
         ] {
             let problem = Node::parse(source).unwrap_err();
-            assert!(problem.cause.contains(cause), "{problem}");
+            assert!(problem.to_string().contains(cause), "{problem}");
             assert_eq!(problem.line, Some(line), "{problem}");
         }
     }

@@ -84,6 +84,17 @@ fn a_retry_is_told_what_failed_and_nothing_that_is_hidden() {
 }
 
 #[test]
+fn code_cannot_smuggle_a_hidden_input_out_as_a_test_result() {
+    let scratch = Scratch::new();
+    scratch.seed(&json!([{"description": "It sums", "verify_command": "sh sum.sh 4711", "output_assertion": "9422"}]));
+    scratch
+        .worker(r#"echo 'echo 1..1; echo not ok 1 - $1; echo a.c:1: $1' >sum.sh; echo "$PROMPT""#);
+    let attempts = scratch.events(&scratch.run_checks_only().exits(1).id(), "attempted");
+    let prompt = attempts[1]["reply"].to_string();
+    assert!(prompt.contains("fails a hidden check") && !prompt.contains("4711"), "{prompt}");
+}
+
+#[test]
 fn a_dry_run_spends_and_changes_nothing() {
     let scratch = counting("exit 9");
     scratch.run(&["run", "seed.yaml", "--dry-run"]).exits(0).says("Unit 1: criterion 1");

@@ -6,8 +6,8 @@ use ouroboros_core::evidence::{Evidence, Gap, Observed};
 use ouroboros_core::mechanical::{Finding, Standing};
 use ouroboros_core::outcome::Outcome;
 use ouroboros_core::seed::Seed;
-use ouroboros_core::text;
 use ouroboros_core::verdict::CriterionResult;
+use ouroboros_core::{regex, text};
 use ouroboros_workspace::Repository;
 use serde::Serialize;
 
@@ -140,8 +140,10 @@ impl Effort<'_> {
             });
         }
         let seen = failed().next()?;
-        let why = if seen.check.action.is_authored() {
-            "it tries other inputs".into()
+        // The names of failing tests are output too.
+        let names_tests = !seen.trial.candidate.tests.failing().is_empty();
+        let why = if seen.check.action.is_authored() || names_tests && !runs_own_tests(seen) {
+            "it tries inputs that you are not shown".into()
         } else {
             seen.failure()?
         };
@@ -154,14 +156,18 @@ impl Effort<'_> {
 /// The output of a hidden check, if it comes from the project's own tests or compiler, which the
 /// worker can run anyway. Any other output could echo the check's input or its expected value.
 fn test_output(seed: &Seed, seen: &Observed, run: &Outcome) -> Option<String> {
-    let is_command = matches!(seen.check.action, Action::Command { .. });
-    let has_inline_code = seen
-        .check
-        .action
-        .script()
-        .is_some_and(|script| script.contains(['\n', '<', '>', '"', '\'']));
-    let from_project = !run.tests.failing().is_empty() || !run.diagnostics.is_empty();
-    (is_command && from_project && !has_inline_code).then(|| shown(seed, run))
+    let has_findings = !run.tests.failing().is_empty() || !run.diagnostics.is_empty();
+    (runs_own_tests(seen) && has_findings).then(|| shown(seed, run))
+}
+
+/// Decided by the command and the base alone: a worker's code can print like any runner.
+fn runs_own_tests(seen: &Observed) -> bool {
+    let Action::Command { command, .. } = &seen.check.action else { return false };
+    let runner = regex!(
+        r"\b(?:pytest|unittest|jest|vitest|(?:cargo|go|npm|pnpm|yarn|make|node) (?:--)?test)\b"
+    );
+    !command.contains(['\n', '<', '>', '"', '\''])
+        && (seen.trial.base.tests.reported || runner.is_match(command))
 }
 
 fn shown(seed: &Seed, run: &Outcome) -> String {
