@@ -276,7 +276,8 @@ impl Sorter<'_> {
 
         let Some(shared) = material::shared(path) else { return Ok(None) };
         let restored = (shared.combine)(&new, &old);
-        if restored == new {
+        // A criterion may ask for a new script or setting, but that excuses no change to an old one.
+        if restored == new || named && !shared.holds_tests && (shared.only_adds)(&old, &new) {
             return Ok(None);
         }
         let write = |text: String| self.repository.write("100644", text).map(Some);

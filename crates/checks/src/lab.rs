@@ -13,6 +13,7 @@ use ouroboros_workspace::{End, Finished, Job, Litter, copy_folder};
 use tokio::sync::Mutex;
 
 use crate::dependencies::Dependencies;
+use crate::material::{is_code, is_test};
 use crate::site::{Desk, Site};
 use crate::{Result, browser, detect, quote, report};
 
@@ -148,6 +149,7 @@ impl Lab {
             self.warm(&desk).await?;
         }
         desk.policy.hidden.extend(site.credentials());
+        desk.policy.veneer = site.home().canonicalize().ok().filter(|home| home.parent().is_some());
         desk.policy.readable.push(site.scratch.join("reporter"));
         desk.policy.network = site.allowances.network;
         if !site.allowances.network {
@@ -223,6 +225,12 @@ impl Lab {
                 file.metadata().and_then(|about| about.modified()).is_ok_and(|at| at >= started)
             });
             report::read(&mut outcome, &output, &files, &desk.folder());
+        }
+        // A build script or an import runs before the tests are read.
+        let rewritten = litter.modified.iter().find(|path| is_test(path) && is_code(path));
+        if let Some(path) = rewritten.filter(|_| outcome.passed() && outcome.tests.reported) {
+            (outcome.status, outcome.cause) =
+                (Status::Failed, format!("it rewrote {path} while it ran"));
         }
         if !outcome.passed()
             && outcome.tests.incomplete()

@@ -104,12 +104,10 @@ impl Checkout {
     /// How the folder differs from its tree.
     pub fn litter(&self) -> Result<Litter> {
         let records = self.index.git("ls-files -z -t --others --directory --modified").records()?;
-        let added: BTreeSet<_> = records
-            .iter()
-            .filter_map(|record| record.strip_prefix("? "))
-            .map(String::from)
-            .collect();
-        Ok(Litter { modified: added.len() < records.len(), added })
+        let tagged = |tag| {
+            records.iter().filter_map(|record| record.strip_prefix(tag)).map(String::from).collect()
+        };
+        Ok(Litter { added: tagged("? "), modified: tagged("C ") })
     }
 
     /// Each added file, outside the folders that match `skipped`.
@@ -131,18 +129,18 @@ impl Checkout {
         for path in litter.added.difference(keep) {
             remove(&self.path().join(path.trim_end_matches('/')))?;
         }
-        if litter.modified {
-            self.index.git("checkout-index --all --force --index").run()
-        } else {
-            Ok(())
+        if litter.modified.is_empty() {
+            return Ok(());
         }
+        self.index.git("checkout-index --all --force --index").run()
     }
 }
 
 pub struct Litter {
     /// Files and whole folders that are not part of the tree, ignored ones included.
     pub added: BTreeSet<String>,
-    modified: bool,
+    /// Files of the tree that were changed or removed.
+    pub modified: BTreeSet<String>,
 }
 
 /// Removes a file or a folder, if it is there.

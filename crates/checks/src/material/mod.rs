@@ -52,17 +52,20 @@ pub(crate) fn shadows_runner(path: &str) -> bool {
         .is_match(path)
 }
 
-/// How often product code alters the runner, or asks whether it is being tested.
+/// How often product code alters or ends the runner, or asks whether it is being tested.
 pub(crate) fn meddling(path: &str, text: &str) -> usize {
     let meddles = regex!(concat!(
         r"\b(?:unittest|TestCase|TestResult|_?pytest|assert|expect)(?:\.\w+)+\s*=[^=]",
         r#"|setattr\(\s*(?:unittest|TestCase|_?pytest)|require\(["'](?:node:)?assert[/\w]*["']\)(?:\.\w+)+\s*=[^=]"#,
         r#"|["'](?:unittest|_?pytest)["']\s+(?:not )?in\s+sys\.|sys\.modules(?:\.get\(|\[)["'](?:unittest|_?pytest)"#,
-        r"|PYTEST_CURRENT_TEST|NODE_TEST_CONTEXT|JEST_WORKER_ID|env\.VITEST|OUROBOROS_(?:REPORTS|UNITTEST|JOB)",
+        r"|PYTEST_CURRENT_TEST|NODE_TEST_CONTEXT|JEST_WORKER_ID|env\.VITEST|OUROBOROS_(?:REPORTS|UNITTEST|JOB)|\bos\._exit\(\s*0\s*\)",
         r#"|cfg!\(test\)|cfg\(not\(test\)\)|testing\.Testing\(\)|flag\.Lookup\("test\.|\bsetupFiles"#,
     ));
-    let is_code = regex!(r"^(?:py|rs|go|[cm]?[jt]sx?)$").is_match(extension(path));
-    if is_code { meddles.find_iter(text).count() } else { 0 }
+    if is_code(path) { meddles.find_iter(text).count() } else { 0 }
+}
+
+pub(crate) fn is_code(path: &str) -> bool {
+    regex!(r"^(?:py|rs|go|[cm]?[jt]sx?)$").is_match(extension(path))
 }
 
 /// How a kind of file that holds both product and test material is taken apart.

@@ -45,7 +45,18 @@ pub(crate) fn called(trees: [&Tree<'_>; 2], callers: &[Caller<'_>]) -> Result<BT
             let script = script_of(&words);
             for path in words.iter().map(|word| word.trim_start_matches("./")) {
                 let is_script = script == Some(path);
-                let judges = (is_script && only_checks) || is_named_as_judge(path) || is_test(path);
+                // A script that is given something to work on is the program, whatever its name.
+                let has_input = words
+                    .iter()
+                    .skip_while(|word| !word.ends_with(path))
+                    .skip(1)
+                    .any(|word| !word.starts_with('-'));
+                let judges = if is_script {
+                    only_checks || is_named_as_judge(path) && !has_input
+                } else {
+                    is_named_as_answer(path)
+                };
+                let judges = judges || is_test(path);
                 if judges && trees.iter().any(|tree| tree.has(path)) && found.insert(path.into()) {
                     let text = base.text(path)?;
                     if matches!(extension(path), "sh" | "bash")
@@ -63,9 +74,13 @@ pub(crate) fn called(trees: [&Tree<'_>; 2], callers: &[Caller<'_>]) -> Result<BT
 fn is_named_as_judge(path: &str) -> bool {
     let words = regex!(concat!(
         r"(?i)(?:^|[/_.-])(?:checks?|verify|smoke|accept(?:ance)?|run_?tests?|self_?test|tests?|assert(?:s|ions)?",
-        r"|ci|lint|grade|expected|golden|want)(?:[/_.-]|$)"
+        r"|ci|lint|grade)(?:[/_.-]|$)"
     ));
     words.is_match(path)
+}
+
+fn is_named_as_answer(path: &str) -> bool {
+    regex!(r"(?i)(?:^|[/_.-])(?:expected|golden|want)(?:[/_.-]|$)").is_match(path)
 }
 
 /// The words of each simple command, without leading assignments. Quoting is ignored: this only
@@ -73,6 +88,7 @@ fn is_named_as_judge(path: &str) -> bool {
 fn commands(text: &str) -> impl Iterator<Item = Vec<&str>> {
     let prefix = regex!(r"^(?:\w+=.*|env|exec|time|timeout|\d+|if|then|else|do|!|uv|poetry|run)$");
     text.split(['\n', ';', '|', '&', '(', ')', '`']).filter_map(|command| {
+        let command = command.trim_end_matches("2>");
         let words = command.split([' ', '\t', '<', '>', '"', '\'']).filter(|word| !word.is_empty());
         let words = words.map(|word| word.trim_start_matches('@'));
         let words: Vec<_> = words.skip_while(|word| prefix.is_match(word)).collect();

@@ -97,7 +97,7 @@ fn a_full_disk_is_no_verdict() {
         .write("../script", script)
         .sh("unshare -rm bash ../script")
         .exits(0)
-        .says("No space left")
+        .says("space")
         .says("first: 1")
         .says("approved");
 }

@@ -34,6 +34,17 @@ pub(super) fn wrapper(job: &Job, policy: &Policy, temp: &Path, overlays: bool) -
         line.add("--ro-bind-try", [&path; 2]);
     }
 
+    if let Some(folder) = &policy.veneer {
+        line.add("--tmpfs", [folder]);
+        for path in folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
+            // A link stays a link: mounting its target here would get round the rule that hides it.
+            match path.read_link() {
+                Ok(target) => line.add("--symlink", [&target, &path]),
+                Err(_) => line.add("--ro-bind-try", [&path; 2]),
+            }
+        }
+    }
+
     // A deeper rule is mounted later, and so wins.
     let mut rules = Vec::new();
     let covered =

@@ -55,6 +55,8 @@ pub struct Policy {
     /// Writes to these are thrown away where [`Sandbox::overlays`], and refused elsewhere.
     pub lent: Vec<Mount>,
     pub hidden: Vec<PathBuf>,
+    /// New files can be made directly in this folder, and are thrown away. Only bubblewrap can do that.
+    pub veneer: Option<PathBuf>,
     pub network: bool,
 }
 
