@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::io::Write;
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
@@ -38,6 +39,8 @@ impl Git {
     pub(crate) fn new(folder: &Path, words: &str) -> Self {
         let mut command = Command::new("git");
         command.current_dir(folder).env("LC_ALL", "C").env("GIT_LITERAL_PATHSPECS", "1");
+        // Ctrl-C is for us. Git must finish, above all when it is writing the user's files.
+        command.process_group(0);
         for name in REDIRECTS {
             command.env_remove(name);
         }
