@@ -113,15 +113,13 @@ impl Effort<'_> {
 
     /// The key for saving this attempt's files, and the commit of those that were saved last.
     fn salvaged(&self, key: &str) -> Result<(String, Option<String>)> {
-        let mut last = None;
-        for n in 1.. {
-            let key = format!("{key}/salvage/{n}");
-            match self.delivery.run.session.recall(&key)? {
-                Some(Salvage(attempt)) => last = Some(attempt.commit),
-                None => return Ok((key, last)),
-            }
+        let (mut n, mut last) = (1, None);
+        while let Some(Salvage(attempt)) =
+            self.delivery.run.session.recall(&format!("{key}/salvage/{n}"))?
+        {
+            (n, last) = (n + 1, Some(attempt.commit));
         }
-        Ok((key.into(), last))
+        Ok((format!("{key}/salvage/{n}"), last))
     }
 
     fn choose(&self, criteria: &[usize]) -> Result<(&Agent, Option<Route>)> {
