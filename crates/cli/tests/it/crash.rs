@@ -14,7 +14,7 @@ fn start(scratch: &Scratch, flags: &[&str]) -> Child {
 }
 
 fn newest(scratch: &Scratch) -> Value {
-    scratch.run(&["status", "executions", "--json"]).exits(0).json()[0].take()
+    scratch.run(&["status", "executions", "--json"]).exits(0).json()[0].clone()
 }
 
 /// A run whose first worker hangs, with a child that has left its process group.
