@@ -249,4 +249,5 @@ fn an_undeclared_change_to_a_test_waits_for_a_person() {
     scratch.run(&["status", "execution", &id]).says("-grep -q 1 n").says("--test-change");
     scratch.run(&["accept", &id, "--test-change", "tests/other.sh"]).exits(2);
     scratch.run(&["accept", &id, "--test-change", "tests/n.sh"]).exits(0);
+    scratch.run(&["replay", &id]).exits(0);
 }

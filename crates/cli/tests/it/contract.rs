@@ -93,6 +93,7 @@ fn a_wrong_check_is_disputed_and_repaired() {
     assert_eq!(ran.json()["consensus"]["trigger"], "seed_modification");
     assert_eq!(scratch.events(&ran.id(), "attempted").len(), 2);
     scratch.run(&["contract", &ran.id()]).says("output: 42");
+    scratch.run(&["replay", &ran.id()]).exits(0);
 }
 
 #[test]

@@ -96,6 +96,7 @@ fn the_time_limit_keeps_the_files_of_the_attempt_that_it_interrupts() {
         (&report["changed_files"], scratch.events(&id, "attempted").len()),
         (&json!(["half", "n"]), 1)
     );
+    scratch.run(&["replay", &id]).exits(0);
 }
 
 #[test]

@@ -62,6 +62,7 @@ fn the_result_is_written_for_ci() {
         (ran.evidence().as_str(), &ran.json()["changed_files"]),
         ("proved", &json!(["app"]))
     );
+    scratch.run(&["replay", &ran.id()]).exits(0);
     let xml = scratch.read("out/r.xml");
     let junit = roxmltree::Document::parse(&xml).unwrap();
     let cases: Vec<_> = junit.descendants().filter(|node| node.has_tag_name("testcase")).collect();
