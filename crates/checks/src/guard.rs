@@ -1,6 +1,7 @@
 //! Sorts a change into product and test material, and builds the trees that tell them apart.
 
 use globset::{Glob, GlobSet};
+use ouroboros_core::text::possible_paths;
 use ouroboros_workspace::{Change, Edit, Entry, Repository};
 
 use crate::Result;
@@ -292,10 +293,7 @@ impl Sorter<'_> {
     }
 
     fn is_named(&self, path: &str) -> bool {
-        let words = self.subject.split(|c: char| c.is_whitespace() || "`'\"(),;:".contains(c));
-        words
-            .map(|word| word.trim_start_matches("./").trim_end_matches('.'))
-            .any(|word| word == path || word == file_name(path))
+        possible_paths(self.subject).any(|word| word == path || word == file_name(path))
     }
 }
 

@@ -118,6 +118,19 @@ pub fn name(variant: &impl serde::Serialize) -> String {
     serde_json::json!(variant).as_str().unwrap_or_default().into()
 }
 
+/// The words of a sentence, without the punctuation that stands around a path in prose.
+pub fn possible_paths(prose: &str) -> impl Iterator<Item = &str> {
+    let words = prose.split(|c: char| c.is_whitespace() || "`'\"(),;:".contains(c));
+    words.map(|word| word.trim_start_matches("./").trim_end_matches('.'))
+}
+
+/// A [`fingerprint`] that the order of keys does not change.
+pub fn sorted_fingerprint(value: &impl serde::Serialize) -> String {
+    let mut value = serde_json::json!(value);
+    value.sort_all_objects();
+    fingerprint(&value)
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -51,14 +51,14 @@ impl Engine {
         history: &History,
         Sweep { dry_run, force, older_than }: Sweep,
     ) -> Result<Swept> {
-        let (id, state) = (&history.session, &self.settings.state);
+        let id = &history.session;
         let mut swept = Swept { session_id: id.clone(), removed: vec![], kept: None };
         let mut take = |what, act: &dyn Fn() -> Result<()>| {
             swept.removed.push(what);
             if dry_run { Ok(()) } else { act() }
         };
-        if state.join("work").join(id).exists() {
-            take("checkouts", &|| Ok(remove(&state.join("work").join(id))?))?;
+        if self.work_folder(id).exists() {
+            take("checkouts", &|| Ok(remove(&self.work_folder(id))?))?;
         }
         let start = history.last::<Start>().zip(history.last::<Base>());
         let repository =
@@ -85,8 +85,7 @@ impl Engine {
             .map(|record| Timestamp::now().duration_since(record.at).unsigned_abs());
         if kept.is_none() && older_than.is_some_and(|most| age >= Some(most)) {
             take("history", &|| {
-                for path in [state.join("evidence").join(id), self.log_path(id), self.lock_path(id)]
-                {
+                for path in [self.evidence_folder(id), self.log_path(id), self.lock_path(id)] {
                     remove(&path)?;
                 }
                 Ok(self.journal.forget(id)?)

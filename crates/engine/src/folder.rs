@@ -54,11 +54,25 @@ impl Engine {
         Ok(real)
     }
 
-    /// Where the history of a folder that git does not track is kept.
-    pub(crate) fn history_folder(&self, folder: &Path) -> PathBuf {
-        let name = &text::digest(folder.as_os_str().as_encoded_bytes())[..16];
-        self.settings.state.join("history").join(format!("{name}.git"))
+    /// Where we keep the history of `folder`, if git does not track it.
+    pub(crate) fn history_folder(&self, folder: &Path) -> Result<Option<PathBuf>> {
+        let name = format!("{}.git", folder_key(folder));
+        Ok((!Repository::tracks(folder)?).then(|| self.settings.state.join("history").join(name)))
     }
+
+    /// Holds a run's checkouts while a process has it.
+    pub(crate) fn work_folder(&self, id: &str) -> PathBuf {
+        self.settings.state.join("work").join(id)
+    }
+
+    pub(crate) fn evidence_folder(&self, id: &str) -> PathBuf {
+        self.settings.state.join("evidence").join(id)
+    }
+}
+
+/// The name by which the state folder and the journal know a project.
+pub(crate) fn folder_key(folder: &Path) -> String {
+    text::digest(folder.as_os_str().as_encoded_bytes())[..16].into()
 }
 
 fn is_vast(folder: &Path) -> bool {

@@ -43,7 +43,7 @@ pub struct Recheck {
 impl Receipt {
     /// The digest shows damage. It is no signature: anyone can compute it.
     pub fn to_json(&self) -> Value {
-        serde_json::json!({"format": FORMAT, "sha256": digest(serde_json::json!(self)), "receipt": self})
+        serde_json::json!({"format": FORMAT, "sha256": text::sorted_fingerprint(self), "receipt": self})
     }
 
     pub fn parse(text: &str) -> Result<Self, String> {
@@ -57,7 +57,7 @@ impl Receipt {
             }
         }
         let body = file["receipt"].take();
-        if file["sha256"] != digest(body.clone()) {
+        if file["sha256"] != text::sorted_fingerprint(&body) {
             return Err("it was changed after it was written".into());
         }
         let receipt: Self =
@@ -71,11 +71,6 @@ impl Receipt {
             && !receipt.folder.contains("..");
         if sound { Ok(receipt) } else { Err("its parts do not fit together".into()) }
     }
-}
-
-fn digest(mut body: Value) -> String {
-    body.sort_all_objects();
-    text::fingerprint(&body)
 }
 
 impl Engine {
@@ -112,7 +107,7 @@ impl Engine {
         receipt_path: &Path,
     ) -> Result<Recheck> {
         let folder = self.project_folder(folder)?;
-        let history = (!Repository::tracks(&folder)?).then(|| self.history_folder(&folder));
+        let history = self.history_folder(&folder)?;
         let source = match history {
             Some(history) => history,
             None => Repository::open(&folder, None, &self.settings.state)?.storage().into(),

@@ -108,9 +108,7 @@ pub struct Metadata {
 impl Seed {
     /// Identifies the content: layout, comments and encoding do not change it.
     pub fn hash(&self) -> String {
-        let mut value = json!(self);
-        value.sort_all_objects();
-        text::fingerprint(&value)
+        text::sorted_fingerprint(self)
     }
 
     pub fn is_code(&self) -> bool {
@@ -120,6 +118,10 @@ impl Seed {
     /// Each criterion with its number, from 1.
     pub fn criteria(&self) -> impl Iterator<Item = (usize, &Criterion)> {
         (1..).zip(&self.acceptance_criteria)
+    }
+
+    pub fn criterion(&self, number: usize) -> &Criterion {
+        &self.acceptance_criteria[number - 1]
     }
 
     /// The project folder that the Seed names for itself.

@@ -94,7 +94,7 @@ impl Run<'_> {
         confinement: Confinement,
     ) -> Result<Evaluation> {
         self.engine().say("Stage 1: running the checks on a clean checkout");
-        let (contract, base) = (self.contract()?, self.lab.site().tree(&self.base_tree)?);
+        let (contract, base) = (self.contract()?, self.base_files()?);
         let subject = Subject::new(
             self,
             &base,

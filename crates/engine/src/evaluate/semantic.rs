@@ -80,8 +80,6 @@ impl Run<'_> {
         }
         let was_changed = evaluation.changed_files.contains(&quote.path);
         Ok(text::squeeze(&candidate.text(path)?).contains(&wanted)
-            || was_changed
-                && text::squeeze(&self.lab.site().tree(&self.base_tree)?.text(path)?)
-                    .contains(&wanted))
+            || was_changed && text::squeeze(&self.base_files()?.text(path)?).contains(&wanted))
     }
 }

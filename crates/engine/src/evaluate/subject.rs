@@ -73,7 +73,7 @@ impl<'a> Subject<'a> {
         }
         Ok(CriterionResult {
             number,
-            description: self.run.seed().acceptance_criteria[number - 1].description.clone(),
+            description: self.run.seed().criterion(number).description.clone(),
             assessment: assess(terms, &checks),
             by_hand: terms.by_hand.clone(),
             checks,
@@ -210,11 +210,12 @@ impl<'a> Subject<'a> {
             if shows(earlier.as_ref(), &all).await? {
                 return Ok(true);
             }
+            if earlier.is_none() || self.run.check(&all, action).await?.passed() {
+                continue;
+            }
             // Earlier units' tests may not even build on the base, which hides what this one's do.
             let footing = self.run.lab.site().tree(&self.run.repository().tree(&own.from)?)?;
             if let Some(on_footing) = Guard::new(&footing, &own.to, &self.scope)?.probe()?
-                && earlier.is_some()
-                && !self.run.check(&all, action).await?.passed()
                 && shows(Some(footing.id()), &on_footing).await?
             {
                 return Ok(true);
@@ -224,14 +225,13 @@ impl<'a> Subject<'a> {
         let names_new_file =
             action.script().is_some_and(|script| self.guard.adds_test_named_in(script));
         let shared = self.contract.checks().filter(|other| other.action == *action).count() > 1;
-        match self.guard.probe()? {
-            Some(all)
-                if seen.needs_additions && (action.is_authored() || names_new_file && !shared) =>
-            {
-                shows(None, &all).await
-            }
-            _ => Ok(false),
+        if seen.needs_additions
+            && (action.is_authored() || names_new_file && !shared)
+            && let Some(all) = self.guard.probe()?
+        {
+            return shows(None, &all).await;
         }
+        Ok(false)
     }
 }
 

@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::hints::Hint;
 use super::unit::Effort;
+use crate::folder::folder_key;
 use crate::{Part, Progress, Result, prompts};
 
 impl Effort<'_> {
@@ -126,17 +127,14 @@ impl Effort<'_> {
         let run = self.delivery.run;
         let cast = &run.engine().settings.cast;
         let Some(tiers) = &cast.tiers else { return Ok((cast.agent(Part::Worker)?, None)) };
-        let descriptions = criteria
-            .iter()
-            .map(|number| run.seed().acceptance_criteria[number - 1].description.as_str());
+        let descriptions =
+            criteria.iter().map(|&number| run.seed().criterion(number).description.as_str());
         let text = descriptions
             .chain(self.delivery.contract().interface_for(criteria))
             .collect::<Vec<_>>()
             .join("\n");
-        let base = run.lab.site().tree(&run.base_tree)?;
-        let named = text
-            .split(|c: char| c.is_whitespace() || "`'\"(),;:".contains(c))
-            .map(|word| base.text(word.trim_end_matches('.')));
+        let base = run.base_files()?;
+        let named = text::possible_paths(&text).map(|path| base.text(path));
         let named: usize =
             named.map(|content| content.map(|text| text.len())).sum::<Result<_, _>>()?;
         let complexity = Complexity {
@@ -150,10 +148,7 @@ impl Effort<'_> {
 
     /// The project's own session in the journal, which outlives its runs.
     fn project(&self) -> String {
-        format!(
-            "project_{}",
-            &text::digest(self.delivery.run.start.folder.as_os_str().as_encoded_bytes())[..16]
-        )
+        format!("project_{}", folder_key(&self.delivery.run.start.folder))
     }
 
     fn experience(&self) -> Result<Experience> {
@@ -163,8 +158,11 @@ impl Effort<'_> {
     /// Tells the router how an attempt went. A resume tells it nothing twice.
     pub(super) fn learn(&mut self, attempt: &Attempt, passed: bool) -> Result<()> {
         let Some(route) = &attempt.route else { return Ok(()) };
-        self.failed_tiers.push(route.tier);
-        self.failed_tiers.retain(|_| !passed);
+        if passed {
+            self.failed_tiers.clear();
+        } else {
+            self.failed_tiers.push(route.tier);
+        }
         let (session, project) = (self.delivery.run.session, self.project());
         let key = format!("{}/{}/{}", session.id, attempt.unit, attempt.number);
         if !session.replaying
@@ -179,7 +177,7 @@ impl Effort<'_> {
     fn prompt(&self, criteria: &[usize], hints: &[Hint], interrupted: bool) -> Result<String> {
         let (seed, contract) = (self.delivery.run.seed(), self.delivery.contract());
         let criterion = |&number: &usize| {
-            let criterion = &seed.acceptance_criteria[number - 1];
+            let criterion = seed.criterion(number);
             json!({
                 "number": number, "description": criterion.description,
                 "expected_artifacts": criterion.expected_artifacts, "may_change": contract.terms(number).may_change,

@@ -100,15 +100,15 @@ impl Run<'_> {
             text::criteria(&numbers)
         ));
         let criteria: Vec<_> = batch.iter().map(|(number, faults)| {
-            let criterion = &seed.acceptance_criteria[number - 1];
+            let criterion = seed.criterion(*number);
             json!({
                 "number": number, "faults": faults, "description": criterion.description,
                 "verify_command": criterion.verify_command, "expected_artifacts": criterion.expected_artifacts,
             })
         }).collect();
         let topic: Vec<_> =
-            numbers.iter().map(|n| seed.acceptance_criteria[n - 1].description.as_str()).collect();
-        let survey = survey(&self.lab.site().tree(&self.base_tree)?, &topic.join("\n"), 24_000)?;
+            numbers.iter().map(|&n| seed.criterion(n).description.as_str()).collect();
+        let survey = survey(&self.base_files()?, &topic.join("\n"), 24_000)?;
         let ask = Ask {
             key: format!("contract/{pass}/{}", numbers[0]),
             role: "check-author",
@@ -153,14 +153,13 @@ impl Run<'_> {
     /// The Seed's terms for a criterion with the proposal's sound checks, and the faults of the rest.
     async fn settle(&self, proposal: Proposal) -> Result<(Terms, Vec<String>)> {
         let seed = self.seed();
-        let mut terms =
-            Terms::of_criterion(proposal.number, &seed.acceptance_criteria[proposal.number - 1]);
+        let mut terms = Terms::of_criterion(proposal.number, seed.criterion(proposal.number));
         terms.preserves |= proposal.preserves;
         terms.interface =
             proposal.interface.iter().map(|line| seed.without_secrets(line)).collect();
         terms.by_hand = proposal.by_hand.map(|text| seed.without_secrets(&text));
         // The author may free the tests that it has seen, not whole classes of files.
-        let base = self.lab.site().tree(&self.base_tree)?;
+        let base = self.base_files()?;
         terms.may_change.extend(proposal.may_change.into_iter().filter(|path| base.has(path)));
 
         let mut faults = Vec::new();
@@ -196,7 +195,7 @@ impl Run<'_> {
             Action::TestFile(file) if artifact_fault(&file.path).is_some() => {
                 return Ok(Some("writes its file outside the project".into()));
             }
-            Action::TestFile(file) if self.lab.site().tree(&self.base_tree)?.has(&file.path) => {
+            Action::TestFile(file) if self.base_files()?.has(&file.path) => {
                 return Ok(Some(format!("would replace {}, which exists", file.path)));
             }
             Action::Browser(visit) if !visit.steps.iter().any(expects) => {
@@ -207,7 +206,7 @@ impl Run<'_> {
             _ => {}
         }
         let outcome = self.check(&self.base_tree, action).await?;
-        let is_empty = self.lab.site().tree(&self.base_tree)?.paths().next().is_none();
+        let is_empty = self.base_files()?.paths().next().is_none();
         Ok(match outcome.status {
             // In an empty project, the work will bring its own tools.
             Status::CouldNotRun if !is_empty => Some(format!("cannot run: {}", outcome.cause)),

@@ -70,7 +70,7 @@ impl Run<'_> {
     }
 
     fn summary(&self) -> Result<String> {
-        let tree = self.lab.site().tree(&self.base_tree)?;
+        let tree = self.base_files()?;
         let mut top: Vec<_> =
             tree.paths().filter_map(|path| path.split_inclusive('/').next()).collect();
         top.dedup();
@@ -195,7 +195,7 @@ impl<'a> Delivery<'a> {
         contributions: &[Contribution],
     ) -> Result<Option<(Option<usize>, Hint)>> {
         let (run, contract) = (self.run, self.contract().clone());
-        let base = run.lab.site().tree(&run.base_tree)?;
+        let base = run.base_files()?;
         let subject = Subject::new(run, &base, commit, &contract, &[], contributions)?;
         for number in criteria {
             let result = subject.criterion(*number).await?;

@@ -29,7 +29,7 @@ impl Run<'_> {
         if self.start.options.checks_only || criteria.len() == 1 {
             return in_seed_order(self.seed());
         }
-        let tree = self.lab.site().tree(&self.base_tree)?;
+        let tree = self.base_files()?;
         let files = tree.paths().collect::<Vec<_>>().join("\n");
         let ask = Ask {
             key: "plan/reply".into(),

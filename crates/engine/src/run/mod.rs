@@ -14,7 +14,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use futures::lock::Mutex as AsyncMutex;
-use ouroboros_checks::{Lab, Site, detect};
+use ouroboros_checks::{Lab, Site, Tree, detect};
 use ouroboros_core::contract::{Action, Contract};
 use ouroboros_core::event::{Base, Candidate, Evaluated, Examination, Options, Payload, Start};
 use ouroboros_core::mechanical::Project;
@@ -90,7 +90,7 @@ impl Engine {
             }
         }
         let folder = self.project_folder(&order.folder)?;
-        let history = (!Repository::tracks(&folder)?).then(|| self.history_folder(&folder));
+        let history = self.history_folder(&folder)?;
         let repository = Repository::open(&folder, history.as_deref(), &self.settings.state)?;
         let commit = repository.snapshot()?;
         let (session, base) = self.found(
@@ -114,7 +114,7 @@ impl Engine {
         history: Option<PathBuf>,
     ) -> Result<(Session<'_>, Base)> {
         let Order { seed, seed_path, folder, options } = order;
-        let tree = ouroboros_checks::Tree::open(repository, &commit)?;
+        let tree = Tree::open(repository, &commit)?;
         let project = detect(&tree, &tree)?;
         let mut withheld = discover::seed_files(repository, &commit, &seed, seed_path.as_deref())?;
         if head != commit {
@@ -196,7 +196,7 @@ impl<'a> Run<'a> {
         let (engine, settings) = (session.engine, &session.engine.settings);
         let (start, base): (Start, Base) = (session.require("start")?, session.require("base")?);
         let repository = engine.repository(&start, &base)?;
-        let scratch = settings.state.join("work").join(&session.id);
+        let scratch = engine.work_folder(&session.id);
         // Left by a process that was killed. Nobody else writes these refs while we hold the run.
         let _ = ouroboros_workspace::remove(&scratch);
         let refs = repository.storage().join("refs");
@@ -231,7 +231,7 @@ impl<'a> Run<'a> {
         Ok(Self {
             base_tree: site.repository.tree(&base.commit)?,
             project: session.require("project")?,
-            lab: Lab::new(site, settings.state.join("evidence").join(&session.id))?,
+            lab: Lab::new(site, engine.evidence_folder(&session.id))?,
             round: if doubted { "1b" } else { "1" }.into(),
             running: Mutex::default(),
             session,
@@ -250,6 +250,10 @@ impl<'a> Run<'a> {
 
     pub(crate) fn repository(&self) -> &Repository {
         &self.lab.site().repository
+    }
+
+    pub(crate) fn base_files(&self) -> Result<Tree<'_>> {
+        Ok(self.lab.site().tree(&self.base_tree)?)
     }
 
     /// The contract with every ruling so far.

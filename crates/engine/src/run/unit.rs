@@ -143,7 +143,7 @@ impl<'a> Effort<'a> {
     /// What the criteria's own checks say of the work as it stands.
     async fn gate(&mut self, criteria: &[usize]) -> Result<Vec<CriterionResult>> {
         let (run, contract) = (self.delivery.run, self.delivery.contract().clone());
-        let base = run.lab.site().tree(&run.base_tree)?;
+        let base = run.base_files()?;
         let own = [self.contribution(&self.footing, &self.commit)];
         let subject = Subject::new(run, &base, &self.commit, &contract, &[], &own)?;
         let mut results = Vec::new();
@@ -236,8 +236,7 @@ impl<'a> Effort<'a> {
     }
 
     pub(super) fn message(&self) -> String {
-        let description =
-            |number: &usize| &self.delivery.run.seed().acceptance_criteria[number - 1].description;
+        let description = |number: &usize| &self.delivery.run.seed().criterion(*number).description;
         let lines: Vec<_> = self
             .unit
             .criteria
