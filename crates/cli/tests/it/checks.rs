@@ -251,3 +251,21 @@ fn an_undeclared_change_to_a_test_waits_for_a_person() {
     scratch.run(&["accept", &id, "--test-change", "tests/n.sh"]).exits(0);
     scratch.run(&["replay", &id]).exits(0);
 }
+
+#[test]
+fn accepting_one_test_change_does_not_vouch_for_another() {
+    let scratch = Scratch::new();
+    let counted = json!({"description": "n is one more", "verify_command": "grep 2 n"});
+    let weakened = json!({"description": "w is made", "verify_command": "sh tests/w.sh", "may_change": ["tests/w.sh"]});
+    scratch
+        .write("n", "1\n")
+        .write("tests/n.sh", "grep -q 1 n\n")
+        .write("tests/w.sh", "test -e w\n");
+    scratch
+        .write(".ouroboros/mechanical.toml", "test = 'sh tests/n.sh'")
+        .seed(&json!([counted, weakened]));
+    scratch.worker("echo 2 >n; echo 'grep -q 2 n' >tests/n.sh; echo true >tests/w.sh");
+    let id = scratch.run_checks_only().exits(3).id();
+    let accepted = scratch.run(&["accept", &id, "--test-change", "tests/n.sh", "--json"]);
+    assert_eq!(accepted.exits(3).evidence(), "proved unverified");
+}

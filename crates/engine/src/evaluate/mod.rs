@@ -6,7 +6,7 @@ mod semantic;
 mod subject;
 
 use ouroboros_core::consensus::Signals;
-use ouroboros_core::contract::{Dispute, Ruling};
+use ouroboros_core::contract::{Contract, Dispute, Ruling};
 use ouroboros_core::event::{Acceptance, Candidate, Evaluated, Examination};
 use ouroboros_core::evidence::{Assessment, Evidence, Gap, Observed};
 use ouroboros_core::limits::Limits;
@@ -107,7 +107,7 @@ impl Run<'_> {
         let mut criteria = Vec::new();
         for (number, _) in self.seed().criteria() {
             let mut result = subject.criterion(number).await?;
-            reconsider(&mut result, candidate, accepted);
+            reconsider(&mut result, candidate, &contract, accepted);
             criteria.push(result);
         }
         let guard_failed = criteria.iter().any(|c| c.assessment.gap == Some(Gap::TestsChanged))
@@ -197,7 +197,15 @@ impl Run<'_> {
 }
 
 /// Adds what the checks cannot know: that the work is missing, or that a person has vouched for it.
-fn reconsider(result: &mut CriterionResult, candidate: &Candidate, accepted: &Acceptance) {
+fn reconsider(
+    result: &mut CriterionResult,
+    candidate: &Candidate,
+    contract: &Contract,
+    accepted: &Acceptance,
+) {
+    // Where tests may change anyway, it may be one of those that made the check pass.
+    let vouched = !accepted.test_changes.is_empty()
+        && contract.criteria.iter().all(|terms| terms.may_change.is_empty());
     let assessment = &mut result.assessment;
     let was_red = result
         .checks
@@ -207,8 +215,7 @@ fn reconsider(result: &mut CriterionResult, candidate: &Candidate, accepted: &Ac
         && result.checks.iter().all(Observed::can_be_overruled)
     {
         *assessment = Assessment::new(Evidence::Accepted, "a person checked it");
-    } else if assessment.gap == Some(Gap::NeverRed) && was_red && !accepted.test_changes.is_empty()
-    {
+    } else if assessment.gap == Some(Gap::NeverRed) && was_red && vouched {
         *assessment = Assessment::new(
             Evidence::Accepted,
             "it passes with a change to the tests that a person accepted",
