@@ -19,7 +19,7 @@ pub use self::guard::{Guard, Scope};
 pub use self::lab::Lab;
 pub use self::overrides::{OVERRIDES, to_toml};
 pub use self::site::{Allowances, Desk, Site};
-pub use self::survey::survey;
+pub use self::survey::{numbered_survey, survey};
 pub use self::tree::Tree;
 
 #[derive(Debug, thiserror::Error)]

@@ -16,6 +16,23 @@ const MAX_WORDS: usize = 24;
 
 /// The file list, then the files that bear most on `topic`, in about `budget` bytes.
 pub fn survey(tree: &Tree<'_>, topic: &str, budget: usize) -> Result<String> {
+    excerpts(tree, topic, budget, str::to_owned)
+}
+
+/// The same with each line's number, so that it can be cited.
+pub fn numbered_survey(tree: &Tree<'_>, topic: &str, budget: usize) -> Result<String> {
+    let numbered = |(n, line): (usize, &str)| format!("{n}| {line}");
+    excerpts(tree, topic, budget, |file| {
+        (1..).zip(file.lines()).map(numbered).collect::<Vec<_>>().join("\n")
+    })
+}
+
+fn excerpts(
+    tree: &Tree<'_>,
+    topic: &str,
+    budget: usize,
+    show: impl Fn(&str) -> String,
+) -> Result<String> {
     let ranked = rank(tree, topic)?;
     let mut survey = String::from("Files:");
     let mut listed = BTreeSet::new();
@@ -38,7 +55,8 @@ pub fn survey(tree: &Tree<'_>, topic: &str, budget: usize) -> Result<String> {
         }
         let content = tree.text(path)?;
         if !content.contains('\0') && !content.trim().is_empty() {
-            let _ = write!(survey, "\n\n--- {path}\n{}", text::clip(content.trim_end(), room));
+            let _ =
+                write!(survey, "\n\n--- {path}\n{}", text::clip(&show(content.trim_end()), room));
         }
     }
     Ok(survey)

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use anstyle::{AnsiColor, Style};
@@ -10,7 +11,9 @@ use ouroboros_core::text::printable;
 use ouroboros_core::verdict::Verdict;
 use ouroboros_engine::{Error, Progress, Watcher};
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
+
+use crate::listen::Quit;
 
 pub(crate) const PLAIN: Style = Style::new();
 pub(crate) const BOLD: Style = Style::new().bold();
@@ -93,15 +96,20 @@ pub(crate) struct Console {
     json: bool,
     /// The session under way, and the command that goes on with it.
     session: OnceLock<(&'static str, String, String)>,
+    /// More fields for the JSON of a fault or a pause.
+    attached: OnceLock<Value>,
 }
+
+static HUSHED: AtomicBool = AtomicBool::new(false);
 
 impl Console {
     pub(crate) fn new(json: bool) -> Self {
-        Self { json, session: OnceLock::new() }
+        Self { json, session: OnceLock::new(), attached: OnceLock::new() }
     }
 
     pub(crate) fn watcher() -> Watcher {
         Arc::new(|progress| match progress {
+            _ if HUSHED.load(Ordering::Relaxed) => {}
             Progress::Phase(name) => Page::default().styled(BOLD, name).tell(),
             Progress::Step(step) => Page::default().indented(2, PLAIN, step).tell(),
             Progress::Activity(activity) => Page::default().indented(2, DIM, activity).tell(),
@@ -117,6 +125,21 @@ impl Console {
         self.session.get_or_init(|| {
             ("interview_id", id.into(), format!("ouroboros interview --resume {id}"))
         });
+    }
+
+    pub(crate) fn enter_auto(&self, id: &str) {
+        self.session.get_or_init(|| {
+            ("auto_session_id", id.into(), format!("ouroboros auto --resume {id}"))
+        });
+    }
+
+    pub(crate) fn attach(&self, fields: Value) {
+        self.attached.get_or_init(|| fields);
+    }
+
+    /// No progress is shown from here on.
+    pub(crate) fn hush() {
+        HUSHED.store(true, Ordering::Relaxed);
     }
 
     pub(crate) fn show(&self, value: &impl Serialize, render: impl FnOnce(&mut Page)) {
@@ -145,6 +168,7 @@ impl Console {
             Some(Error::Input(_)) => Exit::BadInput,
             Some(Error::Cancelled(_)) => Exit::Interrupted,
             Some(error) if error.is_pause() => Exit::Paused,
+            _ if error.is::<Quit>() => Exit::Interrupted,
             _ if error.is::<Problem>() => Exit::BadInput,
             _ => Exit::Failed,
         };
@@ -169,6 +193,11 @@ impl Console {
                 page.line(format!("Nothing is lost. Go on with `{resume}`."));
             }
             value = json!({*key: id, "state": state, "verdict": null, "error": message, "resume": resume});
+        }
+        for (name, field) in self.attached.get().and_then(Value::as_object).into_iter().flatten() {
+            if value.get(name).is_none() {
+                value[name] = field.clone();
+            }
         }
         page.tell();
         self.show(&value, |_| {});

@@ -4,6 +4,7 @@ mod args;
 mod commands;
 mod config;
 mod console;
+mod listen;
 mod render;
 
 use std::process::ExitCode;

@@ -30,6 +30,13 @@ impl Clarity {
         self.passes_gate() && self.sides().all(|side| side.clarity >= side.floor)
     }
 
+    /// The side that costs the score most.
+    pub fn weakest(&self) -> &'static str {
+        let named = self.sides().zip(["goal", "constraints", "success", "context"]);
+        let loss = |side: &Side| (1.0 - side.clarity) * side.weight;
+        named.max_by(|(a, _), (b, _)| loss(a).total_cmp(&loss(b))).map_or("goal", |(_, name)| name)
+    }
+
     fn sides(&self) -> impl Iterator<Item = Side> {
         let weights = match self.context {
             None => [0.4, 0.3, 0.3, 0.0],

@@ -5,16 +5,17 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::ambiguity::Clarity;
 use crate::consensus::Consensus;
 use crate::contract::{Contract, Dispute};
+use crate::interview::{Answer, Goal, Request, Round};
 use crate::limits::Limits;
 use crate::mechanical::Project;
 use crate::outcome::Outcome;
 use crate::plan::Plan;
+use crate::product::Product;
 use crate::qa::Review;
 use crate::routing::{Experience, Route};
-use crate::seed::Seed;
+use crate::seed::{Finding, Seed};
 use crate::usage::Usage;
 use crate::verdict::{Evaluation, Verdict};
 
@@ -48,7 +49,12 @@ events! {
     InterviewStarted(Request),
     RoundAsked(Round),
     Answered(Answer),
+    GoalConfirmed(Goal),
     SeedWritten(WrittenSeed),
+    ProductWritten(Product),
+    AutoStarted(Mission),
+    SeedGraded(Graded),
+    RegistryChanged(Registry),
     RunStarted(Start),
     StintBegun(Stint),
     BaseTaken(Base),
@@ -92,28 +98,52 @@ impl Event {
     }
 }
 
-/// What the user asked for, before any question.
+/// What `auto` was asked for. The ids are chosen now, so that a crash cannot start either twice.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Request {
-    pub text: String,
+pub struct Mission {
+    pub goal: String,
     pub folder: PathBuf,
-    /// A summary of the code that is already there, if there is any.
-    pub codebase: Option<String>,
+    pub interview_id: String,
+    pub run_id: String,
+    pub bounds: Bounds,
+    pub options: Options,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Round {
-    pub number: usize,
-    pub clarity: Clarity,
-    pub ambiguity: f64,
-    pub open_points: Vec<String>,
-    pub question: String,
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Bounds {
+    pub rounds: usize,
+    pub repairs: usize,
+    pub skip_run: bool,
+    /// A program that answers for the requester, and how many seconds it has.
+    pub requester: Option<(Vec<String>, u64)>,
 }
 
+impl Default for Bounds {
+    fn default() -> Self {
+        Self { rounds: 12, repairs: 5, skip_run: false, requester: None }
+    }
+}
+
+/// A Seed after its review, and any repairs.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Answer {
-    pub question: String,
-    pub answer: String,
+pub struct Graded {
+    pub written: WrittenSeed,
+    pub findings: Vec<Finding>,
+    pub repairs: usize,
+}
+
+/// The repositories that interviews may draw on.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Registry {
+    pub repositories: Vec<Registered>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Registered {
+    pub path: PathBuf,
+    pub name: String,
+    pub desc: String,
+    pub is_default: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -145,9 +175,14 @@ pub struct Options {
     pub jobs: usize,
     /// For each unit, the first one included.
     pub attempts: usize,
+    /// How many a rejected run may have in all.
+    pub generations: usize,
     pub limits: Limits,
     /// Settings that were given as flags, and that a resume must be given too.
     pub overrides: BTreeMap<String, String>,
+    /// What the interview of `auto` has used of the limits.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spent_before: Option<(Usage, std::time::Duration)>,
 }
 
 /// A process takes up a run. Time between two stints is not the run's.

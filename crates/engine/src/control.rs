@@ -38,9 +38,12 @@ impl Engine {
             limits.or(history.last::<Stint>().map_or(options.limits, |stint| stint.limits));
         if State::of(&history) != State::Completed {
             self.vet_limits(&limits, options.checks_only)?;
-            session.meter = Meter::new(&history, limits);
+            let (mut spent, time) = options.spent_before.unwrap_or_default();
+            spent += history.usage();
+            session.meter =
+                Meter::new(&session.id, spent, time + history.active_time(), limits).into();
             drop(history);
-            let _ = fs_err::remove_file(self.cancellation(&session.id));
+            self.forget_cancellation(&session.id);
             session.note(Stint { limits })?;
             let ended = tokio::select! {
                 biased;
@@ -83,7 +86,7 @@ impl Engine {
     }
 
     /// Ends only when the run must stop, whatever it is doing.
-    async fn watch(&self, session: &Session<'_>) -> Error {
+    pub(crate) async fn watch(&self, session: &Session<'_>) -> Error {
         loop {
             tokio::time::sleep(POLL).await;
             if let Ok(reason) = fs_err::read_to_string(self.cancellation(&session.id)) {
@@ -101,9 +104,13 @@ impl Engine {
         self.lock_path(id).with_extension("cancel")
     }
 
+    pub(crate) fn forget_cancellation(&self, id: &str) {
+        let _ = fs_err::remove_file(self.cancellation(id));
+    }
+
     /// Stops a run, wherever it is running, and returns once its processes have ended.
-    pub async fn cancel(&self, id: &str, reason: &str) -> Result<Report> {
-        let id = self.run_id(id)?;
+    pub async fn cancel(&self, id: &str, reason: &str) -> Result<()> {
+        let id = self.job_id(id)?;
         for _ in 0..300 {
             if !self.is_running(&id) {
                 break;
@@ -120,17 +127,26 @@ impl Engine {
                 kind: Stopping::Cancelled,
             })?;
         }
-        drop(session);
-        self.report(&id)
+        Ok(())
+    }
+
+    /// The whole id of a run, or of an `auto`.
+    pub fn job_id(&self, typed: &str) -> Result<String> {
+        if crate::is_auto(typed) { self.auto_id(typed) } else { self.run_id(typed) }
+    }
+
+    /// Where the session with this whole id stands.
+    pub fn state(&self, id: &str) -> Result<State> {
+        Ok(if self.is_running(id) { State::Running } else { State::of(&self.journal.history(id)?) })
     }
 
     /// Waits until no process has the run, or until `patience` is over.
-    pub async fn wait(&self, id: &str, patience: Option<Duration>) -> Result<Report> {
-        let (id, began) = (self.run_id(id)?, std::time::Instant::now());
+    pub async fn wait(&self, id: &str, patience: Option<Duration>) -> Result<()> {
+        let (id, began) = (self.job_id(id)?, std::time::Instant::now());
         while self.is_running(&id) && patience.is_none_or(|patience| began.elapsed() < patience) {
             tokio::time::sleep(POLL).await;
         }
-        self.report(&id)
+        Ok(())
     }
 
     /// Draws every conclusion of a finished run again, from its recorded steps alone.

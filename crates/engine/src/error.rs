@@ -10,6 +10,9 @@ pub enum Error {
     /// A limit was reached, or a person is needed.
     #[error(transparent)]
     Paused(Problem),
+    /// A service that the user named has failed.
+    #[error(transparent)]
+    Outside(Problem),
     #[error("the run was cancelled: {0}")]
     Cancelled(String),
     /// A replay does not come to what was recorded.

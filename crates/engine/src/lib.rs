@@ -2,39 +2,55 @@
 
 mod accept;
 mod apply;
+mod auto;
 mod cleanup;
 mod control;
 mod error;
 mod evaluate;
 mod folder;
+mod github;
 mod interview;
 mod meter;
 mod model;
 mod prompts;
+mod publish;
 mod qa;
 mod receipt;
+mod registry;
 mod run;
+mod seeds;
 mod session;
 mod settings;
+mod specs;
 mod status;
 mod trace;
 mod verify;
 
 use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use ouroboros_core::verdict::Confinement;
 use ouroboros_journal::Journal;
-use ouroboros_workspace::Sandbox;
+use ouroboros_workspace::{Finished, Job, Policy, Sandbox};
 
+pub use self::auto::{AutoReport, is_auto};
 pub use self::cleanup::{Sweep, Swept};
 pub use self::control::Replay;
 pub use self::error::{Error, Result};
-pub use self::interview::{Interview, InterviewSummary};
+pub use self::interview::{
+    Account, Brief, Chapter, Interview, InterviewSummary, Origin, Reply, Standing, WrittenProduct,
+};
+pub use self::prompts::Profile;
+use self::prompts::Prompts;
+pub use self::publish::{Posted, Published};
 pub use self::qa::Submission;
 pub use self::receipt::{Receipt, Recheck};
 pub use self::run::{Order, Preview};
+pub use self::seeds::{Amendment, review_in};
 pub use self::settings::{Cast, Part, Settings};
+pub use self::specs::import_spec;
 pub use self::status::{AttemptLine, CriterionLine, NewTest, Report, Spend, StageLine, State};
 
 /// What a workflow is doing, for whoever is watching.
@@ -51,6 +67,7 @@ pub type Watcher = Arc<dyn Fn(Progress<'_>) + Send + Sync>;
 pub struct Engine {
     settings: Settings,
     journal: Journal,
+    prompts: Prompts,
     sandbox: OnceLock<Sandbox>,
     watcher: Watcher,
 }
@@ -66,7 +83,8 @@ impl Engine {
             Error::input(cause, "Set OUROBOROS_HOME to a folder that you can write to.")
         })?;
         let journal = Journal::open(&settings.state.join("journal.db"))?;
-        Ok(Self { settings, journal, sandbox: OnceLock::new(), watcher })
+        let prompts = Prompts::new(settings.agents_folder.clone());
+        Ok(Self { settings, journal, prompts, sandbox: OnceLock::new(), watcher })
     }
 
     pub fn confinement(&self) -> Confinement {
@@ -86,6 +104,19 @@ impl Engine {
 
     fn sandbox(&self) -> &Sandbox {
         self.sandbox.get_or_init(|| Sandbox::probe(&self.settings.mechanisms))
+    }
+
+    /// Runs a program of the user's own, such as `gh`: unconfined, and with their variables.
+    async fn run_own(
+        &self,
+        argv: Vec<String>,
+        stdin: String,
+        folder: &Path,
+        timeout: Duration,
+    ) -> std::io::Result<Finished> {
+        let job = Job { argv, env: self.settings.env.clone(), stdin, timeout, silence: None };
+        let policy = Policy { cwd: Some(folder.into()), network: true, ..Policy::default() };
+        Sandbox::probe(&[]).run(&job, &policy, &mut |_| {}).await
     }
 
     fn phase(&self, name: &str) {

@@ -6,11 +6,9 @@ use std::time::{Duration, Instant};
 use ouroboros_core::document::Problem;
 use ouroboros_core::limits::Limits;
 use ouroboros_core::usage::Usage;
-use ouroboros_journal::History;
 
 use crate::{Error, Result};
 
-/// Without a history it has no limits, as in an interview.
 pub(crate) struct Meter {
     id: String,
     pub(crate) limits: Limits,
@@ -20,9 +18,8 @@ pub(crate) struct Meter {
 }
 
 impl Meter {
-    pub(crate) fn new(history: &History, limits: Limits) -> Self {
-        let (id, spent) = (history.session.clone(), Mutex::new(history.usage()));
-        Self { id, limits, earlier: history.active_time(), since: Instant::now(), spent }
+    pub(crate) fn new(id: &str, spent: Usage, earlier: Duration, limits: Limits) -> Self {
+        Self { id: id.into(), limits, earlier, since: Instant::now(), spent: spent.into() }
     }
 
     pub(crate) fn charge(&self, usage: Usage) {

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::session::Session;
-use crate::{Engine, Error, Result, prompts};
+use crate::{Engine, Error, Result};
 
 const TRIES: usize = 3;
 
@@ -39,8 +39,8 @@ impl Session<'_> {
         let (began, agent) = (self.begin(&key)?, agent?);
         let redactor = &self.engine.settings.redactor;
         let schema = schema::<T>();
-        let instructions = prompts::instructions(role, &schema);
-        let first = redactor.redact_known(&prompts::input(role, &input)?);
+        let instructions = self.engine.prompts.instructions(role, &input, &schema)?;
+        let first = redactor.redact_known(&self.engine.prompts.input(role, &input)?);
         let (mut input, mut cause) = (first.clone(), String::new());
         for _ in 0..TRIES {
             let question =

@@ -1,61 +1,151 @@
-//! The prompts in `prompts/`. A role's file has its instructions, a marker, then its input.
+//! What models read. An agent, in `agents/`, is plain text that the user may replace. A role, in
+//! `prompts/`, is a template: the agents that instruct it, a marker, then its input.
 
-use std::sync::LazyLock;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use minijinja::syntax::SyntaxConfig;
-use minijinja::{Environment, UndefinedBehavior};
+use minijinja::value::Serde;
+use minijinja::{Environment, ErrorKind, UndefinedBehavior};
+use ouroboros_core::document::Problem;
 use ouroboros_core::text;
 use serde::Serialize;
 
-use crate::Result;
+use crate::{Engine, Error, Result};
 
 const INPUT: &str = "{# input #}\n";
 
-macro_rules! prompts {
-    ($($name:literal),*) => { [$(($name, include_str!(concat!("../prompts/", $name, ".md")))),*] };
+macro_rules! embedded {
+    ($folder:literal: $($name:literal $(=> $about:literal)?,)*) => {
+        &[$(($name, include_str!(concat!("../", $folder, "/", $name, ".md")) $(, $about)?)),*]
+    };
 }
 
-static PROMPTS: [(&str, &str); 13] = prompts![
-    "interviewer",
-    "seed-writer",
-    "check-author",
-    "planner",
-    "worker",
-    "arbiter",
-    "dossier",
-    "judge",
-    "voter",
-    "advocate",
-    "devils-advocate",
-    "chair",
-    "reviewer"
-];
+static ROLES: &[(&str, &str)] = embedded!("prompts":
+    "advocate", "arbiter", "chair", "check-author", "devils-advocate", "dossier", "interviewer",
+    "judge", "planner", "product-writer", "reviewer", "seed-writer", "transcript", "voter", "worker",
+);
 
-static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
-    let mut templates = Environment::new();
-    templates.set_undefined_behavior(UndefinedBehavior::SemiStrict);
-    let syntax = SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build();
-    templates.set_syntax(syntax.expect("the default delimiters"));
-    templates.add_filter("data", fence);
-    templates.set_loader(|name| Ok(source(name).rsplit(INPUT).next().map(String::from)));
-    templates
-});
+static AGENTS: &[(&str, &str, &str)] = embedded!("agents":
+    "socratic-interviewer" => "Scores a request and asks the questions of a round",
+    "codebase-explorer" => "Joins a round where there is code, and quotes what it answers",
+    "breadth-keeper" => "Joins a long interview, to keep every topic in play",
+    "seed-closer" => "Joins once the request is nearly clear, to end the questions",
+    "seed-architect" => "Writes the Seed of an interview",
+    "product-interviewer" => "Turns the questions of `pm` to the product",
+    "product-writer" => "Writes the requirements of `pm`",
+    "check-constructor" => "Writes the hidden checks before any work",
+    "planner" => "Groups criteria into units",
+    "code-executor" => "The worker on code",
+    "analysis-agent" => "The worker on an analysis",
+    "research-agent" => "The worker on research and documents",
+    "arbiter" => "Rules on a disputed check",
+    "evaluator" => "Tells every reviewer and voter how the stages fit together",
+    "semantic-evaluator" => "Stage 2: finds each criterion met or not",
+    "consensus-reviewer" => "Stage 3: casts one vote",
+    "advocate" => "Argues for the work in a deliberation",
+    "devils-advocate" => "Argues against it",
+    "judge" => "Rules after the deliberation",
+    "qa-judge" => "Scores an artifact against a quality bar",
+    "ontologist" => "Wonder: asks what a generation left unknown",
+    "ontology-analyst" => "Reflect: proposes the next Seed",
+    "hacker" => "Persona: finds a way around an obstacle",
+    "researcher" => "Persona: finds the missing fact",
+    "simplifier" => "Persona: removes moving parts",
+    "architect" => "Persona: changes the structure",
+    "contrarian" => "Persona: reverses the assumptions",
+);
 
-fn source(name: &str) -> &'static str {
-    PROMPTS.iter().find(|(known, _)| *known == name).map_or("", |(_, source)| source)
+/// An agent's prompt as it would be used now.
+#[derive(Debug, Serialize)]
+pub struct Profile {
+    pub name: &'static str,
+    pub about: &'static str,
+    /// The user's file that replaces ours.
+    pub replaced_by: Option<PathBuf>,
+    pub prompt: String,
+}
+
+pub(crate) struct Prompts {
+    replacements: Option<PathBuf>,
+    templates: OnceLock<Environment<'static>>,
+}
+
+impl Prompts {
+    pub(crate) fn new(replacements: Option<PathBuf>) -> Self {
+        Self { replacements, templates: OnceLock::new() }
+    }
+
+    pub(crate) fn instructions(
+        &self,
+        role: &str,
+        context: &impl Serialize,
+        schema: &serde_json::Value,
+    ) -> Result<String> {
+        let (template, _) = source(role).split_once(INPUT).unwrap_or_default();
+        let instructions = self.templates().render_str(template, Serde(context))?;
+        Ok(format!("{}\n\n{}{schema}", instructions.trim(), include_str!("../prompts/reply.md")))
+    }
+
+    pub(crate) fn input(&self, role: &str, context: &impl Serialize) -> Result<String> {
+        Ok(self.templates().get_template(role)?.render(Serde(context))?)
+    }
+
+    fn templates(&self) -> &Environment<'static> {
+        self.templates.get_or_init(|| {
+            let mut templates = Environment::new();
+            templates.set_undefined_behavior(UndefinedBehavior::SemiStrict);
+            let syntax = SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build();
+            templates.set_syntax(syntax.expect("the default delimiters"));
+            templates.add_filter("data", fence);
+            let replacements = self.replacements.clone();
+            templates.add_function("agent", move |name: &str| {
+                let unusable = |problem: Problem| {
+                    minijinja::Error::new(ErrorKind::InvalidOperation, problem.to_string())
+                };
+                profile(name, replacements.as_deref()).map(|agent| agent.prompt).map_err(unusable)
+            });
+            templates.set_loader(|name| Ok(source(name).rsplit(INPUT).next().map(String::from)));
+            templates
+        })
+    }
+}
+
+impl Engine {
+    pub fn agents(&self) -> Result<Vec<Profile>> {
+        AGENTS.iter().map(|(name, ..)| self.agent(name)).collect()
+    }
+
+    pub fn agent(&self, name: &str) -> Result<Profile> {
+        profile(name, self.prompts.replacements.as_deref()).map_err(Error::Input)
+    }
+}
+
+fn profile(name: &str, replacements: Option<&Path>) -> Result<Profile, Problem> {
+    let &(name, own, about) =
+        AGENTS.iter().find(|(known, ..)| *known == name).ok_or_else(|| {
+            Problem::new(
+                format!("there is no agent `{name}`"),
+                "`ouroboros agents list` names them.",
+            )
+        })?;
+    let replaced_by =
+        replacements.map(|folder| folder.join(format!("{name}.md"))).filter(|path| path.exists());
+    let prompt = match &replaced_by {
+        Some(path) => fs_err::read(path)
+            .map_err(|error| Problem::new(error.to_string(), "Mend the file, or remove it."))
+            .and_then(|bytes| text::decode(&bytes).map_err(|p| p.in_file(path.display())))?,
+        None => own.into(),
+    };
+    Ok(Profile { name, about, replaced_by, prompt: prompt.trim().into() })
+}
+
+fn source(role: &str) -> &'static str {
+    ROLES.iter().find(|(known, _)| *known == role).map_or("", |(_, source)| source)
 }
 
 /// The tag comes from the text's own hash, so the text cannot hold its closing tag.
 fn fence(text: &str) -> String {
     let tag = &text::digest(text)[..12];
     format!("<data-{tag}>\n{text}\n</data-{tag}>")
-}
-
-pub(crate) fn instructions(role: &str, schema: &serde_json::Value) -> String {
-    let (instructions, _) = source(role).split_once(INPUT).unwrap_or_default();
-    format!("{instructions}{}{schema}", include_str!("../prompts/reply.md"))
-}
-
-pub(crate) fn input(role: &str, context: &impl Serialize) -> Result<String> {
-    Ok(TEMPLATES.get_template(role)?.render(minijinja::value::Serde(context))?)
 }

@@ -127,6 +127,7 @@ impl Engine {
 
         // Its own journal: the clone will be gone, so there is nothing to come back to.
         let engine = Self {
+            prompts: crate::Prompts::new(None),
             journal: Journal::open(&scratch.path().join("journal.db"))?,
             settings: self.settings.clone(),
             sandbox: self.sandbox().clone().into(),
@@ -140,6 +141,7 @@ impl Engine {
         };
         let repository = Repository::open(&order.folder, None, &self.settings.state)?;
         let (session, _) = engine.found(
+            &crate::session::new_id(crate::run::KIND, 12),
             order,
             None,
             &repository,

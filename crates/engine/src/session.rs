@@ -2,11 +2,13 @@
 
 use std::fs::{File, TryLockError};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use ouroboros_core::event::{Payload, Stop, Stopping};
 use ouroboros_core::limits::Limits;
+use ouroboros_core::usage::Usage;
 use ouroboros_journal::{Entry, History};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -17,7 +19,7 @@ use crate::{Engine, Error, Result};
 pub(crate) struct Session<'a> {
     pub(crate) engine: &'a Engine,
     pub(crate) id: String,
-    pub(crate) meter: Meter,
+    pub(crate) meter: Arc<Meter>,
     /// No effect may run, and nothing may be written.
     pub(crate) replaying: bool,
     /// Held by the kernel, so that it is given up however the process ends.
@@ -37,10 +39,8 @@ impl Engine {
         for _ in 0..10 {
             match lock.try_lock() {
                 Ok(()) => {
-                    let meter = Meter::new(
-                        &History { session: id.into(), records: vec![] },
-                        Limits::default(),
-                    );
+                    let meter =
+                        Meter::new(id, Usage::default(), Duration::ZERO, Limits::default()).into();
                     return Ok(Session {
                         engine: self,
                         id: id.into(),

@@ -22,6 +22,8 @@ pub struct Settings {
     pub mechanisms: Vec<Mechanism>,
     pub allowances: Allowances,
     pub cast: Cast,
+    /// Files in here replace the agents of the same names.
+    pub agents_folder: Option<PathBuf>,
     pub servers: Vec<Server>,
     /// How many runs may still be started inside one another, this one included.
     pub nesting: usize,

@@ -172,7 +172,7 @@ impl Engine {
 
     /// Every event of a run, hidden checks included.
     pub fn history(&self, id: &str) -> Result<History> {
-        Ok(self.journal.history(&self.run_id(id)?)?)
+        Ok(self.journal.history(&self.job_id(id)?)?)
     }
 
     pub fn contract(&self, id: &str) -> Result<Contract> {

@@ -4,6 +4,8 @@ use ouroboros_core::event::{Candidate, Contribution};
 use ouroboros_core::limits::Limits;
 use ouroboros_workspace::Repository;
 
+use crate::run::KIND;
+use crate::session::new_id;
 use crate::{Engine, Error, Order, Report, Result};
 
 impl Engine {
@@ -31,7 +33,8 @@ impl Engine {
 
         let criteria = order.seed.criteria().map(|(number, _)| number).collect();
         let contributions = vec![Contribution { criteria, from: fork.clone(), to: commit.clone() }];
-        let (session, _) = self.found(order, None, &repository, [fork, commit.clone()], None)?;
+        let (session, _) =
+            self.found(&new_id(KIND, 12), order, None, &repository, [fork, commit.clone()], None)?;
         let branch = head.unwrap_or("HEAD").into();
         session.commit("candidate", Candidate { commit, branch, contributions, undone: vec![] })?;
         self.finish(session, Limits::default()).await

@@ -151,12 +151,13 @@ fn connect(path: &Path) -> rusqlite::Result<Connection> {
 
 #[cfg(test)]
 mod tests {
-    use ouroboros_core::event::{Answer, Stop};
+    use ouroboros_core::event::Stop;
+    use ouroboros_core::interview::Answer;
 
     use super::*;
 
     fn answer(text: &str) -> Answer {
-        Answer { question: "q".into(), answer: text.into() }
+        Answer { question: "q".into(), answer: text.into(), ..Answer::default() }
     }
 
     #[test]

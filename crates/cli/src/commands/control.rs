@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use ouroboros_core::document::Problem;
+use ouroboros_core::limits::Limits;
 use ouroboros_core::text;
-use ouroboros_engine::{Engine, Report, State, Sweep};
+use ouroboros_engine::{Engine, Report, State, Sweep, is_auto};
 use serde_json::json;
 
 use super::{engine, run, status};
@@ -15,13 +16,28 @@ use crate::console::{BAD, BOLD, Console, DIM, Exit, GOOD, PLAIN};
 use crate::render;
 
 /// Hands a run that has been recorded to a process of its own.
-pub(super) async fn detach(engine: &Engine, id: &str, console: &Console) -> Result<Exit> {
+pub(super) async fn detach(
+    engine: &Engine,
+    id: &str,
+    limits: Limits,
+    console: &Console,
+) -> Result<Exit> {
+    let raised = [
+        ("--max-time", json!(limits.seconds)),
+        ("--max-tokens", json!(limits.tokens)),
+        ("--max-cost", json!(limits.cost_usd)),
+    ];
+    let raised = raised
+        .into_iter()
+        .filter(|(_, most)| !most.is_null())
+        .map(|(flag, most)| format!("{flag}={most}"));
     let log = engine.log_path(id);
     fs_err::create_dir_all(log.parent().unwrap_or(&log))?;
     let file = fs_err::File::create(&log)?.into_file();
     let mut job = Command::new(std::env::current_exe()?);
     let mut job = job
         .args(["resume", id, "--as-job"])
+        .args(raised)
         .stdin(Stdio::null())
         .stdout(file.try_clone()?)
         .stderr(file)
@@ -29,7 +45,7 @@ pub(super) async fn detach(engine: &Engine, id: &str, console: &Console) -> Resu
     // Until it has the run, `job status` would call the run interrupted.
     while !engine.is_running(id) {
         match job.try_wait()? {
-            Some(_) if engine.report(id)?.state == State::Interrupted => {
+            Some(_) if engine.state(id)? == State::Interrupted => {
                 bail!("the job did not start; see {}", log.display())
             }
             Some(_) => break,
@@ -50,17 +66,12 @@ pub(super) async fn detach(engine: &Engine, id: &str, console: &Console) -> Resu
 pub(super) async fn job(command: JobCommand, console: &Console) -> Result<Exit> {
     let engine = engine()?;
     match command {
-        JobCommand::Status { id } => {
-            let report = engine.report(&id)?;
-            console.show(&report, |page| render::report(page, &report));
-        }
+        JobCommand::Status { id } => drop(conclude(&engine, &id, console)?),
         JobCommand::Wait { id, timeout_seconds } => {
-            return Ok(run::conclude(
-                &engine.wait(&id, timeout_seconds.map(Duration::from_secs)).await?,
-                console,
-            ));
+            engine.wait(&id, timeout_seconds.map(Duration::from_secs)).await?;
+            return conclude(&engine, &id, console);
         }
-        JobCommand::Result { id } => return Ok(run::conclude(&engine.report(&id)?, console)),
+        JobCommand::Result { id } => return conclude(&engine, &id, console),
         JobCommand::Events { id, since, limit } => {
             let records = engine.history(&id)?.records;
             let records = &records[since.min(records.len())..];
@@ -68,6 +79,13 @@ pub(super) async fn job(command: JobCommand, console: &Console) -> Result<Exit> 
         }
     }
     Ok(Exit::Done)
+}
+
+fn conclude(engine: &Engine, id: &str, console: &Console) -> Result<Exit> {
+    if is_auto(id) {
+        return super::auto::conclude(engine, &engine.auto_report(id)?, false, console);
+    }
+    Ok(run::conclude(&engine.report(id)?, console))
 }
 
 pub(super) async fn cancel(
@@ -80,6 +98,10 @@ pub(super) async fn cancel(
         Ok(engine.reports(usize::MAX)?.into_iter().filter(is_running).collect())
     };
     let ids = match id {
+        Some(id) if is_auto(&id) => {
+            engine.cancel(&id, &reason).await?;
+            return super::auto::status(Some(&id), false, console);
+        }
         Some(id) if engine.report(&id)?.state == State::Completed => {
             return Err(Problem::new(
                 format!("{id} has already ended"),
@@ -97,7 +119,8 @@ pub(super) async fn cancel(
     };
     let mut cancelled = Vec::new();
     for id in ids {
-        cancelled.push(engine.cancel(&id, &reason).await?);
+        engine.cancel(&id, &reason).await?;
+        cancelled.push(engine.report(&id)?);
     }
     console.show(&cancelled, |page| render::runs(page, &cancelled, "Nothing is running."));
     Ok(Exit::Done)

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use ouroboros_core::document::Problem;
 use ouroboros_core::limits::Limits;
-use ouroboros_engine::{Engine, Order};
+use ouroboros_engine::{Brief, Engine, Order};
 use serde_json::json;
 
-use super::interview::converse;
+use super::conversation::converse;
 use crate::args::Overrides;
 use crate::config::{Config, environment};
-use crate::console::{BOLD, Console, DIM, Exit, Page, UNSURE};
+use crate::console::{BOLD, Console, Exit, Page, UNSURE};
+use crate::listen::Listener;
 use crate::render;
 
 macro_rules! bundled {
@@ -35,8 +36,7 @@ const FILES: [(&str, &str); 14] = bundled![
     "work/2.sh",
 ];
 const REQUEST: &str = "a to-do app";
-const ANSWERS: [&str; 2] =
-    ["Add an item, and mark one as done by its number. Bash only.", "Refuse it with status 1."];
+const ANSWERS: &str = "Add an item, and mark one as done by its number. Bash only.\n/1\n/decide";
 const NOTICE: &str = "The model and the worker in this demo are scripted. Git, the journal, the checks and the verdict are real.";
 
 pub(super) async fn demo(keep: Option<PathBuf>, console: &Console) -> Result<Exit> {
@@ -49,15 +49,9 @@ pub(super) async fn demo(keep: Option<PathBuf>, console: &Console) -> Result<Exi
     let engine = Engine::open(config.settings()?, Console::watcher())?;
     Page::default().styled(UNSURE, NOTICE).line("").span(BOLD, "Interview: ").line(REQUEST).tell();
 
-    let mut interview = engine.start_interview(REQUEST, &folder)?;
-    let mut answers = ANSWERS.into_iter();
-    let listen = async || {
-        Ok(answers
-            .next()
-            .inspect(|answer| Page::default().span(DIM, "> ").line(answer).tell())
-            .map(String::from))
-    };
-    converse(&mut interview, listen).await?;
+    let mut interview =
+        engine.start_interview(Brief { request: REQUEST, folder: &folder, product: false })?;
+    converse(&mut interview, &mut Listener::script(ANSWERS, false)?, false).await?;
     let written = interview.write_seed(false).await?;
     let mut page = Page::default();
     render::seed(page.line(""), &written.seed);
@@ -67,7 +61,7 @@ pub(super) async fn demo(keep: Option<PathBuf>, console: &Console) -> Result<Exi
         seed: written.seed,
         seed_path: Some(written.path),
         folder,
-        options: config.options(),
+        options: config.options(false),
     };
     let report = engine.resume(&engine.begin(order)?, Limits::default()).await?;
     let mut value = json!(report);

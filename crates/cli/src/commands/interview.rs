@@ -1,107 +1,168 @@
-//! The interview, at a terminal or from piped answers: one line is one answer.
+//! The engineering interview and the product interview, whole or a round at a time.
 
-use std::io::{BufRead, IsTerminal, Read};
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use ouroboros_core::document::Problem;
+use ouroboros_core::product::Product;
 use ouroboros_core::text;
-use ouroboros_engine::{Error, Interview, Part};
+use ouroboros_engine::{Brief, Interview, Part, Reply};
+use serde_json::json;
 
+use super::conversation::converse;
 use super::{App, engine, seed};
-use crate::args::InterviewArgs;
-use crate::console::{BOLD, Console, DIM, Exit, PLAIN, Page};
+use crate::args::{ClosingArgs, InterviewArgs};
+use crate::config::read_text;
+use crate::console::{BOLD, Console, DIM, Exit, Page};
+use crate::listen::Listener;
 use crate::render;
 
-const FINISH: &str = "/done";
-const LAST_QUESTION: &str = "Is there anything to add?";
-/// An endless pipe must not spend without end.
-const MOST_PIPED_ANSWERS: usize = 50;
-const LONGEST_LINE: u64 = 1 << 20;
+const LARGEST_FILE: u64 = 1_000_000;
 
-pub(super) async fn interview(arguments: InterviewArgs, console: &Console) -> Result<Exit> {
-    let app = App::open(&arguments.agents)?;
+/// Where a product interview's requirements go, besides the state folder.
+pub(super) enum Kind {
+    Engineering,
+    Product(Option<PathBuf>),
+}
+
+pub(super) async fn interview(
+    arguments: InterviewArgs,
+    kind: Kind,
+    console: &Console,
+) -> Result<Exit> {
+    let app = App::open(&arguments.closing.agents)?;
+    let mut listener = match &arguments.answers {
+        Some(path) => {
+            let is_list = path
+                .extension()
+                .is_some_and(|kind| ["yaml", "yml", "json"].iter().any(|e| kind == *e));
+            Listener::script(&read_text(path, LARGEST_FILE)?, is_list)
+                .map_err(|p| p.in_file(path.display()))?
+        }
+        None => Listener::stdin(),
+    };
     let mut interview = if let Some(id) = &arguments.resume {
         app.engine.resume_interview(id)?
     } else {
         app.config.cast().agent(Part::Interviewer)?;
-        let request = if let Some(request) = arguments.request {
-            request
-        } else {
-            Page::default().styled(BOLD, "What do you want built?").tell();
-            read_answer().await?.unwrap_or_default()
-        };
-        app.engine.start_interview(&request, &std::env::current_dir()?)?
+        let folder = std::env::current_dir()?;
+        let request = request(&arguments, &app, &folder, &mut listener).await?;
+        app.engine.start_interview(Brief {
+            request: &request,
+            folder: &folder,
+            product: matches!(kind, Kind::Product(_)),
+        })?
     };
     console.enter_interview(interview.id());
+    if arguments.round || !arguments.answer.is_empty() || !arguments.revise.is_empty() {
+        return one_round(&mut interview, &arguments, console).await;
+    }
     app.introduce(&[(Part::Interviewer, "Interviewer")]);
-    let help = format!(
-        "{}: each answer is saved at once, and {FINISH} ends the questions.",
-        interview.id()
-    );
+    let help =
+        format!("{}: each answer is saved at once, and /done ends the questions.", interview.id());
     Page::default().styled(DIM, help).tell();
-    converse(&mut interview, read_answer).await?;
-    let written = interview.write_seed(arguments.force).await?;
-    Ok(seed::written(&written, console))
+    let force = converse(&mut interview, &mut listener, arguments.closing.force).await?;
+    let output = if let Kind::Product(output) = kind { output } else { None };
+    close(&mut interview, &ClosingArgs { force, ..arguments.closing }, output, console).await
 }
 
-/// Asks until the user has no more to say. Only they end it, however clear it has become.
-pub(super) async fn converse(
+async fn request(
+    arguments: &InterviewArgs,
+    app: &App,
+    folder: &Path,
+    listener: &mut Listener,
+) -> Result<String> {
+    Ok(match arguments {
+        InterviewArgs { request: Some(request), .. } => request.clone(),
+        InterviewArgs { issue: Some(issue), .. } => app.engine.issue_text(issue, folder).await?,
+        InterviewArgs { file: Some(file), .. } => {
+            let brief = read_text(&app.engine.seed_file(file), LARGEST_FILE)?;
+            Product::parse(&brief).map_or(brief, |product| product.to_markdown())
+        }
+        _ => {
+            Page::default().styled(BOLD, "What do you want built?").tell();
+            listener.hear(vec![]).await?.unwrap_or_default()
+        }
+    })
+}
+
+async fn one_round(
     interview: &mut Interview<'_>,
-    mut listen: impl AsyncFnMut() -> Result<Option<String>>,
-) -> Result<()> {
-    let at_terminal = std::io::stdin().is_terminal();
-    for _ in 0..if at_terminal { usize::MAX } else { MOST_PIPED_ANSWERS } {
-        let round = interview.round().await?;
-        let is_complete = round.clarity.is_complete();
-        let question = if is_complete { LAST_QUESTION } else { &round.question };
-        let mut page = Page::default();
-        render::round(&mut page, &round);
-        page.span(BOLD, question)
-            .styled(DIM, if is_complete { " (An empty line writes the Seed.)" } else { "" })
-            .tell();
-        loop {
-            let Some(answer) = listen().await?.filter(|answer| answer != FINISH) else {
-                return Ok(());
-            };
-            if answer.is_empty() && is_complete {
-                return Ok(());
-            }
-            match interview.answer(question, &answer) {
-                Err(_) if answer.is_empty() => {}
-                Err(Error::Input(problem)) if at_terminal => {
-                    Page::default().line(problem.to_string()).tell();
-                }
-                saved => break saved?,
-            }
-        }
+    arguments: &InterviewArgs,
+    console: &Console,
+) -> Result<Exit> {
+    // They answer the questions that the user has seen, so no new round may come between them.
+    let mut waiting = interview.transcript().pending.clone().into_iter();
+    for answer in &arguments.answer {
+        interview.answer(waiting.next().as_ref(), Reply::parse(answer))?;
     }
-    Ok(())
+    for (number, answer) in &arguments.revise {
+        interview.revise(*number, Reply::parse(answer))?;
+    }
+    let round = interview.round().await?;
+    let (id, transcript) = (interview.id(), interview.transcript());
+    console.show(&interview.standing(), |page| {
+        render::round(page, &round);
+        for (number, question) in (transcript.answers.len() + 1..).zip(&transcript.pending) {
+            render::question(page.line(""), number, Some(question), true);
+        }
+        page.heading("Next").line(format!("  ouroboros interview --resume {id} --answer \"…\""));
+        if round.clarity.passes_gate() {
+            page.line(format!("  ouroboros seed {id}"));
+        }
+    });
+    Ok(Exit::Done)
 }
 
-/// The next line, joined with the one after it if it ends in a backslash.
-async fn read_answer() -> Result<Option<String>> {
-    let at_terminal = std::io::stdin().is_terminal();
-    if at_terminal {
-        Page::default().span(DIM, "> ").tell();
+pub(super) async fn close(
+    interview: &mut Interview<'_>,
+    ClosingArgs { force, goal, .. }: &ClosingArgs,
+    output: Option<PathBuf>,
+    console: &Console,
+) -> Result<Exit> {
+    if let Some(goal) = goal {
+        interview.confirm_goal(goal)?;
     }
-    let read = tokio::task::spawn_blocking(|| {
-        let mut bytes = Vec::new();
-        let mut input = std::io::stdin().lock().take(LONGEST_LINE);
-        while input.read_until(b'\n', &mut bytes)? > 0 && bytes.trim_ascii_end().ends_with(b"\\") {
-            bytes.remove(bytes.trim_ascii_end().len() - 1);
-        }
-        std::io::Result::Ok(bytes)
+    interview.score().await?;
+    console.attach(json!({"round": interview.standing()}));
+    if !interview.transcript().request.product {
+        return Ok(seed::written(&interview.write_seed(*force).await?, console));
+    }
+    let mut written = interview.write_product(*force).await?;
+    if let Some(output) = output {
+        let path = if output.is_dir() { output.join("pm.md") } else { output };
+        seed::write_new(&path, &written.pm_seed.to_markdown())?;
+        written.prd_path = path;
+    }
+    console.show(&written, |page| {
+        let id = &written.pm_seed.pm_id;
+        page.line("")
+            .line(written.pm_seed.to_markdown())
+            .styled(BOLD, format!("Written to {}", written.prd_path.display()));
+        page.heading("Next")
+            .line(format!("  ouroboros interview --file {id}\n  ouroboros publish {id}"));
     });
-    let bytes = read.await??;
-    if bytes.is_empty() {
-        return Ok(None);
-    }
-    let answer = text::decode(&bytes)
-        .map_err(|problem| Problem { line: None, ..problem }.in_file("the answers"))?;
-    if !at_terminal && !answer.trim().is_empty() {
-        Page::default().span(DIM, "> ").styled(PLAIN, text::headline(&answer, 200)).tell();
-    }
-    Ok(Some(answer.trim().into()))
+    Ok(Exit::Done)
+}
+
+/// The Ledger of an interview, of `auto`, or of the interview that a Seed came from.
+pub(super) fn ledger(typed: &str, console: &Console) -> Result<Exit> {
+    let engine = engine()?;
+    let file = engine.seed_file(Path::new(typed));
+    let given = file.is_file().then(|| seed::load(&file)).transpose()?;
+    let id = match &given {
+        Some(seed) => seed.metadata.interview_id.clone().ok_or_else(|| {
+            Problem::new(
+                format!("{typed} did not come from an interview"),
+                "Only an interview has a Ledger.",
+            )
+        })?,
+        None if ouroboros_engine::is_auto(typed) => engine.mission(typed)?.interview_id,
+        None => typed.into(),
+    };
+    let account = engine.account(&id, given)?;
+    console.show(&account, |page| render::account(page, &account));
+    Ok(Exit::Done)
 }
 
 pub(super) fn list(console: &Console) -> Result<Exit> {

@@ -1,9 +1,13 @@
 //! Each command: one call of the engine, and what is shown of its result.
 
+mod auto;
+mod brownfield;
 mod config;
 mod control;
+mod conversation;
 mod demo;
 mod interview;
+mod publish;
 mod qa;
 mod run;
 mod seed;
@@ -14,7 +18,8 @@ use anyhow::Result;
 use ouroboros_core::event::Acceptance;
 use ouroboros_engine::{Engine, Part, Sweep};
 
-use crate::args::{AgentArgs, Command, InterviewCommand, Overrides, RunCommand, SeedCommand};
+use self::interview::Kind;
+use crate::args::{AgentArgs, BrownfieldCommand, Command, InterviewCommand, Overrides, RunCommand};
 use crate::config::{Config, environment};
 use crate::console::{Console, DIM, Exit, Page};
 use crate::render;
@@ -25,27 +30,46 @@ pub(crate) async fn dispatch(command: Command, console: &Console) -> Result<Exit
         Command::Interview { command: Some(InterviewCommand::List), .. } => {
             interview::list(console)
         }
-        Command::Interview { command: Some(InterviewCommand::Start(start)), .. }
-        | Command::Interview { command: None, start } => interview::interview(start, console).await,
-        Command::Seed { command: Some(SeedCommand::Check { file }), .. } => {
-            seed::check(&file, console)
+        Command::Interview { command: Some(InterviewCommand::Start(start)), .. } => {
+            interview::interview(*start, Kind::Engineering, console).await
         }
-        Command::Seed { command: None, interview_id, force, agents } => {
-            seed::write(&interview_id.unwrap_or_default(), force, &agents, console).await
+        Command::Interview { command: None, start } => {
+            interview::interview(start, Kind::Engineering, console).await
+        }
+        Command::Pm { start, output } => {
+            interview::interview(start, Kind::Product(output), console).await
+        }
+        Command::Auto(arguments) => auto::auto(*arguments, console).await,
+        Command::Seed { command: Some(command), .. } => seed::seed(command, console),
+        Command::Seed { command: None, interview_id, closing } => {
+            let app = App::open(&closing.agents)?;
+            let mut interview = app.engine.resume_interview(&interview_id.unwrap_or_default())?;
+            console.enter_interview(interview.id());
+            interview::close(&mut interview, &closing, None, console).await
+        }
+        Command::Ledger { id } => interview::ledger(&id, console),
+        Command::Publish(arguments) => publish::publish(arguments, console).await,
+        Command::Brownfield { command } => {
+            brownfield::brownfield(command.unwrap_or(BrownfieldCommand::List), console)
         }
         Command::Run { command: Some(RunCommand::Resume(resume)), .. }
         | Command::Resume(resume) => run::resume(resume, console).await,
         Command::Run { command: Some(RunCommand::Workflow(run)), .. }
         | Command::Run { command: None, run } => run::run(run, console).await,
         Command::Evaluate { id, consensus, deliberative, agents } => {
-            let report =
-                App::for_run(&id, &agents)?.engine.evaluate(&id, consensus, deliberative).await?;
+            let report = App::for_session(&id, &agents)?
+                .engine
+                .evaluate(&id, consensus, deliberative)
+                .await?;
             Ok(run::conclude(&report, console))
         }
         Command::Accept { id, criteria, test_change, note } => {
             let acceptance = Acceptance { criteria, test_changes: test_change, note };
             Ok(run::conclude(
-                &App::for_run(&id, &AgentArgs::default())?.engine.accept(&id, acceptance).await?,
+                &App::for_session(&id, &AgentArgs::default())?
+                    .engine
+                    .accept(&id, acceptance)
+                    .await?,
                 console,
             ))
         }
@@ -101,7 +125,7 @@ impl App {
     }
 
     /// As the run was started, except for what `flags` say now.
-    fn for_run(id: &str, flags: &AgentArgs) -> Result<Self> {
+    fn for_session(id: &str, flags: &AgentArgs) -> Result<Self> {
         let mut overrides = engine()?.options(id)?.overrides;
         overrides.extend(flags.overrides());
         Self::with(&overrides)

@@ -1,14 +1,11 @@
 //! Running, resuming and applying.
 
-use std::path::{Path, PathBuf};
-
 use anyhow::Result;
-use ouroboros_core::document::Problem;
 use ouroboros_core::event::Options;
 use ouroboros_core::limits::{Limits, span};
-use ouroboros_core::seed::Seed;
 use ouroboros_core::text;
-use ouroboros_engine::{Order, Part, Report, State};
+use ouroboros_core::verdict::Verdict;
+use ouroboros_engine::{Order, Part, Report, State, is_auto};
 
 use super::{App, engine, seed};
 use crate::args::{ResumeArgs, RunArgs};
@@ -29,16 +26,12 @@ pub(super) async fn run(arguments: RunArgs, console: &Console) -> Result<Exit> {
         .await;
     };
     let app = App::open(&arguments.agents)?;
-    let stored = app.config.state.join("seeds").join(&typed).with_extension("yaml");
-    let path = if !typed.exists() && stored.exists() { stored } else { typed };
+    let path = app.engine.seed_file(&typed);
     let seed = seed::load(&path)?;
     let seed_path = path.canonicalize().ok().filter(|path| path.is_file());
-    let folder = match arguments.project_dir {
-        Some(folder) => folder,
-        None => project_folder(&seed, seed_path.as_deref(), &app.config.state)?,
-    };
+    let folder = seed::folder(&app.engine, &seed, &path, arguments.project_dir)?;
     let RunArgs { checks_only, strict, apply, .. } = arguments;
-    let usual = app.config.options();
+    let usual = app.config.options(arguments.no_auto_evolve);
     let jobs =
         if arguments.sequential { 1 } else { arguments.jobs.map_or(usual.jobs, usize::from) };
     let limits = Limits::from(arguments.limits).or(usual.limits);
@@ -68,7 +61,7 @@ pub(super) async fn run(arguments: RunArgs, console: &Console) -> Result<Exit> {
     tell_limits(&app, &id, limits)?;
     console.enter_run(&id);
     if arguments.detach {
-        return super::control::detach(&app.engine, &id, console).await;
+        return super::control::detach(&app.engine, &id, Limits::default(), console).await;
     }
     Ok(conclude(&app.engine.resume(&id, limits).await?, console))
 }
@@ -86,27 +79,6 @@ fn tell_limits(app: &App, id: &str, limits: Limits) -> Result<()> {
     Ok(())
 }
 
-/// The folder that a Seed belongs to, by the same rules as Python Ouroboros.
-fn project_folder(seed: &Seed, path: Option<&Path>, state: &Path) -> Result<PathBuf> {
-    let here = std::env::current_dir()?;
-    let folder = path.and_then(Path::parent).unwrap_or(&here);
-    let is_stored = state.canonicalize().is_ok_and(|state| folder.starts_with(state));
-    let base = match folder.ancestors().nth(2) {
-        _ if is_stored => &here,
-        Some(owner) if folder.ends_with(".ouroboros/seeds") => owner,
-        _ => folder,
-    };
-    let Some(named) = seed.project_dir() else { return Ok(base.into()) };
-    // A Seed may come from anyone, so it cannot send an agent to some other folder.
-    let inside =
-        base.join(named).canonicalize().ok().filter(|real| real.starts_with(base) || *real == here);
-    Ok(inside.ok_or_else(|| {
-        let cause =
-            format!("the Seed is for {named}, which is not a folder inside {}", base.display());
-        Problem::new(cause, "Name the project's folder with `--project-dir`.")
-    })?)
-}
-
 pub(super) async fn resume(arguments: ResumeArgs, console: &Console) -> Result<Exit> {
     let Some(id) = arguments.id else {
         let mut stopped = engine()?.reports(usize::MAX)?;
@@ -117,7 +89,11 @@ pub(super) async fn resume(arguments: ResumeArgs, console: &Console) -> Result<E
     if arguments.as_job {
         rustix::process::setsid()?;
     }
-    let app = App::for_run(&id, &arguments.agents)?;
+    let app = App::for_session(&id, &arguments.agents)?;
+    if is_auto(&id) {
+        console.enter_auto(&app.engine.auto_id(&id)?);
+        return super::auto::go_on(&app.engine, &id, arguments.limits.into(), false, console).await;
+    }
     let report = app.engine.report(&id)?;
     if !matches!(report.state, State::Running | State::Completed) {
         app.config.servers()?;
@@ -129,8 +105,12 @@ pub(super) async fn resume(arguments: ResumeArgs, console: &Console) -> Result<E
 
 pub(super) fn conclude(report: &Report, console: &Console) -> Exit {
     console.show(report, |page| render::report(page.line(""), report));
-    match report.state {
-        State::Completed => report.verdict.map_or(Exit::Failed, Exit::from),
+    exit(report.state, report.verdict)
+}
+
+pub(super) fn exit(state: State, verdict: Option<Verdict>) -> Exit {
+    match state {
+        State::Completed => verdict.map_or(Exit::Failed, Exit::from),
         State::Running | State::Paused => Exit::Paused,
         State::Cancelled | State::Interrupted => Exit::Interrupted,
         State::Failed => Exit::Failed,

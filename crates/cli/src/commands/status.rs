@@ -19,6 +19,7 @@ use crate::render;
 pub(super) fn status(command: StatusCommand, console: &Console) -> Result<Exit> {
     match command {
         StatusCommand::Health => return health(console),
+        StatusCommand::Auto { id } => return super::auto::status(Some(&id), false, console),
         StatusCommand::Executions { limit, all } => {
             let reports = engine()?.reports(if all { usize::MAX } else { limit })?;
             console.show(&reports, |page| {

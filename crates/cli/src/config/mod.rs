@@ -203,11 +203,17 @@ impl Config {
     }
 
     /// The options of a run that is given no flags.
-    pub(crate) fn options(&self) -> Options {
+    pub(crate) fn options(&self, no_auto_evolve: bool) -> Options {
+        let repairs = self.flag("execution.auto_evolve") && !no_auto_evolve;
         let value = |name| self.setting(name).map(|setting| &setting.value);
         Options {
             jobs: self.count("orchestrator.max_parallel_workers"),
             attempts: self.count("execution.ac_retry_attempts") + 1,
+            generations: if repairs {
+                self.count("execution.auto_evolve_max_generations")
+            } else {
+                1
+            },
             limits: Limits {
                 seconds: value("limits.run_seconds").and_then(Value::as_u64),
                 tokens: value("limits.tokens").and_then(Value::as_u64),
@@ -242,6 +248,7 @@ impl Config {
                 browser: self.text("checks.browser").map(String::from),
             },
             cast: self.cast(),
+            agents_folder: self.text("llm.agents_dir").map(|folder| expand(&self.env, folder)),
             servers: self.servers().unwrap_or_default(),
             nesting: self.count("limits.nesting"),
             collector: self.text("otel.endpoint").map(String::from),

@@ -2,55 +2,23 @@
 
 mod checks;
 mod ci;
+mod interview;
 mod report;
+mod seed;
 mod spend;
 
-use ouroboros_core::ambiguity::GATE;
 use ouroboros_core::drift::{ACCEPTABLE, Drift};
-use ouroboros_core::event::Round;
 use ouroboros_core::mechanical::{Kind, Project};
-use ouroboros_core::seed::Seed;
 use ouroboros_core::text;
 use ouroboros_engine::{Cast, Order, Part, Preview};
 
 pub(crate) use self::checks::{checks, contract};
 pub(crate) use self::ci::{junit, markdown};
+pub(crate) use self::interview::{account, auto, question, round};
 pub(crate) use self::report::{report, runs, verdict};
+pub(crate) use self::seed::{differences, findings, left_out, next_run, seed};
 pub(crate) use self::spend::spend;
-use crate::console::{BAD, BOLD, DIM, GOOD, PLAIN, Page, UNSURE};
-
-pub(crate) fn round(page: &mut Page, round: &Round) {
-    let clarity = round.clarity;
-    let context =
-        clarity.context.map(|context| format!(", context {context:.2}")).unwrap_or_default();
-    page.line("").span(
-        if clarity.passes_gate() { GOOD } else { UNSURE },
-        format!("Ambiguity {:.2}", round.ambiguity),
-    );
-    let sides = format!(
-        "goal {:.2}, constraints {:.2}, success {:.2}{context}",
-        clarity.goal, clarity.constraints, clarity.success
-    );
-    page.styled(DIM, format!(" (a Seed needs {GATE:.2} or less). Clarity: {sides}"));
-    if !round.open_points.is_empty() {
-        page.line(format!("Still open: {}", round.open_points.join("; ")));
-    }
-}
-
-pub(crate) fn seed(page: &mut Page, seed: &Seed) {
-    page.span(BOLD, "Seed: ").line(&seed.goal);
-    for (number, criterion) in seed.criteria() {
-        page.line(format!("  {number}. {}", text::squeeze(&criterion.description)));
-    }
-    for (label, items) in [("Constraint", &seed.constraints), ("Assumed", &seed.assumptions)] {
-        for item in items {
-            page.styled(DIM, format!("  {label}: {}", text::squeeze(item)));
-        }
-    }
-    if seed.metadata.gate_forced {
-        page.styled(UNSURE, "  Forced: it was written before the request was clear.");
-    }
-}
+use crate::console::{BAD, BOLD, DIM, GOOD, PLAIN, Page};
 
 pub(crate) fn project(page: &mut Page, project: &Project) {
     let languages = project.languages.join(", ");

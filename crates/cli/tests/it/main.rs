@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::print_stdout)]
 
 mod agents;
+mod auto;
 mod browser;
 mod builtin;
 mod checks;
@@ -13,7 +14,10 @@ mod gauntlet;
 mod interview;
 mod judges;
 mod limits;
+mod publish;
+mod rounds;
 mod run;
+mod seeds;
 mod server;
 mod support;
 mod upkeep;

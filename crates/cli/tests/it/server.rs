@@ -23,6 +23,15 @@ impl Server {
     pub(crate) fn start(
         answer: impl Fn(&Request, usize) -> (u16, Value) + Send + Sync + 'static,
     ) -> Self {
+        Self::with_headers(move |request, earlier| {
+            let (status, body) = answer(request, earlier);
+            (status, "Retry-After: 0\r\n".into(), body)
+        })
+    }
+
+    pub(crate) fn with_headers(
+        answer: impl Fn(&Request, usize) -> (u16, String, Value) + Send + Sync + 'static,
+    ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self {
             url: format!("http://{}", listener.local_addr().unwrap()),
@@ -35,17 +44,23 @@ impl Server {
             let length = head.lines().find_map(|line| {
                 line.to_lowercase().strip_prefix("content-length: ")?.parse().ok()
             });
-            let mut body = String::new();
-            reader.take(length.unwrap_or(0)).read_to_string(&mut body).ok()?;
+            let is_chunked = head.contains("Transfer-Encoding: chunked");
+            let mut bytes = Vec::new();
+            reader.by_ref().take(length.unwrap_or(0)).read_to_end(&mut bytes).ok()?;
+            while is_chunked && let Some(size @ 1..) = chunk_size(&mut reader) {
+                reader.by_ref().take(size).read_to_end(&mut bytes).ok()?;
+                reader.skip_until(b'\n').ok()?;
+            }
+            let body = String::from_utf8(bytes).ok()?;
             let request = Request { head, body };
             let earlier = {
                 let mut requests = requests.lock().unwrap();
                 requests.push(request.clone());
                 requests.len() - 1
             };
-            let (status, body) = answer(&request, earlier);
+            let (status, own, body) = answer(&request, earlier);
             let body = body.to_string();
-            let headers = "Content-Type: application/json\r\nRetry-After: 0\r\nConnection: close";
+            let headers = format!("Content-Type: application/json\r\n{own}Connection: close");
             write!(
                 stream,
                 "HTTP/1.1 {status} X\r\n{headers}\r\nContent-Length: {}\r\n\r\n{body}",
@@ -100,4 +115,8 @@ pub(crate) fn model_says(request: &Request, reply: &Value) -> (u16, Value) {
         }
     };
     (200, body)
+}
+
+fn chunk_size(reader: &mut impl BufRead) -> Option<u64> {
+    u64::from_str_radix(&reader.lines().next()?.ok()?, 16).ok()
 }

@@ -1,12 +1,14 @@
 //! The Seed: the specification that a run pins by hash.
 
+mod diff;
 mod grade;
 mod read;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-pub use self::grade::{Finding, Grade, cannot_fail, grade};
+pub use self::diff::Difference;
+pub use self::grade::{Finding, Grade, cannot_fail, review};
 pub use self::read::{MAX_BYTES, artifact_fault};
 use crate::text;
 
@@ -124,6 +126,38 @@ impl Seed {
         &self.acceptance_criteria[number - 1]
     }
 
+    /// Its `seed_id`, or for a Seed that has none, one that follows from its content.
+    pub fn id(&self) -> String {
+        self.metadata.seed_id.clone().unwrap_or_else(|| format!("seed_{}", &self.hash()[..12]))
+    }
+
+    /// The sentences listed under a key that is kept, such as `open_questions`.
+    pub fn texts(&self, key: &str) -> impl Iterator<Item = &str> {
+        self.list(key).filter_map(Value::as_str)
+    }
+
+    /// The questions and answers under `requester_answers` or `repo_facts`.
+    pub fn answers(&self, key: &str) -> impl Iterator<Item = (&str, &str)> {
+        self.list(key).filter_map(|pair| pair["question"].as_str().zip(pair["answer"].as_str()))
+    }
+
+    fn list(&self, key: &str) -> impl Iterator<Item = &Value> {
+        self.kept.get(key).and_then(Value::as_array).into_iter().flatten()
+    }
+
+    /// This Seed as the child of `parent`, under an id that follows from both.
+    #[must_use]
+    pub fn child_of(mut self, parent: &Self, reason: &str) -> Self {
+        self.metadata.parent_seed_id = Some(parent.id());
+        self.metadata.kept.insert("amendment_reason".into(), reason.into());
+        for criterion in &mut self.acceptance_criteria {
+            criterion.semantic_ac_key = criterion.semantic_key();
+        }
+        self.metadata.seed_id = None;
+        self.metadata.seed_id = Some(self.id());
+        self
+    }
+
     /// The project folder that the Seed names for itself.
     pub fn project_dir(&self) -> Option<&str> {
         let metadata = &self.metadata.kept;
@@ -170,6 +204,30 @@ fn hide_whole(text: &str, secret: &str) -> String {
 }
 
 impl Criterion {
+    pub fn new(description: impl Into<String>) -> Self {
+        let criterion = Self { description: description.into(), ..Self::default() };
+        Self { semantic_ac_key: criterion.semantic_key(), ..criterion }
+    }
+
+    /// Something that one can do (`when`), and what one then sees (`then`).
+    pub fn example(&self) -> Option<&Value> {
+        let is_given =
+            |part: &Value| !part.is_null() && part.as_str().is_none_or(|t| !t.trim().is_empty());
+        self.kept
+            .get("example")
+            .filter(|example| is_given(&example["when"]) && is_given(&example["then"]))
+    }
+
+    /// The Ledger's entries that it rests on.
+    pub fn origins(&self) -> impl Iterator<Item = &str> {
+        self.kept
+            .get("from")
+            .and_then(Value::as_array)
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str)
+    }
+
     /// The key by which Python Ouroboros knows this criterion.
     pub fn semantic_key(&self) -> String {
         let identity = json!({

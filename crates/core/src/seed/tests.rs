@@ -84,10 +84,49 @@ fn commands_that_cannot_fail_are_told_from_those_that_can() {
 
 #[test]
 fn grades_follow_the_findings() {
-    let checked = with_criterion("description: d\nverify_command: make test");
-    assert_eq!(grade(&seed(&checked)).0, Grade::A);
-    assert_eq!(grade(&seed(&with_criterion("d"))).0, Grade::B);
-    assert_eq!(grade(&seed(&(checked + "\nmetadata: {ambiguity_score: 0.21}"))).0, Grade::C);
+    for (criterion, rest, grade, codes) in [
+        ("verify_command: make test", "", Grade::A, ""),
+        ("example: {when: 빈 제목, then: 거부한다}", "", Grade::A, ""),
+        ("verify_command: python3 here.py", "", Grade::A, ""),
+        ("verify_command: sh ./new.sh\nexpected_artifacts: [new.sh]", "", Grade::A, ""),
+        ("verify_command: cd app && sh run.sh", "", Grade::A, ""),
+        ("example: {when: x, then: ' '}", "", Grade::B, "no_own_check:3"),
+        ("verify_command: pytest gone.py::a || true", "", Grade::B, "cannot_fail:3 missing_path:3"),
+        ("verify_command: make\nmay_change: [gone.py, 't/*']", "", Grade::B, "missing_path:3"),
+        ("verify_command: make", "open_questions: [어디?]", Grade::B, "open_question:5"),
+        ("verify_command: make", "metadata: {ambiguity_score: 0.21}", Grade::C, "high_ambiguity:5"),
+    ] {
+        let criterion = criterion.replace('\n', "\n    ");
+        let file =
+            format!("goal: g\nacceptance_criteria:\n  - description: d\n    {criterion}\n{rest}");
+        let mut findings = review(&seed(&file), &|path| path == "here.py");
+        let root = crate::document::Node::parse(&file).unwrap();
+        let located = findings.iter_mut().map(|finding| {
+            finding.locate(&root);
+            format!("{}:{}", finding.code, finding.line.unwrap())
+        });
+        assert_eq!(located.collect::<Vec<_>>().join(" "), codes, "{file}");
+        assert_eq!(Grade::of(&findings), grade, "{file}");
+    }
+}
+
+#[test]
+fn a_diff_follows_criteria_that_move() {
+    let parent = seed("goal: g\nconstraints: [x]\nacceptance_criteria: [a, b, c]");
+    let child = seed(
+        "goal: g\nconstraints: [x, y]\nacceptance_criteria: [c, B, {description: a, preserves: true}, d]",
+    );
+    let line = |d: Difference| format!("{}: {:?} {:?}", d.part, d.before, d.after);
+    assert_eq!(
+        parent.diff(&child).into_iter().map(line).collect::<Vec<_>>(),
+        [
+            r#"criterion 2, description: Some("b") Some("B")"#,
+            r#"criterion 3, preserves: None Some("true")"#,
+            r#"criterion 4: None Some("d")"#,
+            r#"constraints: None Some("y")"#,
+        ]
+    );
+    assert_eq!(parent.diff(&parent.clone().child_of(&parent, "none")), []);
 }
 
 #[test]

@@ -10,7 +10,10 @@ use serde_json::json;
 use super::hints::Hint;
 use super::unit::Effort;
 use crate::folder::folder_key;
-use crate::{Part, Progress, Result, prompts};
+use crate::{Part, Progress, Result};
+
+/// Every worker is told every answer, so a pasted document is cut to this.
+const LONGEST_ANSWER: usize = 2_000;
 
 impl Effort<'_> {
     /// The effect of the step `key`. If the run must pause, the files so far are kept for its resume.
@@ -179,7 +182,8 @@ impl Effort<'_> {
         let criterion = |&number: &usize| {
             let criterion = seed.criterion(number);
             json!({
-                "number": number, "description": criterion.description,
+                "number": number, "description": criterion.description, "example": criterion.example(),
+                "context": criterion.kept.get("context").and_then(|context| Some(seed.without_secrets(context.as_str()?))),
                 "expected_artifacts": criterion.expected_artifacts, "may_change": contract.terms(number).may_change,
             })
         };
@@ -188,15 +192,22 @@ impl Effort<'_> {
             .filter_map(|hint| hint.check.as_ref())
             .filter(|id| !self.ruled.contains(*id))
             .collect();
+        let told = |text: &str| seed.without_secrets(&text::clip(text, LONGEST_ANSWER));
+        let answers: Vec<_> = seed
+            .answers("requester_answers")
+            .map(|(question, answer)| json!({"question": told(question), "answer": told(answer)}))
+            .collect();
+        let facts: Vec<_> = seed.answers("repo_facts").map(|(_, fact)| told(fact)).collect();
         // Only these parts of the Seed, so that no template can reach a check.
         let seed_part = json!({
             "goal": seed.goal, "constraints": seed.constraints, "assumptions": seed.assumptions,
             "ontology_schema": seed.ontology_schema,
         });
-        prompts::input(
-            "worker",
+        self.delivery.run.engine().prompts.input(
+"worker",
             &json!({
-                "seed": seed_part, "is_code": seed.is_code(), "summary": self.delivery.summary,
+                "seed": seed_part, "task_type": seed.task_type, "answers": answers, "facts": facts,
+                "summary": self.delivery.summary,
                 "interface": contract.interface_for(criteria), "criteria": criteria.iter().map(criterion).collect::<Vec<_>>(),
                 "hints": hints, "disputable": disputable, "interrupted": interrupted,
             }),

@@ -103,7 +103,7 @@ impl Run<'_> {
             let criterion = seed.criterion(*number);
             json!({
                 "number": number, "faults": faults, "description": criterion.description,
-                "verify_command": criterion.verify_command, "expected_artifacts": criterion.expected_artifacts,
+                "example": criterion.example(), "verify_command": criterion.verify_command, "expected_artifacts": criterion.expected_artifacts,
             })
         }).collect();
         let topic: Vec<_> =

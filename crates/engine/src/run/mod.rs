@@ -80,33 +80,44 @@ impl Engine {
 
     /// Records a new run and returns its id. Nothing is spent until it is [resumed](Self::resume).
     pub fn begin(&self, order: Order) -> Result<String> {
+        let id = new_id(KIND, 12);
+        self.begin_as(&id, order)?;
+        Ok(id)
+    }
+
+    /// Whether everyone that a run will need is there.
+    pub(crate) fn vet_cast(&self, options: &Options) -> Result<()> {
         self.nest()?;
-        self.vet_limits(&order.options.limits, order.options.checks_only)?;
-        let cast = &self.settings.cast;
-        let worker_vendor = cast.agent(Part::Worker)?.vendor().map(String::from);
-        if !order.options.checks_only {
-            for part in [Part::CheckAuthor, Part::Planner, Part::Judge] {
-                cast.agent(part)?;
-            }
+        self.vet_limits(&options.limits, options.checks_only)?;
+        let parts = [Part::Worker, Part::CheckAuthor, Part::Planner, Part::Judge];
+        for part in &parts[..if options.checks_only { 1 } else { parts.len() }] {
+            self.settings.cast.agent(*part)?;
         }
+        Ok(())
+    }
+
+    pub(crate) fn begin_as(&self, id: &str, order: Order) -> Result<()> {
+        self.vet_cast(&order.options)?;
+        let worker_vendor = self.settings.cast.agent(Part::Worker)?.vendor().map(String::from);
         let folder = self.project_folder(&order.folder)?;
         let history = self.history_folder(&folder)?;
         let repository = Repository::open(&folder, history.as_deref(), &self.settings.state)?;
         let commit = repository.snapshot()?;
-        let (session, base) = self.found(
+        let (_, base) = self.found(
+            id,
             Order { folder, ..order },
             worker_vendor,
             &repository,
             [commit.clone(), commit],
             history,
         )?;
-        repository.set_ref(&format!("refs/heads/{}", branch(&session.id)), &base.commit)?;
-        Ok(session.id)
+        Ok(repository.set_ref(&format!("refs/heads/{}", branch(id)), &base.commit)?)
     }
 
     /// Opens the session of a run whose base is `commit`. A Seed in `head` is withheld too.
     pub(crate) fn found(
         &self,
+        id: &str,
         order: Order,
         worker_vendor: Option<String>,
         repository: &Repository,
@@ -120,7 +131,7 @@ impl Engine {
         if head != commit {
             withheld.extend(discover::seed_files(repository, &head, &seed, seed_path.as_deref())?);
         }
-        let session = self.session(&new_id(KIND, 12))?;
+        let session = self.session(id)?;
         let start =
             Start { seed_hash: seed.hash(), seed, seed_path, folder, options, worker_vendor };
         let base = Base { commit, withheld, history };
@@ -141,6 +152,9 @@ impl Engine {
 
     /// What a run was started with.
     pub fn options(&self, id: &str) -> Result<Options> {
+        if crate::is_auto(id) {
+            return Ok(self.mission(id)?.options);
+        }
         let start = self.journal.recall::<Start>(&self.run_id(id)?, "start")?;
         Ok(start.map(|start| start.options).unwrap_or_default())
     }

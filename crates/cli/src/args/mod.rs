@@ -1,9 +1,13 @@
 //! The command line.
 
+mod input;
+
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 use ouroboros_core::limits::Limits;
+
+pub(crate) use self::input::*;
 
 /// From a vague request to verified code.
 #[derive(Parser)]
@@ -35,18 +39,37 @@ pub(crate) enum Command {
         #[command(flatten)]
         start: InterviewArgs,
     },
-    /// Write the Seed of an interview, or check a Seed's file
+    /// Go from one sentence to a verdict, unattended, with every guess listed
+    Auto(Box<AutoArgs>),
+    /// Write the Seed of an interview; check, import, amend or show one
     #[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
     Seed {
         #[command(subcommand)]
         command: Option<SeedCommand>,
         #[arg(required = true)]
         interview_id: Option<String>,
-        /// Write it although the ambiguity is above 0.2
-        #[arg(long)]
-        force: bool,
         #[command(flatten)]
-        agents: AgentArgs,
+        closing: ClosingArgs,
+    },
+    /// Show each decision behind a Seed, and where it came from
+    Ledger {
+        /// The id of an interview, of `auto` or of a Seed
+        id: String,
+    },
+    /// Answer questions about a product, and get its requirements
+    Pm {
+        #[command(flatten)]
+        start: InterviewArgs,
+        /// Also write the requirements to this new file, or to pm.md in this folder
+        #[arg(long, short, value_name = "PATH")]
+        output: Option<PathBuf>,
+    },
+    /// Put a Seed on GitHub as an Epic and its Tasks
+    Publish(PublishArgs),
+    /// Choose other repositories for interviews to draw on
+    Brownfield {
+        #[command(subcommand)]
+        command: Option<BrownfieldCommand>,
     },
     /// Have your agent build a Seed on a branch, and judge the result
     #[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
@@ -249,35 +272,6 @@ pub(crate) enum CancelCommand {
 }
 
 #[derive(Subcommand)]
-pub(crate) enum InterviewCommand {
-    /// Start or resume an interview; the word may be left out
-    Start(InterviewArgs),
-    /// List the interviews
-    List,
-}
-
-#[derive(Args)]
-pub(crate) struct InterviewArgs {
-    /// What you want built
-    #[arg(conflicts_with = "resume")]
-    pub(crate) request: Option<String>,
-    /// Go on with an earlier interview
-    #[arg(long, short, value_name = "ID")]
-    pub(crate) resume: Option<String>,
-    /// When the answers end, write a Seed although the ambiguity is above 0.2
-    #[arg(long)]
-    pub(crate) force: bool,
-    #[command(flatten)]
-    pub(crate) agents: AgentArgs,
-}
-
-#[derive(Subcommand)]
-pub(crate) enum SeedCommand {
-    /// Load and grade a Seed, with no model call
-    Check { file: PathBuf },
-}
-
-#[derive(Subcommand)]
 pub(crate) enum RunCommand {
     /// The same as `run`
     #[command(hide = true)]
@@ -429,6 +423,8 @@ pub(crate) enum StatusCommand {
         #[arg(long, group = "view")]
         otlp: bool,
     },
+    /// Show where an `auto` stands
+    Auto { id: String },
     /// Show how far a run's work has moved from its Seed
     Drift { id: String },
     /// Show which agent, model and sandbox would be used

@@ -1,0 +1,139 @@
+//! An interview's rounds, its Ledger, and what `auto` made of them.
+
+use ouroboros_core::ambiguity::GATE;
+use ouroboros_core::interview::{Question, Round, Stakes};
+use ouroboros_core::ledger::{Entry, Status};
+use ouroboros_core::text;
+use ouroboros_engine::{Account, AutoReport, State};
+
+use crate::console::{BOLD, DIM, GOOD, PLAIN, Page, UNSURE};
+
+pub(crate) fn round(page: &mut Page, round: &Round) {
+    let clarity = round.clarity;
+    let context =
+        clarity.context.map(|context| format!(", context {context:.2}")).unwrap_or_default();
+    page.line("").span(
+        if clarity.passes_gate() { GOOD } else { UNSURE },
+        format!("Ambiguity {:.2}", round.ambiguity),
+    );
+    page.styled(DIM, format!(" (a Seed needs {GATE:.2} or less)"));
+    page.line(format!(
+        "Clarity: goal {:.2}, constraints {:.2}, success {:.2}{context}",
+        clarity.goal, clarity.constraints, clarity.success
+    ));
+    for fact in &round.facts {
+        page.span(PLAIN, format!("In the code: {}", fact.finding))
+            .styled(DIM, format!("  {}", fact.place()));
+    }
+    for assumption in &round.assumptions {
+        page.line(format!("Taken for granted: {}", assumption.text));
+    }
+    if !round.open_points.is_empty() {
+        page.line(format!("Still open: {}", round.open_points.join("; ")));
+    }
+    if !round.criteria.is_empty() {
+        page.line("Criteria so far:");
+    }
+    for (number, criterion) in (1..).zip(&round.criteria) {
+        page.styled(DIM, format!("  {number}. {criterion}"));
+    }
+}
+
+/// With no question, the invitation to add something.
+pub(crate) fn question(
+    page: &mut Page,
+    number: usize,
+    question: Option<&Question>,
+    with_options: bool,
+) {
+    let Some(question) = question else {
+        page.styled(BOLD, "Is there anything to add?");
+        return;
+    };
+    page.span(DIM, format!("Q{number}  ")).span(BOLD, &question.text);
+    page.styled(
+        UNSURE,
+        if question.stakes == Stakes::Ordinary {
+            String::new()
+        } else {
+            format!("  [{}]", text::name(&question.stakes))
+        },
+    );
+    if with_options {
+        for (n, option) in (1..).zip(&question.options) {
+            page.line(format!("  /{n}  {option}"));
+        }
+        page.styled(DIM, "  /decide  /later");
+    }
+}
+
+fn words(name: &impl serde::Serialize) -> String {
+    text::name(name).replace('_', " ")
+}
+
+fn entry(page: &mut Page, entry: &Entry) {
+    let value =
+        if entry.value.is_empty() { "(put off)".into() } else { text::headline(&entry.value, 200) };
+    page.span(DIM, format!("  {:4}", entry.id))
+        .styled(if entry.status == Status::Weak { DIM } else { PLAIN }, value);
+    let evidence =
+        entry.evidence.as_ref().map(|evidence| format!("; {}", text::headline(evidence, 120)));
+    let standing = format!(
+        "{}, {}, confidence {:.1}",
+        words(&entry.source),
+        words(&entry.status),
+        entry.confidence
+    );
+    page.indented(6, DIM, standing + &evidence.unwrap_or_default());
+}
+
+pub(crate) fn account(page: &mut Page, account: &Account) {
+    for chapter in &account.sections {
+        page.span(BOLD, format!("{:21}", words(&chapter.section)));
+        page.styled(if chapter.status.is_open() { DIM } else { GOOD }, words(&chapter.status));
+        chapter.entries.iter().for_each(|own| entry(page, own));
+    }
+    if !account.criteria.is_empty() {
+        page.heading("What each criterion rests on");
+    }
+    for origin in &account.criteria {
+        let ids: Vec<_> = origin.from.iter().map(|entry| entry.id.as_str()).collect();
+        page.span(
+            PLAIN,
+            format!("{:>3}  {}", origin.number, text::headline(&origin.description, 200)),
+        );
+        page.styled(
+            DIM,
+            format!(
+                "  ← {}",
+                if ids.is_empty() { "not from the interview".into() } else { ids.join(", ") }
+            ),
+        );
+    }
+}
+
+pub(crate) fn auto(page: &mut Page, report: &AutoReport) {
+    page.line("").span(BOLD, &report.auto_session_id).line(format!(
+        "  {}, phase {}",
+        text::name(&report.state),
+        report.phase
+    ));
+    if report.seed_id.is_some() {
+        page.heading(if report.guesses.is_empty() {
+            "Nothing was guessed"
+        } else {
+            "Guessed, and not binding"
+        });
+        report.guesses.iter().for_each(|guess| entry(page, guess));
+        super::findings(page, &report.findings);
+    }
+    match (&report.run, report.seed_path.as_ref().zip(report.seed_id.as_ref())) {
+        (Some(run), _) => super::report(page.line(""), run),
+        (None, Some((path, id))) if report.state == State::Completed => {
+            super::next_run(page, path, id);
+        }
+        _ => {
+            page.indented(2, PLAIN, report.stopped.as_deref().unwrap_or_default());
+        }
+    }
+}

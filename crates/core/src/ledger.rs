@@ -1,0 +1,194 @@
+//! The Ledger: every decision behind a Seed, with where it came from.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Section {
+    Goal,
+    Actors,
+    Inputs,
+    Outputs,
+    Constraints,
+    NonGoals,
+    #[default]
+    AcceptanceCriteria,
+    VerificationPlan,
+    FailureModes,
+    RuntimeContext,
+}
+
+impl Section {
+    pub const ALL: [Self; 10] = [
+        Self::Goal,
+        Self::Actors,
+        Self::Inputs,
+        Self::Outputs,
+        Self::Constraints,
+        Self::NonGoals,
+        Self::AcceptanceCriteria,
+        Self::VerificationPlan,
+        Self::FailureModes,
+        Self::RuntimeContext,
+    ];
+}
+
+/// The strongest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    UserGoal,
+    RepoFact,
+    NonGoal,
+    UserPreference,
+    ConservativeDefault,
+    Inference,
+    Assumption,
+    Blocker,
+}
+
+impl Source {
+    /// Whether a requirement may rest on it alone. A fact says only what is.
+    pub fn binds(self) -> bool {
+        matches!(self, Self::UserGoal | Self::NonGoal | Self::UserPreference)
+    }
+
+    pub fn is_guess(self) -> bool {
+        matches!(self, Self::ConservativeDefault | Self::Inference | Self::Assumption)
+    }
+}
+
+/// A section has the first of these that any of its entries has.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Blocked,
+    Conflicting,
+    Confirmed,
+    Defaulted,
+    Inferred,
+    /// Put off, or overruled by a stronger entry.
+    Weak,
+    Missing,
+}
+
+impl Status {
+    pub fn is_open(self) -> bool {
+        !matches!(self, Self::Confirmed | Self::Defaulted | Self::Inferred)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Entry {
+    /// What a Seed cites it by: `R` for the request, `A1` for an answer, `F1` for a fact.
+    pub id: String,
+    pub section: Section,
+    pub key: String,
+    pub value: String,
+    pub source: Source,
+    pub confidence: f64,
+    pub status: Status,
+    /// The question that it answers, or the file and line that show it.
+    pub evidence: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[serde(transparent)]
+pub struct Ledger(Vec<Entry>);
+
+impl Ledger {
+    /// Adds an entry, and settles it against those that decide the same thing otherwise.
+    pub fn enter(&mut self, mut new: Entry) {
+        for old in &mut self.0 {
+            if (old.section, &old.key) != (new.section, &new.key) || old.status == Status::Weak {
+                continue;
+            }
+            // What a person said is changed only by going back to it.
+            let both_said = old.source.binds() && new.source.binds();
+            if old.value == new.value || both_said || new.status == Status::Weak {
+                continue;
+            }
+            let rank = |entry: &Entry| (std::cmp::Reverse(entry.source), entry.confidence);
+            if new.status == Status::Blocked {
+                old.status = if old.source.binds() { old.status } else { Status::Weak };
+            } else if old.status == Status::Blocked || rank(&new) > rank(old) {
+                old.status = Status::Weak;
+            } else if rank(&new) < rank(old) {
+                new.status = Status::Weak;
+            } else {
+                (old.status, new.status) = (Status::Conflicting, Status::Conflicting);
+            }
+        }
+        self.0.push(new);
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        &self.0
+    }
+
+    pub fn entry(&self, id: &str) -> Option<&Entry> {
+        self.0.iter().find(|entry| entry.id == id)
+    }
+
+    pub fn section(&self, section: Section) -> impl Iterator<Item = &Entry> {
+        self.0.iter().filter(move |entry| entry.section == section)
+    }
+
+    pub fn status(&self, section: Section) -> Status {
+        self.section(section).map(|entry| entry.status).min().unwrap_or(Status::Missing)
+    }
+
+    pub fn open_sections(&self) -> Vec<Section> {
+        Section::ALL.into_iter().filter(|section| self.status(*section).is_open()).collect()
+    }
+
+    /// Everything that nobody said, and that still stands.
+    pub fn guesses(&self) -> impl Iterator<Item = &Entry> {
+        self.0.iter().filter(|entry| entry.source.is_guess() && entry.status != Status::Weak)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Source::{Assumption, Blocker, ConservativeDefault, UserGoal, UserPreference};
+    use super::Status::{Blocked, Confirmed, Conflicting, Defaulted, Inferred, Weak};
+    use super::*;
+
+    #[test]
+    fn the_stronger_entry_stands() {
+        let (said, stated) = ((UserPreference, 1.0, Confirmed), (UserGoal, 1.0, Confirmed));
+        let (default, surer) =
+            ((ConservativeDefault, 0.6, Defaulted), (ConservativeDefault, 0.7, Defaulted));
+        let (assumed, blocked) = ((Assumption, 0.9, Inferred), (Blocker, 1.0, Blocked));
+        for (entries, expected, section) in [
+            ([assumed, default], [Weak, Defaulted], Defaulted),
+            ([said, default], [Confirmed, Weak], Confirmed),
+            ([default, surer], [Weak, Defaulted], Defaulted),
+            ([default, default], [Conflicting, Conflicting], Conflicting),
+            ([default, blocked], [Weak, Blocked], Blocked),
+            ([blocked, said], [Weak, Confirmed], Confirmed),
+            ([stated, said], [Confirmed, Confirmed], Confirmed),
+        ] {
+            let mut ledger = Ledger::default();
+            for (n, (source, confidence, status)) in entries.into_iter().enumerate() {
+                let (id, key, value) = (String::new(), "store".into(), n.to_string());
+                let (section, evidence) = (Section::Inputs, None);
+                ledger.enter(Entry {
+                    id,
+                    section,
+                    key,
+                    value,
+                    source,
+                    confidence,
+                    status,
+                    evidence,
+                });
+            }
+            let statuses: Vec<_> = ledger.entries().iter().map(|entry| entry.status).collect();
+            assert_eq!(statuses, expected, "{entries:?}");
+            assert_eq!(ledger.status(Section::Inputs), section, "{entries:?}");
+            assert_eq!(ledger.status(Section::Actors), Status::Missing);
+        }
+    }
+}

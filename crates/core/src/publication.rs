@@ -1,0 +1,189 @@
+//! A Seed as GitHub issues: one Epic, and a Task for each criterion.
+
+use std::fmt::Write;
+
+use serde::Serialize;
+
+use crate::product::Product;
+use crate::seed::Seed;
+use crate::{regex, text};
+
+/// GitHub takes 65,536 characters. The rest is for the marker and the parent's number.
+const LONGEST_BODY: usize = 64_000;
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Publication {
+    pub id: String,
+    pub epic: Issue,
+    pub tasks: Vec<Issue>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Issue {
+    /// By which it is recognised when it is there already.
+    #[serde(skip)]
+    pub key: String,
+    pub title: String,
+    pub body: String,
+    pub labels: [&'static str; 2],
+}
+
+type Sections<'a> = Vec<(&'a str, Vec<String>)>;
+
+impl Publication {
+    /// Nothing that decides a criterion in secret is in it.
+    pub fn of_seed(seed: &Seed) -> Self {
+        let public = |text: &str| seed.without_secrets(text);
+        let all = |texts: &mut dyn Iterator<Item = &str>| texts.map(public).collect::<Vec<_>>();
+        let fields = seed.ontology_schema.fields.iter();
+        let sections = vec![
+            ("Constraints", all(&mut seed.constraints.iter().map(String::as_str))),
+            ("Acceptance Criteria", all(&mut seed.criteria().map(|(_, c)| c.description.as_str()))),
+            (
+                "Ontology",
+                fields
+                    .map(|f| public(&format!("{} ({}): {}", f.name, f.kind, f.description)))
+                    .collect(),
+            ),
+            (
+                "Evaluation Principles",
+                all(&mut seed.evaluation_principles.iter().map(|p| &*p.description)),
+            ),
+            ("Exit Conditions", all(&mut seed.exit_conditions.iter().map(|exit| &*exit.criteria))),
+            ("Assumptions", all(&mut seed.assumptions.iter().map(String::as_str))),
+            ("Open Questions", all(&mut seed.texts("open_questions"))),
+        ];
+        let tasks = seed.criteria().map(|(_, criterion)| {
+            let needs = criterion.depends_on.iter().flatten();
+            let sections = vec![
+                ("Expected Files", criterion.expected_artifacts.clone()),
+                ("Depends On", needs.map(|n| seed.criterion(*n).description.clone()).collect()),
+            ];
+            (criterion.description.clone(), sections)
+        });
+        Self::new(seed.id(), &public(&seed.goal), &sections, tasks)
+    }
+
+    pub fn of_product(product: &Product) -> Self {
+        let sections = product.sections();
+        let tasks = sections.first().into_iter().flat_map(|(_, items)| items);
+        Self::new(
+            product.pm_id.clone(),
+            &product.goal,
+            &sections,
+            tasks.map(|item| (item.clone(), vec![])),
+        )
+    }
+
+    fn new<'a>(
+        id: String,
+        goal: &str,
+        sections: &Sections<'_>,
+        tasks: impl Iterator<Item = (String, Sections<'a>)>,
+    ) -> Self {
+        let name = &text::digest(&id)[..16];
+        let task = |(n, (what, sections)): (usize, (String, Sections<'_>))| Issue {
+            key: format!("{name}/task-{n}"),
+            title: title("Task", &what),
+            body: body("Acceptance Criterion", &what, &sections),
+            labels: ["ouroboros", "task"],
+        };
+        let epic = Issue {
+            key: format!("{name}/epic"),
+            title: title("Epic", goal),
+            body: format!("{}\n---\nSeed: {}\n", body("Goal", goal, sections), literal(&id)),
+            labels: ["ouroboros", "epic"],
+        };
+        Self { id, epic, tasks: (1..).zip(tasks).map(task).collect() }
+    }
+}
+
+/// `body` in pieces that GitHub will take. Each begins with a marker of its own.
+pub fn posts(key: &str, body: &str) -> Vec<String> {
+    let (mut posts, mut rest) = (Vec::new(), body);
+    while !rest.is_empty() {
+        let most = &rest[..rest.floor_char_boundary(LONGEST_BODY)];
+        // Not within a code span, which would set its mention free.
+        let outside = |(at, _): &(usize, &str)| most[..*at].matches('`').count().is_multiple_of(2);
+        let gap = || most.rmatch_indices([' ', '`']).find(outside).map(|(at, _)| at);
+        let cut = most.rfind('\n').filter(|at| *at > LONGEST_BODY / 2).or_else(gap);
+        let cut = cut.filter(|at| *at > 0 && most.len() < rest.len()).unwrap_or(most.len());
+        posts.push(format!("<!-- ouroboros {key}/{} -->\n{}", posts.len() + 1, &rest[..cut]));
+        rest = &rest[cut..];
+    }
+    posts
+}
+
+/// What tells one post from every other. Only the first line counts, which no Seed can write.
+pub fn marker(post: &str) -> &str {
+    post.lines().next().unwrap_or_default().trim_end()
+}
+
+fn title(kind: &str, text: &str) -> String {
+    format!("[{kind}] {}", text::headline(text, 100).replace('@', "@\u{200b}"))
+}
+
+fn body(heading: &str, opening: &str, sections: &Sections<'_>) -> String {
+    let mut body = format!("## {heading}\n\n{}\n", literal(opening));
+    for (heading, items) in sections.iter().filter(|(_, items)| !items.is_empty()) {
+        let _ = writeln!(body, "\n## {heading}\n");
+        let mark = if heading.ends_with("Criteria") { "- [ ]" } else { "-" };
+        for item in items {
+            let _ = writeln!(body, "{mark} {}", literal(item));
+        }
+    }
+    body
+}
+
+/// Markdown that shows `text` as it is. A backslash stops neither a mention nor a reference; code does.
+fn literal(text: &str) -> String {
+    let special = regex!(
+        r"(`[^`\n]+`)|(@[\w/-]+|(?:#|(?i:\bGH-))\d+|https?://[^\s`]+)|[\\`*_\[\]<>|~#&$\n]|^[-+=]|^\d+[.)]|:[\w+-]+:"
+    );
+    let (mut shown, mut from) = (String::new(), 0);
+    for found in special.captures_iter(text) {
+        let whole = found.get_match();
+        shown += &text[from..whole.start()];
+        from = whole.end();
+        if found.get(1).or(found.get(2)).is_some() {
+            let apart = if shown.ends_with('`') { "\u{200b}" } else { "" };
+            let _ = write!(shown, "{apart}`{}`", whole.as_str().trim_matches('`'));
+            continue;
+        }
+        for c in whole.as_str().chars() {
+            match c {
+                '\n' => shown += "<br>",
+                '`' => shown += "&#96;",
+                c if c.is_ascii_punctuation() => shown.extend(['\\', c]),
+                c => shown.push(c),
+            }
+        }
+    }
+    shown + &text[from..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_stays_text_and_calls_nobody() {
+        for (text, expected) in [
+            ("ask @ann, fixes #12", "ask `@ann`, fixes `#12`"),
+            ("a|b <!-- *c* -->\n# d", r"a\|b \<!-- \*c\* --\><br>\# d"),
+            ("`@Test`@org/team", "`@Test`\u{200b}`@org/team`"),
+            ("1. a ` @ann", "1\\. a &#96; `@ann`"),
+        ] {
+            assert_eq!(literal(text), expected);
+        }
+    }
+
+    #[test]
+    fn a_long_body_is_cut_into_posts_that_lose_nothing() {
+        let body = literal(&"한 `a @ann b` ".repeat(20_000));
+        let posts = posts("k", &body);
+        let pieces: Vec<_> = posts.iter().map(|post| post.split_once('\n').unwrap().1).collect();
+        assert_eq!(pieces.concat(), body);
+        assert!(posts.iter().all(|post| post.len() < 65_536 && post.matches('`').count() % 2 == 0));
+    }
+}

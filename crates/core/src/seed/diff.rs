@@ -1,0 +1,110 @@
+//! What differs between two Seeds.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{Criterion, Seed};
+
+/// With no `before` it was added, and with no `after` removed.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Difference {
+    pub part: String,
+    pub before: Option<String>,
+    pub after: Option<String>,
+}
+
+impl Criterion {
+    /// Whether both are worked on and decided in the same way, wherever they stand in their Seeds.
+    pub fn is_same(&self, other: &Self) -> bool {
+        let essence = |criterion: &Self| {
+            let mut essence = Self { id: None, depends_on: None, ..criterion.clone() };
+            essence.semantic_ac_key.clear();
+            essence.kept.remove("from");
+            essence
+        };
+        self.description == other.description && essence(self) == essence(other)
+    }
+}
+
+impl Seed {
+    /// How `child` differs from this Seed. Metadata does not count.
+    pub fn diff(&self, child: &Self) -> Vec<Difference> {
+        let mut all = Vec::new();
+        self.diff_criteria(child, &mut all);
+        let [before, after] = [self, child].map(|seed| {
+            let mut parts = json!(seed);
+            parts["ontology_schema"] =
+                format!("{}: {}", seed.ontology_schema.name, seed.ontology_schema.description)
+                    .into();
+            let fields = seed.ontology_schema.fields.iter();
+            parts["ontology field"] =
+                fields.map(|f| format!("{} ({}): {}", f.name, f.kind, f.description)).collect();
+            parts
+        });
+        for key in
+            keys(&before, &after).filter(|key| !["acceptance_criteria", "metadata"].contains(key))
+        {
+            compare(key, &before[key], &after[key], &mut all);
+        }
+        all
+    }
+
+    fn diff_criteria(&self, child: &Self, all: &mut Vec<Difference>) {
+        let mut old: Vec<_> = self.criteria().collect();
+        let mut take = |matches: &dyn Fn(usize, &Criterion) -> bool| {
+            old.iter().position(|(n, old)| matches(*n, old)).map(|at| old.remove(at).1)
+        };
+        let mut pairs: Vec<_> = child
+            .criteria()
+            .map(|(n, new)| (n, new, take(&|_, old| old.description == new.description)))
+            .collect();
+        for (number, new, earlier) in pairs.iter_mut().filter(|(.., earlier)| earlier.is_none()) {
+            *earlier =
+                take(&|n, old| if new.id.is_some() { old.id == new.id } else { n == *number });
+        }
+        for (number, new, earlier) in pairs {
+            let part = format!("criterion {number}");
+            let Some(earlier) = earlier else {
+                all.push(Difference { part, before: None, after: Some(new.description.clone()) });
+                continue;
+            };
+            let (before, after) = (json!(earlier), json!(new));
+            for key in keys(&before, &after).filter(|key| *key != "semantic_ac_key") {
+                compare(&format!("{part}, {key}"), &before[key], &after[key], all);
+            }
+        }
+        all.extend(old.into_iter().map(|(number, removed)| Difference {
+            part: format!("criterion {number}"),
+            before: Some(removed.description.clone()),
+            after: None,
+        }));
+    }
+}
+
+fn keys<'a>(before: &'a Value, after: &'a Value) -> impl Iterator<Item = &'a str> {
+    let of = |value: &'a Value| value.as_object().into_iter().flat_map(|map| map.keys());
+    of(before).chain(of(after).filter(|key| before.get(key).is_none())).map(String::as_str)
+}
+
+fn compare(part: &str, before: &Value, after: &Value, all: &mut Vec<Difference>) {
+    let shown = |value: &Value| {
+        (!value.is_null()).then(|| value.as_str().map_or_else(|| value.to_string(), String::from))
+    };
+    let mut differ = |before: &Value, after: &Value| {
+        all.push(Difference { part: part.into(), before: shown(before), after: shown(after) });
+    };
+    if before.is_array() || after.is_array() {
+        let [before, after] =
+            [before, after].map(|list| list.as_array().map_or(&[][..], Vec::as_slice));
+        before
+            .iter()
+            .filter(|item| !after.contains(item))
+            .for_each(|item| differ(item, &Value::Null));
+        after
+            .iter()
+            .filter(|item| !before.contains(item))
+            .for_each(|item| differ(&Value::Null, item));
+    } else if before != after {
+        differ(before, after);
+    }
+}
