@@ -2,6 +2,7 @@
 
 mod api;
 mod builtin;
+mod chat;
 mod fault;
 mod host;
 pub mod mcp;
@@ -16,6 +17,7 @@ use ouroboros_core::usage::Usage;
 use ouroboros_workspace::{End, Env, Finished, Job, Mechanism, Policy, Sandbox};
 
 pub use self::api::{Api, PROVIDERS, Provider};
+pub use self::chat::{Handoff, Mailbox};
 pub use self::fault::{Fault, Trouble};
 pub use self::host::{HOSTS, Host};
 
@@ -30,6 +32,8 @@ pub enum Agent {
     Command(Vec<String>),
     /// As a worker, it gets our own tools.
     Api(Api),
+    /// Whichever agent is calling the MCP server. It is not confined.
+    Chat(Mailbox),
 }
 
 /// A call that needs no tools.
@@ -77,6 +81,8 @@ impl Room<'_> {
 }
 
 impl Agent {
+    pub const CHAT: &str = "the chat's own agent";
+
     pub fn name(&self) -> String {
         match self {
             Self::Host { host, model: None, .. } => host.title.into(),
@@ -85,6 +91,7 @@ impl Agent {
                 let program = argv.first().and_then(|program| Path::new(program).file_name());
                 format!("the command `{}`", program.unwrap_or_default().display())
             }
+            Self::Chat(_) => Self::CHAT.into(),
             Self::Api(api) => format!("{}/{}", api.provider.name, api.model),
         }
     }
@@ -93,13 +100,18 @@ impl Agent {
     pub fn vendor(&self) -> Option<&str> {
         match self {
             Self::Host { host, .. } => Some(host.vendor),
-            Self::Command(_) => None,
+            Self::Command(_) | Self::Chat(_) => None,
             Self::Api(api) => api.vendor(),
         }
     }
 
     pub fn reports_tokens(&self) -> bool {
-        !matches!(self, Self::Command(_))
+        !matches!(self, Self::Command(_) | Self::Chat(_))
+    }
+
+    /// Whatever it is told, the worker may know too.
+    pub fn is_chat(&self) -> bool {
+        matches!(self, Self::Chat(_))
     }
 
     pub fn reports_cost(&self) -> bool {
@@ -110,6 +122,7 @@ impl Agent {
         let Question { role, instructions, input, .. } = question;
         let whole = || format!("{instructions}\n\n{input}");
         let asked = match self {
+            Self::Chat(mailbox) => mailbox.hand_off(role, whole(), None, room.timeout).await,
             Self::Api(api) => api.ask(question, room.timeout).await,
             Self::Command(argv) => run(argv.clone(), None, role, whole(), &room, &mut |_| {}).await,
             Self::Host { host, program, model } => {
@@ -133,6 +146,20 @@ impl Agent {
     ) -> Result<Reply, Fault> {
         let mut spent = Usage::unknown();
         let worked = match self {
+            Self::Chat(mailbox) => {
+                let (real, seen) = room
+                    .policy
+                    .checkout
+                    .clone()
+                    .map(|mount| (mount.source, mount.target))
+                    .unwrap_or_default();
+                let within = room.policy.cwd.as_ref().and_then(|cwd| cwd.strip_prefix(seen).ok());
+                let directory = real
+                    .components()
+                    .chain(within.into_iter().flat_map(Path::components))
+                    .collect();
+                mailbox.hand_off("worker", prompt, Some(directory), room.timeout).await
+            }
             Self::Api(api) => {
                 spent = Usage::default();
                 builtin::work(api, prompt, &room, &mut spent, on_activity).await
@@ -161,6 +188,10 @@ impl Agent {
         // A refusal may quote the key that it refused.
         *trouble.message_mut() = room.redactor.redact(trouble.message_mut());
         let way_on = match (&trouble, self) {
+            (_, Self::Chat(_)) => {
+                "Resume it from a chat that has the MCP server, or choose another `--runtime`."
+                    .into()
+            }
             (Trouble::Unauthorized(_), Self::Host { host, .. }) => host.log_in.into(),
             (Trouble::Unauthorized(_), Self::Api(api)) => {
                 format!("Check {}.", api.provider.key_variable)

@@ -173,7 +173,9 @@ impl Terms {
     }
 
     pub fn add(&mut self, action: Action) {
-        let id = format!("{}.{}", self.number, self.checks.len() + 1);
+        // Not by the count: one in between may have been dropped.
+        let last = self.checks.last().and_then(|check| check.id.rsplit('.').next()?.parse().ok());
+        let id = format!("{}.{}", self.number, last.unwrap_or(0_usize) + 1);
         self.checks.push(Check { id, action });
     }
 }

@@ -7,13 +7,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::consensus::Consensus;
 use crate::contract::{Contract, Dispute};
+use crate::evolution::{Aid, Course, Generation, Heritage, Rewind};
 use crate::interview::{Answer, Goal, Request, Round};
 use crate::limits::Limits;
 use crate::mechanical::Project;
 use crate::outcome::Outcome;
 use crate::plan::Plan;
 use crate::product::Product;
-use crate::qa::Review;
+use crate::qa::{Review, Submission};
 use crate::routing::{Experience, Route};
 use crate::seed::{Finding, Seed};
 use crate::usage::Usage;
@@ -76,6 +77,14 @@ events! {
     Applied(Applied),
     ModelReplied(ModelReply),
     Reviewed(Review),
+    CourseSet(Course),
+    Conceived(Conception),
+    Inherited(Heritage),
+    GenerationEnded(Generation),
+    Reopened(Reopened),
+    Rewound(Rewind),
+    ErrandSet(Errand),
+    ErrandDone(ErrandResult),
     Stopped(Stop),
 }
 
@@ -177,6 +186,9 @@ pub struct Options {
     pub attempts: usize,
     /// How many a rejected run may have in all.
     pub generations: usize,
+    /// The name that the user gave its lineage.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lineage: Option<String>,
     pub limits: Limits,
     /// Settings that were given as flags, and that a resume must be given too.
     pub overrides: BTreeMap<String, String>,
@@ -228,6 +240,9 @@ pub struct Attempt {
     pub agent: String,
     /// Absent when routing is off.
     pub route: Option<Route>,
+    /// The persona that it was given, when earlier attempts were stuck.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub aid: Option<Aid>,
     /// Why the worker did not finish, if it did not.
     pub cut_short: Option<String>,
     /// The files as the worker left them.
@@ -243,6 +258,9 @@ pub struct Candidate {
     pub contributions: Vec<Contribution>,
     /// Criteria whose work is not in the commit, each with the reason.
     pub undone: Vec<(usize, String)>,
+    /// Authored checks that a worker has been shown.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub revealed: Vec<String>,
 }
 
 /// The commits between which some criteria were worked on.
@@ -269,6 +287,21 @@ pub struct Evaluated {
     pub evaluation: Evaluation,
 }
 
+/// What Wonder and Reflect gave a generation.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Conception {
+    pub parent: Option<usize>,
+    pub questions: Vec<String>,
+    pub similarity: Option<f64>,
+    pub advice: String,
+}
+
+/// A person has asked for a generation's verdict to be drawn again.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reopened {
+    pub generation: usize,
+}
+
 /// A person's own word.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Acceptance {
@@ -289,6 +322,28 @@ pub struct ModelReply {
     /// Absent when the reply could not be used; it was paid for all the same.
     pub reply: Option<serde_json::Value>,
     pub usage: Usage,
+}
+
+/// A short piece of work that a process of its own is to do.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Errand {
+    pub chore: Chore,
+    pub overrides: BTreeMap<String, String>,
+}
+
+/// `turns` is how many answers the interview had, which tells one round from the next.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Chore {
+    Round { interview: String, turns: usize },
+    Close { interview: String, turns: usize, goal: Option<String>, force: bool },
+    Review(Submission),
+    Drift { alignment: Submission, constraint: f64, ontology: f64 },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ErrandResult {
+    pub value: serde_json::Value,
 }
 
 /// A process lets go of a workflow.

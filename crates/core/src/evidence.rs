@@ -165,6 +165,12 @@ pub fn assess(terms: &Terms, observed: &[Observed]) -> Assessment {
     }
 }
 
+impl Evidence {
+    pub fn is_met(self) -> bool {
+        !matches!(self, Self::Failed | Self::Unverified)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::Evidence::{Failed, Held, Proved, Unverified};

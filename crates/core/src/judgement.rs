@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::drift::Drift;
 use crate::evidence::{Assessment, Evidence, Gap};
-use crate::seed::Seed;
+use crate::evolution::share;
+use crate::seed::{Field, Seed};
 
 pub const PASS: f64 = 0.8;
 
@@ -97,18 +98,21 @@ impl Judgement {
         }
     }
 
-    pub fn drift(&self, seed: &Seed) -> Drift {
-        #[expect(clippy::cast_precision_loss, reason = "a Seed's lists are short")]
-        let share = |part: usize, whole: usize| part.min(whole) as f64 / whole.max(1) as f64;
+    /// Of work on `seed` from `first`, the Seed that its lineage began with.
+    pub fn drift(&self, seed: &Seed, first: &Seed) -> Drift {
         let broken: BTreeSet<_> = self.broken_constraints.iter().map(|b| b.number).collect();
-        let fields = &seed.ontology_schema.fields;
-        let missing = fields.iter().filter(|field| {
+        let (own, now) = (&first.ontology_schema.fields, &seed.ontology_schema.fields);
+        let has =
+            |fields: &[Field], field: &Field| fields.iter().any(|other| other.name == field.name);
+        let is_missing = |field: &Field| {
             self.missing_concepts.iter().any(|name| name.eq_ignore_ascii_case(&field.name))
-        });
+        };
+        let lost = own.iter().filter(|field| !has(now, field) || is_missing(field)).count();
+        let gained = now.iter().filter(|field| !own.is_empty() && !has(own, field)).count();
         Drift::new(
             1.0 - self.goal_alignment,
             share(broken.len(), seed.constraints.len()),
-            share(missing.count(), fields.len()),
+            share(lost + gained, own.len() + gained),
         )
     }
 
@@ -181,7 +185,8 @@ mod tests {
         let mut judgement = judgement("met", true, 1.0);
         judgement.broken_constraints.push(Breach { number: 2, reason: String::new() });
         judgement.missing_concepts = vec!["title".into(), "invented".into()];
-        let drift = judgement.drift(&Seed::parse(source.as_bytes()).unwrap());
+        let seed = Seed::parse(source.as_bytes()).unwrap();
+        let drift = judgement.drift(&seed, &seed);
         assert_eq!(drift, Drift::new(0.2, 0.5, 0.5));
     }
 }

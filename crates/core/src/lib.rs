@@ -7,6 +7,7 @@ pub mod document;
 pub mod drift;
 pub mod event;
 pub mod evidence;
+pub mod evolution;
 pub mod import;
 pub mod interview;
 pub mod judgement;

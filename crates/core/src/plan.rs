@@ -71,6 +71,29 @@ impl Plan {
         Ok(plan)
     }
 
+    /// Only the `open` criteria of a plan that has one in each unit, up to `size` to a unit.
+    #[must_use]
+    pub fn only(mut self, open: &[usize], size: usize) -> Self {
+        self.units.retain(|unit| open.contains(&unit.criteria[0]));
+        let number =
+            |old: &usize| Some(self.units.iter().position(|unit| unit.number == *old)? / size + 1);
+        let unit = |(n, parts): (usize, &[Unit])| {
+            let needs = parts.iter().flat_map(|part| &part.needs).filter_map(number);
+            let follows = n > 1 && parts.iter().any(|part| part.after.is_some());
+            Unit {
+                number: n,
+                criteria: parts.iter().map(|part| part.criteria[0]).collect(),
+                needs: needs
+                    .filter(|need| *need != n)
+                    .collect::<BTreeSet<_>>()
+                    .into_iter()
+                    .collect(),
+                after: follows.then_some(n - 1),
+            }
+        };
+        Self { units: (1..).zip(self.units.chunks(size)).map(unit).collect() }
+    }
+
     /// For each unit, the longest chain of units that it builds on.
     pub fn depths(&self) -> Vec<usize> {
         self.units.iter().fold(Vec::new(), |mut depths, unit| {

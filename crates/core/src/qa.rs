@@ -35,6 +35,18 @@ pub struct Review {
     pub suggestions: Vec<String>,
 }
 
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Submission {
+    pub artifact: String,
+    pub kind: String,
+    pub bar: String,
+    pub reference: Option<String>,
+    pub seed: Option<String>,
+    pub pass_threshold: f64,
+    /// Groups the rounds of one revision.
+    pub session: Option<String>,
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -9,8 +9,14 @@ use crate::{Engine, Error, Report, Result};
 
 impl Engine {
     /// Records the acceptance, and gives the verdict that follows.
-    pub async fn accept(&self, id: &str, mut acceptance: Acceptance) -> Result<Report> {
-        let session = self.session(&self.run_id(id)?)?;
+    pub async fn accept(&self, id: &str, acceptance: Acceptance) -> Result<Report> {
+        self.record_acceptance(id, acceptance)?;
+        self.resume(id, Limits::default()).await
+    }
+
+    /// The verdict follows when the run is next resumed.
+    pub fn record_acceptance(&self, id: &str, mut acceptance: Acceptance) -> Result<()> {
+        let session = self.session(&self.run_id(id)?)?.kept()?;
         let history = session.history()?;
         let Some(Evaluated { evaluation, .. }) = history.last() else {
             return Err(Error::unfinished(id));
@@ -43,7 +49,7 @@ impl Engine {
             }
         }
         acceptance.note = acceptance.note.map(|note| self.settings.redactor.redact(&note));
-        session.note(acceptance)?;
-        self.finish(session, Limits::default()).await
+        session.reopen()?;
+        session.note(acceptance)
     }
 }

@@ -10,7 +10,7 @@ use crate::{Engine, Error, Result};
 impl Engine {
     /// Brings a run's candidate into the project's folder. Work that is not approved needs `force`.
     pub fn apply(&self, id: &str, force: bool) -> Result<Applied> {
-        let session = self.session(&self.run_id(id)?)?;
+        let session = self.session(&self.run_id(id)?)?.kept()?;
         session.candidate()?;
         let verdict = session.history()?.last::<Evaluated>().map(|evaluated| evaluated.verdict);
         if verdict != Some(Verdict::Approved) && !force {

@@ -4,9 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use ouroboros_core::document::Problem;
-use ouroboros_core::event::{
-    Bounds, Graded, Mission, Options, Start, Stint, Stop, Stopping, WrittenSeed,
-};
+use ouroboros_core::event::{Bounds, Graded, Mission, Options, Start, Stint, Stop, WrittenSeed};
 use ouroboros_core::interview::{Manner, Question, Round, Stakes, Transcript};
 use ouroboros_core::ledger::{Entry, Section};
 use ouroboros_core::limits::Limits;
@@ -43,10 +41,6 @@ pub struct AutoReport {
     pub stopped: Option<String>,
     #[serde(skip)]
     pub run: Option<Report>,
-}
-
-pub fn is_auto(id: &str) -> bool {
-    id.starts_with(KIND)
 }
 
 impl AutoReport {
@@ -123,15 +117,8 @@ impl Engine {
         let history = session.history()?;
         let limits =
             limits.or(history.last::<Stint>().map_or(mission.options.limits, |stint| stint.limits));
-        self.forget_cancellation(&session.id);
         session.note(Stint { limits })?;
-        let ended = tokio::select! {
-            biased;
-            ended = Box::pin(self.pursue_mission(&session, mission, limits)) => ended,
-            stop = self.watch(&session) => Err(stop),
-        };
-        session.conclude(ended)?;
-        session.note(Stop { cause: String::new(), kind: Stopping::Completed })?;
+        self.attend(&session, self.pursue_mission(&session, mission, limits)).await?;
         drop(session);
         self.auto_report(id)
     }

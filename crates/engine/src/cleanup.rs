@@ -33,7 +33,7 @@ impl Engine {
         let mut all = Vec::new();
         for id in self.journal.sessions(KIND)? {
             let swept = match self.session(&id) {
-                Ok(session) => self.sweep(&session.history()?, sweep)?,
+                Ok(_held) => self.sweep(&self.journal.family(&id)?, sweep)?,
                 Err(Error::Input(_)) => {
                     Swept { session_id: id, removed: vec![], kept: Some("it is running") }
                 }
@@ -70,7 +70,8 @@ impl Engine {
             kept = if repository.is_checked_out(&branch(id))? {
                 Some("its branch is checked out")
             } else {
-                only_copy(history, &repository, base, &tip).filter(|_| !force)
+                only_copy(State::of(history), &self.kept_history(id)?, &repository, base, &tip)
+                    .filter(|_| !force)
             };
             if kept.is_none() {
                 let refs = [format!("refs/ouroboros/{id}/"), format!("refs/heads/{}", branch(id))];
@@ -85,7 +86,12 @@ impl Engine {
             .map(|record| Timestamp::now().duration_since(record.at).unsigned_abs());
         if kept.is_none() && older_than.is_some_and(|most| age >= Some(most)) {
             take("history", &|| {
-                for path in [self.evidence_folder(id), self.log_path(id), self.lock_path(id)] {
+                for path in [
+                    self.evidence_folder(id),
+                    self.log_path(id),
+                    self.activity_path(id),
+                    self.lock_path(id),
+                ] {
                     remove(&path)?;
                 }
                 Ok(self.journal.forget(id)?)
@@ -102,6 +108,7 @@ impl Engine {
 
 /// Why removing the branch could lose something.
 fn only_copy(
+    state: State,
     history: &History,
     repository: &Repository,
     base: &Base,
@@ -111,9 +118,7 @@ fn only_copy(
         *tip != base.commit && repository.merge_base("HEAD", tip).is_ok_and(|common| common == tip);
     match history.last::<Candidate>() {
         _ if is_merged => None,
-        _ if !matches!(State::of(history), State::Completed | State::Cancelled) => {
-            Some("it can be resumed")
-        }
+        _ if !matches!(state, State::Completed | State::Cancelled) => Some("it can be resumed"),
         Some(candidate) if candidate.commit != tip => Some("its branch has commits of yours"),
         _ if history.last::<Applied>().is_some() || *tip == base.commit => None,
         _ => Some("its work is not applied"),

@@ -39,19 +39,13 @@ impl Engine {
         if State::of(&history) != State::Completed {
             self.vet_limits(&limits, options.checks_only)?;
             let (mut spent, time) = options.spent_before.unwrap_or_default();
+            let history = self.journal.family(&session.id)?;
             spent += history.usage();
             session.meter =
                 Meter::new(&session.id, spent, time + history.active_time(), limits).into();
             drop(history);
-            self.forget_cancellation(&session.id);
             session.note(Stint { limits })?;
-            let ended = tokio::select! {
-                biased;
-                evaluated = Box::pin(drive(&session)) => evaluated.map(drop),
-                stop = self.watch(&session) => Err(stop),
-            };
-            session.conclude(ended)?;
-            session.note(Stop { cause: String::new(), kind: Stopping::Completed })?;
+            self.attend(&session, session.evolve()).await?;
         }
         let id = session.id.clone();
         drop(session);
@@ -85,8 +79,26 @@ impl Engine {
         Ok(())
     }
 
+    /// Does `work` where it can be watched and cancelled, and records how it ended.
+    pub(crate) async fn attend<T>(
+        &self,
+        session: &Session<'_>,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        let _ = fs_err::remove_file(self.cancellation(&session.id));
+        self.broadcast(&session.id);
+        let ended = tokio::select! {
+            biased;
+            ended = Box::pin(work) => ended,
+            stop = self.watch(session) => Err(stop),
+        };
+        let result = session.conclude(ended)?;
+        session.note(Stop { cause: String::new(), kind: Stopping::Completed })?;
+        Ok(result)
+    }
+
     /// Ends only when the run must stop, whatever it is doing.
-    pub(crate) async fn watch(&self, session: &Session<'_>) -> Error {
+    async fn watch(&self, session: &Session<'_>) -> Error {
         loop {
             tokio::time::sleep(POLL).await;
             if let Ok(reason) = fs_err::read_to_string(self.cancellation(&session.id)) {
@@ -102,10 +114,6 @@ impl Engine {
     /// A file, not a signal: the process that has the run may have others too.
     fn cancellation(&self, id: &str) -> PathBuf {
         self.lock_path(id).with_extension("cancel")
-    }
-
-    pub(crate) fn forget_cancellation(&self, id: &str) {
-        let _ = fs_err::remove_file(self.cancellation(id));
     }
 
     /// Stops a run, wherever it is running, and returns once its processes have ended.
@@ -130,16 +138,6 @@ impl Engine {
         Ok(())
     }
 
-    /// The whole id of a run, or of an `auto`.
-    pub fn job_id(&self, typed: &str) -> Result<String> {
-        if crate::is_auto(typed) { self.auto_id(typed) } else { self.run_id(typed) }
-    }
-
-    /// Where the session with this whole id stands.
-    pub fn state(&self, id: &str) -> Result<State> {
-        Ok(if self.is_running(id) { State::Running } else { State::of(&self.journal.history(id)?) })
-    }
-
     /// Waits until no process has the run, or until `patience` is over.
     pub async fn wait(&self, id: &str, patience: Option<Duration>) -> Result<()> {
         let (id, began) = (self.job_id(id)?, std::time::Instant::now());
@@ -153,15 +151,27 @@ impl Engine {
     pub async fn replay(&self, id: &str) -> Result<Replay> {
         let mut session = self.session(&self.run_id(id)?)?;
         let history = session.history()?;
-        if State::of(&history) != State::Completed || history.last::<Evaluated>().is_none() {
+        let lineage = self.lineage(&session.id)?;
+        let executed = lineage.generations.iter().filter(|g| g.verdict.is_some()).map(|g| g.number);
+        let kept = lineage.best().map_or(1, |best| best.number);
+        if State::of(&history) != State::Completed
+            || session.generation(kept).history()?.last::<Evaluated>().is_none()
+        {
             return Err(Error::unfinished(&session.id));
         }
         session.replaying = true;
-        let (verdict, divergence) = match Box::pin(drive(&session)).await {
-            Ok(evaluated) => (Some(evaluated.verdict), None),
-            Err(Error::Diverged(divergence)) => (None, Some(divergence)),
-            Err(error) => return Err(error),
-        };
+        let (mut verdict, mut divergence) = (None, None);
+        for number in executed.filter(|number| *number != kept).chain([kept]) {
+            match Box::pin(drive(&session.generation(number))).await {
+                Ok(evaluated) => verdict = Some(evaluated.verdict),
+                Err(Error::Diverged(found)) => {
+                    (verdict, divergence) = (None, Some(found));
+                    break;
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        let history = self.journal.family(&session.id)?;
         let steps = history.records.iter().filter(|record| record.step.is_some()).count();
         Ok(Replay { session_id: history.session, steps, verdict, divergence })
     }

@@ -5,11 +5,14 @@ mod apply;
 mod auto;
 mod cleanup;
 mod control;
+mod errand;
 mod error;
 mod evaluate;
+mod evolve;
 mod folder;
 mod github;
 mod interview;
+mod job;
 mod meter;
 mod model;
 mod prompts;
@@ -24,34 +27,40 @@ mod settings;
 mod specs;
 mod status;
 mod trace;
+mod unstuck;
 mod verify;
 
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use ouroboros_core::verdict::Confinement;
 use ouroboros_journal::Journal;
 use ouroboros_workspace::{Finished, Job, Policy, Sandbox};
 
-pub use self::auto::{AutoReport, is_auto};
+pub use self::auto::AutoReport;
 pub use self::cleanup::{Sweep, Swept};
 pub use self::control::Replay;
+pub use self::errand::ErrandReport;
 pub use self::error::{Error, Result};
+pub use self::evolve::{GenerationLine, LineageReport};
 pub use self::interview::{
     Account, Brief, Chapter, Interview, InterviewSummary, Origin, Reply, Standing, WrittenProduct,
 };
+pub use self::job::JobKind;
 pub use self::prompts::Profile;
 use self::prompts::Prompts;
 pub use self::publish::{Posted, Published};
-pub use self::qa::Submission;
 pub use self::receipt::{Receipt, Recheck};
 pub use self::run::{Order, Preview};
 pub use self::seeds::{Amendment, review_in};
 pub use self::settings::{Cast, Part, Settings};
 pub use self::specs::import_spec;
-pub use self::status::{AttemptLine, CriterionLine, NewTest, Report, Spend, StageLine, State};
+pub use self::status::{
+    AttemptLine, CriterionLine, NewTest, ProjectReport, Report, Spend, StageLine, State,
+};
+pub use self::unstuck::{Advice, Impasse, Outlook};
 
 /// What a workflow is doing, for whoever is watching.
 #[derive(Debug, Clone, Copy)]
@@ -70,6 +79,8 @@ pub struct Engine {
     prompts: Prompts,
     sandbox: OnceLock<Sandbox>,
     watcher: Watcher,
+    /// The files through which other processes see what this one is doing.
+    listeners: Mutex<Vec<std::fs::File>>,
 }
 
 impl Engine {
@@ -84,7 +95,14 @@ impl Engine {
         })?;
         let journal = Journal::open(&settings.state.join("journal.db"))?;
         let prompts = Prompts::new(settings.agents_folder.clone());
-        Ok(Self { settings, journal, prompts, sandbox: OnceLock::new(), watcher })
+        Ok(Self {
+            settings,
+            journal,
+            prompts,
+            sandbox: OnceLock::new(),
+            watcher,
+            listeners: Mutex::default(),
+        })
     }
 
     pub fn confinement(&self) -> Confinement {
@@ -100,6 +118,11 @@ impl Engine {
             enforced: those(true),
             not_enforced: those(false),
         }
+    }
+
+    /// Whether the chat's own agent plays this part.
+    pub fn is_chat(&self, part: Part) -> bool {
+        self.settings.cast.agent(part).is_ok_and(ouroboros_agents::Agent::is_chat)
     }
 
     fn sandbox(&self) -> &Sandbox {
@@ -120,10 +143,16 @@ impl Engine {
     }
 
     fn phase(&self, name: &str) {
-        (self.watcher)(Progress::Phase(name));
+        self.tell(Progress::Phase(name));
     }
 
     fn say(&self, step: impl AsRef<str>) {
-        (self.watcher)(Progress::Step(step.as_ref()));
+        self.tell(Progress::Step(step.as_ref()));
+    }
+
+    fn tell(&self, progress: Progress<'_>) {
+        let (Progress::Phase(line) | Progress::Step(line) | Progress::Activity(line)) = progress;
+        self.air(line);
+        (self.watcher)(progress);
     }
 }

@@ -9,6 +9,8 @@ use ouroboros_core::usage::Usage;
 
 use crate::{Error, Result};
 
+pub(crate) const REACHED: &str = "the run has reached";
+
 pub(crate) struct Meter {
     id: String,
     pub(crate) limits: Limits,
@@ -56,7 +58,7 @@ impl Meter {
     fn pause_at(&self, spent: &Usage) -> Result<()> {
         let Some(reached) = self.limits.reached(self.elapsed(), spent) else { return Ok(()) };
         let way_on = format!("Go on with `ouroboros resume {} {}`.", self.id, reached.raise);
-        Err(Error::Paused(Problem::new(format!("the run has reached {}", reached.limit), way_on)))
+        Err(Error::Paused(Problem::new(format!("{REACHED} {}", reached.limit), way_on)))
     }
 
     fn elapsed(&self) -> Duration {

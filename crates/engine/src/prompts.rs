@@ -23,7 +23,8 @@ macro_rules! embedded {
 
 static ROLES: &[(&str, &str)] = embedded!("prompts":
     "advocate", "arbiter", "chair", "check-author", "devils-advocate", "dossier", "interviewer",
-    "judge", "planner", "product-writer", "reviewer", "seed-writer", "transcript", "voter", "worker",
+    "judge", "planner", "product-writer", "reviewer", "seed-writer", "transcript", "unstuck", "voter",
+    "findings", "reflect", "wonder", "worker",
 );
 
 static AGENTS: &[(&str, &str, &str)] = embedded!("agents":

@@ -1,26 +1,14 @@
 //! A one-shot check of a text against a quality bar.
 
-use ouroboros_core::qa::{Quality, Review};
+use ouroboros_core::qa::{Quality, Review, Submission};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use crate::model::{Ask, fraction};
 use crate::session::new_id;
 use crate::{Engine, Error, Part, Result};
 
 const MOST_BYTES: usize = 400_000;
-
-#[derive(Debug, Serialize)]
-pub struct Submission {
-    pub artifact: String,
-    pub kind: String,
-    pub bar: String,
-    pub reference: Option<String>,
-    pub seed: Option<String>,
-    pub pass_threshold: f64,
-    /// Groups the rounds of one revision.
-    pub session: Option<String>,
-}
 
 #[derive(Deserialize, JsonSchema)]
 struct Appraisal {

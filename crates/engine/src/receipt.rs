@@ -75,7 +75,7 @@ impl Receipt {
 
 impl Engine {
     pub fn receipt(&self, id: &str) -> Result<Receipt> {
-        let history = self.history(id)?;
+        let history = self.kept_history(id)?;
         let parts = || {
             Some((
                 history.last::<Start>()?,
@@ -132,6 +132,7 @@ impl Engine {
             settings: self.settings.clone(),
             sandbox: self.sandbox().clone().into(),
             watcher: self.watcher.clone(),
+            listeners: <_>::default(),
         };
         let order = Order {
             seed: receipt.seed.clone(),

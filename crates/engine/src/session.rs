@@ -1,6 +1,7 @@
 //! One workflow's place in the journal. Starting, resuming and replaying are one path through it.
 
 use std::fs::{File, TryLockError};
+use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,11 +20,14 @@ use crate::{Engine, Error, Result};
 pub(crate) struct Session<'a> {
     pub(crate) engine: &'a Engine,
     pub(crate) id: String,
+    /// The run that it is a generation of, and which. Any other session is its own first.
+    pub(crate) run: String,
+    pub(crate) number: usize,
     pub(crate) meter: Arc<Meter>,
     /// No effect may run, and nothing may be written.
     pub(crate) replaying: bool,
     /// Held by the kernel, so that it is given up however the process ends.
-    _lock: File,
+    lock: Arc<File>,
 }
 
 /// A new id such as `orch_0123456789ab`.
@@ -31,14 +35,25 @@ pub(crate) fn new_id(prefix: &str, digits: usize) -> String {
     format!("{prefix}{}", &uuid::Uuid::new_v4().simple().to_string()[..digits])
 }
 
+pub(crate) fn generation_id(run: &str, number: usize) -> String {
+    if number == 1 { run.into() } else { format!("{run}/{number}") }
+}
+
 impl Engine {
     pub(crate) fn session(&self, id: &str) -> Result<Session<'_>> {
         fs_err::create_dir_all(self.settings.state.join("locks"))?;
-        let lock = fs_err::File::create(self.lock_path(id))?.into_file();
+        let mut lock = fs_err::OpenOptions::new()
+            .create(true)
+            .append(true)
+            .open(self.lock_path(id))?
+            .into_file();
         // `status` holds the lock for a moment, to see whether anyone else does.
         for _ in 0..10 {
             match lock.try_lock() {
                 Ok(()) => {
+                    // By which its handoffs are found.
+                    lock.set_len(0)?;
+                    lock.write_all(std::process::id().to_string().as_bytes())?;
                     let meter =
                         Meter::new(id, Usage::default(), Duration::ZERO, Limits::default()).into();
                     return Ok(Session {
@@ -46,7 +61,9 @@ impl Engine {
                         id: id.into(),
                         meter,
                         replaying: false,
-                        _lock: lock,
+                        lock: lock.into(),
+                        run: id.into(),
+                        number: 1,
                     });
                 }
                 Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(20)),
@@ -85,6 +102,12 @@ impl Engine {
 }
 
 impl Session<'_> {
+    /// Another generation of the same run, under the same lock and limits.
+    pub(crate) fn generation(&self, number: usize) -> Self {
+        let (run, meter, lock) = (self.run.clone(), self.meter.clone(), self.lock.clone());
+        Self { id: generation_id(&run, number), run, number, meter, lock, ..*self }
+    }
+
     /// The recorded result of the step `key`; or else runs `effect`, and commits what it returns.
     pub(crate) async fn step<T: Payload>(
         &self,

@@ -49,6 +49,8 @@ pub enum Part {
     Advocate,
     DevilsAdvocate,
     Chair,
+    Wonder,
+    Reflect,
 }
 
 /// Who plays each part. A part that nobody can play is a problem only once it is needed.

@@ -1,7 +1,7 @@
 //! A run as its user sees it. No verify command, expected output or held-out case is in here.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use ouroboros_core::consensus::Consensus;
 use ouroboros_core::contract::Contract;
@@ -11,6 +11,7 @@ use ouroboros_core::event::{
     Stopping,
 };
 use ouroboros_core::evidence::Evidence;
+use ouroboros_core::evolution::Aid;
 use ouroboros_core::judgement::Judgement;
 use ouroboros_core::limits::Limits;
 use ouroboros_core::mechanical::{Kind, Standing};
@@ -20,10 +21,11 @@ use ouroboros_core::usage::Usage;
 use ouroboros_core::verdict::{
     Confinement, CriterionResult, Evaluation, Objection, Stage, TestChange, Verdict,
 };
-use ouroboros_journal::History;
+use ouroboros_journal::{History, Record};
 use serde::Serialize;
 
 use crate::run::{KIND, branch};
+use crate::session::generation_id;
 use crate::{Engine, Error, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -41,14 +43,32 @@ pub enum State {
 impl State {
     /// The state of a run that no process has.
     pub(crate) fn of(history: &History) -> Self {
-        match stop(history).map(|stop| stop.kind) {
-            Some(Stopping::Completed) => Self::Completed,
-            Some(Stopping::Paused) => Self::Paused,
-            Some(Stopping::Failed) => Self::Failed,
-            Some(Stopping::Cancelled) => Self::Cancelled,
-            None => Self::Interrupted,
+        stop(history).map_or(Self::Interrupted, |stop| stop.kind.into())
+    }
+}
+
+impl From<Stopping> for State {
+    fn from(stopping: Stopping) -> Self {
+        match stopping {
+            Stopping::Completed => Self::Completed,
+            Stopping::Paused => Self::Paused,
+            Stopping::Failed => Self::Failed,
+            Stopping::Cancelled => Self::Cancelled,
         }
     }
+}
+
+fn phase(history: &History) -> &'static str {
+    let after = |record: &Record| match &record.event {
+        Event::Delivered(_) | Event::EvaluationBegun(_) | Event::Evaluated(_) => Some("Evaluate"),
+        Event::Planned(_) => Some("Deliver"),
+        Event::ContractFrozen(_) => Some("Design"),
+        Event::Inherited(_) => Some("Define"),
+        Event::ModelReplied(reply) if reply.role == "check-author" => Some("Define"),
+        Event::ModelReplied(reply) if reply.role == "wonder" => Some("Evolve"),
+        _ => None,
+    };
+    history.records.iter().rev().find_map(after).unwrap_or("Discover")
 }
 
 /// How the last stint ended, unless something has been asked of the run since.
@@ -61,9 +81,16 @@ fn stop(history: &History) -> Option<&Stop> {
 pub struct Report {
     pub session_id: String,
     pub state: State,
+    /// Discover, Define, Design, Deliver, Evaluate, or between generations Evolve.
+    pub phase: &'static str,
     pub verdict: Option<Verdict>,
     pub branch: String,
     pub generations: usize,
+    /// The one that this report is of: the best.
+    pub kept_generation: usize,
+    pub lineage_id: String,
+    pub stop_reason: Option<String>,
+    pub way_on: Option<String>,
     pub goal: String,
     pub folder: PathBuf,
     /// The repository that has the branch, when the folder has none of its own.
@@ -94,6 +121,16 @@ pub struct Report {
 }
 
 #[derive(Debug, Serialize)]
+pub struct ProjectReport {
+    pub folder: PathBuf,
+    /// How many runs have each verdict or state.
+    pub standings: BTreeMap<String, usize>,
+    pub usage: Usage,
+    pub active_seconds: u64,
+    pub runs: Vec<Report>,
+}
+
+#[derive(Debug, Serialize)]
 pub struct CriterionLine {
     pub number: usize,
     pub description: String,
@@ -119,20 +156,23 @@ pub struct NewTest {
 
 #[derive(Debug, Serialize)]
 pub struct AttemptLine {
+    pub generation: usize,
     pub unit: usize,
     pub number: usize,
     pub criteria: Vec<usize>,
     pub agent: String,
     pub route: Option<Route>,
+    pub aid: Option<Aid>,
     pub cut_short: Option<String>,
     pub usage: Usage,
 }
 
 impl AttemptLine {
-    fn of(attempt: &Attempt) -> Self {
-        let Attempt { unit, number, criteria, agent, route, cut_short, usage, .. } =
-            attempt.clone();
-        Self { unit, number, criteria, agent, route, cut_short, usage }
+    fn of(record: &Record) -> Option<Self> {
+        let Attempt { unit, number, criteria, agent, route, cut_short, usage, aid, .. } =
+            record.event.attempt()?.clone();
+        let generation = record.step.as_ref()?.split('/').next()?.parse().unwrap_or(1);
+        Some(Self { generation, unit, number, criteria, agent, route, aid, cut_short, usage })
     }
 }
 
@@ -166,17 +206,46 @@ impl Engine {
     }
 
     /// Newest first.
+    pub fn run_ids(&self) -> Result<Vec<String>> {
+        Ok(self.journal.sessions(KIND)?)
+    }
+
+    /// What a run was started with.
+    pub fn start(&self, id: &str) -> Result<Start> {
+        self.journal.recall(id, "start")?.ok_or_else(|| Error::unfinished(id))
+    }
+
+    /// The runs in a project's folder, newest first.
+    pub fn project(&self, folder: &Path, limit: usize) -> Result<ProjectReport> {
+        let (folder, mut runs) = (self.project_folder(folder)?, Vec::new());
+        for id in self.run_ids()? {
+            if runs.len() < limit && self.start(&id)?.folder == folder {
+                runs.push(self.fold(&id)?);
+            }
+        }
+        let mut standings = BTreeMap::new();
+        for run in &runs {
+            *standings.entry(run.standing()).or_default() += 1;
+        }
+        let (usage, active_seconds) = (
+            runs.iter().map(|run| run.usage).sum(),
+            runs.iter().map(|run| run.active_seconds).sum(),
+        );
+        Ok(ProjectReport { folder, standings, usage, active_seconds, runs })
+    }
+
+    /// Newest first.
     pub fn reports(&self, limit: usize) -> Result<Vec<Report>> {
         self.journal.sessions(KIND)?.iter().take(limit).map(|id| self.fold(id)).collect()
     }
 
     /// Every event of a run, hidden checks included.
     pub fn history(&self, id: &str) -> Result<History> {
-        Ok(self.journal.history(&self.job_id(id)?)?)
+        Ok(self.journal.family(&self.job_id(id)?)?)
     }
 
     pub fn contract(&self, id: &str) -> Result<Contract> {
-        let history = self.history(id)?;
+        let history = self.kept_history(id)?;
         let of_seed = || {
             history
                 .last::<Candidate>()
@@ -190,14 +259,17 @@ impl Engine {
     fn fold(&self, id: &str) -> Result<Report> {
         // In this order, a run that ends in between is not taken for one that was killed.
         let is_running = self.is_running(id);
-        let history = &self.journal.history(id)?;
+        let (lineage, whole) = (self.lineage(id)?, &self.journal.family(id)?);
+        let kept = lineage.best().map(|best| best.number).or(lineage.head).unwrap_or(1);
+        let history = &self.journal.history(&generation_id(id, kept))?;
         let start: &Start =
             history.last().ok_or_else(|| ouroboros_journal::Error::Mismatch("start".into()))?;
         let (base, candidate) = (history.last::<Base>(), history.last::<Candidate>());
-        let state = if is_running { State::Running } else { State::of(history) };
-        let stopped = stop(history)
+        let state = if is_running { State::Running } else { State::of(whole) };
+        let stopped = stop(whole)
             .map(|stop| stop.cause.clone())
             .filter(|cause| !cause.is_empty() && !is_running);
+        let (stop_reason, way_on) = self.why_stopped(id, &lineage, state)?.unzip();
         let unchecked =
             |(number, criterion): (usize, &ouroboros_core::seed::Criterion)| CriterionLine {
                 number,
@@ -211,13 +283,18 @@ impl Engine {
         let mut report = Report {
             session_id: id.into(),
             state,
+            phase: phase(whole),
             verdict: None,
             branch: candidate.map_or_else(|| branch(id), |candidate| candidate.branch.clone()),
-            generations: 1,
+            generations: whole.all::<Start>().count(),
+            kept_generation: kept,
+            lineage_id: start.options.lineage.clone().unwrap_or_else(|| id.into()),
+            stop_reason,
+            way_on,
             goal: start.seed.goal.clone(),
             folder: start.folder.clone(),
             history: base.and_then(|base| base.history.clone()),
-            started_at: history.started_at(),
+            started_at: whole.started_at(),
             seed_hash: start.seed_hash.clone(),
             base: base.map(|base| base.commit.clone()),
             candidate: candidate.map(|candidate| candidate.commit.clone()),
@@ -232,16 +309,11 @@ impl Engine {
             removed_tests: vec![],
             new_tests: vec![],
             confinement: None,
-            usage: history.usage(),
-            spend: Spend::of(history),
-            attempts: history
-                .records
-                .iter()
-                .filter_map(|record| record.event.attempt())
-                .map(AttemptLine::of)
-                .collect(),
-            limits: history.last::<Stint>().map_or(start.options.limits, |stint| stint.limits),
-            active_seconds: history.active_time().as_secs(),
+            usage: whole.usage(),
+            spend: Spend::of(whole),
+            attempts: whole.records.iter().filter_map(AttemptLine::of).collect(),
+            limits: whole.last::<Stint>().map_or(start.options.limits, |stint| stint.limits),
+            active_seconds: whole.active_time().as_secs(),
             applied: history.last::<Applied>().is_some(),
             stopped,
         };
@@ -254,6 +326,13 @@ impl Engine {
 }
 
 impl Report {
+    /// Its verdict once it has ended, and otherwise its state.
+    pub fn standing(&self) -> String {
+        self.verdict
+            .filter(|_| self.state == State::Completed)
+            .map_or_else(|| text::name(&self.state), |verdict| text::name(&verdict))
+    }
+
     fn take(&mut self, evaluation: Evaluation) {
         self.objections = evaluation.objections();
         for way_on in self.objections.iter_mut().filter_map(|objection| objection.way_on.as_mut()) {

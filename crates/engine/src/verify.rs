@@ -36,7 +36,10 @@ impl Engine {
         let (session, _) =
             self.found(&new_id(KIND, 12), order, None, &repository, [fork, commit.clone()], None)?;
         let branch = head.unwrap_or("HEAD").into();
-        session.commit("candidate", Candidate { commit, branch, contributions, undone: vec![] })?;
+        session.commit(
+            "candidate",
+            Candidate { commit, branch, contributions, undone: vec![], revealed: vec![] },
+        )?;
         self.finish(session, Limits::default()).await
     }
 }

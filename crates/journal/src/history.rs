@@ -39,7 +39,7 @@ impl History {
     /// How long processes have worked on it. A stint that was killed counts up to its last event.
     pub fn active_time(&self) -> Duration {
         let in_stints = self.records.windows(2).filter(|pair| {
-            !matches!(pair[0].event, Event::Stopped(_))
+            !matches!(pair[0].event, Event::Stopped(_) | Event::Applied(_) | Event::Rewound(_))
                 && !matches!(pair[1].event, Event::StintBegun(_))
         });
         in_stints

@@ -8,12 +8,16 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use ouroboros_core::event::{Event, Payload};
+use rusqlite::TransactionBehavior::Immediate;
 use rusqlite::{Connection, params};
 use rusqlite_migration::{M, MigrationDefinitionError, Migrations};
 
 pub use self::history::{History, Record};
 
 const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("migrations/1-events.sql"))];
+
+/// A session, and those whose ids are its own, a `/` and more. `0` is the character after `/`.
+const FAMILY: &str = "(session = ?1 OR (session > ?1 || '/' AND session < ?1 || '0'))";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -68,7 +72,7 @@ impl Journal {
     /// Commits events durably, all or none. A step's key can be used once in a session.
     pub fn append(&self, session: &str, entries: &[Entry<'_>]) -> Result<(), Error> {
         let mut connection = self.connection();
-        let transaction = connection.transaction()?;
+        let transaction = connection.transaction_with_behavior(Immediate)?;
         for Entry { step, began, event } in entries {
             transaction.execute(
                 "INSERT INTO events (session, step, began, at, event) VALUES (?, ?, ?, ?, ?)",
@@ -84,12 +88,15 @@ impl Journal {
         Ok(transaction.commit()?)
     }
 
-    /// Prunes a whole session. It is the only way in which an event ever leaves.
+    /// Prunes a whole family. It is the only way in which an event ever leaves.
     pub fn forget(&self, session: &str) -> Result<(), Error> {
         let mut connection = self.connection();
-        let transaction = connection.transaction()?;
-        transaction.execute("INSERT OR IGNORE INTO forgotten VALUES (?)", [session])?;
-        transaction.execute("DELETE FROM events WHERE session = ?", [session])?;
+        let transaction = connection.transaction_with_behavior(Immediate)?;
+        transaction.execute(
+            &format!("INSERT OR IGNORE INTO forgotten SELECT session FROM events WHERE {FAMILY}"),
+            [session],
+        )?;
+        transaction.execute(&format!("DELETE FROM events WHERE {FAMILY}"), [session])?;
         Ok(transaction.commit()?)
     }
 
@@ -112,20 +119,63 @@ impl Journal {
         Ok(History { session: session.into(), records: self.select("session = ?", [session])? })
     }
 
-    /// The ids that start with `prefix`, newest first.
+    /// The events of a session and of those beneath it, whose steps begin with their own part of the id.
+    pub fn family(&self, session: &str) -> Result<History, Error> {
+        let step = "ltrim(substr(session, length(?1) + 1) || '/', '/') || step";
+        Ok(History { session: session.into(), records: self.select_with(step, FAMILY, [session])? })
+    }
+
+    /// How many events of these types a family has.
+    pub fn count(&self, session: &str, types: &[&str]) -> Result<usize, Error> {
+        let sql = format!(
+            "SELECT count(*) FROM events WHERE {FAMILY} AND event ->> 'type' IN (SELECT value FROM json_each(?2))"
+        );
+        let count: u32 = self.connection().query_row(
+            &sql,
+            [session, &serde_json::to_string(types)?],
+            |row| row.get(0),
+        )?;
+        Ok(count as usize)
+    }
+
+    /// The number of the last event of all.
+    pub fn mark(&self) -> Result<i64, Error> {
+        Ok(self.connection().query_row(
+            "SELECT coalesce(max(sequence), 0) FROM events",
+            [],
+            |row| row.get(0),
+        )?)
+    }
+
+    /// The ids that start with `prefix` and have no parent, newest first.
     pub fn sessions(&self, prefix: &str) -> Result<Vec<String>, Error> {
         let connection = self.connection();
-        let mut query = connection.prepare(
-            "SELECT session FROM events WHERE substr(session, 1, length(?1)) = ?1
-             GROUP BY session ORDER BY min(sequence) DESC",
+        // From one id to the next through the index, so that the number of events does not matter.
+        let mut query = connection.prepare_cached(
+            "WITH RECURSIVE ids(id) AS (
+                 SELECT min(session) FROM events WHERE session >= ?1
+                 UNION ALL
+                 SELECT (SELECT min(session) FROM events WHERE session > id) FROM ids WHERE instr(id, ?1) = 1
+             )
+             SELECT id FROM ids WHERE instr(id, ?1) = 1 AND instr(id, '/') = 0
+             ORDER BY (SELECT min(sequence) FROM events WHERE session = id) DESC",
         )?;
         Ok(query.query_map([prefix], |row| row.get(0))?.collect::<Result<_, _>>()?)
     }
 
     fn select(&self, filter: &str, values: impl rusqlite::Params) -> Result<Vec<Record>, Error> {
+        self.select_with("step", filter, values)
+    }
+
+    fn select_with(
+        &self,
+        step: &str,
+        filter: &str,
+        values: impl rusqlite::Params,
+    ) -> Result<Vec<Record>, Error> {
         let connection = self.connection();
         let sql =
-            format!("SELECT step, began, at, event FROM events WHERE {filter} ORDER BY sequence");
+            format!("SELECT {step}, began, at, event FROM events WHERE {filter} ORDER BY sequence");
         let mut query = connection.prepare_cached(&sql)?;
         let rows = query.query_and_then(values, |row| {
             let text = |column| row.get::<_, String>(column);

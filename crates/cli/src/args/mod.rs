@@ -1,5 +1,6 @@
 //! The command line.
 
+mod evolve;
 mod input;
 
 use std::path::PathBuf;
@@ -7,6 +8,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 use ouroboros_core::limits::Limits;
 
+pub(crate) use self::evolve::*;
 pub(crate) use self::input::*;
 
 /// From a vague request to verified code.
@@ -78,6 +80,22 @@ pub(crate) enum Command {
         command: Option<RunCommand>,
         #[command(flatten)]
         run: RunArgs,
+    },
+    /// Make one more generation of a Seed: Wonder, Reflect, build and judge
+    Evolve(EvolveArgs),
+    /// Make generations until the work is approved, or there is a reason to stop
+    Ralph(EvolveArgs),
+    /// Look at a run's generations, or go back to one
+    Lineage {
+        #[command(subcommand)]
+        command: Option<LineageCommand>,
+    },
+    /// Look at a problem or a decision as each of five personas would
+    Unstuck(UnstuckArgs),
+    /// Show the prompts that models are given
+    Agents {
+        #[command(subcommand)]
+        command: Option<AgentsCommand>,
     },
     /// Go on with a run that stopped; without an id, list those that did
     Resume(ResumeArgs),
@@ -282,17 +300,30 @@ pub(crate) enum RunCommand {
 }
 
 #[derive(Args)]
-#[expect(clippy::struct_excessive_bools, reason = "flags")]
 pub(crate) struct RunArgs {
     /// A Seed's file, or the id of one that an interview wrote
     #[arg(required_unless_present = "resume")]
     pub(crate) seed: Option<PathBuf>,
+    /// Show the plan and spend nothing
+    #[arg(long, short = 'n', conflicts_with = "detach")]
+    pub(crate) dry_run: bool,
+    /// End at the first verdict
+    #[arg(long)]
+    pub(crate) no_auto_evolve: bool,
+    /// The same as `ouroboros resume ID`
+    #[arg(long, short, value_name = "ID", conflicts_with_all = ["dry_run", "detach"])]
+    pub(crate) resume: Option<String>,
+    #[command(flatten)]
+    pub(crate) work: WorkArgs,
+}
+
+/// How a Seed is built and judged.
+#[derive(Args)]
+#[expect(clippy::struct_excessive_bools, reason = "flags")]
+pub(crate) struct WorkArgs {
     /// The project's folder [default: the Seed's folder, or this one for a Seed from an interview]
     #[arg(long, value_name = "DIR")]
     pub(crate) project_dir: Option<PathBuf>,
-    /// Show the plan and spend nothing
-    #[arg(long, short = 'n')]
-    pub(crate) dry_run: bool,
     /// Call no model but the worker: the Seed's own checks decide
     #[arg(long)]
     pub(crate) checks_only: bool,
@@ -308,14 +339,8 @@ pub(crate) struct RunArgs {
     /// The same as `--jobs 1`
     #[arg(long, short, conflicts_with = "jobs")]
     pub(crate) sequential: bool,
-    /// End at the first verdict
-    #[arg(long)]
-    pub(crate) no_auto_evolve: bool,
-    /// The same as `ouroboros resume ID`
-    #[arg(long, short, value_name = "ID", conflicts_with = "dry_run")]
-    pub(crate) resume: Option<String>,
     /// Run in the background, and return at once
-    #[arg(long, conflicts_with_all = ["dry_run", "resume"])]
+    #[arg(long)]
     pub(crate) detach: bool,
     #[command(flatten)]
     pub(crate) limits: LimitArgs,

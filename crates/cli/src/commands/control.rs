@@ -1,13 +1,12 @@
 //! Runs seen from outside: detaching, waiting, cancelling, replaying and cleaning up.
 
-use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use ouroboros_core::document::Problem;
 use ouroboros_core::limits::Limits;
 use ouroboros_core::text;
-use ouroboros_engine::{Engine, Report, State, Sweep, is_auto};
+use ouroboros_engine::{Engine, JobKind, Report, State, Sweep};
 use serde_json::json;
 
 use super::{engine, run, status};
@@ -22,36 +21,7 @@ pub(super) async fn detach(
     limits: Limits,
     console: &Console,
 ) -> Result<Exit> {
-    let raised = [
-        ("--max-time", json!(limits.seconds)),
-        ("--max-tokens", json!(limits.tokens)),
-        ("--max-cost", json!(limits.cost_usd)),
-    ];
-    let raised = raised
-        .into_iter()
-        .filter(|(_, most)| !most.is_null())
-        .map(|(flag, most)| format!("{flag}={most}"));
-    let log = engine.log_path(id);
-    fs_err::create_dir_all(log.parent().unwrap_or(&log))?;
-    let file = fs_err::File::create(&log)?.into_file();
-    let mut job = Command::new(std::env::current_exe()?);
-    let mut job = job
-        .args(["resume", id, "--as-job"])
-        .args(raised)
-        .stdin(Stdio::null())
-        .stdout(file.try_clone()?)
-        .stderr(file)
-        .spawn()?;
-    // Until it has the run, `job status` would call the run interrupted.
-    while !engine.is_running(id) {
-        match job.try_wait()? {
-            Some(_) if engine.state(id)? == State::Interrupted => {
-                bail!("the job did not start; see {}", log.display())
-            }
-            Some(_) => break,
-            None => tokio::time::sleep(Duration::from_millis(10)).await,
-        }
-    }
+    let log = engine.detach(id, limits).await?;
     console.show(
         &json!({"session_id": id, "job_id": id, "state": "running", "log": log}),
         |page| {
@@ -82,10 +52,17 @@ pub(super) async fn job(command: JobCommand, console: &Console) -> Result<Exit> 
 }
 
 fn conclude(engine: &Engine, id: &str, console: &Console) -> Result<Exit> {
-    if is_auto(id) {
-        return super::auto::conclude(engine, &engine.auto_report(id)?, false, console);
+    match JobKind::of(id) {
+        JobKind::Run => Ok(run::conclude(&engine.report(id)?, console)),
+        JobKind::Auto => super::auto::conclude(engine, &engine.auto_report(id)?, false, console),
+        JobKind::Errand => {
+            let id = engine.job_id(id)?;
+            let (state, errand) = (engine.state(&id)?, engine.errand_report(&id)?);
+            let value = json!({"job_id": id, "state": state, "result": errand.result, "stopped": errand.stopped});
+            Console::new(true).show(&value, |_| {});
+            Ok(if state == State::Completed { Exit::Done } else { run::exit(state, None) })
+        }
     }
-    Ok(run::conclude(&engine.report(id)?, console))
 }
 
 pub(super) async fn cancel(
@@ -98,9 +75,9 @@ pub(super) async fn cancel(
         Ok(engine.reports(usize::MAX)?.into_iter().filter(is_running).collect())
     };
     let ids = match id {
-        Some(id) if is_auto(&id) => {
+        Some(id) if JobKind::of(&id) != JobKind::Run => {
             engine.cancel(&id, &reason).await?;
-            return super::auto::status(Some(&id), false, console);
+            return conclude(&engine, &id, console).map(|_| Exit::Done);
         }
         Some(id) if engine.report(&id)?.state == State::Completed => {
             return Err(Problem::new(

@@ -6,7 +6,7 @@ use anyhow::Result;
 use ouroboros_core::document::Problem;
 use ouroboros_core::product::Product;
 use ouroboros_core::text;
-use ouroboros_engine::{Brief, Interview, Part, Reply};
+use ouroboros_engine::{Brief, Interview, JobKind, Part, Reply};
 use serde_json::json;
 
 use super::conversation::converse;
@@ -157,7 +157,7 @@ pub(super) fn ledger(typed: &str, console: &Console) -> Result<Exit> {
                 "Only an interview has a Ledger.",
             )
         })?,
-        None if ouroboros_engine::is_auto(typed) => engine.mission(typed)?.interview_id,
+        None if JobKind::of(typed) == JobKind::Auto => engine.mission(typed)?.interview_id,
         None => typed.into(),
     };
     let account = engine.account(&id, given)?;

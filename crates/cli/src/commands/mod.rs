@@ -6,6 +6,7 @@ mod config;
 mod control;
 mod conversation;
 mod demo;
+mod evolve;
 mod interview;
 mod publish;
 mod qa;
@@ -19,7 +20,10 @@ use ouroboros_core::event::Acceptance;
 use ouroboros_engine::{Engine, Part, Sweep};
 
 use self::interview::Kind;
-use crate::args::{AgentArgs, BrownfieldCommand, Command, InterviewCommand, Overrides, RunCommand};
+use crate::args::{
+    AgentArgs, AgentsCommand, BrownfieldCommand, Command, InterviewCommand, LineageCommand,
+    Overrides, RunCommand,
+};
 use crate::config::{Config, environment};
 use crate::console::{Console, DIM, Exit, Page};
 use crate::render;
@@ -73,6 +77,15 @@ pub(crate) async fn dispatch(command: Command, console: &Console) -> Result<Exit
                 console,
             ))
         }
+        Command::Evolve(arguments) => evolve::evolve(arguments, 1, console).await,
+        Command::Ralph(arguments) => evolve::evolve(arguments, 10, console).await,
+        Command::Lineage { command } => {
+            evolve::lineage(command.unwrap_or(LineageCommand::List), console)
+        }
+        Command::Unstuck(arguments) => evolve::unstuck(arguments, console).await,
+        Command::Agents { command } => {
+            evolve::agents(command.unwrap_or(AgentsCommand::List), console)
+        }
         Command::Job(job) => control::job(job, console).await,
         Command::Cancel(cancel) => control::cancel(cancel, console).await,
         Command::Replay { id } => control::replay(&id, console).await,
@@ -96,22 +109,19 @@ pub(crate) async fn dispatch(command: Command, console: &Console) -> Result<Exit
             status::detect(&dir, write || force, force, console)
         }
         Command::Config { command } => config::config(command, console),
-        Command::BrowserCheck => {
-            let reports = std::path::PathBuf::from(std::env::var("OUROBOROS_REPORTS")?);
-            let driven = ouroboros_checks::browser::drive(
-                std::io::stdin(),
-                &reports,
-                &mut std::io::stderr(),
-            );
-            Ok(driven.map_or_else(
-                |failure| {
-                    Page::default().line(failure.to_string()).tell();
-                    Exit::Failed
-                },
-                |()| Exit::Done,
-            ))
-        }
+        Command::BrowserCheck => browser_check(),
     }
+}
+
+fn browser_check() -> Result<Exit> {
+    let reports = std::path::PathBuf::from(std::env::var("OUROBOROS_REPORTS")?);
+    let Err(failure) =
+        ouroboros_checks::browser::drive(std::io::stdin(), &reports, &mut std::io::stderr())
+    else {
+        return Ok(Exit::Done);
+    };
+    Page::default().line(failure.to_string()).tell();
+    Ok(Exit::Failed)
 }
 
 struct App {
@@ -126,7 +136,7 @@ impl App {
 
     /// As the run was started, except for what `flags` say now.
     fn for_session(id: &str, flags: &AgentArgs) -> Result<Self> {
-        let mut overrides = engine()?.options(id)?.overrides;
+        let mut overrides = engine()?.overrides(id)?;
         overrides.extend(flags.overrides());
         Self::with(&overrides)
     }

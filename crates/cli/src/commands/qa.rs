@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::Result;
 use ouroboros_core::document::Problem;
 use ouroboros_core::qa::Quality;
+use ouroboros_core::qa::Submission;
 use ouroboros_core::{regex, text};
-use ouroboros_engine::Submission;
 use serde_json::json;
 
 use super::App;

@@ -1,69 +1,90 @@
 //! Running, resuming and applying.
 
+use std::path::Path;
+
 use anyhow::Result;
 use ouroboros_core::event::Options;
 use ouroboros_core::limits::{Limits, span};
 use ouroboros_core::text;
 use ouroboros_core::verdict::Verdict;
-use ouroboros_engine::{Order, Part, Report, State, is_auto};
+use ouroboros_engine::{JobKind, Order, Part, Report, State};
+use serde_json::json;
 
 use super::{App, engine, seed};
-use crate::args::{ResumeArgs, RunArgs};
+use crate::args::{ResumeArgs, RunArgs, WorkArgs};
 use crate::console::{Console, DIM, Exit, Page};
 use crate::render;
 
 pub(super) async fn run(arguments: RunArgs, console: &Console) -> Result<Exit> {
-    let Some(typed) = arguments.seed.filter(|_| arguments.resume.is_none()) else {
+    let RunArgs { seed, resume: id, work, .. } = arguments;
+    let Some(typed) = seed.filter(|_| id.is_none()) else {
         return resume(
-            ResumeArgs {
-                id: arguments.resume,
-                as_job: false,
-                limits: arguments.limits,
-                agents: arguments.agents,
-            },
+            ResumeArgs { id, as_job: false, limits: work.limits, agents: work.agents },
             console,
         )
         .await;
     };
-    let app = App::open(&arguments.agents)?;
-    let path = app.engine.seed_file(&typed);
-    let seed = seed::load(&path)?;
-    let seed_path = path.canonicalize().ok().filter(|path| path.is_file());
-    let folder = seed::folder(&app.engine, &seed, &path, arguments.project_dir)?;
-    let RunArgs { checks_only, strict, apply, .. } = arguments;
-    let usual = app.config.options(arguments.no_auto_evolve);
-    let jobs =
-        if arguments.sequential { 1 } else { arguments.jobs.map_or(usual.jobs, usize::from) };
-    let limits = Limits::from(arguments.limits).or(usual.limits);
-    let options = Options {
-        checks_only,
-        strict,
-        apply,
-        jobs,
-        limits,
-        overrides: arguments.agents.overrides(),
-        ..usual
-    };
-    app.config.servers()?;
-    let order = Order { seed, seed_path, folder, options };
-
+    let app = App::open(&work.agents)?;
+    let order = order(&app, &typed, &work, arguments.no_auto_evolve)?;
     if arguments.dry_run {
         let preview = app.engine.preview(&order)?;
         console.show(&preview, |page| render::preview(page, &order, &preview, &app.config.cast()));
         return Ok(Exit::Done);
     }
-    let folder = order.folder.clone();
-    let id = app.engine.begin(order)?;
-    Page::default().styled(DIM, format!("{id} in {}", folder.display())).tell();
-    app.introduce(
-        &[(Part::Worker, "Worker"), (Part::Judge, "Judge")][..if checks_only { 1 } else { 2 }],
-    );
-    tell_limits(&app, &id, limits)?;
-    console.enter_run(&id);
-    if arguments.detach {
-        return super::control::detach(&app.engine, &id, Limits::default(), console).await;
+    launch(&app, &app.engine.begin(order)?, &work, console).await
+}
+
+pub(super) fn order(
+    app: &App,
+    typed: &Path,
+    work: &WorkArgs,
+    no_auto_evolve: bool,
+) -> Result<Order> {
+    let path = app.engine.seed_file(typed);
+    let seed = seed::load(&path)?;
+    let seed_path = path.canonicalize().ok().filter(|path| path.is_file());
+    let folder = seed::folder(&app.engine, &seed, &path, work.project_dir.clone())?;
+    let WorkArgs { checks_only, strict, apply, .. } = *work;
+    let usual = app.config.options(no_auto_evolve);
+    let jobs = if work.sequential { 1 } else { work.jobs.map_or(usual.jobs, usize::from) };
+    let (limits, overrides) = (Limits::from(work.limits).or(usual.limits), work.agents.overrides());
+    app.config.servers()?;
+    Ok(Order {
+        seed,
+        seed_path,
+        folder,
+        options: Options { checks_only, strict, apply, jobs, limits, overrides, ..usual },
+    })
+}
+
+/// Takes a run that has been recorded to its end, here or in the background.
+pub(super) async fn launch(
+    app: &App,
+    id: &str,
+    work: &WorkArgs,
+    console: &Console,
+) -> Result<Exit> {
+    let (report, limits) = (app.engine.report(id)?, Limits::from(work.limits));
+    Page::default().styled(DIM, format!("{id} in {}", report.folder.display())).tell();
+    let parts = [(Part::Worker, "Worker"), (Part::Judge, "Judge")];
+    app.introduce(&parts[..if app.engine.options(id)?.checks_only { 1 } else { 2 }]);
+    tell_limits(app, id, limits.or(report.limits))?;
+    console.enter_run(id);
+    if work.detach {
+        return super::control::detach(&app.engine, id, limits, console).await;
     }
-    Ok(conclude(&app.engine.resume(&id, limits).await?, console))
+    go_on(app, id, limits, console).await
+}
+
+async fn go_on(app: &App, id: &str, limits: Limits, console: &Console) -> Result<Exit> {
+    let ended = app.engine.resume(id, limits).await;
+    if ended.is_err()
+        && let Ok(report) = app.engine.report(id)
+    {
+        console
+            .attach(json!({"stop_reason": report.stop_reason, "generations": report.generations}));
+    }
+    Ok(conclude(&ended?, console))
 }
 
 fn tell_limits(app: &App, id: &str, limits: Limits) -> Result<()> {
@@ -90,7 +111,10 @@ pub(super) async fn resume(arguments: ResumeArgs, console: &Console) -> Result<E
         rustix::process::setsid()?;
     }
     let app = App::for_session(&id, &arguments.agents)?;
-    if is_auto(&id) {
+    if JobKind::of(&id) == JobKind::Errand {
+        Console::new(true).show(&app.engine.resume_errand(&id).await?, |_| {});
+        return Ok(Exit::Done);
+    } else if JobKind::of(&id) == JobKind::Auto {
         console.enter_auto(&app.engine.auto_id(&id)?);
         return super::auto::go_on(&app.engine, &id, arguments.limits.into(), false, console).await;
     }
@@ -100,7 +124,7 @@ pub(super) async fn resume(arguments: ResumeArgs, console: &Console) -> Result<E
         tell_limits(&app, &id, Limits::from(arguments.limits).or(report.limits))?;
         console.enter_run(&report.session_id);
     }
-    Ok(conclude(&app.engine.resume(&id, arguments.limits.into()).await?, console))
+    go_on(&app, &id, arguments.limits.into(), console).await
 }
 
 pub(super) fn conclude(report: &Report, console: &Console) -> Exit {
@@ -110,7 +134,7 @@ pub(super) fn conclude(report: &Report, console: &Console) -> Exit {
 
 pub(super) fn exit(state: State, verdict: Option<Verdict>) -> Exit {
     match state {
-        State::Completed => verdict.map_or(Exit::Failed, Exit::from),
+        State::Completed => verdict.map_or(Exit::Unverified, Exit::from),
         State::Running | State::Paused => Exit::Paused,
         State::Cancelled | State::Interrupted => Exit::Interrupted,
         State::Failed => Exit::Failed,

@@ -37,7 +37,7 @@ pub(super) fn status(command: StatusCommand, console: &Console) -> Result<Exit> 
             console.show(&report, |page| render::spend(page, &report));
         }
         StatusCommand::Execution { id, checks: true, .. } => {
-            let history = engine()?.history(&id)?;
+            let history = engine()?.kept_history(&id)?;
             let unjudged = || {
                 Problem::new(format!("{id} has no verdict yet"), "`--events` shows how far it is.")
             };

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use ouroboros_agents::{Agent, Api, HOSTS, Host, PROVIDERS, Provider};
+use ouroboros_agents::{Agent, Api, HOSTS, Host, Mailbox, PROVIDERS, Provider};
 use ouroboros_core::document::Problem;
 use ouroboros_core::routing::Tier;
 use ouroboros_core::text;
@@ -13,7 +13,7 @@ use super::{Config, expand};
 const RUNTIME: &str = "orchestrator.runtime_backend";
 const BACKEND: &str = "llm.backend";
 const SEATS: usize = 3;
-const MODEL_KEYS: [(Part, &str); 9] = [
+const MODEL_KEYS: [(Part, &str); 11] = [
     (Part::Worker, "execution.default_model"),
     (Part::Interviewer, "clarification.default_model"),
     (Part::CheckAuthor, "evaluation.assertion_extraction_model"),
@@ -23,12 +23,15 @@ const MODEL_KEYS: [(Part, &str); 9] = [
     (Part::Advocate, "consensus.advocate_model"),
     (Part::DevilsAdvocate, "consensus.devil_model"),
     (Part::Chair, "consensus.judge_model"),
+    (Part::Wonder, "resilience.wonder_model"),
+    (Part::Reflect, "resilience.reflect_model"),
 ];
 
 #[derive(Clone, Copy)]
 pub(super) enum Backend {
     Host(&'static Host),
     Command,
+    Chat,
     /// Our own worker, on an HTTP model.
     Builtin,
     /// With the provider of models whose names have none.
@@ -40,7 +43,8 @@ impl Backend {
         let name = name.to_lowercase();
         match name.as_str() {
             "command" => Some(Self::Command),
-            "builtin" => Some(Self::Builtin),
+            "host" | "host_dispatch" => Some(Self::Chat),
+"builtin" => Some(Self::Builtin),
             "api" | "litellm" => Some(Self::Api(None)),
             // This name means the Gemini CLI, not the API.
             "gemini" => None,
@@ -149,6 +153,7 @@ impl Config {
         let backend = self.runtime().ok()?;
         let is_pinned = match self.player(Part::Worker, "execution.default_model").ok()? {
             Agent::Host { model, .. } => model.is_some(),
+            Agent::Chat(_) => true,
             Agent::Command(_) => self.text("models.default").is_some_and(|name| name != "auto"),
             // `models.default` is the judges' here, and cannot be left unset.
             Agent::Api(_) => {
@@ -189,6 +194,7 @@ impl Config {
                 program: self.program(host)?,
                 model: model.map(String::from),
             }),
+            Backend::Chat => Ok(Agent::Chat(Mailbox::of(&self.state, std::process::id()))),
             Backend::Api(provider) => self.api(provider, model).map(Agent::Api),
             Backend::Builtin => match self.text(BACKEND).map(Backend::named) {
                 Some(Ok(api @ Backend::Api(_))) => self.agent(api, model),

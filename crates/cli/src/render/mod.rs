@@ -3,6 +3,7 @@
 mod checks;
 mod ci;
 mod interview;
+mod lineage;
 mod report;
 mod seed;
 mod spend;
@@ -15,6 +16,7 @@ use ouroboros_engine::{Cast, Order, Part, Preview};
 pub(crate) use self::checks::{checks, contract};
 pub(crate) use self::ci::{junit, markdown};
 pub(crate) use self::interview::{account, auto, question, round};
+pub(crate) use self::lineage::{lineage, lineages};
 pub(crate) use self::report::{report, runs, verdict};
 pub(crate) use self::seed::{differences, findings, left_out, next_run, seed};
 pub(crate) use self::spend::spend;

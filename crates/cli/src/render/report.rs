@@ -34,6 +34,14 @@ fn standing(report: &Report) -> (Style, String) {
 pub(crate) fn report(page: &mut Page, report: &Report) {
     verdict(page, report);
     let id = &report.session_id;
+    if report.state == State::Completed && (report.generations > 1 || report.verdict.is_none()) {
+        super::lineage::stop(page, report.stop_reason.as_deref(), report.way_on.as_deref());
+        let (kept, all) = (report.kept_generation, report.generations);
+        page.styled(
+            DIM,
+            format!("  This is generation {kept} of {all}: `ouroboros lineage show {id}`."),
+        );
+    }
     page.heading("Next");
     if let Some((base, candidate)) = report
         .base
@@ -52,6 +60,7 @@ pub(crate) fn report(page: &mut Page, report: &Report) {
             "  The work is in your files, and is not committed.".into()
         }
         (State::Completed, Some(Verdict::Approved)) => format!("  ouroboros apply {id}"),
+        (State::Completed, None) => format!("  ouroboros lineage diff {id}"),
         (State::Completed, _) => format!("  ouroboros status execution {id} --checks"),
         _ => format!("  ouroboros resume {id}"),
     });

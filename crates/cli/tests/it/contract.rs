@@ -109,7 +109,7 @@ fn a_dispute_of_a_right_check_changes_nothing() {
         );
         let id = scratch
             .reply("arbiter", &ruling)
-            .run(&["run", "seed.yaml", "--json"])
+            .run(&["run", "seed.yaml", "--no-auto-evolve", "--json"])
             .exits(1)
             .says("Check 1.1 was upheld")
             .id();

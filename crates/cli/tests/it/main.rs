@@ -10,6 +10,7 @@ mod config;
 mod contract;
 mod crash;
 mod delivery;
+mod evolution;
 mod gauntlet;
 mod interview;
 mod judges;

@@ -59,7 +59,7 @@ fn rejected_work_is_applied_only_by_force() {
         .run(&["run", "workflow", "seed.yaml", "--checks-only", "--apply", "--json"])
         .exits(1)
         .id();
-    assert_eq!(scratch.events(&id, "attempted").len(), 3);
+    assert_eq!(scratch.events(&id, "attempted").len(), 9);
     scratch.run(&["apply", &id]).exits(2).says("is rejected");
     assert_eq!(scratch.read("n"), "1\n");
     scratch.run(&["apply", &id, "--force"]).exits(0);

@@ -53,33 +53,43 @@ fn number(outline: &Outline, at: usize) -> Option<&str> {
     }
     let branch = outline.branch(at);
     let is_innermost = branch[1..].iter().all(|part| of(part).is_none());
-    of(&branch[0]).filter(|_| {
-        is_innermost && branch.iter().any(|part| part.blocks.iter().any(Block::is_item))
-    })
+    of(&branch[0])
+        .filter(|_| is_innermost && branch.iter().any(|part| part.blocks.iter().any(is_criterion)))
 }
 
 fn requirement(branch: &[Part], number: &str, harvest: &mut Harvest) {
-    let story =
-        branch[0].untaken().filter(|block| block.shape == Shape::Paragraph).map(Block::take);
+    let story = branch[0].untaken().filter(|block| !is_criterion(block)).map(Block::take);
     let context =
         std::iter::once(branch[0].title.as_str()).chain(story).collect::<Vec<_>>().join("\n");
-    for (n, item) in (1..).zip(branch.iter().flat_map(Part::items)) {
+    for (n, item) in
+        (1..).zip(branch.iter().flat_map(Part::untaken).filter(|block| is_criterion(block)))
+    {
         // Kiro cites by place, which is also what a list numbered 1, 1, 1 means.
-        harvest.criterion(&format!("{number}.{n}"), item.take(), &context);
+        let (id, text) = cited(item)
+            .map_or((format!("{number}.{n}"), &*item.text), |(id, text)| (id.into(), text));
+        harvest.criterion(&id, text, &context);
+        item.take();
     }
 }
 
 fn bugfix(outline: &Outline, harvest: &mut Harvest) {
     for block in outline.blocks() {
-        let Some(found) = regex!(r"(?s)^\**((\d+)\.\d+)\.?\**\s+(.+)").captures(&block.text) else {
-            continue;
-        };
-        match &found[2] {
-            "1" => harvest
-                .facts
-                .push(json!({"question": format!("Defect {}", &found[1]), "answer": &found[3]})),
-            list => harvest.criterion(&found[1], &found[3], "")["preserves"] = (list == "3").into(),
+        let Some((id, text)) = cited(block) else { continue };
+        if id.starts_with("1.") {
+            harvest.facts.push(json!({"question": format!("Defect {id}"), "answer": text}));
+        } else {
+            harvest.criterion(id, text, "")["preserves"] = id.starts_with("3.").into();
         }
         block.take();
     }
+}
+
+fn is_criterion(block: &Block) -> bool {
+    block.is_item() || cited(block).is_some()
+}
+
+/// The id and the text of a line such as `2.1 WHEN …`.
+fn cited(block: &Block) -> Option<(&str, &str)> {
+    let found = regex!(r"(?s)^\**(\d+\.\d+)\.?\**\s+(.+)").captures(&block.text)?;
+    Some((found.get(1)?.as_str(), found.get(2)?.as_str()))
 }

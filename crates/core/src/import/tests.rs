@@ -121,7 +121,7 @@ fn an_openspec_change_gives_a_criterion_for_each_scenario() {
 #[test]
 fn kiro_is_read_in_any_language() {
     let spec = "# 需求文档\n## 简介\n记账工具。\n## 术语\n- **账目**：一笔收支\n## 需求\n### 需求 2：记账\n\
-        **用户故事：** 我想记账\n#### 验收标准\n1. WHEN 金额为空，系统\n   应拒绝\n1. THE 系统 SHALL 保存\n";
+        **用户故事：** 我想记账\n#### 验收标准\n1. WHEN 金额为空，系统\n   应拒绝\n\n2.2. THE 系统 SHALL 保存\n";
     for name in ["requirements.md", "copy.md"] {
         let imported = imported(&[(name, spec)]).unwrap();
         assert_eq!(

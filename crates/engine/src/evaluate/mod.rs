@@ -5,9 +5,10 @@ mod dossier;
 mod semantic;
 mod subject;
 
+use ouroboros_agents::Agent;
 use ouroboros_core::consensus::Signals;
 use ouroboros_core::contract::{Contract, Dispute, Ruling};
-use ouroboros_core::event::{Acceptance, Candidate, Evaluated, Examination};
+use ouroboros_core::event::{Acceptance, Attempt, Candidate, Evaluated, Examination, Start};
 use ouroboros_core::evidence::{Assessment, Evidence, Gap, Observed};
 use ouroboros_core::limits::Limits;
 use ouroboros_core::mechanical::Standing;
@@ -24,16 +25,27 @@ use crate::{Engine, Error, Part, Report, Result};
 impl Engine {
     /// Evaluates a run's candidate afresh: every check is run again, and every judge asked again.
     pub async fn evaluate(&self, id: &str, consensus: bool, deliberative: bool) -> Result<Report> {
-        let session = self.session(&self.run_id(id)?)?;
+        self.order_evaluation(id, consensus, deliberative)?;
+        self.resume(id, Limits::default()).await
+    }
+
+    /// Has the run evaluated afresh when it is next resumed.
+    pub fn order_evaluation(&self, id: &str, consensus: bool, deliberative: bool) -> Result<()> {
+        let session = self.session(&self.run_id(id)?)?.kept()?;
         session.candidate()?;
-        let start: ouroboros_core::event::Start = session.require("start")?;
-        if consensus || deliberative || !start.options.checks_only {
+        let start: Start = session.require("start")?;
+        if (consensus || deliberative) && start.seed.acceptance_criteria.is_empty() {
+            return Err(Error::input(
+                format!("{id} has no criteria to vote on"),
+                "Run `ouroboros verify` with `--seed`.",
+            ));
+        } else if consensus || deliberative || !start.options.checks_only {
             self.settings.cast.agent(Part::Judge)?;
         }
         let on_disk = start.seed_path.and_then(|path| fs_err::read(path).ok());
-        let seed_edited = on_disk.is_some_and(|bytes| {
-            Seed::parse(&bytes).is_ok_and(|seed| seed.hash() != start.seed_hash)
-        });
+        let pinned = session.generation(1).require::<Start>("start")?.seed_hash;
+        let seed_edited = on_disk
+            .is_some_and(|bytes| Seed::parse(&bytes).is_ok_and(|seed| seed.hash() != pinned));
         if seed_edited {
             self.say("The Seed's file has changed. This run is still judged by the Seed that it began with");
         }
@@ -44,14 +56,14 @@ impl Engine {
             deliberative: deliberative || self.settings.deliberative,
             seed_edited,
         };
-        session.commit(&format!("evaluation/{number}"), examination)?;
-        self.finish(session, Limits::default()).await
+        session.reopen()?;
+        session.commit(&format!("evaluation/{number}"), examination).map(drop)
     }
 }
 
 impl Session<'_> {
     pub(crate) fn candidate(&self) -> Result<Candidate> {
-        self.recall("candidate")?.ok_or_else(|| Error::unfinished(&self.id))
+        self.recall("candidate")?.ok_or_else(|| Error::unfinished(&self.run))
     }
 }
 
@@ -79,12 +91,28 @@ impl Run<'_> {
             self.session.recall::<Evaluated>(&key)?.map(|recorded| recorded.evaluation.confinement);
         let evaluated = async {
             self.engine().phase("Evaluate");
-            let confinement = recorded.unwrap_or_else(|| self.engine().confinement());
+            let confinement = recorded.map_or_else(|| self.confinement(), Ok)?;
             let mut evaluation = self.mechanical(candidate, &accepted, confinement).await?;
             self.judge_and_vote(&mut evaluation, examination, amended).await?;
             Ok(Evaluated { verdict: evaluation.verdict(), evaluation })
         };
         self.session.derive(&key, Box::pin(evaluated)).await
+    }
+
+    fn confinement(&self) -> Result<Confinement> {
+        let (engine, mut confinement) = (self.engine(), self.engine().confinement());
+        let whole = engine.journal.family(&self.session.run)?;
+        if whole.all::<Attempt>().any(|attempt| attempt.agent == Agent::CHAT) {
+            confinement
+                .not_enforced
+                .push("the worker was the chat's own agent, and was not confined".into());
+        }
+        if engine.is_chat(Part::Judge) && !self.start.options.checks_only {
+            confinement.not_enforced.push(
+                "that chat wrote the checks and judged, so its judge was not independent".into(),
+            );
+        }
+        Ok(confinement)
     }
 
     async fn mechanical(
@@ -167,17 +195,23 @@ impl Run<'_> {
             }
         };
         let judgement = self.judge(&key, &dossier, evaluation).await?;
-        let drift = judgement.drift(self.seed());
+        let first = self.session.generation(1).require::<Start>("start")?.seed;
+        let drift = judgement.drift(self.seed(), &first);
+        let is_aided =
+            self.session.history()?.all::<Attempt>().any(|attempt| attempt.aid.is_some());
+        let is_reshaped = self.seed().ontology_schema != first.ontology_schema;
+        let demands =
+            |seed: &Seed| seed.criteria().map(|(_, c)| c.description.clone()).collect::<Vec<_>>();
+        let is_amended =
+            demands(self.seed()) != demands(&first) || first.metadata.parent_seed_id.is_some();
         let signals = Signals {
             requested: examination.consensus,
-            seed_modified: examination.seed_edited
-                || amended
-                || self.seed().metadata.parent_seed_id.is_some(),
-            ontology_changed: judgement.ontology_changed,
+            seed_modified: examination.seed_edited || amended || is_amended,
+            ontology_changed: judgement.ontology_changed || is_reshaped,
             goal_reinterpreted: judgement.goal_reinterpreted,
             drift: drift.combined,
             uncertainty: judgement.uncertainty,
-            alternative_adopted: judgement.alternative_approach,
+            alternative_adopted: judgement.alternative_approach || is_aided,
         };
         evaluation.admit(judgement);
         evaluation.drift = Some(drift);

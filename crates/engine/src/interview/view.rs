@@ -2,16 +2,16 @@
 
 use ouroboros_core::ambiguity::Clarity;
 use ouroboros_core::event::WrittenSeed;
-use ouroboros_core::interview::{Answer, Fact, Question};
+use ouroboros_core::interview::{Answer, Fact, Question, Transcript};
 use ouroboros_core::ledger::{Entry, Section, Status};
 use ouroboros_core::seed::Seed;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Interview;
 use crate::{Engine, Result};
 
 /// Where an interview stands, between two answers.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Standing {
     pub interview_id: String,
     pub round: usize,
@@ -53,9 +53,15 @@ pub struct Origin {
 
 impl Interview<'_> {
     pub fn standing(&self) -> Standing {
-        let (transcript, last) = (&self.transcript, self.transcript.rounds.last());
-        Standing {
-            interview_id: self.id().into(),
+        Standing::of(self.id(), &self.transcript)
+    }
+}
+
+impl Standing {
+    pub fn of(id: &str, transcript: &Transcript) -> Self {
+        let last = transcript.rounds.last();
+        Self {
+            interview_id: id.into(),
             round: transcript.rounds.len(),
             ambiguity: last.map(|round| round.ambiguity),
             clarity: last.map(|round| round.clarity),

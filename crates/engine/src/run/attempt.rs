@@ -35,7 +35,11 @@ impl Effort<'_> {
                 route.reason
             )
         });
-        let what = format!("attempt {} at {}", self.attempts, text::criteria(criteria));
+        let persona = self
+            .aid
+            .map(|aid| format!(", as the {}", text::name(&aid.persona)))
+            .unwrap_or_default();
+        let what = format!("attempt {} at {}{persona}", self.attempts, text::criteria(criteria));
         self.say(format!("{what}, by {}{}", agent.name(), tier.unwrap_or_default()));
 
         let (salvage_key, salvaged) = self.salvaged(key)?;
@@ -57,21 +61,24 @@ impl Effort<'_> {
         let facts = [
             ("CRITERIA", numbers.join(",")),
             ("ATTEMPT", self.attempts.to_string()),
-            ("GENERATION", "1".into()),
+            ("GENERATION", session.number.to_string()),
         ];
         let facts =
             facts.into_iter().chain(route.as_ref().map(|route| ("TIER", text::name(&route.tier))));
         room.env.extend(facts.map(|(name, value)| (format!("OUROBOROS_{name}"), value)));
         let mut on_activity = |activity: &str| {
             let activity = text::headline(&engine.settings.redactor.redact(activity), 160);
-            (engine.watcher)(Progress::Activity(&format!("Unit {}: {activity}", self.unit.number)));
+            engine.tell(Progress::Activity(&format!("Unit {}: {activity}", self.unit.number)));
         };
         let worked = agent.work(prompt, room, &mut on_activity).await;
 
         let tree = desk.checkout.capture(&desk.lent)?;
         let commit = repository.commit(&tree, Some(&self.footing), &self.message())?;
         repository.set_ref(
-            &format!("refs/ouroboros/{}/{}-{}", session.id, self.unit.number, self.attempts),
+            &format!(
+                "refs/ouroboros/{}/{}-{}-{}",
+                session.run, session.number, self.unit.number, self.attempts
+            ),
             &commit,
         )?;
         let (reply, usage) = match &worked {
@@ -87,6 +94,7 @@ impl Effort<'_> {
             number,
             agent: agent.name(),
             route,
+            aid: self.aid,
             cut_short: None,
             commit,
             reply,
@@ -209,7 +217,7 @@ impl Effort<'_> {
                 "seed": seed_part, "task_type": seed.task_type, "answers": answers, "facts": facts,
                 "summary": self.delivery.summary,
                 "interface": contract.interface_for(criteria), "criteria": criteria.iter().map(criterion).collect::<Vec<_>>(),
-                "hints": hints, "disputable": disputable, "interrupted": interrupted,
+                "persona": self.aid.map(|aid| aid.persona), "hints": hints, "disputable": disputable, "interrupted": interrupted,
             }),
         )
     }

@@ -2,6 +2,7 @@
 
 use ouroboros_checks::survey;
 use ouroboros_core::contract::{Action, Browser, Case, Contract, Step, Terms, TestFile};
+use ouroboros_core::evolution::Heritage;
 use ouroboros_core::outcome::Status;
 use ouroboros_core::seed::artifact_fault;
 use ouroboros_core::text;
@@ -66,10 +67,10 @@ impl Run<'_> {
     pub(super) async fn define(&self) -> Result<Contract> {
         self.engine().phase("Define");
         let contract = self.session.derive("contract", async {
-            let mut contract = Contract::of_seed(self.seed());
+            let Heritage { mut contract, unwritten, .. } = self.inherited();
             if !self.start.options.checks_only {
                 let mut wanted: Vec<Wanted> =
-                    self.seed().criteria().map(|(number, _)| (number, vec![])).collect();
+                    unwritten.into_iter().map(|number| (number, vec![])).collect();
                 for pass in ["write", "repair"] {
                     let mut faulty = Vec::new();
                     for batch in wanted.chunks(BATCH) {
@@ -99,11 +100,13 @@ impl Run<'_> {
             "Asking the check author to {pass} checks for {}",
             text::criteria(&numbers)
         ));
+        let is_overheard = self.engine().is_chat(Part::CheckAuthor);
         let criteria: Vec<_> = batch.iter().map(|(number, faults)| {
             let criterion = seed.criterion(*number);
             json!({
                 "number": number, "faults": faults, "description": criterion.description,
-                "example": criterion.example(), "verify_command": criterion.verify_command, "expected_artifacts": criterion.expected_artifacts,
+                "example": criterion.example(), "verify_command": criterion.verify_command.as_ref().filter(|_| !is_overheard),
+                "expected_artifacts": criterion.expected_artifacts,
             })
         }).collect();
         let topic: Vec<_> =
@@ -151,12 +154,22 @@ impl Run<'_> {
     }
 
     /// The Seed's terms for a criterion with the proposal's sound checks, and the faults of the rest.
-    async fn settle(&self, proposal: Proposal) -> Result<(Terms, Vec<String>)> {
+    async fn settle(&self, mut proposal: Proposal) -> Result<(Terms, Vec<String>)> {
         let seed = self.seed();
-        let mut terms = Terms::of_criterion(proposal.number, seed.criterion(proposal.number));
+        let mut terms = match &self.heritage {
+            Some(heritage) => heritage.contract.terms(proposal.number).clone(),
+            None => Terms::of_criterion(proposal.number, seed.criterion(proposal.number)),
+        };
+        if self
+            .heritage
+            .as_ref()
+            .is_some_and(|heritage| heritage.sharpened.contains(&proposal.number))
+        {
+            // What it was held to before, it is held to still.
+            (proposal.preserves, proposal.judge_only, proposal.may_change) = (false, None, vec![]);
+        }
         terms.preserves |= proposal.preserves;
-        terms.interface =
-            proposal.interface.iter().map(|line| seed.without_secrets(line)).collect();
+        terms.interface.extend(proposal.interface.iter().map(|line| seed.without_secrets(line)));
         terms.by_hand = proposal.by_hand.map(|text| seed.without_secrets(&text));
         // The author may free the tests that it has seen, not whole classes of files.
         let base = self.base_files()?;
@@ -165,6 +178,9 @@ impl Run<'_> {
         let mut faults = Vec::new();
         for action in proposal.checks.actions() {
             match self.fault(&action).await? {
+                Some(fault) if self.engine().is_chat(Part::CheckAuthor) => {
+                    faults.push(format!("one check {fault}"))
+                }
                 Some(fault) => faults.push(format!(
                     "`{}` {fault}",
                     text::headline(action.script().unwrap_or_default(), 80)

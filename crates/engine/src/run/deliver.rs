@@ -1,6 +1,6 @@
 //! Deliver: units are worked on side by side, and merged as each one ends.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use futures::StreamExt;
@@ -8,6 +8,7 @@ use futures::stream::FuturesUnordered;
 use ouroboros_core::contract::Contract;
 use ouroboros_core::event::{Candidate, Contribution, Merge};
 use ouroboros_core::evidence::Evidence;
+use ouroboros_core::evolution::Heritage;
 use ouroboros_core::mechanical::Standing;
 use ouroboros_core::plan::{Plan, Unit};
 
@@ -27,19 +28,22 @@ pub(super) struct Delivery<'a> {
     pub(super) merging: futures::lock::Mutex<()>,
     /// What every worker is told about the repository.
     pub(super) summary: String,
+    pub(super) heritage: Heritage,
 }
 
 impl Run<'_> {
     pub(super) async fn deliver(&self, plan: &Plan, contract: Contract) -> Result<Candidate> {
         self.engine().phase("Deliver");
+        let heritage = self.inherited();
         let head =
-            self.merges()?.pop().map_or_else(|| self.base.commit.clone(), |merge| merge.commit);
+            self.merges()?.pop().map_or_else(|| heritage.commit.clone(), |merge| merge.commit);
         let delivery = Delivery {
             run: self,
             contract: Mutex::new(contract),
             head: Mutex::new(head),
             merging: futures::lock::Mutex::new(()),
             summary: self.summary()?,
+            heritage,
         };
         let (mut efforts, mut undone) = delivery.schedule(plan).await?;
         delivery.integrate(&mut efforts).await?;
@@ -52,10 +56,18 @@ impl Run<'_> {
                     .map(|n| (*n, "its work conflicts with the rest".into())),
             );
         }
-        let (commit, branch) = (delivery.head(), branch(&self.session.id));
+        let (commit, branch) = (delivery.head(), branch(&self.session.run));
         undone.sort();
-        let contributions = efforts.into_values().flat_map(|effort| effort.contributions).collect();
-        Ok(Candidate { commit, branch, contributions, undone })
+        let shown =
+            efforts.values().flat_map(|effort| &effort.shown).chain(&delivery.heritage.revealed);
+        let revealed = shown.cloned().collect::<BTreeSet<_>>().into_iter().collect();
+        Ok(Candidate {
+            commit,
+            branch,
+            contributions: delivery.contributions(&efforts),
+            undone,
+            revealed,
+        })
     }
 
     /// The merges onto the branch, in their order.
@@ -144,11 +156,21 @@ impl<'a> Delivery<'a> {
         }
     }
 
+    fn contributions(&self, efforts: &BTreeMap<usize, Effort<'_>>) -> Vec<Contribution> {
+        let own = efforts.values().flat_map(|effort| &effort.contributions);
+        self.heritage.contributions.iter().chain(own).cloned().collect()
+    }
+
     /// Checks everything on the merged work. What a merge broke goes back to the unit that broke it.
     async fn integrate(&self, efforts: &mut BTreeMap<usize, Effort<'a>>) -> Result<()> {
-        let contributions = |efforts: &BTreeMap<_, Effort<'_>>| {
-            efforts.values().flat_map(|e| e.contributions.clone()).collect::<Vec<_>>()
-        };
+        let is_worked = |number: &usize| efforts.values().any(|e| e.unit.criteria.contains(number));
+        let carried: Vec<_> = self
+            .run
+            .seed()
+            .criteria()
+            .map(|(number, _)| number)
+            .filter(|number| !self.heritage.open.contains(number) && !is_worked(number))
+            .collect();
         // Not the journal's merges: on a resume, those include the repairs that are yet to be replayed.
         let mut line: Vec<_> = self.run.merges()?;
         line.retain(|merge| {
@@ -157,12 +179,12 @@ impl<'a> Delivery<'a> {
                 .is_some_and(|e| e.contributions.iter().any(|c| c.to == merge.commit))
         });
         while let Some(tip) = line.last().map(|merge| merge.commit.clone()) {
-            let known = contributions(efforts);
+            let known = self.contributions(efforts);
             let passed = efforts
                 .values()
                 .filter(|effort| !effort.unmerged)
                 .flat_map(|e| e.unit.criteria.iter().filter(|n| !e.failing.contains(n)));
-            let passed: Vec<_> = passed.copied().collect();
+            let passed: Vec<_> = passed.chain(&carried).copied().collect();
             let Some((broken, hint)) = self.breakage(&tip, &passed, true, &known).await? else {
                 break;
             };

@@ -1,6 +1,7 @@
 //! Design: criteria are grouped into units, and the units are ordered.
 
-use ouroboros_core::plan::{Group, Plan};
+use ouroboros_core::evolution::Heritage;
+use ouroboros_core::plan::{Group, LARGEST_UNIT, Plan};
 use ouroboros_core::seed::Seed;
 use ouroboros_core::text;
 use schemars::JsonSchema;
@@ -24,9 +25,27 @@ impl Run<'_> {
         Ok(plan)
     }
 
+    /// What is left of earlier work is seldom worth a planner's call.
+    fn remainder(&self, heritage: &Heritage) -> Result<Plan> {
+        let whole = in_seed_order(self.seed())?;
+        if heritage.open.is_empty() && !heritage.notes.is_empty() {
+            // The fault is with the work as a whole, and one worker is told of it.
+            let faulted = heritage.notes.iter().filter_map(|(number, _)| *number);
+            let some: Vec<_> = faulted.chain(1..=whole.units.len()).take(LARGEST_UNIT).collect();
+            return Ok(whole.only(&some, LARGEST_UNIT));
+        }
+        Ok(whole
+            .only(&heritage.open, if self.start.options.checks_only { 1 } else { LARGEST_UNIT }))
+    }
+
     async fn plan(&self) -> Result<Plan> {
         let criteria = &self.seed().acceptance_criteria;
-        if self.start.options.checks_only || criteria.len() == 1 {
+        let has_work = |heritage: &&Heritage| {
+            heritage.open.len() < criteria.len() || !heritage.contributions.is_empty()
+        };
+        if let Some(heritage) = self.heritage.as_ref().filter(has_work) {
+            return self.remainder(heritage);
+        } else if self.start.options.checks_only || criteria.len() == 1 {
             return in_seed_order(self.seed());
         }
         let tree = self.base_files()?;

@@ -42,14 +42,15 @@ impl Run<'_> {
                 return Ok(());
             }
         }
-        if self.session.recall::<Stop>(DOUBT)?.is_some() {
+        let first = self.session.generation(1);
+        if first.recall::<Stop>(DOUBT)?.is_some() {
             return Ok(());
         }
         let cause = format!(
             "none of the project's tests passes in the sandbox, so nothing has been spent:\n{}",
             text::clip(outcome.output.trim(), 1_200)
         );
-        self.session.commit(DOUBT, Stop { cause: cause.clone(), kind: Stopping::Paused })?;
+        first.commit(DOUBT, Stop { cause: cause.clone(), kind: Stopping::Paused })?;
         Err(Error::Paused(Problem::new(
             cause,
             "If they pass for you, give them what they need with `ouroboros config set`: `checks.network` for a \

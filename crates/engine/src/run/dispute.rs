@@ -52,6 +52,8 @@ impl Effort<'_> {
                     Some([_, objection]) if self.shown.contains(&check.id) => {
                         Some(text::headline(objection, 500))
                     }
+                    // The chat would be shown the check.
+                    _ if self.delivery.run.engine().is_chat(Part::Judge) => continue,
                     _ if last && failed.len() == 1 && !self.shown.contains(&check.id) => None,
                     _ => continue,
                 };

@@ -9,6 +9,7 @@ mod dispute;
 mod hints;
 mod unit;
 
+use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
@@ -17,6 +18,7 @@ use futures::lock::Mutex as AsyncMutex;
 use ouroboros_checks::{Lab, Site, Tree, detect};
 use ouroboros_core::contract::{Action, Contract};
 use ouroboros_core::event::{Base, Candidate, Evaluated, Examination, Options, Payload, Start};
+use ouroboros_core::evolution::Heritage;
 use ouroboros_core::mechanical::Project;
 use ouroboros_core::outcome::Outcome;
 use ouroboros_core::plan::Plan;
@@ -59,6 +61,7 @@ pub(crate) struct Run<'a> {
     pub(crate) base: Base,
     pub(crate) base_tree: String,
     pub(crate) project: Project,
+    pub(crate) heritage: Option<Heritage>,
     pub(crate) lab: Lab,
     /// Results of checks are shared within a round, and never between two.
     pub(crate) round: String,
@@ -132,6 +135,12 @@ impl Engine {
             withheld.extend(discover::seed_files(repository, &head, &seed, seed_path.as_deref())?);
         }
         let session = self.session(id)?;
+        if session.recall::<Start>("start")?.is_some() {
+            return Err(Error::input(
+                format!("{id} was begun by another process"),
+                "Go on with it by that id.",
+            ));
+        }
         let start =
             Start { seed_hash: seed.hash(), seed, seed_path, folder, options, worker_vendor };
         let base = Base { commit, withheld, history };
@@ -152,9 +161,6 @@ impl Engine {
 
     /// What a run was started with.
     pub fn options(&self, id: &str) -> Result<Options> {
-        if crate::is_auto(id) {
-            return Ok(self.mission(id)?.options);
-        }
         let start = self.journal.recall::<Start>(&self.run_id(id)?, "start")?;
         Ok(start.map(|start| start.options).unwrap_or_default())
     }
@@ -175,7 +181,15 @@ pub(crate) async fn drive(session: &Session<'_>) -> Result<Evaluated> {
     let candidate = match session.recall::<Candidate>("candidate")? {
         Some(candidate) if given || !session.replaying => candidate,
         _ => {
-            run.discover().await?;
+            // A later generation has the same base, and nothing to discover.
+            if session.number == 1 || session.engine.lineage(&session.run)?.best().is_none() {
+                run.discover().await?;
+            }
+            let is_undefined =
+                run.heritage.is_none() && session.recall::<Contract>("contract")?.is_none();
+            if is_undefined && let Some(heritage) = run.inherit_from_parent()? {
+                run.heritage = Some(session.commit("heritage", heritage)?);
+            }
             let contract = run.define().await?;
             let plan = run.design().await?;
             session.derive("candidate", Box::pin(run.deliver(&plan, contract))).await?
@@ -210,24 +224,31 @@ impl<'a> Run<'a> {
         let (engine, settings) = (session.engine, &session.engine.settings);
         let (start, base): (Start, Base) = (session.require("start")?, session.require("base")?);
         let repository = engine.repository(&start, &base)?;
-        let scratch = engine.work_folder(&session.id);
+        // A chat's agent must be able to edit its checkout, and should not be led into the state folder.
+        let apart = || {
+            Ok::<_, Error>(
+                tempfile::Builder::new().prefix("ouroboros-").tempdir()?.keep().canonicalize()?,
+            )
+        };
+        let scratch =
+            if engine.is_chat(Part::Worker) { apart()? } else { engine.work_folder(&session.run) };
         // Left by a process that was killed. Nobody else writes these refs while we hold the run.
         let _ = ouroboros_workspace::remove(&scratch);
         let refs = repository.storage().join("refs");
         let ours = refs
             .join("ouroboros")
-            .join(&session.id)
+            .join(&session.run)
             .read_dir()
             .into_iter()
             .flatten()
             .flatten()
             .map(|file| file.path());
-        for path in ours.chain([refs.join(format!("heads/{}.lock", branch(&session.id)))]) {
+        for path in ours.chain([refs.join(format!("heads/{}.lock", branch(&session.run)))]) {
             if path.extension().is_some_and(|extension| extension == "lock") {
                 ouroboros_workspace::remove(&path)?;
             }
         }
-        fs_err::create_dir_all(&scratch)?;
+        std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&scratch)?;
         let site = Site {
             sandbox: engine.sandbox().clone(),
             env: settings.env.clone(),
@@ -241,11 +262,13 @@ impl<'a> Run<'a> {
             hidden: seed_places(&start).chain([settings.state.clone()]).collect(),
             repository,
         };
-        let doubted = session.recall::<ouroboros_core::event::Stop>(discover::DOUBT)?.is_some();
+        let doubted =
+            session.generation(1).recall::<ouroboros_core::event::Stop>(discover::DOUBT)?.is_some();
         Ok(Self {
             base_tree: site.repository.tree(&base.commit)?,
             project: session.require("project")?,
-            lab: Lab::new(site, engine.evidence_folder(&session.id))?,
+            heritage: session.recall("heritage")?,
+            lab: Lab::new(site, engine.evidence_folder(&session.run))?,
             round: if doubted { "1b" } else { "1" }.into(),
             running: Mutex::default(),
             session,
@@ -260,6 +283,11 @@ impl<'a> Run<'a> {
 
     pub(crate) fn seed(&self) -> &Seed {
         &self.start.seed
+    }
+
+    /// What it starts from, which for most runs is the base and the Seed alone.
+    pub(crate) fn inherited(&self) -> Heritage {
+        self.heritage.clone().unwrap_or_else(|| Heritage::new(self.seed(), &self.base.commit))
     }
 
     pub(crate) fn repository(&self) -> &Repository {
@@ -279,6 +307,14 @@ impl<'a> Run<'a> {
     pub(crate) async fn check(&self, tree: &str, action: &Action) -> Result<Outcome> {
         let key =
             format!("check/{}/{}/{}", self.round, &tree[..16], &text::fingerprint(action)[..16]);
+        // The base is the same in every generation.
+        if self.session.number > 1
+            && tree == self.base_tree
+            && matches!(&*self.round, "1" | "1b")
+            && let Some(outcome) = self.session.generation(1).recall(&key)?
+        {
+            return Ok(outcome);
+        }
         let turn = self
             .running
             .lock()

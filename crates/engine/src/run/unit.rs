@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use ouroboros_core::event::{Attempt, Contribution, Footing, Merge};
 use ouroboros_core::evidence::Evidence;
+use ouroboros_core::evolution::{Aid, Pattern, Persona, Try};
 use ouroboros_core::plan::Unit;
 use ouroboros_core::routing::Tier;
 use ouroboros_core::text;
@@ -32,6 +33,10 @@ pub(super) struct Effort<'a> {
     /// Attempts that count against the unit's limit. Resolving a conflict does not.
     charged: usize,
     merges: usize,
+    conflicted: Vec<String>,
+    /// The persona of its next attempt, and those that have been had.
+    pub(super) aid: Option<Aid>,
+    personas: Vec<Persona>,
     /// Authored checks that the worker has seen, and so may dispute.
     pub(super) shown: BTreeSet<String>,
     pub(super) ruled: BTreeSet<String>,
@@ -59,7 +64,10 @@ impl<'a> Effort<'a> {
             failed_tiers: vec![],
             charged: 0,
             merges: 0,
-            shown: BTreeSet::new(),
+            shown: delivery.heritage.revealed.iter().cloned().collect(),
+            aid: delivery.heritage.aid,
+            personas: delivery.heritage.used_personas.clone(),
+            conflicted: vec![],
             ruled: BTreeSet::new(),
             failing: BTreeSet::new(),
             contributions: vec![],
@@ -77,11 +85,46 @@ impl<'a> Effort<'a> {
             }
             Result::<()>::Ok(())
         };
+        let hints = effort.inherited_hints().await?;
         let (pursued, tried) =
-            futures::join!(Box::pin(effort.pursue(&unit.criteria, vec![], 0)), on_base);
+            futures::join!(Box::pin(effort.pursue(&unit.criteria, hints, 0)), on_base);
         pursued.and(tried)?;
         effort.merge().await?;
         Ok(effort)
+    }
+
+    /// What is wrong with the work that an earlier generation left.
+    async fn inherited_hints(&mut self) -> Result<Vec<Hint>> {
+        let (heritage, criteria) = (&self.delivery.heritage, &self.unit.criteria);
+        if heritage.contributions.is_empty() {
+            return Ok(heritage.notes.iter().map(|(_, note)| Hint::new(note.clone())).collect());
+        }
+        let results = self.gate(criteria).await?;
+        let notes = heritage
+            .notes
+            .iter()
+            .filter(|(number, _)| number.is_none_or(|n| criteria.contains(&n)));
+        Ok(self
+            .hints(&results)
+            .into_iter()
+            .chain(notes.map(|(_, note)| Hint::new(note.clone())))
+            .collect())
+    }
+
+    /// Brings in a persona if the attempts so far are stuck.
+    fn notice(&mut self, tries: &mut Vec<Try>, results: &[CriterionResult]) -> Result<()> {
+        let checks = || results.iter().flat_map(|result| &result.checks);
+        let failing =
+            checks().filter(|seen| seen.failure().is_some()).map(|seen| seen.check.id.clone());
+        tries.push(Try {
+            tree: self.delivery.run.repository().tree(&self.commit)?,
+            failing: failing.collect(),
+        });
+        self.personas.extend(self.aid.map(|aid| aid.persona));
+        if let Some(pattern) = Pattern::within(tries, checks().count()) {
+            self.aid = pattern.aid(&self.personas);
+        }
+        Ok(())
     }
 
     /// One more attempt, on top of all the merged work. Nothing, if the unit has no attempt left.
@@ -104,6 +147,7 @@ impl<'a> Effort<'a> {
         depth: usize,
     ) -> Result<()> {
         let limit = self.delivery.run.start.options.attempts;
+        let mut tries = Vec::new();
         for turn in 1..=limit {
             self.charged = self.charged.max(turn);
             let attempt = self.attempt(criteria, &hints).await?;
@@ -130,6 +174,7 @@ impl<'a> Effort<'a> {
                 }
                 break;
             }
+            self.notice(&mut tries, &results)?;
             hints.extend(rulings);
             hints.extend(
                 attempt
@@ -144,7 +189,8 @@ impl<'a> Effort<'a> {
     async fn gate(&mut self, criteria: &[usize]) -> Result<Vec<CriterionResult>> {
         let (run, contract) = (self.delivery.run, self.delivery.contract().clone());
         let base = run.base_files()?;
-        let own = [self.contribution(&self.footing, &self.commit)];
+        let mut own = self.delivery.heritage.contributions.clone();
+        own.push(self.contribution(&self.footing, &self.commit));
         let subject = Subject::new(run, &base, &self.commit, &contract, &[], &own)?;
         let mut results = Vec::new();
         for &number in criteria {
@@ -198,6 +244,7 @@ impl<'a> Effort<'a> {
             if turn > delivery.run.start.options.attempts {
                 break;
             }
+            self.conflicted.extend(merge.conflicts.clone());
             let hint =
                 Hint::of_conflict(delivery.run.repository(), &self.footing, &self.commit, &merge)?;
             (self.footing, self.commit) = (merge.onto, merge.commit);
@@ -215,8 +262,9 @@ impl<'a> Effort<'a> {
         } else {
             repository.merge(&self.footing, &onto, &self.commit)?
         };
-        if self.merges > 1 {
-            conflicts.extend(repository.grep(&tree, &["<<<<<<< merged"])?);
+        if !self.conflicted.is_empty() {
+            let marked = repository.grep(&tree, &["<<<<<<< merged"])?;
+            conflicts.extend(marked.into_iter().filter(|path| self.conflicted.contains(path)));
         }
         let commit = match () {
             () if tree == repository.tree(&onto)? => onto.clone(),
@@ -225,7 +273,7 @@ impl<'a> Effort<'a> {
         };
         if conflicts.is_empty() {
             repository
-                .set_ref(&format!("refs/heads/{}", super::branch(&run.session.id)), &commit)?;
+                .set_ref(&format!("refs/heads/{}", super::branch(&run.session.run)), &commit)?;
             self.delivery.advance(&commit);
         }
         Ok(Merge { unit: self.unit.number, onto, commit, conflicts })

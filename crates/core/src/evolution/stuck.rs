@@ -1,0 +1,86 @@
+//! Ways of being stuck, told by results alone, and the persona that suits each.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use self::Persona::{Architect, Contrarian, Hacker, Researcher, Simplifier};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Pattern {
+    /// Attempts leave the very same files.
+    Spinning,
+    /// The files change, and the same checks fail.
+    NoDrift,
+    /// Each attempt gains much less than the one before.
+    DiminishingReturns,
+    /// Results go back and forth.
+    Oscillation,
+    /// A generation gained nothing.
+    Stagnation,
+    /// Wonder keeps asking the same.
+    RepetitiveFeedback,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Persona {
+    Hacker,
+    Researcher,
+    Simplifier,
+    Architect,
+    Contrarian,
+}
+
+impl Persona {
+    pub const ALL: [Self; 5] = [Hacker, Researcher, Simplifier, Architect, Contrarian];
+}
+
+/// A persona, and why it was brought in.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Aid {
+    pub pattern: Pattern,
+    pub persona: Persona,
+}
+
+/// What one attempt came to.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Try {
+    pub tree: String,
+    pub failing: BTreeSet<String>,
+}
+
+impl Pattern {
+    /// In the failed attempts at one piece of work, which has `checks` in all.
+    pub fn within(tries: &[Try], checks: usize) -> Option<Self> {
+        let [.., before, last] = tries else { return None };
+        let earlier = tries.len().checked_sub(3).map(|at| &tries[at].failing);
+        let gain = before.failing.len().saturating_sub(last.failing.len());
+        let earlier_gain =
+            earlier.map_or(checks, BTreeSet::len).saturating_sub(before.failing.len());
+        if before.tree == last.tree {
+            Some(Self::Spinning)
+        } else if before.failing == last.failing {
+            Some(Self::NoDrift)
+        } else if earlier == Some(&last.failing) {
+            Some(Self::Oscillation)
+        } else {
+            (gain * 2 < earlier_gain && last.failing.len() > gain)
+                .then_some(Self::DiminishingReturns)
+        }
+    }
+
+    /// The best suited of those that have not been `used`.
+    pub fn aid(self, used: &[Persona]) -> Option<Aid> {
+        let suited: &[Persona] = match self {
+            Self::Spinning => &[Hacker, Contrarian],
+            Self::Oscillation => &[Simplifier, Architect, Contrarian],
+            Self::NoDrift | Self::Stagnation => &[Researcher, Architect, Contrarian],
+            Self::DiminishingReturns => &[Researcher, Simplifier, Contrarian],
+            Self::RepetitiveFeedback => &[Contrarian, Hacker],
+        };
+        let persona = suited.iter().chain(&Persona::ALL).find(|persona| !used.contains(persona))?;
+        Some(Aid { pattern: self, persona: *persona })
+    }
+}

@@ -1,0 +1,78 @@
+//! The five personas, for any problem or decision.
+
+use ouroboros_core::evolution::{Pattern, Persona};
+use ouroboros_core::text;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::model::Ask;
+use crate::session::new_id;
+use crate::{Engine, Error, Part, Result};
+
+const MOST_BYTES: usize = 100_000;
+
+#[derive(Debug, Default, Serialize)]
+pub struct Impasse {
+    pub problem: String,
+    pub approach: Option<String>,
+    pub tried: Vec<String>,
+    pub is_decision: bool,
+    /// If there are none: the one that suits `pattern`, or with no pattern all five.
+    pub personas: Vec<Persona>,
+    pub pattern: Option<Pattern>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Outlook {
+    pub persona: Persona,
+    pub guidance: String,
+    /// What a model made of it, if one was asked.
+    pub advice: Option<Advice>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Advice {
+    pub diagnosis: String,
+    #[schemars(length(max = 3))]
+    pub steps: Vec<String>,
+}
+
+impl Engine {
+    /// Costs nothing, unless a model is to `consult` each persona.
+    pub async fn unstuck(&self, impasse: &Impasse, consult: bool) -> Result<Vec<Outlook>> {
+        let input = json!(impasse);
+        if impasse.problem.trim().is_empty() || input.to_string().len() > MOST_BYTES {
+            return Err(Error::input(
+                format!("the problem must have from 1 to {MOST_BYTES} bytes"),
+                "Say in a few sentences what is stuck.",
+            ));
+        }
+        let personas =
+            match (&impasse.personas[..], impasse.pattern.and_then(|pattern| pattern.aid(&[]))) {
+                ([], Some(aid)) => vec![aid.persona],
+                ([], None) => Persona::ALL.into(),
+                (named, _) => {
+                    Persona::ALL.into_iter().filter(|persona| named.contains(persona)).collect()
+                }
+            };
+        let session = consult.then(|| self.session(&new_id("unstuck_", 12))).transpose()?;
+        let outlook = async |persona: Persona| {
+            let (name, mut input) = (text::name(&persona), input.clone());
+            input["persona"] = name.as_str().into();
+            let guidance = self.agent(&name)?.prompt;
+            let ask = Ask {
+                key: name,
+                role: "unstuck",
+                agent: self.settings.cast.agent(Part::Reflect),
+                input,
+            };
+            let advice = match &session {
+                Some(session) => Some(session.ask(ask, |_| Ok(())).await?),
+                None => None,
+            };
+            Ok(Outlook { persona, guidance, advice })
+        };
+        futures::future::try_join_all(personas.into_iter().map(outlook)).await
+    }
+}
