@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 REPOSITORY = Path(__file__).resolve().parent.parent
+DEMO = REPOSITORY / "crates/cli/demo"
 COMMIT = "git init -qb main; git add -A; git -c user.name=t -c user.email=t@t commit -qm base"
 
 
@@ -41,6 +42,14 @@ class Scratch:
 
     def configure(self, settings: dict[str, Any]) -> None:
         self.write(self.home / ".ouroboros/config.yaml", settings)
+
+    def lay_out_demo(self) -> None:
+        """The demo's project, with its scripted agent in every role."""
+        shutil.copytree(DEMO, self.root / "demo")
+        shutil.copytree(DEMO / "project", self.project, dirs_exist_ok=True)
+        self.sh(f"mkdir .ouroboros; mv mechanical.toml .ouroboros; {COMMIT}")
+        agent = ["bash", str(self.root / "demo/agent.sh")]
+        self.configure({"orchestrator": {"runtime_backend": "command", "command": agent}})
 
     def sh(self, script: str) -> str:
         return subprocess.check_output(

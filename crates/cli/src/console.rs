@@ -29,6 +29,8 @@ pub(crate) enum Exit {
     BadInput = 2,
     Unverified = 3,
     Paused = 4,
+    /// `dispatch` leaves the text to the agent.
+    NotOurs = 78,
     Interrupted = 130,
 }
 
@@ -105,6 +107,10 @@ static HUSHED: AtomicBool = AtomicBool::new(false);
 impl Console {
     pub(crate) fn new(json: bool) -> Self {
         Self { json, session: OnceLock::new(), attached: OnceLock::new() }
+    }
+
+    pub(crate) fn is_json(&self) -> bool {
+        self.json
     }
 
     pub(crate) fn watcher() -> Watcher {

@@ -7,6 +7,8 @@ mod console;
 mod listen;
 mod render;
 
+use std::ffi::OsString;
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -16,7 +18,7 @@ use self::args::Arguments;
 use self::console::{Console, Exit};
 
 fn main() -> ExitCode {
-    let arguments = match Arguments::try_parse() {
+    let arguments = match Arguments::try_parse_from(command_line()) {
         Ok(arguments) => arguments,
         Err(usage) => return Console::misuse(&usage).into(),
     };
@@ -44,4 +46,28 @@ async fn run(arguments: Arguments, console: &Console) -> anyhow::Result<Exit> {
         _ = terminate.recv() => Ok(console.interrupted()),
         exit = Box::pin(commands::dispatch(arguments.command, console)) => exit,
     }
+}
+
+/// Under the name `ooo`, the program takes its arguments as a line typed in a chat.
+fn command_line() -> Vec<OsString> {
+    let all: Vec<_> = std::env::args_os().collect();
+    if all
+        .first()
+        .is_none_or(|program| Path::new(program).file_stem().is_none_or(|name| name != "ooo"))
+    {
+        return all;
+    }
+    let quoted = |word: &OsString| match word.to_string_lossy() {
+        word if word.contains(char::is_whitespace) => {
+            shlex::try_quote(&word).unwrap_or_default().into_owned()
+        }
+        word => word.into_owned(),
+    };
+    let (json, words): (Vec<_>, Vec<_>) =
+        all[1..].iter().map(quoted).partition(|word| word == "--json");
+    ["ouroboros".into(), "dispatch".into(), format!("ooo {}", words.join(" "))]
+        .into_iter()
+        .chain(json)
+        .map(Into::into)
+        .collect()
 }

@@ -54,3 +54,20 @@ impl std::iter::Sum for Usage {
         })
     }
 }
+
+impl std::fmt::Display for Usage {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let calls = crate::text::counted(usize::try_from(self.calls).unwrap_or(usize::MAX), "call");
+        let tokens = match (self.input_tokens, self.output_tokens) {
+            (0, 0) => "tokens unknown".into(),
+            (input, output) => format!("{input} tokens in, {output} out"),
+        };
+        match (self.cost_usd, self.unpriced_calls) {
+            (None, _) => write!(f, "{calls}, {tokens}, cost unknown"),
+            (Some(cost), 0) => write!(f, "{calls}, {tokens}, ${cost:.4}"),
+            (Some(cost), unpriced) => {
+                write!(f, "{calls}, {tokens}, ${cost:.4}, and unknown for {unpriced}")
+            }
+        }
+    }
+}

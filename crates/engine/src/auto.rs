@@ -81,6 +81,15 @@ impl Engine {
         Ok(session.id)
     }
 
+    /// The one that is at work on this very goal, if any is.
+    pub fn running_auto(&self, goal: &str, folder: &Path) -> Result<Option<String>> {
+        let is_same = |id: &String| {
+            self.mission(id)
+                .is_ok_and(|mission| mission.goal == goal.trim() && mission.folder == folder)
+        };
+        Ok(self.journal.sessions(KIND)?.into_iter().filter(|id| self.is_running(id)).find(is_same))
+    }
+
     pub fn auto_id(&self, typed: &str) -> Result<String> {
         self.find(KIND, typed, "auto --status")
     }

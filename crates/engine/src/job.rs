@@ -64,12 +64,11 @@ impl Engine {
         stopped.unwrap_or_else(|| Ok(State::of(&self.journal.history(id)?)))
     }
 
-    /// Grows whenever the job has come somewhere; with `attempts`, after each of those too.
-    pub fn cursor(&self, id: &str, attempts: bool) -> Result<usize> {
-        let types: Vec<_> = MILESTONES.into_iter().chain(attempts.then_some("attempted")).collect();
+    /// Grows whenever the job has come somewhere.
+    pub fn cursor(&self, id: &str) -> Result<usize> {
         let run = (JobKind::of(id) == JobKind::Auto).then(|| self.mission(id)).transpose()?;
         let sessions = std::iter::once(id).chain(run.as_ref().map(|mission| &*mission.run_id));
-        sessions.map(|session| Ok(self.journal.count(session, &types)?)).sum()
+        sessions.map(|session| Ok(self.journal.count(session, &MILESTONES)?)).sum()
     }
 
     /// Changes whenever any process records anything. Reading it costs next to nothing.
@@ -124,6 +123,15 @@ impl Engine {
                 .recall::<Errand>(&self.job_id(id)?, "errand")?
                 .map(|e| e.overrides)
                 .unwrap_or_default(),
+        })
+    }
+
+    /// The project of the job with this whole id. An errand has none.
+    pub fn job_folder(&self, id: &str) -> Result<Option<PathBuf>> {
+        Ok(match JobKind::of(id) {
+            JobKind::Run => Some(self.start(id)?.folder),
+            JobKind::Auto => Some(self.mission(id)?.folder),
+            JobKind::Errand => None,
         })
     }
 

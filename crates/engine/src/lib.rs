@@ -58,7 +58,7 @@ pub use self::seeds::{Amendment, review_in};
 pub use self::settings::{Cast, Part, Settings};
 pub use self::specs::import_spec;
 pub use self::status::{
-    AttemptLine, CriterionLine, NewTest, ProjectReport, Report, Spend, StageLine, State,
+    AttemptLine, CriterionLine, NewTest, ProjectReport, Report, Spend, StageLine, State, UnitLine,
 };
 pub use self::unstuck::{Advice, Impasse, Outlook};
 
@@ -118,6 +118,11 @@ impl Engine {
             enforced: those(true),
             not_enforced: those(false),
         }
+    }
+
+    /// The name of whoever plays this part.
+    pub fn player(&self, part: Part) -> Option<String> {
+        self.settings.cast.agent(part).ok().map(ouroboros_agents::Agent::name)
     }
 
     /// Whether the chat's own agent plays this part.

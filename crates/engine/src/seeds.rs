@@ -69,10 +69,6 @@ impl Engine {
         self.settings.state.join("seeds").join(format!("{name}.yaml"))
     }
 
-    pub fn state_folder(&self) -> &Path {
-        &self.settings.state
-    }
-
     /// Keeps a Seed under its id, unless one is there: the user may have edited that.
     pub fn store_seed(&self, seed: &Seed) -> Result<PathBuf> {
         let path = self.seed_path(&seed.id());

@@ -15,6 +15,7 @@ use ouroboros_core::evolution::Aid;
 use ouroboros_core::judgement::Judgement;
 use ouroboros_core::limits::Limits;
 use ouroboros_core::mechanical::{Kind, Standing};
+use ouroboros_core::plan::Unit;
 use ouroboros_core::routing::Route;
 use ouroboros_core::text;
 use ouroboros_core::usage::Usage;
@@ -100,6 +101,8 @@ pub struct Report {
     pub base: Option<String>,
     pub candidate: Option<String>,
     pub criteria: Vec<CriterionLine>,
+    /// Of the latest generation.
+    pub units: Vec<UnitLine>,
     pub mechanical: Vec<StageLine>,
     pub semantic: Option<Stage<Judgement>>,
     pub consensus: Option<Stage<Consensus>>,
@@ -139,6 +142,42 @@ pub struct CriterionLine {
     pub own_tests: bool,
     pub by_hand: Option<String>,
     pub screenshots: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct UnitLine {
+    pub number: usize,
+    pub criteria: Vec<usize>,
+    pub attempts: usize,
+    pub is_begun: bool,
+    pub is_merged: bool,
+}
+
+impl UnitLine {
+    fn all(history: &History) -> Vec<Self> {
+        let mut units = Vec::<Self>::new();
+        for record in &history.records {
+            match &record.event {
+                Event::Planned(plan) => {
+                    let line = |unit: &Unit| Self {
+                        number: unit.number,
+                        criteria: unit.criteria.clone(),
+                        attempts: 0,
+                        is_begun: false,
+                        is_merged: false,
+                    };
+                    units = plan.units.iter().map(line).collect();
+                }
+                Event::UnitBegun(footing) => units[footing.unit - 1].is_begun = true,
+                Event::Attempted(attempt) => units[attempt.unit - 1].attempts += 1,
+                Event::Merged(merge) => {
+                    units[merge.unit - 1].is_merged = merge.conflicts.is_empty();
+                }
+                _ => {}
+            }
+        }
+        units
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -241,7 +280,13 @@ impl Engine {
 
     /// Every event of a run, hidden checks included.
     pub fn history(&self, id: &str) -> Result<History> {
-        Ok(self.journal.family(&self.job_id(id)?)?)
+        self.events(&self.job_id(id)?)
+    }
+
+    /// The same for the whole id of any session.
+    pub fn events(&self, id: &str) -> Result<History> {
+        let history = Some(self.journal.family(id)?).filter(|history| !history.records.is_empty());
+        history.ok_or_else(|| Error::input(format!("nothing has the id `{id}`"), "Check the id."))
     }
 
     pub fn contract(&self, id: &str) -> Result<Contract> {
@@ -299,6 +344,7 @@ impl Engine {
             base: base.map(|base| base.commit.clone()),
             candidate: candidate.map(|candidate| candidate.commit.clone()),
             criteria: start.seed.criteria().map(unchecked).collect(),
+            units: UnitLine::all(whole),
             mechanical: vec![],
             semantic: None,
             consensus: None,
@@ -326,6 +372,14 @@ impl Engine {
 }
 
 impl Report {
+    /// How many criteria are met, or before any verdict worked on; and how many there are.
+    pub fn progress(&self) -> (usize, usize) {
+        let worked =
+            self.units.iter().filter(|unit| unit.is_merged).map(|unit| unit.criteria.len()).sum();
+        let met = self.criteria.iter().filter(|criterion| criterion.evidence.is_met()).count();
+        (if self.verdict.is_some() { met } else { worked }, self.criteria.len())
+    }
+
     /// Its verdict once it has ended, and otherwise its state.
     pub fn standing(&self) -> String {
         self.verdict

@@ -39,10 +39,9 @@ pub struct Advice {
 }
 
 impl Engine {
-    /// Costs nothing, unless a model is to `consult` each persona.
-    pub async fn unstuck(&self, impasse: &Impasse, consult: bool) -> Result<Vec<Outlook>> {
-        let input = json!(impasse);
-        if impasse.problem.trim().is_empty() || input.to_string().len() > MOST_BYTES {
+    /// Each persona's guidance. It costs nothing.
+    pub fn outlooks(&self, impasse: &Impasse) -> Result<Vec<Outlook>> {
+        if impasse.problem.trim().is_empty() || json!(impasse).to_string().len() > MOST_BYTES {
             return Err(Error::input(
                 format!("the problem must have from 1 to {MOST_BYTES} bytes"),
                 "Say in a few sentences what is stuck.",
@@ -56,23 +55,26 @@ impl Engine {
                     Persona::ALL.into_iter().filter(|persona| named.contains(persona)).collect()
                 }
             };
-        let session = consult.then(|| self.session(&new_id("unstuck_", 12))).transpose()?;
-        let outlook = async |persona: Persona| {
-            let (name, mut input) = (text::name(&persona), input.clone());
-            input["persona"] = name.as_str().into();
-            let guidance = self.agent(&name)?.prompt;
-            let ask = Ask {
-                key: name,
-                role: "unstuck",
-                agent: self.settings.cast.agent(Part::Reflect),
-                input,
-            };
-            let advice = match &session {
-                Some(session) => Some(session.ask(ask, |_| Ok(())).await?),
-                None => None,
-            };
-            Ok(Outlook { persona, guidance, advice })
+        let outlook = |persona| {
+            Ok(Outlook {
+                persona,
+                guidance: self.agent(&text::name(&persona))?.prompt,
+                advice: None,
+            })
         };
-        futures::future::try_join_all(personas.into_iter().map(outlook)).await
+        personas.into_iter().map(outlook).collect()
+    }
+
+    /// The same, each applied to the problem by a model.
+    pub async fn consult(&self, impasse: &Impasse) -> Result<Vec<Outlook>> {
+        let session = self.session(&new_id("unstuck_", 12))?;
+        let advised = async |outlook: Outlook| {
+            let (key, mut input) = (text::name(&outlook.persona), json!(impasse));
+            input["persona"] = key.as_str().into();
+            let ask =
+                Ask { key, role: "unstuck", agent: self.settings.cast.agent(Part::Reflect), input };
+            Ok(Outlook { advice: Some(session.ask(ask, |_| Ok(())).await?), ..outlook })
+        };
+        futures::future::try_join_all(self.outlooks(impasse)?.into_iter().map(advised)).await
     }
 }

@@ -31,6 +31,8 @@ pub(crate) struct InterviewArgs {
     /// Show the questions that wait, and exit
     #[arg(long)]
     pub(crate) round: bool,
+    #[arg(long, hide = true)]
+    pub(crate) in_chat: bool,
     /// Answer the next question, show those that follow, and exit. Also /1, /decide or /later
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, requires = "resume")]
     pub(crate) answer: Vec<String>,

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod chat;
 mod evolve;
 mod input;
 
@@ -8,6 +9,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 use ouroboros_core::limits::Limits;
 
+pub(crate) use self::chat::*;
 pub(crate) use self::evolve::*;
 pub(crate) use self::input::*;
 
@@ -183,6 +185,11 @@ pub(crate) enum Command {
         #[command(subcommand)]
         command: Option<ConfigCommand>,
     },
+    /// Serve your agent over MCP, so that `ooo …` works in its chat
+    #[command(subcommand)]
+    Mcp(McpCommand),
+    /// Do what a line typed in a chat says, or exit with 78 if it is not ours
+    Dispatch(DispatchArgs),
     #[command(name = ouroboros_checks::browser::COMMAND, hide = true)]
     BrowserCheck,
 }
@@ -447,6 +454,11 @@ pub(crate) enum StatusCommand {
         /// Print it as an OpenTelemetry trace
         #[arg(long, group = "view")]
         otlp: bool,
+    },
+    /// Sum up a project's runs and what they spent
+    Project {
+        #[arg(default_value = ".")]
+        dir: PathBuf,
     },
     /// Show where an `auto` stands
     Auto { id: String },

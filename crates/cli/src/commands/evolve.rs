@@ -72,7 +72,8 @@ pub(super) async fn unstuck(arguments: UnstuckArgs, console: &Console) -> Result
         personas: persona.concat(),
         pattern,
     };
-    let outlooks = App::open(&agents)?.engine.unstuck(&impasse, ask).await?;
+    let engine = App::open(&agents)?.engine;
+    let outlooks = if ask { engine.consult(&impasse).await? } else { engine.outlooks(&impasse)? };
     console.show(&outlooks, |page| {
         page.line(text::headline(&impasse.problem, 200));
         for outlook in &outlooks {

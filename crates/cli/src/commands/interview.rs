@@ -106,9 +106,14 @@ async fn one_round(
         for (number, question) in (transcript.answers.len() + 1..).zip(&transcript.pending) {
             render::question(page.line(""), number, Some(question), true);
         }
-        page.heading("Next").line(format!("  ouroboros interview --resume {id} --answer \"…\""));
+        let (program, answer) = if arguments.in_chat {
+            ("ooo", format!("{id} your answer"))
+        } else {
+            ("ouroboros", format!("--resume {id} --answer \"…\""))
+        };
+        page.heading("Next").line(format!("  {program} interview {answer}"));
         if round.clarity.passes_gate() {
-            page.line(format!("  ouroboros seed {id}"));
+            page.line(format!("  {program} seed {id}"));
         }
     });
     Ok(Exit::Done)

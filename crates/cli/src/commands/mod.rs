@@ -8,6 +8,7 @@ mod conversation;
 mod demo;
 mod evolve;
 mod interview;
+mod mcp;
 mod publish;
 mod qa;
 mod run;
@@ -15,14 +16,16 @@ mod seed;
 mod status;
 mod verify;
 
+use std::os::unix::process::CommandExt;
+
 use anyhow::Result;
 use ouroboros_core::event::Acceptance;
 use ouroboros_engine::{Engine, Part, Sweep};
 
 use self::interview::Kind;
 use crate::args::{
-    AgentArgs, AgentsCommand, BrownfieldCommand, Command, InterviewCommand, LineageCommand,
-    Overrides, RunCommand,
+    AgentArgs, AgentsCommand, BrownfieldCommand, Command, DispatchArgs, InterviewCommand,
+    LineageCommand, Overrides, RunCommand,
 };
 use crate::config::{Config, environment};
 use crate::console::{Console, DIM, Exit, Page};
@@ -109,8 +112,37 @@ pub(crate) async fn dispatch(command: Command, console: &Console) -> Result<Exit
             status::detect(&dir, write || force, force, console)
         }
         Command::Config { command } => config::config(command, console),
+        Command::Mcp(command) => mcp::mcp(command, console).await,
+        Command::Dispatch(arguments) => relay(arguments, console),
         Command::BrowserCheck => browser_check(),
     }
+}
+
+/// Becomes the command that the typed line means.
+fn relay(
+    DispatchArgs { text, cwd, detach, agents }: DispatchArgs,
+    console: &Console,
+) -> Result<Exit> {
+    let Some(arguments) = ouroboros_hosts::dispatch(&text, detach) else {
+        console.show(&serde_json::json!({"handled": false}), |_| {});
+        return Ok(Exit::NotOurs);
+    };
+    let mut command = std::process::Command::new(std::env::current_exe()?);
+    command
+        .arg0("ouroboros")
+        .args(console.is_json().then_some("--json"))
+        .args(arguments)
+        .current_dir(cwd.unwrap_or_else(|| ".".into()));
+    // As variables, since not every command has these flags.
+    let chosen = [
+        ("AGENT_RUNTIME", agents.runtime),
+        ("LLM_BACKEND", agents.llm_backend),
+        ("MODEL", agents.model),
+    ];
+    command.envs(
+        chosen.into_iter().filter_map(|(name, value)| Some((format!("OUROBOROS_{name}"), value?))),
+    );
+    Err(command.exec().into())
 }
 
 fn browser_check() -> Result<Exit> {

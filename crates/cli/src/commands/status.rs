@@ -20,6 +20,10 @@ pub(super) fn status(command: StatusCommand, console: &Console) -> Result<Exit> 
     match command {
         StatusCommand::Health => return health(console),
         StatusCommand::Auto { id } => return super::auto::status(Some(&id), false, console),
+        StatusCommand::Project { dir } => {
+            let project = engine()?.project(&dir, usize::MAX)?;
+            console.show(&project, |page| render::project_runs(page, &project));
+        }
         StatusCommand::Executions { limit, all } => {
             let reports = engine()?.reports(if all { usize::MAX } else { limit })?;
             console.show(&reports, |page| {

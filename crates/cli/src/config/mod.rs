@@ -167,7 +167,7 @@ impl Config {
         items.into_iter().flatten().filter_map(Value::as_str).map(String::from).collect()
     }
 
-    fn flag(&self, name: &str) -> bool {
+    pub(crate) fn flag(&self, name: &str) -> bool {
         self.setting(name).is_some_and(|setting| setting.value == true)
     }
 
@@ -177,7 +177,7 @@ impl Config {
             .unwrap_or_default()
     }
 
-    fn seconds(&self, name: &str) -> Duration {
+    pub(crate) fn seconds(&self, name: &str) -> Duration {
         Duration::from_secs(self.count(name) as u64)
     }
 

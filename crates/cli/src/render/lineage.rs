@@ -1,6 +1,5 @@
 //! Criteria by generation, and why a lineage stopped.
 
-use ouroboros_core::evidence::Evidence;
 use ouroboros_core::text;
 use ouroboros_engine::{GenerationLine, LineageReport};
 
@@ -30,12 +29,11 @@ pub(crate) fn lineage(page: &mut Page, lineage: &LineageReport) {
         for (at, description) in lineage.criteria.iter().enumerate() {
             page.span(PLAIN, format!("{:>3}  ", at + 1));
             for generation in lineage.generations.iter().filter(|generation| generation.is_live) {
-                match generation.evidence.get(at) {
-                    None => page.span(DIM, "."),
-                    Some(Evidence::Failed) => page.span(BAD, "x"),
-                    Some(Evidence::Unverified) => page.span(UNSURE, "?"),
-                    Some(_) => page.span(GOOD, "+"),
-                };
+                let mark = generation.mark(at + 1);
+                let style = [('+', GOOD), ('x', BAD), ('?', UNSURE)]
+                    .into_iter()
+                    .find(|(known, _)| *known == mark);
+                page.span(style.map_or(DIM, |(_, style)| style), mark.to_string());
             }
             page.line(format!("  {}", text::headline(description, 60)));
         }
@@ -52,7 +50,7 @@ fn row(page: &mut Page, generation: &GenerationLine, is_kept: bool) {
         generation.verdict.map_or("not run".into(), |verdict| text::name(&verdict)),
         figure(generation.similarity),
         figure(generation.drift),
-        super::spend::usage(&generation.usage),
+        generation.usage,
     );
     let remark = if is_kept {
         "  (kept)"

@@ -17,7 +17,7 @@ pub(crate) use self::checks::{checks, contract};
 pub(crate) use self::ci::{junit, markdown};
 pub(crate) use self::interview::{account, auto, question, round};
 pub(crate) use self::lineage::{lineage, lineages};
-pub(crate) use self::report::{report, runs, verdict};
+pub(crate) use self::report::{project_runs, report, runs, verdict};
 pub(crate) use self::seed::{differences, findings, left_out, next_run, seed};
 pub(crate) use self::spend::spend;
 use crate::console::{BAD, BOLD, DIM, GOOD, PLAIN, Page};

@@ -2,10 +2,11 @@
 
 use anstyle::Style;
 use ouroboros_core::evidence::Evidence;
+use ouroboros_core::limits::span;
 use ouroboros_core::mechanical::Standing;
 use ouroboros_core::text;
 use ouroboros_core::verdict::{Stage, Verdict};
-use ouroboros_engine::{Report, State};
+use ouroboros_engine::{ProjectReport, Report, State};
 
 use crate::console::{BAD, BOLD, DIM, GOOD, PLAIN, Page, UNSURE};
 
@@ -167,7 +168,7 @@ fn stages(page: &mut Page, report: &Report) {
         }
     }
     if report.usage.calls > 0 {
-        page.line(format!("Spent    {}", super::spend::usage(&report.usage)));
+        page.line(format!("Spent    {}", report.usage));
     }
 }
 
@@ -244,4 +245,14 @@ fn by_hand(page: &mut Page, report: &Report) {
             "  Whatever the change claims to do: without a Seed, only the tests were checked.",
         );
     }
+}
+
+pub(crate) fn project_runs(page: &mut Page, project: &ProjectReport) {
+    let standings: Vec<_> =
+        project.standings.iter().map(|(standing, count)| format!("{count} {standing}")).collect();
+    page.span(BOLD, project.folder.display().to_string())
+        .line(format!("  {}", standings.join(", ")));
+    page.line(format!("Spent {}, in {} of work.", project.usage, span(project.active_seconds)))
+        .line("");
+    runs(page, &project.runs[..project.runs.len().min(10)], "It has no run yet.");
 }

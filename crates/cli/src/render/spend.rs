@@ -2,24 +2,9 @@
 
 use ouroboros_core::limits::span;
 use ouroboros_core::text;
-use ouroboros_core::usage::Usage;
 use ouroboros_engine::Report;
 
 use crate::console::{DIM, Page, UNSURE};
-
-pub(super) fn usage(usage: &Usage) -> String {
-    let calls = text::counted(usize::try_from(usage.calls).unwrap_or(usize::MAX), "call");
-    let tokens = match (usage.input_tokens, usage.output_tokens) {
-        (0, 0) => "tokens unknown".into(),
-        (input, output) => format!("{input} tokens in, {output} out"),
-    };
-    let cost = match (usage.cost_usd, usage.unpriced_calls) {
-        (None, _) => "cost unknown".into(),
-        (Some(cost), 0) => format!("${cost:.4}"),
-        (Some(cost), unpriced) => format!("${cost:.4}, and unknown for {unpriced}"),
-    };
-    format!("{calls}, {tokens}, {cost}")
-}
 
 pub(crate) fn spend(page: &mut Page, report: &Report) {
     page.line(format!("Ran for {}. Limits: {}.", span(report.active_seconds), report.limits));
@@ -27,10 +12,7 @@ pub(crate) fn spend(page: &mut Page, report: &Report) {
     for attempt in &report.attempts {
         page.line(format!(
             "  Unit {}, attempt {}: {}; {}",
-            attempt.unit,
-            attempt.number,
-            attempt.agent,
-            usage(&attempt.usage)
+            attempt.unit, attempt.number, attempt.agent, attempt.usage
         ));
         if let Some(route) = &attempt.route {
             page.indented(
@@ -55,7 +37,7 @@ pub(crate) fn spend(page: &mut Page, report: &Report) {
             page.heading(heading);
         }
         for (name, spent) in rows {
-            page.line(format!("  {name:16}{}", usage(&spent)));
+            page.line(format!("  {name:16}{spent}"));
         }
     }
 }

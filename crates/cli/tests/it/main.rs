@@ -15,6 +15,7 @@ mod gauntlet;
 mod interview;
 mod judges;
 mod limits;
+mod mcp;
 mod publish;
 mod rounds;
 mod run;

@@ -32,8 +32,9 @@ pub fn similarity(old: &[Field], new: &[Field]) -> f64 {
         + 0.2 * share(exact.count(), all)
 }
 
+/// From 0 to 1, and 0 of nothing.
 #[expect(clippy::cast_precision_loss, reason = "a Seed's lists are short")]
-pub(crate) fn share(part: usize, whole: usize) -> f64 {
+pub fn share(part: usize, whole: usize) -> f64 {
     part.min(whole) as f64 / whole.max(1) as f64
 }
 

@@ -175,6 +175,28 @@ impl Seed {
         serde_saphyr::to_string(self).expect("a Seed that YAML can hold")
     }
 
+    /// This Seed as a worker may know it.
+    pub fn public(&self) -> Value {
+        fn hide(seed: &Seed, value: &mut Value) {
+            match value {
+                Value::String(text) => *text = seed.without_secrets(text),
+                Value::Array(items) => items.iter_mut().for_each(|item| hide(seed, item)),
+                Value::Object(fields) => {
+                    // The key is a hash of the command, against which a guess could be tried.
+                    fields.retain(|key, _| {
+                        !["verify_command", "output_assertion", "semantic_ac_key"]
+                            .contains(&key.as_str())
+                    });
+                    fields.values_mut().for_each(|field| hide(seed, field));
+                }
+                _ => {}
+            }
+        }
+        let mut public = json!(self);
+        hide(self, &mut public);
+        public
+    }
+
     /// `text` without the verify commands and expected outputs, which no worker may learn.
     /// What a description itself says is no secret.
     pub fn without_secrets(&self, text: &str) -> String {

@@ -29,6 +29,8 @@ pub struct LineageReport {
     pub ontology_converged: bool,
     /// Whether it was asked for by `evolve` or `ralph`, and is not a plain run.
     pub is_steered: bool,
+    /// The last generation that it may make.
+    pub until: usize,
     /// As the latest Seed has them.
     pub criteria: Vec<String>,
     pub generations: Vec<GenerationLine>,
@@ -51,6 +53,18 @@ pub struct GenerationLine {
     pub questions: Vec<String>,
     pub personas: Vec<Aid>,
     pub usage: Usage,
+}
+
+impl GenerationLine {
+    /// A criterion's result in one character: `+` met, `x` failed, `?` unverified, `.` not tried.
+    pub fn mark(&self, criterion: usize) -> char {
+        match self.evidence.get(criterion - 1) {
+            None => '.',
+            Some(Evidence::Failed) => 'x',
+            Some(Evidence::Unverified) => '?',
+            Some(_) => '+',
+        }
+    }
 }
 
 impl Engine {
@@ -139,6 +153,7 @@ impl Engine {
             stop_reason,
             way_on,
             best: lineage.best().map(|best| best.number),
+            until: lineage.course.until,
             is_steered: !lineage.course.is_repair,
             ontology_converged: lineage.has_converged(),
             generations: lineage.generations.iter().map(line).collect(),

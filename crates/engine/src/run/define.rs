@@ -179,7 +179,7 @@ impl Run<'_> {
         for action in proposal.checks.actions() {
             match self.fault(&action).await? {
                 Some(fault) if self.engine().is_chat(Part::CheckAuthor) => {
-                    faults.push(format!("one check {fault}"))
+                    faults.push(format!("one check {fault}"));
                 }
                 Some(fault) => faults.push(format!(
                     "`{}` {fault}",

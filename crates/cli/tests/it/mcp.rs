@@ -1,0 +1,407 @@
+//! The MCP server, spoken to in plain JSON-RPC. `tools/mcp_clients.py` uses the official clients.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::process::{Child, ChildStdout, Stdio};
+
+use serde_json::{Value, json};
+
+use crate::auto::{language, scripted};
+use crate::rounds::{draft, round};
+use crate::support::{PROGRAM, Scratch, content_judge, eventually, file_criterion};
+
+struct Client {
+    server: Child,
+    output: BufReader<ChildStdout>,
+    /// What the user says when they are asked.
+    user: Value,
+    progress: usize,
+}
+
+impl Client {
+    fn connect(scratch: &Scratch, flags: &[&str], capabilities: &Value) -> Self {
+        let mut command = scratch.command(PROGRAM);
+        let mut server =
+            command.args(["mcp", "serve"]).args(flags).stdin(Stdio::piped()).spawn().unwrap();
+        let output = BufReader::new(server.stdout.take().unwrap());
+        let mut client = Self { server, output, user: json!({"action": "cancel"}), progress: 0 };
+        let hello = json!({"protocolVersion": "2025-11-25", "capabilities": capabilities, "clientInfo": {"name": "t", "version": "1"}});
+        assert_eq!(client.request("initialize", &hello)["serverInfo"]["name"], "ouroboros-mcp");
+        client.send(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
+        client
+    }
+
+    fn plain(scratch: &Scratch) -> Self {
+        Self::connect(scratch, &[], &json!({}))
+    }
+
+    fn send(&mut self, message: &Value) {
+        writeln!(self.server.stdin.as_mut().unwrap(), "{message}").unwrap();
+    }
+
+    fn request(&mut self, method: &str, params: &Value) -> Value {
+        self.send(&json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}));
+        loop {
+            let mut line = String::new();
+            self.output.read_line(&mut line).unwrap();
+            let message: Value = serde_json::from_str(&line).unwrap();
+            match message["method"].as_str() {
+                None => return message.get("result").unwrap_or(&message).clone(),
+                Some("elicitation/create") => {
+                    self.send(&json!({"jsonrpc": "2.0", "id": message["id"], "result": self.user}));
+                }
+                Some(_) => self.progress += 1,
+            }
+        }
+    }
+
+    fn raw(&mut self, tool: &str, arguments: &Value) -> Value {
+        self.request("tools/call", &json!({"name": format!("ouroboros_{tool}"), "arguments": arguments, "_meta": {"progressToken": 7}}))
+    }
+
+    #[track_caller]
+    fn call(&mut self, tool: &str, arguments: &Value) -> Value {
+        let mut result = self.raw(tool, arguments);
+        assert_eq!(result["isError"], false, "{result}");
+        result["structuredContent"].take()
+    }
+
+    #[track_caller]
+    fn refuses(&mut self, tool: &str, arguments: &Value, words: &str) {
+        let result = self.raw(tool, arguments);
+        assert!(
+            result["isError"] == true && result["content"].to_string().contains(words),
+            "{result}"
+        );
+    }
+
+    /// Calls a tool, and follows any job to its end.
+    #[track_caller]
+    fn finish(&mut self, tool: &str, arguments: &Value) -> Value {
+        let mut result = self.call(tool, arguments);
+        while result["is_terminal"] == false || result["next"].to_string().contains("job_result") {
+            result = self
+                .call("job_wait", &json!({"job_id": result["job_id"], "cursor": result["cursor"]}));
+        }
+        result
+    }
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        self.server.kill().unwrap();
+        self.server.wait().unwrap();
+    }
+}
+
+fn seed(criteria: &Value) -> String {
+    json!({"goal": "Do the task", "acceptance_criteria": criteria}).to_string()
+}
+
+#[test]
+fn the_loop_goes_on_while_servers_come_and_go() {
+    let scratch = scripted(&language(), "sleep 0.2");
+    scratch.configure("mcp.patience_seconds", "0");
+    let fresh = || Client::plain(&scratch);
+    let id = fresh().finish("interview", &json!({"initial_context": "a script that greets"}))["session_id"].take();
+    let gaps = fresh().finish("generate_seed", &json!({"session_id": id}));
+    assert_eq!(
+        [&gaps["status"], &gaps["gap_questions"][0]],
+        ["gap_questions_required", "Which language?"]
+    );
+
+    let answer = json!({"session_id": id, "answer": "[from-user] Dash"});
+    assert_eq!(fresh().call("interview", &answer)["status"], "running");
+    assert_eq!(fresh().finish("interview", &answer)["milestone"], "ready");
+    let written = fresh().finish("generate_seed", &json!({"session_id": id, "goal": "Greet"}));
+    assert_eq!(written["seed_yaml"].as_str().unwrap().matches("Dash").count(), 1);
+
+    let start = json!({"seed_path": written["seed_id"], "idempotency_key": "once"});
+    let job = fresh().call("start_execute_seed", &start)["job_id"].take();
+    let mut client = fresh();
+    let done = client
+        .call("job_wait", &json!({"job_id": job, "wait_for": "terminal", "timeout_seconds": "50"}));
+    assert!(done["acceptance_state"] == "approved" && client.progress > 0, "{done}");
+    assert_eq!(client.call("start_execute_seed", &start)["job_id"], job);
+    let again = client.finish("evaluate", &json!({"session_id": job, "artifact": "trust me"}));
+    assert_eq!((&again["final_approved"], &again["highest_stage"]), (&json!(true), &json!(2)));
+    scratch.run(&["job", "result", job.as_str().unwrap()]).exits(0);
+    assert_eq!(client.call("apply", &json!({"session_id": job}))["files"], json!(["greet.sh"]));
+}
+
+#[test]
+fn with_no_agent_installed_the_chat_does_everything_but_sees_no_check() {
+    let scratch = Scratch::new();
+    let mut client = Client::plain(&scratch);
+    let criterion =
+        json!({"description": "It greets", "verify_command": "grep -q hello greet.sh # xyzzy"});
+    let mut result =
+        client.call("execute_seed", &json!({"seed_content": seed(&json!([criterion]))}));
+    let mut roles = Vec::new();
+    while let Some(handoff) = result["handoffs"].get(0).cloned() {
+        assert!(!result.to_string().contains("xyzzy"), "{result}");
+        let content = match handoff["role"].as_str().unwrap() {
+            "check-author" => json!({"criteria": [{"number": 1}]}),
+            "judge" => content_judge(1),
+            _ => {
+                scratch.write(
+                    format!("{}/greet.sh", handoff["directory"].as_str().unwrap()),
+                    "echo hello",
+                );
+                json!("Done.")
+            }
+        };
+        let results = json!([{"key": handoff["key"], "content": content}]);
+        result = client.call(
+            "submit_fanout_results",
+            &json!({"fanout_id": result["job_id"], "results": results.to_string()}),
+        );
+        roles.push(handoff["role"].clone());
+    }
+    assert_eq!(roles, ["check-author", "worker", "judge"]);
+    for words in ["approved", "was not confined", "was not independent"] {
+        assert!(result["summary"].to_string().contains(words), "{result}");
+    }
+    assert!(!scratch.project.join("greet.sh").exists());
+
+    let id = result["session_id"].as_str().unwrap();
+    let seed_id = result["seed_id"].as_str().unwrap();
+    for uri in [
+        "seeds",
+        &format!("seeds/{seed_id}"),
+        "sessions",
+        "sessions/current",
+        "events",
+        &format!("events/{id}?offset=3"),
+    ] {
+        let read = client
+            .request("resources/read", &json!({"uri": format!("ouroboros://{uri}")}))
+            .to_string();
+        assert!((read.contains(id) || read.contains(seed_id)) && !read.contains("xyzzy"), "{read}");
+    }
+}
+
+#[test]
+fn every_tool_can_be_called_and_few_are_listed() {
+    let scratch = scripted(&language(), "");
+    scratch
+        .reply("reviewer", &json!({"reasoning": "Fine", "score": 0.5}))
+        .reply("seed-writer", &draft(&[("It greets", "R")]));
+    let mut client = Client::plain(&scratch);
+    let listed = client.request("tools/list", &json!({}));
+    assert!(listed["tools"].as_array().unwrap().len() <= 20 && listed.to_string().len() <= 14_000);
+    assert_eq!(
+        scratch.run(&["mcp", "info", "--markdown"]).stdout,
+        include_str!("../../../../docs/mcp-tools.md")
+    );
+    scratch.run(&["mcp", "doctor"]).exits(0).says("listed 19 tools");
+
+    let id = client.finish("start_auto", &json!({"goal": "greet", "commit_policy": "none"}))["session_id"].take();
+    let (text, run) = (seed(&json!([file_criterion("greet.sh", &[])])), json!({"session_id": id}));
+    let lineage = json!({"lineage_id": "lin_1", "seed_content": text, "checks_only": "True", "to_generation": "1"});
+    for (tools, arguments, field, expected) in [
+        ("session_status ac_tree_hud query_projection", &run, "is_completed", json!(true)),
+        ("start_evaluate checklist_verify", &run, "pass_rate", json!(1.0)),
+        ("job_status job_result", &json!({"job_id": id}), "ac_completed", json!(1)),
+        ("query_events", &json!({"session_id": id, "event_type": "attempted"}), "total", json!(1)),
+        ("project_status", &json!({}), "standings", json!({"approved": 1})),
+        ("start_evolve_step evolve_step ralph start_ralph", &lineage, "action", json!("converged")),
+        ("lineage_status ac_dashboard evolve_rewind", &lineage, "generations", json!(1)),
+        (
+            "qa",
+            &json!({"artifact": "a", "quality_bar": "b", "pass_threshold": "0.4", "iteration_history": "[]"}),
+            "passed",
+            json!(true),
+        ),
+        (
+            "measure_drift",
+            &json!({"current_output": "a", "seed_content": text}),
+            "combined_drift",
+            json!(0.25),
+        ),
+        (
+            "lateral_think",
+            &json!({"problem_context": "p", "stagnation_pattern": "spinning"}),
+            "personas",
+            json!(["hacker"]),
+        ),
+        ("brownfield", &json!({"action": "register", "path": "."}), "count", json!(1)),
+        ("pm_interview", &json!({"initial_context": "shop"}), "seed_ready", json!(false)),
+        (
+            "generate_seed",
+            &json!({"session_context": {"goal": "g", "acceptance_criteria": ["a"]}}),
+            "grade",
+            json!("B"),
+        ),
+    ] {
+        for tool in tools.split(' ') {
+            assert_eq!(client.finish(tool, arguments)[field], expected, "{tool}");
+        }
+    }
+    assert!(
+        client.call("session_status", &json!({"skip_qa": true}))["notes"]
+            .to_string()
+            .contains("checks_only")
+    );
+    for (tool, arguments, words) in [
+        ("session_signal", json!({}), "seed amend"),
+        ("fetch_artifact", json!({}), "job_result"),
+        ("record_conductor_decision", json!({}), "nothing was recorded"),
+        ("auto", json!({"goal": "g", "attach_job": "j"}), "resume"),
+        ("cancel_execution", json!({"execution_id": id}), "already ended"),
+        ("job_wait", json!({"job_id": "job_0"}), "nothing has the id"),
+        ("job_wait", json!({"job_id": id, "cursor": "soon"}), "must be of type integer"),
+        ("qa", json!({"artifact": "a"}), "`quality_bar` is missing"),
+    ] {
+        client.refuses(tool, &arguments, words);
+    }
+}
+
+#[test]
+fn a_long_round_stays_small() {
+    let scratch = Scratch::new();
+    let long = |n: usize| format!("{n}{}", "long words ".repeat(17));
+    let question = |n| json!({"text": long(n), "options": [long(1), long(2), long(3)]});
+    let mut reply = round(0.5, &json!([question(1), question(2), question(3)]));
+    reply["criteria"] = (0..10).map(long).collect();
+    scratch.worker("").reply("interviewer", &reply);
+    let result = Client::plain(&scratch).raw("interview", &json!({"initial_context": "app"}));
+    assert!(
+        result["structuredContent"]["questions"][2].is_string() && result.to_string().len() < 4_096,
+        "{result}"
+    );
+}
+
+#[test]
+fn only_the_user_can_accept() {
+    let scratch = Scratch::new();
+    let id = scratch.worker("touch a").seed(&json!(["It is nice"])).run_checks_only().exits(3).id();
+    let arguments = json!({"session_id": id, "criteria": [1], "answer": true});
+    Client::plain(&scratch).refuses("accept", &arguments, "only the user");
+    let mut client = Client::connect(&scratch, &[], &json!({"elicitation": {"form": {}}}));
+    client.refuses("accept", &arguments, "only the user");
+    client.user = json!({"action": "accept", "content": {"answer": true}});
+    assert_eq!(client.finish("accept", &arguments)["acceptance_state"], "approved");
+}
+
+#[test]
+fn a_slow_call_is_a_task_for_a_client_that_has_them() {
+    let scratch = Scratch::new();
+    scratch.worker("sleep 600").configure("mcp.patience_seconds", "0");
+    let mut client = Client::connect(
+        &scratch,
+        &[],
+        &json!({"extensions": {"io.modelcontextprotocol/tasks": {}}}),
+    );
+    let started = client
+        .raw("execute_seed", &json!({"seed_content": seed(&json!(["a"])), "checks_only": true}));
+    let task = json!({"taskId": started["taskId"]});
+    assert_eq!(client.request("tasks/get", &task)["status"], "working");
+    client.request("tasks/cancel", &task);
+    assert_eq!(
+        Client::plain(&scratch).call("job_status", &json!({"job_id": task["taskId"]}))["status"],
+        "cancelled"
+    );
+    eventually(|| scratch.processes().is_empty());
+}
+
+#[test]
+fn twenty_busy_servers_share_one_journal_and_lose_nothing() {
+    let scratch = Scratch::new();
+    scratch.worker("").reply(
+        "interviewer",
+        &round(0.5, &json!([{"text": "a?"}, {"text": "b?"}, {"text": "c?"}])),
+    );
+    let interview = |n: usize| {
+        let mut client = Client::plain(&scratch);
+        let id = client.finish("interview", &json!({"initial_context": format!("app {n}")}))["session_id"].take();
+        for turn in 0..6 {
+            client.finish("interview", &json!({"session_id": id, "answer": turn}));
+        }
+    };
+    std::thread::scope(|scope| (0..20).for_each(|n| drop(scope.spawn(move || interview(n)))));
+    let all = scratch.run(&["init", "list", "--json"]).json();
+    assert_eq!(
+        all.as_array().unwrap().iter().map(|one| &one["answers"]).collect::<Vec<_>>(),
+        [6; 20]
+    );
+}
+
+#[test]
+fn it_ends_with_its_input_or_its_parent_and_offers_a_worker_nothing() {
+    let mut scratch = Scratch::new();
+    assert_eq!(scratch.run(&["mcp", "serve"]).exits(0).stdout, "");
+    // The server's input stays open, in the hands of the outer shell.
+    let orphaning = r#"mkfifo in out; exec 3<>in; bash -c '$OUROBOROS mcp serve --workspace-root "$PWD" <in >out &
+        echo {\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"ping\"} >in; read <out'; while pgrep -f "[s]erve --workspace-root $PWD" >/dev/null; do sleep 0.1; done"#;
+    scratch.sh(&format!("cat >script <<'END'\n{orphaning}\nEND\ntimeout 60 bash script")).exits(0);
+
+    scratch.set_env("OUROBOROS_NESTING", "0");
+    assert_eq!(Client::plain(&scratch).request("tools/list", &json!({}))["tools"], json!([]));
+}
+
+#[test]
+fn over_http_it_needs_its_token_and_keeps_to_its_workspace() {
+    let scratch = Scratch::new();
+    scratch.write("../seed.yaml", seed(&json!(["a"]))).sh("ln -s ../seed.yaml link.yaml").exits(0);
+    scratch
+        .run(&["mcp", "serve", "-t", "streamable-http", "--host", "0.0.0.0"])
+        .exits(2)
+        .says("--allow-remote");
+    let mut rooted = Client::connect(&scratch, &["--workspace-root", "."], &json!({}));
+    for arguments in [
+        json!({"seed_path": "link.yaml"}),
+        json!({"seed_content": seed(&json!(["a"])), "cwd": ".."}),
+    ] {
+        rooted.refuses("start_execute_seed", &arguments, "--workspace-root");
+    }
+
+    let mut server = scratch
+        .command(PROGRAM)
+        .args(["mcp", "serve", "-t", "streamable-http", "-p", "0"])
+        .spawn()
+        .unwrap();
+    let mut said = BufReader::new(server.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let (address, token) =
+        (said.next().unwrap().split('/').nth(2).unwrap().to_owned(), said.next().unwrap());
+    let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}});
+    let hello =
+        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}).to_string();
+    let status = |headers: &str, body: &str| {
+        let mut stream = std::net::TcpStream::connect(&address).unwrap();
+        let usual = "Content-Type: application/json\r\nAccept: application/json, text/event-stream";
+        let _ = write!(
+            stream,
+            "POST /mcp HTTP/1.1\r\n{headers}\r\n{usual}\r\nContent-Length: {}\r\n\r\n{body}",
+            body.len()
+        );
+        let mut head = [0; 12];
+        stream.read_exact(&mut head).unwrap();
+        String::from_utf8_lossy(&head[9..]).into_owned()
+    };
+    let statuses = [
+        status(&format!("Host: {address}\r\n{token}"), &hello),
+        status(&format!("Host: {address}\r\n{token}0"), &hello),
+        status(&format!("Host: other.example\r\n{token}"), &hello),
+        status(&format!("Host: {address}\r\nOrigin: https://other.example\r\n{token}"), &hello),
+        status(&format!("Host: {address}\r\n{token}"), &" ".repeat((4 << 20) + 1)),
+    ];
+    server.kill().unwrap();
+    server.wait().unwrap();
+    assert_eq!(statuses, ["200", "401", "403", "403", "413"]);
+}
+
+#[test]
+fn typed_lines_are_dispatched_and_other_text_is_left_alone() {
+    let scratch = scripted(&language(), "");
+    assert_eq!(scratch.run(&["dispatch", "fix the bug"]).exits(78).stdout, "");
+    let first = scratch
+        .run(&["dispatch", "--runtime", "command", "--json", "ooo interview Ann's app"])
+        .exits(0)
+        .json();
+    let id = first["interview_id"].as_str().unwrap();
+    scratch
+        .sh(&format!("ln -s $OUROBOROS ../ooo; ../ooo interview {id} in Dash"))
+        .exits(0)
+        .says(&format!("ooo seed {id}"));
+    scratch.sh("../ooo cleanup").exits(78);
+}
