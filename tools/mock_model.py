@@ -3,17 +3,20 @@
 
     mock_model.py SCRIPT.json
 
-It prints its address and accepts any key. It speaks Anthropic's Messages and OpenAI's Responses.
-The script gives each role its steps, under the first line of that role's prompt:
+It prints its address and accepts any key. It speaks Anthropic's Messages, OpenAI's Responses and
+Chat Completions, and Gemini, and adds each request to SCRIPT.log. The script gives each role its
+steps, under words of that role's prompt. The first that match are played:
 
     {"# Worker": [{"tool": "Write", "args": {...}}, {"text": "Done."}],
      "# Judge": [{"text": "..."}]}
 
 A step is {"text"}, {"tool", "args"} or {"status"}. The one played is the number of tool results in
-the request, and the last one repeats. Every reply reports 100 input and 20 output tokens.
+the request, and the last one repeats. In `args`, "<REGEX>" stands for its last match in the
+request. Every reply reports 100 input and 20 output tokens.
 """
 
 import json
+import re
 import sys
 import time
 import uuid
@@ -36,14 +39,61 @@ def count_tool_results(node: Any) -> int:
         return 0
     if node.get("type") in ("tool_result", "function_call_output"):
         return 1
+    if node.get("role") == "tool" or "functionResponse" in node:
+        return 1
     return sum(map(count_tool_results, node.values()))
 
 
 def pick_step(script: dict[str, list[Json]], body: Json) -> Json:
     request = json.dumps(body)
     # Hosts make calls of their own, for titles and the like.
-    steps = next((s for role, s in script.items() if f'"{role}\\n' in request), [{"text": "ok"}])
-    return steps[min(count_tool_results(body.get("messages") or body["input"]), len(steps) - 1)]
+    steps = next((s for words, s in script.items() if words in request), [{"text": "ok"}])
+    turns = body.get("messages") or body.get("input") or body.get("contents")
+    step = steps[min(count_tool_results(turns), len(steps) - 1)]
+    if "tool" in step and not body.get("tools"):
+        return {"text": "ok"}
+
+    def recalled(pattern: re.Match[str]) -> str:
+        return json.dumps(re.findall(pattern[1], json.dumps(turns))[-1])
+
+    filled: Json = json.loads(re.sub(r'"<([^"<>]+)>"', recalled, json.dumps(step)))
+    return filled
+
+
+def chat(step: Json, model: str) -> tuple[Json, list[Json]]:
+    message: Json = {"role": "assistant", "content": step.get("text")}
+    if "tool" in step:
+        function = {"name": step["tool"], "arguments": json.dumps(step["args"])}
+        call = {"index": 0, "id": new_id("call"), "type": "function", "function": function}
+        message["tool_calls"] = [call]
+    stop = "tool_calls" if "tool" in step else "stop"
+    head = {"id": new_id("chatcmpl"), "created": int(time.time()), "model": model}
+    usage = {
+        "prompt_tokens": TOKENS_IN,
+        "completion_tokens": TOKENS_OUT,
+        "total_tokens": TOKENS_IN + TOKENS_OUT,
+    }
+    choice = {"index": 0, "finish_reason": stop}
+    chunk = {**head, "object": "chat.completion.chunk"}
+    whole = {**head, "object": "chat.completion", "choices": [choice | {"message": message}]}
+    return whole | {"usage": usage}, [
+        {**chunk, "choices": [{"index": 0, "delta": message, "finish_reason": None}]},
+        {**chunk, "choices": [choice | {"delta": {}}], "usage": usage},
+    ]
+
+
+def gemini(step: Json, _: str) -> tuple[Json, list[Json]]:
+    call = {"functionCall": {"name": step.get("tool"), "args": step.get("args")}}
+    content = {"role": "model", "parts": [call if "tool" in step else step]}
+    whole = {
+        "candidates": [{"content": content, "finishReason": "STOP", "index": 0}],
+        "usageMetadata": {
+            "promptTokenCount": TOKENS_IN,
+            "candidatesTokenCount": TOKENS_OUT,
+            "totalTokenCount": TOKENS_IN + TOKENS_OUT,
+        },
+    }
+    return whole, [whole]
 
 
 def anthropic(step: Json, model: str) -> tuple[Json, list[Json]]:
@@ -157,20 +207,29 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(text.encode())
 
+    def do_GET(self) -> None:
+        self.reply(404, "{}")
+
     def do_POST(self) -> None:
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        wires = {"messages": anthropic, "responses": responses}
-        wire = wires.get(self.path.partition("?")[0].rpartition("/")[2])
+        wires = {"messages": anthropic, "responses": responses, "completions": chat}
+        end = self.path.partition("?")[0].rpartition("/")[2]
+        wire = gemini if end.endswith("enerateContent") else wires.get(end)
         if wire is None:
             return self.reply(404, "{}")
-        step = pick_step(json.loads(Path(sys.argv[1]).read_text()), body)
+        script = Path(sys.argv[1])
+        with script.with_suffix(".log").open("a") as log:
+            print(json.dumps(body), file=log)
+        step = pick_step(json.loads(script.read_text()), body)
         if "status" in step:
-            error = {"type": "error", "error": {"type": "api_error", "message": "scripted"}}
-            return self.reply(step["status"], json.dumps(error))
-        whole, events = wire(step, body["model"])
-        if not body.get("stream"):
+            error = {"type": "api_error", "message": f"scripted error {step['status']}"}
+            return self.reply(step["status"], json.dumps({"type": "error", "error": error}))
+        whole, events = wire(step, body.get("model", ""))
+        if not body.get("stream") and ":stream" not in end:
             return self.reply(200, json.dumps(whole))
-        stream = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+        named = (f"event: {event['type']}\n" if "type" in event else "" for event in events)
+        stream = [f"{name}data: {json.dumps(event)}\n\n" for name, event in zip(named, events)]
+        stream += ["data: [DONE]\n\n"] if wire is chat else []
         return self.reply(200, "".join(stream), "text/event-stream")
 
 

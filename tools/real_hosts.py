@@ -1,144 +1,185 @@
 #!/usr/bin/env python3
-"""Take the demo's request from interview to applied work through real Claude Code and real Codex.
+"""Take each real host through setup, its chat, a run, a model call, an API error and uninstall.
 
-    npm install --prefix target/hosts @anthropic-ai/claude-code @openai/codex \\
-        @modelcontextprotocol/server-filesystem
-    tools/real_hosts.py target/release/ouroboros target/hosts
+    tools/install_hosts.sh target/hosts
+    tools/real_hosts.py target/release/ouroboros target/hosts [HOST...]
 
-The hosts are real and edit with their own tools. The model behind them is mock_model.py.
-Then each host, and the built-in worker, does a task with the tool of a real MCP server alone.
+The hosts are real and act with their own tools. The model behind them is mock_model.py.
 Linux only: everything runs in a scratch home and a network namespace.
 """
 
-import shutil
+import json
+import shlex
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from scratch import COMMIT, REPOSITORY, Scratch, only_loopback, scratch
+from host_recipes import Json, Recipe, recipes
+from scratch import DEMO, REPOSITORY, Scratch, only_loopback, scratch
 
-DEMO = REPOSITORY / "crates/cli/demo"
-CODEX_CONFIG = """
-model = "mock-model"
-model_provider = "mock"
-check_for_update_on_startup = false
-analytics.enabled = false
-
-[model_providers.mock]
-name = "mock"
-base_url = "{url}/v1"
-env_key = "MOCK_KEY"
-request_max_retries = 0
-stream_max_retries = 0
-"""
+DONE = {"text": "Done."}
+INTERVIEW = "<interview_[0-9_]+>"
+# These have no switch that removes every tool.
+KEEP_TOOLS = ("codex", "omp")
 
 
-def script(host: str, project: Path) -> dict[str, list[dict[str, Any]]]:
-    solution = (DEMO / "work/2.sh").read_text()
-    added = "".join(f"+{line}\n" for line in solution.splitlines())
-    patch = (
-        f"apply_patch <<'END'\n*** Begin Patch\n*** Add File: todo.sh\n{added}*** End Patch\nEND"
-    )
-    steps: dict[str, list[dict[str, Any]]] = {
-        "claude": [
-            {"tool": "Bash", "args": {"command": "rm todo.sh"}},
-            {"tool": "Write", "args": {"file_path": str(project / "todo.sh"), "content": solution}},
-        ],
-        "codex": [
-            {"tool": "exec_command", "args": {"cmd": "unlink todo.sh"}},
-            {"tool": "exec_command", "args": {"cmd": patch}},
-        ],
-    }
-    replies = {
-        "Interviewer": "interviewer-2",
-        "Seed writer": "seed-writer",
-        "Check author": "check-author",
-        "Planner": "planner",
-        "Judge": "judge",
-        "Voter": "voter",
-    }
-    roles = {
-        f"# {role}": [{"text": (DEMO / f"replies/{name}.json").read_text()}]
-        for role, name in replies.items()
-    }
-    return roles | {"# Worker": [*steps[host], {"text": "Done."}]}
+class Trial:
+    def __init__(self, box: Scratch, host: str, recipe: Recipe) -> None:
+        self.box, self.host, self.recipe = box, host, recipe
+
+    def script(self, roles: dict[str, list[Json]]) -> None:
+        self.box.write(self.box.root / "script.json", roles)
+        self.box.write(self.box.root / "script.log", "")
+
+    def requests(self) -> list[Json]:
+        return [json.loads(line) for line in (self.box.root / "script.log").open()]
+
+    def succeeds(self, *arguments: str) -> Any:
+        status, result = self.box.run(*arguments)
+        assert status == 0, result
+        return result
+
+    def types(self, line: str, steps: list[Json]) -> str:
+        self.script({line.split(" ", 2)[2]: [*steps, DONE]})
+        return self.box.sh(f"LINE={shlex.quote(line)}; {self.recipe.chat}")
+
+    def setup(self) -> None:
+        self.succeeds("setup", "--non-interactive")
+        [found] = [host for host in self.succeeds("doctor")["hosts"] if host["found"]]
+        assert found["tried"] in found["version"], found
+
+    def chat(self) -> None:
+        """Here the demo's scripted agent plays our own roles, and the host only calls us."""
+        call = self.recipe.call
+        steps = [
+            call("interview", initial_context="a to-do app"),
+            call("interview", session_id=INTERVIEW, answers=["Add and finish items"]),
+        ]
+        said = self.types("ooo interview a to-do app", steps)
+        [interview] = self.succeeds("init", "list")
+        if self.recipe.mcp_prefix is None:
+            assert "What else must it do" in said, said
+            return
+        heard = json.dumps(self.requests())
+        assert interview["answers"] == 1 and "when the title is empty" in heard, interview
+        assert "ouroboros-interview" in heard, "the skills did not reach the model"
+
+        goal = "items that can be added and finished"
+        draft = self.box.root / "demo/replies/seed-writer.json"
+        draft.write_text(draft.read_text().replace('"A1"', '"R"').replace('"A2"', '"R"'))
+        waiting = call("job_wait", job_id="<auto_[0-9a-f]{12}>", wait_for="terminal")
+        self.types(f"ooo auto {goal}", [call("auto", goal=goal), waiting])
+        assert self.succeeds("status", "executions")[0]["verdict"] == "approved"
+
+    def work(self) -> None:
+        criterion = {"description": "It is made", "verify_command": "grep -x here made"}
+        seed = {"goal": "Make it", "acceptance_criteria": [criterion]}
+        self.box.write(self.box.project / "seed.yaml", seed)
+        self.script({"# Worker": [self.recipe.run("echo here > made"), DONE]})
+        run = self.succeeds("run", "seed.yaml", "--checks-only", "--runtime", self.host)
+        assert run["usage"]["calls"] == 1 and run["usage"]["input_tokens"] >= 200, run["usage"]
+        offered = json.dumps([request.get("tools") for request in self.requests()])
+        assert "ouroboros_interview" not in offered, "the worker was offered our own tools"
+
+    def ask(self) -> None:
+        review = {"text": json.dumps({"reasoning": "plugh", "score": 0.9})}
+        self.script({"# Reviewer": [review]})
+        self.box.write(self.box.root / "long.txt", "a long text\n" * 15_000)
+        for artifact in ("a short text", "../long.txt"):
+            review = self.succeeds("qa", artifact, "--llm-backend", self.host)
+            assert review["score"] == 0.9, review
+        [first, *_] = [one for one in self.requests() if "# Reviewer" in json.dumps(one)]
+        tools = [tool for tool in first.get("tools") or [] if any(tool.values())]
+        assert self.host in KEEP_TOOLS or not tools, tools
+
+        # A model call may hold hidden checks, so no worker may find what a host kept of one.
+        search = "grep -rlaF plugh ~ >found; echo here > made; test -s found || rm found"
+        agent = {"runtime_backend": "command", "command": ["sh", "-c", search]}
+        self.box.configure({"orchestrator": agent})
+        run = self.succeeds("run", "seed.yaml", "--checks-only")
+        kept = f"git show {run['branch']}:found"
+        assert run["changed_files"] == ["made"], self.box.sh(kept)
+
+    def error(self) -> None:
+        self.script({"": [{"status": 401}]})
+        status, paused = self.box.run("run", "seed.yaml", "--checks-only", "--runtime", self.host)
+        assert status == 4 and "key was refused" in paused["error"], paused
+
+    def uninstall(self) -> None:
+        self.succeeds("cleanup", "--force")
+        self.succeeds("uninstall", "--yes")
+        assert not self.box.sh("find ~ -name 'ouroboros-*' -o -name journal.db")
+        for path, content in self.recipe.files.items():
+            now = (self.box.home / path).read_text()
+            assert "ouroboros" not in now, now
+            if now != (content if isinstance(content, str) else json.dumps(content)):
+                print(f"{self.host} itself has rewritten {path}")
+
+    def plugin(self) -> None:
+        """The packages in integrations/, in place of setup."""
+        (self.box.root / "bin/ouroboros").symlink_to(self.box.program)
+        self.box.sh(f"cp -r {REPOSITORY}/integrations ..; cp -r {REPOSITORY}/.claude-plugin ..")
+        self.box.lay_out_demo()
+        if self.host == "dsh":
+            self.box.sh("dsh plugin --profile headless add $PWD/../integrations/dsh-plugin")
+        else:
+            self.box.sh("claude plugin marketplace add $PWD/..; claude plugin install ouroboros")
+            self.recipe.mcp_prefix = "mcp__plugin_ouroboros_ouroboros__"
+            self.recipe.chat = self.recipe.chat.replace("mcp__", "mcp__plugin_ouroboros_")
+        self.types("ooo interview a plugin", [self.recipe.call("interview", initial_context="app")])
+        assert "What else must it do" in json.dumps(self.requests())
+
+    def servers(self) -> None:
+        """The worker gets the tool of a real MCP server, and needs nothing else."""
+        arguments = {"path": str(self.box.project / "made"), "content": "here"}
+        named = {"tool": "mcp__files__write_file"}
+        step = named if self.host != "codex" else {"tool": "write_file", "namespace": "mcp__files"}
+        self.script({"# Worker": [step | {"args": arguments}, DONE]})
+        files = {"name": "files", "command": "mcp-server-filesystem", "args": ["."]}
+        self.box.write(self.box.root / "servers.yaml", {"mcp_servers": [files]})
+        flags = ["--checks-only", "--runtime", self.host, "--mcp-config", "../servers.yaml"]
+        self.succeeds("run", "seed.yaml", *flags)
+
+    def steps(self) -> list[Callable[[], None]]:
+        return [
+            *[self.setup, self.chat, self.work],
+            *([self.servers] if self.host in ("claude", "codex") else []),
+            *[self.ask, self.error, self.uninstall],
+            *([self.plugin] if self.host in ("claude", "dsh") else []),
+        ]
 
 
-def journey(box: Scratch, host: str) -> None:
-    roles = script(host, box.project)
-    box.write(box.root / "script.json", roles | {"# Interviewer": [{"status": 401}]})
-    status, refused = box.run("interview", "a to-do app")
-    assert status == 4 and "401" in refused["error"], refused
-
-    box.write(box.root / "script.json", roles)
-    status, seed = box.run("interview", "--resume", refused["interview_id"], typed="Bash only.\n")
-    assert status == 0, seed
-    status, run = box.run("run", seed["seed_id"])
-    assert (status, run["verdict"]) == (0, "approved"), run
-    status, again = box.run("evaluate", run["session_id"], "--consensus")
-    assert (status, again["consensus"]["independence"]) == (0, "same_vendor"), again
-    assert box.run("apply", run["session_id"]) == (0, {"files": ["todo.sh"]})
-    assert box.sh("bash todo.sh add Tea; bash todo.sh list") == "1. [ ] Tea\n"
-    # A later worker could read whatever the host kept of the check author's reply.
-    assert not box.sh("grep -rlF 'add Milk' ~ --exclude-dir=.ouroboros || true")
-    print(f"{box.sh(f'{host} --version').strip()}: approved and applied, {run['usage']}")
-
-
-def through_mcp(box: Scratch, runtime: str, server: Path) -> None:
-    arguments = {"path": str(box.project / "made"), "content": "by MCP"}
-    calls = {
-        "claude": {"tool": "mcp__files__write_file"},
-        "codex": {"tool": "write_file", "namespace": "mcp__files"},
-        "builtin": {"tool": "files__write_file"},
-    }
-    steps = [calls[runtime] | {"args": arguments}, {"text": "Done."}]
-    box.write(box.root / "script.json", {"# Worker": steps})
-    files = {"name": "files", "command": str(server), "args": [str(box.project)]}
-    box.write(box.root / "servers.yaml", {"mcp_servers": [files]})
-    criterion = {"description": "It is made", "verify_command": "grep 'by MCP' made"}
-    box.write(box.project / "seed.yaml", {"goal": "Make it", "acceptance_criteria": [criterion]})
-    flags = ["--checks-only", "--runtime", runtime, "--mcp-config", "../servers.yaml"]
-    status, run = box.run("run", "seed.yaml", *flags)
-    assert status == 0, run
-    print(f"{runtime}: approved through MCP")
-
-
-def main(program: Path, hosts: Path) -> None:
-    programs = hosts.resolve() / "node_modules/.bin"
-    for host in ("claude", "codex", "builtin"):
-        with scratch(program) as box:
-            shutil.copytree(DEMO / "project", box.project, dirs_exist_ok=True)
-            box.sh(f"mkdir .ouroboros; mv mechanical.toml .ouroboros; {COMMIT}")
-            (box.root / "bin" / host).symlink_to(programs / host)
-            command = [
-                sys.executable,
-                str(REPOSITORY / "tools/mock_model.py"),
-                str(box.root / "script.json"),
-            ]
-            with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as model:
-                assert model.stdout
-                url = model.stdout.readline().strip()
-                box.write(box.home / ".codex/config.toml", CODEX_CONFIG.format(url=url))
-                box.env |= {
-                    "ANTHROPIC_BASE_URL": url,
-                    "ANTHROPIC_API_KEY": "dummy",
-                    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-                    "MOCK_KEY": "dummy",
-                }
+def try_host(program: Path, hosts: Path, host: str) -> bool:
+    with scratch(program) as box:
+        for name in (host, "node", "bun", "pnpm", "mcp-server-filesystem"):
+            (box.root / "bin" / name).unlink(missing_ok=True)
+            (box.root / "bin" / name).symlink_to(hosts / "bin" / name)
+        box.lay_out_demo()
+        mock = [sys.executable, REPOSITORY / "tools/mock_model.py", box.root / "script.json"]
+        with subprocess.Popen(mock, stdout=subprocess.PIPE, text=True) as model:
+            assert model.stdout
+            recipe = recipes(model.stdout.readline().strip(), str(box.home))[host]
+            box.env |= recipe.env
+            for path, content in recipe.files.items():
+                box.write(box.home / path, content)
+            failures = 0
+            for step in Trial(box, host, recipe).steps():
                 try:
-                    if host == "builtin":
-                        model_settings = {"backend": "anthropic", "base_url": f"{url}/v1"}
-                        box.configure({"llm": model_settings, "models": {"default": "mock"}})
-                    else:
-                        journey(box, host)
-                    through_mcp(box, host, programs / "mcp-server-filesystem")
-                finally:
-                    model.terminate()
+                    step()
+                    print(f"{host} {step.__name__}: ok", flush=True)
+                except (AssertionError, ValueError, subprocess.SubprocessError) as fault:
+                    print(f"{host} {step.__name__}: FAILED: {fault!r:.1500}", flush=True)
+                    failures += 1
+            model.terminate()
+    return failures == 0
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 3:
+    if len(sys.argv) < 3:
         sys.exit(__doc__)
     only_loopback()
-    main(Path(sys.argv[1]), Path(sys.argv[2]))
+    chosen = sys.argv[3:] or recipes("", "")
+    results = [try_host(Path(sys.argv[1]), Path(sys.argv[2]).resolve(), host) for host in chosen]
+    sys.exit(not all(results))

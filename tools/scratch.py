@@ -45,15 +45,16 @@ class Scratch:
 
     def lay_out_demo(self) -> None:
         """The demo's project, with its scripted agent in every role."""
-        shutil.copytree(DEMO, self.root / "demo")
-        shutil.copytree(DEMO / "project", self.project, dirs_exist_ok=True)
-        self.sh(f"mkdir .ouroboros; mv mechanical.toml .ouroboros; {COMMIT}")
+        if not (self.root / "demo").exists():
+            shutil.copytree(DEMO, self.root / "demo")
+            shutil.copytree(DEMO / "project", self.project, dirs_exist_ok=True)
+            self.sh(f"mkdir .ouroboros; mv mechanical.toml .ouroboros; {COMMIT}")
         agent = ["bash", str(self.root / "demo/agent.sh")]
         self.configure({"orchestrator": {"runtime_backend": "command", "command": agent}})
 
     def sh(self, script: str) -> str:
         return subprocess.check_output(
-            ["bash", "-ec", script], cwd=self.project, env=self.env, text=True
+            ["bash", "-ec", script], cwd=self.project, env=self.env, text=True, timeout=300
         )
 
     def run(self, *arguments: str, typed: str = "") -> tuple[int, Any]:

@@ -68,8 +68,7 @@ pub struct Api {
 impl Api {
     pub(crate) fn vendor(&self) -> Option<&str> {
         let routed = self.model.split_once('/').map(|(vendor, _)| vendor);
-        let family = |p: &&Provider| p.families.iter().any(|family| self.model.starts_with(family));
-        routed.or_else(|| PROVIDERS.iter().find(family)?.vendor)
+        routed.or_else(|| vendor_of(&self.model))
     }
 
     pub(crate) async fn ask(
@@ -169,4 +168,12 @@ fn trouble(error: &genai::Error, address: &str) -> Trouble {
         }
         other => Trouble::of(None, &other.to_string()),
     }
+}
+
+/// Who trained a model, going by its name.
+pub(crate) fn vendor_of(model: &str) -> Option<&'static str> {
+    PROVIDERS
+        .iter()
+        .find(|provider| provider.families.iter().any(|family| model.starts_with(family)))?
+        .vendor
 }

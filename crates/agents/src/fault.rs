@@ -37,8 +37,12 @@ impl Trouble {
 
     /// From an API's status if there is one, and otherwise from how the host words it.
     pub(crate) fn of(status: Option<u64>, message: &str) -> Self {
-        let named =
-            || regex!(r"(?i)\b(?:status|error):? (\d{3})\b").captures(message)?[1].parse().ok();
+        let named = || {
+            regex!(r"(?i)(?:\b(?:status|error|code|HTTP)\W{1,3}|^|\()([45]\d\d)\b")
+                .captures(message)?[1]
+                .parse()
+                .ok()
+        };
         let logged_out =
             regex!(r"(?i)not logged in|/login|api key not valid|invalid api key|sign in again");
         let limited = regex!(r"(?i)usage limit|rate limit|hit your limit|quota|credit balance");

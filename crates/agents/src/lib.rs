@@ -1,10 +1,13 @@
 //! The agents that do the work and the models that are asked about it.
 
+mod acp;
 mod api;
 mod builtin;
 mod chat;
+pub mod copilot;
 mod fault;
 mod host;
+mod launch;
 pub mod mcp;
 mod stream;
 
@@ -12,20 +15,31 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use ouroboros_core::redact::{Redactor, is_secret_name};
-use ouroboros_core::text;
 use ouroboros_core::usage::Usage;
-use ouroboros_workspace::{End, Env, Finished, Job, Mechanism, Policy, Sandbox};
+use ouroboros_workspace::{Env, Policy, Sandbox};
 
 pub use self::api::{Api, PROVIDERS, Provider};
 pub use self::chat::{Handoff, Mailbox};
 pub use self::fault::{Fault, Trouble};
-pub use self::host::{HOSTS, Host};
+pub use self::host::{Call, HOSTS, Host, Reports, Transport, resolve};
+use self::launch::Launch;
+pub use self::stream::Dialect;
+
+/// Told each thing that an agent does.
+type OnActivity<'a> = &'a mut (dyn FnMut(&str) + Send);
 
 #[derive(Debug, Clone)]
 pub enum Agent {
     Host {
         host: &'static Host,
         program: PathBuf,
+        model: Option<String>,
+    },
+    /// Any program that speaks the Agent Client Protocol, with the folders that it writes to.
+    Acp {
+        name: String,
+        argv: Vec<String>,
+        state: Vec<PathBuf>,
         model: Option<String>,
     },
     /// Any program: the prompt on stdin, the reply on stdout.
@@ -70,6 +84,18 @@ impl Room<'_> {
         self.env.clone().into_iter().filter(|(name, _)| !is_secret_name(name)).collect()
     }
 
+    /// The project's folder in the checkout, for an agent that is not in the sandbox.
+    fn real_folder(&self) -> Option<PathBuf> {
+        let (checkout, cwd) = self.policy.checkout.as_ref().zip(self.policy.cwd.as_ref())?;
+        Some(
+            checkout
+                .source
+                .components()
+                .chain(cwd.strip_prefix(&checkout.target).ok()?.components())
+                .collect(),
+        )
+    }
+
     /// A program that the user named may live in a folder that is otherwise hidden.
     fn policy_for(&self, argv: &[String]) -> Policy {
         let mut policy = self.policy.clone();
@@ -91,6 +117,7 @@ impl Agent {
                 let program = argv.first().and_then(|program| Path::new(program).file_name());
                 format!("the command `{}`", program.unwrap_or_default().display())
             }
+            Self::Acp { name, .. } => name.clone(),
             Self::Chat(_) => Self::CHAT.into(),
             Self::Api(api) => format!("{}/{}", api.provider.name, api.model),
         }
@@ -99,14 +126,17 @@ impl Agent {
     /// Who trained the model, where that is known.
     pub fn vendor(&self) -> Option<&str> {
         match self {
-            Self::Host { host, .. } => Some(host.vendor),
-            Self::Command(_) | Self::Chat(_) => None,
+            Self::Host { host, model, .. } => {
+                host.vendor.or_else(|| api::vendor_of(model.as_ref()?.rsplit('/').next()?))
+            }
+            Self::Acp { .. } | Self::Command(_) | Self::Chat(_) => None,
             Self::Api(api) => api.vendor(),
         }
     }
 
     pub fn reports_tokens(&self) -> bool {
-        !matches!(self, Self::Command(_) | Self::Chat(_))
+        matches!(self, Self::Api(_))
+            || matches!(self, Self::Host { host, .. } if host.reports >= Reports::Tokens)
     }
 
     /// Whatever it is told, the worker may know too.
@@ -115,23 +145,22 @@ impl Agent {
     }
 
     pub fn reports_cost(&self) -> bool {
-        matches!(self, Self::Host { host, .. } if host.reports_cost)
+        matches!(self, Self::Host { host, .. } if host.reports == Reports::Cost)
     }
 
-    pub async fn ask(&self, question: &Question<'_>, room: Room<'_>) -> Result<Reply, Fault> {
-        let Question { role, instructions, input, .. } = question;
-        let whole = || format!("{instructions}\n\n{input}");
+    pub async fn ask(&self, question: &Question<'_>, mut room: Room<'_>) -> Result<Reply, Fault> {
+        let Question { role, instructions, input, .. } = *question;
         let asked = match self {
-            Self::Chat(mailbox) => mailbox.hand_off(role, whole(), None, room.timeout).await,
             Self::Api(api) => api.ask(question, room.timeout).await,
-            Self::Command(argv) => run(argv.clone(), None, role, whole(), &room, &mut |_| {}).await,
-            Self::Host { host, program, model } => {
-                let (system, prompt) = match host.instructions_flag {
-                    Some(flag) => (vec![flag, instructions], (*input).to_owned()),
-                    None => (vec![], whole()),
-                };
-                let argv = host::argv(program, model.as_deref(), &[host.asking, &system]);
-                run(argv, Some(host), role, prompt, &room, &mut |_| {}).await
+            Self::Chat(mailbox) => {
+                mailbox
+                    .hand_off(role, format!("{instructions}\n\n{input}"), None, room.timeout)
+                    .await
+            }
+            _ => {
+                Launch { role, instructions: Some(instructions), ..self.launch(input, &mut room) }
+                    .run(&room, &mut |_| {})
+                    .await
             }
         };
         asked.map_err(|trouble| self.fault(trouble, Usage::unknown(), &room))
@@ -142,46 +171,36 @@ impl Agent {
         &self,
         prompt: String,
         mut room: Room<'_>,
-        on_activity: &mut (dyn FnMut(&str) + Send),
+        on_activity: OnActivity<'_>,
     ) -> Result<Reply, Fault> {
         let mut spent = Usage::unknown();
         let worked = match self {
-            Self::Chat(mailbox) => {
-                let (real, seen) = room
-                    .policy
-                    .checkout
-                    .clone()
-                    .map(|mount| (mount.source, mount.target))
-                    .unwrap_or_default();
-                let within = room.policy.cwd.as_ref().and_then(|cwd| cwd.strip_prefix(seen).ok());
-                let directory = real
-                    .components()
-                    .chain(within.into_iter().flat_map(Path::components))
-                    .collect();
-                mailbox.hand_off("worker", prompt, Some(directory), room.timeout).await
-            }
             Self::Api(api) => {
                 spent = Usage::default();
                 builtin::work(api, prompt, &room, &mut spent, on_activity).await
             }
-            Self::Command(argv) => {
-                run(argv.clone(), None, "worker", prompt, &room, on_activity).await
+            Self::Chat(mailbox) => {
+                mailbox.hand_off("worker", prompt, room.real_folder(), room.timeout).await
             }
-            Self::Host { host, program, model } => {
-                // A host's own sandbox does not nest in ours, and is needed without it.
-                let unconfined = room.sandbox.mechanism() == Mechanism::None;
-                let confinement = if unconfined { host.self_confined } else { host.confined_by_us };
-                let mut argv = host::argv(program, model.as_deref(), &[host.working, confinement]);
-                // Tried first, because a host passes over a dead server in silence, or waits for it.
-                let alive: Vec<_> =
-                    mcp::connect(&room, on_activity).await.iter().map(|c| c.server).collect();
-                if !alive.is_empty() {
-                    argv.extend((host.with_servers)(&alive, &mut room.env));
-                }
-                run(argv, Some(host), "worker", prompt, &room, on_activity).await
-            }
+            _ => self.launch(&prompt, &mut room).run(&room, on_activity).await,
         };
         worked.map_err(|trouble| self.fault(trouble, spent, &room))
+    }
+
+    /// A worker's call, of an agent that is a program.
+    fn launch<'a>(&'a self, prompt: &'a str, room: &mut Room<'_>) -> Launch<'a> {
+        let (argv, host, model) = match self {
+            Self::Host { host, program, model } => {
+                (vec![program.display().to_string()], Some(*host), model.as_deref())
+            }
+            Self::Acp { argv, state, model, .. } => {
+                room.policy.writable.extend(state.iter().cloned());
+                (argv.clone(), Some(&host::ANY_ACP), model.as_deref())
+            }
+            Self::Command(argv) => (argv.clone(), None, None),
+            Self::Api(_) | Self::Chat(_) => <_>::default(),
+        };
+        Launch { argv, host, model, role: "worker", instructions: None, prompt }
     }
 
     fn fault(&self, mut trouble: Trouble, usage: Usage, room: &Room<'_>) -> Fault {
@@ -203,51 +222,5 @@ impl Agent {
             _ => "`ouroboros status health` shows how it is set up.".into(),
         };
         Fault { agent: self.name(), trouble, way_on, usage: Box::new(usage) }
-    }
-}
-
-async fn run(
-    argv: Vec<String>,
-    host: Option<&Host>,
-    role: &str,
-    prompt: String,
-    room: &Room<'_>,
-    on_activity: &mut (dyn FnMut(&str) + Send),
-) -> Result<Reply, Trouble> {
-    let unstarted = |error: std::io::Error| Trouble::Failed(format!("it cannot be run: {error}"));
-    let (mut policy, mut env) = (room.policy_for(&argv), room.env.clone());
-    env.insert("OUROBOROS_ROLE".into(), role.into());
-    if let Some(host) = host {
-        host.admit(&mut policy, &mut env).map_err(unstarted)?;
-    }
-    let job = Job { argv, env, stdin: prompt, timeout: room.timeout, silence: room.silence };
-    let mut on_line = |line: &str| {
-        if let Some(activity) = host.and_then(|host| host.dialect.activity(line)) {
-            on_activity(&activity);
-        }
-    };
-    let finished = room.sandbox.run(&job, &policy, &mut on_line).await.map_err(unstarted)?;
-    // A host's last event outranks its exit status: some exit with 0 after an API error.
-    match (host, finished.end) {
-        (Some(host), _) => {
-            host.dialect.result(&finished.stdout).unwrap_or_else(|| Err(ending(&finished)))
-        }
-        (None, End::Exited(0)) => Ok(Reply { text: finished.stdout, usage: Usage::unknown() }),
-        (None, _) => Err(ending(&finished)),
-    }
-}
-
-fn ending(Finished { end, stdout, stderr }: &Finished) -> Trouble {
-    let said = text::clip(
-        [stderr.trim(), stdout.trim()]
-            .into_iter()
-            .find(|text| !text.is_empty())
-            .unwrap_or_default(),
-        600,
-    );
-    match end {
-        End::Exited(_) | End::Killed if said.is_empty() => Trouble::Ended(end.to_string()),
-        End::Exited(_) | End::Killed => Trouble::Ended(format!("{end}: {said}")),
-        _ => Trouble::Stopped(end.to_string()),
     }
 }

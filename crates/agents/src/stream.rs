@@ -1,127 +1,428 @@
-//! The JSON events that hosts print.
+//! What hosts print. An event that is not known is skipped, and only a host's own last word means success.
 
 use ouroboros_core::usage::Usage;
+use ouroboros_workspace::{End, Finished};
 use serde_json::Value;
 
 use crate::{Reply, Trouble};
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) enum Dialect {
+pub enum Dialect {
     Claude,
     Codex,
+    Copilot,
+    OpenCode,
+    Gemini,
+    /// OMP and GJC speak it too.
+    Pi,
+    Grok,
+    Dsh,
+    Goose,
+    Kiro,
+    Antigravity,
+    Zcode,
+    /// Plain text.
+    Hermes,
+}
+
+/// What the events so far add up to.
+#[derive(Default)]
+struct Turn {
+    text: String,
+    input: u64,
+    output: u64,
+    cost: Option<f64>,
+    activity: Option<String>,
+    end: Option<Result<(), Trouble>>,
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
 }
 
 impl Dialect {
     /// What the agent is doing, if this line tells.
     pub(crate) fn activity(self, line: &str) -> Option<String> {
-        let event: Value = serde_json::from_str(line).ok()?;
-        match (self, event["type"].as_str()?) {
-            (Self::Claude, "assistant") => {
-                let call = event["message"]["content"]
-                    .as_array()?
-                    .iter()
-                    .find(|b| b["type"] == "tool_use")?;
-                let subject = ["file_path", "command", "pattern"]
-                    .iter()
-                    .find_map(|k| call["input"][k].as_str());
-                Some(format!("{} {}", call["name"].as_str()?, subject.unwrap_or_default()))
-            }
-            (Self::Claude, "system") => {
-                Some(format!("retrying after {}", event["error"].as_str()?))
-            }
-            (Self::Codex, "item.started") => {
-                let edited =
-                    || Some(format!("Edit {}", event["item"]["changes"][0]["path"].as_str()?));
-                event["item"]["command"].as_str().map(String::from).or_else(edited)
-            }
-            (Self::Codex, "error") => event["message"].as_str().map(String::from),
-            _ => None,
-        }
+        let mut turn = Turn::default();
+        self.hear(&serde_json::from_str(line).ok()?, &mut turn);
+        turn.activity
     }
 
     /// How the call ended, if the host got as far as saying so.
-    pub(crate) fn result(self, output: &str) -> Option<Result<Reply, Trouble>> {
-        let mut events = Vec::new();
-        for line in output.lines() {
-            match serde_json::from_str(line) {
-                // With `verbose` in its settings, Claude Code prints all events as one array.
-                Ok(Value::Array(all)) => events.extend(all),
-                Ok(event) => events.push(event),
-                Err(_) => {}
-            }
+    pub(crate) fn result(
+        self,
+        Finished { stdout, end, .. }: &Finished,
+    ) -> Option<Result<Reply, Trouble>> {
+        let mut turn = Turn::default();
+        for event in stdout.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
+            // With `verbose` in its settings, Claude Code prints all events as one array.
+            event
+                .as_array()
+                .map_or(std::slice::from_ref(&event), Vec::as_slice)
+                .iter()
+                .for_each(|event| self.hear(event, &mut turn));
         }
+        if matches!(self, Self::Hermes) {
+            turn.text = stdout
+                .trim_start()
+                .trim_start_matches("Warning: Unknown toolsets: none")
+                .trim()
+                .into();
+            let has_spoken = matches!(end, End::Exited(_)) && !turn.text.is_empty();
+            turn.end = has_spoken.then(|| {
+                if *end == End::Exited(0) { Ok(()) } else { Err(Trouble::of(None, &turn.text)) }
+            });
+        }
+        let usage = if turn.input + turn.output == 0 {
+            Usage::unknown()
+        } else {
+            Usage::of_call(turn.input, turn.output, turn.cost)
+        };
+        Some(turn.end?.map(|()| Reply { text: turn.text, usage }))
+    }
+
+    fn hear(self, event: &Value, turn: &mut Turn) {
+        let kind = text(event.get("type").unwrap_or(&event["event"]));
         match self {
-            Self::Claude => claude(&events),
-            Self::Codex => codex(&events),
+            Self::Claude => turn.claude(kind, event),
+            Self::Codex => turn.codex(kind, event),
+            Self::Copilot => turn.copilot(kind, event),
+            Self::OpenCode => turn.opencode(kind, event),
+            Self::Gemini => turn.gemini(kind, event),
+            Self::Pi => turn.pi(kind, event),
+            Self::Grok => turn.grok(kind, event),
+            Self::Dsh => turn.dsh(kind, event),
+            Self::Goose => turn.goose(kind, event),
+            Self::Kiro => turn.kiro(kind, &event["data"]),
+            Self::Antigravity => turn.antigravity(kind, &event[kind]),
+            Self::Zcode => turn.zcode(kind, event),
+            Self::Hermes => {}
         }
     }
 }
 
-fn claude(events: &[Value]) -> Option<Result<Reply, Trouble>> {
-    let result = events.iter().rfind(|event| event["type"] == "result")?;
-    let text = result["result"].as_str().or(result["errors"][0].as_str()).unwrap_or_default();
-    // `subtype` is "success" even after an API error.
-    if result["is_error"] == true {
-        let message = if text.is_empty() { result["subtype"].as_str()? } else { text };
-        return Some(Err(Trouble::of(result["api_error_status"].as_u64(), message)));
+impl Turn {
+    /// The reply is what it says after its last tool call.
+    fn tool(&mut self, name: &Value, arguments: &Value) {
+        let keys =
+            ["file_path", "filePath", "path", "TargetFile", "command", "CommandLine", "pattern"];
+        let subject = keys.iter().find_map(|key| arguments[key].as_str()).unwrap_or_default();
+        self.activity = Some(format!("{} {subject}", text(name)));
+        self.text.clear();
     }
-    let tokens = |key: &str| result["usage"][key].as_u64().unwrap_or(0);
-    let input = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
-    let usage = Usage::of_call(
-        input.into_iter().map(tokens).sum(),
-        tokens("output_tokens"),
-        result["total_cost_usd"].as_f64(),
-    );
-    Some(Ok(Reply { text: text.into(), usage }))
-}
 
-fn codex(events: &[Value]) -> Option<Result<Reply, Trouble>> {
-    // Its `error` events are retries and warnings. Only the end of the turn is final.
-    let end = events
-        .iter()
-        .rfind(|event| event["type"] == "turn.completed" || event["type"] == "turn.failed")?;
-    if end["type"] == "turn.failed" {
-        return Some(Err(Trouble::of(None, end["error"]["message"].as_str().unwrap_or_default())));
+    /// The last of `keys` counts output, and the others input.
+    fn count(&mut self, usage: &Value, keys: &[&str]) {
+        let mut counts = keys.iter().map(|key| usage[key].as_u64().unwrap_or(0));
+        self.output += counts.next_back().unwrap_or(0);
+        self.input += counts.sum::<u64>();
     }
-    let message = events.iter().rfind(|event| event["item"]["type"] == "agent_message");
-    let text = message.and_then(|event| event["item"]["text"].as_str()).unwrap_or_default();
-    let tokens = |key: &str| end["usage"][key].as_u64().unwrap_or(0);
-    let (input_tokens, output_tokens) = (tokens("input_tokens"), tokens("output_tokens"));
-    Some(Ok(Reply { text: text.into(), usage: Usage::of_call(input_tokens, output_tokens, None) }))
+
+    fn pay(&mut self, cost: &Value) {
+        self.cost = cost.as_f64().map(|cost| cost + self.cost.unwrap_or(0.0)).or(self.cost);
+    }
+
+    fn say(&mut self, whole: &Value) {
+        text(whole).clone_into(&mut self.text);
+    }
+
+    fn fail(&mut self, status: &Value, message: &str) {
+        self.end = Some(Err(Trouble::of(status.as_u64(), message)));
+    }
+
+    /// It has stopped, which only `is_done` makes a success.
+    fn stop(&mut self, is_done: bool, reason: &Value) {
+        self.end = Some(if is_done {
+            Ok(())
+        } else {
+            Err(Trouble::Ended(format!("it stopped with {reason}")))
+        });
+    }
+
+    fn claude(&mut self, kind: &str, event: &Value) {
+        match kind {
+            "assistant" => items(&event["message"]["content"])
+                .filter(|b| b["type"] == "tool_use")
+                .for_each(|call| self.tool(&call["name"], &call["input"])),
+            "system" => {
+                self.activity =
+                    event["error"].as_str().map(|error| format!("retrying after {error}"));
+            }
+            // `subtype` is "success" even after an API error.
+            "result" if event["is_error"] == true => {
+                let said = [&event["result"], &event["errors"][0], &event["subtype"]].map(text);
+                self.fail(
+                    &event["api_error_status"],
+                    said.into_iter().find(|said| !said.is_empty()).unwrap_or_default(),
+                );
+            }
+            "result" => {
+                *self = Self {
+                    end: Some(Ok(())),
+                    cost: event["total_cost_usd"].as_f64(),
+                    ..Self::default()
+                };
+                self.say(&event["result"]);
+                self.count(
+                    &event["usage"],
+                    &[
+                        "input_tokens",
+                        "cache_read_input_tokens",
+                        "cache_creation_input_tokens",
+                        "output_tokens",
+                    ],
+                );
+            }
+            _ => {}
+        }
+    }
+
+    fn codex(&mut self, kind: &str, event: &Value) {
+        let item = &event["item"];
+        match kind {
+            "item.started" => {
+                let edited = || Some(format!("Edit {}", item["changes"][0]["path"].as_str()?));
+                self.activity = item["command"].as_str().map(String::from).or_else(edited);
+            }
+            "item.completed" if item["type"] == "agent_message" => self.say(&item["text"]),
+            // A retry or a warning. Only the end of the turn is final.
+            "error" => self.activity = Some(text(&event["message"]).into()),
+            "turn.failed" => self.fail(&Value::Null, text(&event["error"]["message"])),
+            "turn.completed" => {
+                self.count(&event["usage"], &["input_tokens", "output_tokens"]);
+                self.end = Some(Ok(()));
+            }
+            _ => {}
+        }
+    }
+
+    fn copilot(&mut self, kind: &str, event: &Value) {
+        let data = &event["data"];
+        match kind {
+            "assistant.message" => self.say(&data["content"]),
+            "tool.execution_start" => self.tool(&data["toolName"], &data["arguments"]),
+            "session.error" => self.fail(&data["statusCode"], text(&data["message"])),
+            "result" if event["exitCode"] == 0 => self.end = Some(Ok(())),
+            _ => {}
+        }
+    }
+
+    fn opencode(&mut self, kind: &str, event: &Value) {
+        let part = &event["part"];
+        match kind {
+            "text" => self.say(&part["text"]),
+            "tool_use" => self.tool(&part["tool"], &part["state"]["input"]),
+            "step_start" => self.end = None,
+            // It has no last event. After a refused tool, the last step ends with `tool-calls`.
+            "step_finish" => {
+                self.count(&part["tokens"], &["input", "output"]);
+                self.count(&part["tokens"]["cache"], &["read", "write", ""]);
+                self.pay(&part["cost"]);
+                self.end = (part["reason"] == "stop").then_some(Ok(()));
+            }
+            "error" => self.fail(
+                &event["error"]["data"]["statusCode"],
+                text(&event["error"]["data"]["message"]),
+            ),
+            _ => {}
+        }
+    }
+
+    fn gemini(&mut self, kind: &str, event: &Value) {
+        match kind {
+            "message" if event["role"] == "assistant" => self.text += text(&event["content"]),
+            "tool_use" => self.tool(&event["tool_name"], &event["parameters"]),
+            "result" if event["status"] == "success" => {
+                self.count(&event["stats"], &["input_tokens", "output_tokens"]);
+                self.end = Some(Ok(()));
+            }
+            "result" => self.fail(&Value::Null, text(&event["error"]["message"])),
+            _ => {}
+        }
+    }
+
+    fn pi(&mut self, kind: &str, event: &Value) {
+        let message = &event["message"];
+        match kind {
+            "tool_execution_start" => self.tool(&event["toolName"], &event["args"]),
+            "message_end" if message["role"] == "assistant" => {
+                self.count(&message["usage"], &["input", "cacheRead", "cacheWrite", "output"]);
+                self.pay(&message["usage"]["cost"]["total"]);
+                self.text = items(&message["content"]).map(|block| text(&block["text"])).collect();
+                match text(&message["stopReason"]) {
+                    "error" => self.fail(&Value::Null, text(&message["errorMessage"])),
+                    "toolUse" => self.end = None,
+                    reason => self.stop(reason == "stop", &message["stopReason"]),
+                }
+            }
+            "agent_failed" => self.fail(&Value::Null, &event["error"].to_string()),
+            _ => {}
+        }
+    }
+
+    fn grok(&mut self, kind: &str, event: &Value) {
+        match kind {
+            "text" => self.text += text(&event["data"]),
+            "tool_call" => self.tool(&event["toolName"], &event["rawInput"]),
+            "error" => self.fail(&Value::Null, text(&event["message"])),
+            "end" => {
+                self.count(
+                    &event["usage"],
+                    &["input_tokens", "cache_read_input_tokens", "output_tokens"],
+                );
+                self.pay(&event["total_cost_usd"]);
+                self.stop(event["stopReason"] == "end_turn", &event["stopReason"]);
+            }
+            _ => {}
+        }
+    }
+
+    fn dsh(&mut self, kind: &str, event: &Value) {
+        let (reason, error) = (&event["reason"]["kind"], &event["reason"]["error"]);
+        match (kind, text(&event["phase"])) {
+            ("tool_call", _) => self.tool(&event["tool"], &event["input"]),
+            ("status", "step_end") => self.count(&event["usage"], &["inputTokens", "outputTokens"]),
+            ("status", "turn_end") if error["code"] == "MISSING_CREDENTIAL" => {
+                self.fail(&401.into(), text(&error["message"]));
+            }
+            ("status", "turn_end") if !error.is_null() => {
+                self.fail(&error["status"], text(&error["message"]));
+            }
+            ("status", "turn_end") => self.stop(reason == "completed", reason),
+            ("final", _) => self.say(&event["text"]),
+            _ => {}
+        }
+    }
+
+    fn goose(&mut self, kind: &str, event: &Value) {
+        match kind {
+            "message" if event["message"]["role"] == "assistant" => {
+                for block in items(&event["message"]["content"]) {
+                    let call = &block["toolCall"]["value"];
+                    if call.is_null() {
+                        self.text += text(&block["text"]);
+                    } else {
+                        self.tool(&call["name"], &call["arguments"]);
+                    }
+                }
+            }
+            "error" => self.fail(&Value::Null, text(&event["error"])),
+            // A provider's failure comes as its answer, with status 0.
+            "complete" if self.text.trim_start().starts_with("Ran into this error") => {
+                self.fail(&Value::Null, &self.text.clone());
+            }
+            "complete" => {
+                self.count(event, &["input_tokens", "output_tokens"]);
+                self.pay(&event["cost_usd"]);
+                self.end.get_or_insert(Ok(()));
+            }
+            _ => {}
+        }
+    }
+
+    fn kiro(&mut self, kind: &str, data: &Value) {
+        let update = &data["update"];
+        match (kind, text(&update["sessionUpdate"])) {
+            (_, "tool_call") => self.tool(&update["title"], &Value::Null),
+            (_, "agent_message_chunk") => self.text += text(&update["content"]["text"]),
+            ("runError", _) => self.fail(&Value::Null, text(&data["message"])),
+            ("runFinished", _) => {
+                if data["finalText"].is_string() && data["finalTextTruncated"] != true {
+                    self.say(&data["finalText"]);
+                }
+                self.stop(data["status"] == "success", &data["status"]);
+            }
+            _ => {}
+        }
+    }
+
+    fn antigravity(&mut self, kind: &str, data: &Value) {
+        match kind {
+            "step_update" if data["state"] == "ACTIVE" && data["step_type"] == "tool" => {
+                self.tool(&data["tool_name"], &data["tool_info"]["parameters"]);
+            }
+            "result" if !text(&data["error"]).is_empty() => {
+                self.fail(&Value::Null, text(&data["error"]));
+            }
+            "result" if !data["denied_actions"][0].is_null() => {
+                self.stop(false, &data["denied_actions"]);
+            }
+            "result" => {
+                self.say(&data["response"]);
+                self.count(&data["usage"], &["input_tokens", "output_tokens"]);
+                self.stop(
+                    matches!(text(&data["status"]), "SUCCESS" | "COMPLETED"),
+                    &data["status"],
+                );
+            }
+            _ => {}
+        }
+    }
+
+    fn zcode(&mut self, kind: &str, event: &Value) {
+        let payload = event.get("payload").unwrap_or(event);
+        match kind {
+            "model.streaming" if payload["kind"] == "tool_call" => {
+                self.tool(&payload["toolName"], &payload["input"]);
+            }
+            "turn.failed" => self.fail(&Value::Null, text(&payload["error"]["message"])),
+            "result" => {
+                self.say(&payload["response"]);
+                self.count(&payload["usage"], &["inputTokens", "outputTokens"]);
+                self.end.get_or_insert(Ok(()));
+            }
+            _ => {}
+        }
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    #[test]
-    fn recorded_work_gives_its_reply_usage_and_activity() {
-        for (dialect, output, cost_usd, activity) in [
-            (
-                Dialect::Claude,
-                include_str!("../testdata/claude-success.jsonl"),
-                Some(0.0016),
-                "Write",
-            ),
-            (Dialect::Codex, include_str!("../testdata/codex-success.jsonl"), None, "Edit"),
-        ] {
-            let usage = Usage::of_call(200, 40, cost_usd);
-            assert_eq!(dialect.result(output), Some(Ok(Reply { text: "done".into(), usage })));
-            let seen: Vec<_> = output.lines().filter_map(|line| dialect.activity(line)).collect();
-            assert_eq!(seen, [format!("{activity} /project/hello.txt")]);
+    /// With status 0 whatever happened, as some hosts have it.
+    fn result(dialect: Dialect, stdout: &str) -> Option<Result<Reply, Trouble>> {
+        let stdout = format!("a banner\n{{\"type\": \"something_new\"}}\n7\n{stdout}");
+        dialect.result(&Finished { end: End::Exited(0), stdout, stderr: String::new() })
+    }
 
-            let (cut_short, _) = output.trim_end().rsplit_once('\n').unwrap();
-            assert_eq!(dialect.result(cut_short), None);
-        }
+    fn recorded(name: &str) -> String {
+        fs_err::read_to_string(format!("{}/testdata/{name}.jsonl", env!("CARGO_MANIFEST_DIR")))
+            .unwrap()
     }
 
     #[test]
-    fn a_recorded_refusal_is_never_a_reply() {
-        for (dialect, output) in [
-            (Dialect::Claude, include_str!("../testdata/claude-error-401.jsonl")),
-            (Dialect::Codex, include_str!("../testdata/codex-error-401.jsonl")),
+    fn a_recording_gives_its_reply_usage_and_activity_and_a_refusal_is_never_a_reply() {
+        for (host, dialect, reply, input) in [
+            ("claude", Dialect::Claude, "done", 200),
+            ("codex", Dialect::Codex, "done", 200),
+            ("copilot", Dialect::Copilot, "done", 0),
+            ("opencode", Dialect::OpenCode, "done", 200),
+            ("gemini", Dialect::Gemini, "done", 200),
+            ("pi", Dialect::Pi, "All done.", 400),
+            ("omp", Dialect::Pi, "All done.", 400),
+            ("grok", Dialect::Grok, "All done.", 400),
+            ("dsh", Dialect::Dsh, "All done.", 400),
         ] {
-            assert!(matches!(dialect.result(output), Some(Err(Trouble::Unauthorized(_)))));
+            let output = recorded(&format!("{host}-success"));
+            let Reply { text, usage } = result(dialect, &output).unwrap().unwrap();
+            assert_eq!((&*text, usage.input_tokens), (reply, input), "{host}");
+            let first_tool = output.lines().position(|line| {
+                dialect.activity(line).is_some_and(|seen| seen.contains("hello.txt"))
+            });
+            let cut_short: Vec<_> = output.lines().take(first_tool.unwrap() + 1).collect();
+            assert_eq!(result(dialect, &cut_short.join("\n")), None, "{host}");
+
+            let refused = result(dialect, &recorded(&format!("{host}-error-401")));
+            assert!(matches!(refused, Some(Err(Trouble::Unauthorized(_)))), "{host}: {refused:?}");
         }
+        assert!(matches!(
+            result(Dialect::Grok, &recorded("grok-denied")),
+            Some(Err(Trouble::Ended(_)))
+        ));
     }
 }

@@ -100,6 +100,37 @@ impl Engine {
         Ok(Swept { kept, ..swept })
     }
 
+    /// What the engine has written to the state folder, which Python Ouroboros uses too. Seeds are the user's.
+    pub fn own_files(&self) -> Vec<std::path::PathBuf> {
+        let own = [
+            "journal.db",
+            "journal.db-wal",
+            "journal.db-shm",
+            "journal.lock",
+            "locks",
+            "work",
+            "evidence",
+            "history",
+            "handoffs",
+        ];
+        let logs = self
+            .settings
+            .state
+            .join("logs")
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|log| log.path());
+        let is_a_jobs = |log: &std::path::PathBuf| {
+            log.file_stem().and_then(|id| id.to_str()).is_some_and(|id| self.events(id).is_ok())
+        };
+        own.into_iter()
+            .map(|name| self.settings.state.join(name))
+            .chain(logs.filter(is_a_jobs))
+            .collect()
+    }
+
     /// Where a detached run's progress goes.
     pub fn log_path(&self, id: &str) -> std::path::PathBuf {
         self.settings.state.join("logs").join(format!("{id}.log"))

@@ -15,6 +15,7 @@ mod interview;
 mod job;
 mod meter;
 mod model;
+mod probe;
 mod prompts;
 mod publish;
 mod qa;

@@ -60,6 +60,8 @@ pub struct Cast {
     pub seats: Vec<Agent>,
     /// The worker on each tier. Without them, routing is off.
     pub tiers: Option<[Agent; 3]>,
+    /// Another host, which gets a failing unit's last attempt.
+    pub understudy: Option<Agent>,
 }
 
 impl Cast {

@@ -8,6 +8,7 @@ use std::time::Duration;
 use tempfile::TempDir;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, ChildStdin, ChildStdout};
+use tokio::task::JoinHandle;
 use tokio::time::{Instant, interval_at, sleep};
 
 use crate::Env;
@@ -57,14 +58,34 @@ pub struct Running {
     pub(crate) family: Family,
     pub(crate) child: Child,
     pub(crate) temp: TempDir,
+    /// Gives the end of its stderr, once that is closed.
+    pub(crate) complaints: Option<JoinHandle<String>>,
 }
 
 impl Running {
-    /// For talking to the process, instead of waiting for its end. What it says on stderr is dropped.
+    /// For talking to the process, instead of waiting for its end.
     pub fn pipes(&mut self) -> Option<(ChildStdout, ChildStdin)> {
-        let mut stderr = self.child.stderr.take()?;
-        tokio::spawn(async move { tokio::io::copy(&mut stderr, &mut tokio::io::sink()).await });
+        let stderr = self.child.stderr.take();
+        self.complaints = Some(tokio::spawn(async move {
+            let mut said = Capture::default();
+            let _ = said.drain(stderr, &AtomicBool::new(false), &mut |_| {}).await;
+            said.into_text()
+        }));
         self.child.stdout.take().zip(self.child.stdin.take())
+    }
+
+    /// How it failed and what it said, if it has just done so.
+    pub async fn last_words(&mut self) -> Option<Finished> {
+        let ended = async {
+            let status = self.child.wait().await.ok().filter(|status| !status.success())?;
+            let said = self.complaints.take()?.await.ok()?;
+            Some(Finished {
+                end: status.code().map_or(End::Killed, End::Exited),
+                stdout: String::new(),
+                stderr: said,
+            })
+        };
+        tokio::time::timeout(TICK, ended).await.ok()?
     }
 
     pub(crate) async fn finish(
@@ -72,7 +93,7 @@ impl Running {
         job: &Job,
         on_line: &mut (dyn FnMut(&str) + Send),
     ) -> io::Result<Finished> {
-        let Self { temp: _temp, mut child, family } = self;
+        let Self { temp: _temp, mut child, family, .. } = self;
         let (stdin, stdout, stderr) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take());
         let spoke = AtomicBool::new(false);

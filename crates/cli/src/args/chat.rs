@@ -80,3 +80,50 @@ pub(crate) struct DispatchArgs {
     #[command(flatten)]
     pub(crate) agents: AgentArgs,
 }
+
+#[derive(Args)]
+pub(crate) struct SetupArgs {
+    #[command(subcommand)]
+    pub(crate) command: Option<SetupCommand>,
+    /// Only this agent. Plain `setup` also makes it the one that does the work
+    #[arg(long, short, value_name = "NAME", global = true)]
+    pub(crate) runtime: Option<String>,
+    /// Do not ask
+    #[arg(long, visible_alias = "yes", short = 'y', global = true)]
+    pub(crate) non_interactive: bool,
+    /// Only show what would be written
+    #[arg(long, short = 'n', global = true)]
+    pub(crate) dry_run: bool,
+    /// Replace what Python Ouroboros installed. `setup undo` puts that back
+    #[arg(long, global = true)]
+    pub(crate) take_over: bool,
+    #[arg(long, hide = true)]
+    opencode_mode: Option<String>,
+    #[arg(long, hide = true)]
+    mcp_mode: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum SetupCommand {
+    /// Update what was installed, and keep what you have edited
+    Refresh,
+    /// Take Ouroboros out of the agents again
+    Undo,
+    /// List the models of your Copilot plan
+    Models,
+    #[command(flatten)]
+    Registry(super::BrownfieldCommand),
+}
+
+#[derive(Args)]
+pub(crate) struct UninstallArgs {
+    /// Do not ask
+    #[arg(long, short)]
+    pub(crate) yes: bool,
+    /// Only show what would be removed
+    #[arg(long, short = 'n')]
+    pub(crate) dry_run: bool,
+    /// Keep the journal, and what runs have left
+    #[arg(long)]
+    pub(crate) keep_data: bool,
+}

@@ -185,6 +185,19 @@ pub(crate) enum Command {
         #[command(subcommand)]
         command: Option<ConfigCommand>,
     },
+    /// Install Ouroboros into the agents on this machine
+    Setup(SetupArgs),
+    /// Check each agent: found, version, server, skills and sandbox
+    Doctor {
+        /// The same check
+        #[arg(hide = true, value_parser = ["install"])]
+        what: Option<String>,
+        /// Print the manual's table of hosts instead
+        #[arg(long)]
+        markdown: bool,
+    },
+    /// Take Ouroboros out of every agent, and remove its settings and data
+    Uninstall(UninstallArgs),
     /// Serve your agent over MCP, so that `ooo …` works in its chat
     #[command(subcommand)]
     Mcp(McpCommand),
@@ -196,7 +209,7 @@ pub(crate) enum Command {
 
 #[derive(Args, Default)]
 pub(crate) struct AgentArgs {
-    /// The agent that does the work: claude, codex, builtin or command
+    /// The agent that does the work, such as claude or codex. `ouroboros doctor` lists them
     #[arg(long, value_name = "NAME")]
     pub(crate) runtime: Option<String>,
     /// What asks, writes checks and judges: an agent's name, or `api`

@@ -52,7 +52,7 @@ fn server(mut overrides: Overrides) -> Server {
         overrides.insert("--runtime".into(), "host".into());
     }
     let listing = match &config {
-        Some(config) if config.count("limits.nesting") == 0 => Listing::None,
+        Some(config) if config.count("limits.nesting") == 0 || is_under_a_worker() => Listing::None,
         Some(config) if config.flag("mcp.all_tools") => Listing::All,
         _ => Listing::Loop,
     };
@@ -62,6 +62,19 @@ fn server(mut overrides: Overrides) -> Server {
     };
     let patience = config.map_or(Duration::ZERO, |config| config.seconds("mcp.patience_seconds"));
     Server { open: Arc::new(open), overrides, listing, patience, roots: vec![] }
+}
+
+/// Some hosts keep their variables from the servers that they start.
+fn is_under_a_worker() -> bool {
+    let parent = |process: &String| {
+        let status = fs_err::read_to_string(format!("/proc/{process}/status")).ok()?;
+        Some(status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().into())
+    };
+    let mut ancestors = std::iter::successors(Some("self".to_owned()), parent).skip(1).take(3);
+    ancestors.any(|process| {
+        fs_err::read(format!("/proc/{process}/environ"))
+            .is_ok_and(|all| all.split(|byte| *byte == 0).any(|one| one == b"OUROBOROS_NESTING=0"))
+    })
 }
 
 async fn serve(arguments: ServeArgs) -> Result<()> {

@@ -6,6 +6,7 @@ mod config;
 mod control;
 mod conversation;
 mod demo;
+mod doctor;
 mod evolve;
 mod interview;
 mod mcp;
@@ -13,6 +14,7 @@ mod publish;
 mod qa;
 mod run;
 mod seed;
+mod setup;
 mod status;
 mod verify;
 
@@ -112,6 +114,9 @@ pub(crate) async fn dispatch(command: Command, console: &Console) -> Result<Exit
             status::detect(&dir, write || force, force, console)
         }
         Command::Config { command } => config::config(command, console),
+        Command::Setup(arguments) => setup::setup(arguments, console).await,
+        Command::Doctor { markdown, .. } => doctor::doctor(markdown, console).await,
+        Command::Uninstall(arguments) => setup::uninstall(arguments, console).await,
         Command::Mcp(command) => mcp::mcp(command, console).await,
         Command::Dispatch(arguments) => relay(arguments, console),
         Command::BrowserCheck => browser_check(),

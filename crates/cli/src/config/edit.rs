@@ -1,22 +1,31 @@
 //! Writes settings, keeping the comments and the layout of the user's file.
 
 use std::fmt::Write as _;
-use std::io::Write as _;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use anyhow::Result;
 use ouroboros_core::document::{Node, Problem};
 use ouroboros_core::text;
+use ouroboros_hosts::replace;
 use serde_json::{Value, json};
 use yaml_edit::Document;
 use yaml_edit::path::YamlPath;
 
-use super::cast::Backend;
+use super::cast::{Backend, cannot_edit};
 use super::{KEYS, Key, MAX_BYTES, OWN_FILE, SHARED_FILE, document, read_text};
 
 /// Returns the value and the file that it went to.
 pub(crate) fn set(state: &Path, name: &str, typed: &str) -> Result<(Value, PathBuf)> {
+    set_in(state, name, typed, true)
+}
+
+/// The same, but always in our own file, which `uninstall` removes.
+pub(crate) fn set_own(state: &Path, name: &str, typed: &str) -> Result<(Value, PathBuf)> {
+    set_in(state, name, typed, false)
+}
+
+fn set_in(state: &Path, name: &str, typed: &str, may_share: bool) -> Result<(Value, PathBuf)> {
     let key = Key::named(name).ok_or_else(|| {
         let meant = text::nearest(name, KEYS.iter().map(|key| key.name));
         let way_on = meant.map_or("`ouroboros config show` lists them.".into(), |key| {
@@ -25,17 +34,16 @@ pub(crate) fn set(state: &Path, name: &str, typed: &str) -> Result<(Value, PathB
         Problem::new(format!("`{name}` is not a setting"), way_on)
     })?;
     let (mut value, mut shared) = (key.parse(typed)?, key.shared);
+    let added = document(&state.join(OWN_FILE))?
+        .map(|own| own.to_json()["orchestrator"]["acp_agents"].take());
     if matches!(name, "orchestrator.runtime_backend" | "llm.backend") {
-        match Backend::named(typed)? {
-            Backend::Host(host) => value = host.name.into(),
-            Backend::Api(_) if name != "llm.backend" => {
-                return Err(Problem::new(
-                    format!("`{typed}` cannot edit files"),
-                    "Set it as `llm.backend`, with the runtime `builtin`.",
-                )
-                .into());
+        match Backend::named(typed) {
+            _ if added.is_some_and(|agents| agents.get(typed).is_some()) => shared = false,
+            Ok(Backend::Host(host)) => value = host.name.into(),
+            Ok(Backend::Api(_)) if name != "llm.backend" => return Err(cannot_edit(typed).into()),
+            other => {
+                shared = other.map(|_| matches!(typed, "litellm" | "openai" | "openrouter"))?;
             }
-            _ => shared = matches!(typed, "litellm" | "openai" | "openrouter"),
         }
     }
     fs_err::create_dir_all(state)?;
@@ -43,19 +51,19 @@ pub(crate) fn set(state: &Path, name: &str, typed: &str) -> Result<(Value, PathB
     lock.file().lock()?;
 
     let (shared_path, own_path) = (state.join(SHARED_FILE), state.join(OWN_FILE));
-    let edited = if shared { with_value(&shared_path, name, &value)? } else { None };
+    let edited = if shared && may_share { with_value(&shared_path, name, &value)? } else { None };
     let overruled = document(&own_path)?
         .is_some_and(|own| !own.to_json().pointer(&pointer(name)).is_none_or(Value::is_null));
     // Our file is read last, so a value that is there must be changed there.
     if let Some(edited) = edited.filter(|_| !overruled) {
-        save(&shared_path, &edited)?;
+        replace(&shared_path, &edited)?;
         return Ok((value, shared_path));
     }
     let edited = match with_value(&own_path, name, &value)? {
         Some(edited) => edited,
         None => serde_saphyr::to_string(&expected(&own_path, name, &value)?)?,
     };
-    save(&own_path, &edited)?;
+    replace(&own_path, &edited)?;
     Ok((value, own_path))
 }
 
@@ -92,19 +100,6 @@ fn with_value(path: &Path, name: &str, value: &Value) -> Result<Option<String>> 
     Ok(Some(appended).filter(is_right).or_else(|| in_place().filter(is_right)))
 }
 
-fn save(path: &Path, text: &str) -> Result<()> {
-    // A dotfile manager's link must stay a link.
-    let path = path.canonicalize().unwrap_or_else(|_| path.into());
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-    file.write_all(text.as_bytes())?;
-    if let Ok(old) = path.metadata() {
-        file.as_file().set_permissions(old.permissions())?;
-    }
-    file.as_file().sync_all()?;
-    file.persist(path)?;
-    Ok(())
-}
-
 /// Writes our own file with every setting as a comment. Returns its path, and whether it is new.
 pub(crate) fn init(state: &Path) -> Result<(PathBuf, bool)> {
     let path = state.join(OWN_FILE);
@@ -121,6 +116,6 @@ pub(crate) fn init(state: &Path) -> Result<(PathBuf, bool)> {
         writeln!(text, "  # {}\n  {}", key.about, format!("# {leaf}: {}", key.default).trim_end())?;
     }
     fs_err::create_dir_all(state)?;
-    save(&path, &text)?;
+    replace(&path, &text)?;
     Ok((path, true))
 }

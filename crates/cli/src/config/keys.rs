@@ -10,6 +10,8 @@ pub(crate) enum Kind {
     List,
     Flag,
     Dollars,
+    /// Written as YAML, and checked by whoever reads it.
+    Mapping,
     /// A whole number from this one up.
     Count(usize),
 }
@@ -40,17 +42,36 @@ const fn own(name: &'static str, kind: Kind, default: &'static str, about: &'sta
     Key { name, kind, default, variables: &[], shared: false, about }
 }
 
-use Kind::{Choice, Count, Dollars, Flag, List, Text};
+use Kind::{Choice, Count, Dollars, Flag, List, Mapping, Text};
+
+const ELSEWHERE: &str = "That agent's program, if it is not on PATH.";
 
 #[rustfmt::skip]
 pub(crate) static KEYS: &[Key] = &[
-    shared("orchestrator.runtime_backend", Text, "", &["AGENT_RUNTIME", "RUNTIME"], "The agent that does the work: claude, codex, builtin or command. Unset: the first one installed."),
+    shared("orchestrator.runtime_backend", Text, "", &["AGENT_RUNTIME", "RUNTIME"], "The agent that does the work: a host's name, builtin, command or host. Unset: the first one installed."),
     own("orchestrator.command", List, "", "The program and arguments of the `command` runtime."),
     shared("orchestrator.cli_path", Text, "", &["CLI_PATH"], "Claude Code's program, if it is not on PATH."),
-    shared("orchestrator.codex_cli_path", Text, "", &["CODEX_CLI_PATH"], "Codex's program, if it is not on PATH."),
+    shared("orchestrator.codex_cli_path", Text, "", &["CODEX_CLI_PATH"], ELSEWHERE),
+    shared("orchestrator.copilot_cli_path", Text, "", &["COPILOT_CLI_PATH"], ELSEWHERE),
+    shared("orchestrator.opencode_cli_path", Text, "", &["OPENCODE_CLI_PATH"], ELSEWHERE),
+    shared("orchestrator.gemini_cli_path", Text, "", &["GEMINI_CLI_PATH"], ELSEWHERE),
+    shared("orchestrator.hermes_cli_path", Text, "", &["HERMES_CLI_PATH"], ELSEWHERE),
+    shared("orchestrator.pi_cli_path", Text, "", &["PI_CLI_PATH"], ELSEWHERE),
+    shared("orchestrator.omp_cli_path", Text, "", &["OMP_CLI_PATH"], ELSEWHERE),
+    shared("orchestrator.grok_cli_path", Text, "", &["GROK_CLI_PATH"], ELSEWHERE),
+    shared("orchestrator.dsh_cli_path", Text, "", &["DSH_CLI_PATH"], ELSEWHERE),
+    shared("orchestrator.goose_cli_path", Text, "", &["GOOSE_CLI_PATH"], ELSEWHERE),
+    shared("orchestrator.kiro_cli_path", Text, "", &["KIRO_CLI_PATH"], ELSEWHERE),
+    shared("orchestrator.antigravity_cli_path", Text, "", &["ANTIGRAVITY_CLI_PATH"], ELSEWHERE),
+    shared("orchestrator.zcode_cli_path", Text, "", &["ZCODE_CLI_PATH"], ELSEWHERE),
+    shared("orchestrator.gjc_cli_path", Text, "", &["GJC_CLI_PATH"], ELSEWHERE),
+    shared("orchestrator.runtime_profile", Mapping, "", &[], "Agents by stage, like {default: claude, stages: {evaluate: codex}}. Stages: interview, execute, evaluate, reflect."),
+    own("orchestrator.acp_agents", Mapping, "", "Further agents that speak ACP, like {mine: {command: [my-agent, acp], state: [~/.mine]}}."),
+    Key { variables: &["CALLER"], ..own("orchestrator.caller", Text, "", "The agent to prefer when no runtime is set. `setup` has each host name itself.") },
     shared("orchestrator.max_parallel_workers", Count(1), "3", &["MAX_PARALLEL_WORKERS"], "How many units are worked on at once."),
     shared("llm.backend", Text, "", &["LLM_BACKEND"], "What asks, writes checks and judges: an agent, `api`, or a provider. Unset: the runtime."),
     own("llm.base_url", Text, "", "Another address for the HTTP backend."),
+    own("llm.copilot_url", Text, "https://api.githubcopilot.com", "Where `setup models` asks for Copilot's models."),
     own("llm.timeout_seconds", Count(1), "600", "The longest that one model call may take."),
     Key { variables: &["AGENTS_DIR"], ..own("llm.agents_dir", Text, "", "A folder of NAME.md files that replace the agents' prompts.") },
     shared("llm.qa_model", Text, "", &["QA_MODEL"], "The model of `qa`."),
@@ -60,6 +81,7 @@ pub(crate) static KEYS: &[Key] = &[
     shared("clarification.default_model", Text, "", &["CLARIFICATION_MODEL"], "The interviewer's model."),
     shared("execution.default_model", Text, "", &["EXECUTION_MODEL"], "The worker's model."),
     shared("execution.ac_retry_attempts", Count(0), "2", &[], "How often a unit is tried again."),
+    shared("execution.cross_harness_redispatch", Flag, "false", &["CROSS_HARNESS_REDISPATCH"], "Give a failing unit's last attempt to another installed agent."),
     shared("execution.auto_evolve", Flag, "true", &[], "Let a rejected run go on with further generations."),
     shared("execution.auto_evolve_max_generations", Count(1), "3", &[], "How many generations such a run has in all."),
     shared("execution.verify_command_timeout_seconds", Count(1), "600", &[], "The longest that a criterion's check may take."),
@@ -110,6 +132,7 @@ impl Key {
             Dollars => crate::args::dollars(node.text(name)?)
                 .map(Into::into)
                 .or_else(|_| refuse("an amount like 2.50".into())),
+            Mapping => Ok(node.to_json()),
             Flag => Ok(node.flag(name)?.into()),
             List => {
                 node.items().iter().map(|item| item.text(&format!("an item of {name}"))).collect()
@@ -132,6 +155,7 @@ impl Key {
         let node = match (self.kind, typed) {
             (Flag, "1") => scalar("true"),
             (Flag, "0") => scalar("false"),
+            (Mapping, yaml) => Node::parse(yaml)?,
             (List, list) if list.starts_with('[') => Node::parse(list)?,
             (List, list) if self.name != "orchestrator.command" => Node {
                 line: 1,

@@ -2,6 +2,7 @@
 //!
 //! Nothing is read from the project: a repository must not choose a program, an address or a key.
 
+mod agent;
 mod cast;
 mod edit;
 mod keys;
@@ -21,14 +22,14 @@ use ouroboros_engine::Settings;
 use ouroboros_workspace::{Env, Mechanism};
 use serde_json::Value;
 
-pub(crate) use self::edit::{init, set};
+pub(crate) use self::edit::{init, set, set_own};
 pub(crate) use self::keys::{KEYS, Key};
 use crate::args::Overrides;
 
 /// Shared with Python Ouroboros.
 const SHARED_FILE: &str = "config.yaml";
 /// For keys and values that it would not understand.
-const OWN_FILE: &str = "settings.yaml";
+pub(crate) const OWN_FILE: &str = "settings.yaml";
 const MAX_BYTES: u64 = 1_000_000;
 
 pub(crate) struct Config {
@@ -42,6 +43,12 @@ pub(crate) struct Setting {
     pub(crate) value: Value,
     /// A file with its line, a variable or a flag. Nothing for a default.
     pub(crate) source: Option<String>,
+}
+
+impl Setting {
+    fn is_from_file(&self) -> bool {
+        self.source.as_ref().is_some_and(|source| source.contains(".yaml:"))
+    }
 }
 
 pub(crate) fn environment() -> Env {

@@ -6,6 +6,7 @@ mod interview;
 mod lineage;
 mod report;
 mod seed;
+mod setup;
 mod spend;
 
 use ouroboros_core::drift::{ACCEPTABLE, Drift};
@@ -19,6 +20,7 @@ pub(crate) use self::interview::{account, auto, question, round};
 pub(crate) use self::lineage::{lineage, lineages};
 pub(crate) use self::report::{project_runs, report, runs, verdict};
 pub(crate) use self::seed::{differences, findings, left_out, next_run, seed};
+pub(crate) use self::setup::changes;
 pub(crate) use self::spend::spend;
 use crate::console::{BAD, BOLD, DIM, GOOD, PLAIN, Page};
 

@@ -12,6 +12,7 @@ mod crash;
 mod delivery;
 mod evolution;
 mod gauntlet;
+mod hosts;
 mod interview;
 mod judges;
 mod limits;

@@ -95,16 +95,13 @@ impl Scratch {
             ("PATH", outer("PATH")),
             ("RUSTUP_HOME", rustup),
             ("LANG", "C.UTF-8".into()),
-            ("OUROBOROS_CLI_PATH", format!("{hosts}/claude")),
-            ("OUROBOROS_CODEX_CLI_PATH", format!("{hosts}/codex")),
         ];
-        Self {
-            root,
-            home,
-            project,
-            env: env.map(|(name, value)| (name.into(), value)).into(),
-            _holder: holder,
-        }
+        let paths = ouroboros_agents::HOSTS.iter().map(|host| {
+            let variable = host.path_key().replace("orchestrator.", "OUROBOROS_").to_uppercase();
+            (variable, format!("{hosts}/{}", host.name))
+        });
+        let env = env.into_iter().map(|(name, value)| (name.into(), value)).chain(paths).collect();
+        Self { root, home, project, env, _holder: holder }
     }
 
     pub(crate) fn set_env(&mut self, name: &str, value: &str) {

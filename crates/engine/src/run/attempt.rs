@@ -137,6 +137,11 @@ impl Effort<'_> {
     fn choose(&self, criteria: &[usize]) -> Result<(&Agent, Option<Route>)> {
         let run = self.delivery.run;
         let cast = &run.engine().settings.cast;
+        if let Some(understudy) =
+            cast.understudy.as_ref().filter(|_| self.attempts >= run.start.options.attempts.max(2))
+        {
+            return Ok((understudy, None));
+        }
         let Some(tiers) = &cast.tiers else { return Ok((cast.agent(Part::Worker)?, None)) };
         let descriptions =
             criteria.iter().map(|&number| run.seed().criterion(number).description.as_str());

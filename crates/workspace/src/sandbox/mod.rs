@@ -165,7 +165,7 @@ impl Sandbox {
             Mechanism::Landlock => landlock::spawn(&mut command, &policy, &temp)?,
             _ => command.spawn()?,
         };
-        Ok(Running { family, child, temp: holder })
+        Ok(Running { family, child, temp: holder, complaints: None })
     }
 }
 
