@@ -54,7 +54,10 @@ def pick_step(script: dict[str, list[Json]], body: Json) -> Json:
         return {"text": "ok"}
 
     def recalled(pattern: re.Match[str]) -> str:
-        return json.dumps(re.findall(pattern[1], json.dumps(turns))[-1])
+        matches = re.findall(pattern[1], json.dumps(turns))
+        if not matches:
+            print(f"No {pattern[1]} in {json.dumps(turns)[-1500:]}", file=sys.stderr)
+        return json.dumps(matches[-1] if matches else "")
 
     filled: Json = json.loads(re.sub(r'"<([^"<>]+)>"', recalled, json.dumps(step)))
     return filled

@@ -69,7 +69,7 @@ class Trial:
         goal = "items that can be added and finished"
         draft = self.box.root / "demo/replies/seed-writer.json"
         draft.write_text(draft.read_text().replace('"A1"', '"R"').replace('"A2"', '"R"'))
-        waiting = call("job_wait", job_id="<auto_[0-9a-f]{12}>", wait_for="terminal")
+        waiting = call("job_wait", job_id="<(?:auto|orch)_[0-9a-f]{12}>", wait_for="terminal")
         self.types(f"ooo auto {goal}", [call("auto", goal=goal), waiting])
         assert self.succeeds("status", "executions")[0]["verdict"] == "approved"
 
