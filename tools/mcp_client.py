@@ -9,7 +9,7 @@ from mcp import Client, StdioServerParameters
 from mcp.types import ElicitResult
 
 
-async def confirm(*_: object) -> ElicitResult:
+async def confirm(context: object, params: object) -> ElicitResult:
     return ElicitResult(action="accept", content={"answer": "The goal as the user put it"})
 
 

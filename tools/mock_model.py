@@ -231,7 +231,10 @@ class Handler(BaseHTTPRequestHandler):
         if not body.get("stream") and ":stream" not in end:
             return self.reply(200, json.dumps(whole))
         named = (f"event: {event['type']}\n" if "type" in event else "" for event in events)
-        stream = [f"{name}data: {json.dumps(event)}\n\n" for name, event in zip(named, events)]
+        stream = [
+            f"{name}data: {json.dumps(event)}\n\n"
+            for name, event in zip(named, events, strict=True)
+        ]
         stream += ["data: [DONE]\n\n"] if wire is chat else []
         return self.reply(200, "".join(stream), "text/event-stream")
 

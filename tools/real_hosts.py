@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from host_recipes import Json, Recipe, recipes
-from scratch import DEMO, REPOSITORY, Scratch, only_loopback, scratch
+from scratch import REPOSITORY, Scratch, only_loopback, scratch
 
 DONE = {"text": "Done."}
 INTERVIEW = "<interview_[0-9_]+>"
@@ -157,7 +157,7 @@ def try_host(program: Path, hosts: Path, host: str) -> bool:
             (box.root / "bin" / name).unlink(missing_ok=True)
             (box.root / "bin" / name).symlink_to(hosts / "bin" / name)
         box.lay_out_demo()
-        mock = [sys.executable, REPOSITORY / "tools/mock_model.py", box.root / "script.json"]
+        mock = [sys.executable, f"{REPOSITORY}/tools/mock_model.py", f"{box.root}/script.json"]
         with subprocess.Popen(mock, stdout=subprocess.PIPE, text=True) as model:
             assert model.stdout
             recipe = recipes(model.stdout.readline().strip(), str(box.home))[host]

@@ -2,18 +2,18 @@
 
 use std::io::Write;
 use std::process::ExitCode;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use anstyle::{AnsiColor, Style};
 use ouroboros_core::document::Problem;
 use ouroboros_core::text::printable;
 use ouroboros_core::verdict::Verdict;
-use ouroboros_engine::{Error, Progress, Watcher};
+use ouroboros_engine::{Error, Watcher};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::listen::Quit;
+use crate::progress;
 
 pub(crate) const PLAIN: Style = Style::new();
 pub(crate) const BOLD: Style = Style::new().bold();
@@ -52,11 +52,37 @@ impl From<Verdict> for Exit {
 
 /// Styled text. Only the styles are ours, so only they may hold escape sequences.
 #[derive(Default)]
-pub(crate) struct Page(String);
+pub(crate) struct Page {
+    text: String,
+    /// Of the terminal that it is for. In a file or a pipe, no line is broken.
+    width: Option<usize>,
+}
 
 impl Page {
+    pub(crate) fn as_wide_as(stream: impl std::os::fd::AsFd) -> Self {
+        let width = terminal_size::terminal_size_of(stream).map(|(width, _)| width.0.into());
+        Self { text: String::new(), width }
+    }
+
+    /// Ends the line with `text`. What does not fit goes on below, `hang` columns in.
+    pub(crate) fn flow(&mut self, hang: usize, style: Style, text: impl AsRef<str>) -> &mut Self {
+        let text = printable(text.as_ref());
+        let used = textwrap::core::display_width(self.text.rsplit('\n').next().unwrap_or_default());
+        let [first, rest] = [used, hang].map(|columns| " ".repeat(columns));
+        let options = textwrap::Options::new(self.width.unwrap_or(usize::MAX))
+            .word_splitter(textwrap::WordSplitter::NoHyphenation)
+            .break_words(false);
+        let filled = textwrap::fill(&text, options.initial_indent(&first).subsequent_indent(&rest));
+        self.styled(style, filled.get(used..).unwrap_or_default())
+    }
+
+    /// How far to indent what stands under a column, unless that would leave no room.
+    pub(crate) fn margin(&self, wanted: usize) -> usize {
+        if self.width.is_some_and(|width| width < wanted + 45) { 5 } else { wanted }
+    }
+
     pub(crate) fn span(&mut self, style: Style, text: impl AsRef<str>) -> &mut Self {
-        self.0.extend([
+        self.text.extend([
             style.render().to_string(),
             printable(text.as_ref()).into(),
             style.render_reset().to_string(),
@@ -65,7 +91,7 @@ impl Page {
     }
 
     pub(crate) fn styled(&mut self, style: Style, text: impl AsRef<str>) -> &mut Self {
-        self.span(style, text).0.push('\n');
+        self.span(style, text).text.push('\n');
         self
     }
 
@@ -86,11 +112,11 @@ impl Page {
 
     /// A closed pipe is the reader's choice, not a fault.
     pub(crate) fn tell(&self) {
-        let _ = anstream::stderr().write_all(self.0.as_bytes());
+        progress::above(|| drop(anstream::stderr().write_all(self.text.as_bytes())));
     }
 
     fn print(&self) {
-        let _ = anstream::stdout().write_all(self.0.as_bytes());
+        let _ = anstream::stdout().write_all(self.text.as_bytes());
     }
 }
 
@@ -102,8 +128,6 @@ pub(crate) struct Console {
     attached: OnceLock<Value>,
 }
 
-static HUSHED: AtomicBool = AtomicBool::new(false);
-
 impl Console {
     pub(crate) fn new(json: bool) -> Self {
         Self { json, session: OnceLock::new(), attached: OnceLock::new() }
@@ -114,12 +138,7 @@ impl Console {
     }
 
     pub(crate) fn watcher() -> Watcher {
-        Arc::new(|progress| match progress {
-            _ if HUSHED.load(Ordering::Relaxed) => {}
-            Progress::Phase(name) => Page::default().styled(BOLD, name).tell(),
-            Progress::Step(step) => Page::default().indented(2, PLAIN, step).tell(),
-            Progress::Activity(activity) => Page::default().indented(2, DIM, activity).tell(),
-        })
+        Arc::new(progress::show)
     }
 
     /// From here on, a fault or an interruption names the run and how to go on with it.
@@ -143,17 +162,13 @@ impl Console {
         self.attached.get_or_init(|| fields);
     }
 
-    /// No progress is shown from here on.
-    pub(crate) fn hush() {
-        HUSHED.store(true, Ordering::Relaxed);
-    }
-
     pub(crate) fn show(&self, value: &impl Serialize, render: impl FnOnce(&mut Page)) {
+        progress::end();
         if self.json {
             // Not through the terminal filter: JSON's own escapes keep the text both safe and whole.
             let _ = writeln!(std::io::stdout(), "{:#}", json!(value));
         } else {
-            let mut page = Page::default();
+            let mut page = Page::as_wide_as(std::io::stdout());
             render(&mut page);
             page.print();
         }
@@ -205,6 +220,7 @@ impl Console {
                 value[name] = field.clone();
             }
         }
+        progress::end();
         page.tell();
         self.show(&value, |_| {});
         exit

@@ -5,6 +5,7 @@ mod commands;
 mod config;
 mod console;
 mod listen;
+mod progress;
 mod render;
 
 use std::ffi::OsString;

@@ -200,6 +200,28 @@ impl Action {
         }
     }
 
+    /// All that it runs and expects, for the user's eyes.
+    pub fn definition(&self) -> Vec<String> {
+        let said =
+            |label: &str, text: &Option<String>| Some(format!("{label}: {}", text.as_ref()?));
+        let details = match self {
+            Self::Command { output_contains, .. } => vec![said("output holds", output_contains)],
+            Self::Artifacts { paths } => vec![Some(paths.join(", "))],
+            Self::Case(case) => vec![
+                said("input", &case.stdin),
+                said("output", &case.stdout),
+                said("output holds", &case.output_contains),
+                Some(format!("status: {}", case.status)),
+            ],
+            Self::TestFile(file) => vec![Some(format!("{}:\n{}", file.path, file.content))],
+            Self::Browser(visit) => {
+                visit.steps.iter().map(|step| Some(serde_json::json!(step).to_string())).collect()
+            }
+        };
+        let script = self.script().map(|script| format!("$ {script}"));
+        script.into_iter().chain(details.into_iter().flatten()).collect()
+    }
+
     /// What kind of check this is, in words that give nothing away.
     pub fn label(&self) -> &'static str {
         match self {

@@ -154,6 +154,12 @@ pub struct Trial {
 }
 
 impl Trial {
+    /// Each run that a person is shown, with the name of its tree.
+    pub fn by_tree(&self) -> impl Iterator<Item = (&'static str, &Outcome)> {
+        let guard = self.guard.iter().map(|guard| ("guard run", guard));
+        [("base", &self.base), ("candidate", &self.candidate)].into_iter().chain(guard)
+    }
+
     /// The result before the work, by the tests that count now.
     pub fn before(&self) -> &Outcome {
         self.rebased.as_ref().unwrap_or(&self.base)

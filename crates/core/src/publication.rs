@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::product::Product;
 use crate::seed::Seed;
-use crate::{regex, text};
+use crate::text::{self, markdown};
 
 /// GitHub takes 65,536 characters. The rest is for the marker and the parent's number.
 const LONGEST_BODY: usize = 64_000;
@@ -91,7 +91,7 @@ impl Publication {
         let epic = Issue {
             key: format!("{name}/epic"),
             title: title("Epic", goal),
-            body: format!("{}\n---\nSeed: {}\n", body("Goal", goal, sections), literal(&id)),
+            body: format!("{}\n---\nSeed: {}\n", body("Goal", goal, sections), markdown(&id)),
             labels: ["ouroboros", "epic"],
         };
         Self { id, epic, tasks: (1..).zip(tasks).map(task).collect() }
@@ -124,42 +124,15 @@ fn title(kind: &str, text: &str) -> String {
 }
 
 fn body(heading: &str, opening: &str, sections: &Sections<'_>) -> String {
-    let mut body = format!("## {heading}\n\n{}\n", literal(opening));
+    let mut body = format!("## {heading}\n\n{}\n", markdown(opening));
     for (heading, items) in sections.iter().filter(|(_, items)| !items.is_empty()) {
         let _ = writeln!(body, "\n## {heading}\n");
         let mark = if heading.ends_with("Criteria") { "- [ ]" } else { "-" };
         for item in items {
-            let _ = writeln!(body, "{mark} {}", literal(item));
+            let _ = writeln!(body, "{mark} {}", markdown(item));
         }
     }
     body
-}
-
-/// Markdown that shows `text` as it is. A backslash stops neither a mention nor a reference; code does.
-fn literal(text: &str) -> String {
-    let special = regex!(
-        r"(`[^`\n]+`)|(@[\w/-]+|(?:#|(?i:\bGH-))\d+|https?://[^\s`]+)|[\\`*_\[\]<>|~#&$\n]|^[-+=]|^\d+[.)]|:[\w+-]+:"
-    );
-    let (mut shown, mut from) = (String::new(), 0);
-    for found in special.captures_iter(text) {
-        let whole = found.get_match();
-        shown += &text[from..whole.start()];
-        from = whole.end();
-        if found.get(1).or(found.get(2)).is_some() {
-            let apart = if shown.ends_with('`') { "\u{200b}" } else { "" };
-            let _ = write!(shown, "{apart}`{}`", whole.as_str().trim_matches('`'));
-            continue;
-        }
-        for c in whole.as_str().chars() {
-            match c {
-                '\n' => shown += "<br>",
-                '`' => shown += "&#96;",
-                c if c.is_ascii_punctuation() => shown.extend(['\\', c]),
-                c => shown.push(c),
-            }
-        }
-    }
-    shown + &text[from..]
 }
 
 #[cfg(test)]
@@ -174,13 +147,13 @@ mod tests {
             ("`@Test`@org/team", "`@Test`\u{200b}`@org/team`"),
             ("1. a ` @ann", "1\\. a &#96; `@ann`"),
         ] {
-            assert_eq!(literal(text), expected);
+            assert_eq!(markdown(text), expected);
         }
     }
 
     #[test]
     fn a_long_body_is_cut_into_posts_that_lose_nothing() {
-        let body = literal(&"한 `a @ann b` ".repeat(20_000));
+        let body = markdown(&"한 `a @ann b` ".repeat(20_000));
         let posts = posts("k", &body);
         let pieces: Vec<_> = posts.iter().map(|post| post.split_once('\n').unwrap().1).collect();
         assert_eq!(pieces.concat(), body);

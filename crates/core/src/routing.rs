@@ -131,6 +131,13 @@ impl Experience {
     }
 }
 
+impl std::fmt::Display for Route {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (name, factor) = (crate::text::name(&self.tier), self.tier.cost_factor());
+        write!(f, "{name} at {factor}x: {}", self.reason)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

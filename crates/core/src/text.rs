@@ -131,6 +131,46 @@ pub fn sorted_fingerprint(value: &impl serde::Serialize) -> String {
     fingerprint(&value)
 }
 
+/// Markdown that shows `text` as it is. A backslash stops neither a mention nor a reference; code does.
+pub fn markdown(text: &str) -> String {
+    let special = regex!(
+        r"(`[^`\n]+`)|(@[\w/-]+|(?:#|(?i:\bGH-))\d+|https?://[^\s`]+)|[\\`*_\[\]<>|~#&$\n]|^[-+=]|^\d+[.)]|:[\w+-]+:"
+    );
+    let (mut shown, mut from) = (String::new(), 0);
+    for found in special.captures_iter(text) {
+        let whole = found.get_match();
+        shown += &text[from..whole.start()];
+        from = whole.end();
+        if found.get(1).or(found.get(2)).is_some() {
+            let apart = if shown.ends_with('`') { "\u{200b}" } else { "" };
+            let _ = write!(shown, "{apart}`{}`", whole.as_str().trim_matches('`'));
+            continue;
+        }
+        for c in whole.as_str().chars() {
+            match c {
+                '\n' => shown += "<br>",
+                '`' => shown += "&#96;",
+                c if c.is_ascii_punctuation() => shown.extend(['\\', c]),
+                c => shown.push(c),
+            }
+        }
+    }
+    shown + &text[from..]
+}
+
+/// Whether `text` has each of `words`, in any case.
+pub fn holds_words(text: &str, words: &str) -> bool {
+    let text = text.to_lowercase();
+    words.to_lowercase().split_whitespace().all(|word| text.contains(word))
+}
+
+/// [`markdown`] for a table, where a pipe ends the cell even inside code.
+pub fn markdown_cell(text: &str) -> String {
+    let shown = markdown(&squeeze(text));
+    let in_code = |code: &regex::Captures<'_>| code[0].replace('|', "\\|");
+    regex!("`[^`]+`").replace_all(&shown, in_code).into()
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -1,6 +1,7 @@
 //! Taking a run to its end, stopping it, and going over it again without effects.
 
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use ouroboros_core::event::{Evaluated, Start, Stint, Stop, Stopping};
@@ -85,7 +86,7 @@ impl Engine {
         session: &Session<'_>,
         work: impl Future<Output = Result<T>>,
     ) -> Result<T> {
-        let _ = fs_err::remove_file(self.cancellation(&session.id));
+        let _ = [self.cancellation(&session.id), self.hold(&session.id)].map(fs_err::remove_file);
         self.broadcast(&session.id);
         let ended = tokio::select! {
             biased;
@@ -101,6 +102,7 @@ impl Engine {
     async fn watch(&self, session: &Session<'_>) -> Error {
         loop {
             tokio::time::sleep(POLL).await;
+            session.meter.is_held.store(self.is_pausing(&session.id), Ordering::Relaxed);
             if let Ok(reason) = fs_err::read_to_string(self.cancellation(&session.id)) {
                 return Error::Cancelled(reason);
             } else if session.meter.overrun() >= GRACE
@@ -114,6 +116,23 @@ impl Engine {
     /// A file, not a signal: the process that has the run may have others too.
     fn cancellation(&self, id: &str) -> PathBuf {
         self.lock_path(id).with_extension("cancel")
+    }
+
+    fn hold(&self, id: &str) -> PathBuf {
+        self.lock_path(id).with_extension("pause")
+    }
+
+    /// Lets the calls in flight end, so that none is wasted, and pauses the run before the next.
+    pub fn pause(&self, id: &str) -> Result<()> {
+        let id = self.run_id(id)?;
+        if !self.is_running(&id) {
+            return Err(Error::input(format!("{id} is not running"), "There is nothing to pause."));
+        }
+        Ok(fs_err::write(self.hold(&id), "")?)
+    }
+
+    pub fn is_pausing(&self, id: &str) -> bool {
+        self.hold(id).exists() && self.is_running(id)
     }
 
     /// Stops a run, wherever it is running, and returns once its processes have ended.

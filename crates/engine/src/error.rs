@@ -37,7 +37,7 @@ pub enum Error {
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
-    pub(crate) fn input(cause: impl Into<String>, way_on: impl Into<String>) -> Self {
+    pub fn input(cause: impl Into<String>, way_on: impl Into<String>) -> Self {
         Self::Input(Problem::new(cause, way_on))
     }
 

@@ -1,9 +1,7 @@
 //! Work that goes on in a process of its own, and can be followed from any other.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::Stdio;
-use std::sync::PoisonError;
 use std::time::Duration;
 
 use ouroboros_agents::{Handoff, Mailbox};
@@ -25,7 +23,6 @@ const MILESTONES: [&str; 8] = [
     "conceived",
     "stopped",
 ];
-const ACTIVITY_BYTES: u64 = 16_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum JobKind {
@@ -155,34 +152,5 @@ impl Engine {
         let process =
             fs_err::read_to_string(self.lock_path(id)).ok().filter(|_| self.is_running(id))?;
         Some(Mailbox::of(&self.settings.state, process.trim().parse().ok()?))
-    }
-
-    /// The last things that a job said, the latest last.
-    pub fn activity(&self, id: &str) -> Vec<String> {
-        let said = fs_err::read(self.activity_path(id)).unwrap_or_default();
-        String::from_utf8_lossy(&said).lines().map(String::from).collect()
-    }
-
-    pub(crate) fn activity_path(&self, id: &str) -> PathBuf {
-        self.lock_path(id).with_extension("activity")
-    }
-
-    /// From here on, what this process says can be read as the activity of `id` too.
-    pub(crate) fn broadcast(&self, id: &str) {
-        let path = self.activity_path(id);
-        let _ = fs_err::remove_file(&path);
-        let file = std::fs::File::options().create(true).append(true).open(path);
-        self.listeners.lock().unwrap_or_else(PoisonError::into_inner).extend(file);
-    }
-
-    /// Not in the journal: it is worth nothing a minute later, and must cost no more.
-    pub(crate) fn air(&self, line: &str) {
-        for mut file in &*self.listeners.lock().unwrap_or_else(PoisonError::into_inner) {
-            if file.metadata().is_ok_and(|file| file.len() > ACTIVITY_BYTES) {
-                let _ = file.set_len(0);
-            }
-            let _ = file
-                .write_all(format!("{}\n", ouroboros_core::text::headline(line, 200)).as_bytes());
-        }
     }
 }

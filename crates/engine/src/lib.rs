@@ -1,6 +1,7 @@
 //! The workflows. Each is a plain async function whose outside effects are journalled steps.
 
 mod accept;
+mod activity;
 mod apply;
 mod auto;
 mod cleanup;
@@ -11,6 +12,7 @@ mod evaluate;
 mod evolve;
 mod folder;
 mod github;
+mod inspect;
 mod interview;
 mod job;
 mod meter;
@@ -38,14 +40,20 @@ use std::time::Duration;
 
 use ouroboros_core::verdict::Confinement;
 use ouroboros_journal::Journal;
+pub use ouroboros_journal::Record;
 use ouroboros_workspace::{Finished, Job, Policy, Sandbox};
 
+pub use self::activity::Worker;
 pub use self::auto::AutoReport;
 pub use self::cleanup::{Sweep, Swept};
 pub use self::control::Replay;
 pub use self::errand::ErrandReport;
 pub use self::error::{Error, Result};
 pub use self::evolve::{GenerationLine, LineageReport};
+pub use self::inspect::{
+    CheckDetail, Checks, CriterionDetail, DisputeDetail, Inspection, Lane, Patch, Sighting,
+    Stretch, Summary,
+};
 pub use self::interview::{
     Account, Brief, Chapter, Interview, InterviewSummary, Origin, Reply, Standing, WrittenProduct,
 };
@@ -68,8 +76,10 @@ pub use self::unstuck::{Advice, Impasse, Outlook};
 pub enum Progress<'a> {
     Phase(&'a str),
     Step(&'a str),
-    /// An agent's latest action.
-    Activity(&'a str),
+    /// The latest action of a unit's worker. It is empty when the worker has only begun.
+    Activity(usize, &'a str),
+    /// That worker's attempt has ended.
+    Rested(usize),
 }
 
 pub type Watcher = Arc<dyn Fn(Progress<'_>) + Send + Sync>;
@@ -154,11 +164,5 @@ impl Engine {
 
     fn say(&self, step: impl AsRef<str>) {
         self.tell(Progress::Step(step.as_ref()));
-    }
-
-    fn tell(&self, progress: Progress<'_>) {
-        let (Progress::Phase(line) | Progress::Step(line) | Progress::Activity(line)) = progress;
-        self.air(line);
-        (self.watcher)(progress);
     }
 }

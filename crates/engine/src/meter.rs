@@ -1,5 +1,6 @@
 //! What a run has used of its limits.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -17,11 +18,20 @@ pub(crate) struct Meter {
     earlier: Duration,
     since: Instant,
     spent: Mutex<Usage>,
+    /// The user has asked for a pause.
+    pub(crate) is_held: AtomicBool,
 }
 
 impl Meter {
     pub(crate) fn new(id: &str, spent: Usage, earlier: Duration, limits: Limits) -> Self {
-        Self { id: id.into(), limits, earlier, since: Instant::now(), spent: spent.into() }
+        Self {
+            id: id.into(),
+            limits,
+            earlier,
+            since: Instant::now(),
+            spent: spent.into(),
+            is_held: false.into(),
+        }
     }
 
     pub(crate) fn charge(&self, usage: Usage) {
@@ -30,7 +40,12 @@ impl Meter {
 
     /// Pauses the run if a limit has been reached. Called before anything that costs.
     pub(crate) fn afford(&self) -> Result<()> {
-        self.pause_at(&self.spent())
+        self.pause_at(&self.spent())?;
+        if self.is_held.load(Ordering::Relaxed) {
+            let way_on = format!("Go on with `ouroboros resume {}`.", self.id);
+            return Err(Error::Paused(Problem::new("you asked for a pause", way_on)));
+        }
+        Ok(())
     }
 
     /// The same for time alone: checks are free, and may give a verdict on what has been paid for.

@@ -301,12 +301,23 @@ impl Engine {
         history.contract().or_else(of_seed).ok_or_else(unfrozen)
     }
 
-    fn fold(&self, id: &str) -> Result<Report> {
+    /// The events of a run that come after the first `known`.
+    pub fn events_after(&self, id: &str, known: usize) -> Result<Vec<Record>> {
+        Ok(self.journal.family_after(id, known)?.records)
+    }
+
+    pub(crate) fn fold(&self, id: &str) -> Result<Report> {
+        Ok(self.unfold(id)?.0)
+    }
+
+    /// With the events that it was folded from: the whole run's, and the kept generation's.
+    pub(crate) fn unfold(&self, id: &str) -> Result<(Report, [History; 2])> {
         // In this order, a run that ends in between is not taken for one that was killed.
         let is_running = self.is_running(id);
-        let (lineage, whole) = (self.lineage(id)?, &self.journal.family(id)?);
+        let lineage = self.lineage(id)?;
         let kept = lineage.best().map(|best| best.number).or(lineage.head).unwrap_or(1);
-        let history = &self.journal.history(&generation_id(id, kept))?;
+        let histories = [self.journal.family(id)?, self.journal.history(&generation_id(id, kept))?];
+        let [whole, history] = &histories;
         let start: &Start =
             history.last().ok_or_else(|| ouroboros_journal::Error::Mismatch("start".into()))?;
         let (base, candidate) = (history.last::<Base>(), history.last::<Candidate>());
@@ -367,7 +378,7 @@ impl Engine {
             report.verdict = Some(verdict);
             report.take(evaluation);
         }
-        Ok(report)
+        Ok((report, histories))
     }
 }
 

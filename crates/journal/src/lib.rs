@@ -14,7 +14,10 @@ use rusqlite_migration::{M, MigrationDefinitionError, Migrations};
 
 pub use self::history::{History, Record};
 
-const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("migrations/1-events.sql"))];
+const MIGRATIONS: &[M<'_>] = &[
+    M::up(include_str!("migrations/1-events.sql")),
+    M::up(include_str!("migrations/2-beginnings.sql")),
+];
 
 /// A session, and those whose ids are its own, a `/` and more. `0` is the character after `/`.
 const FAMILY: &str = "(session = ?1 OR (session > ?1 || '/' AND session < ?1 || '0'))";
@@ -121,8 +124,19 @@ impl Journal {
 
     /// The events of a session and of those beneath it, whose steps begin with their own part of the id.
     pub fn family(&self, session: &str) -> Result<History, Error> {
+        self.family_after(session, 0)
+    }
+
+    /// The same without the first `known`.
+    pub fn family_after(&self, session: &str, known: usize) -> Result<History, Error> {
         let step = "ltrim(substr(session, length(?1) + 1) || '/', '/') || step";
-        Ok(History { session: session.into(), records: self.select_with(step, FAMILY, [session])? })
+        let filter = format!(
+            "sequence IN (SELECT sequence FROM events WHERE {FAMILY} ORDER BY sequence LIMIT -1 OFFSET {known})"
+        );
+        Ok(History {
+            session: session.into(),
+            records: self.select_with(step, &filter, [session])?,
+        })
     }
 
     /// How many events of these types a family has.
@@ -163,6 +177,23 @@ impl Journal {
         Ok(query.query_map([prefix], |row| row.get(0))?.collect::<Result<_, _>>()?)
     }
 
+    /// The first events of the latest runs, interviews and `auto`s whose numbers are below `before`.
+    pub fn beginnings(
+        &self,
+        before: i64,
+        most: usize,
+    ) -> Result<Vec<(i64, String, Record)>, Error> {
+        let connection = self.connection();
+        let mut query = connection.prepare_cached(
+            "SELECT step, began, at, event, sequence, session FROM events INDEXED BY beginnings
+             WHERE step IN ('start', 'request', 'mission') AND sequence < ? AND instr(session, '/') = 0
+             ORDER BY sequence DESC",
+        )?;
+        let rows =
+            query.query_and_then([before], |row| Ok((row.get(4)?, row.get(5)?, record(row)?)))?;
+        rows.take(most).collect()
+    }
+
     fn select(&self, filter: &str, values: impl rusqlite::Params) -> Result<Vec<Record>, Error> {
         self.select_with("step", filter, values)
     }
@@ -177,17 +208,18 @@ impl Journal {
         let sql =
             format!("SELECT {step}, began, at, event FROM events WHERE {filter} ORDER BY sequence");
         let mut query = connection.prepare_cached(&sql)?;
-        let rows = query.query_and_then(values, |row| {
-            let text = |column| row.get::<_, String>(column);
-            let (began, at) = (text(1)?.parse()?, text(2)?.parse()?);
-            Ok(Record { step: row.get(0)?, began, at, event: serde_json::from_str(&text(3)?)? })
-        })?;
-        rows.collect()
+        query.query_and_then(values, record)?.collect()
     }
 
     fn connection(&self) -> MutexGuard<'_, Connection> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+fn record(row: &rusqlite::Row<'_>) -> Result<Record, Error> {
+    let text = |column| row.get::<_, String>(column);
+    let (began, at) = (text(1)?.parse()?, text(2)?.parse()?);
+    Ok(Record { step: row.get(0)?, began, at, event: serde_json::from_str(&text(3)?)? })
 }
 
 fn connect(path: &Path) -> rusqlite::Result<Connection> {

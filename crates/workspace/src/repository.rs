@@ -246,6 +246,11 @@ impl Repository {
         Ok(if diff.contains('\0') { format!("Binary file {path} changed") } else { diff })
     }
 
+    /// The diff of every file, with each name in its header as it is.
+    pub fn whole_diff(&self, from: &str, to: &str) -> Result<String> {
+        self.git("diff-tree -r -p --text --no-renames --no-prefix").args([from, to, "--"]).text()
+    }
+
     /// The tree that results from applying `edits` to `tree`.
     pub fn edit(&self, tree: &str, edits: &[Edit]) -> Result<String> {
         if edits.is_empty() {

@@ -3,6 +3,7 @@
 mod chat;
 mod evolve;
 mod input;
+mod view;
 
 use std::path::PathBuf;
 
@@ -12,6 +13,7 @@ use ouroboros_core::limits::Limits;
 pub(crate) use self::chat::*;
 pub(crate) use self::evolve::*;
 pub(crate) use self::input::*;
+pub(crate) use self::view::*;
 
 /// From a vague request to verified code.
 #[derive(Parser)]
@@ -104,6 +106,15 @@ pub(crate) enum Command {
     /// Follow a run that was started with `--detach`
     #[command(subcommand)]
     Job(JobCommand),
+    /// Watch and steer runs in the terminal
+    #[command(visible_alias = "monitor")]
+    Tui(TuiArgs),
+    /// Write a run as one web page, or as a pull request's description
+    Report(ReportArgs),
+    /// Watch runs in a browser
+    Dashboard(DashboardArgs),
+    /// Let a run's calls in flight end, and then pause it
+    Pause { id: String },
     /// Stop a run from another terminal
     #[command(subcommand)]
     Cancel(CancelCommand),

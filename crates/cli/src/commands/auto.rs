@@ -21,7 +21,7 @@ pub(super) async fn auto(arguments: AutoArgs, console: &Console) -> Result<Exit>
         return status(arguments.resume.as_deref(), arguments.show_ledger, console);
     }
     if arguments.quiet {
-        Console::hush();
+        crate::progress::hush();
     }
     let limits =
         Limits { seconds: arguments.timeout, ..Limits::default() }.or(arguments.limits.into());

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::{engine, run, status};
 use crate::args::{CancelCommand, JobCommand};
-use crate::console::{BAD, BOLD, Console, DIM, Exit, GOOD, PLAIN};
+use crate::console::{BAD, BOLD, Console, DIM, Exit, GOOD, PLAIN, Page};
 use crate::render;
 
 /// Hands a run that has been recorded to a process of its own.
@@ -63,6 +63,14 @@ fn conclude(engine: &Engine, id: &str, console: &Console) -> Result<Exit> {
             Ok(if state == State::Completed { Exit::Done } else { run::exit(state, None) })
         }
     }
+}
+
+pub(super) async fn pause(id: &str, console: &Console) -> Result<Exit> {
+    let engine = engine()?;
+    engine.pause(id)?;
+    Page::default().styled(DIM, "Waiting for the calls in flight.").tell();
+    engine.wait(id, None).await?;
+    conclude(&engine, id, console).map(|_| Exit::Done)
 }
 
 pub(super) async fn cancel(

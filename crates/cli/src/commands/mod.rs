@@ -17,6 +17,7 @@ mod seed;
 mod setup;
 mod status;
 mod verify;
+mod view;
 
 use std::os::unix::process::CommandExt;
 
@@ -92,6 +93,10 @@ pub(crate) async fn dispatch(command: Command, console: &Console) -> Result<Exit
             evolve::agents(command.unwrap_or(AgentsCommand::List), console)
         }
         Command::Job(job) => control::job(job, console).await,
+        Command::Tui(arguments) => view::tui(arguments, console).await,
+        Command::Report(arguments) => view::report(&arguments, console),
+        Command::Dashboard(arguments) => view::dashboard(arguments, console).await,
+        Command::Pause { id } => control::pause(&id, console).await,
         Command::Cancel(cancel) => control::cancel(cancel, console).await,
         Command::Replay { id } => control::replay(&id, console).await,
         Command::Cleanup { dry_run, force, older_than } => {

@@ -1,6 +1,6 @@
 //! Checks in full, for the user who asks to see what is hidden from the worker.
 
-use ouroboros_core::contract::{Action, Check, Contract};
+use ouroboros_core::contract::{Check, Contract};
 use ouroboros_core::outcome::Trial;
 use ouroboros_core::text;
 use ouroboros_core::verdict::Evaluation;
@@ -29,30 +29,7 @@ pub(crate) fn contract(page: &mut Page, contract: &Contract) {
 
 fn check(page: &mut Page, Check { id, action }: &Check) {
     page.line(format!("  {id}  {}", action.label()));
-    let said =
-        |label: &str, text: &Option<String>| text.as_ref().map(|text| format!("{label}: {text}"));
-    let details = match action {
-        Action::Command { output_contains, .. } => vec![said("output holds", output_contains)],
-        Action::Artifacts { paths } => vec![Some(paths.join(", "))],
-        Action::Case(case) => vec![
-            said("input", &case.stdin),
-            said("output", &case.stdout),
-            said("output holds", &case.output_contains),
-            Some(format!("status: {}", case.status)),
-        ],
-        Action::TestFile(file) => vec![Some(format!("{}:\n{}", file.path, file.content))],
-        Action::Browser(visit) => {
-            visit.steps.iter().map(|step| Some(serde_json::json!(step).to_string())).collect()
-        }
-    };
-    for detail in action
-        .script()
-        .map(|script| format!("$ {script}"))
-        .into_iter()
-        .chain(details.into_iter().flatten())
-    {
-        page.indented(7, DIM, detail);
-    }
+    page.indented(7, DIM, action.definition().join("\n"));
 }
 
 pub(crate) fn checks(page: &mut Page, evaluation: &Evaluation) {
@@ -75,12 +52,7 @@ pub(crate) fn checks(page: &mut Page, evaluation: &Evaluation) {
 }
 
 fn trial(page: &mut Page, trial: &Trial) {
-    for (tree, outcome) in [
-        ("base", Some(&trial.base)),
-        ("candidate", Some(&trial.candidate)),
-        ("guard run", trial.guard.as_ref()),
-    ] {
-        let Some(outcome) = outcome else { continue };
+    for (tree, outcome) in trial.by_tree() {
         page.span(PLAIN, format!("       {tree:10}"));
         if outcome.passed() {
             page.styled(GOOD, "passed");

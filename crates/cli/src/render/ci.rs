@@ -2,7 +2,7 @@
 
 use ouroboros_core::evidence::Evidence;
 use ouroboros_core::mechanical::Standing;
-use ouroboros_core::{regex, text};
+use ouroboros_core::text;
 use ouroboros_engine::Report;
 
 /// One line of the result.
@@ -106,11 +106,7 @@ pub(crate) fn junit(report: &Report) -> String {
 }
 
 pub(crate) fn markdown(report: &Report) -> String {
-    let escape = |text: &str| {
-        regex!(r"[\\`*_\[\]<>|&~@#!]")
-            .replace_all(&text::squeeze(&text::printable(text)), r"\$0")
-            .into_owned()
-    };
+    let escape = |said: &str| text::markdown_cell(&text::printable(said));
     let mut lines = vec![format!("## Ouroboros: {}\n", text::name(&report.verdict))];
     lines.extend(
         report.objections.iter().map(|objection| format!("- {}", escape(&objection.reason))),

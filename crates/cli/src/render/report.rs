@@ -69,9 +69,11 @@ pub(crate) fn report(page: &mut Page, report: &Report) {
 
 pub(crate) fn verdict(page: &mut Page, report: &Report) {
     let (style, word) = standing(report);
-    page.span(style, word)
-        .span(DIM, format!("  {}  ", report.session_id))
-        .line(text::headline(&report.goal, 100));
+    page.span(style, word).span(DIM, format!("  {}  ", report.session_id)).flow(
+        2,
+        PLAIN,
+        text::headline(&report.goal, 100),
+    );
     page.indented(2, PLAIN, report.stopped.as_deref().unwrap_or_default());
     for criterion in &report.criteria {
         let style = match criterion.evidence {
@@ -81,8 +83,10 @@ pub(crate) fn verdict(page: &mut Page, report: &Report) {
         };
         page.span(PLAIN, format!("{:>3}  ", criterion.number))
             .span(style, format!("{:11}", text::name(&criterion.evidence)));
-        page.line(text::headline(&criterion.description, 200)).indented(16, DIM, &criterion.reason);
-        page.indented(16, DIM, criterion.screenshots.join("\n"));
+        let margin = page.margin(16);
+        page.flow(margin, PLAIN, text::headline(&criterion.description, 200));
+        page.span(PLAIN, " ".repeat(margin)).flow(margin, DIM, &criterion.reason);
+        page.indented(margin, DIM, criterion.screenshots.join("\n"));
     }
     if report.verdict.is_some() {
         stages(page, report);
@@ -222,7 +226,7 @@ fn objections(page: &mut Page, report: &Report) {
         page.heading("Why it is not approved");
     }
     for objection in &report.objections {
-        page.indented(2, PLAIN, &objection.reason).indented(
+        page.span(PLAIN, "  ").flow(2, PLAIN, &objection.reason).indented(
             4,
             DIM,
             objection.way_on.as_deref().unwrap_or_default(),
@@ -234,11 +238,11 @@ fn by_hand(page: &mut Page, report: &Report) {
     page.heading("Try by hand");
     for criterion in &report.criteria {
         let plain = || format!("See for yourself: {}", text::headline(&criterion.description, 120));
-        page.line(format!(
-            "{:>3}  {}",
-            criterion.number,
-            criterion.by_hand.clone().unwrap_or_else(plain)
-        ));
+        page.span(PLAIN, format!("{:>3}  ", criterion.number)).flow(
+            5,
+            PLAIN,
+            criterion.by_hand.clone().unwrap_or_else(plain),
+        );
     }
     if report.criteria.is_empty() {
         page.line(

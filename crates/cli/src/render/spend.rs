@@ -1,7 +1,6 @@
 //! What a run cost, and on what.
 
 use ouroboros_core::limits::span;
-use ouroboros_core::text;
 use ouroboros_engine::Report;
 
 use crate::console::{DIM, Page, UNSURE};
@@ -15,16 +14,7 @@ pub(crate) fn spend(page: &mut Page, report: &Report) {
             attempt.unit, attempt.number, attempt.agent, attempt.usage
         ));
         if let Some(route) = &attempt.route {
-            page.indented(
-                4,
-                DIM,
-                format!(
-                    "{} at {}x: {}",
-                    text::name(&route.tier),
-                    route.tier.cost_factor(),
-                    route.reason
-                ),
-            );
+            page.indented(4, DIM, route.to_string());
         }
         page.indented(4, UNSURE, attempt.cut_short.as_deref().unwrap_or_default());
     }

@@ -10,7 +10,7 @@ use serde_json::json;
 use super::hints::Hint;
 use super::unit::Effort;
 use crate::folder::folder_key;
-use crate::{Part, Progress, Result};
+use crate::{Part, Progress, Result, Worker};
 
 /// Every worker is told every answer, so a pasted document is cut to this.
 const LONGEST_ANSWER: usize = 2_000;
@@ -27,20 +27,23 @@ impl Effort<'_> {
         let (session, engine, repository) = (run.session, run.engine(), run.repository());
         session.meter.afford()?;
         let (agent, route) = self.choose(criteria)?;
-        let tier = route.as_ref().map(|route| {
-            format!(
-                ", {} at {}x: {}",
-                text::name(&route.tier),
-                route.tier.cost_factor(),
-                route.reason
-            )
-        });
+        let tier = route.as_ref().map(|route| format!(", {route}"));
         let persona = self
             .aid
             .map(|aid| format!(", as the {}", text::name(&aid.persona)))
             .unwrap_or_default();
         let what = format!("attempt {} at {}{persona}", self.attempts, text::criteria(criteria));
         self.say(format!("{what}, by {}{}", agent.name(), tier.unwrap_or_default()));
+
+        let worker = Worker {
+            unit: self.unit.number,
+            attempt: self.attempts,
+            agent: agent.name(),
+            tier: route.as_ref().map(|route| route.tier),
+            since: jiff::Timestamp::now(),
+            activity: None,
+        };
+        let _shift = engine.begin_shift(&session.run, &worker);
 
         let (salvage_key, salvaged) = self.salvaged(key)?;
         let before = repository.tree(salvaged.as_ref().unwrap_or(&self.commit))?;
@@ -68,7 +71,7 @@ impl Effort<'_> {
         room.env.extend(facts.map(|(name, value)| (format!("OUROBOROS_{name}"), value)));
         let mut on_activity = |activity: &str| {
             let activity = text::headline(&engine.settings.redactor.redact(activity), 160);
-            engine.tell(Progress::Activity(&format!("Unit {}: {activity}", self.unit.number)));
+            engine.tell(Progress::Activity(self.unit.number, &activity));
         };
         let worked = agent.work(prompt, room, &mut on_activity).await;
 

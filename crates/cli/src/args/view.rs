@@ -1,0 +1,39 @@
+//! Arguments of the commands that show the work.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+#[derive(Args)]
+pub(crate) struct TuiArgs {
+    /// A run or an interview to open
+    #[arg(value_name = "ID", num_args = 0..=2)]
+    pub(crate) words: Vec<String>,
+    #[arg(long, hide = true)]
+    pub(crate) db_path: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct ReportArgs {
+    pub(crate) id: String,
+    /// Write one self-contained page
+    #[arg(long, value_name = "FILE")]
+    pub(crate) html: Option<PathBuf>,
+    /// Print a pull request's description, or write it to a file. This is the default
+    #[arg(long, value_name = "FILE")]
+    #[expect(clippy::option_option, reason = "the flag's value may be left out")]
+    pub(crate) markdown: Option<Option<PathBuf>>,
+    /// Include verify commands, expected outputs and held-out cases
+    #[arg(long)]
+    pub(crate) show_checks: bool,
+}
+
+#[derive(Args, Clone, Copy)]
+pub(crate) struct DashboardArgs {
+    /// 0 takes any that is free
+    #[arg(long, short, default_value_t = 0)]
+    pub(crate) port: u16,
+    /// Include verify commands, expected outputs and held-out cases
+    #[arg(long)]
+    pub(crate) show_checks: bool,
+}

@@ -1,0 +1,121 @@
+//! The terminal UI, the report and the dashboard.
+
+use std::io::IsTerminal;
+use std::net::Ipv4Addr;
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use ouroboros_core::document::Problem;
+use ouroboros_engine::{Checks, Engine};
+use ouroboros_ui::{Dashboard, Preferences, Setting};
+use serde_json::{Value, json};
+
+use crate::args::{DashboardArgs, Overrides, ReportArgs, TuiArgs};
+use crate::config::{self, Config, KEYS, environment};
+use crate::console::{BOLD, Console, DIM, Exit, PLAIN};
+
+struct Files;
+
+impl Preferences for Files {
+    fn list(&self) -> Result<Vec<Setting>, Problem> {
+        let config = Config::load(environment(), &Overrides::new())?;
+        let (redactor, folder) = (config.redactor(), format!("{}/", config.state.display()));
+        let typed = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
+        let row = |key: &'static config::Key| {
+            let setting = config.setting(key.name);
+            Setting {
+                key: key.name,
+                value: setting.map(|s| redactor.redact(&typed(&s.value))).unwrap_or_default(),
+                source: setting.and_then(|s| Some(s.source.as_ref()?.replace(&folder, ""))),
+                about: key.about,
+            }
+        };
+        Ok(KEYS.iter().map(row).collect())
+    }
+
+    fn set(&self, key: &str, typed: &str) -> Result<(), Problem> {
+        let set = config::set(&config::state_folder(&environment())?, key, typed);
+        set.map(drop).map_err(|error| Problem::new(error.to_string(), ""))
+    }
+}
+
+/// One that prints nothing.
+fn quiet_engine() -> Result<Engine> {
+    let settings = Config::load(environment(), &Overrides::new())?.settings()?;
+    Ok(Engine::open(settings, Arc::new(|_| {}))?)
+}
+
+fn checks(are_shown: bool) -> Checks {
+    if are_shown { Checks::Shown } else { Checks::Hidden }
+}
+
+pub(super) async fn tui(TuiArgs { words, db_path }: TuiArgs, console: &Console) -> Result<Exit> {
+    if db_path.is_some() {
+        bail!(Problem::new(
+            "`--db-path` is not used",
+            "Set OUROBOROS_HOME to the folder of another journal."
+        ));
+    } else if console.is_json()
+        || !std::io::stdout().is_terminal()
+        || !std::io::stdin().is_terminal()
+    {
+        let way_on =
+            "Use `ouroboros status executions`, `ouroboros report ID` or `ouroboros dashboard`.";
+        bail!(Problem::new("the terminal UI needs a terminal", way_on));
+    }
+    let session = words.iter().find(|word| !["monitor", "open"].contains(&word.as_str()));
+    let has_colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    Box::pin(ouroboros_ui::tui(quiet_engine()?, &Files, session.map(String::as_str), has_colour))
+        .await?;
+    Ok(Exit::Done)
+}
+
+pub(super) fn report(arguments: &ReportArgs, console: &Console) -> Result<Exit> {
+    let ReportArgs { id, html, markdown, show_checks } = arguments;
+    let (engine, checks) = (quiet_engine()?, checks(*show_checks));
+    let id = engine.run_id(id)?;
+    let description = ouroboros_ui::markdown(&engine, &id, checks)?;
+    let file = markdown.as_ref().and_then(Option::as_ref);
+    if let Some(path) = html {
+        fs_err::write(path, ouroboros_ui::html(&engine, &id, checks)?)?;
+    }
+    if let Some(path) = file {
+        fs_err::write(path, &description)?;
+    }
+    console.show(&json!({"session_id": id, "html": html, "markdown": description}), |page| {
+        if file.is_none() && (markdown.is_some() || html.is_none()) {
+            page.span(PLAIN, &description);
+        } else {
+            for path in html.iter().chain(file) {
+                page.line(format!("Written to {}", path.display()));
+            }
+        }
+    });
+    Ok(Exit::Done)
+}
+
+pub(super) async fn dashboard(
+    DashboardArgs { port, show_checks }: DashboardArgs,
+    console: &Console,
+) -> Result<Exit> {
+    let engine = quiet_engine()?;
+    let listener =
+        tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(|error| {
+            Problem::new(
+                format!("port {port} cannot be used: {error}"),
+                "Leave out `--port` for a free one.",
+            )
+        })?;
+    let token = uuid::Uuid::new_v4().simple().to_string();
+    let url = format!("http://{}/{token}/", listener.local_addr()?);
+    console.show(&json!({"url": url}), |page| {
+        page.styled(BOLD, &url).styled(
+            DIM,
+            "Whoever has this address can read your runs. Ctrl-C ends it, and no run.",
+        );
+    });
+    Dashboard { engine, preferences: Box::new(Files), checks: checks(show_checks), token }
+        .serve(listener)
+        .await?;
+    Ok(Exit::Done)
+}

@@ -1,0 +1,74 @@
+//! Progress on stderr. A log gets one line for each change. At a terminal, what each worker is
+//! doing stands in one line of its own, which is written over.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+use ouroboros_core::text::printable;
+use ouroboros_engine::Progress;
+
+use crate::console::{BOLD, DIM, PLAIN, Page};
+
+static HUSHED: AtomicBool = AtomicBool::new(false);
+static LIVE: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+/// By unit. Number 0 is the phase's own.
+static BARS: Mutex<BTreeMap<usize, ProgressBar>> = Mutex::new(BTreeMap::new());
+
+pub(crate) fn show(progress: Progress<'_>) {
+    match progress {
+        _ if HUSHED.load(Ordering::Relaxed) => {}
+        Progress::Phase(name) => {
+            Page::default().styled(BOLD, name).tell();
+            bars().remove(&0);
+            pin(0, name, "");
+        }
+        Progress::Step(step) => {
+            Page::as_wide_as(std::io::stderr()).span(PLAIN, "  ").flow(4, PLAIN, step).tell();
+        }
+        Progress::Activity(unit, action) if !LIVE.is_hidden() => {
+            pin(unit, &format!("Unit {unit}"), action);
+        }
+        Progress::Activity(_, "") => {}
+        Progress::Activity(unit, action) => {
+            Page::default().indented(2, DIM, format!("Unit {unit}: {action}")).tell();
+        }
+        Progress::Rested(unit) => drop(bars().remove(&unit)),
+    }
+}
+
+/// No progress is shown from here on.
+pub(crate) fn hush() {
+    HUSHED.store(true, Ordering::Relaxed);
+}
+
+/// Takes the live lines away, before a result or a fault is shown.
+pub(crate) fn end() {
+    bars().clear();
+}
+
+/// Lets `write` put lines above the live ones.
+pub(crate) fn above(write: impl FnOnce()) {
+    if bars().is_empty() { write() } else { LIVE.suspend(write) }
+}
+
+fn pin(place: usize, name: &str, action: &str) {
+    if LIVE.is_hidden() {
+        return;
+    }
+    let new = || {
+        let style = ProgressStyle::with_template("  {spinner} {prefix} {elapsed:>3}  {wide_msg}");
+        let bar = LIVE.add(ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear));
+        bar.set_style(style.expect("a valid template"));
+        bar.set_prefix(printable(name).into_owned());
+        bar.enable_steady_tick(Duration::from_millis(120));
+        bar
+    };
+    bars().entry(place).or_insert_with(new).set_message(printable(action).into_owned());
+}
+
+fn bars() -> MutexGuard<'static, BTreeMap<usize, ProgressBar>> {
+    BARS.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,28 @@
+//! Three views of the journal: the terminal UI, a run's report and the dashboard. None holds a rule.
+
+mod dashboard;
+mod page;
+mod tui;
+mod words;
+
+use ouroboros_core::document::Problem;
+use serde::Serialize;
+
+pub use self::dashboard::Dashboard;
+pub use self::page::{html, markdown};
+pub use self::tui::tui;
+
+/// The configuration, which only the program around us can read and write.
+pub trait Preferences: Send + Sync {
+    fn list(&self) -> Result<Vec<Setting>, Problem>;
+    fn set(&self, key: &str, typed: &str) -> Result<(), Problem>;
+}
+
+#[derive(Debug, Serialize)]
+pub struct Setting {
+    pub key: &'static str,
+    /// As it would be typed. Empty when it is not set.
+    pub value: String,
+    pub source: Option<String>,
+    pub about: &'static str,
+}

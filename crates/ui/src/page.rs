@@ -1,0 +1,109 @@
+//! Pages and Markdown, from the templates that the report and the dashboard share.
+
+use std::sync::LazyLock;
+
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::Serde;
+use minijinja::{Environment, HtmlEscape, UndefinedBehavior};
+use ouroboros_core::{regex, text};
+use ouroboros_engine::{Checks, Engine, Inspection, Result};
+use serde_json::{Value, json};
+
+use crate::words::{self, Tone};
+
+/// Files past this much diff are only named.
+const SHOWN_DIFF: usize = 2_000_000;
+
+macro_rules! embedded {
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("../templates/", $name)))),*] };
+}
+
+static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
+    let sources = embedded![
+        "base.html",
+        "parts.html",
+        "run.html",
+        "criteria.html",
+        "lineage.html",
+        "sessions.html",
+        "log.html",
+        "settings.html",
+        "style.css",
+        "report.md"
+    ];
+    let mut templates = Environment::new();
+    templates.set_undefined_behavior(UndefinedBehavior::SemiStrict);
+    let syntax = SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build();
+    templates.set_syntax(syntax.expect("the default delimiters"));
+    templates.set_loader(move |name| {
+        Ok(sources.iter().find(|(known, _)| *known == name).map(|(_, source)| source.to_string()))
+    });
+    templates.add_filter("tone", |word: &str| text::name(&Tone::of(word)));
+    templates.add_filter("signed", words::signed);
+    templates.add_filter("clip", |text: &str, most: usize| text::headline(text, most));
+    templates.add_filter("md", |text: &str| text::markdown(text.trim()));
+    templates.add_filter("cell", text::markdown_cell);
+    templates.add_filter("prose", |text: &str| {
+        let escaped = HtmlEscape(text).to_string();
+        let marked = regex!("`([^`\n]+)`").replace_all(&escaped, "<code>$1</code>");
+        minijinja::Value::from_safe_string(marked.into_owned())
+    });
+    templates
+});
+
+/// One self-contained page.
+pub fn html(engine: &Engine, id: &str, checks: Checks) -> Result<String> {
+    render("run.html", run_page(engine, &engine.inspect(id, checks)?))
+}
+
+/// A pull request's description.
+pub fn markdown(engine: &Engine, id: &str, checks: Checks) -> Result<String> {
+    render("report.md", outline(&engine.inspect(id, checks)?)).map(|page| page + "\n")
+}
+
+fn outline(run: &Inspection) -> Value {
+    json!({"run": run, "gauges": words::gauges(run, 0), "version": env!("CARGO_PKG_VERSION")})
+}
+
+pub(crate) fn run_page(engine: &Engine, run: &Inspection) -> Value {
+    let (id, mut page) = (&run.report.session_id, outline(run));
+    match engine.patches(id, None) {
+        Ok(mut patches) => {
+            let mut shown = 0;
+            for patch in &mut patches {
+                shown += patch.text.len();
+                if shown > SHOWN_DIFF {
+                    patch.text = "Left out, to keep this page small".into();
+                }
+            }
+            page["patches"] = json!(patches);
+        }
+        Err(error) => page["no_diff"] = error.to_string().into(),
+    }
+    let image = |path| Some(BASE64_STANDARD.encode(fs_err::read(path).ok()?));
+    let images =
+        run.report.criteria.iter().map(|c| c.screenshots.iter().filter_map(image).collect());
+    page["screenshots"] = json!(images.collect::<Vec<Vec<_>>>());
+    let ends = run.timeline.iter().flat_map(|lane| &lane.stretches).map(|stretch| stretch.end);
+    page["seconds"] = ends.fold(0.001, f64::max).into();
+    page["phases"] = json!(words::phases(run));
+    page["plots"] = json!(words::plots(&run.lineage));
+    page["workers"] = json!(engine.workers(id));
+    page
+}
+
+pub(crate) fn render(template: &str, mut context: Value) -> Result<String> {
+    tame(&mut context);
+    Ok(TEMPLATES.get_template(template)?.render(Serde(&context))?)
+}
+
+/// Markup is escaped by the templates. This drops escape codes, and what would reorder a line.
+fn tame(value: &mut Value) {
+    match value {
+        Value::String(said) => *said = text::printable(said).into(),
+        Value::Array(items) => items.iter_mut().for_each(tame),
+        Value::Object(fields) => fields.values_mut().for_each(tame),
+        _ => {}
+    }
+}

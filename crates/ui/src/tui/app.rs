@@ -1,0 +1,291 @@
+//! Which screen is shown, what each key means, and when the journal is read again.
+
+use std::sync::Arc;
+
+use ouroboros_engine::{Checks, Engine, Error, Inspection, Result};
+use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
+use tokio::task::JoinHandle;
+
+use super::action::Action;
+use super::criterion::Criterion;
+use super::interview::Interview;
+use super::lineage::Lineage;
+use super::log::Log;
+use super::prompt::Prompt;
+use super::run::Run;
+use super::sessions::Sessions;
+use super::settings::Settings;
+use crate::Preferences;
+use crate::words::Tone;
+
+pub(super) enum Screen {
+    Sessions,
+    Run,
+    Criterion(Criterion),
+    Log(Log),
+    Lineage(Lineage),
+    Settings(Settings),
+    Interview(Box<Interview>),
+}
+
+pub(super) struct App<'a> {
+    engine: Arc<Engine>,
+    preferences: &'a dyn Preferences,
+    pub(super) screen: Screen,
+    pub(super) sessions: Sessions,
+    pub(super) run: Option<Run>,
+    pub(super) prompt: Option<Prompt>,
+    pub(super) shows_help: bool,
+    pub(super) notice: Option<(Tone, String)>,
+    pub(super) is_over: bool,
+    /// What is to be done once the screen has said so, with what was typed for it.
+    due: Option<(Action, String)>,
+    /// The journal's last event and the live processes, as of the last reading.
+    stamp: (i64, Vec<bool>),
+    /// A large run takes long enough to read that keys must not wait for it.
+    reading: Option<JoinHandle<Result<Inspection>>>,
+}
+
+impl<'a> App<'a> {
+    pub(super) fn new(
+        engine: Arc<Engine>,
+        preferences: &'a dyn Preferences,
+        session: Option<&str>,
+    ) -> Result<Self> {
+        let mut app = Self {
+            sessions: Sessions::open(&engine)?,
+            screen: Screen::Sessions,
+            engine,
+            preferences,
+            run: None,
+            prompt: None,
+            shows_help: false,
+            notice: None,
+            is_over: false,
+            due: None,
+            stamp: (0, vec![]),
+            reading: None,
+        };
+        session.map(|id| app.open(id)).transpose()?;
+        Ok(app)
+    }
+
+    fn open(&mut self, id: &str) -> Result<()> {
+        if let Some(interview) = Interview::open(&self.engine, id)? {
+            self.screen = Screen::Interview(interview.into());
+        } else {
+            (self.run, self.reading) = (Some(Run::open(&self.engine, id)?), None);
+            self.screen = Screen::Run;
+        }
+        Ok(())
+    }
+
+    /// Reads what has changed. Returns whether there is anything new to draw.
+    pub(super) async fn tick(&mut self) -> bool {
+        let has_news = match self.reading.take_if(|reading| reading.is_finished()) {
+            Some(reading) => match reading.await {
+                Ok(inspection) => inspection.map(|inspection| self.take(inspection)).map(|()| true),
+                Err(panic) => std::panic::resume_unwind(panic.into_panic()),
+            },
+            None if self.reading.is_some() => Ok(false),
+            None => self.look(),
+        };
+        let is_live = self.run.as_mut().is_some_and(|run| run.listen(&self.engine));
+        self.tell(has_news).unwrap_or(true) || is_live
+    }
+
+    fn look(&mut self) -> Result<bool> {
+        let (engine, run) = (self.engine.clone(), self.run.as_ref().map(|run| run.id().to_owned()));
+        let job =
+            if let Screen::Interview(interview) = &self.screen { interview.job() } else { None };
+        let watched = self.sessions.running().chain(run.as_deref()).chain(job);
+        let stamp = (engine.journal_mark()?, watched.map(|id| engine.is_running(id)).collect());
+        if std::mem::replace(&mut self.stamp, stamp) == self.stamp {
+            return Ok(false);
+        }
+        match &mut self.screen {
+            Screen::Sessions => self.sessions.read(&engine)?,
+            Screen::Log(log) => log.read(&engine)?,
+            Screen::Interview(interview) => interview.read(&engine)?,
+            _ => {}
+        }
+        let read =
+            |id: String| tokio::task::spawn_blocking(move || engine.inspect(&id, Checks::Shown));
+        self.reading = run.map(read);
+        Ok(true)
+    }
+
+    fn take(&mut self, inspection: Inspection) {
+        if let Screen::Criterion(criterion) = &mut self.screen {
+            criterion.read(&self.engine, &inspection);
+        }
+        if let Some(run) = &mut self.run {
+            run.take(inspection);
+        }
+    }
+
+    pub(super) fn handle(&mut self, event: Event) {
+        let handled = match (event, &mut self.prompt) {
+            (Event::Key(key), _) if key.is_release() => Ok(()),
+            (Event::Key(key), _)
+                if key == KeyEvent::new(KeyCode::Char('c'), KeyModifiers::CONTROL) =>
+            {
+                self.is_over = true;
+                Ok(())
+            }
+            (Event::Key(key), Some(_)) => self.type_in(key),
+            (Event::Key(_), None) if std::mem::take(&mut self.shows_help) => Ok(()),
+            (Event::Key(key), None) => {
+                self.notice = None;
+                self.press(plain(key))
+            }
+            (Event::Paste(pasted), Some(prompt)) => {
+                prompt.paste(&pasted);
+                Ok(())
+            }
+            _ => Ok(()),
+        };
+        self.tell(handled);
+    }
+
+    fn type_in(&mut self, key: KeyEvent) -> Result<()> {
+        let Some(mut prompt) = self.prompt.take() else { return Ok(()) };
+        let (decision, is_search) = (prompt.press(key), matches!(prompt.action, Action::Search));
+        let typed = if decision == Some(false) { String::new() } else { prompt.text() };
+        match decision {
+            None => self.prompt = Some(prompt),
+            Some(true) if !is_search => self.order(prompt.action, typed.clone()),
+            Some(_) => {}
+        }
+        match &mut self.screen {
+            Screen::Sessions if is_search => self.sessions.search(&self.engine, typed)?,
+            Screen::Log(log) if is_search => log.search(typed),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn press(&mut self, key: KeyCode) -> Result<()> {
+        use KeyCode::{Char, Enter, Esc};
+        let engine = &self.engine.clone();
+        match (key, &mut self.screen) {
+            (Char('q'), _) => self.is_over = true,
+            (Char('?'), _) => self.shows_help = true,
+            (Char('4' | 'd'), _) => {
+                self.screen = Screen::Settings(Settings::open(self.preferences)?);
+            }
+            (Esc, Screen::Log(log)) if log.is_zoomed() => log.press(key),
+            (Esc, Screen::Criterion(_) | Screen::Log(_) | Screen::Lineage(_)) => {
+                self.screen = Screen::Run;
+            }
+            (Char('s') | Esc, _) => {
+                self.screen = Screen::Sessions;
+                self.sessions.read(engine)?;
+            }
+            (Char('/'), Screen::Sessions | Screen::Log(_)) => {
+                self.prompt = Some(Prompt::input(
+                    "Show only what has these words:".into(),
+                    "",
+                    Action::Search,
+                ));
+            }
+            (Enter | KeyCode::Right, Screen::Sessions) => self.open_chosen()?,
+            (Enter, Screen::Settings(settings)) => self.prompt = settings.edit(),
+            (Enter, Screen::Interview(interview)) => match interview.choose() {
+                Some(Ok(action)) => self.order(action, String::new()),
+                other => self.prompt = other.and_then(std::result::Result::err),
+            },
+            (Char('r'), Screen::Interview(_)) => self.order(Action::NextRound, String::new()),
+            (Char('1'..='3' | 't' | 'l' | 'e' | 'p' | 'r' | 'c' | 'A'), Screen::Sessions) => {
+                self.open_chosen()?;
+                if matches!(self.screen, Screen::Run) {
+                    self.press_on_run(key)?;
+                }
+            }
+            (_, Screen::Sessions) => self.sessions.press(engine, key)?,
+            (Char('1'..='3' | 't' | 'l' | 'e'), _) => self.press_on_run(key)?,
+            (_, Screen::Settings(settings)) => settings.press(key),
+            (_, Screen::Interview(interview)) => interview.press(key),
+            _ => self.press_on_run(key)?,
+        }
+        Ok(())
+    }
+
+    fn open_chosen(&mut self) -> Result<()> {
+        self.sessions.chosen().map(String::from).map_or(Ok(()), |id| self.open(&id))
+    }
+
+    fn press_on_run(&mut self, key: KeyCode) -> Result<()> {
+        use KeyCode::{Char, Enter, Right};
+        let none = || Error::input("no run is open", "Press s, and choose one.");
+        let (engine, run) = (&self.engine, self.run.as_mut().ok_or_else(none)?);
+        match (key, &mut self.screen) {
+            (Char('1' | 't'), _) => self.screen = Screen::Run,
+            (Char('2'), _) | (Enter | Right, Screen::Run) => {
+                self.screen =
+                    Screen::Criterion(Criterion::open(engine, &run.inspection, run.chosen()));
+            }
+            (Char('3' | 'l'), _) => self.screen = Screen::Log(Log::open(engine, run.id())?),
+            (Char('e'), _) => self.screen = Screen::Lineage(Lineage::open(&run.inspection.lineage)),
+            (Char('p'), _) => self.order(Action::Pause, String::new()),
+            (Char('r'), _) => self.order(Action::Resume, String::new()),
+            (Char('c'), _) => self.prompt = Some(run.cancel()?),
+            (Char('A'), _) => self.prompt = Some(run.apply()?),
+            (Char('a'), Screen::Run) => self.prompt = Some(run.accept(run.chosen())?),
+            (Char('a'), Screen::Criterion(shown)) => self.prompt = Some(run.accept(shown.number)?),
+            (Char('w'), Screen::Lineage(lineage)) => {
+                self.prompt = lineage.rewind(&run.inspection.lineage);
+            }
+            (_, Screen::Criterion(criterion)) => criterion.press(engine, &run.inspection, key),
+            (_, Screen::Log(log)) => log.press(key),
+            (_, Screen::Lineage(lineage)) => lineage.press(&run.inspection.lineage, key),
+            _ => run.press(key),
+        }
+        Ok(())
+    }
+
+    fn order(&mut self, action: Action, typed: String) {
+        (self.due, self.notice) = (Some((action, typed)), Some((Tone::Busy, "One moment…".into())));
+    }
+
+    /// Does what is due, if anything is.
+    pub(super) async fn act(&mut self) -> bool {
+        let Some((action, typed)) = self.due.take() else { return false };
+        let done = match (action, &mut self.screen, &self.run) {
+            (Action::Set(key), Screen::Settings(settings), _) => {
+                settings.set(self.preferences, key, &typed)
+            }
+            (action, Screen::Interview(interview), _) => {
+                interview.act(&self.engine, action, typed).await
+            }
+            (action, _, Some(run)) => action.steer(&self.engine, run.id(), typed).await,
+            _ => Ok(String::new()),
+        };
+        if let Some(said) = self.tell(done) {
+            self.notice = (!said.is_empty()).then_some((Tone::Good, said));
+        }
+        true
+    }
+
+    /// A fault is shown, and ends nothing.
+    fn tell<T>(&mut self, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.notice = Some((Tone::Bad, error.to_string()))).ok()
+    }
+}
+
+/// The key that a vi key stands for. `l` is the log's, as it always was.
+fn plain(key: KeyEvent) -> KeyCode {
+    match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
+        (KeyCode::Char('d' | 'f'), true) | (KeyCode::Char(' '), _) => KeyCode::PageDown,
+        (KeyCode::Char('u' | 'b'), true) => KeyCode::PageUp,
+        (_, true) => KeyCode::Null,
+        (KeyCode::Char('j'), _) => KeyCode::Down,
+        (KeyCode::Char('k'), _) => KeyCode::Up,
+        (KeyCode::Char('g'), _) => KeyCode::Home,
+        (KeyCode::Char('G'), _) => KeyCode::End,
+        (KeyCode::Char('['), _) => KeyCode::Left,
+        (KeyCode::Char(']'), _) => KeyCode::Right,
+        (KeyCode::Char('h') | KeyCode::Backspace, _) => KeyCode::Esc,
+        (code, _) => code,
+    }
+}

@@ -1,0 +1,140 @@
+//! Criteria by generation, with similarity, drift and cost.
+
+use ouroboros_core::text;
+use ouroboros_engine::{GenerationLine, LineageReport};
+use ratatui::Frame;
+use ratatui::crossterm::event::KeyCode;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use ratatui::symbols::Marker;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Axis, Chart, Dataset, GraphType, Paragraph};
+
+use super::action::Action;
+use super::pager::Pager;
+use super::prompt::Prompt;
+use super::rows::Rows;
+use super::style::{ACCENT, DIM, PLAIN, badge, inline, panel, toned};
+use crate::words::{self, Plot, Tone};
+
+pub(super) struct Lineage {
+    /// The place of the chosen generation.
+    column: usize,
+    rows: Rows,
+}
+
+impl Lineage {
+    pub(super) fn open(lineage: &LineageReport) -> Self {
+        let kept = lineage.generations.iter().position(|g| Some(g.number) == lineage.best);
+        Self { column: kept.unwrap_or(0), rows: Rows::default() }
+    }
+
+    pub(super) fn press(&mut self, lineage: &LineageReport, key: KeyCode) {
+        match key {
+            KeyCode::Left => self.column = self.column.saturating_sub(1),
+            KeyCode::Right if self.column + 1 < lineage.generations.len() => self.column += 1,
+            _ => self.rows.press(key, lineage.criteria.len()),
+        }
+    }
+
+    pub(super) fn rewind(&self, lineage: &LineageReport) -> Option<Prompt> {
+        let number = lineage.generations.get(self.column)?.number;
+        let question = format!("Go on from generation {number}? The later ones are kept.");
+        Some(Prompt::confirm(question, Action::Rewind(number)))
+    }
+
+    pub(super) fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, lineage: &LineageReport) {
+        let Some(chosen) = lineage.generations.get(self.column) else {
+            return frame.render_widget(
+                Paragraph::new("No generation has ended yet.").block(panel("Lineage")),
+                area,
+            );
+        };
+        let mut about = about(chosen, lineage);
+        let layout = [
+            Length(about.height(area.width, area.height / 3)),
+            Fill(1),
+            Length((area.height / 3).min(12)),
+        ];
+        let [head, matrix, plots] = area.layout(&Layout::vertical(layout));
+        about.draw(
+            frame,
+            head,
+            panel(&format!("Generation {} of {}", chosen.number, lineage.generations.len())),
+        );
+
+        self.rows.draw(
+            frame,
+            matrix,
+            panel("Criteria by generation"),
+            lineage.criteria.len(),
+            |at| {
+                let mut line = Line::from(Span::styled(format!("{:>3} ", at + 1), DIM));
+                for (column, generation) in lineage.generations.iter().enumerate() {
+                    let tone = generation
+                        .evidence
+                        .get(at)
+                        .map_or(Tone::Quiet, |e| Tone::of(&text::name(e)));
+                    let style = if generation.is_live { toned(tone) } else { DIM };
+                    let (open, close) =
+                        match (column == self.column, lineage.generations.len() <= 12) {
+                            (true, _) => ("[", "]"),
+                            (false, true) => (" ", " "),
+                            (false, false) => ("", ""),
+                        };
+                    line.push_span(Span::styled(format!("{open}{}{close}", tone.sign()), style));
+                }
+                line + Span::raw(" ") + inline(PLAIN, &lineage.criteria[at])
+            },
+        );
+        let places: [Rect; 3] = plots.layout(&Layout::horizontal([Fill(1); 3]));
+        words::plots(lineage).iter().zip(places).for_each(|(each, place)| plot(frame, place, each));
+    }
+}
+
+fn about(generation: &GenerationLine, lineage: &LineageReport) -> Pager {
+    let remarks = [
+        (lineage.best == Some(generation.number)).then(|| "kept".into()),
+        (!generation.is_live).then(|| "rewound".into()),
+        generation.parent.map(|parent| format!("child of {parent}")),
+        Some(generation.usage.to_string()),
+    ];
+    let verdict = generation.verdict.map_or("not run".into(), |verdict| text::name(&verdict));
+    let mut page = Pager::default();
+    page.add(
+        badge(&verdict, 10),
+        PLAIN,
+        &remarks.into_iter().flatten().collect::<Vec<String>>().join("; "),
+    );
+    if !generation.worked.is_empty() {
+        page.pair("Worked on", &text::criteria(&generation.worked));
+    }
+    for aid in &generation.personas {
+        page.pair(
+            "Persona",
+            &format!(
+                "{}, for {}",
+                text::name(&aid.persona),
+                text::name(&aid.pattern).replace('_', " ")
+            ),
+        );
+    }
+    for question in &generation.questions {
+        page.pair("Wonder", question);
+    }
+    page
+}
+
+fn plot(frame: &mut Frame<'_>, area: Rect, Plot { name, points, top, last_generation }: &Plot) {
+    let Some((_, last)) = points.last() else {
+        return frame
+            .render_widget(Paragraph::new("Not measured").style(DIM).block(panel(name)), area);
+    };
+    let figure = |value: f64| format!("{}", (value * 100.0).round() / 100.0);
+    let line = Dataset::default().data(points).marker(Marker::Braille).graph_type(GraphType::Line);
+    let dots = Dataset::default().data(points).marker(Marker::Dot);
+    let chart = Chart::new(vec![line.style(ACCENT), dots.style(ACCENT)])
+        .x_axis(Axis::default().bounds([1.0, *last_generation]))
+        .y_axis(Axis::default().bounds([0.0, *top]).labels(["0".into(), figure(*top)]).style(DIM));
+    frame.render_widget(chart.block(panel(&format!("{name} {}", figure(*last)))), area);
+}

@@ -1,0 +1,84 @@
+//! The terminal UI: the terminal itself, and the loop that waits for a key or for news.
+
+mod action;
+mod app;
+mod chrome;
+mod criterion;
+mod interview;
+mod lineage;
+mod log;
+mod pager;
+mod prompt;
+mod rows;
+mod run;
+mod sessions;
+mod settings;
+mod style;
+mod verdict;
+
+use std::io::stdout;
+use std::sync::Arc;
+use std::time::Duration;
+
+use ouroboros_engine::{Engine, Result};
+use ratatui::crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste};
+use ratatui::crossterm::{cursor, execute};
+use ratatui::style::Color;
+
+use self::app::App;
+use crate::Preferences;
+
+const TICK: Duration = Duration::from_millis(250);
+
+/// Puts the terminal back however the UI ends: by a key, a fault, a signal or a panic.
+struct Restorer;
+
+impl Drop for Restorer {
+    fn drop(&mut self) {
+        let _ = execute!(stdout(), DisableBracketedPaste, cursor::Show);
+        let _ = ratatui::try_restore();
+    }
+}
+
+/// Shows the sessions, or the one that is named, until the user leaves.
+pub async fn tui(
+    engine: Engine,
+    preferences: &dyn Preferences,
+    session: Option<&str>,
+    has_colour: bool,
+) -> Result<()> {
+    let mut app = App::new(Arc::new(engine), preferences, session)?;
+    let _restorer = Restorer;
+    let mut terminal = ratatui::try_init()?;
+    // Otherwise pasted text would be taken for keys.
+    execute!(stdout(), EnableBracketedPaste)?;
+    let (sender, mut events) = tokio::sync::mpsc::unbounded_channel();
+    std::thread::spawn(
+        move || while event::read().is_ok_and(|event| sender.send(event).is_ok()) {},
+    );
+
+    let mut ticks = tokio::time::interval(TICK);
+    ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+    let mut has_changed = true;
+    while !app.is_over {
+        // A key that is held down gets one frame for all that has piled up.
+        if has_changed && events.is_empty() {
+            terminal.draw(|frame| {
+                chrome::draw(&mut app, frame);
+                for cell in frame.buffer_mut().content.iter_mut().filter(|_| !has_colour) {
+                    cell.fg = Color::Reset;
+                }
+            })?;
+        }
+        has_changed = app.act().await
+            || tokio::select! {
+                event = events.recv() => {
+                    let Some(event) = event else { break };
+                    app.handle(event);
+                    true
+                }
+                _ = ticks.tick() => app.tick().await,
+            };
+    }
+    Ok(())
+}

@@ -1,0 +1,113 @@
+//! Text of any length. It is wrapped only as far as it has been scrolled.
+
+use ouroboros_core::text;
+use ouroboros_engine::Patch;
+use ratatui::Frame;
+use ratatui::crossterm::event::KeyCode;
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::Block;
+
+use super::rows::moved;
+use super::style::{ACCENT, BOLD, DIM, PLAIN};
+
+const LONGEST_LINE: usize = 4_000;
+
+#[derive(Default)]
+pub(super) struct Pager {
+    /// Each with what stands before its first line. The others hang under it.
+    paragraphs: Vec<(Span<'static>, Style, String)>,
+    lines: Vec<Line<'static>>,
+    wrapped: usize,
+    size: (u16, u16),
+    pub(super) top: usize,
+}
+
+impl Pager {
+    pub(super) fn add(
+        &mut self,
+        lead: impl Into<Span<'static>>,
+        style: Style,
+        text: &str,
+    ) -> &mut Self {
+        let mut lead = lead.into();
+        for line in text.lines().chain(text.is_empty().then_some("")) {
+            let blank = " ".repeat(lead.width()).into();
+            let line = text::clip(line, LONGEST_LINE).replace('\n', " ");
+            self.paragraphs.push((std::mem::replace(&mut lead, blank), style, line));
+        }
+        self
+    }
+
+    pub(super) fn pair(&mut self, label: &str, text: &str) -> &mut Self {
+        self.add(Span::styled(format!("{label:10}"), DIM), PLAIN, text)
+    }
+
+    pub(super) fn heading(&mut self, text: &str) -> &mut Self {
+        if !self.paragraphs.is_empty() {
+            self.add("", PLAIN, "");
+        }
+        self.add("", BOLD, text)
+    }
+
+    pub(super) fn diff(&mut self, Patch { path, added, removed, text }: &Patch) {
+        self.heading(&format!("{path}  +{added} -{removed}"));
+        for line in text.lines() {
+            let style = match line.as_bytes().first() {
+                Some(b'+') => PLAIN.green(),
+                Some(b'-') => PLAIN.red(),
+                Some(b'@') => ACCENT,
+                _ => PLAIN,
+            };
+            self.add("", style, line);
+        }
+    }
+
+    pub(super) fn press(&mut self, key: KeyCode) {
+        self.top = moved(self.top, key, self.size.1.into());
+    }
+
+    /// How many lines it takes in a panel of this width, up to `most`.
+    pub(super) fn height(&mut self, width: u16, most: u16) -> u16 {
+        self.wrap(width.saturating_sub(4), most.into());
+        u16::try_from(self.lines.len() + 2).unwrap_or(most).min(most)
+    }
+
+    pub(super) fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, block: Block<'_>) {
+        let inner = block.inner(area);
+        let height = usize::from(inner.height);
+        self.wrap(inner.width, self.top.saturating_add(height + 1));
+        self.size.1 = inner.height;
+        self.top = self.top.min(self.lines.len().saturating_sub(height));
+        let more = match (self.top > 0, self.top + height < self.lines.len()) {
+            (true, true) => " ↑↓ more ",
+            (false, true) => " ↓ more ",
+            (true, false) => " ↑ more ",
+            (false, false) => "",
+        };
+        frame.render_widget(block.title_bottom(Line::from(more).right_aligned()), area);
+        for (line, place) in self.lines[self.top..].iter().zip(inner.rows()) {
+            frame.render_widget(line, place);
+        }
+    }
+
+    fn wrap(&mut self, width: u16, wanted: usize) {
+        if std::mem::replace(&mut self.size.0, width) != width {
+            (self.lines, self.wrapped) = (vec![], 0);
+        }
+        while self.lines.len() < wanted
+            && let Some((lead, style, text)) = self.paragraphs.get(self.wrapped)
+        {
+            let text = text::printable(text).replace('\t', "    ");
+            let room = usize::from(width).saturating_sub(lead.width()).max(1);
+            let options =
+                textwrap::Options::new(room).word_splitter(textwrap::WordSplitter::NoHyphenation);
+            for (n, part) in textwrap::wrap(&text, options).into_iter().enumerate() {
+                let lead = if n == 0 { lead.clone() } else { " ".repeat(lead.width()).into() };
+                self.lines.push(Line::from(vec![lead, Span::styled(part.into_owned(), *style)]));
+            }
+            self.wrapped += 1;
+        }
+    }
+}

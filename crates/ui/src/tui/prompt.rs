@@ -1,0 +1,94 @@
+//! A question in the middle of the screen: yes or no, or a line to type.
+
+use ouroboros_core::text;
+use ratatui::Frame;
+use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use ratatui::layout::{Constraint, Rect};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::Clear;
+
+use super::action::Action;
+use super::pager::Pager;
+use super::style::{ACCENT, PLAIN, panel};
+
+pub(super) struct Prompt {
+    question: String,
+    pub(super) action: Action,
+    /// What is before the cursor and after it. A confirmation has neither.
+    typed: Option<(String, String)>,
+}
+
+impl Prompt {
+    pub(super) fn confirm(question: String, action: Action) -> Self {
+        Self { question, action, typed: None }
+    }
+
+    pub(super) fn input(question: String, initial: &str, action: Action) -> Self {
+        Self { question, action, typed: Some((text::printable(initial).into(), String::new())) }
+    }
+
+    pub(super) fn text(&self) -> String {
+        self.typed.iter().map(|(before, after)| before.clone() + after).collect()
+    }
+
+    pub(super) fn paste(&mut self, pasted: &str) {
+        if let Some((before, _)) = &mut self.typed {
+            *before += &text::printable(&pasted.replace("\r\n", "\n").replace('\r', "\n"));
+        }
+    }
+
+    /// Whether the user goes ahead, once they have said.
+    pub(super) fn press(&mut self, key: KeyEvent) -> Option<bool> {
+        let Some((before, after)) = &mut self.typed else {
+            return Some(key.code == KeyCode::Char('y'));
+        };
+        match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
+            (KeyCode::Enter, _) => return Some(true),
+            (KeyCode::Esc, _) => return Some(false),
+            (KeyCode::Char('u'), true) => before.clear(),
+            (KeyCode::Char(c), false) => before.push(c),
+            (KeyCode::Backspace, _) => drop(before.pop()),
+            (KeyCode::Delete, _) if !after.is_empty() => drop(after.remove(0)),
+            (KeyCode::Left, _) => after.insert_str(0, &String::from_iter(before.pop())),
+            (KeyCode::Right, _) if !after.is_empty() => before.push(after.remove(0)),
+            (KeyCode::Home, _) => after.insert_str(0, &std::mem::take(before)),
+            (KeyCode::End, _) => *before += &std::mem::take(after),
+            _ => {}
+        }
+        None
+    }
+
+    pub(super) fn draw(&self, frame: &mut Frame<'_>, screen: Rect) {
+        let mut question = Pager::default();
+        question.add("", PLAIN, &self.question);
+        let (title, keys) = match &self.typed {
+            Some(_) => {
+                question.add("", PLAIN, "").add("", PLAIN, "");
+                ("Type", " Enter go ahead   Esc leave it ")
+            }
+            None => ("Confirm", " y yes   n no "),
+        };
+        let width = screen.width.min(72);
+        let height = question.height(width, screen.height);
+        let mut area = screen.centered(Constraint::Length(width), Constraint::Length(height));
+        // The list that is being searched must stay in sight.
+        if matches!(self.action, Action::Search) {
+            area.y = screen.bottom() - area.height;
+        }
+        let block = panel(title).border_style(ACCENT).title_bottom(keys);
+        let last_row = block.inner(area).rows().next_back();
+        frame.render_widget(Clear, area);
+        question.draw(frame, area, block);
+
+        let Some(((before, after), row)) = self.typed.as_ref().zip(last_row) else { return };
+        let [before, after] = [before, after].map(|part| part.replace(['\n', '\t'], "↵"));
+        let mut shown = &before[before.ceil_char_boundary(before.len().saturating_sub(400))..];
+        while Span::raw(shown).width() + 3 > row.width.into() && !shown.is_empty() {
+            shown = &shown[shown.ceil_char_boundary(1)..];
+        }
+        let line = Line::from(vec![Span::styled("> ", ACCENT), shown.into()]);
+        frame.set_cursor_position((row.x + u16::try_from(line.width()).unwrap_or(0), row.y));
+        frame.render_widget(Clear, row);
+        frame.render_widget(line + Span::raw(after), row);
+    }
+}

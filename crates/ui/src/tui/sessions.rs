@@ -1,0 +1,93 @@
+//! Runs and interviews, the newest first.
+
+use ouroboros_engine::{Engine, Result, Summary};
+use ratatui::Frame;
+use ratatui::crossterm::event::KeyCode;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use super::pager::Pager;
+use super::rows::Rows;
+use super::style::{ACCENT, DIM, PLAIN, badge, column, panel};
+
+/// More are read as the user comes near the end.
+const BATCH: usize = 64;
+
+#[derive(Default)]
+pub(super) struct Sessions {
+    all: Vec<Summary>,
+    wanted: usize,
+    words: String,
+    rows: Rows,
+}
+
+impl Sessions {
+    pub(super) fn open(engine: &Engine) -> Result<Self> {
+        let mut sessions = Self::default();
+        sessions.search(engine, String::new())?;
+        Ok(sessions)
+    }
+
+    pub(super) fn search(&mut self, engine: &Engine, words: String) -> Result<()> {
+        *self = Self { words, wanted: BATCH, ..Self::default() };
+        self.read(engine)
+    }
+
+    pub(super) fn read(&mut self, engine: &Engine) -> Result<()> {
+        let all = engine.summaries(&self.words, self.wanted)?;
+        // A new session must not slip under a key that was meant for another.
+        self.rows.chosen = all.iter().position(|one| Some(&*one.id) == self.chosen()).unwrap_or(0);
+        self.all = all;
+        Ok(())
+    }
+
+    pub(super) fn chosen(&self) -> Option<&str> {
+        self.all.get(self.rows.chosen).map(|summary| &*summary.id)
+    }
+
+    pub(super) fn running(&self) -> impl Iterator<Item = &str> {
+        self.all.iter().filter(|one| one.standing == "running").map(|one| &*one.id)
+    }
+
+    pub(super) fn press(&mut self, engine: &Engine, key: KeyCode) -> Result<()> {
+        self.rows.press(key, self.all.len());
+        if self.rows.chosen + 1 == self.wanted {
+            self.wanted *= 2;
+            self.read(engine)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn draw(&mut self, frame: &mut Frame<'_>, area: Rect) {
+        if self.all.is_empty() && self.words.is_empty() {
+            let mut page = Pager::default();
+            page.heading("Nothing has been run yet").add("", PLAIN, "");
+            for (command, what) in [
+                ("ouroboros demo", "Watch the whole loop, with no key"),
+                ("ouroboros interview \"…\"", "Make a request clear, and get a Seed"),
+                ("ouroboros auto \"…\"", "Go from one sentence to a verdict"),
+            ] {
+                page.add(Span::styled(format!("{command:26}"), ACCENT), PLAIN, what);
+            }
+            return page.draw(frame, area, panel("Sessions"));
+        }
+        let is_wide = area.width >= 110;
+        let goal = usize::from(area.width).saturating_sub(if is_wide { 84 } else { 43 });
+        let title = if self.words.is_empty() {
+            "Sessions".into()
+        } else {
+            format!("Sessions with: {}", self.words)
+        };
+        self.rows.draw(frame, area, panel(&title), self.all.len(), |at| {
+            let one = &self.all[at];
+            let met = one.met.map_or(one.kind.into(), |(met, all)| format!("{met}/{all}"));
+            let mut line =
+                Line::from(vec![badge(&one.standing, 14), column(PLAIN, &one.goal, goal)]);
+            line.push_span(Span::styled(format!(" {met:>9}  "), DIM));
+            if is_wide {
+                line.extend([column(DIM, &one.project, 14), " ".into(), column(DIM, &one.id, 26)]);
+            }
+            line + Span::styled(one.started_at.strftime("%b %d %R").to_string(), DIM)
+        });
+    }
+}

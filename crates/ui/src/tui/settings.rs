@@ -1,0 +1,64 @@
+//! Each setting, where its value comes from, and a way to change it.
+
+use ouroboros_engine::{Error, Result};
+use ratatui::Frame;
+use ratatui::crossterm::event::KeyCode;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use ratatui::text::Line;
+
+use super::action::Action;
+use super::pager::Pager;
+use super::prompt::Prompt;
+use super::rows::Rows;
+use super::style::{ACCENT, DIM, PLAIN, column, inline, panel};
+use crate::{Preferences, Setting};
+
+pub(super) struct Settings {
+    all: Vec<Setting>,
+    rows: Rows,
+}
+
+impl Settings {
+    pub(super) fn open(preferences: &dyn Preferences) -> Result<Self> {
+        Ok(Self { all: preferences.list().map_err(Error::Input)?, rows: Rows::default() })
+    }
+
+    pub(super) fn press(&mut self, key: KeyCode) {
+        self.rows.press(key, self.all.len());
+    }
+
+    pub(super) fn edit(&self) -> Option<Prompt> {
+        let Setting { key, value, about, .. } = self.all.get(self.rows.chosen)?;
+        Some(Prompt::input(format!("{key}\n{about}"), value, Action::Set(key)))
+    }
+
+    pub(super) fn set(
+        &mut self,
+        preferences: &dyn Preferences,
+        key: &str,
+        typed: &str,
+    ) -> Result<String> {
+        self.all =
+            preferences.set(key, typed).and_then(|()| preferences.list()).map_err(Error::Input)?;
+        Ok("Saved. It holds for whatever is started from now on.".into())
+    }
+
+    pub(super) fn draw(&mut self, frame: &mut Frame<'_>, area: Rect) {
+        let [list, below] = area.layout(&Layout::vertical([Fill(1), Length(5)]));
+        self.rows.draw(frame, list, panel("Settings"), self.all.len(), |at| {
+            let Setting { key, value, source, .. } = &self.all[at];
+            let style = if source.is_some() { ACCENT } else { DIM };
+            Line::from(vec![column(PLAIN, key, 42), inline(style, value)])
+        });
+        if let Some(Setting { key, source, about, .. }) = self.all.get(self.rows.chosen) {
+            let source =
+                source.as_ref().map_or("The default".into(), |source| format!("From {source}"));
+            Pager::default().add("", PLAIN, about).add("", DIM, &source).draw(
+                frame,
+                below,
+                panel(key),
+            );
+        }
+    }
+}

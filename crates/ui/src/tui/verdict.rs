@@ -1,0 +1,60 @@
+//! Why a run stands as it does: objections, stages, votes and gaps.
+
+use ouroboros_core::mechanical::Standing;
+use ouroboros_core::text;
+use ouroboros_core::verdict::Stage;
+use ouroboros_engine::{Inspection, State};
+use ratatui::text::Span;
+
+use super::pager::Pager;
+use super::style::{DIM, PLAIN, badge, toned};
+use crate::words::Tone;
+
+pub(super) fn write(page: &mut Pager, run: &Inspection) {
+    let report = &run.report;
+    if report.state != State::Completed {
+        page.add("", PLAIN, report.stopped.as_deref().unwrap_or(&run.outcome));
+    }
+    for objection in &report.objections {
+        let tone = Tone::of(&text::name(&objection.verdict));
+        page.add(Span::styled(format!("{} ", tone.sign()), toned(tone)), PLAIN, &objection.reason);
+    }
+    for line in report
+        .mechanical
+        .iter()
+        .filter(|line| line.standing == Standing::Passed || line.standing == Standing::PreExisting)
+    {
+        page.add(
+            badge(&text::name(&line.standing), 10),
+            PLAIN,
+            &format!("{}: {}", line.kind.name(), line.reason),
+        );
+    }
+    if let Some((judgement, drift)) =
+        report.semantic.as_ref().and_then(Stage::done).zip(report.drift)
+    {
+        page.pair("Judge", &format!("score {:.2}, drift {:.2}", judgement.score, drift.combined));
+    }
+    if let Some(consensus) = report.consensus.as_ref().and_then(Stage::done) {
+        let [trigger, independence] =
+            [text::name(&consensus.trigger), text::name(&consensus.independence)];
+        let count = format!("{} of {} approve", consensus.approvals(), consensus.votes.len());
+        page.pair(
+            "Votes",
+            &format!("{count}; called by {trigger}; independence {independence}").replace('_', " "),
+        );
+        for vote in &consensus.votes {
+            let word =
+                vote.approves.map_or("no vote", |approves| if approves { "yes" } else { "no" });
+            page.add(badge(word, 10), DIM, &format!("{}: {}", vote.seat, vote.reason));
+        }
+    }
+    if let Some(confinement) = &report.confinement {
+        let missing = confinement.not_enforced.iter().map(|gap| format!("Not enforced: {gap}."));
+        let gaps: Vec<_> = run.not_checked.iter().cloned().chain(missing).collect();
+        page.pair("Sandbox", &confinement.mechanism);
+        if !gaps.is_empty() {
+            page.pair("Gaps", &gaps.join("\n"));
+        }
+    }
+}
