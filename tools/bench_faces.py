@@ -188,14 +188,15 @@ def views(program: Path) -> None:
 
 
 def lineage(program: Path) -> None:
-    """Each generation meets one more criterion, and Reflect renames the whole ontology."""
+    """Each generation meets one more criterion, and Reflect adds a field."""
     fields = '{"ontology": [{"action": "add", "name": "f%s", "type": "text", "description": "d"}]}'
     agent = f"""
-        echo $OUROBOROS_ROLE $(wc -c) >/dev/udp/127.0.0.1/4100
+        prompt=$(cat); echo $OUROBOROS_ROLE ${{#prompt}} >/dev/udp/127.0.0.1/4100
+        each() {{ sed -nE "s/^Criterion ([0-9]+):.*/$1/p" <<<"$prompt" | paste -sd,; }}
         case $OUROBOROS_ROLE in
         worker) touch $(seq $OUROBOROS_GENERATION) ;;
-        planner) echo '{{"units": [{{"criteria": [1]}}]}}' ;;
-        check-author) echo '{{"criteria": []}}' ;;
+        planner) echo '{{"units": ['$(each '{{"criteria": [\\1]}}')']}}' ;;
+        check-author) echo '{{"criteria": ['$(each '{{"number": \\1}}')']}}' ;;
         wonder) echo '{{"questions": ["What about '$RANDOM$RANDOM'?"]}}' ;;
         reflect) printf '{fields}' $RANDOM$RANDOM ;;
         esac"""

@@ -14,8 +14,11 @@ const KEYS: [&str; 7] =
 
 pub(crate) fn apply(tree: &Tree<'_>, project: &mut Project) -> Result<()> {
     let Some(entry) = tree.entry(OVERRIDES) else { return Ok(()) };
-    let read =
-        text::decode(&tree.repository.read(entry)?).and_then(|source| read(&source, project));
+    let bytes = tree.repository.read(entry)?;
+    let too_large =
+        Problem::new("it is larger than 1,000,000 bytes", "Put long commands in a script.");
+    let source = if bytes.len() > 1_000_000 { Err(too_large) } else { text::decode(&bytes) };
+    let read = source.and_then(|source| read(&source, project));
     Ok(read.map_err(|problem| problem.in_file(OVERRIDES))?)
 }
 

@@ -1,6 +1,6 @@
 //! Results go to stdout and progress to stderr. Whatever is printed is made safe to show first.
 
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 use std::sync::{Arc, OnceLock};
 
@@ -24,19 +24,30 @@ pub(crate) const UNSURE: Style = AnsiColor::Yellow.on_default().bold();
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Exit {
-    Done = 0,
-    Failed = 1,
-    BadInput = 2,
-    Unverified = 3,
-    Paused = 4,
+    Done,
+    Failed,
+    BadInput,
+    Unverified,
+    Paused,
     /// `dispatch` leaves the text to the agent.
-    NotOurs = 78,
-    Interrupted = 130,
+    NotOurs,
+    Interrupted,
+    /// A plugin's.
+    Own(u8),
 }
 
 impl From<Exit> for ExitCode {
     fn from(exit: Exit) -> Self {
-        (exit as u8).into()
+        Self::from(match exit {
+            Exit::Done => 0,
+            Exit::Failed => 1,
+            Exit::BadInput => 2,
+            Exit::Unverified => 3,
+            Exit::Paused => 4,
+            Exit::NotOurs => 78,
+            Exit::Interrupted => 130,
+            Exit::Own(status) => status,
+        })
     }
 }
 
@@ -59,8 +70,9 @@ pub(crate) struct Page {
 }
 
 impl Page {
-    pub(crate) fn as_wide_as(stream: impl std::os::fd::AsFd) -> Self {
-        let width = terminal_size::terminal_size_of(stream).map(|(width, _)| width.0.into());
+    pub(crate) fn as_wide_as(stream: &impl IsTerminal) -> Self {
+        let size = stream.is_terminal().then(terminal_size::terminal_size).flatten();
+        let width = size.map(|(width, _)| width.0.into());
         Self { text: String::new(), width }
     }
 
@@ -168,7 +180,7 @@ impl Console {
             // Not through the terminal filter: JSON's own escapes keep the text both safe and whole.
             let _ = writeln!(std::io::stdout(), "{:#}", json!(value));
         } else {
-            let mut page = Page::as_wide_as(std::io::stdout());
+            let mut page = Page::as_wide_as(&std::io::stdout());
             render(&mut page);
             page.print();
         }

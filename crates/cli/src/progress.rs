@@ -26,7 +26,7 @@ pub(crate) fn show(progress: Progress<'_>) {
             pin(0, name, "");
         }
         Progress::Step(step) => {
-            Page::as_wide_as(std::io::stderr()).span(PLAIN, "  ").flow(4, PLAIN, step).tell();
+            Page::as_wide_as(&std::io::stderr()).span(PLAIN, "  ").flow(4, PLAIN, step).tell();
         }
         Progress::Activity(unit, action) if !LIVE.is_hidden() => {
             pin(unit, &format!("Unit {unit}"), action);

@@ -8,6 +8,8 @@ pub mod drift;
 pub mod event;
 pub mod evidence;
 pub mod evolution;
+#[cfg(test)]
+mod fuzz;
 pub mod import;
 pub mod interview;
 pub mod judgement;

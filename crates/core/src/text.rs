@@ -36,7 +36,11 @@ pub fn decode(bytes: &[u8]) -> Result<String, Problem> {
 
 /// SHA-256, in hex.
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
-    Sha256::digest(bytes).iter().fold(String::new(), |mut hex, byte| {
+    hex(&Sha256::digest(bytes))
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().fold(String::new(), |mut hex, byte| {
         let _ = write!(hex, "{byte:02x}");
         hex
     })
@@ -169,6 +173,20 @@ pub fn markdown_cell(text: &str) -> String {
     let shown = markdown(&squeeze(text));
     let in_code = |code: &regex::Captures<'_>| code[0].replace('|', "\\|");
     regex!("`[^`]+`").replace_all(&shown, in_code).into()
+}
+
+/// Reads a JSON file of our own, unless its `format` is past the `newest` that this version knows.
+pub fn stored<T: serde::de::DeserializeOwned>(bytes: &[u8], newest: u32) -> Result<T, Problem> {
+    let damaged =
+        |error| Problem::new(format!("it is damaged: {error}"), "Restore it, or move it aside.");
+    let json: serde_json::Value = serde_json::from_slice(bytes).map_err(damaged)?;
+    if json["format"].as_u64().is_some_and(|format| format > newest.into()) {
+        return Err(Problem::new(
+            "it was written by a newer Ouroboros",
+            "Update Ouroboros to read it.",
+        ));
+    }
+    serde_json::from_value(json).map_err(damaged)
 }
 
 #[cfg(test)]

@@ -17,6 +17,7 @@ mod interview;
 mod job;
 mod meter;
 mod model;
+mod original;
 mod probe;
 mod prompts;
 mod publish;
@@ -33,7 +34,6 @@ mod trace;
 mod unstuck;
 mod verify;
 
-use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
@@ -97,8 +97,7 @@ pub struct Engine {
 impl Engine {
     pub fn open(mut settings: Settings, watcher: Watcher) -> Result<Self> {
         // It holds requests, Seeds and hidden checks.
-        let created =
-            std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&settings.state);
+        let created = ouroboros_workspace::platform::private_folder(&settings.state);
         settings.state = created.and_then(|()| settings.state.canonicalize()).map_err(|error| {
             let cause =
                 format!("the state folder {} cannot be used: {error}", settings.state.display());

@@ -10,8 +10,13 @@ const SESSION: &str = "registry";
 const DEEPEST: usize = 3;
 
 impl Engine {
+    /// Those of Python Ouroboros, until the user changes the list here. Its faults stop no interview.
     pub fn repositories(&self) -> Result<Vec<Registered>> {
-        Ok(self.journal.latest::<Registry>(SESSION)?.unwrap_or_default().repositories)
+        let own = self.journal.latest::<Registry>(SESSION)?;
+        Ok(own.map_or_else(
+            || self.original_repositories().unwrap_or_default(),
+            |own| own.repositories,
+        ))
     }
 
     /// Registers every git repository within a few levels of `root`.

@@ -22,6 +22,8 @@ pub struct Settings {
     pub mechanisms: Vec<Mechanism>,
     pub allowances: Allowances,
     pub cast: Cast,
+    /// From the state folder, unless it is absolute.
+    pub original_database: PathBuf,
     /// Files in here replace the agents of the same names.
     pub agents_folder: Option<PathBuf>,
     pub servers: Vec<Server>,

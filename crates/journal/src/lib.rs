@@ -1,6 +1,7 @@
 //! Typed events in SQLite, appended and never changed.
 
 mod history;
+mod original;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -13,6 +14,7 @@ use rusqlite::{Connection, params};
 use rusqlite_migration::{M, MigrationDefinitionError, Migrations};
 
 pub use self::history::{History, Record};
+pub use self::original::{Original, OriginalRun};
 
 const MIGRATIONS: &[M<'_>] = &[
     M::up(include_str!("migrations/1-events.sql")),

@@ -11,7 +11,6 @@ use ouroboros_core::text;
 use rmcp::ServiceExt;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
-use rustix::process::getppid;
 use tokio::net::TcpListener;
 
 use crate::Server;
@@ -37,9 +36,10 @@ impl Server {
             }
         };
         tokio::select! {
-            served = served => served,
-            () = orphaned() => Ok(()),
-        }
+                    served = served => served,
+                    // Another process may hold our input open after the client has died.
+        () = ouroboros_workspace::platform::orphaned() => Ok(()),
+                }
     }
 
     pub async fn serve_http(
@@ -74,24 +74,5 @@ impl Server {
             async move { if is_known { next.run(request).await } else { refusal.into_response() } }
         });
         axum::serve(listener, axum::Router::new().nest_service("/mcp", service).layer(guard)).await
-    }
-}
-
-/// Another process may hold our input open after the client has died.
-async fn orphaned() {
-    let parent = getppid();
-    #[cfg(target_os = "linux")]
-    if let Some(watch) = parent.and_then(|parent| {
-        rustix::process::pidfd_open(parent, rustix::process::PidfdFlags::empty()).ok()
-    }) {
-        use rustix::event::{PollFd, PollFlags, poll};
-        // Sleeps in the kernel until the parent has ended, so that an idle server never wakes.
-        let _ = tokio::task::spawn_blocking(move || {
-            poll(&mut [PollFd::new(&watch, PollFlags::IN)], None)
-        })
-        .await;
-    }
-    while getppid() == parent {
-        tokio::time::sleep(std::time::Duration::from_secs(5)).await;
     }
 }

@@ -2,7 +2,6 @@
 
 use std::ffi::OsStr;
 use std::io::Write;
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
@@ -40,7 +39,7 @@ impl Git {
         let mut command = Command::new("git");
         command.current_dir(folder).env("LC_ALL", "C").env("GIT_LITERAL_PATHSPECS", "1");
         // Ctrl-C is for us. Git must finish, above all when it is writing the user's files.
-        command.process_group(0);
+        crate::platform::shield(&mut command);
         for name in REDIRECTS {
             command.env_remove(name);
         }

@@ -1,10 +1,10 @@
 //! Snapshots, checkouts and merges with git; child processes; the sandbox.
 
 mod checkout;
-mod family;
 mod git;
 mod memo;
 mod merge;
+pub mod platform;
 mod process;
 mod repository;
 mod sandbox;

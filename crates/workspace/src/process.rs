@@ -12,7 +12,7 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, interval_at, sleep};
 
 use crate::Env;
-use crate::family::Family;
+use crate::platform::Family;
 
 /// Of each stream, this much is kept from its start and again from its end.
 const KEPT_BYTES: usize = 4 << 20;

@@ -183,6 +183,12 @@ impl Repository {
         Git::new(folder, "checkout --quiet --detach").args([commit]).run()
     }
 
+    /// The latest commit of a repository elsewhere.
+    pub fn clone_latest(address: &str, folder: &Path) -> Result<()> {
+        let clone = Git::new(folder.parent().unwrap_or(folder), "clone -q --depth 1 --");
+        clone.args([address]).args([folder]).run().map(drop)
+    }
+
     pub fn files(&self, tree: &str) -> Result<Arc<Files>> {
         self.listings.get(tree, |files| files.len() * 150, || self.list(tree).map(Arc::new))
     }

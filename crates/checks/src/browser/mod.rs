@@ -5,7 +5,6 @@ mod page;
 
 use std::io::Write;
 use std::net::{TcpListener, TcpStream};
-use std::os::fd::AsFd;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -88,7 +87,7 @@ fn serve(start: &str) -> Result<u16, Failure> {
     let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
     let mut app = Command::new("bash");
     app.args(["-c", start]).env("PORT", port.to_string()).stdin(Stdio::null());
-    let mut app = app.stdout(std::io::stderr().as_fd().try_clone_to_owned()?).spawn()?;
+    let mut app = app.stdout(std::io::stderr()).spawn()?;
     let deadline = Instant::now() + START_LIMIT;
     while TcpStream::connect(("localhost", port)).is_err() {
         // A start script may put the server in the background and exit with 0.

@@ -3,6 +3,9 @@
 mod chat;
 mod evolve;
 mod input;
+mod line;
+mod run;
+mod upkeep;
 mod view;
 
 use std::path::PathBuf;
@@ -13,6 +16,9 @@ use ouroboros_core::limits::Limits;
 pub(crate) use self::chat::*;
 pub(crate) use self::evolve::*;
 pub(crate) use self::input::*;
+pub(crate) use self::line::parse;
+pub(crate) use self::run::*;
+pub(crate) use self::upkeep::*;
 pub(crate) use self::view::*;
 
 /// From a vague request to verified code.
@@ -36,6 +42,9 @@ pub(crate) enum Command {
         /// Work in this new folder and keep it
         #[arg(long, value_name = "DIR")]
         keep: Option<PathBuf>,
+        /// Only lay it out in this new folder, to go through it by hand
+        #[arg(long, value_name = "DIR", conflicts_with = "keep")]
+        prepare: Option<PathBuf>,
     },
     /// Answer questions until the request is clear, and get a Seed
     #[command(visible_alias = "init", args_conflicts_with_subcommands = true)]
@@ -214,6 +223,17 @@ pub(crate) enum Command {
     Mcp(McpCommand),
     /// Do what a line typed in a chat says, or exit with 78 if it is not ours
     Dispatch(DispatchArgs),
+    /// Install, trust and run plugins
+    #[command(subcommand)]
+    Plugin(PluginCommand),
+    /// Replace this program with the latest release
+    Update(UpdateArgs),
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write the man pages to a folder
+    ManPages { folder: PathBuf },
+    #[command(hide = true)]
+    Reference { page: Reference },
     #[command(name = ouroboros_checks::browser::COMMAND, hide = true)]
     BrowserCheck,
 }
@@ -232,6 +252,10 @@ pub(crate) struct AgentArgs {
     /// MCP servers whose tools workers get [default: `mcp_servers.yaml` in the state folder]
     #[arg(long, value_name = "FILE")]
     pub(crate) mcp_config: Option<PathBuf>,
+    #[arg(long, hide = true, overrides_with = "no_pin_models")]
+    pub(crate) pin_models: bool,
+    #[arg(long, hide = true)]
+    pub(crate) no_pin_models: bool,
 }
 
 impl AgentArgs {
@@ -242,6 +266,10 @@ impl AgentArgs {
             ("--runtime", self.runtime.clone()),
             ("--llm-backend", self.llm_backend.clone()),
             ("--model", self.model.clone()),
+            (
+                "--pin-models",
+                (self.pin_models || self.no_pin_models).then(|| self.pin_models.to_string()),
+            ),
             ("--mcp-config", mcp_config.map(|path| path.display().to_string())),
         ];
         flags.into_iter().filter_map(|(flag, value)| Some((flag.into(), value?))).collect()
@@ -279,234 +307,4 @@ fn seconds(text: &str) -> Result<u64, &'static str> {
 pub(crate) fn dollars(text: &str) -> Result<f64, &'static str> {
     let amount = text.trim_start_matches('$').parse().ok();
     amount.filter(|amount: &f64| amount.is_finite() && *amount > 0.0).ok_or("write it like 2.50")
-}
-
-#[derive(Subcommand)]
-pub(crate) enum JobCommand {
-    /// Show where it stands
-    Status { id: String },
-    /// Wait for its end, and exit as `run` would have
-    Wait {
-        id: String,
-        /// Give up after this long, with exit status 4
-        #[arg(long, value_name = "N")]
-        timeout_seconds: Option<u64>,
-    },
-    /// Show its verdict, and exit as `run` would have
-    Result { id: String },
-    /// Show its journal, hidden checks included
-    Events {
-        id: String,
-        /// Leave out this many from the start
-        #[arg(long, value_name = "N", default_value_t = 0)]
-        since: usize,
-        /// Show at most this many
-        #[arg(long, value_name = "N")]
-        limit: Option<usize>,
-    },
-}
-
-#[derive(Subcommand)]
-pub(crate) enum CancelCommand {
-    /// Stop a run and its agents; without an id, list what is running
-    Execution {
-        id: Option<String>,
-        /// Every run that is running
-        #[arg(long, short, conflicts_with = "id")]
-        all: bool,
-        /// Why, for the record
-        #[arg(long, short, default_value = "the user asked for it")]
-        reason: String,
-    },
-}
-
-#[derive(Subcommand)]
-pub(crate) enum RunCommand {
-    /// The same as `run`
-    #[command(hide = true)]
-    Workflow(RunArgs),
-    /// The same as `resume`
-    #[command(hide = true)]
-    Resume(ResumeArgs),
-}
-
-#[derive(Args)]
-pub(crate) struct RunArgs {
-    /// A Seed's file, or the id of one that an interview wrote
-    #[arg(required_unless_present = "resume")]
-    pub(crate) seed: Option<PathBuf>,
-    /// Show the plan and spend nothing
-    #[arg(long, short = 'n', conflicts_with = "detach")]
-    pub(crate) dry_run: bool,
-    /// End at the first verdict
-    #[arg(long)]
-    pub(crate) no_auto_evolve: bool,
-    /// The same as `ouroboros resume ID`
-    #[arg(long, short, value_name = "ID", conflicts_with_all = ["dry_run", "detach"])]
-    pub(crate) resume: Option<String>,
-    #[command(flatten)]
-    pub(crate) work: WorkArgs,
-}
-
-/// How a Seed is built and judged.
-#[derive(Args)]
-#[expect(clippy::struct_excessive_bools, reason = "flags")]
-pub(crate) struct WorkArgs {
-    /// The project's folder [default: the Seed's folder, or this one for a Seed from an interview]
-    #[arg(long, value_name = "DIR")]
-    pub(crate) project_dir: Option<PathBuf>,
-    /// Call no model but the worker: the Seed's own checks decide
-    #[arg(long)]
-    pub(crate) checks_only: bool,
-    /// Refuse a judge's word, a worker's own tests, old failures and a missing sandbox
-    #[arg(long)]
-    pub(crate) strict: bool,
-    /// Bring the work into your files if it is approved
-    #[arg(long)]
-    pub(crate) apply: bool,
-    /// How many units to work on at once
-    #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u8).range(1..))]
-    pub(crate) jobs: Option<u8>,
-    /// The same as `--jobs 1`
-    #[arg(long, short, conflicts_with = "jobs")]
-    pub(crate) sequential: bool,
-    /// Run in the background, and return at once
-    #[arg(long)]
-    pub(crate) detach: bool,
-    #[command(flatten)]
-    pub(crate) limits: LimitArgs,
-    #[command(flatten)]
-    pub(crate) agents: AgentArgs,
-}
-
-#[derive(Args)]
-pub(crate) struct ResumeArgs {
-    pub(crate) id: Option<String>,
-    /// Leave the terminal's session, so that closing it ends nothing
-    #[arg(long, hide = true)]
-    pub(crate) as_job: bool,
-    #[command(flatten)]
-    pub(crate) limits: LimitArgs,
-    #[command(flatten)]
-    pub(crate) agents: AgentArgs,
-}
-
-#[derive(Args)]
-pub(crate) struct VerifyArgs {
-    /// The branch or commit that the change is meant for
-    #[arg(long, value_name = "REF", required_unless_present = "receipt")]
-    pub(crate) base: Option<String>,
-    /// The change [default: your files as they are]
-    #[arg(long, value_name = "REF")]
-    pub(crate) head: Option<String>,
-    /// Also decide this Seed's criteria, by its own checks
-    #[arg(long, value_name = "FILE")]
-    pub(crate) seed: Option<PathBuf>,
-    /// Refuse new tests as sole proof, old failures and a missing sandbox
-    #[arg(long)]
-    pub(crate) strict: bool,
-    #[arg(long, value_name = "FILE", help = "Write the result as JUnit XML")]
-    pub(crate) junit: Option<PathBuf>,
-    /// Write the result as Markdown
-    #[arg(long, value_name = "FILE")]
-    pub(crate) markdown: Option<PathBuf>,
-    /// Run this receipt's checks in a fresh clone, and say whether its verdict holds
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["base", "head", "seed", "strict", "junit", "markdown"])]
-    pub(crate) receipt: Option<PathBuf>,
-    /// The project's folder
-    #[arg(long, value_name = "DIR", default_value = ".")]
-    pub(crate) project_dir: PathBuf,
-}
-
-#[derive(Args)]
-pub(crate) struct QaArgs {
-    /// A file, or the text itself
-    pub(crate) artifact: String,
-    /// What it must be like to pass
-    #[arg(
-        long,
-        short,
-        default_value = "It is correct, complete and clear, and does what it sets out to do."
-    )]
-    pub(crate) quality_bar: String,
-    /// What kind of thing it is
-    #[arg(long, short = 't', default_value = "code")]
-    pub(crate) artifact_type: String,
-    /// A file or a text to compare it with
-    #[arg(long, short)]
-    pub(crate) reference: Option<String>,
-    /// The lowest score that passes
-    #[arg(long, default_value_t = ouroboros_core::qa::PASS, value_parser = fraction)]
-    pub(crate) pass_threshold: f64,
-    /// Record it with an earlier check of the same artifact
-    #[arg(long, value_name = "ID")]
-    pub(crate) qa_session_id: Option<String>,
-    /// A Seed, as a file or a text, that it should satisfy
-    #[arg(long, value_name = "SEED")]
-    pub(crate) seed_content: Option<String>,
-    #[command(flatten)]
-    pub(crate) agents: AgentArgs,
-}
-
-fn fraction(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|number| (0.0..=1.0).contains(number)).ok_or("it must be from 0 to 1")
-}
-
-#[derive(Subcommand)]
-pub(crate) enum StatusCommand {
-    /// List the runs, newest first
-    Executions {
-        /// How many
-        #[arg(long, short = 'n', default_value_t = 10)]
-        limit: usize,
-        /// All of them
-        #[arg(long, short)]
-        all: bool,
-    },
-    /// Show one run
-    Execution {
-        id: String,
-        /// Show what each check printed, the hidden ones too
-        #[arg(long, group = "view")]
-        checks: bool,
-        /// Show its journal, hidden checks included
-        #[arg(long, short, group = "view")]
-        events: bool,
-        /// Show each attempt's tier, and tokens and cost by role, unit and tier
-        #[arg(long, group = "view")]
-        spend: bool,
-        /// Print it as an OpenTelemetry trace
-        #[arg(long, group = "view")]
-        otlp: bool,
-    },
-    /// Sum up a project's runs and what they spent
-    Project {
-        #[arg(default_value = ".")]
-        dir: PathBuf,
-    },
-    /// Show where an `auto` stands
-    Auto { id: String },
-    /// Show how far a run's work has moved from its Seed
-    Drift { id: String },
-    /// Show which agent, model and sandbox would be used
-    Health,
-}
-
-#[derive(Subcommand)]
-pub(crate) enum ConfigCommand {
-    /// Show each setting, and where its value comes from
-    Show { section: Option<String> },
-    /// Change a setting
-    Set {
-        key: String,
-        /// A list is written like `[a, b]`
-        #[arg(allow_hyphen_values = true)]
-        value: String,
-    },
-    /// Show or choose the agent, for work and for model calls
-    Backend { name: Option<String> },
-    /// Check the configuration's files
-    Validate,
-    /// Write a configuration that explains each setting
-    Init,
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::Args;
+use clap::{Args, Subcommand};
 
 #[derive(Args)]
 pub(crate) struct TuiArgs {
@@ -36,4 +36,47 @@ pub(crate) struct DashboardArgs {
     /// Include verify commands, expected outputs and held-out cases
     #[arg(long)]
     pub(crate) show_checks: bool,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum StatusCommand {
+    /// List the runs, newest first
+    Executions {
+        /// How many
+        #[arg(long, short = 'n', default_value_t = 10)]
+        limit: usize,
+        /// All of them
+        #[arg(long, short)]
+        all: bool,
+        /// Those of Python Ouroboros instead
+        #[arg(long)]
+        original: bool,
+    },
+    /// Show one run
+    Execution {
+        id: String,
+        /// Show what each check printed, the hidden ones too
+        #[arg(long, group = "view")]
+        checks: bool,
+        /// Show its journal, hidden checks included
+        #[arg(long, short, group = "view")]
+        events: bool,
+        /// Show each attempt's tier, and tokens and cost by role, unit and tier
+        #[arg(long, group = "view")]
+        spend: bool,
+        /// Print it as an OpenTelemetry trace
+        #[arg(long, group = "view")]
+        otlp: bool,
+    },
+    /// Sum up a project's runs and what they spent
+    Project {
+        #[arg(default_value = ".")]
+        dir: PathBuf,
+    },
+    /// Show where an `auto` stands
+    Auto { id: String },
+    /// Show how far a run's work has moved from its Seed
+    Drift { id: String },
+    /// Show which agent, model and sandbox would be used
+    Health,
 }

@@ -44,8 +44,13 @@ pub(super) fn config(command: Option<ConfigCommand>, console: &Console) -> Resul
             );
         }
         ConfigCommand::Validate => {
-            load()?.check_names()?;
-            console.show(&json!({"valid": true}), |page| {
+            let config = load()?;
+            config.check_names()?;
+            let unread = std::collections::BTreeMap::from_iter(config.unread());
+            console.show(&json!({"valid": true, "unread": unread}), |page| {
+                for (name, instead) in &unread {
+                    page.span(PLAIN, format!("{name} is not read. ")).styled(DIM, instead);
+                }
                 page.line("The configuration is valid.");
             });
         }

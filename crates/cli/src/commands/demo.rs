@@ -79,6 +79,20 @@ pub(super) async fn demo(keep: Option<PathBuf>, console: &Console) -> Result<Exi
     Ok(report.verdict.map_or(Exit::Failed, Exit::from))
 }
 
+/// The project and its scripted agent, for the user to go through by hand.
+pub(super) fn prepare(folder: &Path, console: &Console) -> Result<Exit> {
+    let root = lay_out(folder)?;
+    let [project, state] = ["project", "state"].map(|name| root.join(name));
+    console.show(&json!({"project": project, "state": state, "scripted": true}), |page| {
+        page.line(format!("The project is in {}.", project.display()));
+        page.line(format!(
+            "With OUROBOROS_HOME={}, a scripted agent plays every role.",
+            state.display()
+        ));
+    });
+    Ok(Exit::Done)
+}
+
 fn lay_out(root: &Path) -> Result<PathBuf> {
     if root.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
         return Err(

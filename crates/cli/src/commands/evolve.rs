@@ -45,7 +45,11 @@ pub(super) fn lineage(command: LineageCommand, console: &Console) -> Result<Exit
     let engine = engine()?;
     let report = match command {
         LineageCommand::Show { id } => engine.lineage_report(&id)?,
-        LineageCommand::Rewind { id, generation } => engine.rewind(&id, generation)?,
+        LineageCommand::Rewind { id, generation } => {
+            let rewound = engine.rewind(&id, generation)?;
+            super::plugin::shelf()?.announce_rewind(&engine.start(&rewound.session_id)?.folder);
+            rewound
+        }
         LineageCommand::Diff { id, from, to } => {
             let differences = engine.lineage_diff(&id, from, to)?;
             console.show(&differences, |page| render::differences(page, &differences));

@@ -119,7 +119,7 @@ async fn one_round(
     Ok(Exit::Done)
 }
 
-pub(super) async fn close(
+async fn close(
     interview: &mut Interview<'_>,
     ClosingArgs { force, goal, .. }: &ClosingArgs,
     output: Option<PathBuf>,
@@ -193,4 +193,11 @@ pub(super) fn list(console: &Console) -> Result<Exit> {
         }
     });
     Ok(Exit::Done)
+}
+
+pub(super) async fn write_seed(id: &str, closing: &ClosingArgs, console: &Console) -> Result<Exit> {
+    let app = App::open(&closing.agents)?;
+    let mut interview = app.engine.resume_interview(id)?;
+    console.enter_interview(interview.id());
+    close(&mut interview, closing, None, console).await
 }

@@ -10,16 +10,17 @@ mod doctor;
 mod evolve;
 mod interview;
 mod mcp;
+mod plugin;
 mod publish;
 mod qa;
+mod reference;
 mod run;
 mod seed;
 mod setup;
 mod status;
+mod update;
 mod verify;
 mod view;
-
-use std::os::unix::process::CommandExt;
 
 use anyhow::Result;
 use ouroboros_core::event::Acceptance;
@@ -32,11 +33,11 @@ use crate::args::{
 };
 use crate::config::{Config, environment};
 use crate::console::{Console, DIM, Exit, Page};
-use crate::render;
 
 pub(crate) async fn dispatch(command: Command, console: &Console) -> Result<Exit> {
     match command {
-        Command::Demo { keep } => demo::demo(keep, console).await,
+        Command::Demo { prepare: Some(folder), .. } => demo::prepare(&folder, console),
+        Command::Demo { keep, .. } => demo::demo(keep, console).await,
         Command::Interview { command: Some(InterviewCommand::List), .. } => {
             interview::list(console)
         }
@@ -52,10 +53,7 @@ pub(crate) async fn dispatch(command: Command, console: &Console) -> Result<Exit
         Command::Auto(arguments) => auto::auto(*arguments, console).await,
         Command::Seed { command: Some(command), .. } => seed::seed(command, console),
         Command::Seed { command: None, interview_id, closing } => {
-            let app = App::open(&closing.agents)?;
-            let mut interview = app.engine.resume_interview(&interview_id.unwrap_or_default())?;
-            console.enter_interview(interview.id());
-            interview::close(&mut interview, &closing, None, console).await
+            interview::write_seed(&interview_id.unwrap_or_default(), &closing, console).await
         }
         Command::Ledger { id } => interview::ledger(&id, console),
         Command::Publish(arguments) => publish::publish(arguments, console).await,
@@ -67,21 +65,12 @@ pub(crate) async fn dispatch(command: Command, console: &Console) -> Result<Exit
         Command::Run { command: Some(RunCommand::Workflow(run)), .. }
         | Command::Run { command: None, run } => run::run(run, console).await,
         Command::Evaluate { id, consensus, deliberative, agents } => {
-            let report = App::for_session(&id, &agents)?
-                .engine
-                .evaluate(&id, consensus, deliberative)
-                .await?;
-            Ok(run::conclude(&report, console))
+            let engine = App::for_session(&id, &agents)?.engine;
+            Ok(run::conclude(&engine.evaluate(&id, consensus, deliberative).await?, console))
         }
         Command::Accept { id, criteria, test_change, note } => {
-            let acceptance = Acceptance { criteria, test_changes: test_change, note };
-            Ok(run::conclude(
-                &App::for_session(&id, &AgentArgs::default())?
-                    .engine
-                    .accept(&id, acceptance)
-                    .await?,
-                console,
-            ))
+            run::accept(&id, Acceptance { criteria, test_changes: test_change, note }, console)
+                .await
         }
         Command::Evolve(arguments) => evolve::evolve(arguments, 1, console).await,
         Command::Ralph(arguments) => evolve::evolve(arguments, 10, console).await,
@@ -105,12 +94,7 @@ pub(crate) async fn dispatch(command: Command, console: &Console) -> Result<Exit
             control::cleanup(Sweep { dry_run, force, older_than }, console)
         }
         Command::Apply { id, force } => run::apply(&id, force, console),
-        Command::Contract { id } => {
-            let contract = engine()?.contract(&id)?;
-            let value = serde_json::json!({"hash": contract.hash(), "contract": contract});
-            console.show(&value, |page| render::contract(page, &contract));
-            Ok(Exit::Done)
-        }
+        Command::Contract { id } => status::contract(&id, console),
         Command::Verify(verify) => verify::verify(verify, console).await,
         Command::Receipt { id, output } => verify::receipt(&id, output.as_deref(), console),
         Command::Qa(qa) => qa::qa(qa, console).await,
@@ -124,6 +108,11 @@ pub(crate) async fn dispatch(command: Command, console: &Console) -> Result<Exit
         Command::Uninstall(arguments) => setup::uninstall(arguments, console).await,
         Command::Mcp(command) => mcp::mcp(command, console).await,
         Command::Dispatch(arguments) => relay(arguments, console),
+        Command::Plugin(command) => plugin::plugin(command, console).await,
+        Command::Update(arguments) => update::update(arguments, console).await,
+        Command::Completions { shell } => Ok(reference::completions(shell, console)),
+        Command::ManPages { folder } => reference::man_pages(&folder, console),
+        Command::Reference { page } => Ok(reference::reference(page, console)),
         Command::BrowserCheck => browser_check(),
     }
 }
@@ -139,7 +128,6 @@ fn relay(
     };
     let mut command = std::process::Command::new(std::env::current_exe()?);
     command
-        .arg0("ouroboros")
         .args(console.is_json().then_some("--json"))
         .args(arguments)
         .current_dir(cwd.unwrap_or_else(|| ".".into()));
@@ -152,7 +140,7 @@ fn relay(
     command.envs(
         chosen.into_iter().filter_map(|(name, value)| Some((format!("OUROBOROS_{name}"), value?))),
     );
-    Err(command.exec().into())
+    Err(ouroboros_workspace::platform::become_process(&mut command).into())
 }
 
 fn browser_check() -> Result<Exit> {

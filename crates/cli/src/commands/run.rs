@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use ouroboros_core::event::Options;
+use ouroboros_core::event::{Acceptance, Options};
 use ouroboros_core::limits::{Limits, span};
 use ouroboros_core::text;
 use ouroboros_core::verdict::Verdict;
@@ -11,7 +11,7 @@ use ouroboros_engine::{JobKind, Order, Part, Report, State};
 use serde_json::json;
 
 use super::{App, engine, seed};
-use crate::args::{ResumeArgs, RunArgs, WorkArgs};
+use crate::args::{AgentArgs, ResumeArgs, RunArgs, WorkArgs};
 use crate::console::{Console, DIM, Exit, Page};
 use crate::render;
 
@@ -108,7 +108,7 @@ pub(super) async fn resume(arguments: ResumeArgs, console: &Console) -> Result<E
         return Ok(Exit::Done);
     };
     if arguments.as_job {
-        rustix::process::setsid()?;
+        ouroboros_workspace::platform::leave_terminal()?;
     }
     let app = App::for_session(&id, &arguments.agents)?;
     if JobKind::of(&id) == JobKind::Errand {
@@ -155,4 +155,9 @@ pub(super) fn apply(id: &str, force: bool, console: &Console) -> Result<Exit> {
         }
     });
     Ok(Exit::Done)
+}
+
+pub(super) async fn accept(id: &str, acceptance: Acceptance, console: &Console) -> Result<Exit> {
+    let engine = App::for_session(id, &AgentArgs::default())?.engine;
+    Ok(conclude(&engine.accept(id, acceptance).await?, console))
 }

@@ -180,6 +180,7 @@ impl Removal {
         let changes = Installer::open(state, dry_run)?.remove(None);
         let (mut removed, mut kept) =
             (vec![state.join(config::OWN_FILE), state.join("config.lock")], Vec::new());
+        removed.extend((!keep_data).then(|| ouroboros_plugins::Shelf::of(state).folder().into()));
         if !keep_data && state.join("journal.db").exists() {
             let engine = super::engine()?;
             let unsafe_to_forget =

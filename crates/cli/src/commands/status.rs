@@ -6,6 +6,7 @@ use anyhow::Result;
 use ouroboros_checks::{OVERRIDES, browser, to_toml};
 use ouroboros_core::document::Problem;
 use ouroboros_core::event::Evaluated;
+use ouroboros_core::text::headline;
 use ouroboros_engine::Part;
 use ouroboros_journal::Record;
 use serde::Serialize;
@@ -24,10 +25,32 @@ pub(super) fn status(command: StatusCommand, console: &Console) -> Result<Exit> 
             let project = engine()?.project(&dir, usize::MAX)?;
             console.show(&project, |page| render::project_runs(page, &project));
         }
-        StatusCommand::Executions { limit, all } => {
-            let reports = engine()?.reports(if all { usize::MAX } else { limit })?;
+        StatusCommand::Executions { limit, all, original: true } => {
+            let runs = engine()?.original_runs(if all { usize::MAX } else { limit })?;
+            console.show(&runs, |page| {
+                for run in &runs {
+                    page.line(format!(
+                        "{}  {:12}{:.16} UTC  {}",
+                        run.session_id,
+                        run.state,
+                        run.started_at,
+                        headline(&run.goal, 50)
+                    ));
+                }
+                page.styled(
+                    DIM,
+                    "These are the runs of Python Ouroboros. Only it can open or resume them.",
+                );
+            });
+        }
+        StatusCommand::Executions { limit, all, .. } => {
+            let engine = engine()?;
+            let reports = engine.reports(if all { usize::MAX } else { limit })?;
             console.show(&reports, |page| {
                 render::runs(page, &reports, "No runs yet. Start one with `ouroboros run SEED`.");
+                if engine.original_runs(1).is_ok_and(|runs| !runs.is_empty()) {
+                    page.styled(DIM, "`--original` lists the runs of Python Ouroboros.");
+                }
             });
         }
         StatusCommand::Execution { id, events: true, .. } => {
@@ -173,5 +196,12 @@ pub(super) fn detect(folder: &Path, write: bool, force: bool, console: &Console)
             },
         );
     });
+    Ok(Exit::Done)
+}
+
+pub(super) fn contract(id: &str, console: &Console) -> Result<Exit> {
+    let contract = engine()?.contract(id)?;
+    let value = json!({"hash": contract.hash(), "contract": contract});
+    console.show(&value, |page| render::contract(page, &contract));
     Ok(Exit::Done)
 }

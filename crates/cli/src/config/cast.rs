@@ -237,7 +237,16 @@ impl Config {
         let tier = Tier::ALL.into_iter().find(|tier| text::name(tier) == name)?;
         self.text(&format!("tiers.{name}")).or(match backend {
             Backend::Host(host) if !host.is_redirected(&self.env) => {
-                host.tiers.map(|tiers| tiers[tier as usize])
+                let listed = self
+                    .setting("economics.tiers")
+                    .and_then(|tiers| tiers.value[name]["models"].as_array());
+                let own = listed
+                    .into_iter()
+                    .flatten()
+                    .find(|model| model["provider"].as_str() == host.vendor);
+                host.tiers.map(|tiers| {
+                    own.and_then(|own| own["model"].as_str()).unwrap_or(tiers[tier as usize])
+                })
             }
             _ => None,
         })

@@ -28,9 +28,9 @@ pub(crate) fn set_own(state: &Path, name: &str, typed: &str) -> Result<(Value, P
 fn set_in(state: &Path, name: &str, typed: &str, may_share: bool) -> Result<(Value, PathBuf)> {
     let key = Key::named(name).ok_or_else(|| {
         let meant = text::nearest(name, KEYS.iter().map(|key| key.name));
-        let way_on = meant.map_or("`ouroboros config show` lists them.".into(), |key| {
-            format!("Did you mean `{key}`?")
-        });
+        let otherwise =
+            crate::switching::instead_of(name).unwrap_or("`ouroboros config show` lists them.");
+        let way_on = meant.map_or(otherwise.into(), |key| format!("Did you mean `{key}`?"));
         Problem::new(format!("`{name}` is not a setting"), way_on)
     })?;
     let (mut value, mut shared) = (key.parse(typed)?, key.shared);

@@ -5,6 +5,7 @@
 mod agent;
 mod cast;
 mod edit;
+mod files;
 mod keys;
 mod servers;
 
@@ -23,8 +24,11 @@ use ouroboros_workspace::{Env, Mechanism};
 use serde_json::Value;
 
 pub(crate) use self::edit::{init, set, set_own};
+use self::files::{document, saved_variables};
+pub(crate) use self::files::{read_bounded, read_text};
 pub(crate) use self::keys::{KEYS, Key};
 use crate::args::Overrides;
+use crate::switching;
 
 /// Shared with Python Ouroboros.
 const SHARED_FILE: &str = "config.yaml";
@@ -37,6 +41,8 @@ pub(crate) struct Config {
     env: Env,
     values: BTreeMap<&'static str, Setting>,
     credentials: Option<Node>,
+    /// The keys in the files that are not ours.
+    unread: Vec<String>,
 }
 
 pub(crate) struct Setting {
@@ -60,7 +66,8 @@ pub(crate) fn environment() -> Env {
 pub(crate) fn state_folder(env: &Env) -> Result<PathBuf, Problem> {
     let set = |name| env.get(name).filter(|value| !value.is_empty());
     let folder = set("OUROBOROS_HOME").map(|path| expand(env, path));
-    let folder = folder.or_else(|| Some(Path::new(set("HOME")?).join(".ouroboros")));
+    let folder =
+        folder.or_else(|| Some(Path::new(set("HOME").or(set("USERPROFILE"))?).join(".ouroboros")));
     folder.ok_or_else(|| {
         Problem::new("there is no home folder to keep state in", "Set HOME or OUROBOROS_HOME.")
     })
@@ -73,10 +80,13 @@ fn expand(env: &Env, path: &str) -> PathBuf {
 }
 
 impl Config {
-    pub(crate) fn load(env: Env, flags: &Overrides) -> Result<Self, Problem> {
+    pub(crate) fn load(mut env: Env, flags: &Overrides) -> Result<Self, Problem> {
         let state = state_folder(&env)?;
+        for (name, value) in saved_variables(&state.join(".env"))? {
+            env.entry(name).or_insert(value);
+        }
         let credentials = document(&state.join("credentials.yaml"))?;
-        let mut config = Self { state, env, values: BTreeMap::new(), credentials };
+        let mut config = Self { state, env, values: BTreeMap::new(), credentials, unread: vec![] };
         for key in KEYS.iter().filter(|key| !key.default.is_empty()) {
             config
                 .values
@@ -100,6 +110,7 @@ impl Config {
             ("orchestrator.runtime_backend", "--runtime"),
             ("llm.backend", "--llm-backend"),
             ("models.default", "--model"),
+            ("models.pin", "--pin-models"),
             ("mcp.config", "--mcp-config"),
         ] {
             if let Some((key, typed)) = Key::named(name).zip(flags.get(flag)) {
@@ -141,6 +152,7 @@ impl Config {
                         &format!("`{leaf}`, indented under `{name}:`"),
                     );
                 }
+                self.unread.push(section.key.clone());
                 continue;
             }
             for entry in section.node.entries(&format!("`{}`", section.key))? {
@@ -154,10 +166,30 @@ impl Config {
                     .filter(|_| !entry.key.ends_with("_cli_path"))
                 {
                     return slip(entry.line, &entry.key, &format!("`{meant}`"));
+                } else if !entry.node.is_null() {
+                    self.unread.push(format!("{}.{}", section.key, entry.key));
                 }
             }
         }
         Ok(())
+    }
+
+    /// Each key and variable that is set and has no effect, with what stands in its place.
+    pub(crate) fn unread(&self) -> Vec<(String, &'static str)> {
+        let keys = self.unread.iter().map(|key| {
+            (key.clone(), switching::instead_of(key).unwrap_or("It has no meaning here."))
+        });
+        let variable = |name: &String| {
+            let own = name.strip_prefix("OUROBOROS_")?;
+            let covers = |known: &str| {
+                known.strip_suffix('*').map_or(own == known, |start| own.starts_with(start))
+            };
+            let (_, instead) = switching::UNREAD_VARIABLES
+                .iter()
+                .find(|(names, _)| names.split(' ').any(covers))?;
+            Some((name.clone(), *instead))
+        };
+        keys.chain(self.env.keys().filter_map(variable)).collect()
     }
 
     pub(crate) fn setting(&self, name: &str) -> Option<&Setting> {
@@ -255,6 +287,10 @@ impl Config {
                 browser: self.text("checks.browser").map(String::from),
             },
             cast: self.cast(),
+            original_database: self
+                .text("persistence.database_path")
+                .map(|path| expand(&self.env, path))
+                .unwrap_or_default(),
             agents_folder: self.text("llm.agents_dir").map(|folder| expand(&self.env, folder)),
             servers: self.servers().unwrap_or_default(),
             nesting: self.count("limits.nesting"),
@@ -266,34 +302,4 @@ impl Config {
             deliberative: self.text("consensus.mode") == Some("deliberative"),
         })
     }
-}
-
-/// At most `limit` bytes and one more, so that the caller can tell that there were too many.
-pub(crate) fn read_bounded(path: &Path, limit: u64) -> Result<Vec<u8>, Problem> {
-    use std::io::Read;
-    let mut bytes = Vec::new();
-    let read =
-        std::fs::File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes));
-    read.map_err(|error| {
-        Problem::new(format!("{} cannot be read: {error}", path.display()), "Check the path.")
-    })?;
-    Ok(bytes)
-}
-
-pub(crate) fn read_text(path: &Path, limit: u64) -> Result<String, Problem> {
-    let bytes = read_bounded(path, limit)?;
-    if bytes.len() as u64 > limit {
-        return Err(Problem::new(
-            format!("{} is larger than {limit} bytes", path.display()),
-            "Is it the right file?",
-        ));
-    }
-    text::decode(&bytes).map_err(|problem| problem.in_file(path.display()))
-}
-
-fn document(path: &Path) -> Result<Option<Node>, Problem> {
-    let parse = || {
-        Node::parse(&read_text(path, MAX_BYTES)?).map_err(|problem| problem.in_file(path.display()))
-    };
-    path.exists().then(parse).transpose()
 }

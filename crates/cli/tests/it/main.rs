@@ -1,6 +1,7 @@
 //! The real binary with real git, in a scratch home and a cleared environment.
 #![allow(clippy::unwrap_used, clippy::print_stdout)]
 
+mod adoption;
 mod agents;
 mod auto;
 mod browser;
@@ -17,6 +18,7 @@ mod interview;
 mod judges;
 mod limits;
 mod mcp;
+mod plugins;
 mod publish;
 mod report;
 mod rounds;

@@ -6,6 +6,7 @@ use crate::plan::Plan;
 use crate::text;
 
 pub const MAX_BYTES: usize = 1_000_000;
+const MOST_CRITERIA: usize = 10_000;
 
 const TASK_TYPES: [&str; 7] =
     ["code", "research", "analysis", "artifact", "document", "documentation", "presentation"];
@@ -21,6 +22,8 @@ const SEED_KEYS: [&str; 10] = [
     "exit_conditions",
     "metadata",
 ];
+/// Read where they are used, and kept as they are written.
+const KEPT_KEYS: [&str; 4] = ["requester_answers", "repo_facts", "open_questions", "sourced_scope"];
 const CRITERION_KEYS: [&str; 12] = [
     "id",
     "description",
@@ -65,6 +68,7 @@ impl Seed {
             return Err(Problem::at(root.line, "this file holds no Seed", SMALLEST));
         }
         let kept = unknown_keys(&root, "a Seed", &SEED_KEYS)?;
+        refuse_inner_slips(&root)?;
         let goal = optional(&root, "goal")?
             .ok_or_else(|| Problem::at(root.line, "the Seed has no goal", SMALLEST))?;
         Ok(Self {
@@ -100,6 +104,9 @@ fn criteria(root: &Node) -> Result<Vec<Criterion>, Problem> {
     let nodes = root.get("acceptance_criteria").map_or(&[][..], Node::items);
     if nodes.is_empty() {
         return Err(Problem::at(root.line, "the Seed has no acceptance criteria", SMALLEST));
+    } else if let Some(extra) = nodes.get(MOST_CRITERIA) {
+        let cause = format!("a Seed may have at most {MOST_CRITERIA} criteria");
+        return Err(Problem::at(extra.line, cause, "Split the work into several Seeds."));
     }
     let criteria = nodes.iter().map(criterion).collect::<Result<Vec<_>, _>>()?;
     let mut ids = std::collections::HashSet::new();
@@ -257,9 +264,43 @@ fn metadata(node: &Node) -> Result<Metadata, Problem> {
     })
 }
 
+fn refuse_inner_slips(root: &Node) -> Result<(), Problem> {
+    let places: [(&[&str], &[&str]); 8] = [
+        (
+            &["ontology_schema", "fields"],
+            &["name", "type", "field_type", "description", "required"],
+        ),
+        (&["evaluation_principles"], &["name", "description", "weight"]),
+        (&["exit_conditions"], &["name", "description", "criteria", "evaluation_criteria"]),
+        (&["requester_answers"], &["question", "answer"]),
+        (&["repo_facts"], &["question", "answer", "evidence"]),
+        (&["metadata"], &["project_dir", "working_directory", "created_at"]),
+        (
+            &["brownfield_context"],
+            &[
+                "project_type",
+                "target_dir",
+                "context_references",
+                "existing_patterns",
+                "existing_dependencies",
+            ],
+        ),
+        (&["brownfield_context", "context_references"], &["path", "role", "summary"]),
+    ];
+    for (path, known) in places {
+        let items =
+            path.iter().try_fold(root, |node, key| node.get(key)).map_or(&[][..], Node::items);
+        for item in items.iter().filter(|item| matches!(item.value, Value::Map(_))) {
+            unknown_keys(item, &format!("`{}`", path.join(".")), known)?;
+        }
+    }
+    Ok(())
+}
+
 /// Keeps foreign keys, but refuses a slip for a known one: it would silently drop a requirement.
 fn unknown_keys(node: &Node, name: &str, known: &[&str]) -> Result<Kept, Problem> {
-    let mut kept = Kept::new();
+    let (mut kept, also_known) =
+        (Kept::new(), if known == SEED_KEYS { &KEPT_KEYS[..] } else { &[] });
     for entry in node.entries(name)?.iter().filter(|entry| !known.contains(&entry.key.as_str())) {
         let meant = match entry.key.as_str() {
             "criteria" | "acceptance" => Some("acceptance_criteria"),
@@ -267,9 +308,12 @@ fn unknown_keys(node: &Node, name: &str, known: &[&str]) -> Result<Kept, Problem
             "expected_output" => Some("output_assertion"),
             "artifacts" => Some("expected_artifacts"),
             "context" | "comment" => None,
-            key => text::nearest(key, known.iter().copied()),
+            key if KEPT_KEYS.contains(&key) => None,
+            key => text::nearest(key, known.iter().chain(also_known).copied()),
         };
-        if let Some(meant) = meant.filter(|meant| known.contains(meant)) {
+        if let Some(meant) =
+            meant.filter(|meant| known.contains(meant) || also_known.contains(meant))
+        {
             let cause = format!("`{}` is not a key of {name}", entry.key);
             return Err(Problem::at(entry.line, cause, format!("Did you mean `{meant}`?")));
         }

@@ -108,6 +108,7 @@ impl Engine {
 
     pub fn interview_id(&self, typed: &str) -> Result<String> {
         self.find(KIND, typed, "init list")
+            .or_else(|unknown| self.adopt_interview(typed)?.ok_or(unknown))
     }
 
     /// What has been said, even while another process has the interview.
@@ -130,7 +131,8 @@ impl Engine {
                 seed_path,
             })
         };
-        self.journal.sessions(KIND)?.into_iter().map(summary).collect()
+        let own = self.journal.sessions(KIND)?.into_iter().map(summary);
+        own.chain(self.original_interviews()?.into_iter().map(Ok)).collect()
     }
 
     fn request(&self, Brief { request, folder, product }: Brief<'_>) -> Result<Request> {

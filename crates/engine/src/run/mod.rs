@@ -9,7 +9,6 @@ mod dispute;
 mod hints;
 mod unit;
 
-use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
@@ -248,7 +247,7 @@ impl<'a> Run<'a> {
                 ouroboros_workspace::remove(&path)?;
             }
         }
-        std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&scratch)?;
+        ouroboros_workspace::platform::private_folder(&scratch)?;
         let site = Site {
             sandbox: engine.sandbox().clone(),
             env: settings.env.clone(),

@@ -5,7 +5,6 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use ouroboros_agents::Host;
@@ -18,6 +17,7 @@ use crate::edit::Part;
 use crate::target::{Artefact, Launcher, artefacts};
 
 const RECORD_FILE: &str = "installed.json";
+const FORMAT: u32 = 1;
 const LARGEST_FILE: u64 = 64 << 20;
 
 #[derive(Debug, Serialize)]
@@ -102,6 +102,11 @@ impl Record {
     }
 }
 
+#[derive(Deserialize)]
+struct Stored {
+    records: BTreeMap<PathBuf, Record>,
+}
+
 pub struct Installer {
     file: PathBuf,
     records: BTreeMap<PathBuf, Record>,
@@ -116,9 +121,9 @@ impl Installer {
             lock.lock().map(|()| lock)
         });
         let (lock, file) = (lock.transpose()?, state.join(RECORD_FILE));
-        let damaged = |error| io::Error::other(format!("{} is damaged: {error}", file.display()));
         let records = if file.exists() {
-            serde_json::from_slice(&fs_err::read(&file)?).map_err(damaged)?
+            let stored = text::stored::<Stored>(&fs_err::read(&file)?, FORMAT);
+            stored.map_err(|problem| io::Error::other(problem.in_file(file.display())))?.records
         } else {
             BTreeMap::new()
         };
@@ -287,7 +292,10 @@ impl Installer {
         if self.records.is_empty() {
             fs_err::remove_file(&self.file)
         } else {
-            replace(&self.file, &serde_json::to_string(&self.records)?)
+            replace(
+                &self.file,
+                &serde_json::json!({"format": FORMAT, "records": self.records}).to_string(),
+            )
         }
     }
 }
@@ -318,8 +326,7 @@ pub fn replace(path: &Path, content: &str) -> io::Result<()> {
     let path = real(path);
     fs_err::create_dir_all(path.parent().unwrap_or(&path))?;
     let _ = fs_err::remove_file(draft_of(&path));
-    let mut draft =
-        std::fs::File::options().write(true).create_new(true).mode(0o600).open(draft_of(&path))?;
+    let mut draft = ouroboros_workspace::platform::private_file(&draft_of(&path))?;
     draft.write_all(content.as_bytes())?;
     if let Ok(old) = path.metadata() {
         draft.set_permissions(old.permissions())?;

@@ -9,7 +9,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use crate::family::{Family, MARK};
+use crate::platform::{Family, MARK, is_disk_full};
 use crate::process::{End, Finished, Job, Running};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -118,11 +118,8 @@ impl Sandbox {
     ) -> io::Result<Finished> {
         let finished = self.spawn(job, policy)?.finish(job, on_line).await?;
         // What fails for want of space says nothing about the work, and must not be recorded.
-        let is_full = |folder: &Path| {
-            rustix::fs::statvfs(folder).is_ok_and(|disk| disk.f_bavail * disk.f_frsize < 1 << 20)
-        };
         if finished.end != End::Exited(0)
-            && policy.checkout.as_ref().is_some_and(|mount| is_full(&mount.source))
+            && policy.checkout.as_ref().is_some_and(|mount| is_disk_full(&mount.source))
         {
             return Err(io::Error::new(
                 io::ErrorKind::StorageFull,
@@ -154,7 +151,7 @@ impl Sandbox {
         let mut argv = wrapper.into_iter().chain(job.argv.iter().map(Into::into));
         let mut command =
             tokio::process::Command::new(argv.next().ok_or(io::ErrorKind::InvalidInput)?);
-        command.args(argv).env_clear().envs(&job.env).process_group(family.group());
+        family.invite(command.args(argv).env_clear().envs(&job.env));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         if !has_namespaces {
             let cwd = policy.cwd.as_ref().unwrap_or(&temp);
@@ -165,6 +162,7 @@ impl Sandbox {
             Mechanism::Landlock => landlock::spawn(&mut command, &policy, &temp)?,
             _ => command.spawn()?,
         };
+        family.admit(&child)?;
         Ok(Running { family, child, temp: holder, complaints: None })
     }
 }

@@ -1,0 +1,150 @@
+//! Replaces this program with the latest release. Nothing else ever looks for one.
+
+use std::io::Read;
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use ouroboros_core::document::Problem;
+use ouroboros_core::{regex, text};
+use semver::Version;
+use serde_json::json;
+
+use crate::args::{Overrides, UpdateArgs};
+use crate::config::{Config, environment};
+use crate::console::{Console, Exit, Page, UNSURE};
+
+const LARGEST: usize = 200_000_000;
+
+pub(super) async fn update(
+    UpdateArgs { check, .. }: UpdateArgs,
+    console: &Console,
+) -> Result<Exit> {
+    let (config, own) =
+        (Config::load(environment(), &Overrides::new())?, std::env::current_exe()?.canonicalize()?);
+    if let Some((manager, way)) = manager(&own).filter(|_| !check) {
+        let way_on = format!("Update it {way}, then run `ouroboros setup refresh`.");
+        bail!(Problem::new(format!("{manager} installed this copy"), way_on));
+    }
+    let url = config.text("update.url").or(option_env!("OUROBOROS_RELEASES")).ok_or_else(|| {
+        Problem::new(
+            "this copy does not know where releases are",
+            "Set `update.url` to the folder that has a release's files.",
+        )
+    })?;
+    if !regex!(r"^(?:https://|http://(?:127\.0\.0\.1|localhost)[:/])").is_match(url) {
+        bail!(Problem::new(format!("{url} is not an https address"), "Correct `update.url`."));
+    }
+    let (current, latest) =
+        (Version::parse(env!("CARGO_PKG_VERSION"))?, download(url, "VERSION").await?);
+    let latest = Version::parse(String::from_utf8_lossy(&latest).trim())
+        .with_context(|| format!("{url} has no release"))?;
+    let is_due = latest > current;
+    if is_due && !check {
+        install(url, &own, &latest).await?;
+        let refreshed = Command::new(&own).args(["setup", "refresh", "--yes"]).output()?;
+        // With no host installed there is nothing to refresh, which it calls bad input.
+        if refreshed.status.code() == Some(1) {
+            Page::default()
+                .styled(UNSURE, "Some host was not refreshed: run `ouroboros setup refresh`.")
+                .tell();
+        }
+    }
+    let value = json!({"current": current.to_string(), "latest": latest.to_string(), "available": is_due, "updated": is_due && !check});
+    console.show(&value, |page| {
+        page.line(match (is_due, check) {
+            (false, _) => format!("{current} is up to date."),
+            (true, true) => {
+                format!("{latest} is out, and this is {current}. Get it with `ouroboros update`.")
+            }
+            (true, false) => {
+                format!("Updated from {current} to {latest}. Restart any agent that is open.")
+            }
+        });
+    });
+    Ok(Exit::Done)
+}
+
+async fn install(url: &str, own: &Path, version: &Version) -> Result<()> {
+    let name = format!("ouroboros-{}-{}.tar.gz", std::env::consts::ARCH, std::env::consts::OS);
+    let (archive, sum) =
+        (download(url, &name).await?, download(url, &format!("{name}.sha256")).await?);
+    ensure!(
+        sum.starts_with(text::digest(&archive).as_bytes()),
+        "{name} does not have its checksum\nNothing was changed. Try again later."
+    );
+    let (mut archive, wanted) = (
+        tar::Archive::new(flate2::read::GzDecoder::new(&*archive)),
+        format!("ouroboros{}", std::env::consts::EXE_SUFFIX),
+    );
+    let entry = archive
+        .entries()?
+        .flatten()
+        .find(|entry| entry.path().is_ok_and(|path| path == Path::new(&wanted)));
+    let mut program = Vec::new();
+    entry
+        .with_context(|| format!("{name} holds no program"))?
+        .take(LARGEST as u64)
+        .read_to_end(&mut program)?;
+
+    let beside = tempfile::tempdir_in(own.parent().unwrap_or(own))
+        .with_context(|| format!("{} cannot be replaced by this user", own.display()))?;
+    let new = beside.path().join(wanted);
+    fs_err::write(&new, program)?;
+    fs_err::set_permissions(&new, own.metadata()?.permissions())?;
+    let said = Command::new(&new)
+        .arg("--version")
+        .output()
+        .map(|output| output.stdout)
+        .unwrap_or_default();
+    ensure!(
+        said.trim_ascii_end().ends_with(format!(" {version}").as_bytes()),
+        "the new program does not start on this machine\nNothing was changed."
+    );
+    Ok(self_replace::self_replace(new)?)
+}
+
+async fn download(url: &str, name: &str) -> Result<Vec<u8>> {
+    let address = format!("{}/{name}", url.trim_end_matches('/'));
+    let fetch = async {
+        let client = reqwest::Client::builder()
+            .https_only(url.starts_with("https:"))
+            .read_timeout(Duration::from_secs(30));
+        let mut response = client
+            .connect_timeout(Duration::from_secs(10))
+            .build()?
+            .get(&address)
+            .send()
+            .await?
+            .error_for_status()?;
+        let mut bytes = Vec::new();
+        while let Some(chunk) = response.chunk().await? {
+            bytes.extend(chunk);
+            ensure!(bytes.len() <= LARGEST, "it is larger than {LARGEST} bytes");
+        }
+        Ok(bytes)
+    };
+    fetch.await.map_err(|error: anyhow::Error| {
+        anyhow::anyhow!("{address} cannot be fetched: {}\nNothing was changed.", error.root_cause())
+    })
+}
+
+/// Whoever else keeps track of this file, and how to have them update it.
+fn manager(own: &Path) -> Option<(&'static str, &'static str)> {
+    let crates = own
+        .ancestors()
+        .nth(2)
+        .and_then(|root| fs_err::read_to_string(root.join(".crates.toml")).ok());
+    let is_under = |name: &str| own.iter().any(|part| part == name);
+    if is_under("Cellar") {
+        Some(("Homebrew", "with `brew upgrade ouroboros`"))
+    } else if crates.is_some_and(|crates| crates.contains("\"ouroboros-cli ")) {
+        Some(("Cargo", "with the same `cargo install`"))
+    } else {
+        let is_managed =
+            ["/usr/bin", "/nix/store", "/snap"].iter().any(|root| own.starts_with(root));
+        (is_managed || is_under("scoop") || is_under("WinGet"))
+            .then_some(("a package manager", "with that"))
+    }
+}

@@ -1,0 +1,153 @@
+//! Linux and macOS.
+
+use std::collections::HashMap;
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+
+use rustix::process::{Pid, Signal, getppid};
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::MARK;
+
+/// Waits for its input to close, which the kernel does when we end, however we end.
+const KEEPER: &str = r#"read _
+for file in $([ "$1" ] && grep -lsxzF "$1" /proc/[0-9]*/environ); do pid=${file#/proc/}; kill -9 "${pid%/*}"; done
+kill -9 0"#;
+
+/// A process and all that it starts. They end together, even if we are killed first.
+pub(crate) struct Family {
+    /// Leads the process group. It is there first, so there is no moment without it.
+    keeper: Child,
+}
+
+impl Family {
+    /// A `mark` is needed only where no process namespace holds the family together.
+    pub(crate) fn found(mark: Option<&str>) -> io::Result<Self> {
+        let mut keeper = Command::new("/bin/sh");
+        keeper.args([
+            "-c",
+            KEEPER,
+            "ouroboros-keeper",
+            &mark.map(|mark| format!("{MARK}={mark}")).unwrap_or_default(),
+        ]);
+        keeper.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
+        Ok(Self { keeper: keeper.spawn()? })
+    }
+
+    /// Before a process is started.
+    pub(crate) fn invite(&self, command: &mut tokio::process::Command) {
+        command.process_group(self.group());
+    }
+
+    /// After it has been.
+    #[expect(clippy::unused_self, clippy::unnecessary_wraps, reason = "only Windows has work here")]
+    pub(crate) fn admit(&self, _child: &tokio::process::Child) -> io::Result<()> {
+        Ok(())
+    }
+
+    fn group(&self) -> i32 {
+        Pid::from_child(&self.keeper).as_raw_nonzero().get()
+    }
+
+    /// How many processes are in the group or descend from it. Nothing is counted without `/proc`.
+    pub(crate) fn size(&self) -> usize {
+        let (mut children, mut members) = (HashMap::<i32, Vec<i32>>::new(), Vec::new());
+        for (pid, parent, group) in
+            std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(|e| lineage(&e))
+        {
+            if group == self.group() {
+                members.push(pid);
+            } else {
+                children.entry(parent).or_default().push(pid);
+            }
+        }
+        let mut size = 0;
+        while let Some(pid) = members.pop() {
+            size += 1;
+            members.extend(children.remove(&pid).unwrap_or_default());
+        }
+        size
+    }
+}
+
+/// A process's id, its parent's and its group's.
+fn lineage(process: &std::fs::DirEntry) -> Option<(i32, i32, i32)> {
+    let pid = process.file_name().to_str()?.parse().ok()?;
+    let status = std::fs::read_to_string(process.path().join("stat")).ok()?;
+    let mut fields = status.rsplit_once(") ")?.1.split(' ').skip(1).map(str::parse);
+    Some((pid, fields.next()?.ok()?, fields.next()?.ok()?))
+}
+
+impl Drop for Family {
+    fn drop(&mut self) {
+        let group = Pid::from_child(&self.keeper);
+        // A check that stopped its whole group must not have stopped the keeper for good.
+        let _ = rustix::process::kill_process(group, Signal::CONT);
+        let _ = self.keeper.wait();
+        // One that ran `kill 0` has ended the keeper early.
+        let _ = rustix::process::kill_process_group(group, Signal::KILL);
+    }
+}
+
+/// Keeps Ctrl-C from a process that must finish.
+pub(crate) fn shield(command: &mut Command) {
+    command.process_group(0);
+}
+
+pub(crate) fn is_disk_full(folder: &Path) -> bool {
+    rustix::fs::statvfs(folder).is_ok_and(|disk| disk.f_bavail * disk.f_frsize < 1 << 20)
+}
+
+/// For its owner alone, and so is any folder above it that is missing.
+pub fn private_folder(path: &Path) -> io::Result<()> {
+    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// A new file, for its owner alone.
+pub fn private_file(path: &Path) -> io::Result<std::fs::File> {
+    std::fs::File::options().write(true).create_new(true).mode(0o600).open(path)
+}
+
+/// From here on, closing the terminal does not end this process.
+pub fn leave_terminal() -> io::Result<()> {
+    Ok(rustix::process::setsid().map(drop)?)
+}
+
+/// Returns only if it fails. The new process is named `ouroboros`, whatever this one is.
+pub fn become_process(command: &mut Command) -> io::Error {
+    command.arg0("ouroboros").exec()
+}
+
+/// Ends when we are asked to stop.
+pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+/// Ends when the process that started us has.
+pub async fn orphaned() {
+    let parent = getppid();
+    #[cfg(target_os = "linux")]
+    if let Some(watch) = parent.and_then(|parent| {
+        rustix::process::pidfd_open(parent, rustix::process::PidfdFlags::empty()).ok()
+    }) {
+        use rustix::event::{PollFd, PollFlags, poll};
+        // Sleeps in the kernel until the parent has ended, so that an idle server never wakes.
+        let _ = tokio::task::spawn_blocking(move || {
+            poll(&mut [PollFd::new(&watch, PollFlags::IN)], None)
+        })
+        .await;
+    }
+    while getppid() == parent {
+        tokio::time::sleep(std::time::Duration::from_secs(5)).await;
+    }
+}
