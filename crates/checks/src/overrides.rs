@@ -1,6 +1,6 @@
 //! `.ouroboros/mechanical.toml`: a project's own word on how it is checked.
 
-use ouroboros_core::document::Problem;
+use ouroboros_core::document::{Problem, pasted};
 use ouroboros_core::mechanical::{Kind, Project, ProjectCheck};
 use ouroboros_core::text;
 use toml_edit::{Document, DocumentMut, Item, value};
@@ -29,7 +29,11 @@ fn read(source: &str, project: &mut Project) -> std::result::Result<(), Problem>
     };
     let document = Document::parse(source).map_err(|error| {
         let cause = format!("not valid TOML: {}", error.message().trim());
-        Problem::at(line(error.span()), cause, "Write each check like `test = \"make test\"`.")
+        Problem::at(
+            line(error.span()),
+            cause,
+            pasted(source).unwrap_or("Write each check like `test = \"make test\"`."),
+        )
     })?;
     for (key, item) in document.iter() {
         let at = line(document.key(key).and_then(toml_edit::Key::span));
@@ -103,6 +107,7 @@ mod tests {
         for (source, words) in [
             ("\ntests = 'x'", "Did you mean `test`"),
             ("\ntest = make", "not valid TOML"),
+            ("\ntest =\u{a0}'x'", "no-break spaces"),
             ("\ncoverage_threshold = 70", "from 0 to 1"),
             ("\n[mechanical]\ntest = 'x'", "no section"),
         ] {

@@ -10,6 +10,8 @@ use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
 
 use crate::text;
 
+const YAML_HINT: &str =
+    "Indent with spaces, and put text that holds `: ` or starts with a symbol in quotes.";
 const MAX_DEPTH: usize = 64;
 /// Aliases multiply, so the file's size alone does not bound the tree's.
 const MAX_EXPANDED_BYTES: usize = 16_000_000;
@@ -73,7 +75,7 @@ impl Node {
             let (event, span) = item.map_err(|error| {
                 let (line, cause) =
                     (error.marker().line(), format!("not valid YAML: {}", error.info()));
-                Problem::at(line, cause, remedy(source))
+                Problem::at(line, cause, pasted(source).unwrap_or(YAML_HINT))
             })?;
             builder.take(event, span.start.line())?;
         }
@@ -178,13 +180,13 @@ impl Node {
 }
 
 /// What pasting from a chat or a web page leaves behind is hard to see in the parser's words.
-fn remedy(source: &str) -> &'static str {
+pub fn pasted(source: &str) -> Option<&'static str> {
     if source.lines().any(|line| line.starts_with("```")) {
-        "Remove the Markdown fence (```) around the text."
-    } else if source.contains('\u{a0}') {
-        "The file holds no-break spaces (U+00A0). Replace them with plain ones."
+        Some("Remove the Markdown fence (```) around the text.")
     } else {
-        "Indent with spaces, and put text that holds `: ` or starts with a symbol in quotes."
+        source
+            .contains('\u{a0}')
+            .then_some("The file holds no-break spaces (U+00A0). Replace them with plain ones.")
     }
 }
 

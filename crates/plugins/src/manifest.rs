@@ -1,6 +1,6 @@
 //! `ouroboros.plugin.json`.
 
-use ouroboros_core::document::{Node, Problem};
+use ouroboros_core::document::{Node, Problem, pasted};
 use ouroboros_core::{regex, text};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -114,8 +114,13 @@ pub enum Policy {
 impl Manifest {
     pub(crate) fn parse(source: &str) -> Result<Self, Problem> {
         let mend = "Correct the manifest.";
-        let mut json: Value = serde_json::from_str(source)
-            .map_err(|error| Problem::at(error.line(), format!("not valid JSON: {error}"), mend))?;
+        let mut json: Value = serde_json::from_str(source).map_err(|error| {
+            Problem::at(
+                error.line(),
+                format!("not valid JSON: {error}"),
+                pasted(source).unwrap_or(mend),
+            )
+        })?;
         // Of a key that is given twice, a reviewer might read the other one.
         if let Some(twice) = Node::parse(source).err().filter(|p| p.cause.ends_with("twice")) {
             return Err(twice);

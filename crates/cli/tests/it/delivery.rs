@@ -151,3 +151,11 @@ fn the_router_goes_up_and_down_and_the_host_gets_its_models() {
     scratch.run(&["run", "seed.yaml", "--checks-only", "--model", "mine"]).exits(0);
     assert_eq!(server.told()[5..], ["opus", "opus", "opus", "opus", "sonnet", "mine"]);
 }
+
+#[test]
+fn a_file_that_only_shows_a_conflict_marker_is_no_conflict() {
+    let scratch = appending();
+    scratch.write("NOTES", "A conflict begins with\n<<<<<<< merged\n");
+    scratch.worker("{ grep '^[0-9]' list; echo $OUROBOROS_CRITERIA; } | sort -u >new; mv new list");
+    scratch.run_checks_only().exits(0).says("conflicts");
+}

@@ -89,3 +89,17 @@ fn a_journal_and_a_receipt_of_format_1_open_whole() {
     scratch.write("r.json", include_str!("../../testdata/receipt-1.json")).commit();
     scratch.run(&["verify", "--receipt", "r.json"]).exits(2).says("does not have commit");
 }
+
+#[test]
+fn a_journal_of_format_2_opens_whole() {
+    let scratch = Scratch::new();
+    scratch.write(scratch.state("journal.db"), "");
+    let journal = rusqlite::Connection::open(scratch.state("journal.db")).unwrap();
+    journal.execute_batch(include_str!("../../testdata/journal-2.sql")).unwrap();
+
+    let run = scratch.run(&["status", "executions", "--json"]).exits(0).json()[0].take();
+    assert_eq!((&run["generations"], &run["kept_generation"]), (&2.into(), &1.into()));
+    scratch.run(&["lineage", "show", run["session_id"].as_str().unwrap()]).says("(rewound)");
+    assert_eq!(scratch.run(&["auto", "--status", "--json"]).json()[0]["grade"], "A");
+    scratch.run(&["brownfield", "list"]).says("/home/user/project");
+}

@@ -124,3 +124,15 @@ fn a_verdict_that_rested_on_an_ignored_file_does_not_hold() {
         .exits(1)
         .says("criterion 1 was proved and is failed");
 }
+
+#[test]
+fn no_vote_is_held_on_a_change_that_has_no_criteria() {
+    let scratch = branch("echo b >>app");
+    let id = scratch.run(&["verify", "--base", "main", "--head", "topic", "--json"]).exits(0).id();
+    scratch
+        .worker("")
+        .run(&["evaluate", &id, "--consensus"])
+        .exits(2)
+        .says("no criteria to vote on");
+    scratch.run(&["report", &id]).exits(0).says("Merge it");
+}

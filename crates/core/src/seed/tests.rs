@@ -51,6 +51,22 @@ fn faults_name_their_line_and_cause() {
         ("goal: g\nacceptance_critera: [a]".into(), 2, "Did you mean `acceptance_criteria`"),
         (with_criterion("description: d\nverifyCommand: c"), 4, "Did you mean `verify_command`"),
         (with_criterion("a") + "\nverify_command: c", 4, "belongs to a criterion"),
+        (with_criterion("a") + "\nrequester_answer: []", 4, "Did you mean `requester_answers`"),
+        (
+            with_criterion("a") + "\nontology_schema: {fields: [{name: a, requierd: no}]}",
+            4,
+            "Did you mean `required`",
+        ),
+        (
+            with_criterion("a") + "\nbrownfield_context: {target-dir: x}",
+            4,
+            "Did you mean `target_dir`",
+        ),
+        (
+            format!("goal: g\nacceptance_criteria: [{}]", "a,".repeat(10_001)),
+            2,
+            "at most 10000 criteria",
+        ),
         (with_criterion("It prints: hello"), 3, "put in quotes"),
         (with_criterion("description: d\noutput_assertion: x"), 3, "no `verify_command`"),
         (with_criterion("description: d\nexpected_artifacts: [../x]"), 4, "outside the project"),

@@ -148,3 +148,18 @@ fn a_file_that_does_not_parse_is_left_alone() {
         assert_eq!(bench.text(), file);
     }
 }
+
+#[test]
+fn a_record_of_format_1_is_undone_and_a_newer_one_is_refused() {
+    let bench = Bench::new(Json, r#"{"servers": {"ouroboros": {"command": "ours"}}}"#);
+    let record = include_str!("../../../cli/testdata/installed-1.json");
+    let record = record.replace("/home/user/mcp.json", bench.path().to_str().unwrap());
+    let file = bench.folder.path().join(RECORD_FILE);
+    fs_err::write(&file, record.replace("\"format\": 1", "\"format\": 2")).unwrap();
+    let refusal = Installer::open(bench.folder.path(), false).err().unwrap();
+    assert!(refusal.to_string().contains("newer Ouroboros"), "{refusal}");
+
+    fs_err::write(&file, record).unwrap();
+    bench.remove();
+    assert!(bench.text().contains("theirs") && !bench.text().contains("\"ours\""));
+}
