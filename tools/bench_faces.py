@@ -56,15 +56,15 @@ def idle_share(pid: int) -> float:
     return (used() - before) / 5e9 * 100
 
 
-def multiply(box: Scratch, run: str) -> None:
-    """Copies a run under new ids until the journal has a million events."""
+def multiply(box: Scratch, run: str, events: int = 1_000_000) -> None:
+    """Adds this many events, by copying a run under new ids."""
     with closing(sqlite3.connect(box.home / ".ouroboros/journal.db")) as journal, journal:
         journal.execute(
             "CREATE TEMP TABLE own AS SELECT * FROM events WHERE instr(session, ?)", [run]
         )
         [[size]] = journal.execute("SELECT count(*) FROM own")
         copy = "SELECT NULL, replace(session, ?, ?), step, began, at, event FROM own"
-        for n in range(1_000_000 // size + 1):
+        for n in range(events, events + events // size + 1):
             journal.execute(f"INSERT INTO events {copy}", [run, f"orch_{n:012x}"])
 
 
@@ -171,9 +171,10 @@ def first_frame(box: Scratch, *arguments: str) -> float:
 def views(program: Path) -> None:
     with scratch(program) as box:
         run = sample_runs.approved(box)
+        multiply(box, run, 5_000)
         version, few = timed(call(box, box.program, "--version")), first_frame(box)
         multiply(box, run)
-        print(f"--version {version:.1f} ms; first frame {few:.1f} ms")
+        print(f"--version {version:.1f} ms; first frame {few:.1f} ms with 5,000 events")
         with tui(box) as (child, _):
             print(
                 f"a million events: {first_frame(box):.1f} ms, idle {idle_share(child.pid or 0):.2f}%"
@@ -188,8 +189,8 @@ def views(program: Path) -> None:
 
 
 def lineage(program: Path) -> None:
-    """Each generation meets one more criterion, and Reflect adds a field."""
-    fields = '{"ontology": [{"action": "add", "name": "f%s", "type": "text", "description": "d"}]}'
+    """Each generation meets one more criterion, and Reflect changes the ontology."""
+    fields = '{"ontology": [{"action": "modify", "name": "file", "type": "kind%s"}]}'
     agent = f"""
         prompt=$(cat); echo $OUROBOROS_ROLE ${{#prompt}} >/dev/udp/127.0.0.1/4100
         each() {{ sed -nE "s/^Criterion ([0-9]+):.*/$1/p" <<<"$prompt" | paste -sd,; }}
@@ -209,7 +210,8 @@ def lineage(program: Path) -> None:
         orchestrator = {"runtime_backend": "command", "command": ["bash", "-c", agent]}
         box.configure({"orchestrator": orchestrator, "execution": {"ac_retry_attempts": 0}})
         chained = [one | {"depends_on": [n] if n else []} for n, one in enumerate(criteria)]
-        box.write(box.project / "seed.yaml", {"goal": "Make files", "acceptance_criteria": chained})
+        seed = {"goal": "Make files", "ontology_schema": {"fields": [{"name": "file"}]}}
+        box.write(box.project / "seed.yaml", seed | {"acceptance_criteria": chained})
         box.sh(COMMIT)
         for generation in range(1, 31):
             made = box.run(

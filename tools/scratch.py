@@ -25,7 +25,7 @@ class Scratch:
         # Only named tools are on PATH, so that no agent of the developer's can be found.
         tools = root / "bin"
         tools.mkdir()
-        for name in ("cargo", "rustc", "rustdoc", "node", "npm", "bwrap"):
+        for name in ("cargo", "rustc", "rustdoc", "node", "npm", "jest", "vitest", "bwrap"):
             if found := shutil.which(name):
                 (tools / name).symlink_to(found)
         certificates = ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "PIP_CERT")

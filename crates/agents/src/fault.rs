@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use ouroboros_core::usage::Usage;
 use ouroboros_core::{regex, text};
+use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub enum Trouble {
     #[error("is not logged in, or its key was refused: {0}")]
     Unauthorized(String),
@@ -63,7 +64,7 @@ impl Trouble {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[error("{agent} {trouble}\n{way_on}")]
 pub struct Fault {
     pub agent: String,

@@ -72,7 +72,7 @@ pub struct Room<'a> {
     pub servers: &'a [mcp::Server],
 }
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Reply {
     pub text: String,
     pub usage: Usage,

@@ -277,11 +277,15 @@ impl Lab {
         {
             return Ok(None);
         }
-        let image = fs_err::read(screenshot)?;
-        let path = self.evidence.join(format!("{}.png", &text::digest(&image)[..16]));
+        self.keep_image(&fs_err::read(screenshot)?).map(Some)
+    }
+
+    /// Returns its path.
+    pub fn keep_image(&self, image: &[u8]) -> Result<String> {
+        let path = self.evidence.join(format!("{}.png", &text::digest(image)[..16]));
         fs_err::create_dir_all(&self.evidence)?;
         fs_err::write(&path, image)?;
-        Ok(Some(path.display().to_string()))
+        Ok(path.display().to_string())
     }
 }
 

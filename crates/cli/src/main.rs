@@ -36,9 +36,10 @@ fn main() -> ExitCode {
 /// A signal drops the command's future, and that ends every process it has started.
 async fn run(arguments: Arguments, console: &Console) -> anyhow::Result<Exit> {
     let stop = ouroboros_workspace::platform::stop_signal()?;
+    let drains = matches!(arguments.command, args::Command::Worker(_));
     tokio::select! {
         biased;
-        () = stop => Ok(console.interrupted()),
+        () = stop, if !drains => Ok(console.interrupted()),
         exit = Box::pin(commands::dispatch(arguments.command, console)) => exit,
     }
 }

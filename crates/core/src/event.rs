@@ -18,7 +18,7 @@ use crate::qa::{Review, Submission};
 use crate::routing::{Experience, Route};
 use crate::seed::{Finding, Seed};
 use crate::usage::Usage;
-use crate::verdict::{Evaluation, Verdict};
+use crate::verdict::{Confinement, Evaluation, Verdict};
 
 /// Each variant has a payload type of its own, so that a step can name its result by type.
 macro_rules! events {
@@ -85,6 +85,7 @@ events! {
     Rewound(Rewind),
     ErrandSet(Errand),
     ErrandDone(ErrandResult),
+    Staffed(Staffed),
     Stopped(Stop),
 }
 
@@ -201,6 +202,13 @@ pub struct Options {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Stint {
     pub limits: Limits,
+}
+
+/// A machine of a pool has done a task of this run.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Staffed {
+    pub worker: String,
+    pub confinement: Confinement,
 }
 
 /// An attempt that a pause interrupted. It goes on from these files.

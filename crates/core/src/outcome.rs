@@ -29,6 +29,9 @@ pub struct Outcome {
     /// What failed at first and passed on a second run.
     pub flaky: Vec<String>,
     pub screenshot: Option<String>,
+    /// The machine of a pool that ran it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worker: Option<String>,
 }
 
 /// The entry in [`Outcome::flaky`] for a check that names no tests.

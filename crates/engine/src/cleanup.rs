@@ -5,10 +5,11 @@ use std::time::Duration;
 use jiff::Timestamp;
 use ouroboros_core::event::{Applied, Base, Candidate, Start};
 use ouroboros_journal::History;
-use ouroboros_workspace::{Repository, remove};
+use ouroboros_workspace::{Remote, Repository, remove};
 use serde::Serialize;
 
 use crate::run::{KIND, branch};
+use crate::task::pool_refs;
 use crate::{Engine, Error, Result, State};
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -75,6 +76,18 @@ impl Engine {
             };
             if kept.is_none() {
                 let refs = [format!("refs/ouroboros/{id}/"), format!("refs/heads/{}", branch(id))];
+                let pooled = pool_refs(id);
+                let flagged = history
+                    .last::<Start>()
+                    .and_then(|start| start.options.overrides.get("--remote"));
+                if let Some(remote) = flagged
+                    .or(self.settings.remote.as_ref())
+                    .filter(|_| repository.has_refs(&pooled))
+                {
+                    take("refs on the remote", &|| {
+                        Ok(Remote(remote).delete_refs(&repository, &pooled)?)
+                    })?;
+                }
                 take("branch", &|| {
                     Ok(refs.iter().try_for_each(|name| repository.delete_refs(name))?)
                 })?;

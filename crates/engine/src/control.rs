@@ -12,7 +12,7 @@ use serde::Serialize;
 use crate::meter::Meter;
 use crate::run::drive;
 use crate::session::Session;
-use crate::{Engine, Error, Part, Report, Result, State};
+use crate::{Engine, Error, Report, Result, State};
 
 const POLL: Duration = Duration::from_millis(100);
 /// Workers are stopped at the time limit itself. This lets their files be saved before all else is.
@@ -46,7 +46,14 @@ impl Engine {
                 Meter::new(&session.id, spent, time + history.active_time(), limits).into();
             drop(history);
             session.note(Stint { limits })?;
-            self.attend(&session, session.evolve()).await?;
+            let work = async {
+                // Nothing is spent while a pool cannot take the work.
+                for (_, health) in self.pool_health().await? {
+                    health.map_err(Error::Paused)?;
+                }
+                session.evolve().await
+            };
+            self.attend(&session, work).await?;
         }
         let id = session.id.clone();
         drop(session);
@@ -54,30 +61,11 @@ impl Engine {
         self.report(&id)
     }
 
-    /// A limit that cannot be measured would be a promise that is not kept.
     pub(crate) fn vet_limits(&self, limits: &Limits, checks_only: bool) -> Result<()> {
         let cast = &self.settings.cast;
-        let parts = [Part::Worker, Part::CheckAuthor, Part::Planner, Part::Judge];
-        let agents = parts.into_iter().filter_map(|part| cast.agent(part).ok()).chain(&cast.seats);
-        for agent in agents.take(if checks_only { 1 } else { usize::MAX }) {
-            let unmeasured = [
-                (limits.cost_usd.is_some() && !agent.reports_cost(), "cost"),
-                (limits.tokens.is_some() && !agent.reports_tokens(), "tokens"),
-            ];
-            if let Some((_, what)) = unmeasured.into_iter().find(|(is, _)| *is) {
-                let other = if agent.reports_tokens() {
-                    "`--max-tokens` or `--max-time`"
-                } else {
-                    "`--max-time`"
-                };
-                let cause = format!(
-                    "{} does not report its {what}, so that limit could not be kept",
-                    agent.name()
-                );
-                return Err(Error::input(cause, format!("Use {other} instead.")));
-            }
-        }
-        Ok(())
+        let agents = self.parts(checks_only)?.iter().filter_map(|part| cast.agent(*part).ok());
+        let seats = cast.seats.iter().filter(|_| !checks_only);
+        agents.chain(seats).try_for_each(|agent| vet_meter(agent, limits))
     }
 
     /// Does `work` where it can be watched and cancelled, and records how it ended.
@@ -93,6 +81,11 @@ impl Engine {
             ended = Box::pin(work) => ended,
             stop = self.watch(session) => Err(stop),
         };
+        let is_stopped =
+            matches!(ended, Err(Error::Cancelled(_))) || session.meter.time_left().is_zero();
+        if is_stopped && let Ok(Some(pool)) = self.pool() {
+            pool.executor.abandon().await;
+        }
         let result = session.conclude(ended)?;
         session.note(Stop { cause: String::new(), kind: Stopping::Completed })?;
         Ok(result)
@@ -194,4 +187,18 @@ impl Engine {
         let steps = history.records.iter().filter(|record| record.step.is_some()).count();
         Ok(Replay { session_id: history.session, steps, verdict, divergence })
     }
+}
+
+/// A limit that cannot be measured would be a promise that is not kept.
+pub(crate) fn vet_meter(agent: &ouroboros_agents::Agent, limits: &Limits) -> Result<()> {
+    let unmeasured = [
+        (limits.cost_usd.is_some() && !agent.reports_cost(), "cost"),
+        (limits.tokens.is_some() && !agent.reports_tokens(), "tokens"),
+    ];
+    let Some((_, what)) = unmeasured.into_iter().find(|(is, _)| *is) else { return Ok(()) };
+    let other =
+        if agent.reports_tokens() { "`--max-tokens` or `--max-time`" } else { "`--max-time`" };
+    let cause =
+        format!("{} does not report its {what}, so that limit could not be kept", agent.name());
+    Err(Error::input(cause, format!("Use {other} instead.")))
 }

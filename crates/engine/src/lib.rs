@@ -30,6 +30,7 @@ mod session;
 mod settings;
 mod specs;
 mod status;
+mod task;
 mod trace;
 mod unstuck;
 mod verify;
@@ -69,6 +70,7 @@ pub use self::specs::import_spec;
 pub use self::status::{
     AttemptLine, CriterionLine, NewTest, ProjectReport, Report, Spend, StageLine, State, UnitLine,
 };
+pub use self::task::{Bay, Executor, OnActivity, Pool, Returned, TASK_VERSION, Task};
 pub use self::unstuck::{Advice, Impasse, Outlook};
 
 /// What a workflow is doing, for whoever is watching.

@@ -22,6 +22,10 @@ pub struct Settings {
     pub mechanisms: Vec<Mechanism>,
     pub allowances: Allowances,
     pub cast: Cast,
+    /// The pool's, even when this configuration runs nothing there.
+    pub remote: Option<String>,
+    /// Other machines for attempts and checks. A fault is a problem only once they are needed.
+    pub pool: Result<Option<crate::Pool>, Problem>,
     /// From the state folder, unless it is absolute.
     pub original_database: PathBuf,
     /// Files in here replace the agents of the same names.

@@ -1,14 +1,14 @@
 //! A run as its user sees it. No verify command, expected output or held-out case is in here.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use ouroboros_core::consensus::Consensus;
 use ouroboros_core::contract::Contract;
 use ouroboros_core::drift::Drift;
 use ouroboros_core::event::{
-    Applied, Attempt, Base, Candidate, Evaluated, Event, ModelReply, Payload, Start, Stint, Stop,
-    Stopping,
+    Applied, Attempt, Base, Candidate, Evaluated, Event, ModelReply, Payload, Staffed, Start,
+    Stint, Stop, Stopping,
 };
 use ouroboros_core::evidence::Evidence;
 use ouroboros_core::evolution::Aid;
@@ -72,6 +72,17 @@ fn phase(history: &History) -> &'static str {
     history.records.iter().rev().find_map(after).unwrap_or("Discover")
 }
 
+fn pool(history: &History) -> Option<String> {
+    let staff: BTreeSet<_> =
+        history.all::<Staffed>().map(|staffed| staffed.worker.as_str()).collect();
+    let names = text::some_of(&Vec::from_iter(staff));
+    (!names.is_empty()).then(|| {
+        format!(
+            "It ran on {names}. Ignored files, such as installed packages, did not travel there."
+        )
+    })
+}
+
 /// How the last stint ended, unless something has been asked of the run since.
 fn stop(history: &History) -> Option<&Stop> {
     let last = history.records.iter().rfind(|record| !matches!(record.event, Event::Applied(_)));
@@ -113,6 +124,8 @@ pub struct Report {
     pub removed_tests: Vec<String>,
     pub new_tests: Vec<NewTest>,
     pub confinement: Option<Confinement>,
+    /// What is different about a run in a pool.
+    pub pool: Option<String>,
     pub usage: Usage,
     pub spend: Spend,
     pub attempts: Vec<AttemptLine>,
@@ -142,6 +155,8 @@ pub struct CriterionLine {
     pub own_tests: bool,
     pub by_hand: Option<String>,
     pub screenshots: Vec<String>,
+    /// The machines of a pool that ran its checks on the candidate.
+    pub checked_on: BTreeSet<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -335,6 +350,7 @@ impl Engine {
                 own_tests: false,
                 by_hand: None,
                 screenshots: vec![],
+                checked_on: BTreeSet::new(),
             };
         let mut report = Report {
             session_id: id.into(),
@@ -366,6 +382,7 @@ impl Engine {
             removed_tests: vec![],
             new_tests: vec![],
             confinement: None,
+            pool: pool(whole),
             usage: whole.usage(),
             spend: Spend::of(whole),
             attempts: whole.records.iter().filter_map(AttemptLine::of).collect(),
@@ -411,6 +428,10 @@ impl Report {
                 reason: assessment.reason,
                 own_tests: assessment.own_tests,
                 by_hand,
+                checked_on: checks
+                    .iter()
+                    .filter_map(|seen| seen.trial.candidate.worker.clone())
+                    .collect(),
                 screenshots: checks
                     .into_iter()
                     .filter_map(|seen| seen.trial.candidate.screenshot)

@@ -154,6 +154,12 @@ impl Journal {
         Ok(count as usize)
     }
 
+    /// When a session's first event was recorded.
+    pub fn began(&self, session: &str) -> Result<Timestamp, Error> {
+        let sql = "SELECT at FROM events WHERE session = ? ORDER BY sequence LIMIT 1";
+        Ok(self.connection().query_row(sql, [session], |row| row.get::<_, String>(0))?.parse()?)
+    }
+
     /// The number of the last event of all.
     pub fn mark(&self) -> Result<i64, Error> {
         Ok(self.connection().query_row(

@@ -56,6 +56,22 @@ impl Git {
         self
     }
 
+    /// For a call that leaves the machine. It asks for no password, and is ended after `patience`.
+    pub(crate) async fn within(self, patience: std::time::Duration) -> Result<()> {
+        let mut command = tokio::process::Command::from(self.command);
+        command.env("GIT_TERMINAL_PROMPT", "0").stdin(Stdio::null()).kill_on_drop(true);
+        let message = match tokio::time::timeout(patience, command.output()).await {
+            Ok(Ok(output)) if output.status.success() => return Ok(()),
+            Ok(output) => String::from_utf8_lossy(&output.map_err(Error::NoGit)?.stderr)
+                .lines()
+                .next()
+                .unwrap_or_default()
+                .into(),
+            Err(_) => format!("no answer in {} s", patience.as_secs()),
+        };
+        Err(Error::Git { command: self.name.split(' ').next().unwrap_or_default().into(), message })
+    }
+
     pub(crate) fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.command.env(name, value);
         self

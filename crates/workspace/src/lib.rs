@@ -6,6 +6,7 @@ mod memo;
 mod merge;
 pub mod platform;
 mod process;
+mod remote;
 mod repository;
 mod sandbox;
 
@@ -14,6 +15,7 @@ use std::collections::BTreeMap;
 pub use self::checkout::{Checkout, Litter, copy_folder, remove};
 pub use self::merge::Merged;
 pub use self::process::{End, Finished, Job, Running};
+pub use self::remote::Remote;
 pub use self::repository::{Change, Edit, Entry, Files, Repository};
 pub use self::sandbox::{Mechanism, Mount, Policy, Sandbox};
 

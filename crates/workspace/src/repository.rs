@@ -101,6 +101,12 @@ impl Repository {
         &self.prefix
     }
 
+    /// The same repository, for a project in the folder `prefix` of it.
+    #[must_use]
+    pub fn within(self, prefix: &str) -> Self {
+        Self { prefix: prefix.into(), ..self }
+    }
+
     pub fn storage(&self) -> &Path {
         &self.storage
     }
@@ -161,6 +167,13 @@ impl Repository {
 
     pub fn set_ref(&self, name: &str, commit: &str) -> Result<()> {
         self.git("update-ref").args([name, commit]).run()
+    }
+
+    pub fn has_refs(&self, prefix: &str) -> bool {
+        self.git("for-each-ref --count=1")
+            .args([prefix])
+            .text()
+            .is_ok_and(|found| !found.is_empty())
     }
 
     pub fn delete_refs(&self, prefix: &str) -> Result<()> {

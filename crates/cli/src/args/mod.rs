@@ -36,6 +36,7 @@ const AFTER_HELP: &str = "Start with `ouroboros demo`, or with `ouroboros interv
     Exit status: 0 approved or done, 1 rejected or failed, 2 bad input, 3 unverified, 4 paused, 130 interrupted.";
 
 #[derive(Subcommand)]
+#[expect(clippy::large_enum_variant, reason = "there is one, once")]
 pub(crate) enum Command {
     /// Watch the whole loop on a small project, with a scripted model: no key, no network
     Demo {
@@ -223,6 +224,8 @@ pub(crate) enum Command {
     Mcp(McpCommand),
     /// Do what a line typed in a chat says, or exit with 78 if it is not ours
     Dispatch(DispatchArgs),
+    /// Take attempts and checks from a pool's queue
+    Worker(WorkerArgs),
     /// Install, trust and run plugins
     #[command(subcommand)]
     Plugin(PluginCommand),
@@ -252,6 +255,15 @@ pub(crate) struct AgentArgs {
     /// MCP servers whose tools workers get [default: `mcp_servers.yaml` in the state folder]
     #[arg(long, value_name = "FILE")]
     pub(crate) mcp_config: Option<PathBuf>,
+    /// Where attempts and checks run: local, or temporal
+    #[arg(long, value_name = "NAME", help_heading = "Pool")]
+    pub(crate) executor: Option<String>,
+    /// The git repository through which a pool's code travels
+    #[arg(long, value_name = "URL", help_heading = "Pool")]
+    pub(crate) remote: Option<String>,
+    /// The pool's task queue [default: ouroboros]
+    #[arg(long, value_name = "NAME", help_heading = "Pool")]
+    pub(crate) queue: Option<String>,
     #[arg(long, hide = true, overrides_with = "no_pin_models")]
     pub(crate) pin_models: bool,
     #[arg(long, hide = true)]
@@ -266,6 +278,9 @@ impl AgentArgs {
             ("--runtime", self.runtime.clone()),
             ("--llm-backend", self.llm_backend.clone()),
             ("--model", self.model.clone()),
+            ("--executor", self.executor.clone()),
+            ("--remote", self.remote.clone()),
+            ("--queue", self.queue.clone()),
             (
                 "--pin-models",
                 (self.pin_models || self.no_pin_models).then(|| self.pin_models.to_string()),

@@ -90,8 +90,8 @@ pub(crate) struct WorkArgs {
     #[arg(long)]
     pub(crate) apply: bool,
     /// How many units to work on at once
-    #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u8).range(1..))]
-    pub(crate) jobs: Option<u8>,
+    #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    pub(crate) jobs: Option<u16>,
     /// The same as `--jobs 1`
     #[arg(long, short, conflicts_with = "jobs")]
     pub(crate) sequential: bool,
@@ -175,4 +175,16 @@ pub(crate) struct QaArgs {
 
 fn fraction(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|number| (0.0..=1.0).contains(number)).ok_or("it must be from 0 to 1")
+}
+
+#[derive(Args)]
+pub(crate) struct WorkerArgs {
+    /// How many tasks to do at once
+    #[arg(long, value_name = "N", default_value_t = 2, value_parser = clap::value_parser!(u16).range(1..))]
+    pub(crate) slots: u16,
+    /// What verdicts call this machine [default: a new name]
+    #[arg(long)]
+    pub(crate) name: Option<String>,
+    #[command(flatten)]
+    pub(crate) agents: AgentArgs,
 }

@@ -42,9 +42,12 @@ pub(super) async fn doctor(markdown: bool, console: &Console) -> Result<Exit> {
     let checkups =
         futures::future::try_join_all(HOSTS.iter().map(|host| examine(&app, host))).await?;
     let sandbox = app.engine.confinement();
-    let is_healthy = checkups.iter().any(|one| one.found)
+    let pool = app.engine.pool_health().await?;
+    let pooled = pool.iter().map(|(name, health)| json!({"name": name, "ok": health.is_ok(), "detail": health.clone().unwrap_or_else(|fault| fault.to_string())}));
+    let is_healthy = (checkups.iter().any(|one| one.found) || !pool.is_empty())
+        && pool.iter().all(|(_, health)| health.is_ok())
         && checkups.iter().all(|one| !one.found || one.faults.is_empty());
-    console.show(&json!({"healthy": is_healthy, "hosts": checkups, "sandbox": sandbox}), |page| {
+    console.show(&json!({"healthy": is_healthy, "hosts": checkups, "sandbox": sandbox, "pool": pooled.collect::<Vec<_>>()}), |page| {
         for (Checkup { host, found, version, registration, skills, faults, .. }, row) in
             checkups.iter().zip(&HOSTS)
         {
@@ -61,6 +64,12 @@ pub(super) async fn doctor(markdown: bool, console: &Console) -> Result<Exit> {
             for Fault { cause, fix } in faults {
                 page.indented(21, PLAIN, cause).indented(21, DIM, fix);
             }
+        }
+        for (name, health) in &pool {
+            match health {
+                Ok(detail) => page.span(GOOD, "ok      ").line(format!("{name:12} {detail}")),
+                Err(fault) => page.span(BAD, "fault   ").line(format!("{name:12} {}", fault.cause)).indented(21, DIM, &fault.way_on),
+            };
         }
         match sandbox.not_enforced.as_slice() {
             [] => {

@@ -21,6 +21,7 @@ mod status;
 mod update;
 mod verify;
 mod view;
+mod worker;
 
 use anyhow::Result;
 use ouroboros_core::event::Acceptance;
@@ -95,7 +96,7 @@ pub(crate) async fn dispatch(command: Command, console: &Console) -> Result<Exit
         }
         Command::Apply { id, force } => run::apply(&id, force, console),
         Command::Contract { id } => status::contract(&id, console),
-        Command::Verify(verify) => verify::verify(verify, console).await,
+        Command::Verify(verify) => Box::pin(verify::verify(verify, console)).await,
         Command::Receipt { id, output } => verify::receipt(&id, output.as_deref(), console),
         Command::Qa(qa) => qa::qa(qa, console).await,
         Command::Status(status) => status::status(status, console),
@@ -108,6 +109,7 @@ pub(crate) async fn dispatch(command: Command, console: &Console) -> Result<Exit
         Command::Uninstall(arguments) => setup::uninstall(arguments, console).await,
         Command::Mcp(command) => mcp::mcp(command, console).await,
         Command::Dispatch(arguments) => relay(arguments, console),
+        Command::Worker(arguments) => worker::worker(arguments, console).await,
         Command::Plugin(command) => plugin::plugin(command, console).await,
         Command::Update(arguments) => update::update(arguments, console).await,
         Command::Completions { shell } => Ok(reference::completions(shell, console)),
@@ -180,6 +182,9 @@ impl App {
     fn introduce(&self, parts: &[(Part, &str)]) {
         let cast = self.config.cast();
         let named = parts.iter().filter_map(|(part, label)| {
+            if *part == Part::Worker && self.config.text("pool.executor") != Some("local") {
+                return Some(format!("{label}: each machine's own"));
+            }
             Some(format!("{label}: {}", cast.agent(*part).ok()?.name()))
         });
         let mut line = named.collect::<Vec<_>>().join(". ");

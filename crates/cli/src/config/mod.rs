@@ -19,7 +19,7 @@ use ouroboros_core::event::Options;
 use ouroboros_core::limits::Limits;
 use ouroboros_core::redact::{Redactor, is_secret_name};
 use ouroboros_core::text;
-use ouroboros_engine::Settings;
+use ouroboros_engine::{Pool, Settings};
 use ouroboros_workspace::{Env, Mechanism};
 use serde_json::Value;
 
@@ -111,6 +111,9 @@ impl Config {
             ("llm.backend", "--llm-backend"),
             ("models.default", "--model"),
             ("models.pin", "--pin-models"),
+            ("pool.executor", "--executor"),
+            ("pool.remote", "--remote"),
+            ("pool.queue", "--queue"),
             ("mcp.config", "--mcp-config"),
         ] {
             if let Some((key, typed)) = Key::named(name).zip(flags.get(flag)) {
@@ -262,6 +265,23 @@ impl Config {
         }
     }
 
+    pub(crate) fn remote(&self) -> Result<String, Problem> {
+        let missing = || {
+            Problem::new("a pool needs a git remote", "Give `--remote URL`, or set `pool.remote`.")
+        };
+        Ok(expand(&self.env, self.text("pool.remote").ok_or_else(missing)?).display().to_string())
+    }
+
+    fn pool(&self) -> Result<Option<Pool>, Problem> {
+        let pool = || {
+            Ok(Pool {
+                executor: ouroboros_pool::executor(self.text("pool.queue").unwrap_or_default())?,
+                remote: self.remote()?,
+            })
+        };
+        (self.text("pool.executor") == Some("temporal")).then(pool).transpose()
+    }
+
     /// Faulty MCP servers are left out: only a run needs them, and it asks for [`Self::servers`] first.
     pub(crate) fn settings(&self) -> std::io::Result<Settings> {
         let wanted = self.text("checks.sandbox");
@@ -287,6 +307,8 @@ impl Config {
                 browser: self.text("checks.browser").map(String::from),
             },
             cast: self.cast(),
+            pool: self.pool(),
+            remote: self.remote().ok(),
             original_database: self
                 .text("persistence.database_path")
                 .map(|path| expand(&self.env, path))

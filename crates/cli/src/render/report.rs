@@ -83,9 +83,14 @@ pub(crate) fn verdict(page: &mut Page, report: &Report) {
         };
         page.span(PLAIN, format!("{:>3}  ", criterion.number))
             .span(style, format!("{:11}", text::name(&criterion.evidence)));
-        let margin = page.margin(16);
+        let (margin, machines) =
+            (page.margin(16), criterion.checked_on.iter().flat_map(|name| [", on ", name]));
         page.flow(margin, PLAIN, text::headline(&criterion.description, 200));
-        page.span(PLAIN, " ".repeat(margin)).flow(margin, DIM, &criterion.reason);
+        page.span(PLAIN, " ".repeat(margin)).flow(
+            margin,
+            DIM,
+            criterion.reason.clone() + &machines.collect::<String>(),
+        );
         page.indented(margin, DIM, criterion.screenshots.join("\n"));
     }
     if report.verdict.is_some() {
@@ -157,6 +162,9 @@ fn stages(page: &mut Page, report: &Report) {
             [] => page.line(": files, secrets and network confined"),
             missing => page.styled(UNSURE, format!("; not enforced: {}", missing.join("; "))),
         };
+    }
+    if let Some(pool) = &report.pool {
+        page.span(PLAIN, "Pool     ").flow(9, PLAIN, pool);
     }
     for attempt in report.attempts.iter().filter(|_| report.verdict != Some(Verdict::Approved)) {
         if let Some(how) = &attempt.cut_short {

@@ -184,3 +184,14 @@ fn text_from_a_seed_gives_the_terminal_no_orders() {
         .never_says("[2J")
         .never_says("]0;");
 }
+
+#[test]
+#[cfg(not(feature = "temporal"))]
+fn a_build_without_temporal_says_how_to_get_it() {
+    let scratch = Scratch::new();
+    scratch.seed(&json!(["It works"])).worker("");
+    for line in [&["run", "seed.yaml", "--executor", "temporal"][..], &["worker"]] {
+        scratch.run(line).exits(2).says("--features temporal");
+    }
+    scratch.run(&["status", "executions"]).says("No runs yet");
+}

@@ -6,14 +6,14 @@ mod openspec;
 mod outline;
 mod speckit;
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use self::outline::{Block, Outline, Part};
 use crate::document::Problem;
-use crate::seed::Seed;
+use crate::seed::{MAX_BYTES, Seed};
 use crate::{regex, text};
 
 pub struct File {
@@ -71,7 +71,10 @@ impl Sheet<'_> {
 struct Harvest {
     goal: Vec<String>,
     criteria: Vec<Value>,
-    ids: HashSet<String>,
+    /// How often each was used.
+    ids: HashMap<String, usize>,
+    bytes: usize,
+    edge_cases: usize,
     constraints: Vec<String>,
     assumptions: Vec<String>,
     questions: Vec<String>,
@@ -143,8 +146,12 @@ fn left_out(sheet: &Sheet<'_>) -> Vec<LeftOut> {
 impl Harvest {
     /// `context` is the story that it belongs to.
     fn criterion(&mut self, id: &str, description: &str, context: &str) -> &mut Value {
-        let repeats = (2..).map(|n| format!("{id} ({n})"));
-        let id = std::iter::once(id.into()).chain(repeats).find(|id| self.ids.insert(id.clone()));
+        let count = self.ids.entry(id.into()).and_modify(|count| *count += 1).or_insert(1);
+        let id = if *count == 1 { id.into() } else { format!("{id} ({count})") };
+        // A story is repeated for each of its criteria. Past the limit the Seed is refused anyway.
+        let (description, context) =
+            if self.bytes > MAX_BYTES { ("…", "") } else { (description, context) };
+        self.bytes += description.len() + context.len();
         let mut criterion = json!({"id": id, "description": description});
         if !context.is_empty() {
             criterion["context"] = context.into();

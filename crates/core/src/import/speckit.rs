@@ -138,7 +138,7 @@ fn edge_case(item: &Block, harvest: &mut Harvest) {
     if item.text.ends_with(['?', '？']) {
         harvest.questions.push(item.take().into());
     } else {
-        let earlier = harvest.ids.iter().filter(|id| id.starts_with("EC")).count();
-        harvest.criterion(&format!("EC{}", earlier + 1), item.take(), "");
+        harvest.edge_cases += 1;
+        harvest.criterion(&format!("EC{}", harvest.edge_cases), item.take(), "");
     }
 }

@@ -159,3 +159,11 @@ fn other_markdown_is_no_specification() {
         );
     }
 }
+
+#[test]
+fn a_small_file_that_would_make_a_vast_seed_is_refused() {
+    let scenarios = "#### Scenario: b\n- **WHEN** c\n".repeat(10_000);
+    let text = format!("### Requirement: a\n{}\n{scenarios}", "It SHALL. ".repeat(20_000));
+    let problem = import(&[File { path: "spec.md".into(), text }]).unwrap_err();
+    assert!(problem.cause.contains("at most"), "{problem}");
+}

@@ -205,6 +205,7 @@ impl Seed {
             .iter()
             .flat_map(|criterion| [&criterion.verify_command, &criterion.output_assertion])
             .flatten()
+            .filter(|secret| text.contains(*secret))
             .filter(|secret| !criteria.iter().any(|c| c.description.contains(*secret)))
             .fold(text.to_owned(), |text, secret| hide_whole(&text, secret))
     }

@@ -91,8 +91,8 @@ impl Run<'_> {
             self.session.recall::<Evaluated>(&key)?.map(|recorded| recorded.evaluation.confinement);
         let evaluated = async {
             self.engine().phase("Evaluate");
-            let confinement = recorded.map_or_else(|| self.confinement(), Ok)?;
-            let mut evaluation = self.mechanical(candidate, &accepted, confinement).await?;
+            let mut evaluation = self.mechanical(candidate, &accepted).await?;
+            evaluation.confinement = recorded.map_or_else(|| self.confinement(), Ok)?;
             self.judge_and_vote(&mut evaluation, examination, amended).await?;
             Ok(Evaluated { verdict: evaluation.verdict(), evaluation })
         };
@@ -102,6 +102,12 @@ impl Run<'_> {
     fn confinement(&self) -> Result<Confinement> {
         let (engine, mut confinement) = (self.engine(), self.engine().confinement());
         let whole = engine.journal.family(&self.session.run)?;
+        // The weakest machine speaks for a pool.
+        let staff =
+            whole.all::<ouroboros_core::event::Staffed>().map(|staffed| &staffed.confinement);
+        let own = engine.pool()?.is_none().then_some(&confinement);
+        let weakest = staff.chain(own).max_by_key(|each| each.not_enforced.len());
+        confinement = weakest.unwrap_or(&confinement).clone();
         if whole.all::<Attempt>().any(|attempt| attempt.agent == Agent::CHAT) {
             confinement
                 .not_enforced
@@ -115,12 +121,7 @@ impl Run<'_> {
         Ok(confinement)
     }
 
-    async fn mechanical(
-        &self,
-        candidate: &Candidate,
-        accepted: &Acceptance,
-        confinement: Confinement,
-    ) -> Result<Evaluation> {
+    async fn mechanical(&self, candidate: &Candidate, accepted: &Acceptance) -> Result<Evaluation> {
         self.engine().say("Stage 1: running the checks on a clean checkout");
         let (contract, base) = (self.contract()?, self.base_files()?);
         let subject = Subject::new(
@@ -132,11 +133,10 @@ impl Run<'_> {
             &candidate.contributions,
         )?;
         let mechanical = subject.stage_one().await?;
-        let mut criteria = Vec::new();
-        for (number, _) in self.seed().criteria() {
-            let mut result = subject.criterion(number).await?;
-            reconsider(&mut result, candidate, &contract, accepted);
-            criteria.push(result);
+        let mut criteria =
+            subject.criteria(self.seed().criteria().map(|(number, _)| number)).await?;
+        for result in &mut criteria {
+            reconsider(result, candidate, &contract, accepted);
         }
         let guard_failed = criteria.iter().any(|c| c.assessment.gap == Some(Gap::TestsChanged))
             || mechanical.iter().any(|finding| finding.standing == Standing::TestsChanged);
@@ -163,7 +163,7 @@ impl Run<'_> {
             semantic: Stage::skipped("checks only"),
             drift: None,
             consensus: Stage::skipped("checks only"),
-            confinement,
+            confinement: Confinement::default(),
         })
     }
 

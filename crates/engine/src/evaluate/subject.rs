@@ -1,5 +1,6 @@
 //! One commit under test: which trees each check must be run on, and what it did there.
 
+use futures::{StreamExt, TryStreamExt};
 use ouroboros_checks::{Guard, Scope, Tree, detect};
 use ouroboros_core::contract::{Action, Check, Contract};
 use ouroboros_core::event::Contribution;
@@ -63,6 +64,14 @@ impl<'a> Subject<'a> {
         let guard = Guard::new(base, &tree, &scope)?;
         let (restored, rebased) = (guard.restored()?, guard.rebased()?);
         Ok(Self { run, base, tree, contract, contributions, scope, guard, restored, rebased })
+    }
+
+    pub(crate) async fn criteria(
+        &self,
+        numbers: impl Iterator<Item = usize>,
+    ) -> Result<Vec<CriterionResult>> {
+        let each = futures::stream::iter(numbers).map(|number| Box::pin(self.criterion(number)));
+        each.buffered(self.run.width()).try_collect().await
     }
 
     pub(crate) async fn criterion(&self, number: usize) -> Result<CriterionResult> {

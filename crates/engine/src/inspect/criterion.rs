@@ -89,7 +89,8 @@ fn sightings(trial: &Trial, shown: impl Fn(&str) -> String) -> Vec<Sighting> {
     let sighting = |(tree, outcome): (_, &Outcome)| Sighting {
         tree,
         status: outcome.status,
-        cause: outcome.cause.clone(),
+        cause: outcome.cause.clone()
+            + &outcome.worker.as_ref().map(|name| format!(" (on {name})")).unwrap_or_default(),
         output: shown(outcome.output.trim_end()),
     };
     trial.by_tree().map(sighting).collect()

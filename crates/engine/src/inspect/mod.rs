@@ -139,6 +139,7 @@ fn not_checked(report: &Report) -> Vec<String> {
         (!skipped.is_empty()).then(|| {
             format!("The project has no check that could be run for: {}.", skipped.join(", "))
         }),
+        report.pool.clone(),
         absent("The judge", report.semantic.as_ref()),
         absent("The consensus", report.consensus.as_ref()),
         resting("a judge's word", |c| c.evidence == Evidence::Judged),

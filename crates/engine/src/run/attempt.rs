@@ -1,6 +1,6 @@
 //! One attempt: a worker in a checkout of its own, on the tier that the router picks.
 
-use ouroboros_agents::{Agent, Fault, Room, Trouble};
+use ouroboros_agents::{Fault, Trouble};
 use ouroboros_core::event::{Attempt, Payload, Salvage};
 use ouroboros_core::routing::{Complexity, Experience, Route};
 use ouroboros_core::text;
@@ -10,7 +10,8 @@ use serde_json::json;
 use super::hints::Hint;
 use super::unit::Effort;
 use crate::folder::folder_key;
-use crate::{Part, Progress, Result, Worker};
+use crate::task::{Assignment, Done, Pick, Work, Worked};
+use crate::{Progress, Result, Worker};
 
 /// Every worker is told every answer, so a pasted document is cut to this.
 const LONGEST_ANSWER: usize = 2_000;
@@ -26,19 +27,21 @@ impl Effort<'_> {
         let run = self.delivery.run;
         let (session, engine, repository) = (run.session, run.engine(), run.repository());
         session.meter.afford()?;
-        let (agent, route) = self.choose(criteria)?;
+        let (pick, route) = self.choose(criteria)?;
+        let agent =
+            if engine.pool()?.is_some() { "the pool".into() } else { engine.worker(pick)?.name() };
         let tier = route.as_ref().map(|route| format!(", {route}"));
         let persona = self
             .aid
             .map(|aid| format!(", as the {}", text::name(&aid.persona)))
             .unwrap_or_default();
         let what = format!("attempt {} at {}{persona}", self.attempts, text::criteria(criteria));
-        self.say(format!("{what}, by {}{}", agent.name(), tier.unwrap_or_default()));
+        self.say(format!("{what}, by {agent}{}", tier.unwrap_or_default()));
 
         let worker = Worker {
             unit: self.unit.number,
             attempt: self.attempts,
-            agent: agent.name(),
+            agent,
             tier: route.as_ref().map(|route| route.tier),
             since: jiff::Timestamp::now(),
             activity: None,
@@ -52,14 +55,6 @@ impl Effort<'_> {
             hints,
             salvaged.is_some() && before != repository.tree(&self.commit)?,
         )?;
-        let desk = run.lab.desk(&before).await?;
-        let mut room = Room {
-            timeout: engine.settings.attempt_timeout.min(session.meter.time_left()),
-            silence: Some(engine.settings.silence),
-            tokens: session.meter.tokens_left(),
-            servers: &engine.settings.servers,
-            ..engine.room(desk.policy.clone(), desk.env.clone())?
-        };
         let numbers: Vec<_> = criteria.iter().map(usize::to_string).collect();
         let facts = [
             ("CRITERIA", numbers.join(",")),
@@ -68,14 +63,16 @@ impl Effort<'_> {
         ];
         let facts =
             facts.into_iter().chain(route.as_ref().map(|route| ("TIER", text::name(&route.tier))));
-        room.env.extend(facts.map(|(name, value)| (format!("OUROBOROS_{name}"), value)));
-        let mut on_activity = |activity: &str| {
-            let activity = text::headline(&engine.settings.redactor.redact(activity), 160);
-            engine.tell(Progress::Activity(self.unit.number, &activity));
+        let facts = facts.map(|(name, value)| (name.into(), value)).collect();
+        let (tokens, limits) = (session.meter.tokens_left(), session.meter.limits);
+        let work = Work::Attempt(Assignment { prompt, pick, facts, tokens, limits });
+        let timeout = engine.settings.attempt_timeout.min(session.meter.time_left());
+        let mut tell = |activity: &str| engine.tell(Progress::Activity(self.unit.number, activity));
+        let done = Box::pin(run.execute(&salvage_key, &before, work, timeout, &mut tell)).await?;
+        let Done::Worked(Worked { tree, agent, reply: worked }) = done else {
+            return Err(ouroboros_journal::Error::Mismatch(key.into()).into());
         };
-        let worked = agent.work(prompt, room, &mut on_activity).await;
 
-        let tree = desk.checkout.capture(&desk.lent)?;
         let commit = repository.commit(&tree, Some(&self.footing), &self.message())?;
         repository.set_ref(
             &format!(
@@ -85,9 +82,7 @@ impl Effort<'_> {
             &commit,
         )?;
         let (reply, usage) = match &worked {
-            Ok(reply) => {
-                (engine.settings.redactor.redact(&text::clip(&reply.text, 4_000)), reply.usage)
-            }
+            Ok(reply) => (reply.text.clone(), reply.usage),
             Err(fault) => (String::new(), *fault.usage),
         };
         let (unit, number) = (self.unit.number, self.attempts);
@@ -95,7 +90,7 @@ impl Effort<'_> {
             unit,
             criteria: criteria.into(),
             number,
-            agent: agent.name(),
+            agent,
             route,
             aid: self.aid,
             cut_short: None,
@@ -137,15 +132,14 @@ impl Effort<'_> {
         Ok((format!("{key}/salvage/{n}"), last))
     }
 
-    fn choose(&self, criteria: &[usize]) -> Result<(&Agent, Option<Route>)> {
+    fn choose(&self, criteria: &[usize]) -> Result<(Pick, Option<Route>)> {
         let run = self.delivery.run;
         let cast = &run.engine().settings.cast;
-        if let Some(understudy) =
-            cast.understudy.as_ref().filter(|_| self.attempts >= run.start.options.attempts.max(2))
-        {
-            return Ok((understudy, None));
+        if cast.understudy.is_some() && self.attempts >= run.start.options.attempts.max(2) {
+            return Ok((Pick::Understudy, None));
+        } else if cast.tiers.is_none() && run.engine().pool()?.is_none() {
+            return Ok((Pick::Usual, None));
         }
-        let Some(tiers) = &cast.tiers else { return Ok((cast.agent(Part::Worker)?, None)) };
         let descriptions =
             criteria.iter().map(|&number| run.seed().criterion(number).description.as_str());
         let text = descriptions
@@ -162,7 +156,7 @@ impl Effort<'_> {
             depth: self.depth,
         };
         let route = self.experience()?.route(complexity, &self.failed_tiers);
-        Ok((&tiers[route.tier as usize], Some(route)))
+        Ok((Pick::Tier(route.tier), Some(route)))
     }
 
     /// The project's own session in the journal, which outlives its runs.

@@ -219,10 +219,11 @@ impl<'a> Delivery<'a> {
         let (run, contract) = (self.run, self.contract().clone());
         let base = run.base_files()?;
         let subject = Subject::new(run, &base, commit, &contract, &[], contributions)?;
-        for number in criteria {
-            let result = subject.criterion(*number).await?;
-            if result.assessment.evidence == Evidence::Failed {
-                return Ok(Some((Some(*number), Hint::broke(run.seed(), &result))));
+        for some in criteria.chunks(run.width()) {
+            let results = subject.criteria(some.iter().copied()).await?;
+            if let Some(result) = results.iter().find(|r| r.assessment.evidence == Evidence::Failed)
+            {
+                return Ok(Some((Some(result.number), Hint::broke(run.seed(), result))));
             }
         }
         let findings = if stage_one { subject.stage_one().await? } else { vec![] };

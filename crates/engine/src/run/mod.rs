@@ -29,6 +29,7 @@ use ouroboros_workspace::Repository;
 use serde::Serialize;
 
 use crate::session::{Session, new_id};
+use crate::task::{Done, Sent, Work};
 use crate::{Engine, Error, Part, Result};
 
 pub(crate) const KIND: &str = "orch_";
@@ -62,6 +63,7 @@ pub(crate) struct Run<'a> {
     pub(crate) project: Project,
     pub(crate) heritage: Option<Heritage>,
     pub(crate) lab: Lab,
+    pub(crate) sent: Sent,
     /// Results of checks are shared within a round, and never between two.
     pub(crate) round: String,
     /// The checks in flight, so that two units do not run the same one.
@@ -91,16 +93,23 @@ impl Engine {
     pub(crate) fn vet_cast(&self, options: &Options) -> Result<()> {
         self.nest()?;
         self.vet_limits(&options.limits, options.checks_only)?;
-        let parts = [Part::Worker, Part::CheckAuthor, Part::Planner, Part::Judge];
-        for part in &parts[..if options.checks_only { 1 } else { parts.len() }] {
+        for part in self.parts(options.checks_only)? {
             self.settings.cast.agent(*part)?;
         }
         Ok(())
     }
 
+    /// Those that are played on this machine. A pool's workers bring their own agents.
+    pub(crate) fn parts(&self, checks_only: bool) -> Result<&'static [Part]> {
+        let parts = &[Part::Worker, Part::CheckAuthor, Part::Planner, Part::Judge];
+        Ok(&parts[usize::from(self.pool()?.is_some())..if checks_only { 1 } else { parts.len() }])
+    }
+
     pub(crate) fn begin_as(&self, id: &str, order: Order) -> Result<()> {
         self.vet_cast(&order.options)?;
-        let worker_vendor = self.settings.cast.agent(Part::Worker)?.vendor().map(String::from);
+        let worker =
+            self.parts(true)?.first().and_then(|part| self.settings.cast.agent(*part).ok());
+        let worker_vendor = worker.and_then(|worker| worker.vendor()).map(String::from);
         let folder = self.project_folder(&order.folder)?;
         let history = self.history_folder(&folder)?;
         let repository = Repository::open(&folder, history.as_deref(), &self.settings.state)?;
@@ -164,6 +173,23 @@ impl Engine {
         Ok(start.map(|start| start.options).unwrap_or_default())
     }
 
+    pub(crate) fn site(&self, repository: Repository, base: &str, scratch: PathBuf) -> Site {
+        let settings = &self.settings;
+        Site {
+            sandbox: self.sandbox().clone(),
+            env: settings.env.clone(),
+            redactor: settings.redactor.clone(),
+            allowances: settings.allowances.clone(),
+            own_program: settings.own_program.clone(),
+            scratch,
+            base: base.into(),
+            tag: None,
+            withheld: vec![],
+            hidden: vec![settings.state.clone()],
+            repository,
+        }
+    }
+
     pub(crate) fn repository(&self, start: &Start, base: &Base) -> Result<Repository> {
         if !start.folder.is_dir() {
             let cause = format!("the project's folder {} is gone", start.folder.display());
@@ -220,7 +246,7 @@ pub(crate) fn branch(id: &str) -> String {
 
 impl<'a> Run<'a> {
     pub(crate) fn open(session: &'a Session<'a>) -> Result<Self> {
-        let (engine, settings) = (session.engine, &session.engine.settings);
+        let engine = session.engine;
         let (start, base): (Start, Base) = (session.require("start")?, session.require("base")?);
         let repository = engine.repository(&start, &base)?;
         // A chat's agent must be able to edit its checkout, and should not be led into the state folder.
@@ -248,19 +274,10 @@ impl<'a> Run<'a> {
             }
         }
         ouroboros_workspace::platform::private_folder(&scratch)?;
-        let site = Site {
-            sandbox: engine.sandbox().clone(),
-            env: settings.env.clone(),
-            redactor: settings.redactor.clone(),
-            allowances: settings.allowances.clone(),
-            own_program: settings.own_program.clone(),
-            scratch,
-            base: base.commit.clone(),
-            tag: repository.nearest_tag(&base.commit),
-            withheld: base.withheld.clone(),
-            hidden: seed_places(&start).chain([settings.state.clone()]).collect(),
-            repository,
-        };
+        let mut site = engine.site(repository, &base.commit, scratch);
+        (site.tag, site.withheld) =
+            (site.repository.nearest_tag(&base.commit), base.withheld.clone());
+        site.hidden.splice(..0, seed_places(&start));
         let doubted =
             session.generation(1).recall::<ouroboros_core::event::Stop>(discover::DOUBT)?.is_some();
         Ok(Self {
@@ -270,6 +287,7 @@ impl<'a> Run<'a> {
             lab: Lab::new(site, engine.evidence_folder(&session.run))?,
             round: if doubted { "1b" } else { "1" }.into(),
             running: Mutex::default(),
+            sent: Sent::default(),
             session,
             start,
             base,
@@ -329,7 +347,18 @@ impl<'a> Run<'a> {
             if is_projects { Duration::from_secs(self.project.timeout_seconds) } else { own };
         let run = async {
             self.session.meter.afford_time()?;
-            Ok(Box::pin(self.lab.run(tree, action, timeout)).await?)
+            match Box::pin(self.execute(
+                &key,
+                tree,
+                Work::Check(action.clone()),
+                timeout,
+                &mut |_| {},
+            ))
+            .await?
+            {
+                Done::Checked(outcome) => Ok(outcome),
+                _ => Err(ouroboros_journal::Error::Mismatch(key.clone()).into()),
+            }
         };
         self.session.step(&key, run).await
     }

@@ -1,0 +1,143 @@
+//! The worker's side: it fetches a task's code, does the task, and pushes what it made.
+
+use std::sync::Arc;
+
+use futures::lock::Mutex;
+use ouroboros_checks::Lab;
+use ouroboros_core::outcome::Outcome;
+use ouroboros_workspace::{Remote, Repository, platform, remove};
+use tempfile::TempDir;
+
+use super::dispatch::{fetch, unreachable};
+use super::{Done, OnActivity, Returned, Task, pool_ref};
+use crate::{Engine, Error, Result};
+
+const KEPT_RUNS: usize = 4;
+/// A larger outcome travels through the remote.
+const LARGEST_OUTCOME: usize = 256_000;
+
+/// One machine of a pool. It writes nothing to any journal.
+pub struct Bay {
+    engine: Engine,
+    pub name: String,
+    remote: String,
+    /// The most recently used last.
+    berths: Mutex<Vec<(String, Arc<Berth>)>>,
+}
+
+/// One run's repository and checkouts.
+struct Berth {
+    lab: Lab,
+    /// Two fetches at once could each see the other's objects half written.
+    fetching: Mutex<()>,
+    folder: TempDir,
+    /// Empty. It is where the project seems to be.
+    _root: TempDir,
+}
+
+impl Drop for Berth {
+    fn drop(&mut self) {
+        let _ = remove(self.folder.path());
+    }
+}
+
+impl Bay {
+    /// Checks that the remote answers, and that there is an agent.
+    pub async fn open(engine: Engine, name: String, remote: String) -> Result<Self> {
+        engine.worker(super::Pick::Usual)?;
+        Remote(&remote).reach(&engine.settings.state).await.map_err(|error| unreachable(&error))?;
+        Ok(Self { engine, name, remote, berths: Mutex::default() })
+    }
+
+    pub async fn serve(&self, task: Task, on_activity: OnActivity<'_>) -> Result<Returned> {
+        let berth = self.berth(&task).await?;
+        let (repository, run) = (&berth.lab.site().repository, &task.run);
+        let tree = {
+            let _turn = berth.fetching.lock().await;
+            fetch(&self.remote, repository, run, &task.commit).await?
+        };
+        let push = async |tree: &str| {
+            let commit = repository.commit(tree, Some(&task.commit), &task.id)?;
+            let pushed =
+                Remote(&self.remote).push(repository, &commit, &pool_ref(run, &commit)).await;
+            pushed.map(|()| commit).map_err(|error| Error::Paused(unreachable(&error)))
+        };
+        let done = match self
+            .engine
+            .perform(&berth.lab, &tree, task.work, task.timeout, on_activity)
+            .await?
+        {
+            Done::Worked(worked) => {
+                Done::Worked(super::Worked { tree: push(&worked.tree).await?, ..worked })
+            }
+            Done::Checked(outcome) => match parcel(repository, &outcome)? {
+                Some(tree) => Done::Parcel(push(&tree).await?),
+                None => Done::Checked(outcome),
+            },
+            parcel @ Done::Parcel(_) => parcel,
+        };
+        Ok(Returned {
+            worker: self.name.clone(),
+            confinement: self.engine.confinement(),
+            lost: 0,
+            done,
+        })
+    }
+
+    async fn berth(&self, task: &Task) -> Result<Arc<Berth>> {
+        let mut berths = self.berths.lock().await;
+        let berth = match berths.iter().position(|(base, _)| *base == task.base) {
+            Some(at) => berths.remove(at).1,
+            None => Arc::new(self.furnish(task).await?),
+        };
+        berths.push((task.base.clone(), berth.clone()));
+        if berths.len() > KEPT_RUNS {
+            berths.remove(0);
+        }
+        Ok(berth)
+    }
+
+    async fn furnish(&self, task: &Task) -> Result<Berth> {
+        let (state, work) = (&self.engine.settings.state, self.engine.work_folder("pool"));
+        platform::private_folder(&work)?;
+        let (folder, root) =
+            (tempfile::tempdir_in(work)?, tempfile::Builder::new().prefix("ouroboros-").tempdir()?);
+        let repository = Repository::open(
+            &root.path().canonicalize()?,
+            Some(&folder.path().join("git")),
+            state,
+        )?;
+        fetch(&self.remote, &repository, &task.run, &task.base).await?;
+        let scratch = folder.path().join("checkouts");
+        platform::private_folder(&scratch)?;
+        let mut site = self.engine.site(repository.within(&task.prefix), &task.base, scratch);
+        site.tag.clone_from(&task.tag);
+        // Whoever has these can read other tasks, and their checks.
+        site.env.retain(|name, _| !name.starts_with("TEMPORAL_"));
+        let settings =
+            site.env.get("HOME").map(|home| std::path::Path::new(home).join(".config/temporalio"));
+        site.hidden.extend(settings.into_iter().chain([self.remote.clone().into()]));
+        Ok(Berth {
+            lab: Lab::new(site, folder.path().join("evidence"))?,
+            fetching: Mutex::default(),
+            folder,
+            _root: root,
+        })
+    }
+}
+
+/// A tree that holds the outcome, unless it can be sent as it is.
+fn parcel(repository: &Repository, outcome: &Outcome) -> Result<Option<String>> {
+    let json = serde_json::json!(Outcome { screenshot: None, ..outcome.clone() }).to_string();
+    if json.len() <= LARGEST_OUTCOME && outcome.screenshot.is_none() {
+        return Ok(None);
+    }
+    let mut edits = vec![("outcome.json".into(), Some(repository.write("100644", json)?))];
+    if let Some(path) = &outcome.screenshot {
+        edits.push((
+            "screenshot.png".into(),
+            Some(repository.write("100644", fs_err::read(path)?)?),
+        ));
+    }
+    Ok(Some(repository.edit(&repository.empty_tree()?, &edits)?))
+}

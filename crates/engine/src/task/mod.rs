@@ -1,0 +1,185 @@
+//! An attempt or a check, as data, and the one function that does either on any machine.
+
+mod bay;
+mod dispatch;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::LocalBoxFuture;
+use ouroboros_agents::{Agent, Fault, Reply, Room};
+use ouroboros_checks::Lab;
+use ouroboros_core::contract::Action;
+use ouroboros_core::document::Problem;
+use ouroboros_core::limits::Limits;
+use ouroboros_core::outcome::Outcome;
+use ouroboros_core::routing::Tier;
+use ouroboros_core::text;
+use ouroboros_core::verdict::Confinement;
+use serde::{Deserialize, Serialize};
+
+pub use self::bay::Bay;
+pub(crate) use self::dispatch::Sent;
+use crate::{Engine, Part, Result};
+
+/// A coordinator and a worker must have the same.
+pub const TASK_VERSION: u32 = 1;
+
+pub type OnActivity<'a> = &'a mut (dyn FnMut(&str) + Send);
+
+/// Has tasks done on other machines. Without one, the engine does them itself.
+pub trait Executor: Send + Sync {
+    /// Says which workers there are, or why there are none.
+    fn roll_call(&self) -> LocalBoxFuture<'_, Result<Vec<String>, Problem>>;
+
+    /// Asked again for the same id, it waits for the task that is in flight, or gives its result.
+    fn execute<'a>(
+        &'a self,
+        task: &'a Task,
+        on_activity: OnActivity<'a>,
+    ) -> LocalBoxFuture<'a, Result<Returned, Problem>>;
+
+    /// Stops the tasks that nobody is waiting for any longer.
+    fn abandon(&self) -> LocalBoxFuture<'_, ()>;
+}
+
+#[derive(Clone)]
+pub struct Pool {
+    /// The git repository through which code travels.
+    pub remote: String,
+    pub executor: Arc<dyn Executor>,
+}
+
+/// It holds no path and no key of the coordinator's.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Task {
+    pub version: u32,
+    pub id: String,
+    run: String,
+    /// Commits on the remote, with no history and no Seed.
+    base: String,
+    commit: String,
+    /// The project's folder in them.
+    prefix: String,
+    tag: Option<String>,
+    timeout: Duration,
+    work: Work,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Work {
+    Check(Action),
+    Attempt(Assignment),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Assignment {
+    pub(crate) prompt: String,
+    pub(crate) pick: Pick,
+    /// The agent's variables, without their `OUROBOROS_`.
+    pub(crate) facts: Vec<(String, String)>,
+    pub(crate) tokens: Option<u64>,
+    /// The run's, which the agent must be able to measure.
+    pub(crate) limits: Limits,
+}
+
+/// Which of a machine's agents is to work.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Pick {
+    Usual,
+    Tier(Tier),
+    Understudy,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Worked {
+    /// The files as the agent left them. On the way back from a worker, a commit of them.
+    pub(crate) tree: String,
+    pub(crate) agent: String,
+    pub(crate) reply: Result<Reply, Fault>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Done {
+    Checked(Outcome),
+    Worked(Worked),
+    /// A commit that holds an outcome which is too large to be sent, or has a screenshot.
+    Parcel(String),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Returned {
+    worker: String,
+    confinement: Confinement,
+    /// How many workers were lost in the middle of it.
+    pub lost: u32,
+    done: Done,
+}
+
+impl Task {
+    /// Its own time, and more for fetching code and installing packages.
+    pub fn patience(&self) -> Duration {
+        self.timeout + Duration::from_hours(1)
+    }
+}
+
+impl Engine {
+    pub(crate) async fn perform(
+        &self,
+        lab: &Lab,
+        tree: &str,
+        work: Work,
+        timeout: Duration,
+        on_activity: OnActivity<'_>,
+    ) -> Result<Done> {
+        let Assignment { prompt, pick, facts, tokens, limits } = match work {
+            Work::Check(action) => {
+                return Ok(Done::Checked(Box::pin(lab.run(tree, &action, timeout)).await?));
+            }
+            Work::Attempt(assignment) => assignment,
+        };
+        let (agent, redactor) = (self.worker(pick)?, &self.settings.redactor);
+        crate::control::vet_meter(agent, &limits)?;
+        let desk = lab.desk(tree).await?;
+        let mut room = Room {
+            timeout,
+            silence: Some(self.settings.silence),
+            tokens,
+            servers: &self.settings.servers,
+            ..self.room(desk.policy.clone(), desk.env.clone())?
+        };
+        room.env
+            .extend(facts.into_iter().map(|(name, value)| (format!("OUROBOROS_{name}"), value)));
+        let mut tell =
+            |activity: &str| on_activity(&text::headline(&redactor.redact(activity), 160));
+        let reply = Box::pin(agent.work(prompt, room, &mut tell)).await;
+        let reply = reply
+            .map(|reply| Reply { text: redactor.redact(&text::clip(&reply.text, 4_000)), ..reply });
+        Ok(Done::Worked(Worked {
+            tree: desk.checkout.capture(&desk.lent)?,
+            agent: agent.name(),
+            reply,
+        }))
+    }
+
+    pub(crate) fn worker(&self, pick: Pick) -> Result<&Agent> {
+        let cast = &self.settings.cast;
+        match (pick, &cast.tiers, &cast.understudy) {
+            (Pick::Tier(tier), Some(tiers), _) => Ok(&tiers[tier as usize]),
+            (Pick::Understudy, _, Some(understudy)) => Ok(understudy),
+            _ => Ok(cast.agent(Part::Worker)?),
+        }
+    }
+}
+
+/// Where the commit of a run's task is, on the remote and in each repository.
+fn pool_ref(run: &str, commit: &str) -> String {
+    format!("{}{commit}", pool_refs(run))
+}
+
+pub(crate) fn pool_refs(run: &str) -> String {
+    format!("refs/ouroboros/{run}/pool/")
+}

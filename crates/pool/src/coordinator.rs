@@ -1,0 +1,235 @@
+//! Starts a workflow for each task, under the task's id, and waits for it.
+
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use futures::future::{LocalBoxFuture, join_all};
+use ouroboros_core::document::Problem;
+use ouroboros_engine::{Executor, OnActivity, Returned, TASK_VERSION, Task};
+use temporalio_client::errors::{WorkflowGetResultError, WorkflowStartError};
+use temporalio_client::tonic::IntoRequest;
+use temporalio_client::{
+    Client, NamespacedClient, WorkflowDescribeOptions, WorkflowGetResultOptions,
+    WorkflowIdReusePolicy, WorkflowStartOptions, WorkflowTerminateOptions,
+};
+use temporalio_common::protos::temporal::api::taskqueue::v1::TaskQueue;
+use temporalio_common::protos::temporal::api::workflowservice::v1::DescribeTaskQueueRequest;
+use tokio::sync::OnceCell;
+use tokio::time::{sleep, timeout};
+
+use crate::server::{connect, unreachable};
+use crate::workflow::{OuroborosRollCall, OuroborosTask};
+
+const LOOK: Duration = Duration::from_secs(2);
+/// How long a worker has to answer the roll call, and how long that answer holds.
+const ROLL_CALL: Duration = Duration::from_secs(6);
+/// A server that restarts is back within this.
+const OUTAGE: Duration = Duration::from_secs(15);
+
+struct Temporal {
+    queue: String,
+    client: OnceCell<Client>,
+    in_flight: Mutex<HashSet<String>>,
+    last_call: tokio::sync::Mutex<Option<(Instant, Result<(), Problem>)>>,
+}
+
+/// It connects when it is first used.
+pub fn executor(queue: &str) -> Result<Arc<dyn Executor>, Problem> {
+    let (client, in_flight, last_call) = Default::default();
+    Ok(Arc::new(Temporal { queue: queue.into(), client, in_flight, last_call }))
+}
+
+impl Executor for Temporal {
+    fn roll_call(&self) -> LocalBoxFuture<'_, Result<Vec<String>, Problem>> {
+        Box::pin(async {
+            self.call_roll().await?;
+            let client = self.client().await?;
+            let task_queue = Some(TaskQueue { name: self.queue.clone(), ..TaskQueue::default() });
+            let request = DescribeTaskQueueRequest {
+                namespace: client.namespace(),
+                task_queue,
+                ..Default::default()
+            };
+            let described = client
+                .connection()
+                .workflow_service()
+                .describe_task_queue(request.into_request())
+                .await;
+            let mut names: Vec<_> = described
+                .map_err(unreachable)?
+                .into_inner()
+                .pollers
+                .into_iter()
+                .map(|p| p.identity)
+                .collect();
+            names.sort();
+            Ok(names)
+        })
+    }
+
+    fn execute<'a>(
+        &'a self,
+        task: &'a Task,
+        on_activity: OnActivity<'a>,
+    ) -> LocalBoxFuture<'a, Result<Returned, Problem>> {
+        Box::pin(async move {
+            self.in_flight().insert(task.id.clone());
+            let returned = tokio::select! {
+                returned = self.result(task) => returned?,
+                fault = self.follow(&task.id, on_activity) => return Err(fault),
+            };
+            self.in_flight().remove(&task.id);
+            serde_json::from_str(&returned).map_err(|error| {
+                Problem::new(format!("a worker's result cannot be read: {error}"), SAME_VERSION)
+            })
+        })
+    }
+
+    fn abandon(&self) -> LocalBoxFuture<'_, ()> {
+        let ids = std::mem::take(&mut *self.in_flight());
+        Box::pin(async move {
+            let Some(client) = self.client.get() else { return };
+            let end = async |id| {
+                client
+                    .get_workflow_handle::<OuroborosTask>(id)
+                    .terminate(WorkflowTerminateOptions::default())
+                    .await
+            };
+            let _ = timeout(ROLL_CALL, join_all(ids.into_iter().map(end))).await;
+        })
+    }
+}
+
+const SAME_VERSION: &str = "Run the same version of Ouroboros on every machine.";
+
+impl Temporal {
+    async fn client(&self) -> Result<&Client, Problem> {
+        self.client.get_or_try_init(|| connect("coordinator")).await
+    }
+
+    fn in_flight(&self) -> MutexGuard<'_, HashSet<String>> {
+        self.in_flight.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Waits through any outage. [`Self::follow`] decides when one has lasted too long.
+    async fn result(&self, task: &Task) -> Result<String, Problem> {
+        let (client, order) = (
+            self.client().await?,
+            (serde_json::json!(task).to_string(), task.patience().as_secs()),
+        );
+        loop {
+            // A task that has ended well is never run again. One that was refused or stopped is.
+            let options = WorkflowStartOptions::new(&self.queue, &task.id)
+                .id_reuse_policy(WorkflowIdReusePolicy::AllowDuplicateFailedOnly);
+            match client.start_workflow(OuroborosTask::run, order.clone(), options.build()).await {
+                Ok(_) | Err(WorkflowStartError::AlreadyStarted { .. }) => break,
+                Err(WorkflowStartError::Rpc(status))
+                    if status.code() != temporalio_client::tonic::Code::InvalidArgument =>
+                {
+                    sleep(LOOK).await;
+                }
+                Err(error) => return Err(unreachable(error)),
+            }
+        }
+        loop {
+            match client
+                .get_workflow_handle::<OuroborosTask>(&task.id)
+                .get_result(WorkflowGetResultOptions::default())
+                .await
+            {
+                Err(WorkflowGetResultError::Rpc(_)) => sleep(LOOK).await,
+                ended => return ended.map_err(|error| refused(&error)),
+            }
+        }
+    }
+
+    /// Passes heartbeats on, and ends only if the server or every worker is gone.
+    async fn follow(&self, id: &str, on_activity: OnActivity<'_>) -> Problem {
+        let (mut reached, mut heard) = (Instant::now(), String::new());
+        loop {
+            sleep(LOOK).await;
+            let Some(client) = self.client.get() else { continue };
+            let handle = client.get_workflow_handle::<OuroborosTask>(id);
+            let Ok(Ok(described)) =
+                timeout(ROLL_CALL, handle.describe(WorkflowDescribeOptions::default())).await
+            else {
+                if reached.elapsed() > OUTAGE {
+                    return unreachable(format!(
+                        "it has not answered for {} s",
+                        reached.elapsed().as_secs()
+                    ));
+                }
+                continue;
+            };
+            let was_out = std::mem::replace(&mut reached, Instant::now()).elapsed() > LOOK * 2;
+            let pending = described.raw().pending_activities.first();
+            let beat =
+                pending.and_then(|pending| pending.heartbeat_details.as_ref()?.payloads.first());
+            if let Some(activity) = beat
+                .and_then(|beat| serde_json::from_slice::<String>(&beat.data).ok())
+                .filter(|new| *new != heard)
+            {
+                on_activity(&activity);
+                heard = activity;
+            }
+            let is_in_hand = pending.is_some_and(|pending| pending.last_started_time.is_some());
+            // After an outage, workers need a moment to come back.
+            if !is_in_hand
+                && !was_out
+                && let Err(fault) = self.recent_roll_call().await
+            {
+                return fault;
+            }
+        }
+    }
+
+    /// One call serves every task that is waiting. Only the second silence in a row counts.
+    async fn recent_roll_call(&self) -> Result<(), Problem> {
+        let mut last = self.last_call.lock().await;
+        if let Some((_, answer)) = last.as_ref().filter(|(at, _)| at.elapsed() < ROLL_CALL) {
+            return answer.clone();
+        }
+        let answer = match self.call_roll().await {
+            Err(_) => self.call_roll().await,
+            answer => answer,
+        };
+        last.insert((Instant::now(), answer)).1.clone()
+    }
+
+    async fn call_roll(&self) -> Result<(), Problem> {
+        let (client, queue) = (self.client().await?, &self.queue);
+        let options =
+            WorkflowStartOptions::new(queue, format!("roll-call-{}", uuid::Uuid::new_v4()))
+                .execution_timeout(ROLL_CALL * 2);
+        let started =
+            timeout(ROLL_CALL, client.start_workflow(OuroborosRollCall::run, (), options.build()))
+                .await;
+        let handle =
+            started.map_err(|_| unreachable("it does not answer"))?.map_err(unreachable)?;
+        match timeout(ROLL_CALL, handle.get_result(WorkflowGetResultOptions::default())).await {
+            Ok(Ok(TASK_VERSION)) => Ok(()),
+            Ok(Ok(other)) => Err(Problem::new(
+                format!(
+                    "a worker takes tasks of version {other}, and ours are of version {TASK_VERSION}"
+                ),
+                SAME_VERSION,
+            )),
+            _ => Err(Problem::new(
+                format!("no worker is on the queue `{queue}`"),
+                format!("Start one with `ouroboros worker --queue {queue}`."),
+            )),
+        }
+    }
+}
+
+/// The innermost cause is the worker's own word.
+fn refused(error: &WorkflowGetResultError) -> Problem {
+    let causes =
+        std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
+    let cause = causes.last().map(ToString::to_string).unwrap_or_default();
+    Problem::new(
+        format!("a task was not done: {cause}"),
+        "That says nothing of the work. Mend the worker, and resume.",
+    )
+}
