@@ -248,7 +248,7 @@ fn every_tool_can_be_called_and_few_are_listed() {
         ("record_conductor_decision", json!({}), "nothing was recorded"),
         ("auto", json!({"goal": "g", "attach_job": "j"}), "resume"),
         ("cancel_execution", json!({"execution_id": id}), "already ended"),
-        ("job_wait", json!({"job_id": "job_0"}), "nothing has the id"),
+        ("job_wait", json!({"job_id": "job_none"}), "nothing has the id"),
         ("job_wait", json!({"job_id": id, "cursor": "soon"}), "must be of type integer"),
         ("qa", json!({"artifact": "a"}), "`quality_bar` is missing"),
     ] {

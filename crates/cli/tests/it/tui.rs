@@ -78,7 +78,7 @@ impl Screen {
 /// The demo's approved run, one that is rejected in its third generation, and an open interview.
 fn history() -> Scratch {
     let mut scratch = Scratch::new();
-    scratch.sh("$OUROBOROS demo --keep ../demo && mv ../demo/state ~/.ouroboros && rm ~/.ouroboros/settings.yaml").exits(0);
+    scratch.sh("$OUROBOROS demo --keep ../demo && ln -s $PWD/../demo/state ~/.ouroboros && rm ~/.ouroboros/settings.yaml").exits(0);
     let criteria = ["g1", "g2", "g3", "never"].map(|name| file_criterion(name, &[]));
     scratch.seed(&json!(criteria)).commit().worker("echo done > g$OUROBOROS_GENERATION");
     scratch.configure("execution.ac_retry_attempts", "0");
