@@ -20,6 +20,7 @@ mod limits;
 mod mcp;
 mod plugins;
 mod publish;
+mod released;
 mod report;
 mod rounds;
 mod run;
