@@ -4,10 +4,11 @@ use std::io;
 
 use ouroboros_core::usage::Usage;
 use ouroboros_core::{regex, text};
-use ouroboros_workspace::{End, Finished, Job, Mechanism, Policy};
+use ouroboros_workspace::{End, Finished, Job, Mechanism, Policy, TempFolder};
 use serde_json::{Value, json};
 
 use crate::host::{Call, Host, ModelBy, Transport};
+use crate::stream::Turn;
 use crate::{OnActivity, Reply, Room, Trouble, acp, mcp};
 
 /// Linux takes 128 KiB in one argument.
@@ -29,9 +30,11 @@ pub(crate) fn unstarted(error: io::Error) -> Trouble {
 }
 
 impl Launch<'_> {
+    /// `spent` is kept up to date, so that it is known even if the call fails.
     pub(crate) async fn run(
         self,
         room: &Room<'_>,
+        spent: &mut Usage,
         on_activity: OnActivity<'_>,
     ) -> Result<Reply, Trouble> {
         let (mut policy, mut env) = (room.policy_for(&self.argv), room.env.clone());
@@ -57,8 +60,8 @@ impl Launch<'_> {
             };
         };
         let call = self.call(host, job.stdin.len())?;
-        let files = tempfile::Builder::new().prefix("ouroboros-").tempdir().map_err(unstarted)?;
-        let folder = files.path().canonicalize().map_err(unstarted)?;
+        let files = TempFolder::new().map_err(unstarted)?;
+        let folder = files.path().to_owned();
         host.admit(&mut policy, &mut job.env).map_err(unstarted)?;
         policy.hidden.extend(Host::all_transcripts(&job.env));
         policy.writable.push(folder.clone());
@@ -93,8 +96,14 @@ impl Launch<'_> {
             };
             return Box::pin(session.run(room.sandbox, on_activity)).await;
         };
-        let mut on_line =
-            |line: &str| dialect.activity(line).iter().for_each(|activity| on_activity(activity));
+        let mut turn = Turn::default();
+        let mut on_line = |line: &str| {
+            dialect.follow(line, &mut turn).iter().for_each(|activity| on_activity(activity));
+            if turn.usage() != *spent {
+                *spent = turn.usage();
+                (room.on_usage)(*spent);
+            }
+        };
         let finished = room.sandbox.run(&job, &policy, &mut on_line).await.map_err(unstarted)?;
         // A host's last event outranks its exit status: some exit with 0 after an API error.
         let reply = dialect.result(&finished).unwrap_or_else(|| Err(ending(&finished)))?;

@@ -70,6 +70,8 @@ pub struct Room<'a> {
     /// Only the built-in worker can be stopped at this. A host says what it used when it is done.
     pub tokens: Option<u64>,
     pub servers: &'a [mcp::Server],
+    /// Told all that the call has spent so far whenever more is known, in case it never returns.
+    pub on_usage: &'a (dyn Fn(Usage) + Sync),
 }
 
 #[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -150,6 +152,7 @@ impl Agent {
 
     pub async fn ask(&self, question: &Question<'_>, mut room: Room<'_>) -> Result<Reply, Fault> {
         let Question { role, instructions, input, .. } = *question;
+        let mut spent = Usage::unknown();
         let asked = match self {
             Self::Api(api) => api.ask(question, room.timeout).await,
             Self::Chat(mailbox) => {
@@ -159,11 +162,11 @@ impl Agent {
             }
             _ => {
                 Launch { role, instructions: Some(instructions), ..self.launch(input, &mut room) }
-                    .run(&room, &mut |_| {})
+                    .run(&room, &mut spent, &mut |_| {})
                     .await
             }
         };
-        asked.map_err(|trouble| self.fault(trouble, Usage::unknown(), &room))
+        asked.map_err(|trouble| self.fault(trouble, spent, &room))
     }
 
     /// Has the agent change the files of the room's checkout.
@@ -173,16 +176,14 @@ impl Agent {
         mut room: Room<'_>,
         on_activity: OnActivity<'_>,
     ) -> Result<Reply, Fault> {
-        let mut spent = Usage::unknown();
+        // An HTTP model counts its calls as they are answered. Any other agent's one call is made now.
+        let mut spent = if let Self::Api(_) = self { Usage::default() } else { Usage::unknown() };
         let worked = match self {
-            Self::Api(api) => {
-                spent = Usage::default();
-                builtin::work(api, prompt, &room, &mut spent, on_activity).await
-            }
+            Self::Api(api) => builtin::work(api, prompt, &room, &mut spent, on_activity).await,
             Self::Chat(mailbox) => {
                 mailbox.hand_off("worker", prompt, room.real_folder(), room.timeout).await
             }
-            _ => self.launch(&prompt, &mut room).run(&room, on_activity).await,
+            _ => self.launch(&prompt, &mut room).run(&room, &mut spent, on_activity).await,
         };
         worked.map_err(|trouble| self.fault(trouble, spent, &room))
     }

@@ -27,11 +27,13 @@ pub enum Dialect {
 
 /// What the events so far add up to.
 #[derive(Default)]
-struct Turn {
+pub(crate) struct Turn {
     text: String,
     input: u64,
     output: u64,
     cost: Option<f64>,
+    /// The id of the last message whose tokens were counted.
+    counted: Value,
     activity: Option<String>,
     end: Option<Result<(), Trouble>>,
 }
@@ -45,11 +47,10 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 }
 
 impl Dialect {
-    /// What the agent is doing, if this line tells.
-    pub(crate) fn activity(self, line: &str) -> Option<String> {
-        let mut turn = Turn::default();
-        self.hear(&serde_json::from_str(line).ok()?, &mut turn);
-        turn.activity
+    /// Adds a line to `turn`, and returns what the agent is doing if the line tells.
+    pub(crate) fn follow(self, line: &str, turn: &mut Turn) -> Option<String> {
+        self.hear(&serde_json::from_str(line).ok()?, turn);
+        turn.activity.take()
     }
 
     /// How the call ended, if the host got as far as saying so.
@@ -77,11 +78,7 @@ impl Dialect {
                 if *end == End::Exited(0) { Ok(()) } else { Err(Trouble::of(None, &turn.text)) }
             });
         }
-        let usage = if turn.input + turn.output == 0 {
-            Usage::unknown()
-        } else {
-            Usage::of_call(turn.input, turn.output, turn.cost)
-        };
+        let usage = turn.usage();
         Some(turn.end?.map(|()| Reply { text: turn.text, usage }))
     }
 
@@ -106,6 +103,14 @@ impl Dialect {
 }
 
 impl Turn {
+    pub(crate) fn usage(&self) -> Usage {
+        if self.input + self.output == 0 {
+            Usage::unknown()
+        } else {
+            Usage::of_call(self.input, self.output, self.cost)
+        }
+    }
+
     /// The reply is what it says after its last tool call.
     fn tool(&mut self, name: &Value, arguments: &Value) {
         let keys =
@@ -144,10 +149,24 @@ impl Turn {
     }
 
     fn claude(&mut self, kind: &str, event: &Value) {
+        let tokens = [
+            "input_tokens",
+            "cache_read_input_tokens",
+            "cache_creation_input_tokens",
+            "output_tokens",
+        ];
+        let message = &event["message"];
         match kind {
-            "assistant" => items(&event["message"]["content"])
-                .filter(|b| b["type"] == "tool_use")
-                .for_each(|call| self.tool(&call["name"], &call["input"])),
+            "assistant" => {
+                // Each block of a message is an event, with the whole message's count. The result
+                // has the true total, so this stands only for a call that never gets that far.
+                if self.counted != message["id"] {
+                    self.counted = message["id"].clone();
+                    self.count(&message["usage"], &tokens);
+                }
+                let calls = items(&message["content"]).filter(|block| block["type"] == "tool_use");
+                calls.for_each(|call| self.tool(&call["name"], &call["input"]));
+            }
             "system" => {
                 self.activity =
                     event["error"].as_str().map(|error| format!("retrying after {error}"));
@@ -167,15 +186,7 @@ impl Turn {
                     ..Self::default()
                 };
                 self.say(&event["result"]);
-                self.count(
-                    &event["usage"],
-                    &[
-                        "input_tokens",
-                        "cache_read_input_tokens",
-                        "cache_creation_input_tokens",
-                        "output_tokens",
-                    ],
-                );
+                self.count(&event["usage"], &tokens);
             }
             _ => {}
         }
@@ -412,7 +423,9 @@ mod tests {
             let Reply { text, usage } = result(dialect, &output).unwrap().unwrap();
             assert_eq!((&*text, usage.input_tokens), (reply, input), "{host}");
             let first_tool = output.lines().position(|line| {
-                dialect.activity(line).is_some_and(|seen| seen.contains("hello.txt"))
+                dialect
+                    .follow(line, &mut Turn::default())
+                    .is_some_and(|seen| seen.contains("hello.txt"))
             });
             let cut_short: Vec<_> = output.lines().take(first_tool.unwrap() + 1).collect();
             assert_eq!(result(dialect, &cut_short.join("\n")), None, "{host}");

@@ -60,20 +60,20 @@ impl Dependencies {
                 install(site, tree, site.scratch.join(format!("packages-{key}"))).await?;
             all.insert(key.clone(), installed);
         }
-        equip(site, tree, desk, &all[&key].store)?;
+        equip(site, tree, desk, &all[&key].store).await?;
         Ok(all[&key].unavailable.clone())
     }
 }
 
-fn equip(site: &Site, tree: &Tree<'_>, desk: &mut Desk, store: &Path) -> Result<()> {
+async fn equip(site: &Site, tree: &Tree<'_>, desk: &mut Desk, store: &Path) -> Result<()> {
     for path in node_modules(tree) {
         let installed = store.join("node").join(&path);
         if installed.is_dir() {
-            site.lend(desk, &installed, &path)?;
+            site.lend(desk, &installed, &path).await?;
         }
     }
     for path in site.borrowable(tree) {
-        site.lend(desk, &site.repository.root().join(&path), &path)?;
+        site.lend(desk, &site.users_file(&path), &path).await?;
     }
     for (name, list) in [("cargo", "CARGO_HOME"), ("go", "GOMODCACHE"), ("python", "PYTHONPATH")] {
         let path = store.join(name);
@@ -112,9 +112,10 @@ async fn install(site: &Site, tree: &Tree<'_>, store: PathBuf) -> Result<Install
     let changes = site.repository.changes(&site.base, &tree.id)?.into_iter();
     let settings: Vec<_> =
         changes.filter(|c| configures_runner(&c.path)).map(|c| (c.path, c.before)).collect();
-    let mut desk = site.desk(&site.repository.edit(&tree.id, &settings)?, site.check_env())?;
+    let mut desk =
+        site.desk(&site.repository.edit(&tree.id, &settings)?, site.check_env(), None).await?;
     for path in site.borrowable(tree).iter().filter(|path| !path.ends_with("node_modules")) {
-        site.lend(&mut desk, &site.repository.root().join(path), path)?;
+        site.lend(&mut desk, &site.users_file(path), path).await?;
     }
     fs_err::create_dir_all(&installed.store)?;
     open_to_registries(site, &mut desk, &installed.store);

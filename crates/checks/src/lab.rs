@@ -9,7 +9,7 @@ use ouroboros_core::contract::{Action, Case, TestFile};
 use ouroboros_core::mechanical::Kind;
 use ouroboros_core::outcome::{Outcome, Status};
 use ouroboros_core::text;
-use ouroboros_workspace::{End, Finished, Job, Litter, copy_folder};
+use ouroboros_workspace::{End, Finished, Job, Litter, TempFolder, copy_folder};
 use tokio::sync::Mutex;
 
 use crate::dependencies::Dependencies;
@@ -62,17 +62,22 @@ impl Lab {
         &self.site
     }
 
-    /// A checkout for a worker, with the user's variables and the network.
-    pub async fn desk(&self, tree: &str) -> Result<Desk> {
+    pub(crate) fn evidence(&self) -> &Path {
+        &self.evidence
+    }
+
+    /// A checkout for a worker, with the user's variables and the network. It is made in the empty
+    /// folder `place`, and stays there.
+    pub async fn desk(&self, tree: &str, place: &Path) -> Result<Desk> {
         let mut env = self.site.env.clone();
         env.retain(|name, _| !name.starts_with("OUROBOROS_") && !name.starts_with("GIT_"));
         env.remove("CARGO_TARGET_DIR");
-        let (mut desk, _) = self.furnish(tree, env).await?;
+        let (mut desk, _) = self.furnish(tree, env, Some(place)).await?;
         self.warm(&desk).await?;
         desk.policy.network = true;
         if !self.site.sandbox.overlays() {
             for (name, folder) in [("CARGO_HOME", "cargo"), ("GOMODCACHE", "go-modules")] {
-                desk.env.insert(name.into(), desk.cache.path().join(folder).display().to_string());
+                desk.env.insert(name.into(), desk.cache.join(folder).display().to_string());
             }
         }
         Ok(desk)
@@ -118,8 +123,9 @@ impl Lab {
         &self,
         tree: &str,
         env: ouroboros_workspace::Env,
+        place: Option<&Path>,
     ) -> Result<(Desk, Vec<String>)> {
-        let mut desk = self.site.desk(tree, env)?;
+        let mut desk = self.site.desk(tree, env, place).await?;
         let unavailable =
             self.dependencies.provide(&self.site, &self.site.tree(tree)?, &mut desk).await?;
         Ok((desk, unavailable))
@@ -129,22 +135,22 @@ impl Lab {
     async fn warm(&self, desk: &Desk) -> Result<()> {
         let base = self.base.lock().await;
         let Some(base) = &*base else { return Ok(()) };
-        copy_folder(base.desk.cache.path(), desk.cache.path())?;
+        copy_folder(&base.desk.cache, &desk.cache).await?;
         let target =
             |desk: &Desk| desk.checkout.path().join(self.site.repository.prefix()).join("target");
         if target(&base.desk).join("CACHEDIR.TAG").exists()
             && target(desk).symlink_metadata().is_err()
         {
-            copy_folder(&target(&base.desk), &target(desk))?;
+            copy_folder(&target(&base.desk), &target(desk)).await?;
             // Cargo goes by times: no source may look older than what was built from the base's.
-            desk.checkout.touch()?;
+            desk.checkout.touch().await?;
         }
         Ok(())
     }
 
     async fn bench(&self, tree: &str) -> Result<Bench> {
         let site = &self.site;
-        let (mut desk, unavailable) = self.furnish(tree, site.check_env()).await?;
+        let (mut desk, unavailable) = self.furnish(tree, site.check_env(), None).await?;
         if tree != self.base_tree {
             self.warm(&desk).await?;
         }
@@ -162,7 +168,7 @@ impl Lab {
         let project = detect(&site.tree(&site.base)?, &site.tree(tree)?)?;
         let mut bench = Bench { built: BTreeSet::new(), litter: None, desk, unavailable };
         if !bench.desk.lent.is_empty() {
-            bench.built = bench.desk.checkout.litter()?.added;
+            bench.built = bench.desk.checkout.litter().await?.added;
         }
         bench.built.insert(format!("{}target/", site.repository.prefix()));
         for build in project.checks.iter().filter(|check| check.kind == Kind::Build) {
@@ -181,9 +187,9 @@ impl Lab {
     ) -> Result<(Outcome, End)> {
         let (site, desk) = (&self.site, &bench.desk);
         if let Some(litter) = bench.litter.take() {
-            desk.checkout.reset(&litter, &bench.built)?;
+            desk.checkout.reset(litter, &bench.built).await?;
         }
-        let reports = tempfile::Builder::new().prefix("reports-").tempdir_in(&site.scratch)?;
+        let reports = TempFolder::new_in(&site.scratch)?;
         let (mut env, mut policy) = (desk.env.clone(), desk.policy.clone());
         report::ask_for_reports(&mut env, &site.scratch.join("reporter"), reports.path());
         policy.writable.push(reports.path().into());
@@ -200,7 +206,7 @@ impl Lab {
         let started = fs_err::metadata(reports.path())?.modified()?;
         let finished = site.sandbox.run(&job, &policy, &mut |_| {}).await?;
 
-        let litter = bench.litter.insert(desk.checkout.litter()?);
+        let litter = bench.litter.insert(desk.checkout.litter().await?);
 
         let output = [&*finished.stdout, &*finished.stderr].concat();
         let output = site.redactor.redact(&text::printable(&output));
@@ -213,13 +219,9 @@ impl Lab {
             let mut files: Vec<_> =
                 fs_err::read_dir(reports.path())?.flatten().map(|file| file.path()).collect();
             if !litter.added.is_empty() {
-                files.extend(desk.checkout.added_files(&[
-                    "node_modules",
-                    ".venv",
-                    "venv",
-                    "debug",
-                    "release",
-                ])?);
+                let skipped = ["node_modules", ".venv", "venv", "debug", "release"];
+                let added = desk.checkout.added_files(&skipped).await?;
+                files.extend(added.iter().map(|path| desk.checkout.path_of(path)));
             }
             files.retain(|file| {
                 file.metadata().and_then(|about| about.modified()).is_ok_and(|at| at >= started)

@@ -1,6 +1,7 @@
 //! Project detection, running checks, reading their reports, and the trees of the guard run.
 
 pub mod browser;
+mod collect;
 mod dependencies;
 mod detect;
 mod guard;
@@ -14,6 +15,7 @@ mod tree;
 
 use ouroboros_core::document::Problem;
 
+pub use self::collect::{Collected, left_out_folder};
 pub use self::detect::detect;
 pub use self::guard::{Guard, Scope};
 pub use self::lab::Lab;

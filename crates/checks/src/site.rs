@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use ouroboros_core::redact::Redactor;
 use ouroboros_core::regex;
-use ouroboros_workspace::{Checkout, Env, Mount, Policy, Repository, Sandbox, copy_folder};
+use ouroboros_workspace::{
+    Checkout, Env, Mount, Policy, Repository, Sandbox, TempFolder, copy_folder, name,
+};
 
 use crate::Result;
 use crate::tree::{Tree, file_name};
@@ -52,6 +54,8 @@ pub struct Site {
     pub tag: Option<String>,
     /// Files of the base that no checkout may hold.
     pub withheld: Vec<String>,
+    /// The user's folders that the base lacks, because they are repositories of their own.
+    pub repositories: Vec<String>,
     /// The state folder and the Seed.
     pub hidden: Vec<PathBuf>,
 }
@@ -63,7 +67,9 @@ pub struct Desk {
     pub env: Env,
     /// What was put into the checkout but is no part of its tree.
     pub lent: Vec<String>,
-    pub(crate) cache: tempfile::TempDir,
+    pub(crate) cache: PathBuf,
+    /// Holds the cache, and the checkout too unless that was given a place.
+    _folder: TempFolder,
 }
 
 impl Site {
@@ -75,22 +81,30 @@ impl Site {
         self.env.get("HOME").map_or_else(|| self.scratch.clone(), PathBuf::from)
     }
 
-    /// A checkout of `tree` in which a process has the variables `env`, and no network.
-    pub(crate) fn desk(&self, tree: &str, mut env: Env) -> Result<Desk> {
+    /// A checkout of `tree` in which a process has the variables `env`, and no network. It
+    /// goes when the desk does, unless it is given a `place`.
+    pub(crate) async fn desk(
+        &self,
+        tree: &str,
+        mut env: Env,
+        place: Option<&Path>,
+    ) -> Result<Desk> {
         let (repository, root) = (&self.repository, self.repository.root());
+        let folder = TempFolder::new_in(&self.scratch)?;
+        let (place, cache) = (place.unwrap_or(folder.path()), folder.path().join("cache"));
         let checkout =
-            Checkout::create(repository, tree, &self.withheld, self.tag.as_deref(), &self.scratch)?;
-        let cache = tempfile::Builder::new().prefix("cache-").tempdir_in(&self.scratch)?;
+            Checkout::create(repository, tree, &self.withheld, self.tag.as_deref(), place).await?;
+        fs_err::create_dir(&cache)?;
         for (name, folder) in
             [("XDG_CACHE_HOME", "xdg"), ("GOCACHE", "go"), ("npm_config_cache", "npm")]
         {
-            env.insert(name.into(), cache.path().join(folder).display().to_string());
+            env.insert(name.into(), cache.join(folder).display().to_string());
         }
         let mount = self.sandbox.place(checkout.path(), root);
         let mut policy = Policy {
             cwd: Some(mount.target.join(repository.prefix()).components().collect()),
             checkout: Some(mount),
-            writable: vec![cache.path().into()],
+            writable: vec![cache.clone()],
             hidden: self.hidden.clone(),
             ..Policy::default()
         };
@@ -100,7 +114,7 @@ impl Site {
                 PACKAGE_CACHES.iter().filter_map(|path| self.home().join(path).canonicalize().ok());
             policy.lent.extend(caches.map(|path| Mount { source: path.clone(), target: path }));
         }
-        Ok(Desk { checkout, policy, env, lent: vec![], cache })
+        Ok(Desk { checkout, policy, env, lent: vec![], cache, _folder: folder })
     }
 
     /// What the project's folder has and git does not: installed packages, submodules, listed files.
@@ -111,15 +125,23 @@ impl Site {
         paths.extend(self.allowances.files.iter().map(|path| in_project(path)));
         paths.extend(node_modules(tree));
         paths.retain(|path| !tracks(tree, path));
-        let submodules = tree.files("").filter(|(_, entry)| entry.is_submodule());
-        paths.extend(submodules.map(|(path, _)| path.clone()));
-        paths.retain(|path| self.repository.root().join(path).exists());
+        paths.retain(|path| self.users_file(path).exists());
+        // One that was never initialised has nothing to lend.
+        let has_files = |path: &String| {
+            self.users_file(path).read_dir().is_ok_and(|mut entries| entries.next().is_some())
+        };
+        paths.extend(tree.submodules().into_iter().filter(has_files));
         paths
     }
 
+    /// Where a path from the repository's root is among the user's own files.
+    pub(crate) fn users_file(&self, path: &str) -> PathBuf {
+        self.repository.root().join(name::to_path(path))
+    }
+
     /// Makes `source` appear at `path` in the checkout. Writes never reach `source`.
-    pub(crate) fn lend(&self, desk: &mut Desk, source: &Path, path: &str) -> Result<()> {
-        let copy = desk.checkout.path().join(path);
+    pub(crate) async fn lend(&self, desk: &mut Desk, source: &Path, path: &str) -> Result<()> {
+        let copy = desk.checkout.path_of(path);
         // The tree is a worker's: a link on the way could lead anywhere.
         let mut inside = copy.ancestors().take_while(|part| *part != desk.checkout.path());
         if inside.any(Path::is_symlink) || desk.lent.iter().any(|lent| lent == path) {
@@ -130,12 +152,12 @@ impl Site {
             fs_err::copy(source, &copy)?;
         } else if self.sandbox.overlays() && !source.join(".git").exists() {
             fs_err::create_dir_all(&copy)?;
-            let target = self.repository.root().join(path);
+            let target = self.users_file(path);
             desk.policy.lent.push(Mount { source: fs_err::canonicalize(source)?, target });
         } else {
-            copy_folder(source, &copy)?;
-            // A submodule's `.git` points into the user's repository.
-            let _ = fs_err::remove_file(copy.join(".git"));
+            copy_folder(source, &copy).await?;
+            // A submodule's `.git` is the user's, or points into theirs.
+            ouroboros_workspace::remove(&copy.join(".git"))?;
             if self.sandbox.place(&copy, source).target == copy {
                 // The scripts of a virtual environment name their interpreter by its old path.
                 desk.policy.readable.push(source.into());

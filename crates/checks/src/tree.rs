@@ -37,6 +37,12 @@ impl<'a> Tree<'a> {
         self.files(prefix).map_while(move |(path, _)| path.strip_prefix(prefix))
     }
 
+    /// By their paths from the repository's root.
+    pub fn submodules(&self) -> Vec<String> {
+        let submodules = self.files("").filter(|(_, entry)| entry.is_submodule());
+        submodules.map(|(path, _)| path.clone()).collect()
+    }
+
     pub fn entry(&self, path: &str) -> Option<&Entry> {
         let path = format!("{}{}", self.repository.prefix(), path.trim_start_matches("./"));
         self.all.get(&path).filter(|_| !self.withheld.contains(&path))

@@ -223,7 +223,7 @@ impl Console {
         let mut value = json!({"error": message});
         if let Some((key, id, resume)) = self.session.get() {
             if !message.contains(resume) {
-                page.line(format!("Nothing is lost. Go on with `{resume}`."));
+                page.line(format!("Every finished step is kept. Go on with `{resume}`."));
             }
             value = json!({*key: id, "state": state, "verdict": null, "error": message, "resume": resume});
         }

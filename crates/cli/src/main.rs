@@ -10,12 +10,24 @@ mod render;
 mod switching;
 
 use std::process::ExitCode;
+use std::time::Duration;
+
+use ouroboros_workspace::platform::stop_signal;
+use ouroboros_workspace::removals_done;
 
 use self::args::Arguments;
 use self::console::{Console, Exit};
 
+/// How long a signal waits for folders to be removed. The next `resume` or `cleanup` takes the rest.
+const LAST_REMOVALS: Duration = Duration::from_millis(400);
+
 fn main() -> ExitCode {
-    let arguments = match args::parse(std::env::args_os().collect()) {
+    let words: Vec<_> = std::env::args_os().collect();
+    #[cfg(target_os = "linux")]
+    if let Some(exit) = ouroboros_workspace::platform::reaper::serve(&words) {
+        return exit;
+    }
+    let arguments = match args::parse(words) {
         Ok(arguments) => arguments,
         Err(usage) => return Console::misuse(&usage).into(),
     };
@@ -35,11 +47,18 @@ fn main() -> ExitCode {
 
 /// A signal drops the command's future, and that ends every process it has started.
 async fn run(arguments: Arguments, console: &Console) -> anyhow::Result<Exit> {
-    let stop = ouroboros_workspace::platform::stop_signal()?;
+    let [stop, stop_waiting] = [stop_signal()?, stop_signal()?];
     let drains = matches!(arguments.command, args::Command::Worker(_));
-    tokio::select! {
+    let exit = tokio::select! {
         biased;
-        () = stop, if !drains => Ok(console.interrupted()),
-        exit = Box::pin(commands::dispatch(arguments.command, console)) => exit,
+        () = stop, if !drains => console.interrupted(),
+        exit = Box::pin(commands::dispatch(arguments.command, console)) => {
+            exit.unwrap_or_else(|error| console.fail(&error))
+        }
+    };
+    tokio::select! {
+        () = removals_done() => {}
+        () = async { stop_waiting.await; tokio::time::sleep(LAST_REMOVALS).await } => {}
     }
+    Ok(exit)
 }

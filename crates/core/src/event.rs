@@ -9,6 +9,7 @@ use crate::consensus::Consensus;
 use crate::contract::{Contract, Dispute};
 use crate::evolution::{Aid, Course, Generation, Heritage, Rewind};
 use crate::interview::{Answer, Goal, Request, Round};
+use crate::left_out::LeftOut;
 use crate::limits::Limits;
 use crate::mechanical::Project;
 use crate::outcome::Outcome;
@@ -211,7 +212,7 @@ pub struct Staffed {
     pub confinement: Confinement,
 }
 
-/// An attempt that a pause interrupted. It goes on from these files.
+/// An attempt that a pause, a signal or a crash interrupted. It goes on from these files.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Salvage(pub Attempt);
 
@@ -222,6 +223,16 @@ pub struct Base {
     pub withheld: Vec<String>,
     /// Where the history is, if the folder has no repository of its own.
     pub history: Option<PathBuf>,
+    /// Folders among the user's files that it lacks, because they are repositories of their own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub repositories: Vec<String>,
+}
+
+impl Base {
+    /// A commit of the project's own repository.
+    pub fn at(commit: String) -> Self {
+        Self { commit, withheld: vec![], history: None, repositories: vec![] }
+    }
 }
 
 /// The commit that a unit's work starts from: whatever had been merged by then.
@@ -255,6 +266,9 @@ pub struct Attempt {
     pub cut_short: Option<String>,
     /// The files as the worker left them.
     pub commit: String,
+    /// What it did that is not in that commit.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<LeftOut>,
     pub reply: String,
     pub usage: Usage,
 }
@@ -318,9 +332,16 @@ pub struct Acceptance {
     pub note: Option<String>,
 }
 
+/// An apply, or the undoing of one.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Applied {
     pub files: Vec<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub undone: bool,
+    /// The candidate that the user's files hold afterwards. An apply that names none brought the
+    /// candidate of its own generation.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -14,6 +14,7 @@ pub mod import;
 pub mod interview;
 pub mod judgement;
 pub mod ledger;
+pub mod left_out;
 pub mod limits;
 pub mod mechanical;
 pub mod outcome;

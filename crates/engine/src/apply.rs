@@ -1,16 +1,48 @@
-//! The one workflow that touches the user's files.
+//! The one workflow that touches the user's files, and its undoing.
 
-use ouroboros_core::event::{Applied, Base, Evaluated};
+use std::path::Path;
+
+use ouroboros_core::event::{Applied, Base, Candidate, Evaluated, Payload, Start};
 use ouroboros_core::text;
 use ouroboros_core::verdict::Verdict;
+use ouroboros_journal::History;
+use ouroboros_workspace::{FilesLock, Interrupted, Repository, WorkToApply};
+use serde::Serialize;
 
-use crate::session::Session;
+use crate::session::{Session, generation_id};
 use crate::{Engine, Error, Result};
+
+#[derive(Debug, Serialize)]
+pub struct ApplyReport {
+    pub session_id: String,
+    /// Those that were made, changed or removed.
+    pub files: Vec<String>,
+    pub undone: bool,
+    /// Whatever else the user should know, in whole sentences.
+    pub notes: Vec<String>,
+}
+
+impl ApplyReport {
+    /// What happened, without the names of the files.
+    pub fn headline(&self) -> String {
+        let files = text::counted(self.files.len(), "file");
+        match (self.undone, self.files.is_empty()) {
+            (false, false) => format!("Changed {files}, and committed nothing"),
+            (false, true) => "Your files already hold this work".into(),
+            (true, false) => format!("Put back {files}"),
+            (true, true) => "There is nothing to undo".into(),
+        }
+    }
+}
 
 impl Engine {
     /// Brings a run's candidate into the project's folder. Work that is not approved needs `force`.
-    pub fn apply(&self, id: &str, force: bool) -> Result<Applied> {
-        let session = self.session(&self.run_id(id)?)?.kept()?;
+    pub async fn apply(&self, id: &str, force: bool) -> Result<ApplyReport> {
+        let id = self.run_id(id)?;
+        let repository = self.repository_of(&id)?;
+        // It is taken before the run's own lock, which does not wait, so that two applies take turns.
+        let lock = repository.lock_files().await?;
+        let session = self.session(&id)?.kept()?;
         session.candidate()?;
         let verdict = session.history()?.last::<Evaluated>().map(|evaluated| evaluated.verdict);
         if verdict != Some(Verdict::Approved) && !force {
@@ -21,16 +53,140 @@ impl Engine {
             );
             return Err(Error::input(format!("{id} {standing}"), way_on));
         }
-        let applied = session.apply()?;
-        session.note(applied.clone())?;
-        Ok(applied)
+        session.apply(&repository, &lock).await
+    }
+
+    /// Puts back what the run's last apply replaced, or has written of an apply that was killed.
+    pub async fn undo_apply(&self, id: &str) -> Result<ApplyReport> {
+        let id = self.run_id(id)?;
+        let repository = self.repository_of(&id)?;
+        let lock = repository.lock_files().await?;
+        let session = self.session(&id)?.kept()?;
+        let interrupted = lock.roll_back_interrupted().await?;
+        let notes = interrupted.iter().flat_map(notes_on).collect();
+        let files = match interrupted {
+            Some(Interrupted { run, was_undo: false, restored, .. }) if run == id => restored,
+            _ if repository.last_apply(&id)?.is_some() => lock.undo(&id).await?,
+            _ if session.applied_before(&repository)?.is_some() => {
+                return Err(Error::input(
+                    format!("nothing is kept of what the apply of {id} replaced"),
+                    "It changed no file, `cleanup` has run since, or an earlier Ouroboros made it. \
+                     Take the work out with git.",
+                ));
+            }
+            _ => vec![],
+        };
+        let commit = session.applied_before(&repository)?;
+        session.note(Applied { files: files.clone(), undone: true, commit })?;
+        Ok(ApplyReport { session_id: id, files, undone: true, notes })
+    }
+
+    /// The run that was last applied to the project in `folder`.
+    pub fn last_applied_run(&self, folder: &Path) -> Result<String> {
+        let folder = self.project_folder(folder)?;
+        let history = self.history_folder(&folder)?;
+        let run = match history.as_deref() {
+            Some(history) if !history.exists() => None,
+            history => {
+                Repository::open(&folder, history, &self.settings.state)?.last_applied_run()?
+            }
+        };
+        run.ok_or_else(|| {
+            let cause = format!("no apply to {} can be undone", folder.display());
+            Error::input(cause, "Run this in the project's folder, or give the run's id.")
+        })
+    }
+
+    /// The candidate that the user's files hold, by the events of the `whole` run.
+    pub(crate) fn applied_commit(&self, whole: &History) -> Result<Option<String>> {
+        match whole.last::<Applied>() {
+            None => return Ok(None),
+            Some(last) if last.undone || last.commit.is_some() => return Ok(last.commit.clone()),
+            Some(_) => {}
+        }
+        // It names no commit, so its own generation has to be found.
+        let mut applies = Vec::new();
+        for number in 1..=self.lineage(&whole.session)?.next_number() {
+            let history = self.journal.history(&generation_id(&whole.session, number))?;
+            let applied =
+                history.records.iter().rfind(|record| Applied::of(&record.event).is_some());
+            let candidate = history.last::<Candidate>().map(|candidate| candidate.commit.clone());
+            applies.extend(applied.map(|record| record.at).zip(candidate));
+        }
+        Ok(applies.into_iter().max().map(|(_, commit)| commit))
+    }
+
+    fn repository_of(&self, run: &str) -> Result<Repository> {
+        let base = self.journal.recall(run, "base")?.ok_or_else(|| Error::unfinished(run))?;
+        self.repository(&self.start(run)?, &base)
     }
 }
 
+/// Whether `--apply` was given, the kept generation is approved, and it has never been applied.
+pub(crate) fn awaits_apply(kept: &History) -> bool {
+    kept.last::<Start>().is_some_and(|start| start.options.apply)
+        && kept.last::<Evaluated>().is_some_and(|last| last.verdict == Verdict::Approved)
+        && kept.last::<Applied>().is_none()
+}
+
 impl Session<'_> {
-    pub(crate) fn apply(&self) -> Result<Applied> {
-        let base: Base = self.require("base")?;
-        let repository = self.engine.repository(&self.require("start")?, &base)?;
-        Ok(Applied { files: repository.apply(&base.commit, &self.candidate()?.commit)? })
+    /// Does what `--apply` asks for. The run has ended by now, so a fault here changes nothing of it.
+    pub(crate) async fn apply_if_asked(&self) -> Result<()> {
+        let kept = self.kept()?;
+        if awaits_apply(&kept.history()?) {
+            let repository = self.engine.repository_of(&self.run)?;
+            let report = kept.apply(&repository, &repository.lock_files().await?).await?;
+            report.notes.iter().for_each(|note| self.engine.say(note));
+        }
+        Ok(())
     }
+
+    async fn apply(&self, repository: &Repository, lock: &FilesLock) -> Result<ApplyReport> {
+        let interrupted = lock.roll_back_interrupted().await?;
+        // It is said at once, because what follows may yet be refused.
+        interrupted.iter().flat_map(notes_on).for_each(|note| self.engine.say(note));
+        let candidate = self.candidate()?.commit;
+        let work = WorkToApply {
+            run: self.run.clone(),
+            base: self.require::<Base>("base")?.commit,
+            candidate: candidate.clone(),
+            applied_before: self.applied_before(repository)?,
+        };
+        let written = lock.apply(work).await?;
+        self.note(Applied {
+            files: written.files.clone(),
+            undone: false,
+            commit: Some(candidate),
+        })?;
+
+        let mut notes = Vec::new();
+        if written.only_what_is_new {
+            notes.push("What you have made of its earlier apply stays as it is.".into());
+        }
+        if !written.not_carried.is_empty() {
+            notes.push(format!(
+                "Not carried, as a submodule or as a removal outside your sparse checkout: {}.",
+                text::some_of(&written.not_carried)
+            ));
+        }
+        Ok(ApplyReport { session_id: self.run.clone(), files: written.files, undone: false, notes })
+    }
+
+    /// The transaction's own record outranks the journal, which a kill may have kept from hearing of it.
+    fn applied_before(&self, repository: &Repository) -> Result<Option<String>> {
+        match repository.last_apply(&self.run)? {
+            Some(record) => Ok(record.holds),
+            None => self.engine.applied_commit(&self.engine.journal.family(&self.run)?),
+        }
+    }
+}
+
+fn notes_on(Interrupted { run, was_undo, edited, .. }: &Interrupted) -> Vec<String> {
+    let what = if *was_undo { "undo" } else { "apply" };
+    let mut notes = vec![format!("An {what} of {run} had been killed, and was taken back.")];
+    if !edited.is_empty() {
+        notes
+            .push(format!("You have edited these since, so they stay: {}.", text::some_of(edited)));
+    }
+    notes
 }

@@ -69,6 +69,11 @@ impl Engine {
         let folder = self.project_folder(folder)?;
         if !bounds.skip_run {
             self.vet_cast(&options)?;
+            // The run would refuse these too, but only after the interview has been paid for.
+            let (repository, _history) = self.repository_for_looking(&folder)?;
+            repository.require_recent_git()?;
+            crate::run::require_room_for_branches(&repository)?;
+            crate::folder::require_own_files(&repository, &repository.snapshot()?, None)?;
         }
         let interview =
             self.start_interview(Brief { request: goal, folder: &folder, product: false })?;
@@ -161,7 +166,7 @@ impl Engine {
             );
             let options = Options { spent_before: Some(before), ..mission.options };
             let order = Order { seed, seed_path, folder: mission.folder, options };
-            self.begin_as(&mission.run_id, order)?;
+            self.begin_as(&mission.run_id, order).await?;
         }
         self.resume(&mission.run_id, limits).await.map(drop)
     }
@@ -276,7 +281,7 @@ impl Engine {
 
     /// Newest first.
     pub fn auto_reports(&self) -> Result<Vec<AutoReport>> {
-        self.journal.sessions(KIND)?.iter().map(|id| self.auto_report(id)).collect()
+        self.readable(self.journal.sessions(KIND)?.iter().map(|id| self.auto_report(id)))
     }
 
     pub fn auto_report(&self, id: &str) -> Result<AutoReport> {

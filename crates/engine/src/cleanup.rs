@@ -1,24 +1,37 @@
 //! Removes what runs have left behind, but never work that exists nowhere else, unless asked.
 
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use ouroboros_core::event::{Applied, Base, Candidate, Start};
+use ouroboros_core::event::{Base, Start};
 use ouroboros_journal::History;
-use ouroboros_workspace::{Remote, Repository, remove};
+use ouroboros_workspace::{
+    Ref, Remote, Repository, abandoned_temp_folders, free_history, in_background, removals_done,
+    remove, remove_later,
+};
 use serde::Serialize;
 
-use crate::run::{KIND, branch};
-use crate::task::pool_refs;
+use crate::run::{BRANCHES, KIND, OWN_REFS};
+use crate::task::{AttemptRecord, pool_refs};
 use crate::{Engine, Error, Result, State};
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Sweep {
     pub dry_run: bool,
-    /// Also remove work that was never applied.
+    /// Also remove work that was never applied, and runs that can be resumed.
     pub force: bool,
     /// Also forget runs that are older than this.
     pub older_than: Option<Duration>,
+}
+
+#[derive(Debug, Default)]
+pub struct Cleaned {
+    /// Newest first.
+    pub runs: Vec<Swept>,
+    /// What was removed that is no one run's: temporary folders, and histories with no run left.
+    pub folders: Vec<PathBuf>,
 }
 
 #[derive(Debug, Serialize)]
@@ -29,142 +42,244 @@ pub struct Swept {
     pub kept: Option<&'static str>,
 }
 
-impl Engine {
-    pub fn cleanup(&self, sweep: Sweep) -> Result<Vec<Swept>> {
-        let mut all = Vec::new();
-        for id in self.journal.sessions(KIND)? {
-            let swept = match self.session(&id) {
-                Ok(_held) => self.sweep(&self.journal.family(&id)?, sweep)?,
-                Err(Error::Input(_)) => {
-                    Swept { session_id: id, removed: vec![], kept: Some("it is running") }
-                }
-                Err(error) => return Err(error),
-            };
-            all.extend(
-                Some(swept).filter(|swept| swept.kept.is_some() || !swept.removed.is_empty()),
-            );
-        }
-        Ok(all)
-    }
+/// Where runs have their refs.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Home {
+    Project(PathBuf),
+    History(PathBuf),
+    /// The event that says so cannot be read.
+    Unknown,
+}
 
-    fn sweep(
-        &self,
-        history: &History,
-        Sweep { dry_run, force, older_than }: Sweep,
-    ) -> Result<Swept> {
-        let id = &history.session;
-        let mut swept = Swept { session_id: id.clone(), removed: vec![], kept: None };
-        let mut take = |what, act: &dyn Fn() -> Result<()>| {
-            swept.removed.push(what);
-            if dry_run { Ok(()) } else { act() }
-        };
-        if self.work_folder(id).exists() {
-            take("checkouts", &|| Ok(remove(&self.work_folder(id))?))?;
-        }
-        let start = history.last::<Start>().zip(history.last::<Base>());
-        let repository =
-            start.and_then(|(start, base)| Some((self.repository(start, base).ok()?, base)));
-        let mut kept = repository.is_none().then_some("its folder is gone").filter(|_| !force);
-        if let Some((repository, base)) = repository
-            && let Ok(tip) = repository.resolve(&format!("refs/heads/{}", branch(id)))
-        {
-            kept = if repository.is_checked_out(&branch(id))? {
-                Some("its branch is checked out")
-            } else {
-                only_copy(State::of(history), &self.kept_history(id)?, &repository, base, &tip)
-                    .filter(|_| !force)
-            };
-            if kept.is_none() {
-                let refs = [format!("refs/ouroboros/{id}/"), format!("refs/heads/{}", branch(id))];
-                let pooled = pool_refs(id);
-                let flagged = history
-                    .last::<Start>()
-                    .and_then(|start| start.options.overrides.get("--remote"));
-                if let Some(remote) = flagged
-                    .or(self.settings.remote.as_ref())
-                    .filter(|_| repository.has_refs(&pooled))
-                {
-                    take("refs on the remote", &|| {
-                        Ok(Remote(remote).delete_refs(&repository, &pooled)?)
-                    })?;
-                }
-                take("branch", &|| {
-                    Ok(refs.iter().try_for_each(|name| repository.delete_refs(name))?)
-                })?;
-            }
-        }
-        let age = history
-            .records
-            .last()
-            .map(|record| Timestamp::now().duration_since(record.at).unsigned_abs());
-        if kept.is_none() && older_than.is_some_and(|most| age >= Some(most)) {
-            take("history", &|| {
-                for path in [
-                    self.evidence_folder(id),
-                    self.log_path(id),
-                    self.activity_path(id),
-                    self.lock_path(id),
-                ] {
-                    remove(&path)?;
-                }
-                Ok(self.journal.forget(id)?)
-            })?;
-        }
-        Ok(Swept { kept, ..swept })
-    }
+/// A repository with the refs of all its runs, which git is asked for once.
+struct Listing {
+    repository: Repository,
+    by_run: HashMap<String, Vec<Ref>>,
+    merged_branches: BTreeSet<String>,
+    /// The run whose apply or undo was killed.
+    half_applied: Option<String>,
+}
 
-    /// What the engine has written to the state folder, which Python Ouroboros uses too. Seeds are the user's.
-    pub fn own_files(&self) -> Vec<std::path::PathBuf> {
-        let own = [
-            "journal.db",
-            "journal.db-wal",
-            "journal.db-shm",
-            "journal.lock",
-            "locks",
-            "work",
-            "evidence",
-            "history",
-            "handoffs",
-        ];
-        let logs = self
-            .settings
-            .state
-            .join("logs")
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|log| log.path());
-        let is_a_jobs = |log: &std::path::PathBuf| {
-            log.file_stem().and_then(|id| id.to_str()).is_some_and(|id| self.events(id).is_ok())
-        };
-        own.into_iter()
-            .map(|name| self.settings.state.join(name))
-            .chain(logs.filter(is_a_jobs))
-            .collect()
-    }
-
-    /// Where a detached run's progress goes.
-    pub fn log_path(&self, id: &str) -> std::path::PathBuf {
-        self.settings.state.join("logs").join(format!("{id}.log"))
+impl Listing {
+    fn of(repository: Repository) -> Result<Self> {
+        let mut by_run = HashMap::<_, Vec<_>>::new();
+        for found in repository.refs(&[BRANCHES, OWN_REFS])? {
+            let run = found.name.split('/').find(|part| part.starts_with(KIND)).unwrap_or_default();
+            by_run.entry(run.into()).or_default().push(found);
+        }
+        let merged_branches = repository.merged_refs(BRANCHES).into_iter().collect();
+        let half_applied = repository.unfinished_apply()?.map(|record| record.run);
+        Ok(Self { repository, by_run, merged_branches, half_applied })
     }
 }
 
-/// Why removing the branch could lose something.
-fn only_copy(
-    state: State,
-    history: &History,
-    repository: &Repository,
-    base: &Base,
-    tip: &str,
-) -> Option<&'static str> {
-    let is_merged =
-        *tip != base.commit && repository.merge_base("HEAD", tip).is_ok_and(|common| common == tip);
-    match history.last::<Candidate>() {
-        _ if is_merged => None,
-        _ if !matches!(state, State::Completed | State::Cancelled) => Some("it can be resumed"),
-        Some(candidate) if candidate.commit != tip => Some("its branch has commits of yours"),
-        _ if history.last::<Applied>().is_some() || *tip == base.commit => None,
-        _ => Some("its work is not applied"),
+impl Engine {
+    pub async fn cleanup(&self, sweep: Sweep) -> Result<Cleaned> {
+        let mut homes = BTreeMap::<_, Vec<_>>::new();
+        for (age, id) in self.run_ids()?.into_iter().enumerate() {
+            homes.entry(self.home_of(&id)).or_default().push((age, id));
+        }
+        let (mut runs, mut cleaned) = (BTreeMap::new(), Cleaned::default());
+        let (mut needed, mut thinned) = (BTreeSet::new(), BTreeSet::new());
+        for (home, ids) in &homes {
+            let open = |folder, history| Repository::open(folder, history, &self.settings.state);
+            let repository = match home {
+                Home::Project(folder) => open(folder, None).ok(),
+                Home::History(history) => open(history, Some(history)).ok(),
+                Home::Unknown => None,
+            };
+            let listing = repository.map(Listing::of).transpose()?;
+            for (age, id) in ids {
+                let swept = self.sweep(id, home, listing.as_ref(), sweep).await?;
+                if let Home::History(history) = home {
+                    needed.extend(swept.kept.map(|_| history));
+                    thinned.extend(swept.removed.contains(&"branch").then_some(history));
+                }
+                if swept.kept.is_some() || !swept.removed.is_empty() {
+                    runs.insert(age, swept);
+                }
+                tokio::task::yield_now().await;
+            }
+        }
+        cleaned.runs = runs.into_values().collect();
+
+        let histories = self.settings.state.join("history");
+        for history in histories.read_dir().into_iter().flatten().flatten().map(|e| e.path()) {
+            let is_needed = needed.contains(&history);
+            if history.extension().is_none() || is_needed && !thinned.contains(&history) {
+                continue;
+            } else if !sweep.dry_run {
+                let history = history.clone();
+                in_background(move || free_history(&history)).await?;
+            }
+            let is_removed = if sweep.dry_run { !is_needed } else { !history.exists() };
+            cleaned.folders.extend(is_removed.then_some(history));
+        }
+        for parent in [std::env::temp_dir(), histories, self.work_folder("pool")] {
+            for folder in abandoned_temp_folders(&parent) {
+                if !sweep.dry_run {
+                    remove_now(&folder).await?;
+                }
+                cleaned.folders.push(folder);
+            }
+        }
+        Ok(cleaned)
     }
+
+    fn home_of(&self, id: &str) -> Home {
+        match (self.start(id), self.journal.recall::<Base>(id, "base")) {
+            (_, Ok(Some(Base { history: Some(history), .. }))) => Home::History(history),
+            (Ok(start), _) => Home::Project(start.folder),
+            _ => Home::Unknown,
+        }
+    }
+
+    async fn sweep(
+        &self,
+        id: &str,
+        home: &Home,
+        listing: Option<&Listing>,
+        Sweep { dry_run, force, older_than }: Sweep,
+    ) -> Result<Swept> {
+        let mut swept = Swept { session_id: id.into(), removed: vec![], kept: None };
+        // Taking the lock would write its file, so a dry run only looks.
+        let held = (!dry_run).then(|| self.session(id)).transpose();
+        if matches!(held, Err(Error::Input(_))) || dry_run && self.is_running(id) {
+            return Ok(Swept { kept: Some("it is running"), ..swept });
+        }
+        let _held = held?;
+        let (history, is_readable) = match self.journal.family(id) {
+            Err(error) if error.is_unreadable() => (self.journal.readable_family(id)?, false),
+            history => (history?, true),
+        };
+        let mut refs = listing.and_then(|all| all.by_run.get(id)).cloned().unwrap_or_default();
+        if let Some(listing) = listing.filter(|_| !dry_run && !refs.is_empty()) {
+            // It may have been running when they were listed.
+            let names = [BRANCHES, OWN_REFS].map(|prefix| format!("{prefix}/{id}"));
+            refs = listing.repository.refs(&[&names[0], &names[1]])?;
+        }
+        let attempts = AttemptRecord::all_in(&self.work_folder(id));
+        swept.kept = match listing {
+            _ if refs.iter().any(|found| found.is_checked_out) => Some("its branch is checked out"),
+            Some(listing) if listing.half_applied.as_deref() == Some(id) => {
+                Some("its apply was killed, and is to be finished or undone")
+            }
+            _ if force => None,
+            _ if !is_readable => Some("its journal cannot be read"),
+            None if !matches!(home, Home::History(_)) => Some("its folder is gone"),
+            Some(listing) if !refs.is_empty() || !attempts.is_empty() => {
+                self.only_copy(&history, listing, &refs)?
+            }
+            _ => None,
+        };
+
+        let mut leftovers = self.leftovers(id, if swept.kept.is_some() { &attempts } else { &[] });
+        if swept.kept.is_none() {
+            leftovers.extend(attempts.into_iter().filter_map(|attempt| attempt.place));
+        }
+        let undo_folder = listing.map(|listing| listing.repository.undo_folder(id));
+        let undo_folder = undo_folder.filter(|folder| swept.kept.is_none() && folder.exists());
+        swept.removed.extend((!leftovers.is_empty()).then_some("checkouts"));
+        if let Some(listing) = listing.filter(|_| swept.kept.is_none() && !refs.is_empty()) {
+            let remote = self.remote_with_refs(&history, &refs);
+            swept.removed.extend(remote.as_ref().map(|_| "refs on the remote"));
+            swept.removed.push("branch");
+            if !dry_run {
+                delete_refs(listing.repository.clone(), refs, remote, pool_refs(id)).await?;
+            }
+        }
+        swept.removed.extend(undo_folder.as_ref().map(|_| "files for --undo"));
+        let last_event = history.records.last().map(|record| record.at).unwrap_or_default();
+        let age = Timestamp::now().duration_since(last_event).unsigned_abs();
+        let is_forgotten = swept.kept.is_none() && older_than.is_some_and(|most| age >= most);
+        swept.removed.extend(is_forgotten.then_some("history"));
+        if !dry_run {
+            for path in leftovers.iter().chain(&undo_folder) {
+                remove_now(path).await?;
+            }
+            if is_forgotten {
+                self.forget(id)?;
+            }
+        }
+        Ok(swept)
+    }
+
+    /// Why removing the run's `refs` could lose something.
+    fn only_copy(
+        &self,
+        history: &History,
+        listing: &Listing,
+        refs: &[Ref],
+    ) -> Result<Option<&'static str>> {
+        if State::of(history) != State::Completed {
+            return Ok(Some("it can be resumed"));
+        }
+        // Whoever has deleted or renamed the branch has said what is to become of the work.
+        let Some(tip) = refs.iter().find(|found| found.name.starts_with(BRANCHES)) else {
+            return Ok(None);
+        };
+        let is_base = history.last::<Base>().is_some_and(|base| base.commit == tip.commit);
+        if is_base || listing.merged_branches.contains(&tip.name) {
+            return Ok(None);
+        } else if !tip.is_our_commit {
+            return Ok(Some("its branch has commits of yours"));
+        }
+        // A kill may have kept an undo out of the journal.
+        let last_apply = listing.repository.last_apply(&history.session)?;
+        let is_undone =
+            last_apply.is_some_and(|last| last.is_undo && last.holds.as_ref() != Some(&tip.commit));
+        let is_applied = self.applied_commit(history)?.as_ref() == Some(&tip.commit) && !is_undone;
+        Ok((!is_applied).then_some("its work is not applied"))
+    }
+
+    /// What is in a run's work folder, but for the records and checkouts of the `kept` attempts.
+    fn leftovers(&self, id: &str, kept: &[AttemptRecord]) -> Vec<PathBuf> {
+        let folder = self.work_folder(id);
+        if kept.is_empty() {
+            return Vec::from_iter(folder.exists().then_some(folder));
+        }
+        let paths = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        paths.filter(|path| !kept.iter().any(|attempt| attempt.owns(path))).collect()
+    }
+
+    /// The pool's remote, if the run has pushed to it.
+    fn remote_with_refs(&self, history: &History, refs: &[Ref]) -> Option<String> {
+        let pooled = pool_refs(&history.session);
+        refs.iter().find(|found| found.name.starts_with(&pooled))?;
+        let flagged = history.last::<Start>()?.options.overrides.get("--remote");
+        flagged.or(self.settings.remote.as_ref()).cloned()
+    }
+
+    fn forget(&self, id: &str) -> Result<()> {
+        let files = [
+            self.evidence_folder(id),
+            self.log_path(id),
+            self.activity_path(id),
+            self.lock_path(id),
+        ];
+        files.iter().try_for_each(|path| remove(path))?;
+        Ok(self.journal.forget(id)?)
+    }
+}
+
+/// Those on the `remote` go first: it is by the local ones that the next cleanup knows of them.
+async fn delete_refs(
+    repository: Repository,
+    refs: Vec<Ref>,
+    remote: Option<String>,
+    pooled: String,
+) -> Result<()> {
+    let deleted = in_background(move || {
+        remote.map_or(Ok(()), |remote| Remote(&remote).delete_refs(&repository, &pooled))?;
+        repository.delete_refs(&refs)
+    });
+    Ok(deleted.await?)
+}
+
+/// Removes a folder while signals are still served.
+async fn remove_now(path: &Path) -> Result<()> {
+    remove_later(path.into());
+    removals_done().await;
+    // If it is still there, this meets the same fault, and reports it.
+    Ok(remove(path)?)
 }

@@ -12,6 +12,7 @@ use serde::Serialize;
 use crate::meter::Meter;
 use crate::run::drive;
 use crate::session::Session;
+use crate::task::AttemptRecord;
 use crate::{Engine, Error, Report, Result, State};
 
 const POLL: Duration = Duration::from_millis(100);
@@ -38,6 +39,7 @@ impl Engine {
         let limits =
             limits.or(history.last::<Stint>().map_or(options.limits, |stint| stint.limits));
         if State::of(&history) != State::Completed {
+            self.require_named_sandbox()?;
             self.vet_limits(&limits, options.checks_only)?;
             let (mut spent, time) = options.spent_before.unwrap_or_default();
             let history = self.journal.family(&session.id)?;
@@ -54,11 +56,18 @@ impl Engine {
                 session.evolve().await
             };
             self.attend(&session, work).await?;
+            // Any that are left are of a generation that was given up.
+            let attempts = AttemptRecord::all_in(&self.work_folder(&session.id));
+            attempts.iter().try_for_each(AttemptRecord::discard)?;
         }
+        let applied = session.apply_if_asked().await;
         let id = session.id.clone();
         drop(session);
         self.export(&id).await?;
-        self.report(&id)
+        Ok(Report {
+            apply_error: applied.err().map(|error| error.to_string()),
+            ..self.report(&id)?
+        })
     }
 
     pub(crate) fn vet_limits(&self, limits: &Limits, checks_only: bool) -> Result<()> {

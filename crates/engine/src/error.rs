@@ -28,8 +28,6 @@ pub enum Error {
     Journal(#[from] ouroboros_journal::Error),
     #[error(transparent)]
     Workspace(#[from] ouroboros_workspace::Error),
-    #[error(transparent)]
-    Io(#[from] std::io::Error),
     #[error("a prompt cannot be filled in: {0:#}")]
     Prompt(#[from] minijinja::Error),
 }
@@ -48,12 +46,24 @@ impl Error {
         )
     }
 
+    /// Whether one session's events are at fault, which must cost no other its place in a list.
+    pub fn is_unreadable(&self) -> bool {
+        matches!(self, Self::Journal(error) if error.is_unreadable())
+    }
+
     pub fn is_pause(&self) -> bool {
         match self {
             Self::Paused(_) => true,
             Self::Agent(fault) => fault.is_pause(),
             _ => false,
         }
+    }
+}
+
+/// The workspace's error gives the way on, such as for a full disk.
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::Workspace(error.into())
     }
 }
 

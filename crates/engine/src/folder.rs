@@ -1,11 +1,11 @@
-//! The user's project folder.
+//! The user's project folder, and our own folders for it.
 
 use std::path::{Path, PathBuf};
 
 use ouroboros_checks::{Tree, detect};
 use ouroboros_core::mechanical::Project;
 use ouroboros_core::text;
-use ouroboros_workspace::Repository;
+use ouroboros_workspace::{Repository, Snapshot, TempFolder};
 
 use crate::{Engine, Error, Result};
 
@@ -24,11 +24,35 @@ impl Engine {
         folder: &Path,
         look: impl FnOnce(&Tree<'_>) -> Result<T>,
     ) -> Result<T> {
-        let scratch = tempfile::tempdir()?;
+        let (repository, _history) = self.repository_for_looking(&self.project_folder(folder)?)?;
+        look(&Tree::open(&repository, &repository.snapshot()?.commit)?)
+    }
+
+    /// The same for a look that searches every file, which a partial clone must fetch first.
+    pub(crate) fn search<T>(
+        &self,
+        folder: &Path,
+        look: impl FnOnce(&Tree<'_>) -> Result<T>,
+    ) -> Result<T> {
         let folder = self.project_folder(folder)?;
-        let history = (!Repository::tracks(&folder)?).then_some(scratch.path());
-        let repository = Repository::open(&folder, history, &self.settings.state)?;
-        look(&Tree::open(&repository, &repository.snapshot()?)?)
+        if let Ok(repository) = Repository::open(&folder, None, &self.settings.state)
+            && let Ok(head) = repository.resolve("HEAD")
+        {
+            repository.fetch_missing_files(&head)?;
+        }
+        self.glance(&folder, look)
+    }
+
+    /// A repository over `folder` that keeps nothing. If git does not track it, its history is temporary.
+    pub(crate) fn repository_for_looking(
+        &self,
+        folder: &Path,
+    ) -> Result<(Repository, Option<TempFolder>)> {
+        let temporary = (!Repository::tracks(folder)?).then(TempFolder::new).transpose()?;
+        let history = temporary.as_ref().map(|folder| folder.path().join("history"));
+        let repository =
+            Repository::open_or_begin(folder, history.as_deref(), &self.settings.state)?;
+        Ok((repository.without_writing()?, temporary))
     }
 
     /// The real path of `folder`, if it can be a project.
@@ -40,6 +64,11 @@ impl Engine {
         let Some(real) = folder.canonicalize().ok().filter(|real| real.is_dir()) else {
             return refuse("is not a folder");
         };
+        if real.to_str().is_none() {
+            let cause =
+                format!("the path {} is not UTF-8, so no run can record it", real.display());
+            return Err(Error::input(cause, "Rename that folder, or move the project."));
+        }
         let home =
             self.settings.env.get("HOME").and_then(|home| Path::new(home).canonicalize().ok());
         if home.is_some_and(|home| home.starts_with(&real))
@@ -67,6 +96,70 @@ impl Engine {
 
     pub(crate) fn evidence_folder(&self, id: &str) -> PathBuf {
         self.settings.state.join("evidence").join(id)
+    }
+
+    /// What the engine has written to the state folder, which Python Ouroboros uses too. Seeds are the user's.
+    pub fn own_files(&self) -> Vec<PathBuf> {
+        let own = [
+            "journal.db",
+            "journal.db-wal",
+            "journal.db-shm",
+            "journal.lock",
+            "locks",
+            "work",
+            "evidence",
+            "history",
+            "handoffs",
+        ];
+        let logs = self
+            .settings
+            .state
+            .join("logs")
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|log| log.path());
+        let is_a_jobs = |log: &PathBuf| {
+            log.file_stem().and_then(|id| id.to_str()).is_some_and(|id| self.events(id).is_ok())
+        };
+        own.into_iter()
+            .map(|name| self.settings.state.join(name))
+            .chain(logs.filter(is_a_jobs))
+            .collect()
+    }
+
+    /// Where a detached run's progress goes.
+    pub fn log_path(&self, id: &str) -> PathBuf {
+        self.settings.state.join("logs").join(format!("{id}.log"))
+    }
+}
+
+/// Refuses a project's folder that holds other repositories and nothing else, but for files with a dot
+/// and the `seed`. A worker would see none of their files, and could change none.
+pub(crate) fn require_own_files(
+    repository: &Repository,
+    snapshot: &Snapshot,
+    seed: Option<&Path>,
+) -> Result<()> {
+    let (tree, prefix) = (Tree::open(repository, &snapshot.commit)?, repository.prefix());
+    let folder = repository.root().join(prefix);
+    let others = snapshot.repositories.iter().filter_map(|path| path.strip_prefix(prefix));
+    let others: Vec<_> = others.collect();
+    let is_own = |path: &str| !path.starts_with('.') && seed != Some(&folder.join(path));
+    match others.first() {
+        Some(first) if !tree.paths().any(is_own) => Err(Error::input(
+            format!(
+                "{} holds only other repositories: {}",
+                folder.display(),
+                text::some_of(&others)
+            ),
+            format!(
+                "Run this in the one that is to change: `--project-dir {}`.",
+                folder.join(first).display()
+            ),
+        )),
+        _ => Ok(()),
     }
 }
 

@@ -42,11 +42,12 @@ use std::time::Duration;
 use ouroboros_core::verdict::Confinement;
 use ouroboros_journal::Journal;
 pub use ouroboros_journal::Record;
-use ouroboros_workspace::{Finished, Job, Policy, Sandbox};
+use ouroboros_workspace::{Finished, Job, Mechanism, Policy, Sandbox};
 
 pub use self::activity::Worker;
+pub use self::apply::ApplyReport;
 pub use self::auto::AutoReport;
-pub use self::cleanup::{Sweep, Swept};
+pub use self::cleanup::{Cleaned, Sweep, Swept};
 pub use self::control::Replay;
 pub use self::errand::ErrandReport;
 pub use self::error::{Error, Result};
@@ -143,7 +144,26 @@ impl Engine {
     }
 
     fn sandbox(&self) -> &Sandbox {
-        self.sandbox.get_or_init(|| Sandbox::probe(&self.settings.mechanisms))
+        let Settings { mechanisms, own_program, .. } = &self.settings;
+        self.sandbox.get_or_init(|| Sandbox::probe(mechanisms).with_reaper(own_program))
+    }
+
+    /// A user who has named a sandbox is never given less.
+    pub fn require_named_sandbox(&self) -> Result<()> {
+        match self.settings.mechanisms[..] {
+            [named] if named != self.sandbox().mechanism() => {
+                let name = named.name();
+                let install =
+                    if named == Mechanism::Bubblewrap { "Install it, or use" } else { "Use" };
+                Err(Error::input(
+                    format!("`checks.sandbox` is {name}, which is missing here or does not work"),
+                    format!(
+                        "{install} the best that does: `ouroboros config set checks.sandbox auto`."
+                    ),
+                ))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Runs a program of the user's own, such as `gh`: unconfined, and with their variables.

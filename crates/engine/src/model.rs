@@ -37,6 +37,7 @@ impl Session<'_> {
             return Ok(serde_json::from_value(reply).map_err(ouroboros_journal::Error::from)?);
         }
         let (began, agent) = (self.begin(&key)?, agent?);
+        self.engine.require_named_sandbox()?;
         let redactor = &self.engine.settings.redactor;
         let schema = schema::<T>();
         let instructions = self.engine.prompts.instructions(role, &input, &schema)?;
@@ -88,6 +89,7 @@ impl Engine {
             silence: None,
             tokens: None,
             servers: &[],
+            on_usage: &|_| {},
         })
     }
 

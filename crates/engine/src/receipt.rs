@@ -8,7 +8,7 @@ use ouroboros_core::seed::Seed;
 use ouroboros_core::text;
 use ouroboros_core::verdict::{Evaluation, Stage, Verdict};
 use ouroboros_journal::Journal;
-use ouroboros_workspace::Repository;
+use ouroboros_workspace::{Repository, TempFolder};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -106,14 +106,15 @@ impl Engine {
         folder: &Path,
         receipt_path: &Path,
     ) -> Result<Recheck> {
+        self.require_named_sandbox()?;
         let folder = self.project_folder(folder)?;
         let history = self.history_folder(&folder)?;
         let source = match history {
             Some(history) => history,
             None => Repository::open(&folder, None, &self.settings.state)?.storage().into(),
         };
-        let scratch = tempfile::Builder::new().prefix("receipt-").tempdir()?;
-        let clone = scratch.path().canonicalize()?.join("clone");
+        let scratch = TempFolder::new()?;
+        let clone = scratch.path().join("clone");
         fs_err::create_dir(&clone)?;
         let Receipt { candidate, evaluation: recorded, .. } = receipt;
         Repository::clone_at(&source, &candidate.commit, &clone).map_err(|_| {
@@ -141,14 +142,9 @@ impl Engine {
             options: Options { checks_only: true, strict: recorded.strict, ..Options::default() },
         };
         let repository = Repository::open(&order.folder, None, &self.settings.state)?;
-        let (session, _) = engine.found(
-            &crate::session::new_id(crate::run::KIND, 12),
-            order,
-            None,
-            &repository,
-            [recorded.base.clone(), candidate.commit.clone()],
-            None,
-        )?;
+        let (id, base) =
+            (crate::session::new_id(crate::run::KIND, 12), Base::at(recorded.base.clone()));
+        let session = engine.found(&id, order, None, &repository, base, &candidate.commit).await?;
         session.commit("contract", receipt.contract.clone())?;
         session.commit("candidate", candidate.clone())?;
         session.note(receipt.accepted.clone())?;

@@ -84,6 +84,18 @@ impl Engine {
         self.settings.state.join("locks").join(id)
     }
 
+    /// A list without the sessions whose events cannot be read, each of which is named instead.
+    pub(crate) fn readable<T>(&self, each: impl Iterator<Item = Result<T>>) -> Result<Vec<T>> {
+        let is_kept = |one: &Result<T>| match one {
+            Err(error) if error.is_unreadable() => {
+                self.say(format!("Left out: {error}"));
+                false
+            }
+            _ => true,
+        };
+        each.filter(is_kept).collect()
+    }
+
     /// The id of the one session of a `kind` that starts with `typed`.
     pub(crate) fn find(&self, kind: &str, typed: &str, listing: &str) -> Result<String> {
         let typed = typed.trim().trim_start_matches("ooo/");

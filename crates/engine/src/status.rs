@@ -3,16 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use ouroboros_checks::left_out_folder;
 use ouroboros_core::consensus::Consensus;
 use ouroboros_core::contract::Contract;
 use ouroboros_core::drift::Drift;
 use ouroboros_core::event::{
-    Applied, Attempt, Base, Candidate, Evaluated, Event, ModelReply, Payload, Staffed, Start,
-    Stint, Stop, Stopping,
+    Attempt, Base, Candidate, Evaluated, Event, ModelReply, Payload, Staffed, Start, Stint, Stop,
+    Stopping,
 };
 use ouroboros_core::evidence::Evidence;
 use ouroboros_core::evolution::Aid;
 use ouroboros_core::judgement::Judgement;
+use ouroboros_core::left_out::{self, LeftOut};
 use ouroboros_core::limits::Limits;
 use ouroboros_core::mechanical::{Kind, Standing};
 use ouroboros_core::plan::Unit;
@@ -25,11 +27,13 @@ use ouroboros_core::verdict::{
 use ouroboros_journal::{History, Record};
 use serde::Serialize;
 
+use crate::apply::awaits_apply;
 use crate::run::{KIND, branch};
 use crate::session::generation_id;
+use crate::task::AttemptRecord;
 use crate::{Engine, Error, Result};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum State {
     Running,
@@ -38,7 +42,10 @@ pub enum State {
     Failed,
     Cancelled,
     /// Its process is gone.
+    #[default]
     Interrupted,
+    /// One of its events is damaged, or is a newer version's. Only lists show this.
+    Unreadable,
 }
 
 impl State {
@@ -89,7 +96,7 @@ fn stop(history: &History) -> Option<&Stop> {
     Stop::of(&last?.event)
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub struct Report {
     pub session_id: String,
     pub state: State,
@@ -120,6 +127,9 @@ pub struct Report {
     pub drift: Option<Drift>,
     pub objections: Vec<Objection>,
     pub changed_files: Vec<String>,
+    /// What workers did that is not in the candidate, and the folder that has copies of it.
+    pub left_out: Vec<LeftOut>,
+    pub left_out_folder: Option<PathBuf>,
     pub test_changes: Vec<TestChange>,
     pub removed_tests: Vec<String>,
     pub new_tests: Vec<NewTest>,
@@ -132,6 +142,10 @@ pub struct Report {
     pub limits: Limits,
     pub active_seconds: u64,
     pub applied: bool,
+    /// Whether `--apply` was given, and the approved work has yet to reach the user's files.
+    pub awaits_apply: bool,
+    /// Why it has not, if that was tried just now.
+    pub apply_error: Option<String>,
     /// Why it has no verdict yet.
     pub stopped: Option<String>,
 }
@@ -273,8 +287,8 @@ impl Engine {
     pub fn project(&self, folder: &Path, limit: usize) -> Result<ProjectReport> {
         let (folder, mut runs) = (self.project_folder(folder)?, Vec::new());
         for id in self.run_ids()? {
-            if runs.len() < limit && self.start(&id)?.folder == folder {
-                runs.push(self.fold(&id)?);
+            if runs.len() < limit && self.start(&id).is_ok_and(|start| start.folder == folder) {
+                runs.push(self.listed_report(&id)?);
             }
         }
         let mut standings = BTreeMap::new();
@@ -290,7 +304,40 @@ impl Engine {
 
     /// Newest first.
     pub fn reports(&self, limit: usize) -> Result<Vec<Report>> {
-        self.journal.sessions(KIND)?.iter().take(limit).map(|id| self.fold(id)).collect()
+        self.journal.sessions(KIND)?.iter().take(limit).map(|id| self.listed_report(id)).collect()
+    }
+
+    /// For a list, in which a run whose events cannot be read must not cost the others their place.
+    pub fn listed_report(&self, id: &str) -> Result<Report> {
+        let error = match self.fold(id) {
+            Err(error) if error.is_unreadable() => error,
+            report => return report,
+        };
+        let history = self.journal.readable_family(id)?;
+        let start = history.all::<Start>().next();
+        Ok(Report {
+            session_id: id.into(),
+            state: if self.is_running(id) { State::Running } else { State::Unreadable },
+            phase: phase(&history),
+            branch: branch(id),
+            goal: start.map(|start| start.seed.goal.clone()).unwrap_or_default(),
+            folder: start.map(|start| start.folder.clone()).unwrap_or_default(),
+            started_at: history.started_at(),
+            usage: history.usage(),
+            stopped: Some(error.to_string()),
+            ..Report::default()
+        })
+    }
+
+    /// What attempts have spent that were interrupted, and are in the journal only once they are resumed.
+    fn unrecorded_usage(&self, whole: &History) -> Usage {
+        let is_recorded = |attempt: &AttemptRecord| {
+            let finished = attempt.step.split("/salvage/").next();
+            let mut steps = whole.records.iter().filter_map(|record| record.step.as_deref());
+            steps.any(|step| step == attempt.step || Some(step) == finished)
+        };
+        let attempts = AttemptRecord::all_in(&self.work_folder(&whole.session));
+        attempts.iter().filter(|one| !is_recorded(one)).filter_map(|one| one.usage).sum()
     }
 
     /// Every event of a run, hidden checks included.
@@ -352,11 +399,11 @@ impl Engine {
                 screenshots: vec![],
                 checked_on: BTreeSet::new(),
             };
+        let applied = self.applied_commit(whole)?;
         let mut report = Report {
             session_id: id.into(),
             state,
             phase: phase(whole),
-            verdict: None,
             branch: candidate.map_or_else(|| branch(id), |candidate| candidate.branch.clone()),
             generations: whole.all::<Start>().count(),
             kept_generation: kept,
@@ -372,28 +419,32 @@ impl Engine {
             candidate: candidate.map(|candidate| candidate.commit.clone()),
             criteria: start.seed.criteria().map(unchecked).collect(),
             units: UnitLine::all(whole),
-            mechanical: vec![],
-            semantic: None,
-            consensus: None,
-            drift: None,
-            objections: vec![],
-            changed_files: vec![],
-            test_changes: vec![],
-            removed_tests: vec![],
-            new_tests: vec![],
-            confinement: None,
             pool: pool(whole),
             usage: whole.usage(),
             spend: Spend::of(whole),
             attempts: whole.records.iter().filter_map(AttemptLine::of).collect(),
             limits: whole.last::<Stint>().map_or(start.options.limits, |stint| stint.limits),
             active_seconds: whole.active_time().as_secs(),
-            applied: history.last::<Applied>().is_some(),
+            applied: candidate.is_some_and(|candidate| Some(&candidate.commit) == applied.as_ref()),
+            awaits_apply: state == State::Completed && awaits_apply(history),
             stopped,
+            ..Report::default()
         };
         if let Some(Evaluated { verdict, evaluation }) = history.last().cloned() {
             report.verdict = Some(verdict);
             report.take(evaluation);
+        }
+        // A later attempt may have found a way to carry the file after all.
+        let attempts = whole.records.iter().filter_map(|record| record.event.attempt());
+        let left_out: BTreeSet<_> = attempts.flat_map(|attempt| &attempt.left_out).collect();
+        let is_missing = |file: &&LeftOut| !report.changed_files.contains(&file.path);
+        report.left_out = left_out.into_iter().filter(is_missing).cloned().collect();
+        report.left_out_folder = Some(left_out_folder(&self.evidence_folder(id)))
+            .filter(|folder| !report.left_out.is_empty() && folder.exists());
+        let unrecorded = if is_running { Usage::default() } else { self.unrecorded_usage(whole) };
+        if unrecorded.calls > 0 {
+            report.usage += unrecorded;
+            *report.spend.by_role.entry("worker".into()).or_default() += unrecorded;
         }
         Ok((report, histories))
     }
@@ -406,6 +457,18 @@ impl Report {
             self.units.iter().filter(|unit| unit.is_merged).map(|unit| unit.criteria.len()).sum();
         let met = self.criteria.iter().filter(|criterion| criterion.evidence.is_met()).count();
         (if self.verdict.is_some() { met } else { worked }, self.criteria.len())
+    }
+
+    /// What was left out of the work, in sentences that can stand among others.
+    pub fn left_out_notes(&self) -> Vec<String> {
+        let named = left_out::sentences(&self.left_out).into_iter();
+        let copies = self.left_out_folder.iter();
+        named
+            .map(|sentence| format!("Left out of the work. {sentence}"))
+            .chain(
+                copies.map(|folder| format!("Copies of what was left out: {}", folder.display())),
+            )
+            .collect()
     }
 
     /// Its verdict once it has ended, and otherwise its state.

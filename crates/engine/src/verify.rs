@@ -1,6 +1,6 @@
 //! Judges a change that somebody else made, with no model and no worker.
 
-use ouroboros_core::event::{Candidate, Contribution};
+use ouroboros_core::event::{Base, Candidate, Contribution};
 use ouroboros_core::limits::Limits;
 use ouroboros_workspace::Repository;
 
@@ -11,6 +11,7 @@ use crate::{Engine, Error, Order, Report, Result};
 impl Engine {
     /// Evaluates what `head` adds to `base`. Without a `head`, that is the files as they are now.
     pub async fn verify(&self, mut order: Order, base: &str, head: Option<&str>) -> Result<Report> {
+        self.require_named_sandbox()?;
         order.folder = self.project_folder(&order.folder)?;
         order.options.checks_only = true;
         if !Repository::tracks(&order.folder)? {
@@ -24,7 +25,10 @@ impl Engine {
                 .resolve(name)
                 .map_err(|_| Error::input(format!("git knows no commit `{name}`"), fetch))
         };
-        let commit = head.map_or_else(|| Ok(repository.snapshot()?), resolve)?;
+        let commit = match head {
+            Some(head) => resolve(head)?,
+            None => self.snapshot(&repository).await?.commit,
+        };
         // What the base branch gained since is not this change's doing.
         let fork = repository.merge_base(&resolve(base)?, &commit);
         let fork = fork.map_err(|_| {
@@ -33,8 +37,8 @@ impl Engine {
 
         let criteria = order.seed.criteria().map(|(number, _)| number).collect();
         let contributions = vec![Contribution { criteria, from: fork.clone(), to: commit.clone() }];
-        let (session, _) =
-            self.found(&new_id(KIND, 12), order, None, &repository, [fork, commit.clone()], None)?;
+        let id = new_id(KIND, 12);
+        let session = self.found(&id, order, None, &repository, Base::at(fork), &commit).await?;
         let branch = head.unwrap_or("HEAD").into();
         session.commit(
             "candidate",

@@ -23,6 +23,8 @@ const MIGRATIONS: &[M<'_>] = &[
 
 /// A session, and those whose ids are its own, a `/` and more. `0` is the character after `/`.
 const FAMILY: &str = "(session = ?1 OR (session > ?1 || '/' AND session < ?1 || '0'))";
+/// A step's key, after the part of its session's id that follows the family's.
+const STEP_IN_FAMILY: &str = "ltrim(substr(session, length(?1) + 1) || '/', '/') || step";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -30,14 +32,27 @@ pub enum Error {
     Open { path: PathBuf, cause: String },
     #[error("{} was written by a newer Ouroboros\nUpdate Ouroboros to read it.", .0.display())]
     Newer(PathBuf),
-    #[error("the journal cannot be used: {0}")]
+    #[error(
+        "the journal cannot be used: {0}\nSee that the state folder's disk has room, and try again."
+    )]
     Storage(#[from] rusqlite::Error),
     #[error("the journal holds an event that cannot be read: {0}")]
     Event(#[from] serde_json::Error),
+    #[error(
+        "{session} has an event that cannot be read (number {sequence} of the journal): {cause}\nNothing else is affected. If a newer Ouroboros wrote it, update. If not, begin that work anew."
+    )]
+    Unreadable { session: String, sequence: i64, cause: String },
     #[error("the journal holds a time that cannot be read: {0}")]
     Time(#[from] jiff::Error),
     #[error("the journal's step `{0}` holds another kind of result than this version expects")]
     Mismatch(String),
+}
+
+impl Error {
+    /// Whether it is one session's events that are at fault, and not the journal as a whole.
+    pub fn is_unreadable(&self) -> bool {
+        matches!(self, Self::Unreadable { .. } | Self::Mismatch(_))
+    }
 }
 
 /// An event on its way into the journal.
@@ -129,15 +144,23 @@ impl Journal {
         self.family_after(session, 0)
     }
 
+    /// The same without the events that cannot be read.
+    pub fn readable_family(&self, session: &str) -> Result<History, Error> {
+        let rows = self.select_each(STEP_IN_FAMILY, FAMILY, [session])?;
+        Ok(History { session: session.into(), records: rows.into_iter().flatten().collect() })
+    }
+
     /// The same without the first `known`.
     pub fn family_after(&self, session: &str, known: usize) -> Result<History, Error> {
-        let step = "ltrim(substr(session, length(?1) + 1) || '/', '/') || step";
         let filter = format!(
             "sequence IN (SELECT sequence FROM events WHERE {FAMILY} ORDER BY sequence LIMIT -1 OFFSET {known})"
         );
         Ok(History {
             session: session.into(),
-            records: self.select_with(step, &filter, [session])?,
+            records: self
+                .select_each(STEP_IN_FAMILY, &filter, [session])?
+                .into_iter()
+                .collect::<Result<_, _>>()?,
         })
     }
 
@@ -186,6 +209,7 @@ impl Journal {
     }
 
     /// The first events of the latest runs, interviews and `auto`s whose numbers are below `before`.
+    /// One that cannot be read is passed over.
     pub fn beginnings(
         &self,
         before: i64,
@@ -199,24 +223,25 @@ impl Journal {
         )?;
         let rows =
             query.query_and_then([before], |row| Ok((row.get(4)?, row.get(5)?, record(row)?)))?;
-        rows.take(most).collect()
+        rows.filter(|row| !row.as_ref().is_err_and(Error::is_unreadable)).take(most).collect()
     }
 
     fn select(&self, filter: &str, values: impl rusqlite::Params) -> Result<Vec<Record>, Error> {
-        self.select_with("step", filter, values)
+        self.select_each("step", filter, values)?.into_iter().collect()
     }
 
-    fn select_with(
+    fn select_each(
         &self,
         step: &str,
         filter: &str,
         values: impl rusqlite::Params,
-    ) -> Result<Vec<Record>, Error> {
+    ) -> Result<Vec<Result<Record, Error>>, Error> {
         let connection = self.connection();
-        let sql =
-            format!("SELECT {step}, began, at, event FROM events WHERE {filter} ORDER BY sequence");
+        let sql = format!(
+            "SELECT {step}, began, at, event, sequence, session FROM events WHERE {filter} ORDER BY sequence"
+        );
         let mut query = connection.prepare_cached(&sql)?;
-        query.query_and_then(values, record)?.collect()
+        Ok(query.query_map(values, |row| Ok(record(row)))?.collect::<Result<_, _>>()?)
     }
 
     fn connection(&self) -> MutexGuard<'_, Connection> {
@@ -224,10 +249,17 @@ impl Journal {
     }
 }
 
+/// The row has the columns step, began, at, event, sequence and session.
 fn record(row: &rusqlite::Row<'_>) -> Result<Record, Error> {
-    let text = |column| row.get::<_, String>(column);
-    let (began, at) = (text(1)?.parse()?, text(2)?.parse()?);
-    Ok(Record { step: row.get(0)?, began, at, event: serde_json::from_str(&text(3)?)? })
+    let read = || -> Result<Record, Box<dyn std::error::Error>> {
+        let text = |column| row.get::<_, String>(column);
+        let (began, at) = (text(1)?.parse()?, text(2)?.parse()?);
+        Ok(Record { step: row.get(0)?, began, at, event: serde_json::from_str(&text(3)?)? })
+    };
+    read().or_else(|cause| {
+        let (sequence, session) = (row.get(4)?, row.get(5)?);
+        Err(Error::Unreadable { session, sequence, cause: cause.to_string() })
+    })
 }
 
 fn connect(path: &Path) -> rusqlite::Result<Connection> {

@@ -121,7 +121,7 @@ pub static TOOLS: &[Tool] = &[
     core("session_status", Reads, "`ooo status`: a run's state, criteria, drift and spend.", &[("session_id", Text, "Default: the latest")]),
     core("evaluate", Spends, "`ooo evaluate`: run every check of a run again, and judge its work.", EVALUATE),
     core("accept", Changes, "Ask the user to confirm that they checked criteria by hand. Only their own reply counts.", &[SESSION, ("criteria*", List, "Numbers")]),
-    core("apply", Changes, "Bring a run's approved work into the user's files, uncommitted. Only when they ask.", &[SESSION]),
+    core("apply", Changes, "Bring a run's approved work into the user's files, uncommitted. Only when they ask.", &[SESSION, ("undo", Flag, "Take the last apply back")]),
     core("evolve_step", Spends, "`ooo evolve`: one more generation. A new lineage needs a Seed.", EVOLVE),
     core("ralph", Spends, "`ooo ralph`: generations until the work is approved or there is a reason to stop. Returns a job.", RALPH),
     core("lineage_status", Reads, "A lineage's criteria by generation, and why it stopped.", &[LINEAGE]),

@@ -70,7 +70,7 @@ impl Server {
                 .and_then(|mut all| all.remove("user"))
                 .map_or(User::Unasked, heard);
         }
-        let mut step = tools::call(tool.name, &call)?;
+        let mut step = tools::call(tool.name, &call).await?;
         if let Step::Ask { message, field } = step {
             let schema =
                 json!({"type": "object", "properties": {"answer": field}, "required": ["answer"]});
@@ -83,7 +83,7 @@ impl Server {
                 return Ok(Outcome::Question(question));
             }
             call.user = ask(question, context).await;
-            step = tools::call(tool.name, &call)?;
+            step = tools::call(tool.name, &call).await?;
         }
         let engine = &call.engine;
         let reply = match step {

@@ -38,7 +38,7 @@ pub(crate) fn read(call: &Call<'_>, uri: &str) -> Result<Value> {
     let next = |total: usize| {
         (offset + PAGE < total).then(|| format!("{}?offset={}", &found[1], offset + PAGE))
     };
-    let session = |id: &String| tools::session(engine, &engine.report(id)?);
+    let session = |id: &String| tools::session(engine, &engine.listed_report(id)?);
     Ok(match (&found[2], id) {
         ("seeds", None) => {
             let seeds: Vec<_> =

@@ -21,7 +21,7 @@ impl Tone {
         match word {
             "approved" | "proved" | "held" | "judged" | "accepted" | "passed" | "met" | "yes"
             | "finished" | "done" => Self::Good,
-            "rejected" | "failed" | "not_met" | "no" => Self::Bad,
+            "rejected" | "failed" | "unreadable" | "not_met" | "no" => Self::Bad,
             "unverified" | "paused" | "interrupted" | "cancelled" | "could_not_run"
             | "tests_changed" | "pre_existing" | "open" => Self::Unsure,
             "running" | "working" => Self::Busy,
@@ -147,6 +147,9 @@ pub(crate) fn gist(event: &Event) -> String {
         Event::Voted(votes) => format!("{} of {} approve", votes.approvals(), votes.votes.len()),
         Event::Evaluated(evaluated) => text::name(&evaluated.verdict),
         Event::Accepted(acceptance) => text::criteria(&acceptance.criteria),
+        Event::Applied(applied) if applied.undone => {
+            format!("undone: {}", text::counted(applied.files.len(), "file"))
+        }
         Event::Applied(applied) => text::counted(applied.files.len(), "file"),
         Event::GenerationEnded(generation) => format!("generation {}", generation.number),
         Event::Rewound(rewind) => format!("to generation {}", rewind.to),

@@ -1,11 +1,13 @@
 //! One call of the git program.
 
 use std::ffi::OsStr;
-use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
-use crate::{Error, Result};
+use crate::{Error, Result, background, name};
+
+/// Who makes our commits. It tells them from the user's.
+pub(crate) const EMAIL: &str = "ouroboros@localhost";
 
 /// Set when we are started from a git hook, and they would redirect every command.
 const REDIRECTS: [&str; 6] = [
@@ -16,10 +18,11 @@ const REDIRECTS: [&str; 6] = [
     "GIT_OBJECT_DIRECTORY",
     "GIT_PREFIX",
 ];
-const SETTINGS: [&str; 8] = [
+const SETTINGS: [&str; 9] = [
     "checkout.workers=0",
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
+    "core.ignoreStat=false",
     "core.splitIndex=false",
     "core.untrackedCache=false",
     "core.sparseCheckout=false",
@@ -36,18 +39,25 @@ pub(crate) struct Git {
 impl Git {
     /// `words` is a subcommand with its fixed flags.
     pub(crate) fn new(folder: &Path, words: &str) -> Self {
+        Self::with_settings(folder, &[""; 0], words)
+    }
+
+    /// Each of `settings` is a `key=value` that outranks the user's configuration.
+    pub(crate) fn with_settings(folder: &Path, settings: &[impl AsRef<str>], words: &str) -> Self {
         let mut command = Command::new("git");
         command.current_dir(folder).env("LC_ALL", "C").env("GIT_LITERAL_PATHSPECS", "1");
-        // Ctrl-C is for us. Git must finish, above all when it is writing the user's files.
+        // Git runs outside the terminal's process group, where asking for a password would hang it.
+        command.env("GIT_TERMINAL_PROMPT", "0");
         crate::platform::shield(&mut command);
         for name in REDIRECTS {
             command.env_remove(name);
         }
         for role in ["AUTHOR", "COMMITTER"] {
             command.env(format!("GIT_{role}_NAME"), "Ouroboros");
-            command.env(format!("GIT_{role}_EMAIL"), "ouroboros@localhost");
+            command.env(format!("GIT_{role}_EMAIL"), EMAIL);
         }
-        command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(words.split(' '));
+        let settings = SETTINGS.into_iter().chain(settings.iter().map(AsRef::as_ref));
+        command.args(settings.flat_map(|setting| ["-c", setting])).args(words.split(' '));
         Self { command, name: words.into(), input: vec![] }
     }
 
@@ -56,10 +66,10 @@ impl Git {
         self
     }
 
-    /// For a call that leaves the machine. It asks for no password, and is ended after `patience`.
+    /// For a call that leaves the machine. It is ended after `patience`.
     pub(crate) async fn within(self, patience: std::time::Duration) -> Result<()> {
         let mut command = tokio::process::Command::from(self.command);
-        command.env("GIT_TERMINAL_PROMPT", "0").stdin(Stdio::null()).kill_on_drop(true);
+        command.stdin(Stdio::null()).kill_on_drop(true);
         let message = match tokio::time::timeout(patience, command.output()).await {
             Ok(Ok(output)) if output.status.success() => return Ok(()),
             Ok(output) => String::from_utf8_lossy(&output.map_err(Error::NoGit)?.stderr)
@@ -69,7 +79,7 @@ impl Git {
                 .into(),
             Err(_) => format!("no answer in {} s", patience.as_secs()),
         };
-        Err(Error::Git { command: self.name.split(' ').next().unwrap_or_default().into(), message })
+        Err(Error::Git { command: self.name, message })
     }
 
     pub(crate) fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
@@ -81,27 +91,28 @@ impl Git {
         Self { input: input.into(), ..self }
     }
 
-    pub(crate) fn output(&mut self) -> Result<Output> {
-        if self.input.is_empty() {
-            return self.command.output().map_err(Error::NoGit);
-        }
-        self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = self.command.spawn().map_err(Error::NoGit)?;
-        let stdin = child.stdin.take();
-        Ok(std::thread::scope(|scope| {
-            // If git stops reading, its exit status has the reason.
-            scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(&self.input)));
-            child.wait_with_output()
-        })?)
+    /// Gives names to a command that was given `-z`.
+    pub(crate) fn names(self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.input(name::nul_terminated(names))
     }
 
-    pub(crate) fn bytes(mut self) -> Result<Vec<u8>> {
-        let output = self.output()?;
-        if output.status.success() {
-            return Ok(output.stdout);
+    /// The output of a command that may also end with one of the `expected` statuses, and its status.
+    pub(crate) fn status(mut self, expected: impl Fn(i32) -> bool) -> Result<(i32, Vec<u8>)> {
+        let Output { status, stdout, stderr } = background::output(&mut self.command, &self.input)
+            .map_err(|error| match error.kind() {
+                std::io::ErrorKind::NotFound => Error::NoGit(error),
+                _ => error.into(),
+            })?;
+        if let Some(code) = status.code().filter(|code| *code == 0 || expected(*code)) {
+            return Ok((code, stdout));
         }
-        let message = String::from_utf8_lossy(&output.stderr).trim().to_owned();
+        let said = String::from_utf8_lossy(&stderr).trim().to_owned();
+        let message = if said.is_empty() { status.to_string() } else { said };
         Err(Error::Git { command: self.name, message })
+    }
+
+    pub(crate) fn bytes(self) -> Result<Vec<u8>> {
+        Ok(self.status(|_| false)?.1)
     }
 
     pub(crate) fn run(self) -> Result<()> {
@@ -115,6 +126,11 @@ impl Git {
 
     /// The records of a command that was given `-z`.
     pub(crate) fn records(self) -> Result<Vec<String>> {
-        Ok(self.text()?.split_terminator('\0').map(String::from).collect())
+        Ok(records(&self.bytes()?))
     }
+}
+
+/// Splits what a command printed under `-z`, without loss of any [name].
+pub(crate) fn records(output: &[u8]) -> Vec<String> {
+    name::from_bytes(output).split_terminator('\0').map(String::from).collect()
 }

@@ -1,39 +1,43 @@
-//! Snapshots, checkouts and merges with git; child processes; the sandbox.
+//! Snapshots, checkouts and merges with git; writing the user's files; child processes; the sandbox.
 
+mod apply;
+mod background;
 mod checkout;
+mod config;
+mod error;
+mod folder;
 mod git;
+mod history;
+mod index;
 mod memo;
 mod merge;
+pub mod name;
 pub mod platform;
 mod process;
+mod refs;
 mod remote;
 mod repository;
 mod sandbox;
+mod snapshot;
 
 use std::collections::BTreeMap;
 
-pub use self::checkout::{Checkout, Litter, copy_folder, remove};
+pub use self::apply::{ApplyRecord, FilesLock, Interrupted, WorkToApply, Written};
+pub use self::background::in_background;
+pub use self::checkout::{Captured, Checkout, Litter};
+pub use self::error::{Error, Result};
+pub use self::folder::{
+    TempFolder, abandoned_temp_folders, copy_folder, removals_done, remove, remove_later,
+    remove_later_if_empty,
+};
+pub use self::history::free_history;
 pub use self::merge::Merged;
 pub use self::process::{End, Finished, Job, Running};
+pub use self::refs::Ref;
 pub use self::remote::Remote;
 pub use self::repository::{Change, Edit, Entry, Files, Repository};
 pub use self::sandbox::{Mechanism, Mount, Policy, Sandbox};
+pub use self::snapshot::Snapshot;
 
 /// Environment variables.
 pub type Env = BTreeMap<String, String>;
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("git cannot be started: {0}\nInstall git and put it on PATH.")]
-    NoGit(std::io::Error),
-    #[error("`git {command}` failed: {message}")]
-    Git { command: String, message: String },
-    #[error("no git repository tracks {}", .0.display())]
-    Untracked(std::path::PathBuf),
-    #[error("these files have changed in a way that conflicts: {}\nNothing was written. Undo or move those changes, or merge the branch by hand.", .0.join(", "))]
-    Conflict(Vec<String>),
-    #[error(transparent)]
-    Io(#[from] std::io::Error),
-}
-
-pub type Result<T> = std::result::Result<T, Error>;

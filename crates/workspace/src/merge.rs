@@ -1,90 +1,116 @@
-//! Three-way merges: of two lines of work, and of finished work into the user's files.
+//! Three-way merges of trees, which follow renames and touch no file.
 
-use crate::repository::{Change, Entry, Repository};
-use crate::{Error, Result};
+use std::collections::BTreeSet;
+
+use crate::{Repository, Result, git};
+
+/// What the conflict markers call the two sides. Git adds `-0-g` and a commit's id to each.
+const OURS: &str = "merged";
+const THEIRS: &str = "yours";
 
 pub struct Merged {
-    /// A text file in conflict holds both sides between markers; any other keeps our side.
+    /// A text file in conflict holds both sides between markers. A file that a folder has displaced
+    /// is there under its name, a `~` and the name of its side.
     pub tree: String,
     pub conflicts: Vec<String>,
+}
+
+impl Merged {
+    /// The conflicts, by the names that the files had before the merge.
+    pub(crate) fn conflicting_names(&self) -> Vec<String> {
+        let names = self.conflicts.iter().map(|path| displaced_from(path).unwrap_or(path));
+        names.map(String::from).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+}
+
+/// What becomes of a file that one side adds to a folder which the other has renamed.
+#[derive(Clone, Copy)]
+pub(crate) enum NewFiles {
+    FollowTheirFolder,
+    Stay,
 }
 
 impl Repository {
     /// Adds to `ours` what changed from `base` to `theirs`.
     pub fn merge(&self, base: &str, ours: &str, theirs: &str) -> Result<Merged> {
-        let meanwhile = self.changes(base, ours)?;
-        let (mut edits, mut conflicts) = (Vec::new(), Vec::new());
-        for Change { path, before, after } in self.changes(base, theirs)? {
-            let inside = |outer: &str, inner: &str| {
-                inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with('/'))
-            };
-            // A new file would displace a folder of the same name, and the other way round.
-            let displaces = |ours: &Change| {
-                ours.after.is_some() && (inside(&ours.path, &path) || inside(&path, &ours.path))
-            };
-            match meanwhile.iter().find(|ours| ours.path == path) {
-                Some(ours) if ours.after == after => {}
-                Some(ours) => {
-                    let (merged, clean) =
-                        self.merge_file(before.as_ref(), ours.after.as_ref(), after.as_ref())?;
-                    conflicts.extend((!clean).then(|| path.clone()));
-                    edits.push((path, merged));
-                }
-                None => match meanwhile.iter().find(|ours| after.is_some() && displaces(ours)) {
-                    Some(ours) => conflicts.push(ours.path.clone()),
-                    None => edits.push((path, after)),
-                },
-            }
-        }
-        Ok(Merged { tree: self.edit(ours, &edits)?, conflicts })
+        self.merge_with(base, ours, theirs, NewFiles::FollowTheirFolder)
     }
 
-    /// Brings what changed from `base` to `candidate` into the files: all of it, or none.
-    /// Returns the files that it wrote.
-    pub fn apply(&self, base: &str, candidate: &str) -> Result<Vec<String>> {
-        let index = self.index_of_files()?;
-        let current = index.write_tree()?;
-        let Merged { tree, mut conflicts } = self.merge(base, &current, candidate)?;
-        let changes = self.changes(&current, &tree)?;
-        // An ignored file is in no snapshot, and git would overwrite it without a word.
-        let on_disk = |path: &str| {
-            self.root().join(path).symlink_metadata().is_ok_and(|about| !about.is_dir())
-        };
-        let in_the_way =
-            changes.iter().filter(|change| change.before.is_none() && on_disk(&change.path));
-        conflicts.extend(in_the_way.map(|change| change.path.clone()));
-        if !conflicts.is_empty() {
-            return Err(Error::Conflict(conflicts));
-        }
-        index.git("read-tree -m -u --no-recurse-submodules").args([&current, &tree]).run()?;
-        Ok(changes.into_iter().map(|change| change.path).collect())
-    }
-
-    /// The merged file, and whether the merge was clean.
-    fn merge_file(
+    pub(crate) fn merge_with(
         &self,
-        base: Option<&Entry>,
-        ours: Option<&Entry>,
-        theirs: Option<&Entry>,
-    ) -> Result<(Option<Entry>, bool)> {
-        let both = ours.zip(theirs).filter(|(ours, theirs)| ours.is_file() && theirs.is_file());
-        let Some((ours, theirs)) = both else { return Ok((ours.cloned(), false)) };
-        let folder = tempfile::tempdir()?;
-        let sides = [("ours", Some(ours)), ("base", base), ("theirs", Some(theirs))];
-        for (name, entry) in sides {
-            let content = entry.map(|entry| self.read(entry)).transpose()?;
-            fs_err::write(folder.path().join(name), content.unwrap_or_default())?;
+        base: &str,
+        ours: &str,
+        theirs: &str,
+        new_files: NewFiles,
+    ) -> Result<Merged> {
+        let (base, ours, theirs) = (self.tree(base)?, self.tree(ours)?, self.tree(theirs)?);
+        if base == ours || base == theirs || ours == theirs {
+            return Ok(Merged {
+                tree: if base == ours { theirs } else { ours },
+                conflicts: vec![],
+            });
         }
-        let merge = self.git("merge-file -p -L merged -L before -L yours");
-        let output = merge.args(sides.map(|(name, _)| folder.path().join(name))).output()?;
-        let mode =
-            if base.is_some_and(|base| base.mode == ours.mode) { &theirs.mode } else { &ours.mode };
-        // The status counts the conflicts, up to 127. Above that the file is not text.
-        match output.status.code() {
-            Some(conflicts @ 0..128) => {
-                Ok((Some(self.write(mode, output.stdout)?), conflicts == 0))
-            }
-            _ => Ok((Some(ours.clone()), false)),
+        // Before 2.40 git takes no base but the one that it finds, so the sides get a history.
+        let fork = self.commit(&base, None, "Base")?;
+        // Git labels a side with the words that named it, and reads this form as the commit alone.
+        let side = |label, tree| {
+            Result::Ok(format!("{label}-0-g{}", self.commit(tree, Some(&fork), label)?))
+        };
+        let settings = [
+            "merge.renames=true".into(),
+            "merge.conflictStyle=merge".into(),
+            format!("merge.directoryRenames={}", matches!(new_files, NewFiles::FollowTheirFolder)),
+        ];
+        let (status, output) = self
+            .git_in(self.root(), &settings, "merge-tree --write-tree -z --name-only --no-messages")
+            .args([side(OURS, &ours)?, side(THEIRS, &theirs)?])
+            .status(|has_conflicts| has_conflicts == 1)?;
+        let mut records = git::records(&output).into_iter();
+        let Some(tree) = records.next() else {
+            let message = "it printed no tree".into();
+            return Err(crate::Error::Git { command: "merge-tree".into(), message });
+        };
+        let conflicts: Vec<_> = records.collect();
+        // No file is in conflict when git cannot tell where a folder has gone, as it was split.
+        if status == 1 && conflicts.is_empty() && matches!(new_files, NewFiles::FollowTheirFolder) {
+            return self.merge_with(&base, &ours, &theirs, NewFiles::Stay);
         }
+        Ok(Merged { tree, conflicts })
     }
+
+    /// Which of a merge's `conflicts` are still open in `resolved`.
+    ///
+    /// One is open while something is left that the merge itself made, and that neither of its
+    /// `sides` has: a line that marks a side, or a file under the name of a side. So a file that
+    /// always had such a line, as a manual of git does, is resolved like any other.
+    pub fn open_conflicts(
+        &self,
+        merged: &Merged,
+        sides: [&str; 2],
+        resolved: &str,
+    ) -> Result<Vec<String>> {
+        let markers = |tree: &str, path: &str| -> Result<BTreeSet<String>> {
+            let text = self.files(tree)?.get(path).map(|entry| self.text(entry)).transpose()?;
+            let lines = text.iter().flat_map(|text| text.lines());
+            let marking = lines.filter(|l| l.starts_with("<<<<<<<") || l.starts_with(">>>>>>>"));
+            Ok(marking.map(String::from).collect())
+        };
+        let mut open = Vec::new();
+        for path in &merged.conflicts {
+            let had = &markers(sides[0], path)? | &markers(sides[1], path)?;
+            let made = &markers(&merged.tree, path)? - &had;
+            let is_displaced =
+                displaced_from(path).is_some() && self.files(resolved)?.contains_key(path);
+            if is_displaced || !made.is_disjoint(&markers(resolved, path)?) {
+                open.push(path.clone());
+            }
+        }
+        Ok(open)
+    }
+}
+
+/// The name that a file had, if a merge has moved it out of the way of another kind of file.
+fn displaced_from(path: &str) -> Option<&str> {
+    let (name, side) = path.rsplit_once('~')?;
+    matches!(side.split_once("-0-g")?.0, OURS | THEIRS).then_some(name)
 }

@@ -5,14 +5,13 @@ use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use tempfile::TempDir;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, ChildStdin, ChildStdout};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, interval_at, sleep};
 
-use crate::Env;
 use crate::platform::Family;
+use crate::{Env, TempFolder};
 
 /// Of each stream, this much is kept from its start and again from its end.
 const KEPT_BYTES: usize = 4 << 20;
@@ -57,7 +56,7 @@ pub struct Finished {
 pub struct Running {
     pub(crate) family: Family,
     pub(crate) child: Child,
-    pub(crate) temp: TempDir,
+    pub(crate) temp: TempFolder,
     /// Gives the end of its stderr, once that is closed.
     pub(crate) complaints: Option<JoinHandle<String>>,
 }

@@ -3,28 +3,20 @@
 //! Everything goes through temporary indexes, so the user's index, HEAD and files stay as they are.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use tempfile::TempDir;
+use serde::{Deserialize, Serialize};
 
-use crate::git::Git;
+use crate::config::Config;
+use crate::git::{self, Git};
+use crate::index::Index;
 use crate::memo::Memo;
-use crate::{Error, Result};
+use crate::{Error, Result, TempFolder, history, name};
 
-/// Left out even where no `.gitignore` says so, unless git already tracks them.
-const NEVER_SOURCE: [&str; 10] = [
-    "node_modules",
-    "__pycache__/",
-    ".venv",
-    "/venv/",
-    "/target/",
-    "*.egg-info/",
-    ".coverage",
-    ".DS_Store",
-    ".env",
-    ".env.local",
-];
+/// The first whose `merge-tree` does a whole merge.
+const OLDEST_GIT: [u32; 2] = [2, 38];
 
 #[derive(Debug, Clone)]
 pub struct Repository {
@@ -33,9 +25,14 @@ pub struct Repository {
     /// The project's folder inside the repository: empty, or ending in `/`.
     prefix: String,
     /// The state folder, if it lies inside the repository.
-    left_out: Option<String>,
+    pub(crate) left_out: Option<String>,
     /// The folder that holds the objects; a linked worktree keeps them elsewhere.
     storage: PathBuf,
+    /// Takes the new objects of a repository that must not be written to.
+    throwaway_objects: Option<Arc<TempFolder>>,
+    /// Keeps `cleanup` from removing a history of ours while it is in use.
+    _history_lock: Option<Arc<File>>,
+    config: Arc<OnceLock<Config>>,
     trees: Memo<String>,
     listings: Memo<Arc<Files>>,
     blobs: Memo<Vec<u8>>,
@@ -43,7 +40,7 @@ pub struct Repository {
 
 pub type Files = BTreeMap<String, Entry>;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
     pub mode: String,
     pub object: String,
@@ -56,6 +53,10 @@ impl Entry {
 
     pub fn is_file(&self) -> bool {
         self.mode.starts_with("100")
+    }
+
+    pub(crate) fn is_executable(&self) -> bool {
+        self.mode == "100755"
     }
 }
 
@@ -72,20 +73,53 @@ pub type Edit = (String, Option<Entry>);
 impl Repository {
     /// Uses the repository that tracks `folder`, or else the one that we keep in `history`.
     pub fn open(folder: &Path, history: Option<&Path>, state: &Path) -> Result<Self> {
-        let (git_dir, root, prefix) = if let Some(history) = history {
-            fs_err::create_dir_all(history)?;
-            Git::new(history, "init --quiet --bare --template=").run()?;
-            (history.into(), folder.into(), String::new())
-        } else {
-            tracking(folder)?.ok_or_else(|| Error::Untracked(folder.into()))?
+        let Some(history) = history else {
+            let location = tracking(folder)?.ok_or_else(|| Error::Untracked(folder.into()))?;
+            return Ok(Self::at(location, None, state));
         };
-        let left_out = state.strip_prefix(&root).ok().map(|path| format!("/{}/", path.display()));
-        let storage = Git::new(&root, "rev-parse --path-format=absolute --git-common-dir")
-            .env("GIT_DIR", &git_dir)
-            .text()?
-            .into();
-        let (trees, listings, blobs) = Default::default();
-        Ok(Self { git_dir, root, prefix, left_out, storage, trees, listings, blobs })
+        let lock = history::hold(history)?.ok_or_else(|| Error::NoHistory(history.into()))?;
+        Ok(Self::at(Location::of_history(folder, history), Some(lock), state))
+    }
+
+    /// The same, but a history that is not there yet is begun.
+    pub fn open_or_begin(folder: &Path, history: Option<&Path>, state: &Path) -> Result<Self> {
+        let Some(history) = history else { return Self::open(folder, None, state) };
+        let lock = history::begin(history)?;
+        Ok(Self::at(Location::of_history(folder, history), Some(lock), state))
+    }
+
+    fn at(location: Location, history_lock: Option<File>, state: &Path) -> Self {
+        let Location { git_dir, storage, root, prefix } = location;
+        let (config, trees, listings, blobs) = Default::default();
+        Self {
+            left_out: state.strip_prefix(&root).ok().map(|path| format!("/{}/", path.display())),
+            throwaway_objects: None,
+            _history_lock: history_lock.map(Arc::new),
+            git_dir,
+            root,
+            prefix,
+            storage,
+            config,
+            trees,
+            listings,
+            blobs,
+        }
+    }
+
+    /// The same repository for looking only: the objects that we make go to a temporary folder.
+    pub fn without_writing(self) -> Result<Self> {
+        Ok(Self { throwaway_objects: Some(TempFolder::new()?.into()), ..self })
+    }
+
+    pub(crate) fn is_written(&self) -> bool {
+        self.throwaway_objects.is_none()
+    }
+
+    /// Refuses a git that would fail only at the first merge, after the work has been paid for.
+    pub fn require_recent_git(&self) -> Result<()> {
+        let version = self.git("version").text()?;
+        let numbers = version.split([' ', '.']).filter_map(|number| number.parse::<u32>().ok());
+        if numbers.take(2).lt(OLDEST_GIT) { Err(Error::OldGit(version)) } else { Ok(()) }
     }
 
     /// Whether a git repository tracks `folder`.
@@ -111,26 +145,16 @@ impl Repository {
         &self.storage
     }
 
-    /// Commits the files as they are now, uncommitted work included.
-    pub fn snapshot(&self) -> Result<String> {
-        let tree = self.index_of_files()?.write_tree()?;
-        match self.resolve("HEAD") {
-            Ok(head) if self.tree(&head)? == tree => Ok(head),
-            Ok(head) => self.commit(&tree, Some(&head), "Keep the uncommitted work"),
-            Err(_) => self.commit(&tree, None, "Start from the folder as it was"),
-        }
+    pub(crate) fn git_dir(&self) -> &Path {
+        &self.git_dir
     }
 
-    pub(crate) fn index_of_files(&self) -> Result<Index> {
-        let index = Index::new(self, &self.root, &std::env::temp_dir())?;
-        // Starting from the user's index keeps force-added files and spares hashing the others.
-        if let Ok(theirs) = fs_err::metadata(self.git_dir.join("index")) {
-            fs_err::copy(self.git_dir.join("index"), index.path())?;
-            // Git distrusts entries as new as the index itself, so the copy must be no newer.
-            fs_err::File::open(index.path())?.file().set_modified(theirs.modified()?)?;
+    pub(crate) fn config(&self) -> Result<&Config> {
+        if let Some(config) = self.config.get() {
+            return Ok(config);
         }
-        index.add_all(&[])?;
-        Ok(index)
+        let config = Config::read(self)?;
+        Ok(self.config.get_or_init(|| config))
     }
 
     pub fn resolve(&self, revision: &str) -> Result<String> {
@@ -163,28 +187,6 @@ impl Repository {
             .text()?;
         self.trees.put(&commit, tree.into(), tree.len());
         Ok(commit)
-    }
-
-    pub fn set_ref(&self, name: &str, commit: &str) -> Result<()> {
-        self.git("update-ref").args([name, commit]).run()
-    }
-
-    pub fn has_refs(&self, prefix: &str) -> bool {
-        self.git("for-each-ref --count=1")
-            .args([prefix])
-            .text()
-            .is_ok_and(|found| !found.is_empty())
-    }
-
-    pub fn delete_refs(&self, prefix: &str) -> Result<()> {
-        let deletions =
-            self.git("for-each-ref").args(["--format=delete %(refname)", prefix]).bytes()?;
-        self.git("update-ref --stdin").input(deletions).run()
-    }
-
-    pub fn is_checked_out(&self, branch: &str) -> Result<bool> {
-        let worktrees = self.git("worktree list --porcelain").text()?;
-        Ok(worktrees.lines().any(|line| line.strip_prefix("branch refs/heads/") == Some(branch)))
     }
 
     /// Makes `folder` a new repository that holds `commit` and its history, and nothing else.
@@ -238,13 +240,9 @@ impl Repository {
     /// The text files of `tree` that hold any of `words`.
     pub fn grep(&self, tree: &str, words: &[&str]) -> Result<Vec<String>> {
         let patterns = words.iter().flat_map(|word| ["-e", word]);
-        match self.git("grep -I -l -z -F -i --no-color").args(patterns).args([tree]).records() {
-            Ok(found) => {
-                Ok(found.iter().filter_map(|f| Some(f.split_once(':')?.1.into())).collect())
-            }
-            Err(Error::Git { message, .. }) if message.is_empty() => Ok(vec![]),
-            Err(error) => Err(error),
-        }
+        let grep = self.git("grep -I -l -z -F -i --no-color").args(patterns).args([tree]);
+        let (_, found) = grep.status(|nothing_found| nothing_found == 1)?;
+        Ok(git::records(&found).iter().filter_map(|f| Some(f.split_once(':')?.1.into())).collect())
     }
 
     pub fn changes(&self, from: &str, to: &str) -> Result<Vec<Change>> {
@@ -260,8 +258,8 @@ impl Repository {
 
     /// One file's diff. Only its content says whether it is binary: an attribute could hide it.
     pub fn diff(&self, from: &str, to: &str, path: &str) -> Result<String> {
-        let diff = self.git("diff-tree -r -p -U8 --text --no-renames").args([from, to, "--", path]);
-        let diff = diff.text()?;
+        let diff = self.git("diff-tree -r -p -U8 --text --no-renames").args([from, to, "--"]);
+        let diff = diff.args([name::to_path(path)]).text()?;
         Ok(if diff.contains('\0') { format!("Binary file {path} changed") } else { diff })
     }
 
@@ -275,7 +273,8 @@ impl Repository {
         if edits.is_empty() {
             return self.tree(tree);
         }
-        let index = Index::new(self, &self.root, &std::env::temp_dir())?;
+        let folder = TempFolder::new()?;
+        let index = Index::over_users_files(self, folder.path().join("index"));
         index.git("read-tree").args([tree]).run()?;
         index.edit(edits, tree)?;
         index.write_tree()
@@ -286,7 +285,30 @@ impl Repository {
     }
 
     pub(crate) fn git(&self, words: &str) -> Git {
-        Git::new(&self.root, words).env("GIT_DIR", &self.git_dir).env("GIT_WORK_TREE", &self.root)
+        self.git_in(&self.root, &[], words)
+    }
+
+    /// A command on this repository, with another work tree and more settings.
+    pub(crate) fn git_in(&self, work_tree: &Path, settings: &[String], words: &str) -> Git {
+        let mut settings = settings.to_vec();
+        let throwaway = self.throwaway_objects.as_deref().map(TempFolder::path);
+        // The clean filter of Git LFS stores whatever it is shown.
+        settings.extend(throwaway.map(|folder| format!("lfs.storage={}/lfs", folder.display())));
+        let git = Git::with_settings(work_tree, &settings, words)
+            .env("GIT_DIR", &self.git_dir)
+            .env("GIT_WORK_TREE", work_tree);
+        match throwaway {
+            Some(folder) => self.lend_objects(git).env("GIT_OBJECT_DIRECTORY", folder),
+            None => git,
+        }
+    }
+
+    /// Lets a command on another store of objects read this one's too.
+    pub(crate) fn lend_objects(&self, git: Git) -> Git {
+        let objects = self.storage.join("objects");
+        // It is quoted, because the variable is a list.
+        let escaped = objects.to_string_lossy().replace('\\', r"\\").replace('"', "\\\"");
+        git.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", format!("\"{escaped}\""))
     }
 }
 
@@ -294,9 +316,23 @@ fn entry(mode: &str, object: &str) -> Option<Entry> {
     (mode != "000000").then(|| Entry { mode: mode.into(), object: object.into() })
 }
 
-/// The git folder, root and prefix of the repository that tracks `folder`.
-fn tracking(folder: &Path) -> Result<Option<(PathBuf, PathBuf, String)>> {
-    let ask = |what: &str| Git::new(folder, "rev-parse").args([what]).text();
+struct Location {
+    git_dir: PathBuf,
+    storage: PathBuf,
+    root: PathBuf,
+    prefix: String,
+}
+
+impl Location {
+    fn of_history(folder: &Path, history: &Path) -> Self {
+        let (git_dir, storage) = (history.into(), history.into());
+        Self { git_dir, storage, root: folder.into(), prefix: String::new() }
+    }
+}
+
+/// Where the repository that tracks `folder` is.
+fn tracking(folder: &Path) -> Result<Option<Location>> {
+    let ask = |what: &str| Git::new(folder, "rev-parse --path-format=absolute").args([what]).text();
     let root = match ask("--show-toplevel") {
         Err(Error::Git { message, .. }) if message.contains("not a git repository") => {
             return Ok(None);
@@ -308,74 +344,6 @@ fn tracking(folder: &Path) -> Result<Option<(PathBuf, PathBuf, String)>> {
     if !prefix.is_empty() && Git::new(folder, "ls-files -z").bytes()?.is_empty() {
         return Ok(None);
     }
-    Ok(Some((ask("--absolute-git-dir")?.into(), root.into(), prefix)))
-}
-
-/// A private index of the repository, over some folder.
-pub(crate) struct Index {
-    repository: Repository,
-    work_tree: PathBuf,
-    holder: TempDir,
-}
-
-impl Index {
-    pub(crate) fn new(repository: &Repository, work_tree: &Path, parent: &Path) -> Result<Self> {
-        let holder = tempfile::Builder::new().prefix("ouroboros-").tempdir_in(parent)?;
-        Ok(Self { repository: repository.clone(), work_tree: work_tree.into(), holder })
-    }
-
-    pub(crate) fn path(&self) -> PathBuf {
-        self.holder.path().join("index")
-    }
-
-    pub(crate) fn git(&self, words: &str) -> Git {
-        Git::new(&self.work_tree, words)
-            .env("GIT_DIR", &self.repository.git_dir)
-            .env("GIT_WORK_TREE", &self.work_tree)
-            .env("GIT_INDEX_FILE", self.path())
-    }
-
-    /// Takes in every file that is not ignored. Returns the nested repositories, which it cannot.
-    pub(crate) fn add_all(&self, left_out: &[String]) -> Result<Vec<String>> {
-        self.git("add --update").run()?;
-        let patterns = NEVER_SOURCE.iter().map(|pattern| match pattern.strip_prefix('/') {
-            Some(anchored) => format!("/{}{anchored}", self.repository.prefix),
-            None => (*pattern).to_owned(),
-        });
-        let patterns = patterns.chain(self.repository.left_out.clone()).chain(left_out.to_vec());
-        let untracked = self.git("ls-files -z --others --exclude-standard");
-        let untracked = untracked.args(patterns.map(|p| format!("--exclude={p}"))).bytes()?;
-        let (nested, files): (Vec<_>, Vec<_>) =
-            untracked.split_inclusive(|byte| *byte == 0).partition(|path| path.ends_with(b"/\0"));
-        if !files.is_empty() {
-            self.git("update-index --add --remove --replace -z --stdin")
-                .input(files.concat())
-                .run()?;
-        }
-        Ok(nested
-            .iter()
-            .map(|path| String::from_utf8_lossy(&path[..path.len() - 1]).into())
-            .collect())
-    }
-
-    /// `sample` is any object's id, for its length.
-    pub(crate) fn edit(&self, edits: &[Edit], sample: &str) -> Result<()> {
-        if edits.is_empty() {
-            return Ok(());
-        }
-        let nothing = Entry { mode: "0".into(), object: "0".repeat(sample.len()) };
-        let line = |(path, entry): &Edit| {
-            let Entry { mode, object } = entry.as_ref().unwrap_or(&nothing);
-            format!("{mode} {object}\t{path}\0")
-        };
-        // Removals first: a file may take the place of a folder.
-        let (removed, set): (Vec<_>, Vec<_>) = edits.iter().partition(|(_, entry)| entry.is_none());
-        self.git("update-index -z --index-info")
-            .input(removed.into_iter().chain(set).map(line).collect::<String>())
-            .run()
-    }
-
-    pub(crate) fn write_tree(&self) -> Result<String> {
-        self.git("write-tree").text()
-    }
+    let (git_dir, storage) = (ask("--absolute-git-dir")?.into(), ask("--git-common-dir")?.into());
+    Ok(Some(Location { git_dir, storage, root: root.into(), prefix }))
 }

@@ -42,6 +42,7 @@ pub(crate) async fn work(
                 .chat(&request, &ChatOptions::default(), room.silence.unwrap_or(room.timeout))
                 .await?;
             *spent += usage;
+            (room.on_usage)(*spent);
             let calls: Vec<_> = response.tool_calls().into_iter().cloned().collect();
             if calls.is_empty() {
                 return Ok(Reply { text: response.into_texts().concat(), usage: *spent });

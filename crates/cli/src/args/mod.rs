@@ -135,7 +135,7 @@ pub(crate) enum Command {
         /// Only say what would be removed
         #[arg(long)]
         dry_run: bool,
-        /// Also remove work that was never applied
+        /// Also remove work that was never applied, and runs that can be resumed
         #[arg(long, short)]
         force: bool,
         /// Also forget the runs that ended at least this many days ago
@@ -169,10 +169,15 @@ pub(crate) enum Command {
     },
     /// Bring a run's work into your files
     Apply {
-        id: String,
+        /// With `--undo` it may be left out, for the last apply in this folder
+        #[arg(required_unless_present = "undo")]
+        id: Option<String>,
         /// Even if it is not approved
         #[arg(long)]
         force: bool,
+        /// Put back what the last apply replaced
+        #[arg(long, conflicts_with = "force")]
+        undo: bool,
     },
     /// Show the checks that a run is judged by, the hidden ones too
     Contract { id: String },

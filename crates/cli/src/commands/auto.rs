@@ -136,6 +136,6 @@ pub(super) fn conclude(
     });
     Ok(match &report.run {
         None if report.state == State::Completed => Exit::Done,
-        run => run::exit(report.state, run.as_ref().and_then(|run| run.verdict)),
+        run => run::exit(report.state, run.as_ref()),
     })
 }

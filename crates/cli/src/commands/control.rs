@@ -6,7 +6,7 @@ use anyhow::Result;
 use ouroboros_core::document::Problem;
 use ouroboros_core::limits::Limits;
 use ouroboros_core::text;
-use ouroboros_engine::{Engine, JobKind, Report, State, Sweep};
+use ouroboros_engine::{Cleaned, Engine, JobKind, Report, State, Sweep};
 use serde_json::json;
 
 use super::{engine, run, status};
@@ -126,8 +126,8 @@ pub(super) async fn replay(id: &str, console: &Console) -> Result<Exit> {
     Ok(if replay.divergence.is_some() { Exit::Failed } else { Exit::Done })
 }
 
-pub(super) fn cleanup(sweep: Sweep, console: &Console) -> Result<Exit> {
-    let swept = engine()?.cleanup(sweep)?;
+pub(super) async fn cleanup(sweep: Sweep, console: &Console) -> Result<Exit> {
+    let Cleaned { runs: swept, folders } = engine()?.cleanup(sweep).await?;
     console.show(&swept, |page| {
         let verb = if sweep.dry_run { "would remove" } else { "removed" };
         for run in &swept {
@@ -137,7 +137,10 @@ pub(super) fn cleanup(sweep: Sweep, console: &Console) -> Result<Exit> {
             }
             page.styled(DIM, run.kept.map(|why| format!("  kept: {why}")).unwrap_or_default());
         }
-        if swept.is_empty() {
+        for folder in &folders {
+            page.line(format!("{verb} {}", folder.display()));
+        }
+        if swept.is_empty() && folders.is_empty() {
             page.line("There is nothing to clean up.");
         }
     });

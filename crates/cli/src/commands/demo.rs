@@ -63,7 +63,7 @@ pub(super) async fn demo(keep: Option<PathBuf>, console: &Console) -> Result<Exi
         folder,
         options: config.options(false),
     };
-    let report = engine.resume(&engine.begin(order)?, Limits::default()).await?;
+    let report = engine.resume(&engine.begin(order).await?, Limits::default()).await?;
     let mut value = json!(report);
     value["scripted"] = true.into();
     console.show(&value, |page| {

@@ -18,7 +18,7 @@ pub(super) async fn evolve(arguments: EvolveArgs, usual: usize, console: &Consol
     let id = if app.engine.seed_file(target).is_file() || target.starts_with("/dev") {
         let mut order = run::order(&app, target, work, true)?;
         order.options.lineage.clone_from(lineage);
-        app.engine.found_lineage(order)?
+        app.engine.found_lineage(order).await?
     } else {
         let id = app.engine.lineage_id(&target.to_string_lossy())?;
         let options = app.engine.options(&id)?;

@@ -1,5 +1,6 @@
 //! Each command: one call of the engine, and what is shown of its result.
 
+mod apply;
 mod auto;
 mod brownfield;
 mod config;
@@ -92,9 +93,12 @@ pub(crate) async fn dispatch(command: Command, console: &Console) -> Result<Exit
         Command::Cleanup { dry_run, force, older_than } => {
             let older_than =
                 older_than.map(|days| std::time::Duration::from_hours(24) * days.into());
-            control::cleanup(Sweep { dry_run, force, older_than }, console)
+            control::cleanup(Sweep { dry_run, force, older_than }, console).await
         }
-        Command::Apply { id, force } => run::apply(&id, force, console),
+        Command::Apply { id, undo: true, .. } => apply::undo(id, console).await,
+        Command::Apply { id, force, .. } => {
+            apply::apply(&id.unwrap_or_default(), force, console).await
+        }
         Command::Contract { id } => status::contract(&id, console),
         Command::Verify(verify) => Box::pin(verify::verify(verify, console)).await,
         Command::Receipt { id, output } => verify::receipt(&id, output.as_deref(), console),

@@ -1,4 +1,4 @@
-//! Running, resuming and applying.
+//! Running and resuming.
 
 use std::path::Path;
 
@@ -6,7 +6,6 @@ use anyhow::Result;
 use ouroboros_core::event::{Acceptance, Options};
 use ouroboros_core::limits::{Limits, span};
 use ouroboros_core::text;
-use ouroboros_core::verdict::Verdict;
 use ouroboros_engine::{JobKind, Order, Part, Report, State};
 use serde_json::json;
 
@@ -27,11 +26,11 @@ pub(super) async fn run(arguments: RunArgs, console: &Console) -> Result<Exit> {
     let app = App::open(&work.agents)?;
     let order = order(&app, &typed, &work, arguments.no_auto_evolve)?;
     if arguments.dry_run {
-        let preview = app.engine.preview(&order)?;
+        let preview = app.engine.preview(&order).await?;
         console.show(&preview, |page| render::preview(page, &order, &preview, &app.config.cast()));
         return Ok(Exit::Done);
     }
-    launch(&app, &app.engine.begin(order)?, &work, console).await
+    launch(&app, &app.engine.begin(order).await?, &work, console).await
 }
 
 pub(super) fn order(
@@ -129,32 +128,18 @@ pub(super) async fn resume(arguments: ResumeArgs, console: &Console) -> Result<E
 
 pub(super) fn conclude(report: &Report, console: &Console) -> Exit {
     console.show(report, |page| render::report(page.line(""), report));
-    exit(report.state, report.verdict)
+    exit(report.state, Some(report))
 }
 
-pub(super) fn exit(state: State, verdict: Option<Verdict>) -> Exit {
+/// Of a job in this state, which may have a run.
+pub(super) fn exit(state: State, run: Option<&Report>) -> Exit {
     match state {
-        State::Completed => verdict.map_or(Exit::Unverified, Exit::from),
+        State::Completed if run.is_some_and(|run| run.awaits_apply) => Exit::Failed,
+        State::Completed => run.and_then(|run| run.verdict).map_or(Exit::Unverified, Exit::from),
         State::Running | State::Paused => Exit::Paused,
         State::Cancelled | State::Interrupted => Exit::Interrupted,
-        State::Failed => Exit::Failed,
+        State::Failed | State::Unreadable => Exit::Failed,
     }
-}
-
-pub(super) fn apply(id: &str, force: bool, console: &Console) -> Result<Exit> {
-    let applied = engine()?.apply(id, force)?;
-    console.show(&applied, |page| {
-        if applied.files.is_empty() {
-            page.line("Your files already hold this work.");
-        } else {
-            page.line(format!(
-                "Changed {}, and committed nothing:",
-                text::counted(applied.files.len(), "file")
-            ));
-            page.indented(2, DIM, applied.files.join("\n"));
-        }
-    });
-    Ok(Exit::Done)
 }
 
 pub(super) async fn accept(id: &str, acceptance: Acceptance, console: &Console) -> Result<Exit> {

@@ -154,12 +154,12 @@ pub(super) async fn uninstall(
     console: &Console,
 ) -> Result<Exit> {
     let state = config::state_folder(&environment())?;
-    let mut removal = Removal::new(&state, keep_data, true)?;
+    let mut removal = Removal::new(&state, keep_data, true).await?;
     if !dry_run {
         if !yes && (!removal.changes.is_empty() || !removal.removed.is_empty()) {
             confirm(|page| removal.render(page, true), "Remove these?").await?;
         }
-        removal = Removal::new(&state, keep_data, !state.exists())?;
+        removal = Removal::new(&state, keep_data, !state.exists()).await?;
     }
     console.show(&json!({"dry_run": dry_run, "changes": removal.changes, "removed": removal.removed, "kept": removal.kept}), |page| {
         removal.render(page, dry_run);
@@ -176,7 +176,7 @@ struct Removal {
 }
 
 impl Removal {
-    fn new(state: &std::path::Path, keep_data: bool, dry_run: bool) -> Result<Self> {
+    async fn new(state: &std::path::Path, keep_data: bool, dry_run: bool) -> Result<Self> {
         let changes = Installer::open(state, dry_run)?.remove(None);
         let (mut removed, mut kept) =
             (vec![state.join(config::OWN_FILE), state.join("config.lock")], Vec::new());
@@ -184,13 +184,14 @@ impl Removal {
         if !keep_data && state.join("journal.db").exists() {
             let engine = super::engine()?;
             let unsafe_to_forget =
-                engine.cleanup(Sweep { dry_run: true, ..Sweep::default() })?.into_iter();
+                engine.cleanup(Sweep { dry_run: true, ..Sweep::default() }).await?.runs.into_iter();
             kept.extend(
                 unsafe_to_forget
                     .filter_map(|run| Some(format!("{}: {}", run.session_id, run.kept?))),
             );
             if kept.is_empty() {
-                engine.cleanup(Sweep { dry_run, ..Sweep::default() })?;
+                engine.cleanup(Sweep { dry_run, ..Sweep::default() }).await?;
+                ouroboros_workspace::removals_done().await;
                 removed.extend(engine.own_files());
             }
         }

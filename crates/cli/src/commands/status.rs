@@ -117,7 +117,9 @@ fn health(console: &Console) -> Result<Exit> {
     };
     let git = which::which("git").map(|path| path.display().to_string());
     let confinement = app.engine.confinement();
+    let missing_sandbox = app.engine.require_named_sandbox().err();
     let sandbox = match confinement.not_enforced.as_slice() {
+        _ if let Some(error) = &missing_sandbox => Err(error.to_string()),
         [] => Ok(confinement.mechanism),
         missing => Err(format!(
             "{}; not enforced: {}\nOn Linux, install bubblewrap.",
@@ -145,7 +147,7 @@ fn health(console: &Console) -> Result<Exit> {
             "warning",
             seats.and_then(|_| Some(names()).filter(|n| !n.is_empty()).ok_or("none".into())),
         ),
-        vital("sandbox", "warning", sandbox),
+        vital("sandbox", if missing_sandbox.is_some() { "error" } else { "warning" }, sandbox),
         vital(
             "browser",
             "warning",

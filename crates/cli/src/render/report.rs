@@ -19,6 +19,9 @@ pub(crate) fn runs(page: &mut Page, reports: &[Report], if_none: &str) {
         page.span(BOLD, &report.session_id).span(style, format!("  {word:12}"));
         let started = report.started_at.strftime("%F %R");
         page.span(DIM, format!("{started} UTC  ")).line(text::headline(&report.goal, 50));
+        if report.state == State::Unreadable {
+            page.indented(2, DIM, report.stopped.as_deref().unwrap_or_default());
+        }
     }
 }
 
@@ -42,6 +45,10 @@ pub(crate) fn report(page: &mut Page, report: &Report) {
             DIM,
             format!("  This is generation {kept} of {all}: `ouroboros lineage show {id}`."),
         );
+    }
+    if report.awaits_apply {
+        let why = report.apply_error.as_deref().unwrap_or("`--apply` did not come to its end.");
+        page.heading("Not applied").indented(2, UNSURE, why);
     }
     page.heading("Next");
     if let Some((base, candidate)) = report
@@ -96,6 +103,7 @@ pub(crate) fn verdict(page: &mut Page, report: &Report) {
     if report.verdict.is_some() {
         stages(page, report);
         tests(page, report);
+        left_out(page, report);
         objections(page, report);
         by_hand(page, report);
     }
@@ -226,6 +234,18 @@ fn tests(page: &mut Page, report: &Report) {
         report.test_changes.iter().skip(5).map(|change| change.path.as_str()).collect();
     if !rest.is_empty() {
         page.heading("Other undeclared changes").indented(2, PLAIN, rest.join("\n"));
+    }
+}
+
+fn left_out(page: &mut Page, report: &Report) {
+    if !report.left_out.is_empty() {
+        page.heading("Left out of the work");
+    }
+    for sentence in ouroboros_core::left_out::sentences(&report.left_out) {
+        page.span(PLAIN, "  ").flow(2, UNSURE, sentence);
+    }
+    if let Some(folder) = &report.left_out_folder {
+        page.styled(DIM, format!("  Copies are in {}", folder.display()));
     }
 }
 

@@ -10,7 +10,7 @@ use ouroboros_core::verdict::Evaluation;
 use ouroboros_journal::History;
 
 use crate::Result;
-use crate::run::{KIND, Run, branch};
+use crate::run::{KIND, Run};
 use crate::session::Session;
 
 impl Session<'_> {
@@ -78,8 +78,8 @@ impl Run<'_> {
             heritage.keep_work(seed, &old.seed, evaluation, &candidate.contributions);
             let message = format!("Take over the work of {}", history.session);
             heritage.commit = repository.commit(&merged.tree, Some(&self.base.commit), &message)?;
-            repository
-                .set_ref(&format!("refs/heads/{}", branch(&self.session.run)), &heritage.commit)?;
+            self.refs().hold("inherited", &heritage.commit)?;
+            self.refs().move_branch(&heritage.commit)?;
         }
         let reused = seed.acceptance_criteria.len() - heritage.open.len();
         self.engine().say(format!("{} has the work on {reused} of the criteria", history.session));
@@ -91,10 +91,11 @@ impl Run<'_> {
             return Ok(None);
         };
         for id in engine.journal.sessions(KIND)? {
-            let start = engine.journal.recall::<Start>(&id, "start")?;
-            if start.is_some_and(|start| {
-                start.folder == self.start.folder && start.seed.id() == *parent
-            }) {
+            // A run that cannot be read is nobody's parent.
+            if engine
+                .start(&id)
+                .is_ok_and(|start| start.folder == self.start.folder && start.seed.id() == *parent)
+            {
                 let history = engine.kept_history(&id)?;
                 if parts(&history).is_some() {
                     return Ok(Some(history));

@@ -15,7 +15,7 @@ use ouroboros_core::verdict::{CriterionResult, Verdict};
 use ouroboros_journal::{Entry, History};
 
 pub use self::view::{GenerationLine, LineageReport};
-use crate::run::{branch, drive};
+use crate::run::{RunRefs, drive};
 use crate::session::{Session, generation_id};
 use crate::{Engine, Result};
 
@@ -88,11 +88,15 @@ impl<'a> Session<'a> {
             return Ok(());
         };
         if lineage.next_number() > 2 {
-            let repository =
-                self.engine.repository(&self.require("start")?, &self.require("base")?)?;
-            repository.set_ref(&format!("refs/heads/{}", branch(&self.run)), commit)?;
+            self.with_refs(|refs| refs.move_branch(commit))?;
         }
         Ok(())
+    }
+
+    fn with_refs<T>(&self, act: impl FnOnce(RunRefs<'_>) -> Result<T>) -> Result<T> {
+        let base: Base = self.require("base")?;
+        let repository = self.engine.repository(&self.require("start")?, &base)?;
+        act(RunRefs { repository: &repository, run: &self.run, base: &base.commit })
     }
 
     fn summary(&self) -> Result<Generation> {
@@ -126,11 +130,8 @@ impl<'a> Session<'a> {
                 self.generation(1).require::<Start>("start")?.seed.acceptance_criteria.len();
             if self.number > 1 {
                 // No branch may hold it, and a rewind must find it.
-                let repository = self.engine.repository(&start, &self.require::<Base>("base")?)?;
-                repository.set_ref(
-                    &format!("refs/ouroboros/{}/generation-{}", self.run, self.number),
-                    &candidate.commit,
-                )?;
+                let name = format!("generation-{}", self.number);
+                self.with_refs(|refs| refs.hold(&name, &candidate.commit))?;
                 let met = evaluation.criteria.iter().filter(|c| c.is_met()).count();
                 self.engine.say(format!(
                     "{}, with {met} of {} criteria met",

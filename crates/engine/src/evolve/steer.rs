@@ -1,11 +1,11 @@
 //! The user's hand on a lineage: founding it, saying how far it goes, and going back.
 
-use ouroboros_core::event::{Base, Start, Stint, Stop, Stopping};
+use ouroboros_core::event::{Start, Stint, Stop, Stopping};
 use ouroboros_core::evolution::{Course, Lineage, MOST_GENERATIONS, Rewind};
 use ouroboros_core::text;
 
 use super::LineageReport;
-use crate::run::{KIND, branch};
+use crate::run::KIND;
 use crate::session::{Session, new_id};
 use crate::{Engine, Error, Order, Part, Result, State};
 
@@ -25,10 +25,10 @@ impl Engine {
     }
 
     /// Records a lineage and returns its run's id. If it has a name, asking again gives the same one.
-    pub fn found_lineage(&self, order: Order) -> Result<String> {
+    pub async fn found_lineage(&self, order: Order) -> Result<String> {
         let id = order.options.lineage.as_deref().map_or_else(|| new_id(KIND, 12), id_of);
         match self.journal.recall::<Start>(&id, "start")? {
-            None => self.begin_as(&id, order)?,
+            None => self.begin_as(&id, order).await?,
             Some(start) if start.seed_hash == order.seed.hash() => {}
             Some(_) => {
                 let cause = format!(
@@ -67,7 +67,7 @@ impl Engine {
             return Ok(());
         }
         if State::of(&history) == State::Completed {
-            session.vet_branch(&lineage)?;
+            session.vet_branch()?;
         }
         session.note(Stint {
             limits: history.last::<Stint>().map_or(start.options.limits, |stint| stint.limits),
@@ -84,9 +84,7 @@ impl Engine {
         if lineage.generation(to).is_none() {
             return Err(no_generation(&lineage, to));
         }
-        if State::of(&session.history()?) == State::Completed {
-            session.vet_branch(&lineage)?;
-        }
+        session.vet_branch()?;
         // One that was begun descends from the old head, and must never be taken up.
         let is_begun = !session.generation(lineage.next_number()).history()?.records.is_empty();
         session.log(Rewind { to, spent: lineage.next_number() - usize::from(!is_begun) })?;
@@ -109,25 +107,8 @@ impl Session<'_> {
     }
 
     /// Going on moves the branch, which must not cost the user anything.
-    fn vet_branch(&self, lineage: &Lineage) -> Result<()> {
-        let (base, name) = (self.require::<Base>("base")?, branch(&self.run));
-        let repository = self.engine.repository(&self.require("start")?, &base)?;
-        let Ok(tip) = repository.resolve(&format!("refs/heads/{name}")) else { return Ok(()) };
-        let is_ours = tip == base.commit
-            || lineage.generations.iter().any(|g| g.commit.as_ref() == Some(&tip));
-        if repository.is_checked_out(&name)? {
-            Err(Error::input(
-                format!("the branch {name} is checked out"),
-                "Switch to another branch first.",
-            ))
-        } else if is_ours {
-            Ok(())
-        } else {
-            Err(Error::input(
-                format!("the branch {name} has commits of yours"),
-                format!("Keep them under another name: `git branch -m {name} NAME`."),
-            ))
-        }
+    fn vet_branch(&self) -> Result<()> {
+        self.with_refs(|refs| refs.why_fixed())?.map_or(Ok(()), |problem| Err(problem.into()))
     }
 }
 

@@ -70,14 +70,13 @@ impl GenerationLine {
 impl Engine {
     /// Runs that have a name, a course of their own or several generations, newest first.
     pub fn lineages(&self) -> Result<Vec<LineageReport>> {
-        let mut all = Vec::new();
-        for id in self.journal.sessions(KIND)? {
-            let lineage = self.lineage(&id)?;
-            if !lineage.course.is_repair || lineage.generations.len() > 1 {
-                all.push(self.describe(&id, &lineage)?);
-            }
-        }
-        Ok(all)
+        let described = |id: &String| {
+            let lineage = self.lineage(id)?;
+            let is_listed = !lineage.course.is_repair || lineage.generations.len() > 1;
+            is_listed.then(|| self.describe(id, &lineage)).transpose()
+        };
+        let ids = self.journal.sessions(KIND)?;
+        self.readable(ids.iter().filter_map(|id| described(id).transpose()))
     }
 
     pub fn lineage_report(&self, id: &str) -> Result<LineageReport> {

@@ -148,5 +148,6 @@ fn not_checked(report: &Report) -> Vec<String> {
     ]
     .into_iter()
     .flatten()
+    .chain(report.left_out_notes())
     .collect()
 }

@@ -35,7 +35,8 @@ impl Engine {
                 if let Event::AutoStarted(mission) = &record.event {
                     of_autos.push(mission.interview_id.clone());
                 }
-                let summary = if of_autos.contains(&id) { None } else { self.summary(id, record)? };
+                let summary = (!of_autos.contains(&id)).then(|| self.summary(id, record));
+                let summary = self.readable(summary.into_iter())?.pop().flatten();
                 found.extend(summary.filter(|one| {
                     let Summary { id, kind, standing, goal, project, .. } = one;
                     text::holds_words(&format!("{id} {kind} {standing} {goal} {project}"), search)
@@ -50,24 +51,33 @@ impl Engine {
         }
     }
 
+    /// Its verdict or else its state, and once it has a verdict, how many of its criteria are met.
+    fn standing_of_run(&self, id: &str) -> Result<(String, Option<(usize, usize)>)> {
+        let (state, lineage) = (self.state(id)?, self.lineage(id)?);
+        let is_completed = state == State::Completed;
+        Ok(match lineage.best() {
+            Some(best) => {
+                let standing =
+                    if is_completed { text::name(&best.verdict) } else { text::name(&state) };
+                (standing, Some((best.score.met, best.evidence.len())))
+            }
+            None if is_completed => {
+                let report = self.fold(id)?;
+                (report.standing(), report.verdict.map(|_| report.progress()))
+            }
+            None => (text::name(&state), None),
+        })
+    }
+
     fn summary(&self, id: String, first: Record) -> Result<Option<Summary>> {
         let mut met = None;
         let (kind, standing, goal, folder) = match first.event {
             Event::RunStarted(start) => {
-                let (state, lineage) = (self.state(&id)?, self.lineage(&id)?);
-                let mut standing = text::name(&state);
-                if let Some(best) = lineage.best() {
-                    met = Some((best.score.met, best.evidence.len()));
-                    standing = if state == State::Completed {
-                        text::name(&best.verdict)
-                    } else {
-                        standing
-                    };
-                } else if state == State::Completed {
-                    let report = self.fold(&id)?;
-                    (standing, met) =
-                        (report.standing(), report.verdict.map(|_| report.progress()));
-                }
+                let standing;
+                (standing, met) = match self.standing_of_run(&id) {
+                    Err(error) if error.is_unreadable() => (text::name(&State::Unreadable), None),
+                    standing => standing?,
+                };
                 ("run", standing, start.seed.without_secrets(&start.seed.goal), start.folder)
             }
             Event::InterviewStarted(request) => {

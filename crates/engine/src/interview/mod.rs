@@ -131,15 +131,15 @@ impl Engine {
                 seed_path,
             })
         };
-        let own = self.journal.sessions(KIND)?.into_iter().map(summary);
-        own.chain(self.original_interviews()?.into_iter().map(Ok)).collect()
+        let own = self.readable(self.journal.sessions(KIND)?.into_iter().map(summary))?;
+        Ok(own.into_iter().chain(self.original_interviews()?).collect())
     }
 
     fn request(&self, Brief { request, folder, product }: Brief<'_>) -> Result<Request> {
         let text = self.typed("request", request, LONGEST_REQUEST)?;
         self.settings.cast.agent(Part::Interviewer)?;
         let summary = |folder: &Path, budget| {
-            let surveyed = self.glance(folder, |tree| {
+            let surveyed = self.search(folder, |tree| {
                 Ok(has_code(tree).then(|| survey(tree, &text, budget)).transpose()?)
             });
             match surveyed {

@@ -145,7 +145,7 @@ impl Interview<'_> {
     fn in_code<T>(&self, look: impl FnOnce(&Tree<'_>) -> Result<T>) -> Result<Option<T>> {
         let request = &self.transcript.request;
         let has_code = request.codebase.is_some() && request.folder.is_dir();
-        has_code.then(|| self.session.engine.glance(&request.folder, look)).transpose()
+        has_code.then(|| self.session.engine.search(&request.folder, look)).transpose()
     }
 
     /// The new facts whose quotations are in the files, each with its true line.

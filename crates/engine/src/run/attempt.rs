@@ -2,6 +2,7 @@
 
 use ouroboros_agents::{Fault, Trouble};
 use ouroboros_core::event::{Attempt, Payload, Salvage};
+use ouroboros_core::left_out::{self, LeftOut};
 use ouroboros_core::routing::{Complexity, Experience, Route};
 use ouroboros_core::text;
 use ouroboros_journal::Entry;
@@ -10,14 +11,24 @@ use serde_json::json;
 use super::hints::Hint;
 use super::unit::Effort;
 use crate::folder::folder_key;
-use crate::task::{Assignment, Done, Pick, Work, Worked};
+use crate::task::{Assignment, Done, Pick, Recovered, Work, Worked};
 use crate::{Progress, Result, Worker};
 
 /// Every worker is told every answer, so a pasted document is cut to this.
 const LONGEST_ANSWER: usize = 2_000;
 
+/// One call of a worker.
+#[derive(Clone, Copy)]
+struct Call<'a> {
+    /// The step that its files are saved under if it is interrupted.
+    key: &'a str,
+    criteria: &'a [usize],
+    pick: Pick,
+    route: Option<&'a Route>,
+}
+
 impl Effort<'_> {
-    /// The effect of the step `key`. If the run must pause, the files so far are kept for its resume.
+    /// The effect of the step `key`. Whatever interrupts it, the files so far are there for its resume.
     pub(super) async fn work(
         &self,
         key: &str,
@@ -25,12 +36,58 @@ impl Effort<'_> {
         hints: &[Hint],
     ) -> Result<Attempt> {
         let run = self.delivery.run;
-        let (session, engine, repository) = (run.session, run.engine(), run.repository());
-        session.meter.afford()?;
+        let (session, repository) = (run.session, run.repository());
         let (pick, route) = self.choose(criteria)?;
+        loop {
+            let (salvage_key, salvaged) = self.salvaged(key)?;
+            let start = salvaged.as_ref().map_or(&self.commit, |attempt| &attempt.commit);
+            let before = repository.tree(start)?;
+            let (worked, is_finished) =
+                match run.attempt_record(&salvage_key).recover(&run.lab, &before).await? {
+                    Some(Recovered { worked, is_finished }) => (worked, is_finished),
+                    None => {
+                        let left_out =
+                            salvaged.as_ref().map_or(&self.left_out, |last| &last.left_out);
+                        let is_resumed = before != repository.tree(&self.commit)?;
+                        let prompt = self.prompt(criteria, hints, left_out, is_resumed)?;
+                        let call =
+                            Call { key: &salvage_key, criteria, pick, route: route.as_ref() };
+                        (Box::pin(self.call_worker(call, &before, prompt)).await?, true)
+                    }
+                };
+            let attempt = self.commit_files(&worked, criteria, route.clone())?;
+            if let Err(fault) = &worked.reply {
+                if let Some(how) =
+                    self.own_doing(fault, worked.tree != before || salvaged.is_some())
+                {
+                    self.say(format!("attempt {} was cut short: {how}", self.attempts));
+                    return Ok(Attempt { cut_short: Some(how), ..attempt });
+                }
+            } else if is_finished {
+                return Ok(attempt);
+            }
+            session.commit(&salvage_key, Salvage(attempt))?;
+            run.attempt_record(&salvage_key).discard()?;
+            if let Err(fault) = worked.reply {
+                session.meter.afford()?;
+                return Err(fault.into());
+            }
+            self.say("going on from the files of the attempt that was interrupted");
+        }
+    }
+
+    /// Lets go of the checkout of the attempt `key`, which the journal now has.
+    pub(super) fn discard_checkout(&self, key: &str) -> Result<()> {
+        Ok(self.delivery.run.attempt_record(&self.salvaged(key)?.0).discard()?)
+    }
+
+    async fn call_worker(&self, call: Call<'_>, tree: &str, prompt: String) -> Result<Worked> {
+        let (run, Call { key, criteria, pick, route }) = (self.delivery.run, call);
+        let (session, engine) = (run.session, run.engine());
+        session.meter.afford()?;
         let agent =
             if engine.pool()?.is_some() { "the pool".into() } else { engine.worker(pick)?.name() };
-        let tier = route.as_ref().map(|route| format!(", {route}"));
+        let tier = route.map(|route| format!(", {route}"));
         let persona = self
             .aid
             .map(|aid| format!(", as the {}", text::name(&aid.persona)))
@@ -42,70 +99,59 @@ impl Effort<'_> {
             unit: self.unit.number,
             attempt: self.attempts,
             agent,
-            tier: route.as_ref().map(|route| route.tier),
+            tier: route.map(|route| route.tier),
             since: jiff::Timestamp::now(),
             activity: None,
         };
         let _shift = engine.begin_shift(&session.run, &worker);
 
-        let (salvage_key, salvaged) = self.salvaged(key)?;
-        let before = repository.tree(salvaged.as_ref().unwrap_or(&self.commit))?;
-        let prompt = self.prompt(
-            criteria,
-            hints,
-            salvaged.is_some() && before != repository.tree(&self.commit)?,
-        )?;
         let numbers: Vec<_> = criteria.iter().map(usize::to_string).collect();
         let facts = [
             ("CRITERIA", numbers.join(",")),
             ("ATTEMPT", self.attempts.to_string()),
             ("GENERATION", session.number.to_string()),
         ];
-        let facts =
-            facts.into_iter().chain(route.as_ref().map(|route| ("TIER", text::name(&route.tier))));
+        let facts = facts.into_iter().chain(route.map(|route| ("TIER", text::name(&route.tier))));
         let facts = facts.map(|(name, value)| (name.into(), value)).collect();
         let (tokens, limits) = (session.meter.tokens_left(), session.meter.limits);
         let work = Work::Attempt(Assignment { prompt, pick, facts, tokens, limits });
         let timeout = engine.settings.attempt_timeout.min(session.meter.time_left());
         let mut tell = |activity: &str| engine.tell(Progress::Activity(self.unit.number, activity));
-        let done = Box::pin(run.execute(&salvage_key, &before, work, timeout, &mut tell)).await?;
-        let Done::Worked(Worked { tree, agent, reply: worked }) = done else {
-            return Err(ouroboros_journal::Error::Mismatch(key.into()).into());
-        };
+        match run.execute(key, tree, work, timeout, &mut tell).await? {
+            Done::Worked(worked) => Ok(worked),
+            _ => Err(ouroboros_journal::Error::Mismatch(key.into()).into()),
+        }
+    }
 
-        let commit = repository.commit(&tree, Some(&self.footing), &self.message())?;
-        repository.set_ref(
-            &format!(
-                "refs/ouroboros/{}/{}-{}-{}",
-                session.run, session.number, self.unit.number, self.attempts
-            ),
-            &commit,
-        )?;
-        let (reply, usage) = match &worked {
+    fn commit_files(
+        &self,
+        worked: &Worked,
+        criteria: &[usize],
+        route: Option<Route>,
+    ) -> Result<Attempt> {
+        let (run, unit, number) = (self.delivery.run, self.unit.number, self.attempts);
+        let commit = run.repository().commit(&worked.tree, Some(&self.footing), &self.message())?;
+        run.refs().hold(&format!("{}-{unit}-{number}", run.session.number), &commit)?;
+        for sentence in left_out::sentences(&worked.left_out) {
+            self.say(format!("left out of the work. {sentence}"));
+        }
+        let (reply, usage) = match &worked.reply {
             Ok(reply) => (reply.text.clone(), reply.usage),
             Err(fault) => (String::new(), *fault.usage),
         };
-        let (unit, number) = (self.unit.number, self.attempts);
-        let attempt = Attempt {
+        Ok(Attempt {
             unit,
             criteria: criteria.into(),
             number,
-            agent,
+            agent: worked.agent.clone(),
             route,
             aid: self.aid,
             cut_short: None,
             commit,
+            left_out: worked.left_out.clone(),
             reply,
             usage,
-        };
-        let Err(fault) = worked else { return Ok(attempt) };
-        if let Some(how) = self.own_doing(&fault, tree != before || salvaged.is_some()) {
-            self.say(format!("attempt {number} was cut short: {how}"));
-            return Ok(Attempt { cut_short: Some(how), ..attempt });
-        }
-        session.commit(&salvage_key, Salvage(attempt))?;
-        session.meter.afford()?;
-        Err(fault.into())
+        })
     }
 
     /// How the worker fell short, if that was its own doing and so uses up the attempt.
@@ -121,13 +167,13 @@ impl Effort<'_> {
         }
     }
 
-    /// The key for saving this attempt's files, and the commit of those that were saved last.
-    fn salvaged(&self, key: &str) -> Result<(String, Option<String>)> {
+    /// The key for saving this attempt's files, and the attempt as it was last saved.
+    fn salvaged(&self, key: &str) -> Result<(String, Option<Attempt>)> {
         let (mut n, mut last) = (1, None);
         while let Some(Salvage(attempt)) =
             self.delivery.run.session.recall(&format!("{key}/salvage/{n}"))?
         {
-            (n, last) = (n + 1, Some(attempt.commit));
+            (n, last) = (n + 1, Some(attempt));
         }
         Ok((format!("{key}/salvage/{n}"), last))
     }
@@ -187,7 +233,13 @@ impl Effort<'_> {
         Ok(())
     }
 
-    fn prompt(&self, criteria: &[usize], hints: &[Hint], interrupted: bool) -> Result<String> {
+    fn prompt(
+        &self,
+        criteria: &[usize],
+        hints: &[Hint],
+        left_out: &[LeftOut],
+        interrupted: bool,
+    ) -> Result<String> {
         let (seed, contract) = (self.delivery.run.seed(), self.delivery.contract());
         let criterion = |&number: &usize| {
             let criterion = seed.criterion(number);
@@ -220,6 +272,7 @@ impl Effort<'_> {
                 "summary": self.delivery.summary,
                 "interface": contract.interface_for(criteria), "criteria": criteria.iter().map(criterion).collect::<Vec<_>>(),
                 "persona": self.aid.map(|aid| aid.persona), "hints": hints, "disputable": disputable, "interrupted": interrupted,
+                "left_out": left_out::sentences(left_out),
             }),
         )
     }

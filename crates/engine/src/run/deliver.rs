@@ -15,8 +15,8 @@ use ouroboros_core::plan::{Plan, Unit};
 use super::hints::Hint;
 use super::unit::Effort;
 use super::{Run, branch};
-use crate::Result;
 use crate::evaluate::Subject;
+use crate::{Error, Result};
 
 /// What the units of one delivery share.
 pub(super) struct Delivery<'a> {
@@ -34,6 +34,10 @@ pub(super) struct Delivery<'a> {
 impl Run<'_> {
     pub(super) async fn deliver(&self, plan: &Plan, contract: Contract) -> Result<Candidate> {
         self.engine().phase("Deliver");
+        // A merge would find this too, but only after a worker has been paid.
+        if let Some(problem) = self.refs().why_fixed()?.filter(|_| !self.session.replaying) {
+            return Err(Error::Paused(problem));
+        }
         let heritage = self.inherited();
         let head =
             self.merges()?.pop().map_or_else(|| heritage.commit.clone(), |merge| merge.commit);
@@ -91,6 +95,23 @@ impl Run<'_> {
             lines.push(format!(
                 "The project has: {}",
                 ouroboros_core::text::headline(&top.join(" "), 400)
+            ));
+        }
+        let prefix = self.repository().prefix();
+        if !prefix.is_empty() {
+            lines.push(
+                "This folder is part of a larger repository. Changes outside it cannot be kept, \
+                 but for a workspace's manifest and lockfile."
+                    .into(),
+            );
+        }
+        let submodules = tree.submodules();
+        let foreign = submodules.iter().chain(&self.base.repositories);
+        let foreign: Vec<_> = foreign.filter_map(|path| path.strip_prefix(prefix)).collect();
+        if !foreign.is_empty() {
+            let names = ouroboros_core::text::headline(&foreign.join(" "), 400);
+            lines.push(format!(
+                "Changes in submodules and other repositories cannot be kept: {names}"
             ));
         }
         // Our own way of asking for reports would only confuse, and a Seed's command is secret.

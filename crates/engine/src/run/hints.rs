@@ -67,7 +67,8 @@ impl Hint {
         let diffs = diffs.collect::<Result<Vec<_>, _>>()?.join("\n");
         let says = format!(
             "Other work was merged first, and conflicts with yours in: {}. Text files now hold both sides between \
-             conflict markers. Make both work, and remove the markers. Your own change to these files was:",
+             conflict markers. A file whose name has `~merged` or `~yours` was in the way of a folder or a link. \
+             Make both sides work, and leave no such marker or name. Your own change to these files was:",
             merge.conflicts.join(", ")
         );
         Ok(Self { shows: Some(text::clip(&diffs, 4 * SHOWN_OUTPUT).into()), ..Self::new(says) })

@@ -1,12 +1,15 @@
 //! A run: Discover, Define, Design, Deliver, and then its evaluation.
 
 mod attempt;
+mod begin;
+mod branch;
 mod define;
 mod deliver;
 mod design;
 mod discover;
 mod dispute;
 mod hints;
+mod scratch;
 mod unit;
 
 use std::path::PathBuf;
@@ -14,45 +17,25 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use futures::lock::Mutex as AsyncMutex;
-use ouroboros_checks::{Lab, Site, Tree, detect};
+use ouroboros_checks::{Lab, Site, Tree};
 use ouroboros_core::contract::{Action, Contract};
-use ouroboros_core::event::{Base, Candidate, Evaluated, Examination, Options, Payload, Start};
+use ouroboros_core::event::{Base, Candidate, Evaluated, Examination, Options, Start};
 use ouroboros_core::evolution::Heritage;
 use ouroboros_core::mechanical::Project;
 use ouroboros_core::outcome::Outcome;
 use ouroboros_core::plan::Plan;
 use ouroboros_core::seed::Seed;
 use ouroboros_core::text;
-use ouroboros_core::verdict::Verdict;
-use ouroboros_journal::Entry;
 use ouroboros_workspace::Repository;
-use serde::Serialize;
 
-use crate::session::{Session, new_id};
-use crate::task::{Done, Sent, Work};
-use crate::{Engine, Error, Part, Result};
+pub use self::begin::{Order, Preview};
+pub(crate) use self::branch::{BRANCHES, OWN_REFS, RunRefs, branch, require_room_for_branches};
+use self::scratch::Scratch;
+use crate::session::Session;
+use crate::task::{AttemptRecord, Done, Sent, Work};
+use crate::{Engine, Error, Result};
 
 pub(crate) const KIND: &str = "orch_";
-
-/// What the user asks to have run.
-#[derive(Debug, Clone)]
-pub struct Order {
-    pub seed: Seed,
-    pub seed_path: Option<PathBuf>,
-    pub folder: PathBuf,
-    pub options: Options,
-}
-
-/// What a run would do.
-#[derive(Debug, Serialize)]
-pub struct Preview {
-    pub dry_run: bool,
-    pub folder: PathBuf,
-    pub seed_hash: String,
-    pub project: Project,
-    pub plan: Plan,
-    pub options: Options,
-}
 
 /// What every phase needs, once the base is known.
 pub(crate) struct Run<'a> {
@@ -68,100 +51,11 @@ pub(crate) struct Run<'a> {
     pub(crate) round: String,
     /// The checks in flight, so that two units do not run the same one.
     running: Mutex<std::collections::HashMap<String, std::sync::Arc<AsyncMutex<()>>>>,
+    /// It is last, so that it is removed after the checkouts in it.
+    _scratch: Scratch<'a>,
 }
 
 impl Engine {
-    pub fn preview(&self, order: &Order) -> Result<Preview> {
-        Ok(Preview {
-            dry_run: true,
-            folder: self.project_folder(&order.folder)?,
-            seed_hash: order.seed.hash(),
-            project: self.detect(&order.folder)?,
-            plan: design::in_seed_order(&order.seed)?,
-            options: order.options.clone(),
-        })
-    }
-
-    /// Records a new run and returns its id. Nothing is spent until it is [resumed](Self::resume).
-    pub fn begin(&self, order: Order) -> Result<String> {
-        let id = new_id(KIND, 12);
-        self.begin_as(&id, order)?;
-        Ok(id)
-    }
-
-    /// Whether everyone that a run will need is there.
-    pub(crate) fn vet_cast(&self, options: &Options) -> Result<()> {
-        self.nest()?;
-        self.vet_limits(&options.limits, options.checks_only)?;
-        for part in self.parts(options.checks_only)? {
-            self.settings.cast.agent(*part)?;
-        }
-        Ok(())
-    }
-
-    /// Those that are played on this machine. A pool's workers bring their own agents.
-    pub(crate) fn parts(&self, checks_only: bool) -> Result<&'static [Part]> {
-        let parts = &[Part::Worker, Part::CheckAuthor, Part::Planner, Part::Judge];
-        Ok(&parts[usize::from(self.pool()?.is_some())..if checks_only { 1 } else { parts.len() }])
-    }
-
-    pub(crate) fn begin_as(&self, id: &str, order: Order) -> Result<()> {
-        self.vet_cast(&order.options)?;
-        let worker =
-            self.parts(true)?.first().and_then(|part| self.settings.cast.agent(*part).ok());
-        let worker_vendor = worker.and_then(|worker| worker.vendor()).map(String::from);
-        let folder = self.project_folder(&order.folder)?;
-        let history = self.history_folder(&folder)?;
-        let repository = Repository::open(&folder, history.as_deref(), &self.settings.state)?;
-        let commit = repository.snapshot()?;
-        let (_, base) = self.found(
-            id,
-            Order { folder, ..order },
-            worker_vendor,
-            &repository,
-            [commit.clone(), commit],
-            history,
-        )?;
-        Ok(repository.set_ref(&format!("refs/heads/{}", branch(id)), &base.commit)?)
-    }
-
-    /// Opens the session of a run whose base is `commit`. A Seed in `head` is withheld too.
-    pub(crate) fn found(
-        &self,
-        id: &str,
-        order: Order,
-        worker_vendor: Option<String>,
-        repository: &Repository,
-        [commit, head]: [String; 2],
-        history: Option<PathBuf>,
-    ) -> Result<(Session<'_>, Base)> {
-        let Order { seed, seed_path, folder, options } = order;
-        let tree = Tree::open(repository, &commit)?;
-        let project = detect(&tree, &tree)?;
-        let mut withheld = discover::seed_files(repository, &commit, &seed, seed_path.as_deref())?;
-        if head != commit {
-            withheld.extend(discover::seed_files(repository, &head, &seed, seed_path.as_deref())?);
-        }
-        let session = self.session(id)?;
-        if session.recall::<Start>("start")?.is_some() {
-            return Err(Error::input(
-                format!("{id} was begun by another process"),
-                "Go on with it by that id.",
-            ));
-        }
-        let start =
-            Start { seed_hash: seed.hash(), seed, seed_path, folder, options, worker_vendor };
-        let base = Base { commit, withheld, history };
-        // A run with no base could be neither resumed nor shown.
-        let steps = [
-            ("start", start.into_event()),
-            ("base", base.clone().into_event()),
-            ("project", project.into_event()),
-        ];
-        self.journal.append(&session.id, &steps.map(|(key, event)| Entry::now(key, event)))?;
-        Ok((session, base))
-    }
-
     /// The whole id of the run that `typed` is the start of.
     pub fn run_id(&self, typed: &str) -> Result<String> {
         self.find(KIND, typed, "status executions")
@@ -185,6 +79,7 @@ impl Engine {
             base: base.into(),
             tag: None,
             withheld: vec![],
+            repositories: vec![],
             hidden: vec![settings.state.clone()],
             repository,
         }
@@ -227,11 +122,7 @@ pub(crate) async fn drive(session: &Session<'_>) -> Result<Evaluated> {
     };
     let first = session.step("evaluation/1", async { Ok(first) }).await?;
     let examination = session.history()?.last().copied().unwrap_or(first);
-    let evaluated = run.evaluate(&candidate, examination).await?;
-    if run.start.options.apply && !session.replaying && evaluated.verdict == Verdict::Approved {
-        session.step("apply", async { session.apply() }).await?;
-    }
-    Ok(evaluated)
+    run.evaluate(&candidate, examination).await
 }
 
 /// The Seed's file, and the history of any repository that it lies in.
@@ -240,43 +131,18 @@ fn seed_places(start: &Start) -> impl Iterator<Item = PathBuf> {
     above.map(|folder| folder.join(".git")).chain(start.seed_path.clone())
 }
 
-pub(crate) fn branch(id: &str) -> String {
-    format!("ooo/{id}")
-}
-
 impl<'a> Run<'a> {
     pub(crate) fn open(session: &'a Session<'a>) -> Result<Self> {
         let engine = session.engine;
         let (start, base): (Start, Base) = (session.require("start")?, session.require("base")?);
         let repository = engine.repository(&start, &base)?;
-        // A chat's agent must be able to edit its checkout, and should not be led into the state folder.
-        let apart = || {
-            Ok::<_, Error>(
-                tempfile::Builder::new().prefix("ouroboros-").tempdir()?.keep().canonicalize()?,
-            )
-        };
-        let scratch =
-            if engine.is_chat(Part::Worker) { apart()? } else { engine.work_folder(&session.run) };
-        // Left by a process that was killed. Nobody else writes these refs while we hold the run.
-        let _ = ouroboros_workspace::remove(&scratch);
-        let refs = repository.storage().join("refs");
-        let ours = refs
-            .join("ouroboros")
-            .join(&session.run)
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|file| file.path());
-        for path in ours.chain([refs.join(format!("heads/{}.lock", branch(&session.run)))]) {
-            if path.extension().is_some_and(|extension| extension == "lock") {
-                ouroboros_workspace::remove(&path)?;
-            }
-        }
-        ouroboros_workspace::platform::private_folder(&scratch)?;
-        let mut site = engine.site(repository, &base.commit, scratch);
+        RunRefs { repository: &repository, run: &session.run, base: &base.commit }
+            .remove_stale_locks()?;
+        let scratch = Scratch::open(session)?;
+        let mut site = engine.site(repository, &base.commit, scratch.path().into());
         (site.tag, site.withheld) =
             (site.repository.nearest_tag(&base.commit), base.withheld.clone());
+        site.repositories.clone_from(&base.repositories);
         site.hidden.splice(..0, seed_places(&start));
         let doubted =
             session.generation(1).recall::<ouroboros_core::event::Stop>(discover::DOUBT)?.is_some();
@@ -288,6 +154,7 @@ impl<'a> Run<'a> {
             round: if doubted { "1b" } else { "1" }.into(),
             running: Mutex::default(),
             sent: Sent::default(),
+            _scratch: scratch,
             session,
             start,
             base,
@@ -309,6 +176,17 @@ impl<'a> Run<'a> {
 
     pub(crate) fn repository(&self) -> &Repository {
         &self.lab.site().repository
+    }
+
+    pub(crate) fn refs(&self) -> RunRefs<'_> {
+        RunRefs { repository: self.repository(), run: &self.session.run, base: &self.base.commit }
+    }
+
+    /// The record of the attempt whose files would be saved under the step `key` of this generation.
+    pub(crate) fn attempt_record(&self, key: &str) -> AttemptRecord {
+        let Session { run, number, .. } = self.session;
+        let step = if *number == 1 { key.into() } else { format!("{number}/{key}") };
+        AttemptRecord::of(&self.engine().work_folder(run), &step)
     }
 
     pub(crate) fn base_files(&self) -> Result<Tree<'_>> {
@@ -361,11 +239,5 @@ impl<'a> Run<'a> {
             }
         };
         self.session.step(&key, run).await
-    }
-}
-
-impl Drop for Run<'_> {
-    fn drop(&mut self) {
-        let _ = ouroboros_workspace::remove(&self.lab.site().scratch);
     }
 }

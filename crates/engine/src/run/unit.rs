@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use ouroboros_core::event::{Attempt, Contribution, Footing, Merge};
 use ouroboros_core::evidence::Evidence;
 use ouroboros_core::evolution::{Aid, Pattern, Persona, Try};
+use ouroboros_core::left_out::LeftOut;
 use ouroboros_core::plan::Unit;
 use ouroboros_core::routing::Tier;
 use ouroboros_core::text;
@@ -33,7 +34,10 @@ pub(super) struct Effort<'a> {
     /// Attempts that count against the unit's limit. Resolving a conflict does not.
     charged: usize,
     merges: usize,
-    conflicted: Vec<String>,
+    /// The conflicts that its worker has been given, each with the commits of the two sides.
+    conflicted: Vec<(Merged, [String; 2])>,
+    /// What its last attempt did that could not be carried.
+    pub(super) left_out: Vec<LeftOut>,
     /// The persona of its next attempt, and those that have been had.
     pub(super) aid: Option<Aid>,
     personas: Vec<Persona>,
@@ -68,6 +72,7 @@ impl<'a> Effort<'a> {
             aid: delivery.heritage.aid,
             personas: delivery.heritage.used_personas.clone(),
             conflicted: vec![],
+            left_out: vec![],
             ruled: BTreeSet::new(),
             failing: BTreeSet::new(),
             contributions: vec![],
@@ -221,7 +226,11 @@ impl<'a> Effort<'a> {
             .session
             .step(&key, Box::pin(self.work(&key, criteria, hints)))
             .await?;
+        if !self.delivery.run.session.replaying {
+            self.discard_checkout(&key)?;
+        }
         self.commit.clone_from(&attempt.commit);
+        self.left_out.clone_from(&attempt.left_out);
         Ok(attempt)
     }
 
@@ -244,27 +253,36 @@ impl<'a> Effort<'a> {
             if turn > delivery.run.start.options.attempts {
                 break;
             }
-            self.conflicted.extend(merge.conflicts.clone());
             let hint =
                 Hint::of_conflict(delivery.run.repository(), &self.footing, &self.commit, &merge)?;
-            (self.footing, self.commit) = (merge.onto, merge.commit);
+            let marked = self.commit_with_both_sides(&merge)?;
+            let merged = Merged { tree: marked.clone(), conflicts: merge.conflicts };
+            self.conflicted.push((merged, [merge.onto.clone(), self.commit.clone()]));
+            (self.footing, self.commit) = (merge.onto, marked);
             self.attempt(&self.unit.criteria, &[hint]).await?;
         }
         self.unmerged = true;
         Ok(None)
     }
 
+    /// The commit of a merge that conflicts. Not every version gave that a ref, so git may have
+    /// pruned it, and then it is made again.
+    fn commit_with_both_sides(&self, merge: &Merge) -> Result<String> {
+        let repository = self.delivery.run.repository();
+        if repository.tree(&merge.commit).is_ok() {
+            return Ok(merge.commit.clone());
+        }
+        let tree = repository.merge(&self.footing, &merge.onto, &self.commit)?.tree;
+        Ok(repository.commit(&tree, Some(&merge.onto), &self.message())?)
+    }
+
     fn merge_now(&self) -> Result<Merge> {
         let (run, onto) = (self.delivery.run, self.delivery.head());
         let repository = run.repository();
-        let Merged { tree, mut conflicts } = if onto == self.footing {
-            Merged { tree: repository.tree(&self.commit)?, conflicts: vec![] }
-        } else {
-            repository.merge(&self.footing, &onto, &self.commit)?
-        };
-        if !self.conflicted.is_empty() {
-            let marked = repository.grep(&tree, &["<<<<<<< merged"])?;
-            conflicts.extend(marked.into_iter().filter(|path| self.conflicted.contains(path)));
+        let Merged { tree, mut conflicts } =
+            repository.merge(&self.footing, &onto, &self.commit)?;
+        for (earlier, [ours, theirs]) in &self.conflicted {
+            conflicts.extend(repository.open_conflicts(earlier, [ours, theirs], &tree)?);
         }
         let commit = match () {
             () if tree == repository.tree(&onto)? => onto.clone(),
@@ -272,9 +290,13 @@ impl<'a> Effort<'a> {
             () => repository.commit(&tree, Some(&onto), &self.message())?,
         };
         if conflicts.is_empty() {
-            repository
-                .set_ref(&format!("refs/heads/{}", super::branch(&run.session.run)), &commit)?;
+            run.refs().move_branch(&commit)?;
             self.delivery.advance(&commit);
+        }
+        // The branch may be moved back, renamed or deleted, and a conflict is never on it.
+        if commit != onto && commit != self.commit {
+            let (generation, unit) = (run.session.number, self.unit.number);
+            run.refs().hold(&format!("{generation}-{unit}-merge-{}", self.merges), &commit)?;
         }
         Ok(Merge { unit: self.unit.number, onto, commit, conflicts })
     }

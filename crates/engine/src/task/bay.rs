@@ -5,11 +5,10 @@ use std::sync::Arc;
 use futures::lock::Mutex;
 use ouroboros_checks::Lab;
 use ouroboros_core::outcome::Outcome;
-use ouroboros_workspace::{Remote, Repository, platform, remove};
-use tempfile::TempDir;
+use ouroboros_workspace::{Remote, Repository, TempFolder, platform};
 
 use super::dispatch::{fetch, unreachable};
-use super::{Done, OnActivity, Returned, Task, pool_ref};
+use super::{AttemptRecord, Done, OnActivity, Returned, Task, pool_ref};
 use crate::{Engine, Error, Result};
 
 const KEPT_RUNS: usize = 4;
@@ -30,21 +29,16 @@ struct Berth {
     lab: Lab,
     /// Two fetches at once could each see the other's objects half written.
     fetching: Mutex<()>,
-    folder: TempDir,
+    _folder: TempFolder,
     /// Empty. It is where the project seems to be.
-    _root: TempDir,
-}
-
-impl Drop for Berth {
-    fn drop(&mut self) {
-        let _ = remove(self.folder.path());
-    }
+    _root: TempFolder,
 }
 
 impl Bay {
     /// Checks that the remote answers, and that there is an agent.
     pub async fn open(engine: Engine, name: String, remote: String) -> Result<Self> {
         engine.worker(super::Pick::Usual)?;
+        engine.require_named_sandbox()?;
         Remote(&remote).reach(&engine.settings.state).await.map_err(|error| unreachable(&error))?;
         Ok(Self { engine, name, remote, berths: Mutex::default() })
     }
@@ -62,11 +56,12 @@ impl Bay {
                 Remote(&self.remote).push(repository, &commit, &pool_ref(run, &commit)).await;
             pushed.map(|()| commit).map_err(|error| Error::Paused(unreachable(&error)))
         };
-        let done = match self
-            .engine
-            .perform(&berth.lab, &tree, task.work, task.timeout, on_activity)
-            .await?
-        {
+        // The task may be given to any machine next, so nothing of it is kept on this one.
+        let folder = TempFolder::new_in(&berth.lab.site().scratch)?;
+        let record = || AttemptRecord::of(folder.path(), &task.id);
+        let done =
+            self.engine.perform(&berth.lab, &tree, task.work, task.timeout, record, on_activity);
+        let done = match done.await? {
             Done::Worked(worked) => {
                 Done::Worked(super::Worked { tree: push(&worked.tree).await?, ..worked })
             }
@@ -99,14 +94,9 @@ impl Bay {
 
     async fn furnish(&self, task: &Task) -> Result<Berth> {
         let (state, work) = (&self.engine.settings.state, self.engine.work_folder("pool"));
-        platform::private_folder(&work)?;
-        let (folder, root) =
-            (tempfile::tempdir_in(work)?, tempfile::Builder::new().prefix("ouroboros-").tempdir()?);
-        let repository = Repository::open(
-            &root.path().canonicalize()?,
-            Some(&folder.path().join("git")),
-            state,
-        )?;
+        let (folder, root) = (TempFolder::new_in(&work)?, TempFolder::new()?);
+        let repository =
+            Repository::open_or_begin(root.path(), Some(&folder.path().join("git")), state)?;
         fetch(&self.remote, &repository, &task.run, &task.base).await?;
         let scratch = folder.path().join("checkouts");
         platform::private_folder(&scratch)?;
@@ -120,7 +110,7 @@ impl Bay {
         Ok(Berth {
             lab: Lab::new(site, folder.path().join("evidence"))?,
             fetching: Mutex::default(),
-            folder,
+            _folder: folder,
             _root: root,
         })
     }

@@ -2,24 +2,29 @@
 
 mod bay;
 mod dispatch;
+mod record;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::LocalBoxFuture;
 use ouroboros_agents::{Agent, Fault, Reply, Room};
-use ouroboros_checks::Lab;
+use ouroboros_checks::{Collected, Lab};
 use ouroboros_core::contract::Action;
 use ouroboros_core::document::Problem;
+use ouroboros_core::left_out::LeftOut;
 use ouroboros_core::limits::Limits;
 use ouroboros_core::outcome::Outcome;
 use ouroboros_core::routing::Tier;
 use ouroboros_core::text;
+use ouroboros_core::usage::Usage;
 use ouroboros_core::verdict::Confinement;
+use ouroboros_workspace::{TempFolder, platform};
 use serde::{Deserialize, Serialize};
 
 pub use self::bay::Bay;
 pub(crate) use self::dispatch::Sent;
+pub(crate) use self::record::{AttemptRecord, Recovered};
 use crate::{Engine, Part, Result};
 
 /// A coordinator and a worker must have the same.
@@ -97,6 +102,8 @@ pub(crate) enum Pick {
 pub(crate) struct Worked {
     /// The files as the agent left them. On the way back from a worker, a commit of them.
     pub(crate) tree: String,
+    #[serde(default)]
+    pub(crate) left_out: Vec<LeftOut>,
     pub(crate) agent: String,
     pub(crate) reply: Result<Reply, Fault>,
 }
@@ -127,28 +134,54 @@ impl Task {
 }
 
 impl Engine {
+    /// An attempt's checkout stays until its `record` is discarded. A check has no use for one.
     pub(crate) async fn perform(
         &self,
         lab: &Lab,
         tree: &str,
         work: Work,
         timeout: Duration,
+        record: impl FnOnce() -> AttemptRecord,
         on_activity: OnActivity<'_>,
     ) -> Result<Done> {
-        let Assignment { prompt, pick, facts, tokens, limits } = match work {
-            Work::Check(action) => {
-                return Ok(Done::Checked(Box::pin(lab.run(tree, &action, timeout)).await?));
+        Ok(match work {
+            Work::Check(action) => Done::Checked(Box::pin(lab.run(tree, &action, timeout)).await?),
+            Work::Attempt(assignment) => {
+                let attempt = self.attempt(lab, tree, assignment, timeout, record(), on_activity);
+                Done::Worked(Box::pin(attempt).await?)
             }
-            Work::Attempt(assignment) => assignment,
-        };
+        })
+    }
+
+    async fn attempt(
+        &self,
+        lab: &Lab,
+        tree: &str,
+        Assignment { prompt, pick, facts, tokens, limits }: Assignment,
+        timeout: Duration,
+        mut record: AttemptRecord,
+        on_activity: OnActivity<'_>,
+    ) -> Result<Worked> {
         let (agent, redactor) = (self.worker(pick)?, &self.settings.redactor);
         crate::control::vet_meter(agent, &limits)?;
-        let desk = lab.desk(tree).await?;
+        // A chat's agent must be able to edit its checkout, and should not be led into the state folder.
+        let parent = if agent.is_chat() { std::env::temp_dir() } else { record.folder().into() };
+        let place = TempFolder::kept_in(&parent, "ouroboros-attempt-")?;
+        record.place = Some(place.clone());
+        record.save()?;
+        let desk = lab.desk(tree, &place).await?;
+        (record.lent, record.agent) = (desk.lent.clone(), agent.name());
+        record.usage = Some(Usage::unknown());
+        record.save()?;
+
+        // If this cannot be saved, the worker's time is still worth more than its count.
+        let on_usage = |usage| drop(record.with_usage(usage).save());
         let mut room = Room {
             timeout,
             silence: Some(self.settings.silence),
             tokens,
             servers: &self.settings.servers,
+            on_usage: &on_usage,
             ..self.room(desk.policy.clone(), desk.env.clone())?
         };
         room.env
@@ -158,11 +191,18 @@ impl Engine {
         let reply = Box::pin(agent.work(prompt, room, &mut tell)).await;
         let reply = reply
             .map(|reply| Reply { text: redactor.redact(&text::clip(&reply.text, 4_000)), ..reply });
-        Ok(Done::Worked(Worked {
-            tree: desk.checkout.capture(&desk.lent)?,
-            agent: agent.name(),
-            reply,
-        }))
+
+        // A worker that could not write has not finished, whatever it says.
+        let is_disk_full = platform::is_disk_full(&place);
+        record.usage = Some(reply.as_ref().map_or_else(|fault| *fault.usage, |reply| reply.usage));
+        record.reply = reply.as_ref().ok().filter(|_| !is_disk_full).map(|r| r.text.clone());
+        record.save()?;
+        if is_disk_full {
+            let cause = format!("No space is left on the disk of {}", place.display());
+            return Err(std::io::Error::new(std::io::ErrorKind::StorageFull, cause).into());
+        }
+        let Collected { tree, left_out } = lab.collect(&desk.checkout, tree, &desk.lent).await?;
+        Ok(Worked { tree, left_out, agent: agent.name(), reply })
     }
 
     pub(crate) fn worker(&self, pick: Pick) -> Result<&Agent> {

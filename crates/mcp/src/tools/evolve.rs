@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::call::{Call, Reply, Step, refuse};
 
 /// `usual` is how many generations to make if the call names no number.
-pub(super) fn evolve(call: &Call<'_>, usual: usize, wait: bool) -> Result<Step> {
+pub(super) async fn evolve(call: &Call<'_>, usual: usize, wait: bool) -> Result<Step> {
     let (engine, arguments, name) =
         (&call.engine, &call.arguments, call.arguments.given("lineage_id"));
     let more = arguments.whole("max_generations").filter(|_| usual > 1);
@@ -17,7 +17,7 @@ pub(super) fn evolve(call: &Call<'_>, usual: usize, wait: bool) -> Result<Step> 
     let id = match super::run::order(call, "project_dir")? {
         Some(mut order) if engine.run_id(name).is_err() || !name.starts_with("orch_") => {
             order.options.lineage = Some(name.into());
-            engine.found_lineage(order)?
+            engine.found_lineage(order).await?
         }
         _ => engine.lineage_id(name)?,
     };

@@ -141,8 +141,9 @@ pub(crate) fn status(engine: &Engine, id: &str) -> Result<Reply> {
 /// What a job that is no longer running has come to.
 pub(crate) fn result(engine: &Engine, id: &str) -> Result<Reply> {
     let state = engine.state(id)?;
-    let again =
-        |how: &str| format!("Tell the user. Nothing is lost: once the cause is gone, {how}.");
+    let again = |how: &str| {
+        format!("Tell the user. Every finished step is kept: once the cause is gone, {how}.")
+    };
     let mut reply = match JobKind::of(id) {
         JobKind::Run => {
             let reply = evolve::with_lineage(engine, id, run::verdict(engine, id)?)?;

@@ -13,7 +13,7 @@ pub(crate) use self::other::events;
 pub(crate) use self::run::session;
 use crate::call::{Call, Step, refuse};
 
-pub(crate) fn call(name: &str, call: &Call<'_>) -> Result<Step> {
+pub(crate) async fn call(name: &str, call: &Call<'_>) -> Result<Step> {
     let wait = !name.starts_with("start_");
     match name.trim_start_matches("start_") {
         "interview" => interview::interview(call, false),
@@ -22,11 +22,11 @@ pub(crate) fn call(name: &str, call: &Call<'_>) -> Result<Step> {
         }
         "pm_interview" => interview::interview(call, true),
         "generate_seed" => interview::generate(call),
-        "execute_seed" => run::execute(call, wait),
+        "execute_seed" => run::execute(call, wait).await,
         "auto" => run::auto(call, wait),
         "evaluate" | "checklist_verify" => run::evaluate(call, wait),
         "accept" => run::accept(call),
-        "apply" => run::apply(call),
+        "apply" => run::apply(call).await,
         "session_status" | "ac_tree_hud" | "query_projection" => run::status(call),
         "project_status" => run::project(call),
         "job_wait" => job::wait(call),
@@ -36,8 +36,8 @@ pub(crate) fn call(name: &str, call: &Call<'_>) -> Result<Step> {
         "job_result" => job::fetch(call),
         "cancel_job" | "cancel_execution" => job::cancel(call),
         "submit_fanout_results" => job::hand_back(call),
-        "evolve_step" => evolve::evolve(call, 1, wait),
-        "ralph" => evolve::evolve(call, 10, false),
+        "evolve_step" => evolve::evolve(call, 1, wait).await,
+        "ralph" => evolve::evolve(call, 10, false).await,
         "lineage_status" | "ac_dashboard" => evolve::status(call),
         "evolve_rewind" => evolve::rewind(call),
         "lateral_think" => other::lateral(call),

@@ -45,7 +45,7 @@ pub(super) fn order(call: &Call<'_>, folder: &str) -> Result<Option<Order>> {
     Ok(Some(Order { seed, seed_path, folder, options }))
 }
 
-pub(super) fn execute(call: &Call<'_>, wait: bool) -> Result<Step> {
+pub(super) async fn execute(call: &Call<'_>, wait: bool) -> Result<Step> {
     let limits = call.limits("max_total_seconds");
     if let Some(typed) = call.arguments.text("session_id") {
         return Ok(Step::Job { id: call.job(typed)?, limits, wait });
@@ -57,7 +57,7 @@ pub(super) fn execute(call: &Call<'_>, wait: bool) -> Result<Step> {
         );
     };
     order.options.lineage = call.arguments.text("idempotency_key").map(String::from);
-    Ok(Step::Job { id: call.engine.found_lineage(order)?, limits, wait })
+    Ok(Step::Job { id: call.engine.found_lineage(order).await?, limits, wait })
 }
 
 pub(super) fn auto(call: &Call<'_>, wait: bool) -> Result<Step> {
@@ -158,15 +158,21 @@ pub(super) fn accept(call: &Call<'_>) -> Result<Step> {
     }
 }
 
-pub(super) fn apply(call: &Call<'_>) -> Result<Step> {
+pub(super) async fn apply(call: &Call<'_>) -> Result<Step> {
     let id = call.run(call.arguments.text("session_id"))?;
-    let files = call.engine.apply(&id, false)?.files;
-    let said = format!(
-        "Changed {}, and committed nothing: {}",
-        text::counted(files.len(), "file"),
-        text::some_of(&files)
-    );
-    Ok(Reply::new(said, json!({"session_id": id})).detail("files", files).into())
+    let report = if call.arguments.flag("undo") == Some(true) {
+        call.engine.undo_apply(&id).await?
+    } else {
+        call.engine.apply(&id, false).await?
+    };
+    let files = if report.files.is_empty() {
+        String::new()
+    } else {
+        format!(": {}", text::some_of(&report.files))
+    };
+    let said = [vec![format!("{}{files}", report.headline())], report.notes].concat().join("\n");
+    let fields = json!({"session_id": id, "undone": report.undone});
+    Ok(Reply::new(said, fields).detail("files", report.files).into())
 }
 
 pub(super) fn status(call: &Call<'_>) -> Result<Step> {
@@ -199,8 +205,12 @@ pub(super) fn status(call: &Call<'_>) -> Result<Step> {
 
 pub(crate) fn session(engine: &Engine, report: &Report) -> Result<Value> {
     let (id, state) = (&report.session_id, report.state);
+    let seed_id = match engine.start(id) {
+        Err(error) if error.is_unreadable() => None,
+        start => Some(start?.seed.id()),
+    };
     Ok(json!({
-        "session_id": id, "execution_id": id, "seed_id": engine.start(id)?.seed.id(), "status": state, "verdict": report.verdict,
+        "session_id": id, "execution_id": id, "seed_id": seed_id, "status": state, "verdict": report.verdict,
         "is_active": state == State::Running, "is_completed": state == State::Completed, "is_failed": state == State::Failed,
         "messages_processed": report.usage.calls, "current_phase": report.phase,
     }))
@@ -241,6 +251,7 @@ fn describe(engine: &Engine, report: &Report, most: usize) -> Result<Reply> {
             .flat_map(|c| &c.not_enforced)
             .map(|gap| format!("Not enforced: {gap}")),
     );
+    lines.extend(report.left_out_notes());
     lines.extend(report.drift.map(|drift| format!("Drift {:.2}", drift.combined)));
     lines.push(format!("Spent: {}", report.usage));
     Ok(Reply::new("", session(engine, report)?).say("summary", lines.join("\n")))

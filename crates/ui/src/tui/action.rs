@@ -2,7 +2,6 @@
 
 use ouroboros_core::event::Acceptance;
 use ouroboros_core::limits::Limits;
-use ouroboros_core::text;
 use ouroboros_engine::{Engine, Error, Result, State};
 
 pub(super) enum Action {
@@ -44,8 +43,8 @@ impl Action {
                 Ok("Accepted. The verdict is being drawn again.".into())
             }
             Self::Apply => {
-                let files = text::counted(engine.apply(id, false)?.files.len(), "file");
-                Ok(format!("Changed {files}, and committed nothing."))
+                let report = engine.apply(id, false).await?;
+                Ok(format!("{}. {}", report.headline(), report.notes.join(" ")).trim_end().into())
             }
             Self::Rewind(to) => {
                 engine.rewind(id, to)?;

@@ -4,9 +4,16 @@
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
 
-pub(crate) use self::system::{Family, is_disk_full, shield};
+#[cfg(target_os = "linux")]
+pub mod reaper;
+
+pub(crate) use self::system::{
+    Family, give_to_owner_of, is_own_unlocked_folder, kill_group, lock_folder, mode,
+    path_from_bytes, set_mode, shield, symlink, sync,
+};
 pub use self::system::{
-    become_process, leave_terminal, orphaned, private_file, private_folder, stop_signal,
+    become_process, is_disk_full, leave_terminal, orphaned, private_file, private_folder,
+    stop_signal,
 };
 
 /// Marks every descendant, so that one which leaves the process group can still be found.

@@ -1,19 +1,23 @@
 //! Linux and macOS.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
+use std::fs::{File, Metadata, Permissions};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
-use rustix::process::{Pid, Signal, getppid};
+use rustix::process::{Pid, Signal, geteuid, getppid};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::MARK;
 
-/// Waits for its input to close, which the kernel does when we end, however we end.
-const KEEPER: &str = r#"read _
+/// Waits for its input to close, which the kernel does when we end, however we end. It outlasts
+/// the `kill 0` with which scripts end their own children.
+const KEEPER: &str = r#"trap '' HUP INT TERM; read _
 for file in $([ "$1" ] && grep -lsxzF "$1" /proc/[0-9]*/environ); do pid=${file#/proc/}; kill -9 "${pid%/*}"; done
 kill -9 0"#;
 
@@ -48,16 +52,15 @@ impl Family {
         Ok(())
     }
 
-    fn group(&self) -> i32 {
+    /// The id of the process group, which is the keeper's own too.
+    pub(crate) fn group(&self) -> i32 {
         Pid::from_child(&self.keeper).as_raw_nonzero().get()
     }
 
     /// How many processes are in the group or descend from it. Nothing is counted without `/proc`.
     pub(crate) fn size(&self) -> usize {
         let (mut children, mut members) = (HashMap::<i32, Vec<i32>>::new(), Vec::new());
-        for (pid, parent, group) in
-            std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(|e| lineage(&e))
-        {
+        for (pid, parent, group) in processes() {
             if group == self.group() {
                 members.push(pid);
             } else {
@@ -73,10 +76,16 @@ impl Family {
     }
 }
 
-/// A process's id, its parent's and its group's.
+/// Each process's id, its parent's and its group's.
+pub(super) fn processes() -> impl Iterator<Item = (i32, i32, i32)> {
+    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(|entry| lineage(&entry))
+}
+
 fn lineage(process: &std::fs::DirEntry) -> Option<(i32, i32, i32)> {
     let pid = process.file_name().to_str()?.parse().ok()?;
-    let status = std::fs::read_to_string(process.path().join("stat")).ok()?;
+    // A process chooses its own name, which need not be UTF-8.
+    let status = std::fs::read(process.path().join("stat")).ok()?;
+    let status = String::from_utf8_lossy(&status);
     let mut fields = status.rsplit_once(") ")?.1.split(' ').skip(1).map(str::parse);
     Some((pid, fields.next()?.ok()?, fields.next()?.ok()?))
 }
@@ -87,7 +96,7 @@ impl Drop for Family {
         // A check that stopped its whole group must not have stopped the keeper for good.
         let _ = rustix::process::kill_process(group, Signal::CONT);
         let _ = self.keeper.wait();
-        // One that ran `kill 0` has ended the keeper early.
+        // One that ran `kill -9 0` has ended the keeper early.
         let _ = rustix::process::kill_process_group(group, Signal::KILL);
     }
 }
@@ -97,7 +106,61 @@ pub(crate) fn shield(command: &mut Command) {
     command.process_group(0);
 }
 
-pub(crate) fn is_disk_full(folder: &Path) -> bool {
+/// Ends a [shielded](shield) process and its children.
+pub(crate) fn kill_group(leader: u32) {
+    let group = i32::try_from(leader).ok().and_then(Pid::from_raw);
+    // It may have ended by itself just now.
+    let _ = group.map(|group| rustix::process::kill_process_group(group, Signal::KILL));
+}
+
+pub(crate) fn path_from_bytes(bytes: Vec<u8>) -> PathBuf {
+    OsString::from_vec(bytes).into()
+}
+
+pub(crate) fn mode(about: &Metadata) -> u32 {
+    about.mode() & 0o7777
+}
+
+pub(crate) fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+    fs_err::set_permissions(path, Permissions::from_mode(mode))
+}
+
+pub(crate) fn give_to_owner_of(path: &Path, other: &Metadata) -> io::Result<()> {
+    let own = path.metadata()?;
+    // A change of owner clears the setuid bit, even one that changes nothing.
+    if (own.uid(), own.gid()) == (other.uid(), other.gid()) {
+        return Ok(());
+    }
+    std::os::unix::fs::chown(path, None, Some(other.gid()))?;
+    std::os::unix::fs::chown(path, Some(other.uid()), None)
+}
+
+pub(crate) fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+    fs_err::os::unix::fs::symlink(target, link)
+}
+
+/// Returns once these files and folders, which are on one disk, would survive a power cut.
+pub(crate) fn sync(paths: &[PathBuf]) -> io::Result<()> {
+    // One call for the whole disk is far quicker than thousands, but waits for everybody's writes.
+    #[cfg(target_os = "linux")]
+    if let Some(any) = paths.get(100) {
+        return Ok(rustix::fs::syncfs(File::open(any)?)?);
+    }
+    paths.iter().try_for_each(|path| Ok(rustix::fs::fsync(fs_err::File::open(path)?)?))
+}
+
+/// A lock that shows the folder to be in use. Some file systems have none.
+pub(crate) fn lock_folder(path: &Path) -> Option<File> {
+    File::open(path).ok().filter(|folder| folder.lock().is_ok())
+}
+
+pub(crate) fn is_own_unlocked_folder(path: &Path) -> bool {
+    let is_own = |about: Metadata| about.is_dir() && about.uid() == geteuid().as_raw();
+    path.symlink_metadata().is_ok_and(is_own)
+        && File::open(path).is_ok_and(|folder| folder.try_lock().is_ok())
+}
+
+pub fn is_disk_full(folder: &Path) -> bool {
     rustix::fs::statvfs(folder).is_ok_and(|disk| disk.f_bavail * disk.f_frsize < 1 << 20)
 }
 
@@ -107,8 +170,8 @@ pub fn private_folder(path: &Path) -> io::Result<()> {
 }
 
 /// A new file, for its owner alone.
-pub fn private_file(path: &Path) -> io::Result<std::fs::File> {
-    std::fs::File::options().write(true).create_new(true).mode(0o600).open(path)
+pub fn private_file(path: &Path) -> io::Result<File> {
+    File::options().write(true).create_new(true).mode(0o600).open(path)
 }
 
 /// From here on, closing the terminal does not end this process.

@@ -1,9 +1,9 @@
 //! Windows. This is type-checked, and has never been run.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io;
 use std::os::windows::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use win32job::{ExtendedLimitInfo, Job};
@@ -38,7 +38,50 @@ pub(crate) fn shield(command: &mut Command) {
     command.creation_flags(CREATE_NEW_PROCESS_GROUP);
 }
 
-pub(crate) fn is_disk_full(_folder: &Path) -> bool {
+/// The process is left to end by itself.
+pub(crate) fn kill_group(_leader: u32) {}
+
+/// Git for Windows has only names in UTF-8.
+#[expect(clippy::needless_pass_by_value, reason = "on Unix the bytes become the path")]
+pub(crate) fn path_from_bytes(bytes: Vec<u8>) -> PathBuf {
+    String::from_utf8_lossy(&bytes).into_owned().into()
+}
+
+pub(crate) fn mode(about: &Metadata) -> u32 {
+    if about.permissions().readonly() { 0o555 } else { 0o755 }
+}
+
+pub(crate) fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+    let mut permissions = fs_err::metadata(path)?.permissions();
+    permissions.set_readonly(mode & 0o200 == 0);
+    fs_err::set_permissions(path, permissions)
+}
+
+/// A new file inherits its folder's rights.
+pub(crate) fn give_to_owner_of(_path: &Path, _other: &Metadata) -> io::Result<()> {
+    Ok(())
+}
+
+pub(crate) fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+    std::os::windows::fs::symlink_file(target, link)
+}
+
+/// A folder cannot be flushed here, nor a file that is read-only.
+pub(crate) fn sync(paths: &[PathBuf]) -> io::Result<()> {
+    let files = paths.iter().filter_map(|path| File::options().write(true).open(path).ok());
+    files.into_iter().try_for_each(|file| file.sync_all())
+}
+
+/// A folder cannot be locked here, so none is ever taken for abandoned.
+pub(crate) fn lock_folder(_path: &Path) -> Option<File> {
+    None
+}
+
+pub(crate) fn is_own_unlocked_folder(_path: &Path) -> bool {
+    false
+}
+
+pub fn is_disk_full(_folder: &Path) -> bool {
     false
 }
 

@@ -9,6 +9,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use crate::TempFolder;
+#[cfg(target_os = "linux")]
+use crate::platform::reaper;
 use crate::platform::{Family, MARK, is_disk_full};
 use crate::process::{End, Finished, Job, Running};
 
@@ -64,6 +67,8 @@ pub struct Policy {
 pub struct Sandbox {
     mechanism: Mechanism,
     overlays: bool,
+    /// A program that runs [`reaper::serve`](crate::platform::reaper::serve).
+    reaper: Option<PathBuf>,
 }
 
 impl Sandbox {
@@ -79,7 +84,14 @@ impl Sandbox {
         let mechanism = candidates.iter().copied().find(works).unwrap_or(Mechanism::None);
         let overlays = mechanism == Mechanism::Bubblewrap
             && bubblewrap::works(&["--overlay-src", "/usr/share", "--tmp-overlay", "/usr/share"]);
-        Self { mechanism, overlays }
+        Self { mechanism, overlays, reaper: None }
+    }
+
+    /// Where no namespace holds a job's processes together, `program` is put above them on Linux.
+    #[must_use]
+    pub fn with_reaper(self, program: &Path) -> Self {
+        let is_needed = cfg!(target_os = "linux") && self.mechanism != Mechanism::Bubblewrap;
+        Self { reaper: is_needed.then(|| program.into()), ..self }
     }
 
     pub fn mechanism(&self) -> Mechanism {
@@ -138,16 +150,18 @@ impl Sandbox {
             .filter(|_| has_namespaces)
             .and_then(|mount| mount.source.parent());
         let parent = beside.map_or_else(std::env::temp_dir, Path::to_owned);
-        let holder =
-            tempfile::Builder::new().prefix("ouroboros-").rand_bytes(12).tempdir_in(parent)?;
-        let temp = fs_err::canonicalize(holder.path())?;
-        let (mark, policy) = (temp.to_string_lossy(), policy.resolved());
+        let holder = TempFolder::new_in(&parent)?;
+        let temp = holder.path().to_owned();
+        let (mark, mut policy) = (temp.to_string_lossy(), policy.resolved());
+        policy.readable.extend(self.reaper.clone());
+        let family = Family::found((!has_namespaces).then_some(&mark))?;
         let wrapper = match self.mechanism {
             Mechanism::Bubblewrap => bubblewrap::wrapper(job, &policy, &temp, self.overlays),
             Mechanism::Seatbelt => seatbelt::wrapper(&policy, &temp),
+            #[cfg(target_os = "linux")]
+            _ if let Some(program) = &self.reaper => reaper::wrapper(program, &family),
             Mechanism::Landlock | Mechanism::None => vec![],
         };
-        let family = Family::found((!has_namespaces).then_some(&mark))?;
         let mut argv = wrapper.into_iter().chain(job.argv.iter().map(Into::into));
         let mut command =
             tokio::process::Command::new(argv.next().ok_or(io::ErrorKind::InvalidInput)?);

@@ -1,0 +1,36 @@
+//! Bringing work into the user's files, and taking it out again.
+
+use std::path::Path;
+
+use anyhow::Result;
+use ouroboros_engine::ApplyReport;
+
+use super::engine;
+use crate::console::{Console, DIM, Exit};
+
+pub(super) async fn apply(id: &str, force: bool, console: &Console) -> Result<Exit> {
+    Ok(show(&engine()?.apply(id, force).await?, console))
+}
+
+pub(super) async fn undo(id: Option<String>, console: &Console) -> Result<Exit> {
+    let engine = engine()?;
+    let id = id.map_or_else(|| engine.last_applied_run(Path::new(".")), Ok)?;
+    Ok(show(&engine.undo_apply(&id).await?, console))
+}
+
+fn show(report: &ApplyReport, console: &Console) -> Exit {
+    console.show(report, |page| {
+        page.line(report.headline() + if report.files.is_empty() { "." } else { ":" });
+        page.indented(2, DIM, report.files.join("\n"));
+        for note in &report.notes {
+            page.line(note);
+        }
+        if !report.undone && !report.files.is_empty() {
+            page.styled(
+                DIM,
+                format!("`ouroboros apply {} --undo` takes it back.", report.session_id),
+            );
+        }
+    });
+    Exit::Done
+}

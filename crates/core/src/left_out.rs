@@ -1,0 +1,38 @@
+//! Work that a worker did, and that no commit of the project can carry.
+
+use serde::{Deserialize, Serialize};
+
+use crate::text;
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct LeftOut {
+    pub cause: Cause,
+    /// From the repository's root.
+    pub path: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    Submodule,
+    OutsideProject,
+    Ignored,
+    /// It is neither a file nor a link, or it is another user's.
+    Unreadable,
+}
+
+/// A sentence for each cause, which names its files.
+pub fn sentences(left_out: &[LeftOut]) -> Vec<String> {
+    let mut sorted = left_out.to_vec();
+    sorted.sort();
+    let sentence = |same: &[LeftOut]| {
+        let paths = text::some_of(&same.iter().map(|file| &file.path).collect::<Vec<_>>());
+        match same[0].cause {
+            Cause::Submodule => format!("In a submodule or another repository: {paths}."),
+            Cause::OutsideProject => format!("Outside the project's folder: {paths}."),
+            Cause::Ignored => format!("New, in a path that git ignores: {paths}."),
+            Cause::Unreadable => format!("Not a file that git can store: {paths}."),
+        }
+    };
+    sorted.chunk_by(|one, other| one.cause == other.cause).map(sentence).collect()
+}

@@ -1,0 +1,260 @@
+//! Carries out steps so that they can always be taken back.
+//!
+//! 1. Every file that will be replaced or removed is kept in the store.
+//! 2. The steps are recorded as pending.
+//! 3. Each step is done, with one rename, removal or new folder.
+//! 4. One rename makes the pending record the run's last.
+//!
+//! Between 2 and 4 a fault is followed by a rollback: at once, or after a kill, by the next call.
+
+use std::collections::BTreeSet;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use super::FilesLock;
+use super::on_disk::OnDisk;
+use super::steps::Step;
+use crate::{Error, Repository, Result, name, platform, remove};
+
+const FORMAT_VERSION: u32 = 1;
+/// A file is complete under this name, in its own folder, before it gets its real one.
+const DRAFT: &str = ".ouroboros-apply.tmp";
+
+/// It is called before each change to the disk.
+pub(super) type Checkpoint = Arc<dyn Fn() -> io::Result<()> + Send + Sync>;
+
+/// One apply or undo.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ApplyRecord {
+    version: u32,
+    pub run: String,
+    /// The run's candidate that the files hold afterwards, and the one that they held before.
+    pub holds: Option<String>,
+    held_before: Option<String>,
+    pub is_undo: bool,
+    /// It counts the run's transactions, and names the folder of the files that this one kept.
+    number: u64,
+    pub(super) steps: Vec<Step>,
+}
+
+impl ApplyRecord {
+    pub(super) fn new(run: &str, holds: Option<String>, held_before: Option<String>) -> Self {
+        let (version, run) = (FORMAT_VERSION, run.into());
+        Self { version, run, holds, held_before, is_undo: false, number: 0, steps: vec![] }
+    }
+
+    pub(super) fn reversed(&self) -> Self {
+        Self { is_undo: true, ..Self::new(&self.run, self.held_before.clone(), self.holds.clone()) }
+    }
+}
+
+/// The records and the kept files. They are in the git folder, so that every Ouroboros that could
+/// write this work tree finds them, whichever state folder it has.
+#[derive(Clone)]
+pub(super) struct Store(PathBuf);
+
+impl Store {
+    pub(super) fn of(repository: &Repository) -> Self {
+        Self(repository.git_dir().join("ouroboros"))
+    }
+
+    pub(super) fn folder(&self) -> &Path {
+        &self.0
+    }
+
+    pub(super) fn run_folder(&self, run: &str) -> PathBuf {
+        self.0.join(run)
+    }
+
+    fn pending_path(&self) -> PathBuf {
+        self.0.join("pending.json")
+    }
+
+    fn last_path(&self, run: &str) -> PathBuf {
+        self.run_folder(run).join("last.json")
+    }
+
+    fn kept_folder(&self, run: &str, number: u64) -> PathBuf {
+        self.run_folder(run).join(number.to_string())
+    }
+
+    pub(super) fn kept_file(&self, record: &ApplyRecord, step: usize) -> PathBuf {
+        self.kept_folder(&record.run, record.number).join(step.to_string())
+    }
+
+    pub(super) fn pending(&self) -> io::Result<Option<ApplyRecord>> {
+        read_record(&self.pending_path())
+    }
+
+    pub(super) fn last(&self, run: &str) -> io::Result<Option<ApplyRecord>> {
+        read_record(&self.last_path(run))
+    }
+
+    pub(super) fn latest_run(&self) -> Option<String> {
+        let runs =
+            self.0.read_dir().ok()?.flatten().filter_map(|e| e.file_name().into_string().ok());
+        let timed =
+            |run: String| Some((self.last_path(&run).metadata().ok()?.modified().ok()?, run));
+        Some(runs.filter_map(timed).max()?.1)
+    }
+}
+
+fn read_record(path: &Path) -> io::Result<Option<ApplyRecord>> {
+    let bytes = match fs_err::read(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        bytes => bytes?,
+    };
+    let record = serde_json::from_slice::<ApplyRecord>(&bytes).ok();
+    record.filter(|record| record.version == FORMAT_VERSION).map(Some).ok_or_else(|| {
+        io::Error::other(format!("{} is damaged, or from a newer Ouroboros", path.display()))
+    })
+}
+
+impl FilesLock {
+    pub(super) fn transact(&self, record: ApplyRecord, steps: Vec<Step>) -> Result<()> {
+        let previous = self.store.last(&record.run)?.map_or(0, |last| last.number);
+        let record = ApplyRecord { number: previous + 1, steps, ..record };
+        if let Err(cause) = self.prepare(&record).and_then(|()| self.write(&record)) {
+            self.roll_back(&record)?;
+            return Err(Error::NotWritten { cause });
+        }
+        // Only the last apply can be undone, and an undo cannot. What stays goes with `cleanup`.
+        let outdated = [Some(previous), record.is_undo.then_some(record.number)];
+        for number in outdated.into_iter().flatten() {
+            let _ = remove(&self.store.kept_folder(&record.run, number));
+        }
+        Ok(())
+    }
+
+    fn prepare(&self, record: &ApplyRecord) -> io::Result<()> {
+        let kept = self.store.kept_folder(&record.run, record.number);
+        remove(&kept)?;
+        fs_err::create_dir_all(&kept)?;
+        let mut unsynced = Vec::new();
+        for (number, step) in record.steps.iter().enumerate() {
+            if matches!(step.before, OnDisk::File { .. }) {
+                (self.checkpoint)()?;
+                let copy = self.store.kept_file(record, number);
+                link_or_copy(&self.path_of(&step.path), &copy)?;
+                unsynced.push(copy);
+            }
+            unsynced.extend(matches!(step.after, OnDisk::File { .. }).then(|| step.source.clone()));
+        }
+        let draft = self.store.pending_path().with_extension("draft");
+        fs_err::write(&draft, serde_json::to_vec(record)?)?;
+        // After a power cut, the record must not be there without the files that it speaks of.
+        unsynced.extend([kept, self.store.run_folder(&record.run), draft.clone()]);
+        platform::sync(&unsynced)?;
+        (self.checkpoint)()?;
+        fs_err::rename(draft, self.store.pending_path())?;
+        platform::sync(&[self.store.folder().into()])
+    }
+
+    fn write(&self, record: &ApplyRecord) -> io::Result<()> {
+        for Step { path, before, after, source } in &record.steps {
+            (self.checkpoint)()?;
+            if !OnDisk::read(self.repository.root(), path)?.has_content_of(before) {
+                return Err(io::Error::other(format!("{path} was changed during the writing")));
+            }
+            self.put(path, after, source, &*self.checkpoint)?;
+        }
+        (self.checkpoint)()?;
+        fs_err::rename(self.store.pending_path(), self.store.last_path(&record.run))
+    }
+
+    /// Takes back the steps that were done, the last first. Returns the files that it restored,
+    /// and those that it left because they are neither as they were nor as a step made them.
+    pub(super) fn roll_back(&self, record: &ApplyRecord) -> Result<(Vec<String>, Vec<String>)> {
+        let mut files = Default::default();
+        if self.store.pending_path().exists() {
+            let partly = |cause| Error::PartlyWritten { run: record.run.clone(), cause };
+            files = self.restore(record).map_err(partly)?;
+            fs_err::remove_file(self.store.pending_path())?;
+        }
+        remove(&self.store.kept_folder(&record.run, record.number))?;
+        Ok(files)
+    }
+
+    fn restore(&self, record: &ApplyRecord) -> io::Result<(Vec<String>, Vec<String>)> {
+        let root = self.repository.root();
+        let (mut restored, mut edited) = (BTreeSet::new(), BTreeSet::new());
+        // Whatever stopped the writing must not stop this too.
+        let checkpoint = || (self.checkpoint)().or(Ok(()));
+        for (number, Step { path, before, after, .. }) in record.steps.iter().enumerate().rev() {
+            checkpoint()?;
+            let has_folder = OnDisk::has_folder_for(root, path)?;
+            if has_folder {
+                remove(&self.path_of(path).with_file_name(DRAFT))?;
+            }
+            let now = OnDisk::read(root, path)?;
+            // A folder that a killed rollback has made again may not have its mode yet.
+            let was_done = now.has_content_of(after) || now.is_folder() && before.is_folder();
+            let is_as_before = now == *before;
+            if has_folder && was_done && !is_as_before {
+                match self.put(path, before, &self.store.kept_file(record, number), &checkpoint) {
+                    // The user has put something of their own into a folder that we made.
+                    Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty => {}
+                    put => put?,
+                }
+                restored.extend((!now.is_folder() && !before.is_folder()).then(|| path.clone()));
+            }
+            // Of a path's two steps the earlier is seen last, and it alone says how the path was.
+            if is_as_before || has_folder && was_done {
+                edited.remove(path);
+            } else {
+                edited.insert(path.clone());
+            }
+        }
+        Ok((Vec::from_iter(restored), Vec::from_iter(edited)))
+    }
+
+    /// Makes `name` what is `wanted`. At every moment it is either that, or as it was.
+    fn put(
+        &self,
+        name: &str,
+        wanted: &OnDisk,
+        source: &Path,
+        checkpoint: &dyn Fn() -> io::Result<()>,
+    ) -> io::Result<()> {
+        let path = self.path_of(name);
+        let (draft, now) = (path.with_file_name(DRAFT), path.symlink_metadata().ok());
+        let is_folder = now.as_ref().is_some_and(std::fs::Metadata::is_dir);
+        match wanted {
+            OnDisk::Absent if is_folder => return fs_err::remove_dir(path),
+            OnDisk::Absent | OnDisk::Special => return fs_err::remove_file(path),
+            OnDisk::Folder { mode } => {
+                if !is_folder {
+                    fs_err::create_dir(&path)?;
+                    checkpoint()?;
+                }
+                return mode.map_or(Ok(()), |mode| platform::set_mode(&path, mode));
+            }
+            OnDisk::Link { target } => platform::symlink(&name::to_path(target), &draft)?,
+            OnDisk::File { .. } => {
+                link_or_copy(source, &draft)?;
+                // Build tools go by times, so a file that comes back must not look old. Only its
+                // owner may set its time, and only root its owner, so neither is insisted on.
+                let _ = std::fs::File::open(&draft).and_then(|f| f.set_modified(SystemTime::now()));
+                let _ = now.map(|replaced| platform::give_to_owner_of(&draft, &replaced));
+            }
+        }
+        checkpoint()?;
+        fs_err::rename(draft, path)
+    }
+
+    fn path_of(&self, name: &str) -> PathBuf {
+        self.repository.root().join(name::to_path(name))
+    }
+}
+
+/// A link takes no room, so a full disk cannot keep a file from coming back. Across disks, a copy
+/// back needs only the room that the copy forward needed.
+fn link_or_copy(from: &Path, to: &Path) -> io::Result<()> {
+    // A copy onto a link that was left behind would empty the file that it is a link to.
+    remove(to)?;
+    fs_err::hard_link(from, to).or_else(|_| fs_err::copy(from, to).map(drop))
+}

@@ -1,0 +1,209 @@
+//! A tree laid out as a repository of its own, with no way back to the project's history.
+
+mod own_repository;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::folder::make_accessible;
+use crate::index::Index;
+use crate::repository::{Edit, Repository};
+use crate::{Result, in_background, remove};
+
+const MANIFEST: &str = "checkout.json";
+/// A checkout is on a disk that has modes and links, whatever the user's lacks. A file that LFS
+/// cannot fetch stays a pointer, as it is for the user.
+const SETTINGS: [&str; 3] =
+    ["lfs.skipDownloadErrors=true", "core.fileMode=true", "core.symlinks=true"];
+/// These can be large, and are never captured unless git tracks them.
+const GENERATED_FOLDERS: [&str; 4] = [".git", "node_modules", "target", ".venv"];
+
+/// It lives in a folder that its owner makes and removes, and can be opened again after a crash.
+#[derive(Clone)]
+pub struct Checkout {
+    /// Kept outside the files: nothing in the checkout's own `.git` is trusted after its creation.
+    index: Arc<Index>,
+    manifest: Arc<Manifest>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Manifest {
+    withheld: Vec<Edit>,
+    /// The tree without the withheld files.
+    visible: String,
+    /// The files that a filter or a conversion made, each with the id of its bytes on disk.
+    converted: BTreeMap<String, String>,
+}
+
+pub struct Captured {
+    pub tree: String,
+    /// What is in the folder, is not ignored, and is nothing that git can store.
+    pub unreadable: Vec<String>,
+}
+
+pub struct Litter {
+    /// Files and whole folders that are not part of the tree, ignored ones included.
+    pub added: BTreeSet<String>,
+    /// Files of the tree that were changed or removed.
+    pub modified: BTreeSet<String>,
+}
+
+impl Checkout {
+    /// Lays out `tree` under the empty `folder`, without the `withheld` files.
+    pub async fn create(
+        repository: &Repository,
+        tree: &str,
+        withheld: &[String],
+        tag: Option<&str>,
+        folder: &Path,
+    ) -> Result<Self> {
+        let (index, tree) = (index_in(repository, folder)?, tree.to_owned());
+        let (withheld, tag) = (withheld.to_vec(), tag.map(String::from));
+        let manifest_path = folder.join(MANIFEST);
+        in_background(move || {
+            let repository = &index.repository;
+            fs_err::create_dir_all(&index.work_tree)?;
+            let hidden: Vec<_> = withheld.iter().map(|path| (path.clone(), None)).collect();
+            index.git("read-tree").args([&tree]).run()?;
+            index.edit(&hidden, &tree)?;
+            let visible =
+                if hidden.is_empty() { repository.tree(&tree)? } else { index.write_tree()? };
+            index.git("checkout-index --all --index").run()?;
+            fs_err::create_dir_all(index.path_of(repository.prefix()))?;
+
+            let files = repository.files(&tree)?;
+            let manifest = Manifest {
+                withheld: withheld
+                    .iter()
+                    .map(|path| (path.clone(), files.get(path).cloned()))
+                    .collect(),
+                converted: own_repository::create(&index, &visible, tag.as_deref())?,
+                visible,
+            };
+            fs_err::write(manifest_path, serde_json::json!(manifest).to_string())?;
+            Ok(Self { index: index.into(), manifest: manifest.into() })
+        })
+        .await
+    }
+
+    /// The checkout that an earlier process made under `folder`.
+    pub fn reopen(repository: &Repository, folder: &Path) -> Result<Self> {
+        let manifest: Manifest = serde_json::from_slice(&fs_err::read(folder.join(MANIFEST))?)
+            .map_err(std::io::Error::from)?;
+        let index = index_in(repository, folder)?;
+        // That process may have been killed while git had the index.
+        remove(&index.file.with_extension("lock"))?;
+        Ok(Self { index: index.into(), manifest: manifest.into() })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.index.work_tree
+    }
+
+    async fn in_background<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Index, &Manifest) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let Self { index, manifest } = self.clone();
+        in_background(move || work(&index, &manifest)).await
+    }
+
+    /// The tree that the folder holds now, with the withheld files back as they were. Nothing is
+    /// taken from the paths in `left_out`.
+    pub async fn capture(&self, left_out: &[String]) -> Result<Captured> {
+        let left_out: Vec<_> = left_out.iter().map(|path| format!("/{path}")).collect();
+        self.in_background(move |index, manifest| {
+            // Git stops at a file that it may not read, and passes over such a folder in silence.
+            make_accessible(&index.work_tree, &GENERATED_FOLDERS)?;
+            let mut not_added = index.add_all(&left_out)?;
+            // Project generators run `git init`, and git would then skip everything they made.
+            while !not_added.repositories.is_empty() {
+                for folder in &not_added.repositories {
+                    remove(&index.path_of(folder).join(".git"))?;
+                }
+                not_added = index.add_all(&left_out)?;
+            }
+            let put_back = [manifest.withheld.clone(), only_converted(index, manifest)?].concat();
+            index.edit(&put_back, &manifest.visible)?;
+            Ok(Captured { tree: index.write_tree()?, unreadable: not_added.unreadable })
+        })
+        .await
+    }
+
+    /// How the folder differs from its tree.
+    pub async fn litter(&self) -> Result<Litter> {
+        let list = "ls-files -z -t --others --directory --modified";
+        let records = self.in_background(|index, _| index.git(list).records()).await?;
+        let tagged = |tag| {
+            records.iter().filter_map(|record| record.strip_prefix(tag)).map(String::from).collect()
+        };
+        Ok(Litter { added: tagged("? "), modified: tagged("C ") })
+    }
+
+    /// Each file that is not in the tree, or was not captured, unless a pattern of `skipped` matches it.
+    pub async fn added_files(&self, skipped: &[impl AsRef<str>]) -> Result<Vec<String>> {
+        let flags: Vec<_> = skipped.iter().map(|p| format!("--exclude={}", p.as_ref())).collect();
+        self.in_background(|index, _| index.git("ls-files -z --others").args(flags).records()).await
+    }
+
+    /// Where a file of the checkout is on disk.
+    pub fn path_of(&self, name: &str) -> PathBuf {
+        self.index.path_of(name)
+    }
+
+    /// Gives every file of the tree the present time.
+    pub async fn touch(&self) -> Result<()> {
+        self.in_background(|index, manifest| {
+            // Without their recorded times, all files count as modified, and are written again.
+            index.git("read-tree").args([&manifest.visible]).run()?;
+            index.git("checkout-index --all --force --index").run()
+        })
+        .await
+    }
+
+    /// Undoes what a command left behind, except for the additions to `keep`.
+    pub async fn reset(&self, litter: Litter, keep: &BTreeSet<String>) -> Result<()> {
+        let unwanted = &litter.added - keep;
+        self.in_background(move |index, _| {
+            for path in unwanted {
+                remove(&index.path_of(path.trim_end_matches('/')))?;
+            }
+            if litter.modified.is_empty() {
+                return Ok(());
+            }
+            index.git("checkout-index --all --force --index").run()
+        })
+        .await
+    }
+}
+
+fn index_in(repository: &Repository, folder: &Path) -> Result<Index> {
+    let settings = if cfg!(windows) { &SETTINGS[..1] } else { &SETTINGS };
+    Ok(Index::over(repository, folder.join("files"), folder.join("index"))?.with_settings(settings))
+}
+
+/// The files that seem changed though their bytes are not, each as the tree had it. A filter need
+/// not give back what it was given: one that encrypts may use a new salt every time.
+fn only_converted(index: &Index, manifest: &Manifest) -> Result<Vec<Edit>> {
+    if manifest.converted.is_empty() {
+        return Ok(vec![]);
+    }
+    let mut changes = index.repository.changes(&manifest.visible, &index.write_tree()?)?;
+    changes.retain(|change| {
+        let modes = change.before.as_ref().zip(change.after.as_ref());
+        manifest.converted.contains_key(&change.path)
+            && modes.is_some_and(|(before, after)| before.mode == after.mode)
+    });
+    let mut untouched = Vec::new();
+    for some in changes.chunks(100) {
+        let paths = some.iter().map(|change| index.path_of(&change.path));
+        let ids = index.git("hash-object --no-filters --").args(paths).text()?;
+        let same =
+            some.iter().zip(ids.lines()).filter(|(c, id)| manifest.converted[&c.path] == *id);
+        untouched.extend(same.map(|(change, _)| (change.path.clone(), change.before.clone())));
+    }
+    Ok(untouched)
+}

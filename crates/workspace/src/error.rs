@@ -1,0 +1,135 @@
+//! What can go wrong with git and with files. Each message has a cause, and then the way on.
+
+use std::io::{self, ErrorKind};
+use std::path::PathBuf;
+
+const LISTED_FILES: usize = 20;
+const FREE_SPACE: &str = "Free some space, and try again.";
+const ALLOW_ACCESS: &str = "Give yourself access to it, and try again.";
+
+/// Words of git's messages, each with the cause that they point to and the way on. The first that
+/// fits is used. Git is run with `LC_ALL=C`, so its words are these in every country.
+const GIT_FAULTS: [(&[&str], &str, &str); 9] = [
+    (&["no space left", "out of diskspace", "quota exceeded"], "the disk is full", FREE_SPACE),
+    (
+        &["dubious ownership"],
+        "the repository belongs to another user",
+        "Run this as its owner, or trust it with `git config --global --add safe.directory FOLDER`.",
+    ),
+    (
+        &["filter", "git-lfs"],
+        "a filter of this repository, such as Git LFS, has failed",
+        "Install or unlock what the filter needs, so that `git status` and `git checkout` work here.",
+    ),
+    (
+        &["permission denied", "insufficient permission", "read-only file system"],
+        "git may not read or write a file",
+        ALLOW_ACCESS,
+    ),
+    (
+        &[".lock': file exists"],
+        "another git process holds a lock, or has left one behind",
+        "Wait for it to end. If none is running, delete that `.lock` file.",
+    ),
+    (
+        &["exists; cannot create"],
+        "a branch is in the way of the one for this run",
+        "Give it another name with `git branch -m OLD NEW`.",
+    ),
+    (
+        &["promisor", "could not read from remote", "unable to access"],
+        "the remote that has this repository's files cannot be reached",
+        "Check that `git fetch` works here.",
+    ),
+    (
+        &["corrupt", "is empty", "bad signature", "index file"],
+        "the repository is damaged",
+        "`git fsck` and `git status` show where.",
+    ),
+    (
+        &["bad object", "bad revision", "needed a single revision", "not a tree", "valid object"],
+        "a commit that is needed is no longer in the repository",
+        "If `ouroboros cleanup` has removed this run, or the repository was cloned anew, start a new run.",
+    ),
+];
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("git cannot be started: {0}\nInstall git and put it on PATH.")]
+    NoGit(io::Error),
+    #[error("{0} is too old to merge without touching your files\nInstall git 2.38 or later.")]
+    OldGit(String),
+    #[error("{}", explain_git(.command, .message))]
+    Git { command: String, message: String },
+    #[error("no git repository tracks {} any longer\nPut its `.git` back, or start a new run.", .0.display())]
+    Untracked(PathBuf),
+    #[error("the history in {} is gone\n`ouroboros cleanup` removes it. Start a new run.", .0.display())]
+    NoHistory(PathBuf),
+    #[error("these files have changed in a way that conflicts: {}\nNothing was written. Undo or move those changes, or merge the branch by hand.", list(.0))]
+    Conflict(Vec<String>),
+    #[error("these files of yours are in no commit, and stand where others must go: {}\nNothing was written. Move them elsewhere, and try again.", list(.0))]
+    InTheWay(Vec<String>),
+    #[error("these files hold something that git's filters keep out of commits, and the work would destroy it: {}\nNothing was written. Copy them elsewhere, restore them with `git restore FILE`, and try again.", list(.0))]
+    Unfiltered(Vec<String>),
+    #[error("these files were edited after the apply: {}\nNothing was written. Take those edits back, or undo the work by hand.", list(.0))]
+    EditedSinceApply(Vec<String>),
+    #[error("{cause}\nYour files are as they were. {}", way_on(.cause))]
+    NotWritten { cause: io::Error },
+    #[error(
+        "{cause}\nOnly some files were written, and what they held is kept. Remove the cause. Then `ouroboros apply {run}` finishes, and `ouroboros apply {run} --undo` restores."
+    )]
+    PartlyWritten { run: String, cause: io::Error },
+    #[error("{0}\n{way_on}", way_on = way_on(.0))]
+    Io(#[from] io::Error),
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+fn explain_git(command: &str, message: &str) -> String {
+    let lowered = message.to_lowercase();
+    let fault = GIT_FAULTS.iter().find(|(words, ..)| words.iter().any(|w| lowered.contains(w)));
+    let (cause, way_on) = fault.map_or(
+        ("git has failed", "See whether `git status` works in the project's folder."),
+        |(_, cause, way_on)| (cause, way_on),
+    );
+    let subcommand = command.split(' ').next().unwrap_or_default();
+    let said: Vec<_> = message.lines().map(str::trim).filter(|l| !l.is_empty()).take(3).collect();
+    format!("{cause} (`git {subcommand}` says: {})\n{way_on}", said.join("; "))
+}
+
+fn way_on(error: &io::Error) -> &'static str {
+    match error.kind() {
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => FREE_SPACE,
+        ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => ALLOW_ACCESS,
+        _ => "Remove the cause, and try again.",
+    }
+}
+
+fn list(files: &[String]) -> String {
+    match files.split_at(files.len().min(LISTED_FILES)) {
+        (all, []) => all.join(", "),
+        (some, rest) => format!("{} and {} more", some.join(", "), rest.len()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_git_error_has_a_cause_and_a_way_on() {
+        for (message, cause) in [
+            ("fatal: unable to write loose object file: No space left on device", "disk is full"),
+            ("fatal: detected dubious ownership in repository at '/p'", "another user"),
+            ("fatal: x.bin: smudge filter lfs failed", "a filter"),
+            ("error: insufficient permission for adding an object", "may not read or write"),
+            ("fatal: Unable to create '/p/.git/packed-refs.lock': File exists.", "holds a lock"),
+            ("fatal: 'refs/heads/ooo' exists; cannot create 'refs/heads/ooo/1'", "in the way"),
+            ("fatal: could not fetch 1234 from promisor remote", "cannot be reached"),
+            ("fatal: Needed a single revision", "no longer in the repository"),
+            ("fatal: something\nnew", "git has failed"),
+        ] {
+            let explained = super::explain_git("some-command --flag", message);
+            let lines: Vec<_> = explained.lines().collect();
+            assert!(lines.len() == 2 && lines[0].contains(cause), "{explained}");
+        }
+    }
+}

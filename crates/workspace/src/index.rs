@@ -1,0 +1,144 @@
+//! A private index of a repository, over the user's files or over another folder.
+
+use std::path::{Path, PathBuf};
+
+use crate::config::USERS_ROOT;
+use crate::git::Git;
+use crate::repository::{Edit, Entry};
+use crate::{Repository, Result, name};
+
+/// Left out even where no `.gitignore` says so, unless git already tracks them.
+const NEVER_SOURCE: [&str; 10] = [
+    "node_modules",
+    "__pycache__/",
+    ".venv",
+    "/venv/",
+    "/target/",
+    "*.egg-info/",
+    ".coverage",
+    ".DS_Store",
+    ".env",
+    ".env.local",
+];
+
+#[derive(Clone)]
+pub(crate) struct Index {
+    pub(crate) repository: Repository,
+    pub(crate) work_tree: PathBuf,
+    pub(crate) file: PathBuf,
+    settings: Vec<String>,
+}
+
+/// What [`Index::add_all`] could not take in.
+pub(crate) struct NotAdded {
+    /// Folders that are repositories of their own.
+    pub(crate) repositories: Vec<String>,
+    /// Files that may not be read, and those that are neither a file nor a link, such as pipes.
+    pub(crate) unreadable: Vec<String>,
+}
+
+impl Index {
+    pub(crate) fn over_users_files(repository: &Repository, file: PathBuf) -> Self {
+        let work_tree = repository.root().into();
+        Self { repository: repository.clone(), work_tree, file, settings: vec![] }
+    }
+
+    /// Files are written to that folder, and read from it, just as they would be in the user's.
+    pub(crate) fn over(repository: &Repository, work_tree: PathBuf, file: PathBuf) -> Result<Self> {
+        let settings = repository.config()?.filters_at_users_root();
+        Ok(Self { repository: repository.clone(), work_tree, file, settings })
+    }
+
+    pub(crate) fn with_settings(mut self, settings: &[&str]) -> Self {
+        self.settings.extend(settings.iter().map(ToString::to_string));
+        self
+    }
+
+    pub(crate) fn git(&self, words: &str) -> Git {
+        self.repository
+            .git_in(&self.work_tree, &self.settings, words)
+            .env("GIT_INDEX_FILE", &self.file)
+            .env(USERS_ROOT, self.repository.root())
+    }
+
+    /// Where a file of the index is on disk.
+    pub(crate) fn path_of(&self, name: &str) -> PathBuf {
+        self.work_tree.join(name::to_path(name))
+    }
+
+    /// Runs `git update-index` with these flags on some files.
+    pub(crate) fn update(&self, flags: &str, names: &[impl AsRef<str>]) -> Result<()> {
+        if names.is_empty() {
+            return Ok(());
+        }
+        self.git(&format!("update-index {flags} -z --stdin")).names(names).run()
+    }
+
+    /// Takes in every file that is neither ignored nor matched by a pattern of `left_out`.
+    pub(crate) fn add_all(&self, left_out: &[String]) -> Result<NotAdded> {
+        let mut unreadable = self.add_tracked()?;
+        let patterns = NEVER_SOURCE.iter().map(|pattern| match pattern.strip_prefix('/') {
+            Some(anchored) => format!("/{}{anchored}", self.repository.prefix()),
+            None => (*pattern).to_owned(),
+        });
+        let patterns = patterns.chain(self.repository.left_out.clone()).chain(left_out.to_vec());
+        let untracked = self.git("ls-files -z --others --exclude-standard");
+        let untracked = untracked.args(patterns.map(|p| format!("--exclude={p}"))).records()?;
+        let (mut repositories, mut files) = (Vec::new(), Vec::new());
+        for name in untracked {
+            match name.strip_suffix('/') {
+                Some(folder) => repositories.push(folder.into()),
+                None if is_unreadable(&self.path_of(&name)) => unreadable.push(name),
+                None => files.push(name),
+            }
+        }
+        self.update("--add --remove --replace", &files)?;
+        Ok(NotAdded { repositories, unreadable })
+    }
+
+    /// Returns the files that it could not read, which stay as the index had them.
+    fn add_tracked(&self) -> Result<Vec<String>> {
+        // `--ignore-errors` would pass over a full disk too, and leave a stale file in silence.
+        let Err(error) = self.git("add --update").run() else { return Ok(vec![]) };
+        let mut unreadable = self.git("diff-files -z --name-only").records()?;
+        unreadable.retain(|name| is_unreadable(&self.path_of(name)));
+        if unreadable.is_empty() {
+            return Err(error);
+        }
+        self.update("--assume-unchanged", &unreadable)?;
+        self.git("add --update").run()?;
+        self.update("--no-assume-unchanged", &unreadable)?;
+        Ok(unreadable)
+    }
+
+    /// `sample` is any object's id, for its length.
+    pub(crate) fn edit(&self, edits: &[Edit], sample: &str) -> Result<()> {
+        if edits.is_empty() {
+            return Ok(());
+        }
+        let nothing = Entry { mode: "0".into(), object: "0".repeat(sample.len()) };
+        let line = |(path, entry): &Edit| {
+            let Entry { mode, object } = entry.as_ref().unwrap_or(&nothing);
+            format!("{mode} {object}\t{path}")
+        };
+        // Removals first: a file may take the place of a folder.
+        let (removed, set): (Vec<_>, Vec<_>) = edits.iter().partition(|(_, entry)| entry.is_none());
+        let lines = removed.into_iter().chain(set).map(line);
+        self.git("update-index -z --index-info").names(lines).run()
+    }
+
+    pub(crate) fn write_tree(&self) -> Result<String> {
+        // Without the flag, a partial clone would fetch each file only to see that it exists.
+        self.git("write-tree --missing-ok").text()
+    }
+}
+
+fn is_unreadable(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|about| {
+        if about.is_file() {
+            std::fs::File::open(path).is_err()
+        } else {
+            !about.is_dir() && !about.is_symlink()
+        }
+    })
+}

@@ -1,0 +1,54 @@
+//! Branches and other refs.
+
+use crate::git::EMAIL;
+use crate::{Repository, Result};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Ref {
+    /// In full, such as `refs/heads/main`.
+    pub name: String,
+    pub commit: String,
+    /// Whether we made that commit, and not the user.
+    pub is_our_commit: bool,
+    /// In any worktree.
+    pub is_checked_out: bool,
+}
+
+impl Repository {
+    /// The refs that have one of these names, or lie beneath one.
+    pub fn refs(&self, names: &[&str]) -> Result<Vec<Ref>> {
+        let format = "--format=%(refname) %(objectname) \
+            %(if)%(worktreepath)%(then)used%(else)free%(end) %(committeremail:trim)";
+        let listed = self.git("for-each-ref").args([format]).args(names).text()?;
+        let read = |line: &str| {
+            let [name, commit, usage, email] = line.splitn(4, ' ').collect::<Vec<_>>()[..] else {
+                return None;
+            };
+            let (is_our_commit, is_checked_out) = (email == EMAIL, usage == "used");
+            Some(Ref { name: name.into(), commit: commit.into(), is_our_commit, is_checked_out })
+        };
+        Ok(listed.lines().filter_map(read).collect())
+    }
+
+    /// The names of the refs beneath `prefix` that HEAD descends from. An unborn HEAD has none.
+    pub fn merged_refs(&self, prefix: &str) -> Vec<String> {
+        let listed = self.git("for-each-ref --format=%(refname) --merged HEAD").args([prefix]);
+        listed.text().unwrap_or_default().lines().map(String::from).collect()
+    }
+
+    /// For a ref that only we write.
+    pub fn set_ref(&self, name: &str, commit: &str) -> Result<()> {
+        self.git("update-ref").args([name, commit]).run()
+    }
+
+    /// Fails if somebody has moved the ref, or made it, since it was seen at `from`.
+    pub fn move_ref(&self, name: &str, from: Option<&str>, to: &str) -> Result<()> {
+        self.git("update-ref").args([name, to, from.unwrap_or_default()]).run()
+    }
+
+    /// Deletes all of them, or none if one has moved since it was listed.
+    pub fn delete_refs(&self, refs: &[Ref]) -> Result<()> {
+        let lines = refs.iter().map(|Ref { name, commit, .. }| format!("delete {name} {commit}\n"));
+        self.git("update-ref --stdin").input(lines.collect::<Vec<_>>().concat()).run()
+    }
+}
