@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measure what a run costs, beside Python Ouroboros, with the instant agent of bench_agent.py.
 
-    tools/benchmark.py target/release/ouroboros [compare] [parallel] [scale] [checkout]
+    tools/benchmark.py target/release/ouroboros [compare] [parallel] [scale] [checkout] [apply] [cleanup]
 
 `compare` installs ouroboros-ai 0.59.9 into target/original, and needs Python 3.12 or later for
 that. Linux only: everything else runs in a scratch home and a network namespace.
@@ -10,7 +10,9 @@ that. Linux only: everything else runs in a scratch home and a network namespace
 import ctypes
 import os
 import re
+import resource
 import socket
+import sqlite3
 import subprocess
 import sys
 import threading
@@ -19,6 +21,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from scratch import COMMIT, REPOSITORY, Scratch, only_loopback, scratch
 
@@ -166,19 +169,12 @@ def checkout(program: Path) -> None:
         for n in range(50_000):
             box.write(box.project / f"d{n // 100}/f{n}.txt", f"line {n}\n" * 100)
         box.sh(f"{COMMIT.replace('commit', '-c maintenance.auto=false commit')}; git gc -q")
-        worker = ["sh", "-c", "date +%s.%N; touch made"]
-        box.configure({"orchestrator": {"runtime_backend": "command", "command": worker}})
-        criterion = {"description": "It is made", "verify_command": "test -e made"}
-        box.write(
-            box.project / "seed.yaml", {"goal": "Make it", "acceptance_criteria": [criterion]}
-        )
         began = time.monotonic()
         box.sh("git worktree add -q --detach ../own")
         own, began = time.monotonic() - began, time.monotonic()
-        status, run = box.run("run", "seed.yaml", "--checks-only")
+        run = approved_run(box, "date +%s.%N")
         whole = time.monotonic() - began
-        assert status == 0, run
-        events = box.run("job", "events", run["session_id"])[1]
+        events = box.run("job", "events", run)[1]
         attempt = next(event for event in events if event["type"] == "attempted")
         ours = (
             float(attempt["data"]["reply"]) - datetime.fromisoformat(attempt["began"]).timestamp()
@@ -188,8 +184,70 @@ def checkout(program: Path) -> None:
         )
 
 
+def approved_run(box: Scratch, worker: str) -> str:
+    command = ["sh", "-c", f"{worker}; touch made"]
+    box.configure({"orchestrator": {"runtime_backend": "command", "command": command}})
+    criterion = {"description": "It is made", "verify_command": "test -e made"}
+    box.write(box.project / "seed.yaml", {"goal": "Make it", "acceptance_criteria": [criterion]})
+    status, run = box.run("run", "seed.yaml", "--checks-only")
+    assert status == 0, run
+    return str(run["session_id"])
+
+
+def timed(box: Scratch, *arguments: str) -> tuple[float, float, Any]:
+    """The wall time, the CPU time with every child's, and the result of a command."""
+
+    def cpu() -> float:
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    began, cpu_before = time.monotonic(), cpu()
+    status, result = box.run(*arguments)
+    assert status == 0, result
+    return time.monotonic() - began, cpu() - cpu_before, result
+
+
+def apply(program: Path) -> None:
+    """The work changes the first line of every file, and the user has changed the last of one."""
+    for count in (1_250, 5_000, 20_000):
+        with scratch(program) as box:
+            for n in range(count):
+                box.write(box.project / f"d{n // 100}/f{n}.txt", f"line {n}\n" * 100)
+            box.sh(COMMIT.replace("commit", "-c maintenance.auto=false commit"))
+            run = approved_run(box, "find d* -type f | xargs sed -i 1s/^/new/")
+            box.sh("echo mine >>d0/f0.txt; sync")
+            for flags in ([], ["--undo"]):
+                wall, _, result = timed(box, "apply", run, *flags)
+                assert len(result["files"]) == count + 1
+                print(
+                    f"apply {flags} of {count} files: {wall:.2f} s, {wall / count * 1e3:.2f} ms each"
+                )
+
+
+def cleanup(program: Path) -> None:
+    """One real run, with its events and its refs copied under 1,999 more ids."""
+    with scratch(program) as box:
+        box.sh(f"touch old; {COMMIT}")
+        run = approved_run(box, "true")
+        refs = box.sh(
+            "git for-each-ref --format='create %(refname) %(objectname)' '**/orch_*' refs/ouroboros"
+        )
+        copies = [f"orch_{n:012x}" for n in range(1_999)]
+        with sqlite3.connect(box.home / ".ouroboros/journal.db") as journal:
+            journal.executemany(
+                "INSERT INTO events (session, step, began, at, event)"
+                " SELECT replace(session, :run, :copy), step, began, at, replace(event, :run, :copy)"
+                " FROM events WHERE session IN (:run, :run || '/lineage') ORDER BY sequence",
+                [{"run": run, "copy": copy} for copy in copies],
+            )
+        box.write(box.root / "refs", "".join(refs.replace(run, copy) for copy in copies))
+        box.sh("git update-ref --stdin <../refs")
+        wall, cpu, swept = timed(box, "cleanup", "--dry-run")
+        assert [one["kept"] for one in swept] == ["its work is not applied"] * 2_000
+        print(f"cleanup --dry-run over 2,000 runs: {wall:.2f} s, {cpu:.2f} s of CPU")
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (compare, parallel, scale, checkout)}
+    parts = {part.__name__: part for part in (compare, parallel, scale, checkout, apply, cleanup)}
     wanted = sys.argv[2:] or list(parts)
     if len(sys.argv) < 2 or not set(wanted) <= set(parts):
         sys.exit(__doc__)

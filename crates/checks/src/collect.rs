@@ -35,8 +35,9 @@ impl Lab {
     ) -> Result<Collected> {
         let repository = &self.site().repository;
         let captured = checkout.capture(lent).await?;
+        let refused = captured.unreadable;
         let mut found: BTreeSet<_> =
-            captured.unreadable.into_iter().map(|path| (Cause::Unreadable, path)).collect();
+            refused.iter().map(|path| (Cause::Unreadable, path.clone())).collect();
 
         let submodules = self.site().tree(before)?.submodules();
         let foreign = [submodules.as_slice(), &self.site().repositories].concat();
@@ -47,26 +48,33 @@ impl Lab {
                 put_back.push((change.path, change.before));
             }
         }
-        for submodule in submodules {
-            let copy = checkout.path_of(&submodule);
-            let original = repository.root().join(name::to_path(&submodule));
-            let edited = in_background(move || edits_in(&original, &copy, &submodule)).await;
-            found.extend(edited.into_iter().map(|path| (Cause::Submodule, path)));
-        }
         let others = lent.iter().chain(&self.site().withheld).map(|path| format!("/{path}"));
         let folders = TOOL_FOLDERS.into_iter().chain([".*"]).map(|folder| format!("{folder}/"));
         let added = checkout.added_files(&others.chain(folders).collect::<Vec<_>>()).await?;
-        let sources = added.into_iter().filter(|path| may_be_source(&checkout.path_of(path)));
-        found.extend(sources.take(MOST_NAMED).map(|path| (Cause::Ignored, path)));
 
-        let found = Vec::from_iter(found.into_iter().map(|(cause, path)| LeftOut { cause, path }));
-        let by_cause = found.chunk_by(|one, other| one.cause == other.cause);
-        let left_out: Vec<_> =
-            by_cause.flat_map(|same| same.iter().take(MOST_NAMED)).cloned().collect();
-        for LeftOut { path, .. } in &left_out {
-            keep_copy(checkout, path, &left_out_folder(self.evidence()))?;
-        }
-        Ok(Collected { tree: repository.edit(&captured.tree, &put_back)?, left_out })
+        let (repository, checkout) = (repository.clone(), checkout.clone());
+        let copies = left_out_folder(self.evidence());
+        in_background(move || {
+            for submodule in submodules {
+                let original = repository.root().join(name::to_path(&submodule));
+                let edited = edits_in(&original, &checkout.path_of(&submodule), &submodule);
+                found.extend(edited.into_iter().map(|path| (Cause::Submodule, path)));
+            }
+            let ignored = added.into_iter().filter(|path| !refused.contains(path));
+            let sources = ignored.filter(|path| may_be_source(&checkout.path_of(path)));
+            found.extend(sources.take(MOST_NAMED).map(|path| (Cause::Ignored, path)));
+
+            let found: Vec<_> =
+                found.into_iter().map(|(cause, path)| LeftOut { cause, path }).collect();
+            let by_cause = found.chunk_by(|one, other| one.cause == other.cause);
+            let left_out: Vec<_> =
+                by_cause.flat_map(|same| same.iter().take(MOST_NAMED)).cloned().collect();
+            for LeftOut { path, .. } in &left_out {
+                keep_copy(&checkout, path, &copies)?;
+            }
+            Ok(Collected { tree: repository.edit(&captured.tree, &put_back)?, left_out })
+        })
+        .await
     }
 }
 

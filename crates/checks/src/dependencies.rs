@@ -69,11 +69,11 @@ async fn equip(site: &Site, tree: &Tree<'_>, desk: &mut Desk, store: &Path) -> R
     for path in node_modules(tree) {
         let installed = store.join("node").join(&path);
         if installed.is_dir() {
-            site.lend(desk, &installed, &path).await?;
+            site.lend(desk, tree, &installed, &path).await?;
         }
     }
     for path in site.borrowable(tree) {
-        site.lend(desk, &site.users_file(&path), &path).await?;
+        site.lend(desk, tree, &site.users_file(&path), &path).await?;
     }
     for (name, list) in [("cargo", "CARGO_HOME"), ("go", "GOMODCACHE"), ("python", "PYTHONPATH")] {
         let path = store.join(name);
@@ -115,7 +115,7 @@ async fn install(site: &Site, tree: &Tree<'_>, store: PathBuf) -> Result<Install
     let mut desk =
         site.desk(&site.repository.edit(&tree.id, &settings)?, site.check_env(), None).await?;
     for path in site.borrowable(tree).iter().filter(|path| !path.ends_with("node_modules")) {
-        site.lend(&mut desk, &site.users_file(path), path).await?;
+        site.lend(&mut desk, tree, &site.users_file(path), path).await?;
     }
     fs_err::create_dir_all(&installed.store)?;
     open_to_registries(site, &mut desk, &installed.store);

@@ -9,7 +9,7 @@ use ouroboros_core::contract::{Action, Case, TestFile};
 use ouroboros_core::mechanical::Kind;
 use ouroboros_core::outcome::{Outcome, Status};
 use ouroboros_core::text;
-use ouroboros_workspace::{End, Finished, Job, Litter, TempFolder, copy_folder};
+use ouroboros_workspace::{End, Finished, Job, Litter, TempFolder, copy};
 use tokio::sync::Mutex;
 
 use crate::dependencies::Dependencies;
@@ -66,8 +66,8 @@ impl Lab {
         &self.evidence
     }
 
-    /// A checkout for a worker, with the user's variables and the network. It is made in the empty
-    /// folder `place`, and stays there.
+    /// A checkout for a worker, with the user's variables and the network. It is made in the folder
+    /// `place`, unless that has one already, and it stays there.
     pub async fn desk(&self, tree: &str, place: &Path) -> Result<Desk> {
         let mut env = self.site.env.clone();
         env.retain(|name, _| !name.starts_with("OUROBOROS_") && !name.starts_with("GIT_"));
@@ -135,13 +135,14 @@ impl Lab {
     async fn warm(&self, desk: &Desk) -> Result<()> {
         let base = self.base.lock().await;
         let Some(base) = &*base else { return Ok(()) };
-        copy_folder(&base.desk.cache, &desk.cache).await?;
+        copy(&base.desk.cache, &desk.cache).await?;
         let target =
             |desk: &Desk| desk.checkout.path().join(self.site.repository.prefix()).join("target");
         if target(&base.desk).join("CACHEDIR.TAG").exists()
             && target(desk).symlink_metadata().is_err()
+            && !desk.is_reopened
         {
-            copy_folder(&target(&base.desk), &target(desk)).await?;
+            copy(&target(&base.desk), &target(desk)).await?;
             // Cargo goes by times: no source may look older than what was built from the base's.
             desk.checkout.touch().await?;
         }

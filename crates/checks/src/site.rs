@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use ouroboros_core::redact::Redactor;
 use ouroboros_core::regex;
 use ouroboros_workspace::{
-    Checkout, Env, Mount, Policy, Repository, Sandbox, TempFolder, copy_folder, name,
+    Checkout, Env, Mount, Policy, Repository, Sandbox, TempFolder, copy, name,
 };
 
 use crate::Result;
@@ -68,6 +68,8 @@ pub struct Desk {
     /// What was put into the checkout but is no part of its tree.
     pub lent: Vec<String>,
     pub(crate) cache: PathBuf,
+    /// Whether a worker has been in the checkout already, so that nothing there may be written over.
+    pub(crate) is_reopened: bool,
     /// Holds the cache, and the checkout too unless that was given a place.
     _folder: TempFolder,
 }
@@ -82,7 +84,7 @@ impl Site {
     }
 
     /// A checkout of `tree` in which a process has the variables `env`, and no network. It
-    /// goes when the desk does, unless it is given a `place`.
+    /// goes when the desk does, unless it is given a `place`, where one that is there is opened again.
     pub(crate) async fn desk(
         &self,
         tree: &str,
@@ -92,8 +94,12 @@ impl Site {
         let (repository, root) = (&self.repository, self.repository.root());
         let folder = TempFolder::new_in(&self.scratch)?;
         let (place, cache) = (place.unwrap_or(folder.path()), folder.path().join("cache"));
-        let checkout =
-            Checkout::create(repository, tree, &self.withheld, self.tag.as_deref(), place).await?;
+        let is_reopened = Checkout::is_in(place);
+        let checkout = if is_reopened {
+            Checkout::reopen(repository, place)?
+        } else {
+            Checkout::create(repository, tree, &self.withheld, self.tag.as_deref(), place).await?
+        };
         fs_err::create_dir(&cache)?;
         for (name, folder) in
             [("XDG_CACHE_HOME", "xdg"), ("GOCACHE", "go"), ("npm_config_cache", "npm")]
@@ -114,7 +120,7 @@ impl Site {
                 PACKAGE_CACHES.iter().filter_map(|path| self.home().join(path).canonicalize().ok());
             policy.lent.extend(caches.map(|path| Mount { source: path.clone(), target: path }));
         }
-        Ok(Desk { checkout, policy, env, lent: vec![], cache, _folder: folder })
+        Ok(Desk { checkout, policy, env, lent: vec![], cache, is_reopened, _folder: folder })
     }
 
     /// What the project's folder has and git does not: installed packages, submodules, listed files.
@@ -127,10 +133,9 @@ impl Site {
         paths.retain(|path| !tracks(tree, path));
         paths.retain(|path| self.users_file(path).exists());
         // One that was never initialised has nothing to lend.
-        let has_files = |path: &String| {
-            self.users_file(path).read_dir().is_ok_and(|mut entries| entries.next().is_some())
-        };
-        paths.extend(tree.submodules().into_iter().filter(has_files));
+        paths.extend(
+            tree.submodules().into_iter().filter(|path| has_content(&self.users_file(path))),
+        );
         paths
     }
 
@@ -139,26 +144,34 @@ impl Site {
         self.repository.root().join(name::to_path(path))
     }
 
-    /// Makes `source` appear at `path` in the checkout. Writes never reach `source`.
-    pub(crate) async fn lend(&self, desk: &mut Desk, source: &Path, path: &str) -> Result<()> {
-        let copy = desk.checkout.path_of(path);
+    /// Makes `source` appear at `path` in a checkout of `tree`. Writes never reach `source`.
+    pub(crate) async fn lend(
+        &self,
+        desk: &mut Desk,
+        tree: &Tree<'_>,
+        source: &Path,
+        path: &str,
+    ) -> Result<()> {
+        let place = desk.checkout.path_of(path);
         // The tree is a worker's: a link on the way could lead anywhere.
-        let mut inside = copy.ancestors().take_while(|part| *part != desk.checkout.path());
+        let mut inside = place.ancestors().take_while(|part| *part != desk.checkout.path());
         if inside.any(Path::is_symlink) || desk.lent.iter().any(|lent| lent == path) {
             return Ok(());
         }
-        fs_err::create_dir_all(copy.parent().unwrap_or(&copy))?;
-        if !source.is_dir() {
-            fs_err::copy(source, &copy)?;
-        } else if self.sandbox.overlays() && !source.join(".git").exists() {
-            fs_err::create_dir_all(&copy)?;
+        fs_err::create_dir_all(place.parent().unwrap_or(&place))?;
+        // A submodule is always copied, since edits to an overlay would vanish without being named.
+        let is_repository = tracks(tree, path) || source.join(".git").exists();
+        if source.is_dir() && self.sandbox.overlays() && !is_repository {
+            fs_err::create_dir_all(&place)?;
             let target = self.users_file(path);
             desk.policy.lent.push(Mount { source: fs_err::canonicalize(source)?, target });
         } else {
-            copy_folder(source, &copy).await?;
-            // A submodule's `.git` is the user's, or points into theirs.
-            ouroboros_workspace::remove(&copy.join(".git"))?;
-            if self.sandbox.place(&copy, source).target == copy {
+            if !desk.is_reopened || !has_content(&place) {
+                copy(source, &place).await?;
+                // A submodule's `.git` is the user's, or points into theirs.
+                ouroboros_workspace::remove(&place.join(".git"))?;
+            }
+            if source.is_dir() && self.sandbox.place(&place, source).target == place {
                 // The scripts of a virtual environment name their interpreter by its old path.
                 desk.policy.readable.push(source.into());
             }
@@ -210,6 +223,11 @@ pub(crate) fn node_modules(tree: &Tree<'_>) -> Vec<String> {
     let manifests =
         tree.files("").map(|(path, _)| path).filter(|path| file_name(path) == "package.json");
     manifests.map(|path| format!("{}node_modules", path.trim_end_matches("package.json"))).collect()
+}
+
+/// Whether `path` is a file, or a folder that is not empty.
+fn has_content(path: &Path) -> bool {
+    path.is_file() || path.read_dir().is_ok_and(|mut entries| entries.next().is_some())
 }
 
 /// Whether the tree has a file or a folder at `path`.

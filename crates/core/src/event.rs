@@ -223,6 +223,9 @@ pub struct Base {
     pub withheld: Vec<String>,
     /// Where the history is, if the folder has no repository of its own.
     pub history: Option<PathBuf>,
+    /// The git folder that has the run's refs. It outlasts a linked worktree that the project was in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub storage: Option<PathBuf>,
     /// Folders among the user's files that it lacks, because they are repositories of their own.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub repositories: Vec<String>,
@@ -231,7 +234,7 @@ pub struct Base {
 impl Base {
     /// A commit of the project's own repository.
     pub fn at(commit: String) -> Self {
-        Self { commit, withheld: vec![], history: None, repositories: vec![] }
+        Self { commit, withheld: vec![], history: None, storage: None, repositories: vec![] }
     }
 }
 
@@ -333,7 +336,7 @@ pub struct Acceptance {
 }
 
 /// An apply, or the undoing of one.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Applied {
     pub files: Vec<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -342,6 +345,9 @@ pub struct Applied {
     /// candidate of its own generation.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
+    /// The files that it removed, and of which only the run has a copy.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub removed_uncommitted: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

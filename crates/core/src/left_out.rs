@@ -17,7 +17,7 @@ pub enum Cause {
     Submodule,
     OutsideProject,
     Ignored,
-    /// It is neither a file nor a link, or it is another user's.
+    /// It is neither a file nor a link, or it is not what its filter or its encoding calls for.
     Unreadable,
 }
 
@@ -31,7 +31,9 @@ pub fn sentences(left_out: &[LeftOut]) -> Vec<String> {
             Cause::Submodule => format!("In a submodule or another repository: {paths}."),
             Cause::OutsideProject => format!("Outside the project's folder: {paths}."),
             Cause::Ignored => format!("New, in a path that git ignores: {paths}."),
-            Cause::Unreadable => format!("Not a file that git can store: {paths}."),
+            Cause::Unreadable => format!(
+                "Refused by git, as no plain file or as not what its `.gitattributes` call for: {paths}."
+            ),
         }
     };
     sorted.chunk_by(|one, other| one.cause == other.cause).map(sentence).collect()

@@ -30,7 +30,7 @@ impl ApplyReport {
             (false, false) => format!("Changed {files}, and committed nothing"),
             (false, true) => "Your files already hold this work".into(),
             (true, false) => format!("Put back {files}"),
-            (true, true) => "There is nothing to undo".into(),
+            (true, true) => format!("Nothing of {} is left to undo", self.session_id),
         }
     }
 }
@@ -62,39 +62,44 @@ impl Engine {
         let repository = self.repository_of(&id)?;
         let lock = repository.lock_files().await?;
         let session = self.session(&id)?.kept()?;
-        let interrupted = lock.roll_back_interrupted().await?;
-        let notes = interrupted.iter().flat_map(notes_on).collect();
-        let files = match interrupted {
-            Some(Interrupted { run, was_undo: false, restored, .. }) if run == id => restored,
-            _ if repository.last_apply(&id)?.is_some() => lock.undo(&id).await?,
-            _ if session.applied_before(&repository)?.is_some() => {
-                return Err(Error::input(
-                    format!("nothing is kept of what the apply of {id} replaced"),
-                    "It changed no file, `cleanup` has run since, or an earlier Ouroboros made it. \
-                     Take the work out with git.",
-                ));
-            }
-            _ => vec![],
-        };
+        let is_recorded = repository.last_apply(&id)?.is_some()
+            || repository.unfinished_apply()?.is_some_and(|record| record.run == id);
+        if !is_recorded && session.applied_before(&repository)?.is_some() {
+            return Err(Error::input(
+                format!("nothing is kept of what the apply of {id} replaced"),
+                "It changed no file, `cleanup` has run since, or an earlier Ouroboros made it. \
+                 Take the work out with git.",
+            ));
+        }
+        let report = take_back(&lock, id).await?;
         let commit = session.applied_before(&repository)?;
-        session.note(Applied { files: files.clone(), undone: true, commit })?;
-        Ok(ApplyReport { session_id: id, files, undone: true, notes })
+        session.note(Applied {
+            files: report.files.clone(),
+            undone: true,
+            commit,
+            ..Applied::default()
+        })?;
+        Ok(report)
     }
 
-    /// The run that was last applied to the project in `folder`.
-    pub fn last_applied_run(&self, folder: &Path) -> Result<String> {
+    /// The same for whichever run was last applied to the project in `folder`.
+    pub async fn undo_last_apply(&self, folder: &Path) -> Result<ApplyReport> {
         let folder = self.project_folder(folder)?;
-        let history = self.history_folder(&folder)?;
-        let run = match history.as_deref() {
-            Some(history) if !history.exists() => None,
-            history => {
-                Repository::open(&folder, history, &self.settings.state)?.last_applied_run()?
-            }
+        let nothing = || {
+            let cause = format!("no apply to {} is on record", folder.display());
+            Error::input(cause, "Give the run's id. After `cleanup`, no apply can be undone.")
         };
-        run.ok_or_else(|| {
-            let cause = format!("no apply to {} can be undone", folder.display());
-            Error::input(cause, "Run this in the project's folder, or give the run's id.")
-        })
+        let history = self.history_folder(&folder)?;
+        let repository = match Repository::open(&folder, history.as_deref(), &self.settings.state) {
+            Err(ouroboros_workspace::Error::NoHistory(_)) => return Err(nothing()),
+            opened => opened?,
+        };
+        let run = repository.last_applied_run()?.ok_or_else(nothing)?;
+        if self.repository_of(&run).is_ok_and(|own| own.root() == repository.root()) {
+            return self.undo_apply(&run).await;
+        }
+        // The project has been moved or copied since, or the run is in another state folder.
+        take_back(&repository.lock_files().await?, run).await
     }
 
     /// The candidate that the user's files hold, by the events of the `whole` run.
@@ -153,13 +158,15 @@ impl Session<'_> {
             applied_before: self.applied_before(repository)?,
         };
         let written = lock.apply(work).await?;
-        self.note(Applied {
-            files: written.files.clone(),
-            undone: false,
-            commit: Some(candidate),
-        })?;
-
         let mut notes = Vec::new();
+        if !written.removed_uncommitted.is_empty() {
+            notes.push(format!(
+                "It removed what no commit of yours holds: {}. `--undo` brings that back.",
+                text::some_of(&written.removed_uncommitted)
+            ));
+        }
+        let (files, removed_uncommitted) = (written.files.clone(), written.removed_uncommitted);
+        self.note(Applied { files, undone: false, commit: Some(candidate), removed_uncommitted })?;
         if written.only_what_is_new {
             notes.push("What you have made of its earlier apply stays as it is.".into());
         }
@@ -181,12 +188,26 @@ impl Session<'_> {
     }
 }
 
-fn notes_on(Interrupted { run, was_undo, edited, .. }: &Interrupted) -> Vec<String> {
+/// An apply of `run` that was killed counts as its last, so the one before that stays.
+async fn take_back(lock: &FilesLock, run: String) -> Result<ApplyReport> {
+    let interrupted = lock.roll_back_interrupted().await?;
+    let notes = interrupted.iter().flat_map(notes_on).collect();
+    let files = match interrupted {
+        Some(killed) if killed.run == run && !killed.was_undo => killed.restored,
+        _ => lock.undo(&run).await?,
+    };
+    Ok(ApplyReport { session_id: run, files, undone: true, notes })
+}
+
+fn notes_on(Interrupted { run, was_undo, edited, kept_in, .. }: &Interrupted) -> Vec<String> {
     let what = if *was_undo { "undo" } else { "apply" };
     let mut notes = vec![format!("An {what} of {run} had been killed, and was taken back.")];
     if !edited.is_empty() {
         notes
             .push(format!("You have edited these since, so they stay: {}.", text::some_of(edited)));
     }
+    notes.extend(
+        kept_in.iter().map(|folder| format!("What they held before is in {}", folder.display())),
+    );
     notes
 }

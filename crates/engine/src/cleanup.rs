@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use ouroboros_core::event::{Base, Start};
+use ouroboros_core::event::{Applied, Base, Start};
 use ouroboros_journal::History;
 use ouroboros_workspace::{
     Ref, Remote, Repository, abandoned_temp_folders, free_history, in_background, removals_done,
@@ -46,7 +46,13 @@ pub struct Swept {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Home {
     Project(PathBuf),
-    History(PathBuf),
+    /// With the project's folder, if that is still there.
+    History {
+        history: PathBuf,
+        folder: Option<PathBuf>,
+    },
+    /// The git folder of a project whose own folder is gone, as a linked worktree may be.
+    Storage(PathBuf),
     /// The event that says so cannot be read.
     Unknown,
 }
@@ -71,6 +77,14 @@ impl Listing {
         let half_applied = repository.unfinished_apply()?.map(|record| record.run);
         Ok(Self { repository, by_run, merged_branches, half_applied })
     }
+
+    /// Whether `found` is a run's branch, with commits on it that the user made and has not merged.
+    fn has_users_commits(&self, found: &Ref, history: &History) -> bool {
+        found.name.starts_with(BRANCHES)
+            && !found.is_our_commit
+            && !self.merged_branches.contains(&found.name)
+            && history.last::<Base>().is_none_or(|base| base.commit != found.commit)
+    }
 }
 
 impl Engine {
@@ -85,13 +99,16 @@ impl Engine {
             let open = |folder, history| Repository::open(folder, history, &self.settings.state);
             let repository = match home {
                 Home::Project(folder) => open(folder, None).ok(),
-                Home::History(history) => open(history, Some(history)).ok(),
+                Home::History { history, folder } => {
+                    open(folder.as_ref().unwrap_or(history), Some(history)).ok()
+                }
+                Home::Storage(storage) => open(storage, Some(storage)).ok(),
                 Home::Unknown => None,
             };
             let listing = repository.map(Listing::of).transpose()?;
             for (age, id) in ids {
                 let swept = self.sweep(id, home, listing.as_ref(), sweep).await?;
-                if let Home::History(history) = home {
+                if let Home::History { history, .. } = home {
                     needed.extend(swept.kept.map(|_| history));
                     thinned.extend(swept.removed.contains(&"branch").then_some(history));
                 }
@@ -108,7 +125,8 @@ impl Engine {
             let is_needed = needed.contains(&history);
             if history.extension().is_none() || is_needed && !thinned.contains(&history) {
                 continue;
-            } else if !sweep.dry_run {
+            }
+            if !sweep.dry_run {
                 let history = history.clone();
                 in_background(move || free_history(&history)).await?;
             }
@@ -128,7 +146,15 @@ impl Engine {
 
     fn home_of(&self, id: &str) -> Home {
         match (self.start(id), self.journal.recall::<Base>(id, "base")) {
-            (_, Ok(Some(Base { history: Some(history), .. }))) => Home::History(history),
+            (start, Ok(Some(Base { history: Some(history), .. }))) => {
+                let folder = start.ok().map(|start| start.folder).filter(|folder| folder.is_dir());
+                Home::History { history, folder }
+            }
+            (Ok(start), Ok(Some(Base { storage: Some(storage), .. })))
+                if !start.folder.exists() =>
+            {
+                Home::Storage(storage)
+            }
             (Ok(start), _) => Home::Project(start.folder),
             _ => Home::Unknown,
         }
@@ -164,9 +190,14 @@ impl Engine {
             Some(listing) if listing.half_applied.as_deref() == Some(id) => {
                 Some("its apply was killed, and is to be finished or undone")
             }
+            Some(listing)
+                if refs.iter().any(|found| listing.has_users_commits(found, &history)) =>
+            {
+                Some("its branch has commits of yours, until you delete or rename it")
+            }
             _ if force => None,
             _ if !is_readable => Some("its journal cannot be read"),
-            None if !matches!(home, Home::History(_)) => Some("its folder is gone"),
+            None if !matches!(home, Home::History { .. }) => Some("its folder is gone"),
             Some(listing) if !refs.is_empty() || !attempts.is_empty() => {
                 self.only_copy(&history, listing, &refs)?
             }
@@ -214,21 +245,26 @@ impl Engine {
         if State::of(history) != State::Completed {
             return Ok(Some("it can be resumed"));
         }
-        // Whoever has deleted or renamed the branch has said what is to become of the work.
-        let Some(tip) = refs.iter().find(|found| found.name.starts_with(BRANCHES)) else {
-            return Ok(None);
-        };
-        let is_base = history.last::<Base>().is_some_and(|base| base.commit == tip.commit);
-        if is_base || listing.merged_branches.contains(&tip.name) {
-            return Ok(None);
-        } else if !tip.is_our_commit {
-            return Ok(Some("its branch has commits of yours"));
+        let applied = self.applied_commit(history)?;
+        let tip = refs.iter().find(|found| found.name.starts_with(BRANCHES));
+        let is_merged = tip.is_some_and(|tip| listing.merged_branches.contains(&tip.name));
+        let has_removed = history.all::<Applied>().any(|one| !one.removed_uncommitted.is_empty());
+        if has_removed && applied.is_some() && !is_merged {
+            return Ok(Some("it has the only copy of files that its apply removed"));
         }
-        // A kill may have kept an undo out of the journal.
-        let last_apply = listing.repository.last_apply(&history.session)?;
-        let is_undone =
-            last_apply.is_some_and(|last| last.is_undo && last.holds.as_ref() != Some(&tip.commit));
-        let is_applied = self.applied_commit(history)?.as_ref() == Some(&tip.commit) && !is_undone;
+        // Whoever has deleted or renamed the branch has said what is to become of the work.
+        let is_base =
+            |tip: &&Ref| history.last::<Base>().is_some_and(|base| base.commit == tip.commit);
+        let Some(tip) = tip.filter(|tip| !is_merged && !is_base(tip)) else { return Ok(None) };
+        // A kill may have kept an undo out of the journal, and git can take an apply back too.
+        let is_undone = listing.repository.last_apply(&history.session)?.is_some_and(|last| {
+            if last.is_undo {
+                last.holds != applied
+            } else {
+                listing.repository.is_taken_back(&last)
+            }
+        });
+        let is_applied = applied.as_ref() == Some(&tip.commit) && !is_undone;
         Ok((!is_applied).then_some("its work is not applied"))
     }
 

@@ -329,17 +329,6 @@ impl Engine {
         })
     }
 
-    /// What attempts have spent that were interrupted, and are in the journal only once they are resumed.
-    fn unrecorded_usage(&self, whole: &History) -> Usage {
-        let is_recorded = |attempt: &AttemptRecord| {
-            let finished = attempt.step.split("/salvage/").next();
-            let mut steps = whole.records.iter().filter_map(|record| record.step.as_deref());
-            steps.any(|step| step == attempt.step || Some(step) == finished)
-        };
-        let attempts = AttemptRecord::all_in(&self.work_folder(&whole.session));
-        attempts.iter().filter(|one| !is_recorded(one)).filter_map(|one| one.usage).sum()
-    }
-
     /// Every event of a run, hidden checks included.
     pub fn history(&self, id: &str) -> Result<History> {
         self.events(&self.job_id(id)?)
@@ -441,8 +430,10 @@ impl Engine {
         report.left_out = left_out.into_iter().filter(is_missing).cloned().collect();
         report.left_out_folder = Some(left_out_folder(&self.evidence_folder(id)))
             .filter(|folder| !report.left_out.is_empty() && folder.exists());
-        let unrecorded = if is_running { Usage::default() } else { self.unrecorded_usage(whole) };
-        if unrecorded.calls > 0 {
+        // An attempt that was interrupted is in the journal only once its run is resumed.
+        let attempts =
+            if is_running { vec![] } else { AttemptRecord::all_in(&self.work_folder(id)) };
+        for unrecorded in attempts.iter().filter_map(|attempt| attempt.unrecorded_usage(whole)) {
             report.usage += unrecorded;
             *report.spend.by_role.entry("worker".into()).or_default() += unrecorded;
         }

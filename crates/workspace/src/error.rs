@@ -6,11 +6,12 @@ use std::path::PathBuf;
 const LISTED_FILES: usize = 20;
 const FREE_SPACE: &str = "Free some space, and try again.";
 const ALLOW_ACCESS: &str = "Give yourself access to it, and try again.";
+const DISK_FULL: [&str; 3] = ["no space left", "out of diskspace", "quota exceeded"];
 
 /// Words of git's messages, each with the cause that they point to and the way on. The first that
 /// fits is used. Git is run with `LC_ALL=C`, so its words are these in every country.
-const GIT_FAULTS: [(&[&str], &str, &str); 9] = [
-    (&["no space left", "out of diskspace", "quota exceeded"], "the disk is full", FREE_SPACE),
+const GIT_FAULTS: [(&[&str], &str, &str); 10] = [
+    (&DISK_FULL, "the disk is full", FREE_SPACE),
     (
         &["dubious ownership"],
         "the repository belongs to another user",
@@ -22,10 +23,12 @@ const GIT_FAULTS: [(&[&str], &str, &str); 9] = [
         "Install or unlock what the filter needs, so that `git status` and `git checkout` work here.",
     ),
     (
-        &["permission denied", "insufficient permission", "read-only file system"],
+        &["permission denied", "insufficient permission", "read-only file", "unable to create dir"],
         "git may not read or write a file",
         ALLOW_ACCESS,
     ),
+    // Git leaves out the reason when a write is cut short.
+    (&["unable to write"], "a file could not be written, as on a full disk", FREE_SPACE),
     (
         &[".lock': file exists"],
         "another git process holds a lock, or has left one behind",
@@ -69,7 +72,7 @@ pub enum Error {
     Conflict(Vec<String>),
     #[error("these files of yours are in no commit, and stand where others must go: {}\nNothing was written. Move them elsewhere, and try again.", list(.0))]
     InTheWay(Vec<String>),
-    #[error("these files hold something that git's filters keep out of commits, and the work would destroy it: {}\nNothing was written. Copy them elsewhere, restore them with `git restore FILE`, and try again.", list(.0))]
+    #[error("these files hold something that git's filters keep out of commits, and the work would destroy it: {}\nNothing was written. Move them elsewhere, let `git restore FILE` make them anew, and try again.", list(.0))]
     Unfiltered(Vec<String>),
     #[error("these files were edited after the apply: {}\nNothing was written. Take those edits back, or undo the work by hand.", list(.0))]
     EditedSinceApply(Vec<String>),
@@ -84,6 +87,16 @@ pub enum Error {
 }
 
 pub type Result<T> = std::result::Result<T, Error>;
+
+impl Error {
+    /// Whether git has refused a file, as opposed to being unable to store any.
+    pub(crate) fn may_be_about_one_file(&self) -> bool {
+        let Self::Git { message, .. } = self else { return false };
+        let general =
+            ["insufficient permission", "read-only file", "unable to write", ".lock", "signal: "];
+        !DISK_FULL.iter().chain(&general).any(|words| message.to_lowercase().contains(words))
+    }
+}
 
 fn explain_git(command: &str, message: &str) -> String {
     let lowered = message.to_lowercase();
@@ -118,6 +131,7 @@ mod tests {
     fn a_git_error_has_a_cause_and_a_way_on() {
         for (message, cause) in [
             ("fatal: unable to write loose object file: No space left on device", "disk is full"),
+            ("error: unable to write file 'z'", "full disk"),
             ("fatal: detected dubious ownership in repository at '/p'", "another user"),
             ("fatal: x.bin: smudge filter lfs failed", "a filter"),
             ("error: insufficient permission for adding an object", "may not read or write"),

@@ -132,14 +132,18 @@ pub(crate) fn make_accessible(folder: &Path, skipped: &[&str]) -> io::Result<()>
     Ok(())
 }
 
-/// Copies the contents of a folder, keeping links and times, which build tools go by.
-pub async fn copy_folder(from: &Path, to: &Path) -> Result<()> {
-    fs_err::create_dir_all(to)?;
-    if fs_err::read_dir(from)?.next().is_none() {
-        return Ok(());
-    }
+/// Copies a file, or the contents of a folder, keeping links and times, which build tools go by.
+pub async fn copy(from: &Path, to: &Path) -> Result<()> {
     let mut copy = Command::new("cp");
-    copy.arg("-a").arg(from.join(".")).arg(to);
+    if from.is_dir() {
+        fs_err::create_dir_all(to)?;
+        if fs_err::read_dir(from)?.next().is_none() {
+            return Ok(());
+        }
+        copy.arg("-a").arg(from.join(".")).arg(to);
+    } else {
+        copy.arg(from).arg(to);
+    }
     let copied = in_background(move || background::output(&mut copy, b"")).await?;
     if copied.status.success() {
         return Ok(());

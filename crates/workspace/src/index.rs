@@ -21,6 +21,12 @@ const NEVER_SOURCE: [&str; 10] = [
     ".env.local",
 ];
 
+/// With this setting, a file that LFS cannot fetch is checked out as its pointer.
+pub(crate) const KEEP_LFS_POINTERS: &str = "lfs.skipDownloadErrors=true";
+
+/// If git refuses more files than this, it is not the files that are at fault.
+const MOST_REFUSED: usize = 1_000;
+
 #[derive(Clone)]
 pub(crate) struct Index {
     pub(crate) repository: Repository,
@@ -33,7 +39,7 @@ pub(crate) struct Index {
 pub(crate) struct NotAdded {
     /// Folders that are repositories of their own.
     pub(crate) repositories: Vec<String>,
-    /// Files that may not be read, and those that are neither a file nor a link, such as pipes.
+    /// Files that git refuses: one that may not be read, a pipe, or one that its filter fails on.
     pub(crate) unreadable: Vec<String>,
 }
 
@@ -47,6 +53,19 @@ impl Index {
     pub(crate) fn over(repository: &Repository, work_tree: PathBuf, file: PathBuf) -> Result<Self> {
         let settings = repository.config()?.filters_at_users_root();
         Ok(Self { repository: repository.clone(), work_tree, file, settings })
+    }
+
+    /// An index of `tree` over a new, empty `folder`.
+    pub(crate) fn staged(repository: &Repository, folder: &Path, tree: &str) -> Result<Self> {
+        fs_err::create_dir_all(folder)?;
+        let index = Self::over(repository, folder.into(), folder.with_extension("index"))?;
+        index.git("read-tree").args([tree]).run()?;
+        Ok(index)
+    }
+
+    /// Writes these files into the folder, through the user's filters.
+    pub(crate) fn check_out(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<()> {
+        self.git("checkout-index -z --stdin").names(names).run()
     }
 
     pub(crate) fn with_settings(mut self, settings: &[&str]) -> Self {
@@ -84,31 +103,45 @@ impl Index {
         let patterns = patterns.chain(self.repository.left_out.clone()).chain(left_out.to_vec());
         let untracked = self.git("ls-files -z --others --exclude-standard");
         let untracked = untracked.args(patterns.map(|p| format!("--exclude={p}"))).records()?;
-        let (mut repositories, mut files) = (Vec::new(), Vec::new());
-        for name in untracked {
-            match name.strip_suffix('/') {
-                Some(folder) => repositories.push(folder.into()),
-                None if is_unreadable(&self.path_of(&name)) => unreadable.push(name),
-                None => files.push(name),
-            }
-        }
-        self.update("--add --remove --replace", &files)?;
+        let (folders, files): (Vec<_>, Vec<_>) =
+            untracked.into_iter().partition(|n| n.ends_with('/'));
+        self.add_each(&files, &mut unreadable)?;
+        let repositories =
+            folders.iter().map(|folder| folder.trim_end_matches('/').into()).collect();
         Ok(NotAdded { repositories, unreadable })
     }
 
-    /// Returns the files that it could not read, which stay as the index had them.
+    /// Returns the files that git refused, which stay as the index had them.
     fn add_tracked(&self) -> Result<Vec<String>> {
         // `--ignore-errors` would pass over a full disk too, and leave a stale file in silence.
         let Err(error) = self.git("add --update").run() else { return Ok(vec![]) };
-        let mut unreadable = self.git("diff-files -z --name-only").records()?;
-        unreadable.retain(|name| is_unreadable(&self.path_of(name)));
-        if unreadable.is_empty() {
+        let changed = self.git("diff-files -z --name-only --diff-filter=MT").records()?;
+        let mut refused = Vec::new();
+        self.add_each(&changed, &mut refused)?;
+        if refused.is_empty() {
             return Err(error);
         }
-        self.update("--assume-unchanged", &unreadable)?;
+        self.update("--assume-unchanged", &refused)?;
         self.git("add --update").run()?;
-        self.update("--no-assume-unchanged", &unreadable)?;
-        Ok(unreadable)
+        self.update("--no-assume-unchanged", &refused)?;
+        Ok(refused)
+    }
+
+    /// Git stops at the first file that it refuses, so a batch that fails is halved until each is found.
+    fn add_each(&self, names: &[String], refused: &mut Vec<String>) -> Result<()> {
+        match (self.update("--add --remove --replace", names), names) {
+            (Ok(()), _) => {}
+            (Err(error), _) if !error.may_be_about_one_file() || refused.len() >= MOST_REFUSED => {
+                return Err(error);
+            }
+            (Err(_), [name]) => refused.push(name.clone()),
+            (Err(_), _) => {
+                let (first, second) = names.split_at(names.len() / 2);
+                self.add_each(first, refused)?;
+                self.add_each(second, refused)?;
+            }
+        }
+        Ok(())
     }
 
     /// `sample` is any object's id, for its length.
@@ -131,14 +164,4 @@ impl Index {
         // Without the flag, a partial clone would fetch each file only to see that it exists.
         self.git("write-tree --missing-ok").text()
     }
-}
-
-fn is_unreadable(path: &Path) -> bool {
-    path.symlink_metadata().is_ok_and(|about| {
-        if about.is_file() {
-            std::fs::File::open(path).is_err()
-        } else {
-            !about.is_dir() && !about.is_symlink()
-        }
-    })
 }

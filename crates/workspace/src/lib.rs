@@ -27,7 +27,7 @@ pub use self::background::in_background;
 pub use self::checkout::{Captured, Checkout, Litter};
 pub use self::error::{Error, Result};
 pub use self::folder::{
-    TempFolder, abandoned_temp_folders, copy_folder, removals_done, remove, remove_later,
+    TempFolder, abandoned_temp_folders, copy, removals_done, remove, remove_later,
     remove_later_if_empty,
 };
 pub use self::history::free_history;

@@ -4,18 +4,24 @@ use std::path::Path;
 
 use anyhow::Result;
 use ouroboros_engine::ApplyReport;
+use ouroboros_workspace::platform::outlast_terminal;
 
 use super::engine;
 use crate::console::{Console, DIM, Exit};
 
 pub(super) async fn apply(id: &str, force: bool, console: &Console) -> Result<Exit> {
+    outlast_terminal()?;
     Ok(show(&engine()?.apply(id, force).await?, console))
 }
 
 pub(super) async fn undo(id: Option<String>, console: &Console) -> Result<Exit> {
+    outlast_terminal()?;
     let engine = engine()?;
-    let id = id.map_or_else(|| engine.last_applied_run(Path::new(".")), Ok)?;
-    Ok(show(&engine.undo_apply(&id).await?, console))
+    let report = match id {
+        Some(id) => engine.undo_apply(&id).await?,
+        None => engine.undo_last_apply(Path::new(".")).await?,
+    };
+    Ok(show(&report, console))
 }
 
 fn show(report: &ApplyReport, console: &Console) -> Exit {

@@ -18,7 +18,7 @@ use crate::render;
 
 pub(super) async fn verify(arguments: VerifyArgs, console: &Console) -> Result<Exit> {
     if let Some(path) = &arguments.receipt {
-        return recheck(path, &arguments.project_dir, console).await;
+        return Box::pin(recheck(path, &arguments.project_dir, console)).await;
     }
     let base = arguments.base.unwrap_or_default();
     let no_seed = || Seed {

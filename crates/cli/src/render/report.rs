@@ -47,7 +47,10 @@ pub(crate) fn report(page: &mut Page, report: &Report) {
         );
     }
     if report.awaits_apply {
-        let why = report.apply_error.as_deref().unwrap_or("`--apply` did not come to its end.");
+        let why = report
+            .apply_error
+            .as_deref()
+            .unwrap_or("`--apply` was stopped or refused. Applying finishes it, or says why.");
         page.heading("Not applied").indented(2, UNSURE, why);
     }
     page.heading("Next");

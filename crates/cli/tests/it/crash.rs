@@ -9,17 +9,17 @@ use crate::run::counting;
 use crate::server::Server;
 use crate::support::{PROGRAM, Ran, Scratch, content_judge, eventually, say};
 
-fn start(scratch: &Scratch, flags: &[&str]) -> Child {
+pub(crate) fn start(scratch: &Scratch, flags: &[&str]) -> Child {
     scratch.command(PROGRAM).args(["run", "seed.yaml", "--json"]).args(flags).spawn().unwrap()
 }
 
-fn newest(scratch: &Scratch) -> Value {
+pub(crate) fn newest(scratch: &Scratch) -> Value {
     scratch.run(&["status", "executions", "--json"]).exits(0).json()[0].clone()
 }
 
-/// A run whose first worker hangs, with a child that has left its process group.
+/// A run whose first worker hangs, with a child that has left its process group and cleared its variables.
 fn hanging(server: &Server) -> Scratch {
-    counting(&(server.tell() + "set -m; (exec -a \"$0\" sleep 600) & tell started; wait"))
+    counting(&(server.tell() + "set -m; (exec -c -a \"$0\" sleep 600) & tell started; wait"))
 }
 
 #[test]
@@ -29,6 +29,7 @@ fn a_signal_leaves_no_process_and_a_run_that_can_be_resumed() {
         ("KILL", -1, "none"),
         ("TERM", 130, "auto"),
         ("INT", 130, "landlock"),
+        ("TERM", 130, "none"),
     ] {
         let server = Server::start(|_, _| (200, json!({})));
         let scratch = hanging(&server);
@@ -43,6 +44,37 @@ fn a_signal_leaves_no_process_and_a_run_that_can_be_resumed() {
         eventually(|| scratch.processes().is_empty());
         assert_eq!(newest(&scratch)["state"], "interrupted");
         scratch.worker("echo 2 >n").run(&["resume", &id]).exits(0);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn no_daemon_of_a_check_or_a_worker_outlives_a_run_that_ends_well() {
+    for sandbox in ["landlock", "none"] {
+        let scratch = Scratch::new();
+        let name = scratch.root.display();
+        let daemon = format!("set -m; (exec -c -a {name} sleep 600 &>/dev/null &)");
+        let check = format!("{daemon}; test -e made");
+        scratch.seed(&json!([{"description": "It is made", "verify_command": check}]));
+        scratch.worker(&format!("{daemon}; touch made")).configure("checks.sandbox", sandbox);
+        scratch.run_checks_only().exits(0);
+        assert_eq!(scratch.processes(), [""; 0], "{sandbox}");
+    }
+}
+
+#[test]
+fn a_signal_is_served_while_git_is_busy() {
+    // The filter never ends, so neither would the snapshot or the checkout that it is run for.
+    for direction in ["clean", "smudge"] {
+        let (server, scratch) = (Server::start(|_, _| (200, json!({}))), counting("echo 2 >n"));
+        scratch.write("../filter", server.tell() + "tell busy; exec -a \"$0\" sleep 600");
+        let filter = format!("git config filter.slow.{direction} \"bash $(realpath ../filter)\"");
+        scratch.write(".gitattributes", "new filter=slow").write("new", "x").sh(&filter).exits(0);
+        let running = start(&scratch, &["--checks-only"]);
+        eventually(|| !server.told().is_empty());
+        scratch.sh(&format!("kill -INT {}", running.id())).exits(0);
+        Ran::of(running).exits(130);
+        eventually(|| scratch.processes().is_empty());
     }
 }
 

@@ -159,3 +159,12 @@ fn a_file_that_only_shows_a_conflict_marker_is_no_conflict() {
     scratch.worker("{ grep '^[0-9]' list; echo $OUROBOROS_CRITERIA; } | sort -u >new; mv new list");
     scratch.run_checks_only().exits(0).says("conflicts");
 }
+
+#[test]
+fn a_conflict_can_be_resolved_in_a_file_that_always_had_markers() {
+    let scratch = appending();
+    scratch.write("list", "<<<<<<< merged\n>>>>>>> yours\n0\n");
+    scratch.worker("{ head -2 list; { grep '^[0-9]' list; echo $OUROBOROS_CRITERIA; } | sort -u; } >new; mv new list");
+    scratch.run(&["run", "seed.yaml", "--checks-only", "--apply"]).exits(0).says("conflicts");
+    assert_eq!(scratch.read("list"), "<<<<<<< merged\n>>>>>>> yours\n0\n1\n2\n");
+}

@@ -3,10 +3,13 @@
 
 mod adoption;
 mod agents;
+mod apply;
+mod attempts;
 mod auto;
 mod browser;
 mod builtin;
 mod checks;
+mod cleanup;
 mod config;
 mod contract;
 mod crash;
@@ -16,12 +19,14 @@ mod gauntlet;
 mod hosts;
 mod interview;
 mod judges;
+mod left_out;
 mod limits;
 mod mcp;
 mod plugins;
 mod publish;
 mod released;
 mod report;
+mod repositories;
 mod rounds;
 mod run;
 mod seeds;

@@ -126,6 +126,8 @@ fn the_loop_goes_on_while_servers_come_and_go() {
     assert_eq!((&again["final_approved"], &again["highest_stage"]), (&json!(true), &json!(2)));
     scratch.run(&["job", "result", job.as_str().unwrap()]).exits(0);
     assert_eq!(client.call("apply", &json!({"session_id": job}))["files"], json!(["greet.sh"]));
+    let undone = client.call("apply", &json!({"session_id": job, "undo": true}));
+    assert!(undone["files"] == json!(["greet.sh"]) && !scratch.project.join("greet.sh").exists());
 }
 
 #[test]

@@ -197,6 +197,18 @@ fn a_run_killed_while_resolving_a_conflict_goes_on_from_that_attempt() {
 }
 
 #[test]
+fn a_conflict_that_git_has_pruned_for_want_of_a_ref_is_merged_again() {
+    for stored in restored("killed-in-a-conflict", "list") {
+        stored.scratch.sh("git repack -qad && git prune").exits(0);
+        let id = stored.id("orch_");
+        assert_eq!(stored.json(&["resume", id])["verdict"], "approved");
+        assert_eq!(stored.server.told()[0], "generation-1-criterion-2-attempt-2");
+        stored.scratch.run(&["apply", id]).exits(0);
+        stored.assert_files(&FILLED_LIST);
+    }
+}
+
+#[test]
 fn conflict_markers_that_a_release_wrote_never_reach_the_branch() {
     for stored in restored("killed-in-a-conflict", "list") {
         let id = stored.id("orch_");
@@ -351,6 +363,7 @@ fn a_run_that_a_release_applied_is_cleaned_up_without_force() {
         let id = stored.id("orch_");
         stored.assert_replays(id);
         assert!(stored.refs().contains(id));
+        stored.scratch.run(&["apply", id, "--undo"]).exits(2).says("nothing is kept");
         stored.scratch.run(&["cleanup"]).exits(0);
         assert_eq!(stored.refs(), "refs/heads/main\n");
         assert_eq!(stored.json(&["status", "execution", id])["verdict"], "approved");

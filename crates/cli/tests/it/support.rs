@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 pub(crate) const PROGRAM: &str = env!("CARGO_BIN_EXE_ouroboros");
+const UNPRIVILEGED: &str = "unshare --map-user=1000 --map-group=1000";
 
 pub(crate) struct Scratch {
     pub(crate) root: PathBuf,
@@ -82,8 +83,8 @@ impl Scratch {
     pub(crate) fn with_folder(folder: &str) -> Self {
         let holder = tempfile::Builder::new().prefix("scratch-").tempdir().unwrap();
         let root = holder.path().canonicalize().unwrap();
-        let (home, project) = (root.join("home"), root.join(folder));
-        for folder in [&home, &project] {
+        let (home, project, temp) = (root.join("home"), root.join(folder), root.join("tmp"));
+        for folder in [&home, &project, &temp] {
             fs_err::create_dir_all(folder).unwrap();
         }
         let outer = |name| std::env::var(name).unwrap_or_default();
@@ -92,6 +93,7 @@ impl Scratch {
         let hosts = root.join("hosts").display().to_string();
         let env = [
             ("HOME", home.display().to_string()),
+            ("TMPDIR", temp.display().to_string()),
             ("PATH", outer("PATH")),
             ("RUSTUP_HOME", rustup),
             ("LANG", "C.UTF-8".into()),
@@ -172,6 +174,15 @@ impl Scratch {
         Ran::of(
             self.command("bash").args(["-c", script]).env("OUROBOROS", PROGRAM).spawn().unwrap(),
         )
+    }
+
+    /// Runs `script` as a user who owns the files, but whom their modes bind even if we are root.
+    pub(crate) fn sh_unprivileged(&self, script: &str) -> Ran {
+        self.write("../unprivileged", script).sh(&format!("{UNPRIVILEGED} bash ../unprivileged"))
+    }
+
+    pub(crate) fn can_drop_privileges(&self) -> bool {
+        self.has(&format!("{UNPRIVILEGED} true"))
     }
 
     pub(crate) fn run(&self, arguments: &[&str]) -> Ran {

@@ -1,4 +1,4 @@
-//! The journal over time: replaying, exporting, cleaning up, and opening what was stored.
+//! The journal over time: replaying, exporting, and opening what was stored.
 
 use serde_json::{Value, json};
 
@@ -45,27 +45,6 @@ fn a_trace_is_sent_only_when_asked_for_and_holds_no_check() {
 }
 
 #[test]
-fn cleanup_never_discards_unapplied_work_unasked() {
-    let scratch = counting("echo 2 >n");
-    let [unapplied, applied] = [(); 2].map(|()| scratch.run_checks_only().exits(0).id());
-    scratch.run(&["apply", &applied]).exits(0);
-    let refs = || scratch.sh("git for-each-ref --format='%(refname)'").stdout;
-    let runs = || scratch.run(&["status", "executions", "--json"]).json().as_array().unwrap().len();
-
-    scratch
-        .run(&["cleanup", "--dry-run", "--force", "--older-than", "0"])
-        .exits(0)
-        .says("would remove its branch, history");
-    assert!(refs().contains(&applied) && runs() == 2);
-    scratch.run(&["cleanup", "--older-than", "1"]).exits(0).says("kept: its work is not applied");
-    assert!(refs().contains(&unapplied) && !refs().contains(&applied) && runs() == 2);
-    scratch.run(&["cleanup", "--older-than", "0"]).exits(0);
-    assert_eq!(runs(), 1);
-    scratch.run(&["cleanup", "--force"]).exits(0);
-    assert_eq!(refs(), "refs/heads/main\n");
-}
-
-#[test]
 fn a_journal_and_a_receipt_of_format_1_open_whole() {
     let scratch = Scratch::new();
     scratch.write(scratch.state("journal.db"), "");
@@ -102,4 +81,28 @@ fn a_journal_of_format_2_opens_whole() {
     scratch.run(&["lineage", "show", run["session_id"].as_str().unwrap()]).says("(rewound)");
     assert_eq!(scratch.run(&["auto", "--status", "--json"]).json()[0]["grade"], "A");
     scratch.run(&["brownfield", "list"]).says("/home/user/project");
+}
+
+#[test]
+fn an_event_that_cannot_be_read_costs_only_its_own_run() {
+    for damaged in ["start", "unit/1/merge/1"] {
+        let scratch = counting("echo 2 >n");
+        let [bad, good] = [(); 2].map(|()| scratch.run_checks_only().exits(0).id());
+        let journal = rusqlite::Connection::open(scratch.state("journal.db")).unwrap();
+        journal.execute_batch("DROP TRIGGER events_are_not_updated").unwrap();
+        let damage =
+            "UPDATE events SET event = json_set(event, '$.data', 7) WHERE session = ? AND step = ?";
+        assert_eq!(journal.execute(damage, [&bad, damaged]), Ok(1));
+
+        let runs = scratch.run(&["status", "executions", "--json"]).exits(0).json();
+        assert_eq!([&runs[0]["verdict"], &runs[1]["state"]], ["approved", "unreadable"]);
+        scratch.run(&["status", "execution", &bad]).exits(1).says(&format!("{bad} has an event"));
+        for listing in [&["resume"][..], &["status", "project"], &["lineage", "list"]] {
+            scratch.run(listing).exits(0);
+        }
+        scratch.run(&["apply", &good]).exits(0);
+        scratch.run(&["cleanup"]).exits(0).says("kept: its journal cannot be read");
+        scratch.run(&["cleanup", "--force", "--older-than", "0"]).exits(0);
+        assert_eq!(scratch.run(&["status", "executions", "--json"]).json(), json!([]));
+    }
 }

@@ -2,7 +2,7 @@
 
 use ouroboros_agents::{Fault, Trouble};
 use ouroboros_core::event::{Attempt, Payload, Salvage};
-use ouroboros_core::left_out::{self, LeftOut};
+use ouroboros_core::left_out;
 use ouroboros_core::routing::{Complexity, Experience, Route};
 use ouroboros_core::text;
 use ouroboros_journal::Entry;
@@ -11,7 +11,7 @@ use serde_json::json;
 use super::hints::Hint;
 use super::unit::Effort;
 use crate::folder::folder_key;
-use crate::task::{Assignment, Done, Pick, Recovered, Work, Worked};
+use crate::task::{Assignment, Done, Pick, Recovered, Work, Worked, salvage_key};
 use crate::{Progress, Result, Worker};
 
 /// Every worker is told every answer, so a pasted document is cut to this.
@@ -20,8 +20,9 @@ const LONGEST_ANSWER: usize = 2_000;
 /// One call of a worker.
 #[derive(Clone, Copy)]
 struct Call<'a> {
-    /// The step that its files are saved under if it is interrupted.
+    /// The attempt's step, and which of its calls this is.
     key: &'a str,
+    number: usize,
     criteria: &'a [usize],
     pick: Pick,
     route: Option<&'a Route>,
@@ -39,22 +40,18 @@ impl Effort<'_> {
         let (session, repository) = (run.session, run.repository());
         let (pick, route) = self.choose(criteria)?;
         loop {
-            let (salvage_key, salvaged) = self.salvaged(key)?;
+            let (number, salvaged) = self.salvaged(key)?;
             let start = salvaged.as_ref().map_or(&self.commit, |attempt| &attempt.commit);
             let before = repository.tree(start)?;
-            let (worked, is_finished) =
-                match run.attempt_record(&salvage_key).recover(&run.lab, &before).await? {
-                    Some(Recovered { worked, is_finished }) => (worked, is_finished),
-                    None => {
-                        let left_out =
-                            salvaged.as_ref().map_or(&self.left_out, |last| &last.left_out);
-                        let is_resumed = before != repository.tree(&self.commit)?;
-                        let prompt = self.prompt(criteria, hints, left_out, is_resumed)?;
-                        let call =
-                            Call { key: &salvage_key, criteria, pick, route: route.as_ref() };
-                        (Box::pin(self.call_worker(call, &before, prompt)).await?, true)
-                    }
-                };
+            let recovered = run.attempt_record(key).recover(&run.lab, number, &before).await?;
+            let Recovered { worked, is_finished } = if let Some(recovered) = recovered {
+                recovered
+            } else {
+                let prompt = self.prompt(criteria, hints, salvaged.as_ref())?;
+                let call = Call { key, number, criteria, pick, route: route.as_ref() };
+                let worked = Box::pin(self.call_worker(call, &before, prompt)).await?;
+                Recovered { worked, is_finished: true }
+            };
             let attempt = self.commit_files(&worked, criteria, route.clone())?;
             if let Err(fault) = &worked.reply {
                 if let Some(how) =
@@ -66,9 +63,12 @@ impl Effort<'_> {
             } else if is_finished {
                 return Ok(attempt);
             }
-            session.commit(&salvage_key, Salvage(attempt))?;
-            run.attempt_record(&salvage_key).discard()?;
+            session.commit(&salvage_key(key, number), Salvage(attempt))?;
             if let Err(fault) = worked.reply {
+                // An agent that never got started has nothing in its checkout to come back to.
+                if number == 1 && fault.usage.tokens() == 0 && worked.tree == before {
+                    run.attempt_record(key).discard()?;
+                }
                 session.meter.afford()?;
                 return Err(fault.into());
             }
@@ -76,13 +76,8 @@ impl Effort<'_> {
         }
     }
 
-    /// Lets go of the checkout of the attempt `key`, which the journal now has.
-    pub(super) fn discard_checkout(&self, key: &str) -> Result<()> {
-        Ok(self.delivery.run.attempt_record(&self.salvaged(key)?.0).discard()?)
-    }
-
     async fn call_worker(&self, call: Call<'_>, tree: &str, prompt: String) -> Result<Worked> {
-        let (run, Call { key, criteria, pick, route }) = (self.delivery.run, call);
+        let (run, Call { key, number, criteria, pick, route }) = (self.delivery.run, call);
         let (session, engine) = (run.session, run.engine());
         session.meter.afford()?;
         let agent =
@@ -114,10 +109,12 @@ impl Effort<'_> {
         let facts = facts.into_iter().chain(route.map(|route| ("TIER", text::name(&route.tier))));
         let facts = facts.map(|(name, value)| (name.into(), value)).collect();
         let (tokens, limits) = (session.meter.tokens_left(), session.meter.limits);
-        let work = Work::Attempt(Assignment { prompt, pick, facts, tokens, limits });
+        let (record, call_number) = (run.attempt_record(key), number);
+        let assignment = Assignment { prompt, pick, facts, tokens, limits, record, call_number };
+        let work = Work::Attempt(assignment.into());
         let timeout = engine.settings.attempt_timeout.min(session.meter.time_left());
         let mut tell = |activity: &str| engine.tell(Progress::Activity(self.unit.number, activity));
-        match run.execute(key, tree, work, timeout, &mut tell).await? {
+        match run.execute(&salvage_key(key, number), tree, work, timeout, &mut tell).await? {
             Done::Worked(worked) => Ok(worked),
             _ => Err(ouroboros_journal::Error::Mismatch(key.into()).into()),
         }
@@ -167,15 +164,15 @@ impl Effort<'_> {
         }
     }
 
-    /// The key for saving this attempt's files, and the attempt as it was last saved.
-    fn salvaged(&self, key: &str) -> Result<(String, Option<Attempt>)> {
-        let (mut n, mut last) = (1, None);
+    /// The number of this attempt's next call, and the attempt as it was last salvaged.
+    fn salvaged(&self, key: &str) -> Result<(usize, Option<Attempt>)> {
+        let (mut number, mut last) = (1, None);
         while let Some(Salvage(attempt)) =
-            self.delivery.run.session.recall(&format!("{key}/salvage/{n}"))?
+            self.delivery.run.session.recall(&salvage_key(key, number))?
         {
-            (n, last) = (n + 1, Some(attempt));
+            (number, last) = (number + 1, Some(attempt));
         }
-        Ok((format!("{key}/salvage/{n}"), last))
+        Ok((number, last))
     }
 
     fn choose(&self, criteria: &[usize]) -> Result<(Pick, Option<Route>)> {
@@ -211,7 +208,11 @@ impl Effort<'_> {
     }
 
     fn experience(&self) -> Result<Experience> {
-        Ok(self.delivery.run.engine().journal.latest(&self.project())?.unwrap_or_default())
+        match self.delivery.run.engine().journal.latest(&self.project()) {
+            // Beginning again at the usual tier is better than refusing every run in the project.
+            Err(error) if error.is_unreadable() => Ok(Experience::default()),
+            latest => Ok(latest?.unwrap_or_default()),
+        }
     }
 
     /// Tells the router how an attempt went. A resume tells it nothing twice.
@@ -237,9 +238,9 @@ impl Effort<'_> {
         &self,
         criteria: &[usize],
         hints: &[Hint],
-        left_out: &[LeftOut],
-        interrupted: bool,
+        salvaged: Option<&Attempt>,
     ) -> Result<String> {
+        let left_out = salvaged.map_or(&self.left_out, |attempt| &attempt.left_out);
         let (seed, contract) = (self.delivery.run.seed(), self.delivery.contract());
         let criterion = |&number: &usize| {
             let criterion = seed.criterion(number);
@@ -271,7 +272,7 @@ impl Effort<'_> {
                 "seed": seed_part, "task_type": seed.task_type, "answers": answers, "facts": facts,
                 "summary": self.delivery.summary,
                 "interface": contract.interface_for(criteria), "criteria": criteria.iter().map(criterion).collect::<Vec<_>>(),
-                "persona": self.aid.map(|aid| aid.persona), "hints": hints, "disputable": disputable, "interrupted": interrupted,
+                "persona": self.aid.map(|aid| aid.persona), "hints": hints, "disputable": disputable, "interrupted": salvaged.is_some(),
                 "left_out": left_out::sentences(left_out),
             }),
         )

@@ -91,7 +91,9 @@ impl Engine {
             Repository::open_or_begin(&folder, history.as_deref(), &self.settings.state)?;
         let Snapshot { commit, repositories, .. } =
             self.take_base(&repository, order.seed_path.as_deref()).await?;
-        let base = Base { commit: commit.clone(), withheld: vec![], history, repositories };
+        let storage = history.is_none().then(|| repository.storage().into());
+        let base =
+            Base { commit: commit.clone(), withheld: vec![], history, storage, repositories };
         let order = Order { folder, ..order };
         let _session = self.found(id, order, worker_vendor, &repository, base, &commit).await?;
         let refs = RunRefs { repository: &repository, run: id, base: &commit };
@@ -107,7 +109,7 @@ impl Engine {
         require_own_files(repository, &snapshot, seed)?;
         for (why, paths) in [
             ("repositories of their own", &snapshot.repositories),
-            ("not readable", &snapshot.unreadable),
+            ("files that git cannot read", &snapshot.unreadable),
         ] {
             if !paths.is_empty() {
                 self.say(format!("Left out of the base, as {why}: {}", text::some_of(paths)));
@@ -126,7 +128,7 @@ impl Engine {
                 return Err(Error::input(
                     format!("an apply of {run} was killed, and has written only some of its files"),
                     format!(
-                        "Finish it with `ouroboros apply {run}`, or take it back with `--undo`."
+                        "Finish it with `ouroboros apply {run}`, or take it back with `ouroboros apply --undo`."
                     ),
                 ));
             }

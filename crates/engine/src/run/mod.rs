@@ -182,7 +182,7 @@ impl<'a> Run<'a> {
         RunRefs { repository: self.repository(), run: &self.session.run, base: &self.base.commit }
     }
 
-    /// The record of the attempt whose files would be saved under the step `key` of this generation.
+    /// The record of the attempt that is the step `key` of this generation.
     pub(crate) fn attempt_record(&self, key: &str) -> AttemptRecord {
         let Session { run, number, .. } = self.session;
         let step = if *number == 1 { key.into() } else { format!("{number}/{key}") };

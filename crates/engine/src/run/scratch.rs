@@ -40,7 +40,7 @@ impl<'a> Scratch<'a> {
 
 impl Drop for WorkFolder<'_> {
     fn drop(&mut self) {
-        let begun = AttemptRecord::all_in(&self.path).into_iter().filter(|one| one.usage.is_some());
+        let begun = AttemptRecord::all_in(&self.path).into_iter().filter(|one| one.call.is_some());
         for place in begun.filter_map(|attempt| attempt.place) {
             let place = place.display();
             self.engine.say(format!("An unfinished attempt is kept for the resume, in {place}"));

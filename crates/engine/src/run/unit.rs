@@ -227,7 +227,7 @@ impl<'a> Effort<'a> {
             .step(&key, Box::pin(self.work(&key, criteria, hints)))
             .await?;
         if !self.delivery.run.session.replaying {
-            self.discard_checkout(&key)?;
+            self.delivery.run.attempt_record(&key).discard()?;
         }
         self.commit.clone_from(&attempt.commit);
         self.left_out.clone_from(&attempt.left_out);

@@ -8,7 +8,7 @@ use ouroboros_core::outcome::Outcome;
 use ouroboros_workspace::{Remote, Repository, TempFolder, platform};
 
 use super::dispatch::{fetch, unreachable};
-use super::{AttemptRecord, Done, OnActivity, Returned, Task, pool_ref};
+use super::{AttemptRecord, Done, OnActivity, Returned, Task, Work, pool_ref};
 use crate::{Engine, Error, Result};
 
 const KEPT_RUNS: usize = 4;
@@ -58,19 +58,21 @@ impl Bay {
         };
         // The task may be given to any machine next, so nothing of it is kept on this one.
         let folder = TempFolder::new_in(&berth.lab.site().scratch)?;
-        let record = || AttemptRecord::of(folder.path(), &task.id);
+        let mut work = task.work;
+        if let Work::Attempt(assignment) = &mut work {
+            assignment.record = AttemptRecord::of(folder.path(), &task.id);
+        }
         let done =
-            self.engine.perform(&berth.lab, &tree, task.work, task.timeout, record, on_activity);
-        let done = match done.await? {
-            Done::Worked(worked) => {
-                Done::Worked(super::Worked { tree: push(&worked.tree).await?, ..worked })
-            }
-            Done::Checked(outcome) => match parcel(repository, &outcome)? {
-                Some(tree) => Done::Parcel(push(&tree).await?),
-                None => Done::Checked(outcome),
-            },
-            parcel @ Done::Parcel(_) => parcel,
-        };
+            match self.engine.perform(&berth.lab, &tree, work, task.timeout, on_activity).await? {
+                Done::Worked(worked) => {
+                    Done::Worked(super::Worked { tree: push(&worked.tree).await?, ..worked })
+                }
+                Done::Checked(outcome) => match parcel(repository, &outcome)? {
+                    Some(tree) => Done::Parcel(push(&tree).await?),
+                    None => Done::Checked(outcome),
+                },
+                parcel @ Done::Parcel(_) => parcel,
+            };
         Ok(Returned {
             worker: self.name.clone(),
             confinement: self.engine.confinement(),

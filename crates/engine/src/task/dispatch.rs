@@ -60,8 +60,7 @@ impl Run<'_> {
     ) -> Result<Done> {
         let (engine, site) = (self.engine(), self.lab.site());
         let Some(Pool { remote, executor }) = engine.pool()? else {
-            let record = || self.attempt_record(key);
-            return engine.perform(&self.lab, tree, work, timeout, record, on_activity).await;
+            return engine.perform(&self.lab, tree, work, timeout, on_activity).await;
         };
         let base = self.send(remote, &self.base_tree, None).await?;
         let task = Task {

@@ -19,12 +19,13 @@ use ouroboros_core::routing::Tier;
 use ouroboros_core::text;
 use ouroboros_core::usage::Usage;
 use ouroboros_core::verdict::Confinement;
-use ouroboros_workspace::{TempFolder, platform};
+use ouroboros_workspace::platform;
 use serde::{Deserialize, Serialize};
 
 pub use self::bay::Bay;
 pub(crate) use self::dispatch::Sent;
-pub(crate) use self::record::{AttemptRecord, Recovered};
+use self::record::Call;
+pub(crate) use self::record::{AttemptRecord, Recovered, salvage_key};
 use crate::{Engine, Part, Result};
 
 /// A coordinator and a worker must have the same.
@@ -75,7 +76,7 @@ pub struct Task {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Work {
     Check(Action),
-    Attempt(Assignment),
+    Attempt(Box<Assignment>),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -87,6 +88,11 @@ pub(crate) struct Assignment {
     pub(crate) tokens: Option<u64>,
     /// The run's, which the agent must be able to measure.
     pub(crate) limits: Limits,
+    /// Where the machine that does it keeps track of it, and which call of the attempt this is there.
+    #[serde(skip)]
+    pub(crate) record: AttemptRecord,
+    #[serde(skip)]
+    pub(crate) call_number: usize,
 }
 
 /// Which of a machine's agents is to work.
@@ -134,20 +140,19 @@ impl Task {
 }
 
 impl Engine {
-    /// An attempt's checkout stays until its `record` is discarded. A check has no use for one.
+    /// An attempt's checkout stays until its record is discarded.
     pub(crate) async fn perform(
         &self,
         lab: &Lab,
         tree: &str,
         work: Work,
         timeout: Duration,
-        record: impl FnOnce() -> AttemptRecord,
         on_activity: OnActivity<'_>,
     ) -> Result<Done> {
         Ok(match work {
             Work::Check(action) => Done::Checked(Box::pin(lab.run(tree, &action, timeout)).await?),
             Work::Attempt(assignment) => {
-                let attempt = self.attempt(lab, tree, assignment, timeout, record(), on_activity);
+                let attempt = self.attempt(lab, tree, *assignment, timeout, on_activity);
                 Done::Worked(Box::pin(attempt).await?)
             }
         })
@@ -157,25 +162,22 @@ impl Engine {
         &self,
         lab: &Lab,
         tree: &str,
-        Assignment { prompt, pick, facts, tokens, limits }: Assignment,
+        Assignment { prompt, pick, facts, tokens, limits, mut record, call_number }: Assignment,
         timeout: Duration,
-        mut record: AttemptRecord,
         on_activity: OnActivity<'_>,
     ) -> Result<Worked> {
         let (agent, redactor) = (self.worker(pick)?, &self.settings.redactor);
         crate::control::vet_meter(agent, &limits)?;
-        // A chat's agent must be able to edit its checkout, and should not be led into the state folder.
-        let parent = if agent.is_chat() { std::env::temp_dir() } else { record.folder().into() };
-        let place = TempFolder::kept_in(&parent, "ouroboros-attempt-")?;
-        record.place = Some(place.clone());
-        record.save()?;
+        let place = record.place_for(call_number, agent.is_chat())?;
         let desk = lab.desk(tree, &place).await?;
-        (record.lent, record.agent) = (desk.lent.clone(), agent.name());
-        record.usage = Some(Usage::unknown());
-        record.save()?;
+        let save = |usage, reply| {
+            let (agent, lent) = (agent.name(), desk.lent.clone());
+            record.save_call(Call { number: call_number, agent, lent, usage, reply })
+        };
+        save(Usage::unknown(), None)?;
 
-        // If this cannot be saved, the worker's time is still worth more than its count.
-        let on_usage = |usage| drop(record.with_usage(usage).save());
+        // A count that cannot be saved is no reason to stop the worker.
+        let on_usage = |usage| drop(save(usage, None));
         let mut room = Room {
             timeout,
             silence: Some(self.settings.silence),
@@ -194,9 +196,10 @@ impl Engine {
 
         // A worker that could not write has not finished, whatever it says.
         let is_disk_full = platform::is_disk_full(&place);
-        record.usage = Some(reply.as_ref().map_or_else(|fault| *fault.usage, |reply| reply.usage));
-        record.reply = reply.as_ref().ok().filter(|_| !is_disk_full).map(|r| r.text.clone());
-        record.save()?;
+        match &reply {
+            Ok(reply) => save(reply.usage, (!is_disk_full).then(|| reply.text.clone()))?,
+            Err(fault) => save(*fault.usage, None)?,
+        }
         if is_disk_full {
             let cause = format!("No space is left on the disk of {}", place.display());
             return Err(std::io::Error::new(std::io::ErrorKind::StorageFull, cause).into());

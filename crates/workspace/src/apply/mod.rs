@@ -1,12 +1,14 @@
 //! The only code that writes the user's files: all of them or none, however it is stopped.
 //!
-//! `plan` decides what each file is to hold, `steps` orders that and finds what is in the way, and
-//! `transaction` carries it out. An undo is one more transaction, back to what the last one kept.
+//! `trees` merges the work with the user's files, `plan` decides what each file is to hold, `steps`
+//! orders that and finds what is in the way, and `transaction` carries it out. An undo is one more
+//! transaction, back to what the last one kept.
 
 mod on_disk;
 mod plan;
 mod steps;
 mod transaction;
+mod trees;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{File, TryLockError};
@@ -16,6 +18,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use self::on_disk::OnDisk;
+use self::plan::Plan;
 use self::steps::Target;
 pub use self::transaction::ApplyRecord;
 use self::transaction::{Checkpoint, Store};
@@ -46,6 +49,8 @@ pub struct Written {
     /// Changes that only the user's index could hold: to a submodule, or the removal of a file that
     /// their sparse checkout does not have.
     pub not_carried: Vec<String>,
+    /// The files that were removed, and that no commit of the user's holds.
+    pub removed_uncommitted: Vec<String>,
     /// Whether it went on from an earlier apply, and left what the user has made of that as it is.
     pub only_what_is_new: bool,
 }
@@ -58,6 +63,8 @@ pub struct Interrupted {
     pub restored: Vec<String>,
     /// The files that the user has edited since, which stay as they are.
     pub edited: Vec<String>,
+    /// Has what those held before the apply, if any was there then.
+    pub kept_in: Option<PathBuf>,
 }
 
 impl Repository {
@@ -70,7 +77,7 @@ impl Repository {
             match lock.try_lock() {
                 Ok(()) => break,
                 Err(TryLockError::WouldBlock) => {
-                    tokio::time::sleep(Duration::from_millis(20)).await
+                    tokio::time::sleep(Duration::from_millis(20)).await;
                 }
                 Err(TryLockError::Error(error)) => return Err(error.into()),
             }
@@ -95,6 +102,13 @@ impl Repository {
         Ok(store.pending()?.map(|record| record.run).or_else(|| store.latest_run()))
     }
 
+    /// Whether every file is again as it was before this apply, as after `git checkout` and `git clean`.
+    pub fn is_taken_back(&self, applied: &ApplyRecord) -> bool {
+        let mut files =
+            applied.steps.iter().filter(|s| !s.before.is_folder() && !s.after.is_folder());
+        files.all(|step| OnDisk::read(self.root(), &step.path).is_ok_and(|now| now == step.before))
+    }
+
     /// Holds what a run's last apply replaced.
     pub fn undo_folder(&self, run: &str) -> PathBuf {
         Store::of(self).run_folder(run)
@@ -115,9 +129,7 @@ impl FilesLock {
     pub async fn roll_back_interrupted(&self) -> Result<Option<Interrupted>> {
         let this = self.clone();
         in_background(move || {
-            let Some(record) = this.store.pending()? else { return Ok(None) };
-            let (restored, edited) = this.roll_back(&record)?;
-            Ok(Some(Interrupted { run: record.run, was_undo: record.is_undo, restored, edited }))
+            this.store.pending()?.map(|record| this.roll_back(&record)).transpose()
         })
         .await
     }
@@ -138,13 +150,14 @@ impl FilesLock {
     }
 
     fn apply_from(&self, staging: &Path, work: WorkToApply) -> Result<Written> {
-        let (targets, written) = plan::plan(&self.repository, staging, &work)?;
+        let Plan { targets, sparse, written } = plan::plan(&self.repository, staging, &work)?;
         let project = self.repository.prefix();
         let may_remove = |folder: &str| !project.starts_with(&format!("{folder}/"));
         let steps = steps::order(self.repository.root(), targets, &BTreeMap::new(), may_remove)?;
         // With nothing to write, the last apply that did write must stay the one to undo.
         if !steps.is_empty() {
-            let record = ApplyRecord::new(&work.run, Some(work.candidate), work.applied_before);
+            let mut record = ApplyRecord::new(&work.run, Some(work.candidate), work.applied_before);
+            record.sparse = sparse;
             self.transact(record, steps)?;
         }
         Ok(written)
@@ -177,9 +190,10 @@ impl FilesLock {
             // Whether a folder in a file's place can be removed is for the steps to find.
             let now = if found.is_folder() { OnDisk::Absent } else { found };
             let is = |state: &OnDisk| now == *state || !trusts_modes && now.has_content_of(state);
-            if is(&step.before) {
+            if now == step.before {
                 continue;
-            } else if !is(&step.after) {
+            }
+            if !is(&step.after) && !is(&step.before) {
                 edited.push(step.path.clone());
             }
             let (path, source) = (step.path.clone(), self.store.kept_file(applied, number));
@@ -193,6 +207,7 @@ impl FilesLock {
         let may_remove = |folder: &str| made_folders.contains(folder);
         let steps = steps::order(root, targets, &removed_folders, may_remove)?;
         self.transact(applied.reversed(), steps)?;
+        self.mark_as_sparse_again(applied);
         Ok(files)
     }
 }

@@ -6,41 +6,46 @@ use std::path::Path;
 
 use super::on_disk::OnDisk;
 use super::steps::Target;
+use super::trees::{current_tree, merged_tree};
 use super::{WorkToApply, Written};
-use crate::index::Index;
-use crate::merge::NewFiles;
-use crate::{Change, Entry, Error, Merged, Repository, Result, background, name, platform};
+use crate::index::{Index, KEEP_LFS_POINTERS};
+use crate::{Change, Entry, Error, Repository, Result, background, name, platform};
 
-pub(super) fn plan(
-    repository: &Repository,
-    staging: &Path,
-    work: &WorkToApply,
-) -> Result<(Vec<Target>, Written)> {
-    fs_err::create_dir_all(staging)?;
+pub(super) struct Plan {
+    pub(super) targets: Vec<Target>,
+    /// Those of them that a sparse checkout has left off the disk.
+    pub(super) sparse: Vec<String>,
+    pub(super) written: Written,
+}
+
+pub(super) fn plan(repository: &Repository, staging: &Path, work: &WorkToApply) -> Result<Plan> {
     let current = current_tree(repository, staging, work)?;
     let (merged, only_what_is_new) = merged_tree(repository, &current, work)?;
     let is_submodule =
         |change: &Change| change.before.iter().chain(&change.after).any(Entry::is_submodule);
     let (submodules, changes): (Vec<_>, Vec<_>) =
         repository.changes(&current, &merged)?.into_iter().partition(is_submodule);
-    let paths_with = |side: fn(&Change) -> bool| changes.iter().filter(move |change| side(change));
-    let planner = Planner {
-        root: repository.root(),
-        old: stage(repository, &staging.join("old"), &current, paths_with(|c| c.before.is_some()))?,
-        new: stage(repository, &staging.join("new"), &merged, paths_with(|c| c.after.is_some()))?,
-        renamed_from: renames(repository, &current, &merged)?,
-    };
+    let planner = Planner::new(repository, staging, [&current, &merged], &changes)?;
 
-    let mut not_carried: Vec<_> = submodules.into_iter().map(|change| change.path).collect();
-    let (mut targets, mut in_the_way, mut unfiltered) = (Vec::new(), Vec::new(), Vec::new());
-    for change in changes {
+    let not_carried = submodules.into_iter().map(|change| change.path).collect();
+    let written = Written { not_carried, only_what_is_new, ..Written::default() };
+    let mut plan = Plan { targets: vec![], sparse: vec![], written };
+    let (mut in_the_way, mut unfiltered) = (Vec::new(), Vec::new());
+    for change in &changes {
         background::unless_abandoned()?;
-        match planner.decide(&change)? {
+        let path = change.path.clone();
+        match planner.decide(change)? {
             Decision::Write(target) if target.before == target.after => {}
-            Decision::Write(target) => targets.push(target),
-            Decision::NotOnDisk => not_carried.push(change.path),
-            Decision::InTheWay => in_the_way.push(change.path),
-            Decision::Unfiltered => unfiltered.push(change.path),
+            Decision::Write(target) => {
+                if change.before.is_some() && target.before == OnDisk::Absent {
+                    plan.sparse.push(path.clone());
+                }
+                plan.written.files.push(path);
+                plan.targets.push(target);
+            }
+            Decision::NotOnDisk => plan.written.not_carried.push(path),
+            Decision::InTheWay => in_the_way.push(path),
+            Decision::Unfiltered => unfiltered.push(path),
         }
     }
     if !in_the_way.is_empty() {
@@ -48,78 +53,8 @@ pub(super) fn plan(
     } else if !unfiltered.is_empty() {
         return Err(Error::Unfiltered(unfiltered));
     }
-    let files = targets.iter().map(|target| target.path.clone()).collect();
-    Ok((targets, Written { files, not_carried, only_what_is_new }))
-}
-
-/// The user's files as a tree.
-fn current_tree(repository: &Repository, staging: &Path, work: &WorkToApply) -> Result<String> {
-    let (index, _) = repository.index_of_files(staging)?;
-    // A file that the work knows may be ignored by now, and would then seem to have been deleted.
-    let (tree, mut ignored) = (index.write_tree()?, BTreeSet::new());
-    for known in [&work.base].into_iter().chain(&work.applied_before) {
-        let lacking = repository.changes(known, &tree)?.into_iter().filter(|c| c.after.is_none());
-        for Change { path, .. } in lacking {
-            if let OnDisk::File { .. } | OnDisk::Link { .. } =
-                OnDisk::read(repository.root(), &path)?
-            {
-                ignored.insert(path);
-            }
-        }
-    }
-    index.update("--add", &Vec::from_iter(ignored))?;
-    index.write_tree()
-}
-
-/// The user's tree with the work in it, and whether only what is new since an earlier apply was added.
-fn merged_tree(
-    repository: &Repository,
-    current: &str,
-    work: &WorkToApply,
-) -> Result<(String, bool)> {
-    let clean = |merged: Merged| match merged.conflicts.as_slice() {
-        [] => Ok(merged.tree),
-        _ => Err(Error::Conflict(merged.conflicting_names())),
-    };
-    let since = |from: &str| merge(repository, from, current, &work.candidate);
-    let Some(earlier) = &work.applied_before else {
-        return Ok((clean(since(&work.base)?)?, false));
-    };
-    if repository.tree(earlier)? == repository.tree(&work.candidate)? {
-        // Asking again for the same work brings back what has been thrown away of it. A conflict
-        // means that the user has built on it instead, and there is nothing new to bring.
-        return Ok(clean(since(&work.base)?).map_or((current.into(), true), |tree| (tree, false)));
-    }
-    // If taking the earlier work out changes nothing, the user has done so, and needs all of it.
-    let without = repository.merge(earlier, current, &work.base)?;
-    let is_gone = without.conflicts.is_empty() && without.tree == current;
-    Ok((clean(since(if is_gone { &work.base } else { earlier })?)?, !is_gone))
-}
-
-/// The work's new files follow a folder that the user has renamed. The user's new files stay where
-/// they are, even if the work has renamed their folder.
-fn merge(repository: &Repository, base: &str, current: &str, candidate: &str) -> Result<Merged> {
-    let merged = repository.merge(base, current, candidate)?;
-    let (before, after) = (repository.files(base)?, repository.files(&merged.tree)?);
-    let is_moved = |path: &String| !before.contains_key(path) && !after.contains_key(path);
-    if repository.files(current)?.keys().any(is_moved) {
-        return repository.merge_with(base, current, candidate, NewFiles::Stay);
-    }
-    Ok(merged)
-}
-
-/// Writes some files of `tree` into `folder`, through the user's filters.
-fn stage<'a>(
-    repository: &Repository,
-    folder: &Path,
-    tree: &str,
-    changes: impl Iterator<Item = &'a Change>,
-) -> Result<Index> {
-    fs_err::create_dir_all(folder)?;
-    let index = Index::over(repository, folder.into(), folder.with_extension("index"))?;
-    index.git("read-tree").args([tree]).run()?;
-    index.git("checkout-index -z --stdin").names(changes.map(|change| &change.path)).run()?;
-    Ok(index)
+    plan.written.removed_uncommitted = planner.removed_uncommitted(&changes, &work.base)?;
+    Ok(plan)
 }
 
 /// The old name of each file that has a new one.
@@ -147,7 +82,47 @@ enum Decision {
     Unfiltered,
 }
 
-impl Planner<'_> {
+impl<'a> Planner<'a> {
+    fn new(
+        repository: &'a Repository,
+        staging: &Path,
+        [current, merged]: [&str; 2],
+        changes: &[Change],
+    ) -> Result<Self> {
+        let old = Index::staged(repository, &staging.join("old"), current)?
+            .with_settings(&[KEEP_LFS_POINTERS]);
+        old.check_out(changes.iter().filter(|change| change.before.is_some()).map(|c| &c.path))?;
+        // A pointer that the user has may move, but no file that the work made may become one.
+        let had: BTreeSet<_> =
+            changes.iter().flat_map(|c| &c.before).map(|entry| &entry.object).collect();
+        let written =
+            changes.iter().filter_map(|change| Some((&change.path, change.after.as_ref()?)));
+        let (moved, made): (Vec<_>, Vec<_>) =
+            written.partition(|(_, entry)| had.contains(&entry.object));
+        let new = Index::staged(repository, &staging.join("new"), merged)?;
+        new.check_out(made.iter().map(|(path, _)| path))?;
+        new.clone()
+            .with_settings(&[KEEP_LFS_POINTERS])
+            .check_out(moved.iter().map(|(path, _)| path))?;
+        let renamed_from = renames(repository, current, merged)?;
+        Ok(Self { root: repository.root(), old, new, renamed_from })
+    }
+
+    /// The files that `changes` remove without renaming them, and that only the run's `base` holds.
+    fn removed_uncommitted(&self, changes: &[Change], base: &str) -> Result<Vec<String>> {
+        let repository = &self.old.repository;
+        let renamed: BTreeSet<_> = self.renamed_from.values().collect();
+        let mut removed: Vec<_> =
+            changes.iter().filter(|c| c.after.is_none() && !renamed.contains(&c.path)).collect();
+        if !removed.is_empty() {
+            let head = repository.resolve("HEAD").and_then(|head| repository.files(&head));
+            let (head, base) = (head.unwrap_or_default(), repository.files(base)?);
+            removed
+                .retain(|c| base.contains_key(&c.path) && head.get(&c.path) != c.before.as_ref());
+        }
+        Ok(removed.into_iter().map(|change| change.path.clone()).collect())
+    }
+
     fn decide(&self, change: &Change) -> Result<Decision> {
         let path = &change.path;
         let found = OnDisk::read(self.root, path)?;
@@ -199,28 +174,32 @@ impl Planner<'_> {
     /// That is its line ends, or what a clean filter strips, such as a notebook's outputs or a line
     /// with a key. The result counts only if git still sees exactly the new file in it.
     fn keep_unfiltered(&self, change: &Change) -> Result<bool> {
-        let Some(wanted) = change.after.as_ref().filter(|entry| entry.is_file()) else {
-            return Ok(change.after.is_none() && self.differs_only_in_line_ends(&change.path)?);
-        };
-        let (old, new) = (self.old.path_of(&change.path), self.new.path_of(&change.path));
-        let users = self.root.join(name::to_path(&change.path));
-        if self.differs_only_in_line_ends(&change.path)? {
-            let converted = with_line_ends_of(&fs_err::read(users)?, &fs_err::read(&new)?);
-            fs_err::write(&new, converted)?;
+        let name = name::to_path(&change.path);
+        let [users, old, new] =
+            [self.root, &self.old.work_tree, &self.new.work_tree].map(|f| f.join(&name));
+        let new_file = change.after.as_ref().filter(|entry| entry.is_file());
+        let (content, old_content) = (fs_err::read(&users)?, fs_err::read(&old)?);
+        let is_text = !content.contains(&0);
+        if is_text
+            && with_line_ends_of(&content, &content) == with_line_ends_of(&content, &old_content)
+        {
+            if new_file.is_some() {
+                fs_err::write(&new, with_line_ends_of(&content, &fs_err::read(&new)?))?;
+            }
             return Ok(true);
         }
+        // A file that was never smudged, such as a pointer of LFS, is all in its commit.
+        let raw = self.new.git("hash-object --no-filters --").args([&users]).text()?;
+        let is_committed = change.before.as_ref().is_some_and(|entry| entry.object == raw);
+        let Some(wanted) = new_file.filter(|_| !is_committed) else { return Ok(is_committed) };
+
         let merge = self.new.git("merge-file --union --stdout").args([&users, &old, &new]);
         // Git ends with 255 if one of them is not text.
         let (0, merged) = merge.status(|status| status == 255)? else { return Ok(false) };
         fs_err::write(&new, merged)?;
-        let seen = self.new.git("hash-object --").args([name::to_path(&change.path)]).text()?;
+        self.new.update("--add", &[&change.path])?;
+        let seen = self.new.git("ls-files --format=%(objectname) --").args([name]).text()?;
         Ok(seen == wanted.object)
-    }
-
-    fn differs_only_in_line_ends(&self, path: &str) -> Result<bool> {
-        let users = fs_err::read(self.root.join(name::to_path(path)))?;
-        let old = fs_err::read(self.old.path_of(path))?;
-        Ok(with_line_ends_of(&old, &users) == with_line_ends_of(&old, &old))
     }
 }
 

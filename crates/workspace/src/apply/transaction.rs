@@ -15,10 +15,10 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::FilesLock;
 use super::on_disk::OnDisk;
 use super::steps::Step;
-use crate::{Error, Repository, Result, name, platform, remove};
+use super::{FilesLock, Interrupted};
+use crate::{Error, Repository, Result, TempFolder, name, platform, remove};
 
 const FORMAT_VERSION: u32 = 1;
 /// A file is complete under this name, in its own folder, before it gets its real one.
@@ -39,12 +39,23 @@ pub struct ApplyRecord {
     /// It counts the run's transactions, and names the folder of the files that this one kept.
     number: u64,
     pub(super) steps: Vec<Step>,
+    /// The files that it writes although the user's sparse checkout had left them off the disk.
+    pub(super) sparse: Vec<String>,
 }
 
 impl ApplyRecord {
     pub(super) fn new(run: &str, holds: Option<String>, held_before: Option<String>) -> Self {
         let (version, run) = (FORMAT_VERSION, run.into());
-        Self { version, run, holds, held_before, is_undo: false, number: 0, steps: vec![] }
+        Self {
+            version,
+            run,
+            holds,
+            held_before,
+            is_undo: false,
+            number: 0,
+            steps: vec![],
+            sparse: vec![],
+        }
     }
 
     pub(super) fn reversed(&self) -> Self {
@@ -166,20 +177,66 @@ impl FilesLock {
         fs_err::rename(self.store.pending_path(), self.store.last_path(&record.run))
     }
 
-    /// Takes back the steps that were done, the last first. Returns the files that it restored,
-    /// and those that it left because they are neither as they were nor as a step made them.
-    pub(super) fn roll_back(&self, record: &ApplyRecord) -> Result<(Vec<String>, Vec<String>)> {
-        let mut files = Default::default();
+    /// Takes back the steps that were done, the last first. A file that is neither as it was nor as
+    /// its step made it has been edited by the user, and is left alone.
+    pub(super) fn roll_back(&self, record: &ApplyRecord) -> Result<Interrupted> {
+        let (mut restored, mut edited, mut kept_in) = Default::default();
         if self.store.pending_path().exists() {
             let partly = |cause| Error::PartlyWritten { run: record.run.clone(), cause };
-            files = self.restore(record).map_err(partly)?;
+            (restored, edited) = self.restore(record).map_err(partly)?;
+            kept_in = self.set_aside(record, &edited).map_err(partly)?;
+            self.mark_as_sparse_again(record);
             fs_err::remove_file(self.store.pending_path())?;
         }
         remove(&self.store.kept_folder(&record.run, record.number))?;
-        Ok(files)
+        let [restored, edited] = [restored, edited].map(Vec::from_iter);
+        Ok(Interrupted {
+            run: record.run.clone(),
+            was_undo: record.is_undo,
+            restored,
+            edited,
+            kept_in,
+        })
     }
 
-    fn restore(&self, record: &ApplyRecord) -> io::Result<(Vec<String>, Vec<String>)> {
+    /// Git takes its mark from a sparse file that appears on disk, and would call it deleted once it
+    /// is gone again. This is the only change that we ever make to the user's index.
+    pub(super) fn mark_as_sparse_again(&self, record: &ApplyRecord) {
+        let gone =
+            record.sparse.iter().filter(|name| self.path_of(name).symlink_metadata().is_err());
+        let gone: Vec<_> = gone.collect();
+        if !gone.is_empty() {
+            // If git cannot do it now, `git status` shows the files, and no content is at stake.
+            let _ =
+                self.repository.git("update-index --skip-worktree -z --stdin").names(gone).run();
+        }
+    }
+
+    /// Saves what the `edited` files held before. Whoever finds half an apply may well have run
+    /// `git reset --hard`, and then these are the only copies of their uncommitted work.
+    fn set_aside(
+        &self,
+        record: &ApplyRecord,
+        edited: &BTreeSet<String>,
+    ) -> io::Result<Option<PathBuf>> {
+        let was_a_file = |step: &Step| matches!(step.before, OnDisk::File { .. });
+        let steps = record.steps.iter().enumerate();
+        let steps: Vec<_> =
+            steps.filter(|(_, s)| edited.contains(&s.path) && was_a_file(s)).collect();
+        if steps.is_empty() {
+            return Ok(None);
+        }
+        let folder = TempFolder::kept_in(&self.store.run_folder(&record.run), "before-")?;
+        for (number, step) in steps {
+            let copy = folder.join(name::to_path(&step.path));
+            fs_err::create_dir_all(copy.parent().unwrap_or(&folder))?;
+            link_or_copy(&self.store.kept_file(record, number), &copy)?;
+        }
+        Ok(Some(folder))
+    }
+
+    /// Returns the files that it restored, and those that the user has edited.
+    fn restore(&self, record: &ApplyRecord) -> io::Result<(BTreeSet<String>, BTreeSet<String>)> {
         let root = self.repository.root();
         let (mut restored, mut edited) = (BTreeSet::new(), BTreeSet::new());
         // Whatever stopped the writing must not stop this too.
@@ -209,7 +266,7 @@ impl FilesLock {
                 edited.insert(path.clone());
             }
         }
-        Ok((Vec::from_iter(restored), Vec::from_iter(edited)))
+        Ok((restored, edited))
     }
 
     /// Makes `name` what is `wanted`. At every moment it is either that, or as it was.
@@ -221,8 +278,8 @@ impl FilesLock {
         checkpoint: &dyn Fn() -> io::Result<()>,
     ) -> io::Result<()> {
         let path = self.path_of(name);
-        let (draft, now) = (path.with_file_name(DRAFT), path.symlink_metadata().ok());
-        let is_folder = now.as_ref().is_some_and(std::fs::Metadata::is_dir);
+        let draft = path.with_file_name(DRAFT);
+        let is_folder = path.symlink_metadata().is_ok_and(|about| about.is_dir());
         match wanted {
             OnDisk::Absent if is_folder => return fs_err::remove_dir(path),
             OnDisk::Absent | OnDisk::Special => return fs_err::remove_file(path),
@@ -234,12 +291,13 @@ impl FilesLock {
                 return mode.map_or(Ok(()), |mode| platform::set_mode(&path, mode));
             }
             OnDisk::Link { target } => platform::symlink(&name::to_path(target), &draft)?,
-            OnDisk::File { .. } => {
+            OnDisk::File { mode, .. } => {
                 link_or_copy(source, &draft)?;
-                // Build tools go by times, so a file that comes back must not look old. Only its
-                // owner may set its time, and only root its owner, so neither is insisted on.
+                platform::inherit_from(&path, &draft);
+                // A new owner or an ACL alters the mode. Build tools go by times, so a file that
+                // comes back must not look old. Some disks keep neither, and only an owner may set them.
+                let _ = platform::set_mode(&draft, *mode);
                 let _ = std::fs::File::open(&draft).and_then(|f| f.set_modified(SystemTime::now()));
-                let _ = now.map(|replaced| platform::give_to_owner_of(&draft, &replaced));
             }
         }
         checkpoint()?;

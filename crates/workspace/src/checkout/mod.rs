@@ -9,15 +9,14 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::folder::make_accessible;
-use crate::index::Index;
+use crate::index::{Index, KEEP_LFS_POINTERS};
 use crate::repository::{Edit, Repository};
-use crate::{Result, in_background, remove};
+use crate::{Result, TempFolder, in_background, remove};
 
+const FILES: &str = "files";
 const MANIFEST: &str = "checkout.json";
-/// A checkout is on a disk that has modes and links, whatever the user's lacks. A file that LFS
-/// cannot fetch stays a pointer, as it is for the user.
-const SETTINGS: [&str; 3] =
-    ["lfs.skipDownloadErrors=true", "core.fileMode=true", "core.symlinks=true"];
+/// A checkout is on a disk that has modes and links, whatever the user's lacks.
+const SETTINGS: [&str; 3] = [KEEP_LFS_POINTERS, "core.fileMode=true", "core.symlinks=true"];
 /// These can be large, and are never captured unless git tracks them.
 const GENERATED_FOLDERS: [&str; 4] = [".git", "node_modules", "target", ".venv"];
 
@@ -89,11 +88,16 @@ impl Checkout {
         .await
     }
 
+    /// Whether `folder` has a checkout that was completed.
+    pub fn is_in(folder: &Path) -> bool {
+        folder.join(MANIFEST).exists() && folder.join(FILES).is_dir()
+    }
+
     /// The checkout that an earlier process made under `folder`.
     pub fn reopen(repository: &Repository, folder: &Path) -> Result<Self> {
+        let index = index_in(repository, folder)?;
         let manifest: Manifest = serde_json::from_slice(&fs_err::read(folder.join(MANIFEST))?)
             .map_err(std::io::Error::from)?;
-        let index = index_in(repository, folder)?;
         // That process may have been killed while git had the index.
         remove(&index.file.with_extension("lock"))?;
         Ok(Self { index: index.into(), manifest: manifest.into() })
@@ -167,9 +171,16 @@ impl Checkout {
     /// Undoes what a command left behind, except for the additions to `keep`.
     pub async fn reset(&self, litter: Litter, keep: &BTreeSet<String>) -> Result<()> {
         let unwanted = &litter.added - keep;
+        if unwanted.is_empty() && litter.modified.is_empty() {
+            return Ok(());
+        }
         self.in_background(move |index, _| {
-            for path in unwanted {
-                remove(&index.path_of(path.trim_end_matches('/')))?;
+            // What is moved aside is gone at once, however much it holds.
+            let aside = TempFolder::new_in(index.file.parent().unwrap_or(&index.file))?;
+            for (number, name) in unwanted.iter().enumerate() {
+                let path = index.path_of(name.trim_end_matches('/'));
+                fs_err::rename(&path, aside.path().join(number.to_string()))
+                    .or_else(|_| remove(&path))?;
             }
             if litter.modified.is_empty() {
                 return Ok(());
@@ -182,7 +193,7 @@ impl Checkout {
 
 fn index_in(repository: &Repository, folder: &Path) -> Result<Index> {
     let settings = if cfg!(windows) { &SETTINGS[..1] } else { &SETTINGS };
-    Ok(Index::over(repository, folder.join("files"), folder.join("index"))?.with_settings(settings))
+    Ok(Index::over(repository, folder.join(FILES), folder.join("index"))?.with_settings(settings))
 }
 
 /// The files that seem changed though their bytes are not, each as the tree had it. A filter need

@@ -8,12 +8,12 @@ mod system;
 pub mod reaper;
 
 pub(crate) use self::system::{
-    Family, give_to_owner_of, is_own_unlocked_folder, kill_group, lock_folder, mode,
-    path_from_bytes, set_mode, shield, symlink, sync,
+    Family, inherit_from, is_own_unlocked_folder, kill_group, lock_folder, mode, path_from_bytes,
+    set_mode, shield, symlink, sync,
 };
 pub use self::system::{
-    become_process, is_disk_full, leave_terminal, orphaned, private_file, private_folder,
-    stop_signal,
+    become_process, is_disk_full, leave_terminal, orphaned, outlast_terminal, private_file,
+    private_folder, stop_signal,
 };
 
 /// Marks every descendant, so that one which leaves the process group can still be found.

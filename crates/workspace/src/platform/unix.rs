@@ -10,6 +10,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
+use rustix::fs::XattrFlags;
 use rustix::process::{Pid, Signal, geteuid, getppid};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -28,7 +29,7 @@ pub(crate) struct Family {
 }
 
 impl Family {
-    /// A `mark` is needed only where no process namespace holds the family together.
+    /// A `mark` is needed only where neither a process namespace nor a reaper holds the family together.
     pub(crate) fn found(mark: Option<&str>) -> io::Result<Self> {
         let mut keeper = Command::new("/bin/sh");
         keeper.args([
@@ -125,14 +126,22 @@ pub(crate) fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
     fs_err::set_permissions(path, Permissions::from_mode(mode))
 }
 
-pub(crate) fn give_to_owner_of(path: &Path, other: &Metadata) -> io::Result<()> {
-    let own = path.metadata()?;
-    // A change of owner clears the setuid bit, even one that changes nothing.
-    if (own.uid(), own.gid()) == (other.uid(), other.gid()) {
-        return Ok(());
+/// Gives a file the owner, the group and the extended attributes, ACLs among them, of the one that it
+/// replaces. Each is carried as far as we may: only root can give a file away.
+pub(crate) fn inherit_from(replaced: &Path, file: &Path) {
+    let Some(theirs) = replaced.symlink_metadata().ok().filter(Metadata::is_file) else { return };
+    let _ = std::os::unix::fs::chown(file, None, Some(theirs.gid()));
+    let _ = std::os::unix::fs::chown(file, Some(theirs.uid()), None);
+    let (mut names, mut value) = ([0; 4 << 10], Vec::new());
+    let length = rustix::fs::listxattr(replaced, &mut names[..]).unwrap_or(0);
+    // Privileges were granted to the old content, and writing to the file would have ended them too.
+    let is_carried = |name: &&[u8]| !name.is_empty() && *name != b"security.capability";
+    for name in names[..length].split(|byte| *byte == 0).filter(is_carried) {
+        value.resize(64 << 10, 0);
+        let _ = rustix::fs::getxattr(replaced, name, &mut value[..]).and_then(|length| {
+            rustix::fs::setxattr(file, name, &value[..length], XattrFlags::empty())
+        });
     }
-    std::os::unix::fs::chown(path, None, Some(other.gid()))?;
-    std::os::unix::fs::chown(path, Some(other.uid()), None)
 }
 
 pub(crate) fn symlink(target: &Path, link: &Path) -> io::Result<()> {
@@ -177,6 +186,11 @@ pub fn private_file(path: &Path) -> io::Result<File> {
 /// From here on, closing the terminal does not end this process.
 pub fn leave_terminal() -> io::Result<()> {
     Ok(rustix::process::setsid().map(drop)?)
+}
+
+/// From here on, a terminal that closes does not end this process, which is about to end by itself.
+pub fn outlast_terminal() -> io::Result<()> {
+    signal(SignalKind::hangup()).map(drop)
 }
 
 /// Returns only if it fails. The new process is named `ouroboros`, whatever this one is.

@@ -58,9 +58,7 @@ pub(crate) fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
 }
 
 /// A new file inherits its folder's rights.
-pub(crate) fn give_to_owner_of(_path: &Path, _other: &Metadata) -> io::Result<()> {
-    Ok(())
-}
+pub(crate) fn inherit_from(_replaced: &Path, _file: &Path) {}
 
 pub(crate) fn symlink(target: &Path, link: &Path) -> io::Result<()> {
     std::os::windows::fs::symlink_file(target, link)
@@ -96,6 +94,11 @@ pub fn private_file(path: &Path) -> io::Result<File> {
 
 /// A job ends with the console that started it.
 pub fn leave_terminal() -> io::Result<()> {
+    Ok(())
+}
+
+/// Closing a console ends its processes.
+pub fn outlast_terminal() -> io::Result<()> {
     Ok(())
 }
 

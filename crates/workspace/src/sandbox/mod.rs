@@ -154,7 +154,8 @@ impl Sandbox {
         let temp = holder.path().to_owned();
         let (mark, mut policy) = (temp.to_string_lossy(), policy.resolved());
         policy.readable.extend(self.reaper.clone());
-        let family = Family::found((!has_namespaces).then_some(&mark))?;
+        // A reaper has the mark too, and must not be killed for it.
+        let family = Family::found((!has_namespaces && self.reaper.is_none()).then_some(&mark))?;
         let wrapper = match self.mechanism {
             Mechanism::Bubblewrap => bubblewrap::wrapper(job, &policy, &temp, self.overlays),
             Mechanism::Seatbelt => seatbelt::wrapper(&policy, &temp),

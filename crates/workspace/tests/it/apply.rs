@@ -40,6 +40,13 @@ fn what_the_user_has_stays() {
             "grep x a; grep mine a",
         ),
         ("git sparse-checkout set none", "echo x >>d/f", "", "git status -s | grep 'M d/f'"),
+        (
+            "git config filter.strip.clean 'date +%N$$; cat'; git config filter.strip.smudge 'sed 1d'
+             echo mine >>s.cfg",
+            "echo x >>s.cfg",
+            "touch s.cfg",
+            "grep mine s.cfg; grep x s.cfg",
+        ),
         ("sed -i 2iKEY=1 s.cfg", "echo x >>s.cfg", "", "grep KEY=1 s.cfg; grep x s.cfg"),
         ("echo KEY=1 >>s.cfg", "echo x >>s.cfg", "", "grep KEY=1 s.cfg; grep x s.cfg"),
         (
@@ -122,6 +129,26 @@ fn an_undo_never_takes_a_later_edit_with_it() {
             (undone, _) => panic!("{edit}: {undone:?}"),
         }
     }
+}
+
+#[test]
+fn a_sparse_file_is_sparse_again_after_an_undo() {
+    let project = usual_project("git sparse-checkout set none");
+    project.apply(&project.work("echo x >>d/f")).unwrap();
+    project.sh("git status");
+    project.undo().unwrap();
+    assert_eq!(project.sh("git status -s; ls"), "a\ns.cfg\n");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn extended_attributes_stay() {
+    let project = usual_project("");
+    let (file, mut value) = (project.folder.join("a"), [0; 4]);
+    rustix::fs::setxattr(&file, "user.tag", b"mine", rustix::fs::XattrFlags::empty()).unwrap();
+    project.apply(&project.work("echo x >>a")).unwrap();
+    assert_eq!(rustix::fs::getxattr(&file, "user.tag", &mut value[..]), Ok(4));
+    assert_eq!(&value, b"mine");
 }
 
 #[test]

@@ -188,6 +188,7 @@ proptest! {
         if let Err(refusal) = project.apply_with(&lock, &work) {
             let is_refusal = matches!(refusal, Error::Conflict(_) | Error::InTheWay(_) | Error::Unfiltered(_));
             prop_assert!(is_refusal, "{refusal}");
+            println!("refused: {refusal:?}");
             prop_assert_eq!(project.disk(), before);
             return Ok(());
         }
@@ -206,6 +207,7 @@ proptest! {
         prop_assert_eq!(&project.disk(), &before);
         let points_of_undo = reached.load(Ordering::Relaxed);
         drop(lock);
+        println!("applied with {points_of_apply} points, and undone with {points_of_undo}");
 
         for (stopped, point, how, next) in stops.into_iter().filter(|_| before != after) {
             let (start, points) = match stopped {

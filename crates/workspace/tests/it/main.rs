@@ -1,5 +1,5 @@
 //! Real git and real processes.
-#![allow(clippy::unwrap_used)]
+#![allow(clippy::unwrap_used, clippy::print_stdout)]
 
 mod apply;
 mod apply_interrupted;
