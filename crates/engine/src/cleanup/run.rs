@@ -1,166 +1,20 @@
-//! Removes what runs have left behind, but never work that exists nowhere else, unless asked.
+//! What is kept of one run, and the removal of the rest.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 use ouroboros_core::event::{Applied, Base, Start};
 use ouroboros_journal::History;
-use ouroboros_workspace::{
-    Ref, Remote, Repository, abandoned_temp_folders, free_history, in_background, removals_done,
-    remove, remove_later,
-};
-use serde::Serialize;
+use ouroboros_workspace::{Ref, Remote, Repository, in_background, remove};
 
-use crate::run::{BRANCHES, KIND, OWN_REFS};
+use super::home::{Home, Listing};
+use super::{Sweep, Swept, remove_now};
+use crate::run::{BRANCHES, OWN_REFS};
 use crate::task::{AttemptRecord, pool_refs};
 use crate::{Engine, Error, Result, State};
 
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Sweep {
-    pub dry_run: bool,
-    /// Also remove work that was never applied, and runs that can be resumed.
-    pub force: bool,
-    /// Also forget runs that are older than this.
-    pub older_than: Option<Duration>,
-}
-
-#[derive(Debug, Default)]
-pub struct Cleaned {
-    /// Newest first.
-    pub runs: Vec<Swept>,
-    /// What was removed that is no one run's: temporary folders, and histories with no run left.
-    pub folders: Vec<PathBuf>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Swept {
-    pub session_id: String,
-    pub removed: Vec<&'static str>,
-    /// Why its branch stays.
-    pub kept: Option<&'static str>,
-}
-
-/// Where runs have their refs.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Home {
-    Project(PathBuf),
-    /// With the project's folder, if that is still there.
-    History {
-        history: PathBuf,
-        folder: Option<PathBuf>,
-    },
-    /// The git folder of a project whose own folder is gone, as a linked worktree may be.
-    Storage(PathBuf),
-    /// The event that says so cannot be read.
-    Unknown,
-}
-
-/// A repository with the refs of all its runs, which git is asked for once.
-struct Listing {
-    repository: Repository,
-    by_run: HashMap<String, Vec<Ref>>,
-    merged_branches: BTreeSet<String>,
-    /// The run whose apply or undo was killed.
-    half_applied: Option<String>,
-}
-
-impl Listing {
-    fn of(repository: Repository) -> Result<Self> {
-        let mut by_run = HashMap::<_, Vec<_>>::new();
-        for found in repository.refs(&[BRANCHES, OWN_REFS])? {
-            let run = found.name.split('/').find(|part| part.starts_with(KIND)).unwrap_or_default();
-            by_run.entry(run.into()).or_default().push(found);
-        }
-        let merged_branches = repository.merged_refs(BRANCHES).into_iter().collect();
-        let half_applied = repository.unfinished_apply()?.map(|record| record.run);
-        Ok(Self { repository, by_run, merged_branches, half_applied })
-    }
-
-    /// Whether `found` is a run's branch, with commits on it that the user made and has not merged.
-    fn has_users_commits(&self, found: &Ref, history: &History) -> bool {
-        found.name.starts_with(BRANCHES)
-            && !found.is_our_commit
-            && !self.merged_branches.contains(&found.name)
-            && history.last::<Base>().is_none_or(|base| base.commit != found.commit)
-    }
-}
-
 impl Engine {
-    pub async fn cleanup(&self, sweep: Sweep) -> Result<Cleaned> {
-        let mut homes = BTreeMap::<_, Vec<_>>::new();
-        for (age, id) in self.run_ids()?.into_iter().enumerate() {
-            homes.entry(self.home_of(&id)).or_default().push((age, id));
-        }
-        let (mut runs, mut cleaned) = (BTreeMap::new(), Cleaned::default());
-        let (mut needed, mut thinned) = (BTreeSet::new(), BTreeSet::new());
-        for (home, ids) in &homes {
-            let open = |folder, history| Repository::open(folder, history, &self.settings.state);
-            let repository = match home {
-                Home::Project(folder) => open(folder, None).ok(),
-                Home::History { history, folder } => {
-                    open(folder.as_ref().unwrap_or(history), Some(history)).ok()
-                }
-                Home::Storage(storage) => open(storage, Some(storage)).ok(),
-                Home::Unknown => None,
-            };
-            let listing = repository.map(Listing::of).transpose()?;
-            for (age, id) in ids {
-                let swept = self.sweep(id, home, listing.as_ref(), sweep).await?;
-                if let Home::History { history, .. } = home {
-                    needed.extend(swept.kept.map(|_| history));
-                    thinned.extend(swept.removed.contains(&"branch").then_some(history));
-                }
-                if swept.kept.is_some() || !swept.removed.is_empty() {
-                    runs.insert(age, swept);
-                }
-                tokio::task::yield_now().await;
-            }
-        }
-        cleaned.runs = runs.into_values().collect();
-
-        let histories = self.settings.state.join("history");
-        for history in histories.read_dir().into_iter().flatten().flatten().map(|e| e.path()) {
-            let is_needed = needed.contains(&history);
-            if history.extension().is_none() || is_needed && !thinned.contains(&history) {
-                continue;
-            }
-            if !sweep.dry_run {
-                let history = history.clone();
-                in_background(move || free_history(&history)).await?;
-            }
-            let is_removed = if sweep.dry_run { !is_needed } else { !history.exists() };
-            cleaned.folders.extend(is_removed.then_some(history));
-        }
-        for parent in [std::env::temp_dir(), histories, self.work_folder("pool")] {
-            for folder in abandoned_temp_folders(&parent) {
-                if !sweep.dry_run {
-                    remove_now(&folder).await?;
-                }
-                cleaned.folders.push(folder);
-            }
-        }
-        Ok(cleaned)
-    }
-
-    fn home_of(&self, id: &str) -> Home {
-        match (self.start(id), self.journal.recall::<Base>(id, "base")) {
-            (start, Ok(Some(Base { history: Some(history), .. }))) => {
-                let folder = start.ok().map(|start| start.folder).filter(|folder| folder.is_dir());
-                Home::History { history, folder }
-            }
-            (Ok(start), Ok(Some(Base { storage: Some(storage), .. })))
-                if !start.folder.exists() =>
-            {
-                Home::Storage(storage)
-            }
-            (Ok(start), _) => Home::Project(start.folder),
-            _ => Home::Unknown,
-        }
-    }
-
-    async fn sweep(
+    pub(super) async fn sweep(
         &self,
         id: &str,
         home: &Home,
@@ -310,12 +164,4 @@ async fn delete_refs(
         repository.delete_refs(&refs)
     });
     Ok(deleted.await?)
-}
-
-/// Removes a folder while signals are still served.
-async fn remove_now(path: &Path) -> Result<()> {
-    remove_later(path.into());
-    removals_done().await;
-    // If it is still there, this meets the same fault, and reports it.
-    Ok(remove(path)?)
 }
