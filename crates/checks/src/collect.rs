@@ -39,6 +39,7 @@ impl Lab {
         let mut found: BTreeSet<_> =
             refused.iter().map(|path| (Cause::Unreadable, path.clone())).collect();
 
+        found.extend(captured.altered.into_iter().map(|path| (Cause::Converted, path)));
         let submodules = self.site().tree(before)?.submodules();
         let foreign = [submodules.as_slice(), &self.site().repositories].concat();
         let mut put_back = Vec::new();
@@ -55,7 +56,9 @@ impl Lab {
         let (repository, checkout) = (repository.clone(), checkout.clone());
         let copies = left_out_folder(self.evidence());
         in_background(move || {
-            for submodule in submodules {
+            for submodule in
+                submodules.into_iter().filter(|path| !checkout.has_link_on_way_to(path))
+            {
                 let original = repository.root().join(name::to_path(&submodule));
                 let edited = edits_in(&original, &checkout.path_of(&submodule), &submodule);
                 found.extend(edited.into_iter().map(|path| (Cause::Submodule, path)));
@@ -147,9 +150,7 @@ fn may_be_source(path: &Path) -> bool {
 
 fn keep_copy(checkout: &Checkout, path: &str, folder: &Path) -> Result<()> {
     let (source, copy) = (checkout.path_of(path), folder.join(name::to_path(path)));
-    // The checkout is a worker's: a link on the way could lead anywhere.
-    let mut way = source.ancestors().take_while(|part| *part != checkout.path());
-    let is_plain = !way.any(Path::is_symlink)
+    let is_plain = !checkout.has_link_on_way_to(path)
         && source.metadata().is_ok_and(|about| about.is_file() && about.len() <= LARGEST_COPY);
     let Some(content) = is_plain.then(|| fs_err::read(&source).ok()).flatten() else {
         return Ok(());

@@ -153,9 +153,7 @@ impl Site {
         path: &str,
     ) -> Result<()> {
         let place = desk.checkout.path_of(path);
-        // The tree is a worker's: a link on the way could lead anywhere.
-        let mut inside = place.ancestors().take_while(|part| *part != desk.checkout.path());
-        if inside.any(Path::is_symlink) || desk.lent.iter().any(|lent| lent == path) {
+        if desk.checkout.has_link_on_way_to(path) || desk.lent.iter().any(|lent| lent == path) {
             return Ok(());
         }
         fs_err::create_dir_all(place.parent().unwrap_or(&place))?;

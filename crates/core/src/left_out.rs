@@ -19,6 +19,8 @@ pub enum Cause {
     Ignored,
     /// It is neither a file nor a link, or it is not what its filter or its encoding calls for.
     Unreadable,
+    /// The file is carried, but not as it was written.
+    Converted,
 }
 
 /// A sentence for each cause, which names its files.
@@ -31,6 +33,9 @@ pub fn sentences(left_out: &[LeftOut]) -> Vec<String> {
             Cause::Submodule => format!("In a submodule or another repository: {paths}."),
             Cause::OutsideProject => format!("Outside the project's folder: {paths}."),
             Cause::Ignored => format!("New, in a path that git ignores: {paths}."),
+            Cause::Converted => {
+                format!("Line ends, or what a filter strips, which git does not store of: {paths}.")
+            }
             Cause::Unreadable => format!(
                 "Refused by git, as no plain file or as not what its `.gitattributes` call for: {paths}."
             ),

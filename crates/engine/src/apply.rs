@@ -6,6 +6,7 @@ use ouroboros_core::event::{Applied, Base, Candidate, Evaluated, Payload, Start}
 use ouroboros_core::text;
 use ouroboros_core::verdict::Verdict;
 use ouroboros_journal::History;
+use ouroboros_workspace::Error::{NoHistory, Untracked};
 use ouroboros_workspace::{FilesLock, Interrupted, Repository, WorkToApply};
 use serde::Serialize;
 
@@ -85,16 +86,23 @@ impl Engine {
     /// The same for whichever run was last applied to the project in `folder`.
     pub async fn undo_last_apply(&self, folder: &Path) -> Result<ApplyReport> {
         let folder = self.project_folder(folder)?;
-        let nothing = || {
+        // The folder may have been given a repository since a run that kept its history with us.
+        let mut last = None;
+        for history in [None, Some(self.history_path(&folder))] {
+            let repository =
+                match Repository::open(&folder, history.as_deref(), &self.settings.state) {
+                    Err(Untracked(_) | NoHistory(_)) => continue,
+                    opened => opened?,
+                };
+            last = last.or(repository.last_applied_run()?.map(|run| (repository, run)));
+        }
+        let Some((repository, run)) = last else {
             let cause = format!("no apply to {} is on record", folder.display());
-            Error::input(cause, "Give the run's id. After `cleanup`, no apply can be undone.")
+            return Err(Error::input(
+                cause,
+                "Give the run's id. After `cleanup`, none can be undone.",
+            ));
         };
-        let history = self.history_folder(&folder)?;
-        let repository = match Repository::open(&folder, history.as_deref(), &self.settings.state) {
-            Err(ouroboros_workspace::Error::NoHistory(_)) => return Err(nothing()),
-            opened => opened?,
-        };
-        let run = repository.last_applied_run()?.ok_or_else(nothing)?;
         if self.repository_of(&run).is_ok_and(|own| own.root() == repository.root()) {
             return self.undo_apply(&run).await;
         }

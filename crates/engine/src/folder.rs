@@ -85,8 +85,11 @@ impl Engine {
 
     /// Where we keep the history of `folder`, if git does not track it.
     pub(crate) fn history_folder(&self, folder: &Path) -> Result<Option<PathBuf>> {
-        let name = format!("{}.git", folder_key(folder));
-        Ok((!Repository::tracks(folder)?).then(|| self.settings.state.join("history").join(name)))
+        Ok((!Repository::tracks(folder)?).then(|| self.history_path(folder)))
+    }
+
+    pub(crate) fn history_path(&self, folder: &Path) -> PathBuf {
+        self.settings.state.join("history").join(format!("{}.git", folder_key(folder)))
     }
 
     /// Holds a run's checkouts while a process has it.

@@ -90,6 +90,19 @@ fn pool(history: &History) -> Option<String> {
     })
 }
 
+/// What attempts could not carry, unless a later one has found a way.
+fn still_left_out(whole: &History, changed_files: &[String]) -> Vec<LeftOut> {
+    let attempts = || whole.records.iter().filter_map(|record| record.event.attempt());
+    let latest: BTreeMap<_, _> = attempts().map(|attempt| (&attempt.criteria, attempt)).collect();
+    // A converted file is always among the changed ones, so only the latest attempt can tell of it.
+    let of_latest = latest.into_values().flat_map(|attempt| &attempt.left_out);
+    let missing = attempts().flat_map(|attempt| &attempt.left_out);
+    let still: BTreeSet<_> = (missing.filter(|file| !changed_files.contains(&file.path)))
+        .chain(of_latest.filter(|file| file.cause == left_out::Cause::Converted))
+        .collect();
+    still.into_iter().cloned().collect()
+}
+
 /// How the last stint ended, unless something has been asked of the run since.
 fn stop(history: &History) -> Option<&Stop> {
     let last = history.records.iter().rfind(|record| !matches!(record.event, Event::Applied(_)));
@@ -423,11 +436,7 @@ impl Engine {
             report.verdict = Some(verdict);
             report.take(evaluation);
         }
-        // A later attempt may have found a way to carry the file after all.
-        let attempts = whole.records.iter().filter_map(|record| record.event.attempt());
-        let left_out: BTreeSet<_> = attempts.flat_map(|attempt| &attempt.left_out).collect();
-        let is_missing = |file: &&LeftOut| !report.changed_files.contains(&file.path);
-        report.left_out = left_out.into_iter().filter(is_missing).cloned().collect();
+        report.left_out = still_left_out(whole, &report.changed_files);
         report.left_out_folder = Some(left_out_folder(&self.evidence_folder(id)))
             .filter(|folder| !report.left_out.is_empty() && folder.exists());
         // An attempt that was interrupted is in the journal only once its run is resumed.

@@ -50,7 +50,14 @@ const GIT_FAULTS: [(&[&str], &str, &str); 10] = [
         "`git fsck` and `git status` show where.",
     ),
     (
-        &["bad object", "bad revision", "needed a single revision", "not a tree", "valid object"],
+        &[
+            "bad object",
+            "bad file",
+            "bad revision",
+            "needed a single revision",
+            "not a tree",
+            "valid object",
+        ],
         "a commit that is needed is no longer in the repository",
         "If `ouroboros cleanup` has removed this run, or the repository was cloned anew, start a new run.",
     ),

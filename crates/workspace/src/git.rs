@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::path::Path;
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 
 use crate::{Error, Result, background, name};
 
@@ -109,6 +109,12 @@ impl Git {
         let said = String::from_utf8_lossy(&stderr).trim().to_owned();
         let message = if said.is_empty() { status.to_string() } else { said };
         Err(Error::Git { command: self.name, message })
+    }
+
+    /// Starts a command that answers question after question.
+    pub(crate) fn converse(mut self) -> Result<Child> {
+        self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        self.command.spawn().map_err(Error::NoGit)
     }
 
     pub(crate) fn bytes(self) -> Result<Vec<u8>> {

@@ -2,6 +2,7 @@
 
 mod apply;
 mod background;
+mod blobs;
 mod checkout;
 mod config;
 mod error;

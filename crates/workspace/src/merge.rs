@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::{Repository, Result, git};
+use crate::{Error, Files, Repository, Result, git};
 
 /// What the conflict markers call the two sides. Git adds `-0-g` and a commit's id to each.
 const OURS: &str = "merged";
@@ -68,7 +68,7 @@ impl Repository {
         let mut records = git::records(&output).into_iter();
         let Some(tree) = records.next() else {
             let message = "it printed no tree".into();
-            return Err(crate::Error::Git { command: "merge-tree".into(), message });
+            return Err(Error::Git { command: "merge-tree".into(), message });
         };
         let conflicts: Vec<_> = records.collect();
         // No file is in conflict when git cannot tell where a folder has gone, as it was split.
@@ -89,19 +89,20 @@ impl Repository {
         sides: [&str; 2],
         resolved: &str,
     ) -> Result<Vec<String>> {
-        let markers = |tree: &str, path: &str| -> Result<BTreeSet<String>> {
-            let text = self.files(tree)?.get(path).map(|entry| self.text(entry)).transpose()?;
+        let markers = |files: &Files, path: &str| -> Result<BTreeSet<String>> {
+            let text = files.get(path).map(|entry| self.text(entry)).transpose()?;
             let lines = text.iter().flat_map(|text| text.lines());
             let marking = lines.filter(|l| l.starts_with("<<<<<<<") || l.starts_with(">>>>>>>"));
             Ok(marking.map(String::from).collect())
         };
+        let (ours, theirs) = (self.files(sides[0])?, self.files(sides[1])?);
+        let (marked, resolved) = (self.files(&merged.tree)?, self.files(resolved)?);
         let mut open = Vec::new();
         for path in &merged.conflicts {
-            let had = &markers(sides[0], path)? | &markers(sides[1], path)?;
-            let made = &markers(&merged.tree, path)? - &had;
-            let is_displaced =
-                displaced_from(path).is_some() && self.files(resolved)?.contains_key(path);
-            if is_displaced || !made.is_disjoint(&markers(resolved, path)?) {
+            let had = &markers(&ours, path)? | &markers(&theirs, path)?;
+            let made = &markers(&marked, path)? - &had;
+            let is_displaced = displaced_from(path).is_some() && resolved.contains_key(path);
+            if is_displaced || !made.is_disjoint(&markers(&resolved, path)?) {
                 open.push(path.clone());
             }
         }

@@ -5,10 +5,11 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
+use crate::blobs::BlobReader;
 use crate::config::Config;
 use crate::git::{self, Git};
 use crate::index::Index;
@@ -35,7 +36,7 @@ pub struct Repository {
     config: Arc<OnceLock<Config>>,
     trees: Memo<String>,
     listings: Memo<Arc<Files>>,
-    blobs: Memo<Vec<u8>>,
+    blob_reader: Arc<Mutex<Option<BlobReader>>>,
 }
 
 pub type Files = BTreeMap<String, Entry>;
@@ -90,7 +91,7 @@ impl Repository {
 
     fn at(location: Location, history_lock: Option<File>, state: &Path) -> Self {
         let Location { git_dir, storage, root, prefix } = location;
-        let (config, trees, listings, blobs) = Default::default();
+        let (config, trees, listings, blob_reader) = Default::default();
         Self {
             left_out: state.strip_prefix(&root).ok().map(|path| format!("/{}/", path.display())),
             throwaway_objects: None,
@@ -102,13 +103,14 @@ impl Repository {
             config,
             trees,
             listings,
-            blobs,
+            blob_reader,
         }
     }
 
     /// The same repository for looking only: the objects that we make go to a temporary folder.
     pub fn without_writing(self) -> Result<Self> {
-        Ok(Self { throwaway_objects: Some(TempFolder::new()?.into()), ..self })
+        let throwaway_objects = Some(TempFolder::new()?.into());
+        Ok(Self { throwaway_objects, blob_reader: Arc::default(), ..self })
     }
 
     pub(crate) fn is_written(&self) -> bool {
@@ -222,9 +224,14 @@ impl Repository {
         if entry.is_submodule() {
             return Ok(vec![]);
         }
-        self.blobs.get(&entry.object, Vec::len, || {
-            self.git("cat-file blob").args([&entry.object]).bytes()
-        })
+        let mut reader = self.blob_reader.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut running = reader.take().map_or_else(|| BlobReader::start(self), Ok)?;
+        let Ok(content) = running.read(&entry.object) else {
+            // A command of its own says why.
+            return self.git("cat-file blob").args([&entry.object]).bytes();
+        };
+        *reader = Some(running);
+        Ok(content)
     }
 
     pub fn text(&self, entry: &Entry) -> Result<String> {

@@ -179,6 +179,16 @@ fn an_undo_in_a_copy_of_the_project_leaves_the_original_alone() {
 }
 
 #[test]
+fn an_apply_is_undone_in_a_folder_that_has_been_given_a_repository_since() {
+    let scratch = counting("echo 2 >n");
+    scratch
+        .sh("rm -rf .git; $OUROBOROS run seed.yaml --checks-only --apply && git init -q")
+        .exits(0);
+    scratch.run(&["apply", "--undo"]).exits(0);
+    assert_eq!(scratch.read("n"), "1\n");
+}
+
+#[test]
 fn a_killed_apply_of_format_1_is_taken_back() {
     let scratch = counting("");
     let record = include_str!("../../testdata/apply-record-1.json");

@@ -66,3 +66,17 @@ fn a_file_that_git_refuses_is_named_and_costs_no_other() {
     assert_eq!(left_out(&ran), ["unreadable new.ps1", "unreadable old"]);
     assert_eq!(ran.json()["changed_files"], json!(["n", "z"]));
 }
+
+#[test]
+fn line_ends_that_git_would_not_give_back_are_named() {
+    let worker = r#"printf "$OUROBOROS_ATTEMPT\r\n" | tee fixture kept.bat >n
+        grep -q 'does not store of: fixture, n' <<<"$PROMPT" && echo 'n -text' >>.gitattributes"#;
+    let scratch = counting(worker);
+    let check =
+        json!({"description": "n has three bytes", "verify_command": "test $(wc -c <n) = 3"});
+    scratch.write("n", "0\n");
+    scratch.seed(&json!([check])).write(".gitattributes", "* text=auto\n*.bat eol=crlf\n");
+    let ran = scratch.run_checks_only().exits(0);
+    assert_eq!(ran.json()["usage"]["calls"], 2);
+    assert_eq!(left_out(&ran), ["converted fixture"]);
+}

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use ouroboros_core::event::{Applied, Base, Start};
 use ouroboros_journal::History;
-use ouroboros_workspace::{Ref, Remote, Repository, in_background, remove};
+use ouroboros_workspace::{Ref, Remote, Repository, abandoned_temp_folders, in_background, remove};
 
 use super::home::{Home, Listing};
 use super::{Sweep, Swept, remove_now};
@@ -58,11 +58,13 @@ impl Engine {
             _ => None,
         };
 
-        let mut leftovers = self.leftovers(id, if swept.kept.is_some() { &attempts } else { &[] });
-        if swept.kept.is_none() {
-            leftovers.extend(attempts.into_iter().filter_map(|attempt| attempt.place));
-        }
+        let (kept, given_up): (Vec<_>, Vec<_>) =
+            attempts.into_iter().partition(|one| swept.kept.is_some() && one.call.is_some());
+        let mut leftovers = self.leftovers(id, &kept);
+        // A chat's agent has its checkout elsewhere.
+        leftovers.extend(given_up.into_iter().filter_map(|attempt| attempt.place));
         let undo_folder = listing.map(|listing| listing.repository.undo_folder(id));
+        leftovers.extend(undo_folder.iter().flat_map(|folder| abandoned_temp_folders(folder)));
         let undo_folder = undo_folder.filter(|folder| swept.kept.is_none() && folder.exists());
         swept.removed.extend((!leftovers.is_empty()).then_some("checkouts"));
         if let Some(listing) = listing.filter(|_| swept.kept.is_none() && !refs.is_empty()) {

@@ -22,7 +22,10 @@ use self::plan::Plan;
 use self::steps::Target;
 pub use self::transaction::ApplyRecord;
 use self::transaction::{Checkpoint, Store};
-use crate::{Error, Repository, Result, TempFolder, background, in_background, platform, remove};
+use crate::{
+    Error, Repository, Result, TempFolder, abandoned_temp_folders, background, in_background,
+    platform, remove,
+};
 
 /// Whoever has this may write the user's files. The kernel gives it up however its holder ends.
 #[derive(Clone)]
@@ -129,7 +132,10 @@ impl FilesLock {
     pub async fn roll_back_interrupted(&self) -> Result<Option<Interrupted>> {
         let this = self.clone();
         in_background(move || {
-            this.store.pending()?.map(|record| this.roll_back(&record)).transpose()
+            this.store
+                .pending()?
+                .map(|record| this.roll_back(&record, record.steps.len()))
+                .transpose()
         })
         .await
     }
@@ -138,13 +144,10 @@ impl FilesLock {
     pub async fn apply(&self, work: WorkToApply) -> Result<Written> {
         let this = self.clone();
         in_background(move || {
-            let staging = this.store.folder().join("staging");
-            remove(&staging)?;
-            // The git of a killed apply may still be writing, so no two have the same folder.
-            let written = this.apply_from(&TempFolder::kept_in(&staging, "")?, work);
-            // The next apply removes it if this one cannot.
-            let _ = remove(&staging);
-            written
+            // The git of a killed apply may still be writing, so each has a staging folder of its own.
+            let parent = this.store.run_folder(&work.run);
+            abandoned_temp_folders(&parent).iter().try_for_each(|folder| remove(folder))?;
+            this.apply_from(TempFolder::new_in(&parent)?.path(), work)
         })
         .await
     }

@@ -97,6 +97,14 @@ impl Store {
         self.kept_folder(&record.run, record.number).join(step.to_string())
     }
 
+    /// They are moved aside, to be removed in the background. If that fails, they go with `cleanup`.
+    fn discard_kept_files(&self, run: &str, number: u64) {
+        let kept = self.kept_folder(run, number);
+        let aside = TempFolder::new_in(&self.run_folder(run));
+        let moved = aside.and_then(|aside| fs_err::rename(&kept, aside.path().join("kept")));
+        let _ = moved.or_else(|_| remove(&kept));
+    }
+
     pub(super) fn pending(&self) -> io::Result<Option<ApplyRecord>> {
         read_record(&self.pending_path())
     }
@@ -129,14 +137,15 @@ impl FilesLock {
     pub(super) fn transact(&self, record: ApplyRecord, steps: Vec<Step>) -> Result<()> {
         let previous = self.store.last(&record.run)?.map_or(0, |last| last.number);
         let record = ApplyRecord { number: previous + 1, steps, ..record };
-        if let Err(cause) = self.prepare(&record).and_then(|()| self.write(&record)) {
-            self.roll_back(&record)?;
+        let mut begun = 0;
+        if let Err(cause) = self.prepare(&record).and_then(|()| self.write(&record, &mut begun)) {
+            self.roll_back(&record, begun)?;
             return Err(Error::NotWritten { cause });
         }
-        // Only the last apply can be undone, and an undo cannot. What stays goes with `cleanup`.
+        // Only the last apply can be undone, and an undo cannot.
         let outdated = [Some(previous), record.is_undo.then_some(record.number)];
         for number in outdated.into_iter().flatten() {
-            let _ = remove(&self.store.kept_folder(&record.run, number));
+            self.store.discard_kept_files(&record.run, number);
         }
         Ok(())
     }
@@ -165,30 +174,32 @@ impl FilesLock {
         platform::sync(&[self.store.folder().into()])
     }
 
-    fn write(&self, record: &ApplyRecord) -> io::Result<()> {
+    /// It counts the steps that it has `begun`.
+    fn write(&self, record: &ApplyRecord, begun: &mut usize) -> io::Result<()> {
         for Step { path, before, after, source } in &record.steps {
             (self.checkpoint)()?;
             if !OnDisk::read(self.repository.root(), path)?.has_content_of(before) {
                 return Err(io::Error::other(format!("{path} was changed during the writing")));
             }
+            *begun += 1;
             self.put(path, after, source, &*self.checkpoint)?;
         }
         (self.checkpoint)()?;
         fs_err::rename(self.store.pending_path(), self.store.last_path(&record.run))
     }
 
-    /// Takes back the steps that were done, the last first. A file that is neither as it was nor as
-    /// its step made it has been edited by the user, and is left alone.
-    pub(super) fn roll_back(&self, record: &ApplyRecord) -> Result<Interrupted> {
+    /// Takes back those of the first `begun` steps that were done, the last first. A file that is
+    /// neither as it was nor as its step made it has been edited by the user, and is left alone.
+    pub(super) fn roll_back(&self, record: &ApplyRecord, begun: usize) -> Result<Interrupted> {
         let (mut restored, mut edited, mut kept_in) = Default::default();
         if self.store.pending_path().exists() {
             let partly = |cause| Error::PartlyWritten { run: record.run.clone(), cause };
-            (restored, edited) = self.restore(record).map_err(partly)?;
+            (restored, edited) = self.restore(record, begun).map_err(partly)?;
             kept_in = self.set_aside(record, &edited).map_err(partly)?;
             self.mark_as_sparse_again(record);
             fs_err::remove_file(self.store.pending_path())?;
         }
-        remove(&self.store.kept_folder(&record.run, record.number))?;
+        self.store.discard_kept_files(&record.run, record.number);
         let [restored, edited] = [restored, edited].map(Vec::from_iter);
         Ok(Interrupted {
             run: record.run.clone(),
@@ -236,12 +247,18 @@ impl FilesLock {
     }
 
     /// Returns the files that it restored, and those that the user has edited.
-    fn restore(&self, record: &ApplyRecord) -> io::Result<(BTreeSet<String>, BTreeSet<String>)> {
+    fn restore(
+        &self,
+        record: &ApplyRecord,
+        begun: usize,
+    ) -> io::Result<(BTreeSet<String>, BTreeSet<String>)> {
         let root = self.repository.root();
         let (mut restored, mut edited) = (BTreeSet::new(), BTreeSet::new());
         // Whatever stopped the writing must not stop this too.
         let checkpoint = || (self.checkpoint)().or(Ok(()));
-        for (number, Step { path, before, after, .. }) in record.steps.iter().enumerate().rev() {
+        for (number, Step { path, before, after, .. }) in
+            record.steps[..begun].iter().enumerate().rev()
+        {
             checkpoint()?;
             let has_folder = OnDisk::has_folder_for(root, path)?;
             if has_folder {

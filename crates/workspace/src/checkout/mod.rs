@@ -1,5 +1,6 @@
 //! A tree laid out as a repository of its own, with no way back to the project's history.
 
+mod conversions;
 mod own_repository;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -8,6 +9,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use self::conversions::Conversions;
 use crate::folder::make_accessible;
 use crate::index::{Index, KEEP_LFS_POINTERS};
 use crate::repository::{Edit, Repository};
@@ -41,6 +43,8 @@ pub struct Captured {
     pub tree: String,
     /// What is in the folder, is not ignored, and is nothing that git can store.
     pub unreadable: Vec<String>,
+    /// The changed files that would not come out of the tree as they went in.
+    pub altered: Vec<String>,
 }
 
 pub struct Litter {
@@ -98,9 +102,13 @@ impl Checkout {
         let index = index_in(repository, folder)?;
         let manifest: Manifest = serde_json::from_slice(&fs_err::read(folder.join(MANIFEST))?)
             .map_err(std::io::Error::from)?;
-        // That process may have been killed while git had the index.
-        remove(&index.file.with_extension("lock"))?;
-        Ok(Self { index: index.into(), manifest: manifest.into() })
+        let checkout = Self { index: index.into(), manifest: manifest.into() };
+        // Our git, or the worker's, may have been killed while it had its index.
+        remove(&checkout.index.file.with_extension("lock"))?;
+        if !checkout.has_link_on_way_to(".git") {
+            remove(&checkout.path_of(".git/index.lock"))?;
+        }
+        Ok(checkout)
     }
 
     pub fn path(&self) -> &Path {
@@ -130,9 +138,15 @@ impl Checkout {
                 }
                 not_added = index.add_all(&left_out)?;
             }
-            let put_back = [manifest.withheld.clone(), only_converted(index, manifest)?].concat();
-            index.edit(&put_back, &manifest.visible)?;
-            Ok(Captured { tree: index.write_tree()?, unreadable: not_added.unreadable })
+            let mut tree = index.write_tree()?;
+            let Conversions { untouched, altered } =
+                conversions::find(index, manifest, &tree, &not_added.unreadable)?;
+            let put_back = [manifest.withheld.clone(), untouched].concat();
+            if !put_back.is_empty() {
+                index.edit(&put_back, &tree)?;
+                tree = index.write_tree()?;
+            }
+            Ok(Captured { tree, unreadable: not_added.unreadable, altered })
         })
         .await
     }
@@ -156,6 +170,11 @@ impl Checkout {
     /// Where a file of the checkout is on disk.
     pub fn path_of(&self, name: &str) -> PathBuf {
         self.index.path_of(name)
+    }
+
+    /// The files are a worker's, so such a link could lead anywhere, and must not be followed.
+    pub fn has_link_on_way_to(&self, name: &str) -> bool {
+        self.path_of(name).ancestors().take_while(|part| *part != self.path()).any(Path::is_symlink)
     }
 
     /// Gives every file of the tree the present time.
@@ -194,27 +213,4 @@ impl Checkout {
 fn index_in(repository: &Repository, folder: &Path) -> Result<Index> {
     let settings = if cfg!(windows) { &SETTINGS[..1] } else { &SETTINGS };
     Ok(Index::over(repository, folder.join(FILES), folder.join("index"))?.with_settings(settings))
-}
-
-/// The files that seem changed though their bytes are not, each as the tree had it. A filter need
-/// not give back what it was given: one that encrypts may use a new salt every time.
-fn only_converted(index: &Index, manifest: &Manifest) -> Result<Vec<Edit>> {
-    if manifest.converted.is_empty() {
-        return Ok(vec![]);
-    }
-    let mut changes = index.repository.changes(&manifest.visible, &index.write_tree()?)?;
-    changes.retain(|change| {
-        let modes = change.before.as_ref().zip(change.after.as_ref());
-        manifest.converted.contains_key(&change.path)
-            && modes.is_some_and(|(before, after)| before.mode == after.mode)
-    });
-    let mut untouched = Vec::new();
-    for some in changes.chunks(100) {
-        let paths = some.iter().map(|change| index.path_of(&change.path));
-        let ids = index.git("hash-object --no-filters --").args(paths).text()?;
-        let same =
-            some.iter().zip(ids.lines()).filter(|(c, id)| manifest.converted[&c.path] == *id);
-        untouched.extend(same.map(|(change, _)| (change.path.clone(), change.before.clone())));
-    }
-    Ok(untouched)
 }

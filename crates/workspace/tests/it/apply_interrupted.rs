@@ -7,13 +7,13 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use ouroboros_workspace::{Error, FilesLock, name, remove};
+use ouroboros_workspace::{Error, FilesLock, name, removals_done, remove};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
-use crate::project::{COMMIT, Disk, Project, STRIP_KEYS, Work, sh, undo_with};
+use crate::project::{COMMIT, Disk, Project, STRIP_KEYS, Work, sh, undo_with, wait};
 
 /// There are few, so that paths often meet. One is filtered, and one is ignored.
 const NAMES: [&str; 7] = ["a", "d", "s.cfg", "x.log", "caf\u{fffd}E9", "-a *\n\"", "한"];
@@ -142,6 +142,7 @@ fn users_lines(disk: &Disk) -> Vec<&str> {
 
 /// Everything that the user's files and the store of kept files hold.
 fn everywhere(project: &Project) -> String {
+    wait(removals_done());
     project.sh("find . -path ./.git/objects -prune -o -type f -exec cat {} +")
 }
 

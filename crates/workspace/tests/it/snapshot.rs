@@ -1,3 +1,5 @@
+use ouroboros_workspace::Entry;
+
 use crate::project::{COMMIT, Project};
 
 fn paths(project: &Project, tree: &str) -> Vec<String> {
@@ -28,6 +30,20 @@ fn edits_that_git_was_told_not_to_see_are_in_it_and_so_is_what_is_sparse() {
     let show = format!("git show {base}:{{skipped,assumed,both,sparse}}");
     assert_eq!(project.sh(&show), "mine\nmine\nmine\nold\n");
     assert_eq!(project.sh("git ls-files -v"), "h assumed\ns both\nS skipped\nS sparse\n");
+}
+
+#[test]
+fn a_blob_that_is_missing_is_explained_and_the_next_is_still_read() {
+    let project = Project::new(r"printf 'a\n\0b' >binary; touch empty");
+    let repository = &project.repository;
+    let files = repository.files(&repository.snapshot().unwrap().commit).unwrap();
+    let missing = Entry { object: "1".repeat(40), ..files["empty"].clone() };
+    for _ in 0..2 {
+        assert_eq!(repository.read(&files["empty"]).unwrap(), b"");
+        assert_eq!(repository.read(&files["binary"]).unwrap(), b"a\n\0b");
+        let error = repository.read(&missing).unwrap_err().to_string();
+        assert!(error.contains("no longer in the repository"), "{error}");
+    }
 }
 
 #[test]
