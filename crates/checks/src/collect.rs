@@ -120,8 +120,8 @@ fn edits_in(original: &Path, copy: &Path, folder: &str) -> Vec<String> {
         let (original, copy) = (original.join(&entry), copy.join(&entry));
         let [before, after] = [&original, &copy].map(|side| side.symlink_metadata().ok());
         let is_folder = before.iter().chain(&after).all(std::fs::Metadata::is_dir);
-        if name == ".git" || is_folder && (name.starts_with('.') || TOOL_FOLDERS.contains(&&*name))
-        {
+        let is_cache = name.starts_with('.') && (before.is_none() || name.ends_with("cache"));
+        if name == ".git" || is_folder && (is_cache || TOOL_FOLDERS.contains(&&*name)) {
             continue;
         }
         let path = format!("{folder}/{name}");

@@ -96,7 +96,7 @@ impl Site {
         let (place, cache) = (place.unwrap_or(folder.path()), folder.path().join("cache"));
         let is_reopened = Checkout::is_in(place);
         let checkout = if is_reopened {
-            Checkout::reopen(repository, place)?
+            Checkout::reopen(repository, place).await?
         } else {
             Checkout::create(repository, tree, &self.withheld, self.tag.as_deref(), place).await?
         };

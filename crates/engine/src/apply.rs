@@ -19,6 +19,8 @@ pub struct ApplyReport {
     /// Those that were made, changed or removed.
     pub files: Vec<String>,
     pub undone: bool,
+    /// Whether it went on from an earlier apply, and left what the user has made of that as it is.
+    pub only_what_is_new: bool,
     /// Whatever else the user should know, in whole sentences.
     pub notes: Vec<String>,
 }
@@ -29,6 +31,7 @@ impl ApplyReport {
         let files = text::counted(self.files.len(), "file");
         match (self.undone, self.files.is_empty()) {
             (false, false) => format!("Changed {files}, and committed nothing"),
+            (false, true) if self.only_what_is_new => "Nothing is new since the last apply".into(),
             (false, true) => "Your files already hold this work".into(),
             (true, false) => format!("Put back {files}"),
             (true, true) => format!("Nothing of {} is left to undo", self.session_id),
@@ -184,7 +187,13 @@ impl Session<'_> {
                 text::some_of(&written.not_carried)
             ));
         }
-        Ok(ApplyReport { session_id: self.run.clone(), files: written.files, undone: false, notes })
+        Ok(ApplyReport {
+            session_id: self.run.clone(),
+            files: written.files,
+            undone: false,
+            only_what_is_new: written.only_what_is_new,
+            notes,
+        })
     }
 
     /// The transaction's own record outranks the journal, which a kill may have kept from hearing of it.
@@ -204,7 +213,7 @@ async fn take_back(lock: &FilesLock, run: String) -> Result<ApplyReport> {
         Some(killed) if killed.run == run && !killed.was_undo => killed.restored,
         _ => lock.undo(&run).await?,
     };
-    Ok(ApplyReport { session_id: run, files, undone: true, notes })
+    Ok(ApplyReport { session_id: run, files, undone: true, only_what_is_new: false, notes })
 }
 
 fn notes_on(Interrupted { run, was_undo, edited, kept_in, .. }: &Interrupted) -> Vec<String> {

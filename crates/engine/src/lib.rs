@@ -15,6 +15,7 @@ mod github;
 mod inspect;
 mod interview;
 mod job;
+mod listing;
 mod meter;
 mod model;
 mod original;
@@ -60,6 +61,7 @@ pub use self::interview::{
     Account, Brief, Chapter, Interview, InterviewSummary, Origin, Reply, Standing, WrittenProduct,
 };
 pub use self::job::JobKind;
+pub use self::listing::ProjectReport;
 pub use self::prompts::Profile;
 use self::prompts::Prompts;
 pub use self::publish::{Posted, Published};
@@ -69,7 +71,7 @@ pub use self::seeds::{Amendment, review_in};
 pub use self::settings::{Cast, Part, Settings};
 pub use self::specs::import_spec;
 pub use self::status::{
-    AttemptLine, CriterionLine, NewTest, ProjectReport, Report, Spend, StageLine, State, UnitLine,
+    AttemptLine, CriterionLine, NewTest, Report, Spend, StageLine, State, UnitLine,
 };
 pub use self::task::{Bay, Executor, OnActivity, Pool, Returned, TASK_VERSION, Task};
 pub use self::unstuck::{Advice, Impasse, Outlook};

@@ -1,7 +1,7 @@
 //! A run as its user sees it. No verify command, expected output or held-out case is in here.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use ouroboros_checks::left_out_folder;
 use ouroboros_core::consensus::Consensus;
@@ -28,7 +28,7 @@ use ouroboros_journal::{History, Record};
 use serde::Serialize;
 
 use crate::apply::awaits_apply;
-use crate::run::{KIND, branch};
+use crate::run::branch;
 use crate::session::generation_id;
 use crate::task::AttemptRecord;
 use crate::{Engine, Error, Result};
@@ -66,7 +66,7 @@ impl From<Stopping> for State {
     }
 }
 
-fn phase(history: &History) -> &'static str {
+pub(crate) fn phase(history: &History) -> &'static str {
     let after = |record: &Record| match &record.event {
         Event::Delivered(_) | Event::EvaluationBegun(_) | Event::Evaluated(_) => Some("Evaluate"),
         Event::Planned(_) => Some("Deliver"),
@@ -161,16 +161,6 @@ pub struct Report {
     pub apply_error: Option<String>,
     /// Why it has no verdict yet.
     pub stopped: Option<String>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct ProjectReport {
-    pub folder: PathBuf,
-    /// How many runs have each verdict or state.
-    pub standings: BTreeMap<String, usize>,
-    pub usage: Usage,
-    pub active_seconds: u64,
-    pub runs: Vec<Report>,
 }
 
 #[derive(Debug, Serialize)]
@@ -286,60 +276,9 @@ impl Engine {
         self.fold(&self.run_id(id)?)
     }
 
-    /// Newest first.
-    pub fn run_ids(&self) -> Result<Vec<String>> {
-        Ok(self.journal.sessions(KIND)?)
-    }
-
     /// What a run was started with.
     pub fn start(&self, id: &str) -> Result<Start> {
         self.journal.recall(id, "start")?.ok_or_else(|| Error::unfinished(id))
-    }
-
-    /// The runs in a project's folder, newest first.
-    pub fn project(&self, folder: &Path, limit: usize) -> Result<ProjectReport> {
-        let (folder, mut runs) = (self.project_folder(folder)?, Vec::new());
-        for id in self.run_ids()? {
-            if runs.len() < limit && self.start(&id).is_ok_and(|start| start.folder == folder) {
-                runs.push(self.listed_report(&id)?);
-            }
-        }
-        let mut standings = BTreeMap::new();
-        for run in &runs {
-            *standings.entry(run.standing()).or_default() += 1;
-        }
-        let (usage, active_seconds) = (
-            runs.iter().map(|run| run.usage).sum(),
-            runs.iter().map(|run| run.active_seconds).sum(),
-        );
-        Ok(ProjectReport { folder, standings, usage, active_seconds, runs })
-    }
-
-    /// Newest first.
-    pub fn reports(&self, limit: usize) -> Result<Vec<Report>> {
-        self.journal.sessions(KIND)?.iter().take(limit).map(|id| self.listed_report(id)).collect()
-    }
-
-    /// For a list, in which a run whose events cannot be read must not cost the others their place.
-    pub fn listed_report(&self, id: &str) -> Result<Report> {
-        let error = match self.fold(id) {
-            Err(error) if error.is_unreadable() => error,
-            report => return report,
-        };
-        let history = self.journal.readable_family(id)?;
-        let start = history.all::<Start>().next();
-        Ok(Report {
-            session_id: id.into(),
-            state: if self.is_running(id) { State::Running } else { State::Unreadable },
-            phase: phase(&history),
-            branch: branch(id),
-            goal: start.map(|start| start.seed.goal.clone()).unwrap_or_default(),
-            folder: start.map(|start| start.folder.clone()).unwrap_or_default(),
-            started_at: history.started_at(),
-            usage: history.usage(),
-            stopped: Some(error.to_string()),
-            ..Report::default()
-        })
     }
 
     /// Every event of a run, hidden checks included.

@@ -71,6 +71,8 @@ pub enum Error {
     OldGit(String),
     #[error("{}", explain_git(.command, .message))]
     Git { command: String, message: String },
+    #[error("{cause}\nCheck the address, and that git reaches it without asking for a password.")]
+    Remote { cause: String },
     #[error("no git repository tracks {} any longer\nPut its `.git` back, or start a new run.", .0.display())]
     Untracked(PathBuf),
     #[error("the history in {} is gone\n`ouroboros cleanup` removes it. Start a new run.", .0.display())]
@@ -96,6 +98,14 @@ pub enum Error {
 pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
+    /// The same fault, for a command whose trouble lies with a repository elsewhere.
+    pub(crate) fn of_remote(self) -> Self {
+        let Self::Git { command, message } = self else { return self };
+        let subcommand = command.split(' ').next().unwrap_or_default();
+        let said = message.lines().next().unwrap_or_default();
+        Self::Remote { cause: format!("`git {subcommand}` failed: {said}") }
+    }
+
     /// Whether git has refused a file, as opposed to being unable to store any.
     pub(crate) fn may_be_about_one_file(&self) -> bool {
         let Self::Git { message, .. } = self else { return false };

@@ -72,14 +72,10 @@ impl Git {
         command.stdin(Stdio::null()).kill_on_drop(true);
         let message = match tokio::time::timeout(patience, command.output()).await {
             Ok(Ok(output)) if output.status.success() => return Ok(()),
-            Ok(output) => String::from_utf8_lossy(&output.map_err(Error::NoGit)?.stderr)
-                .lines()
-                .next()
-                .unwrap_or_default()
-                .into(),
+            Ok(output) => String::from_utf8_lossy(&output.map_err(Error::NoGit)?.stderr).into(),
             Err(_) => format!("no answer in {} s", patience.as_secs()),
         };
-        Err(Error::Git { command: self.name, message })
+        Err(Error::Git { command: self.name, message }.of_remote())
     }
 
     pub(crate) fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use crate::git::Git;
-use crate::{Repository, Result};
+use crate::{Error, Repository, Result};
 
 const GREETING: Duration = Duration::from_secs(8);
 const TRANSFER: Duration = Duration::from_mins(10);
@@ -33,13 +33,14 @@ impl Remote<'_> {
         fetch.args([self.0, &format!("+{name}:{name}")]).within(TRANSFER).await
     }
 
-    /// This one blocks: nothing else goes on during a cleanup.
+    /// This one blocks, so it is for the background.
     pub fn delete_refs(self, repository: &Repository, prefix: &str) -> Result<()> {
-        let listed = repository.git("ls-remote --").args([self.0, &format!("{prefix}*")]).text()?;
+        let listed = repository.git("ls-remote --").args([self.0, &format!("{prefix}*")]);
+        let listed = listed.text().map_err(Error::of_remote)?;
         let names: Vec<_> = listed.lines().filter_map(|line| line.split('\t').nth(1)).collect();
         let delete = |some: &[&str]| {
             repository.git("push --quiet --no-verify --delete --").args([self.0]).args(some).run()
         };
-        names.chunks(500).try_for_each(delete)
+        names.chunks(500).try_for_each(delete).map_err(Error::of_remote)
     }
 }

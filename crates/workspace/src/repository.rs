@@ -203,7 +203,7 @@ impl Repository {
     /// The latest commit of a repository elsewhere.
     pub fn clone_latest(address: &str, folder: &Path) -> Result<()> {
         let clone = Git::new(folder.parent().unwrap_or(folder), "clone -q --depth 1 --");
-        clone.args([address]).args([folder]).run().map(drop)
+        clone.args([address]).args([folder]).run().map_err(Error::of_remote)
     }
 
     pub fn files(&self, tree: &str) -> Result<Arc<Files>> {

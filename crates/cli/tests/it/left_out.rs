@@ -35,15 +35,15 @@ fn new_source_in_an_ignored_path_is_named_until_the_worker_mends_it() {
 #[test]
 fn edits_in_a_submodule_or_a_nested_repository_are_named_and_never_applied() {
     let worker = "grep -q 'cannot be kept: shelf inner' <<<\"$PROMPT\" && echo 2 >n
-        echo full >shelf/stock; echo x >shelf/new; rm shelf/old; mkdir inner; echo x >inner/f";
+        echo full | tee shelf/stock shelf/.ci/job; echo x >shelf/new; rm shelf/old; mkdir inner; echo x >inner/f";
     let scratch = counting(worker);
     let setup =
-        "git init -q ../shelf; git init -q inner; cd ../shelf; touch stock old same; git add .
+        "git init -q ../shelf; git init -q inner; cd ../shelf; mkdir .ci; touch stock old same .ci/job; git add .
         git -c user.name=t -c user.email=t@t commit -qm m; cd -
         git -c protocol.file.allow=always submodule add -q ../shelf";
     scratch.sh(setup).exits(0);
     let ran = scratch.run(&["run", "seed.yaml", "--checks-only", "--apply", "--json"]).exits(0);
-    let paths = ["inner/f", "shelf/new", "shelf/old", "shelf/stock"];
+    let paths = ["inner/f", "shelf/.ci/job", "shelf/new", "shelf/old", "shelf/stock"];
     assert_eq!(left_out(&ran), paths.map(|path| format!("submodule {path}")));
     assert_eq!(scratch.sh("ls inner; git -C shelf status -s").stdout, "");
 }

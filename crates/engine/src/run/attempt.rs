@@ -52,7 +52,7 @@ impl Effort<'_> {
                 let worked = Box::pin(self.call_worker(call, &before, prompt)).await?;
                 Recovered { worked, is_finished: true }
             };
-            let attempt = self.commit_files(&worked, criteria, route.clone())?;
+            let attempt = self.commit_files(&worked, number, criteria, route.clone())?;
             if let Err(fault) = &worked.reply {
                 if let Some(how) =
                     self.own_doing(fault, worked.tree != before || salvaged.is_some())
@@ -123,12 +123,14 @@ impl Effort<'_> {
     fn commit_files(
         &self,
         worked: &Worked,
+        call_number: usize,
         criteria: &[usize],
         route: Option<Route>,
     ) -> Result<Attempt> {
         let (run, unit, number) = (self.delivery.run, self.unit.number, self.attempts);
         let commit = run.repository().commit(&worked.tree, Some(&self.footing), &self.message())?;
-        run.refs().hold(&format!("{}-{unit}-{number}", run.session.number), &commit)?;
+        run.refs()
+            .hold(&format!("{}-{unit}-{number}-{call_number}", run.session.number), &commit)?;
         for sentence in left_out::sentences(&worked.left_out) {
             self.say(format!("left out of the work. {sentence}"));
         }

@@ -273,7 +273,15 @@ impl<'a> Effort<'a> {
             return Ok(merge.commit.clone());
         }
         let tree = repository.merge(&self.footing, &merge.onto, &self.commit)?.tree;
-        Ok(repository.commit(&tree, Some(&merge.onto), &self.message())?)
+        let commit = repository.commit(&tree, Some(&merge.onto), &self.message())?;
+        self.hold_merge(&commit)?;
+        Ok(commit)
+    }
+
+    /// The branch may be moved back, renamed or deleted, and a conflict is never on it.
+    fn hold_merge(&self, commit: &str) -> Result<()> {
+        let (run, unit) = (self.delivery.run, self.unit.number);
+        run.refs().hold(&format!("{}-{unit}-merge-{}", run.session.number, self.merges), commit)
     }
 
     fn merge_now(&self) -> Result<Merge> {
@@ -293,10 +301,8 @@ impl<'a> Effort<'a> {
             run.refs().move_branch(&commit)?;
             self.delivery.advance(&commit);
         }
-        // The branch may be moved back, renamed or deleted, and a conflict is never on it.
         if commit != onto && commit != self.commit {
-            let (generation, unit) = (run.session.number, self.unit.number);
-            run.refs().hold(&format!("{generation}-{unit}-merge-{}", self.merges), &commit)?;
+            self.hold_merge(&commit)?;
         }
         Ok(Merge { unit: self.unit.number, onto, commit, conflicts })
     }

@@ -42,6 +42,10 @@ impl Engine {
 }
 
 pub(super) fn unreachable(error: &ouroboros_workspace::Error) -> Problem {
+    let error = match error {
+        ouroboros_workspace::Error::Remote { cause } => cause.clone(),
+        other => other.to_string(),
+    };
     Problem::new(
         format!("the pool's git remote cannot be used: {error}"),
         "Check `pool.remote`, and that git can push to it.",

@@ -129,8 +129,8 @@ impl AttemptRecord {
         // The user may have removed the files, to make room. What was spent counts all the same.
         let has_files = Checkout::is_in(place);
         let Collected { tree, left_out } = if has_files {
-            lab.collect(&Checkout::reopen(&lab.site().repository, place)?, before, &call.lent)
-                .await?
+            let checkout = Checkout::reopen(&lab.site().repository, place).await?;
+            lab.collect(&checkout, before, &call.lent).await?
         } else {
             Collected { tree: before.into(), left_out: vec![] }
         };

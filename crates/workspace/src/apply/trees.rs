@@ -73,9 +73,13 @@ pub(super) fn merged_tree(
         return Ok((clean(since(&work.base)?)?, false));
     };
     if repository.tree(earlier)? == repository.tree(&work.candidate)? {
-        // Asking again for the same work brings back what has been thrown away of it. A conflict
-        // means that the user has built on it instead, and there is nothing new to bring.
-        return Ok(clean(since(&work.base)?).map_or((current.into(), true), |tree| (tree, false)));
+        // Asking again for the same work brings back what has been thrown away of it. If all that
+        // differs is in conflict, the user has built on it instead, and there is nothing to bring.
+        let again = since(&work.base)?;
+        let differing = repository.changes(current, &again.tree)?;
+        let is_built_on = !again.conflicts.is_empty()
+            && differing.iter().all(|change| again.conflicts.contains(&change.path));
+        return Ok((if is_built_on { current.into() } else { clean(again)? }, is_built_on));
     }
     // If taking the earlier work out changes nothing, the user has done so, and needs all of it.
     let without = repository.merge(earlier, current, &work.base)?;

@@ -30,7 +30,9 @@ pub(super) fn find(
     for (change, on_disk) in changes.into_iter().zip(ids_of_bytes(index, &names)?) {
         let [old_mode, new_mode] =
             [&change.before, &change.after].map(|e| e.as_ref().map(|e| &e.mode));
-        if manifest.converted.get(&change.path) == Some(&on_disk) && old_mode == new_mode {
+        let stored = change.before.as_ref().map(|entry| &entry.object);
+        let handed_over = manifest.converted.get(&change.path).or(stored);
+        if handed_over == Some(&on_disk) && old_mode == new_mode {
             found.untouched.push((change.path, change.before));
         } else if change.after.is_some_and(|stored| stored.object != on_disk) {
             converted.push((change.path, on_disk));

@@ -32,6 +32,7 @@ pub struct Checkout {
 
 #[derive(Serialize, Deserialize)]
 struct Manifest {
+    tree: String,
     withheld: Vec<Edit>,
     /// The tree without the withheld files.
     visible: String,
@@ -69,11 +70,7 @@ impl Checkout {
         in_background(move || {
             let repository = &index.repository;
             fs_err::create_dir_all(&index.work_tree)?;
-            let hidden: Vec<_> = withheld.iter().map(|path| (path.clone(), None)).collect();
-            index.git("read-tree").args([&tree]).run()?;
-            index.edit(&hidden, &tree)?;
-            let visible =
-                if hidden.is_empty() { repository.tree(&tree)? } else { index.write_tree()? };
+            let visible = fill(&index, &tree, &withheld)?;
             index.git("checkout-index --all --index").run()?;
             fs_err::create_dir_all(index.path_of(repository.prefix()))?;
 
@@ -85,6 +82,7 @@ impl Checkout {
                     .collect(),
                 converted: own_repository::create(&index, &visible, tag.as_deref())?,
                 visible,
+                tree,
             };
             fs_err::write(manifest_path, serde_json::json!(manifest).to_string())?;
             Ok(Self { index: index.into(), manifest: manifest.into() })
@@ -97,17 +95,24 @@ impl Checkout {
         folder.join(MANIFEST).exists() && folder.join(FILES).is_dir()
     }
 
-    /// The checkout that an earlier process made under `folder`.
-    pub fn reopen(repository: &Repository, folder: &Path) -> Result<Self> {
-        let index = index_in(repository, folder)?;
+    /// The checkout that an earlier process made under `folder`. A ref must hold its tree.
+    pub async fn reopen(repository: &Repository, folder: &Path) -> Result<Self> {
         let manifest: Manifest = serde_json::from_slice(&fs_err::read(folder.join(MANIFEST))?)
             .map_err(std::io::Error::from)?;
-        let checkout = Self { index: index.into(), manifest: manifest.into() };
+        let checkout =
+            Self { index: index_in(repository, folder)?.into(), manifest: manifest.into() };
         // Our git, or the worker's, may have been killed while it had its index.
         remove(&checkout.index.file.with_extension("lock"))?;
         if !checkout.has_link_on_way_to(".git") {
             remove(&checkout.path_of(".git/index.lock"))?;
         }
+        // No ref holds the visible tree, or what an earlier capture stored, so git may have pruned them.
+        let refill = |index: &Index, manifest: &Manifest| {
+            let withheld: Vec<_> = manifest.withheld.iter().map(|(path, _)| path.clone()).collect();
+            remove(&index.file)?;
+            fill(index, &manifest.tree, &withheld)
+        };
+        checkout.in_background(refill).await?;
         Ok(checkout)
     }
 
@@ -208,6 +213,14 @@ impl Checkout {
         })
         .await
     }
+}
+
+/// Gives an empty index the files of `tree` that are not `withheld`, and returns the tree of those.
+fn fill(index: &Index, tree: &str, withheld: &[String]) -> Result<String> {
+    let hidden: Vec<_> = withheld.iter().map(|path| (path.clone(), None)).collect();
+    index.git("read-tree").args([tree]).run()?;
+    index.edit(&hidden, tree)?;
+    if hidden.is_empty() { index.repository.tree(tree) } else { index.write_tree() }
 }
 
 fn index_in(repository: &Repository, folder: &Path) -> Result<Index> {

@@ -132,6 +132,15 @@ fn an_undo_never_takes_a_later_edit_with_it() {
 }
 
 #[test]
+fn work_that_was_thrown_away_and_now_conflicts_is_not_said_to_be_there() {
+    let project = usual_project("");
+    let work = project.work("echo x >>a; echo 1 >first");
+    project.apply(&work).unwrap();
+    project.sh("git checkout -q .; rm first; echo other >>a");
+    assert!(matches!(project.apply(&work), Err(Error::Conflict(files)) if files == ["a"]));
+}
+
+#[test]
 fn a_sparse_file_is_sparse_again_after_an_undo() {
     let project = usual_project("git sparse-checkout set none");
     project.apply(&project.work("echo x >>d/f")).unwrap();

@@ -44,6 +44,14 @@ fn restoring_resetting_and_stashing_give_back_the_file_as_it_was_handed_over() {
 }
 
 #[test]
+fn a_file_that_was_committed_unconverted_is_no_change_of_the_workers() {
+    let project = Project::new(&format!(
+        r"printf 'one\r\n' >f; touch -d 2001-01-01 f; {COMMIT}; echo 'f text' >.gitattributes"
+    ));
+    assert_eq!(project.changed_paths(&project.work("touch f done")), ["done"]);
+}
+
+#[test]
 fn modes_and_links_are_captured_where_the_users_disk_has_neither() {
     let project = Project::new(&format!(
         "echo a >old; {COMMIT}; git config core.fileMode false; git config core.symlinks false"

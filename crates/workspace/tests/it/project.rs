@@ -80,7 +80,7 @@ impl Project {
         let checkout = Checkout::create(&self.repository, commit, &withheld, None, place.path());
         edit(wait(checkout).unwrap().path());
         // As after a crash, so that nothing is known of it but what is on disk.
-        let checkout = Checkout::reopen(&self.repository, place.path()).unwrap();
+        let checkout = wait(Checkout::reopen(&self.repository, place.path())).unwrap();
         let tree = wait(checkout.capture(&[])).unwrap().tree;
         self.repository.commit(&tree, Some(commit), "Work").unwrap()
     }
