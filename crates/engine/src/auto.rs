@@ -59,7 +59,7 @@ impl AutoReport {
 
 impl Engine {
     /// Records the mission and returns its id. Nothing is spent until it is [resumed](Self::resume_auto).
-    pub fn begin_auto(
+    pub async fn begin_auto(
         &self,
         goal: &str,
         folder: &Path,
@@ -73,10 +73,11 @@ impl Engine {
             let (repository, _history) = self.repository_for_looking(&folder)?;
             repository.require_recent_git()?;
             crate::run::require_room_for_branches(&repository)?;
-            crate::folder::require_own_files(&repository, &repository.snapshot()?, None)?;
+            let snapshot = self.snapshot(&repository).await?;
+            crate::folder::require_own_files(&repository, &snapshot, None)?;
         }
         let interview =
-            self.start_interview(Brief { request: goal, folder: &folder, product: false })?;
+            self.start_interview(Brief { request: goal, folder: &folder, product: false }).await?;
         let (goal, interview_id) =
             (interview.transcript().request.text.clone(), interview.id().into());
         let session = self.session(&new_id(KIND, 12))?;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use ouroboros_checks::{Tree, detect};
 use ouroboros_core::mechanical::Project;
 use ouroboros_core::text;
-use ouroboros_workspace::{Repository, Snapshot, TempFolder};
+use ouroboros_workspace::{Repository, Snapshot, TempFolder, in_background};
 
 use crate::{Engine, Error, Result};
 
@@ -14,33 +14,33 @@ const MOST_FILES: usize = 50_000;
 
 impl Engine {
     /// How the project in `folder` checks itself.
-    pub fn detect(&self, folder: &Path) -> Result<Project> {
-        self.glance(folder, |tree| Ok(detect(tree, tree)?))
+    pub async fn detect(&self, folder: &Path) -> Result<Project> {
+        self.glance(folder, |tree| Ok(detect(tree, tree)?)).await
     }
 
     /// Looks at the folder's files as they are now, keeping no history of them.
-    pub(crate) fn glance<T>(
+    async fn glance<T: Send + 'static>(
         &self,
         folder: &Path,
-        look: impl FnOnce(&Tree<'_>) -> Result<T>,
+        look: impl FnOnce(&Tree<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (repository, _history) = self.repository_for_looking(&self.project_folder(folder)?)?;
-        look(&Tree::open(&repository, &repository.snapshot()?.commit)?)
+        in_background(move || look(&Tree::open(&repository, &repository.snapshot()?.commit)?)).await
     }
 
     /// The same for a look that searches every file, which a partial clone must fetch first.
-    pub(crate) fn search<T>(
+    pub(crate) async fn search<T: Send + 'static>(
         &self,
         folder: &Path,
-        look: impl FnOnce(&Tree<'_>) -> Result<T>,
+        look: impl FnOnce(&Tree<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let folder = self.project_folder(folder)?;
         if let Ok(repository) = Repository::open(&folder, None, &self.settings.state)
             && let Ok(head) = repository.resolve("HEAD")
         {
-            repository.fetch_missing_files(&head)?;
+            in_background(move || repository.fetch_missing_files(&head)).await?;
         }
-        self.glance(&folder, look)
+        self.glance(&folder, look).await
     }
 
     /// A repository over `folder` that keeps nothing. If git does not track it, its history is temporary.

@@ -70,6 +70,8 @@ impl Server {
                 .and_then(|mut all| all.remove("user"))
                 .map_or(User::Unasked, heard);
         }
+        let turn =
+            if tools::may_begin(tool.name) { Some(self.beginning.lock().await) } else { None };
         let mut step = tools::call(tool.name, &call).await?;
         if let Step::Ask { message, field } = step {
             let schema =
@@ -86,6 +88,10 @@ impl Server {
             step = tools::call(tool.name, &call).await?;
         }
         let engine = &call.engine;
+        if let Step::Job { id, limits, .. } = &step {
+            start(engine, id, *limits).await?;
+        }
+        drop(turn);
         let reply = match step {
             Step::Done(reply) => reply,
             Step::Ask { .. } => {
@@ -105,8 +111,7 @@ impl Server {
                 )
                 .await?
             }
-            Step::Job { id, limits, wait } => {
-                start(engine, &id, limits).await?;
+            Step::Job { id, wait, .. } => {
                 let reply = if wait {
                     follow(engine, &id, Wake::Never, self.patience, context).await?
                 } else {

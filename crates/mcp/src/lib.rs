@@ -35,6 +35,9 @@ pub struct Server {
     pub patience: Duration,
     /// If there are any, every path must be inside one.
     pub roots: Vec<PathBuf>,
+    /// Held by a call that may begin a session. A host that tires of waiting makes the call again,
+    /// and the second must find what the first has begun.
+    pub beginning: Arc<tokio::sync::Mutex<()>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

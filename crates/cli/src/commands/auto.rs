@@ -46,7 +46,7 @@ pub(super) async fn auto(arguments: AutoArgs, console: &Console) -> Result<Exit>
             arguments.goal.as_deref().unwrap_or_default(),
             bounds(&arguments, &app, Bounds::default())?,
         );
-        let id = app.engine.begin_auto(goal, &arguments.project_dir, bounds, options)?;
+        let id = app.engine.begin_auto(goal, &arguments.project_dir, bounds, options).await?;
         (app, id)
     };
     console.enter_auto(&id);

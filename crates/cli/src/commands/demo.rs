@@ -50,7 +50,7 @@ pub(super) async fn demo(keep: Option<PathBuf>, console: &Console) -> Result<Exi
     Page::default().styled(UNSURE, NOTICE).line("").span(BOLD, "Interview: ").line(REQUEST).tell();
 
     let mut interview =
-        engine.start_interview(Brief { request: REQUEST, folder: &folder, product: false })?;
+        engine.start_interview(Brief { request: REQUEST, folder: &folder, product: false }).await?;
     converse(&mut interview, &mut Listener::script(ANSWERS, false)?, false).await?;
     let written = interview.write_seed(false).await?;
     let mut page = Page::default();

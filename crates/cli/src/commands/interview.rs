@@ -47,11 +47,13 @@ pub(super) async fn interview(
         app.config.cast().agent(Part::Interviewer)?;
         let folder = std::env::current_dir()?;
         let request = request(&arguments, &app, &folder, &mut listener).await?;
-        app.engine.start_interview(Brief {
-            request: &request,
-            folder: &folder,
-            product: matches!(kind, Kind::Product(_)),
-        })?
+        app.engine
+            .start_interview(Brief {
+                request: &request,
+                folder: &folder,
+                product: matches!(kind, Kind::Product(_)),
+            })
+            .await?
     };
     console.enter_interview(interview.id());
     if arguments.round || !arguments.answer.is_empty() || !arguments.revise.is_empty() {

@@ -61,7 +61,14 @@ fn server(mut overrides: Overrides) -> Server {
         Ok((Engine::open(config.settings()?, Arc::new(|_| {}))?, config.options(false)))
     };
     let patience = config.map_or(Duration::ZERO, |config| config.seconds("mcp.patience_seconds"));
-    Server { open: Arc::new(open), overrides, listing, patience, roots: vec![] }
+    Server {
+        open: Arc::new(open),
+        overrides,
+        listing,
+        patience,
+        roots: vec![],
+        beginning: Arc::default(),
+    }
 }
 
 /// Some hosts keep their variables from the servers that they start.

@@ -105,7 +105,7 @@ pub(crate) async fn dispatch(command: Command, console: &Console) -> Result<Exit
         Command::Qa(qa) => qa::qa(qa, console).await,
         Command::Status(status) => status::status(status, console),
         Command::Detect { dir, write, force } => {
-            status::detect(&dir, write || force, force, console)
+            status::detect(&dir, write || force, force, console).await
         }
         Command::Config { command } => config::config(command, console),
         Command::Setup(arguments) => setup::setup(arguments, console).await,

@@ -174,8 +174,13 @@ fn health(console: &Console) -> Result<Exit> {
     Ok(if healthy { Exit::Done } else { Exit::Failed })
 }
 
-pub(super) fn detect(folder: &Path, write: bool, force: bool, console: &Console) -> Result<Exit> {
-    let project = engine()?.detect(folder)?;
+pub(super) async fn detect(
+    folder: &Path,
+    write: bool,
+    force: bool,
+    console: &Console,
+) -> Result<Exit> {
+    let project = engine()?.detect(folder).await?;
     let path = folder.join(OVERRIDES);
     if write && path.exists() && !force {
         return Err(Problem::new(

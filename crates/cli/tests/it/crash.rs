@@ -64,13 +64,20 @@ fn no_daemon_of_a_check_or_a_worker_outlives_a_run_that_ends_well() {
 
 #[test]
 fn a_signal_is_served_while_git_is_busy() {
+    let run = ["run", "seed.yaml", "--checks-only"].as_slice();
     // The filter never ends, so neither would the snapshot or the checkout that it is run for.
-    for direction in ["clean", "smudge"] {
+    for (direction, command) in [
+        ("smudge", run),
+        ("clean", run),
+        ("clean", &["detect"]),
+        ("clean", &["auto", "count further"]),
+        ("clean", &["init", "start", "count further"]),
+    ] {
         let (server, scratch) = (Server::start(|_, _| (200, json!({}))), counting("echo 2 >n"));
         scratch.write("../filter", server.tell() + "tell busy; exec -a \"$0\" sleep 600");
         let filter = format!("git config filter.slow.{direction} \"bash $(realpath ../filter)\"");
         scratch.write(".gitattributes", "new filter=slow").write("new", "x").sh(&filter).exits(0);
-        let running = start(&scratch, &["--checks-only"]);
+        let running = scratch.command(PROGRAM).args(command).spawn().unwrap();
         eventually(|| !server.told().is_empty());
         scratch.sh(&format!("kill -INT {}", running.id())).exits(0);
         Ran::of(running).exits(130);

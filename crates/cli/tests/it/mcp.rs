@@ -40,6 +40,10 @@ impl Client {
 
     fn request(&mut self, method: &str, params: &Value) -> Value {
         self.send(&json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}));
+        self.response()
+    }
+
+    fn response(&mut self) -> Value {
         loop {
             let mut line = String::new();
             self.output.read_line(&mut line).unwrap();
@@ -256,6 +260,21 @@ fn every_tool_can_be_called_and_few_are_listed() {
     ] {
         client.refuses(tool, &arguments, words);
     }
+}
+
+#[test]
+fn a_call_that_is_repeated_before_it_is_answered_begins_one_job() {
+    let scratch = scripted(&language(), "sleep 600");
+    let mut client = Client::plain(&scratch);
+    let params = json!({"name": "ouroboros_start_auto", "arguments": {"goal": "greet"}});
+    for id in [2, 3] {
+        client.send(&json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params}));
+    }
+    let jobs = [(); 2].map(|()| client.response()["structuredContent"]["job_id"].take());
+    for job in &jobs {
+        client.raw("cancel_job", &json!({"job_id": job}));
+    }
+    assert!(jobs[0].is_string() && jobs[0] == jobs[1], "{jobs:?}");
 }
 
 #[test]

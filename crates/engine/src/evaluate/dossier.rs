@@ -1,9 +1,11 @@
 //! What judges and voters are shown: the diff and the evidence, and never the worker's own account.
 
 use ouroboros_core::mechanical::Standing;
+use ouroboros_core::redact::Redactor;
 use ouroboros_core::seed::Seed;
 use ouroboros_core::verdict::{CriterionResult, Evaluation};
 use ouroboros_core::{regex, text};
+use ouroboros_workspace::{Repository, in_background};
 use serde_json::{Value, json};
 
 use crate::Result;
@@ -21,19 +23,14 @@ pub(super) struct Dossier {
 
 impl Dossier {
     /// The dossier, or why the change is too large to be judged.
-    pub(super) fn new(run: &Run<'_>, evaluation: &Evaluation) -> Result<Result<Self, String>> {
-        let is_lockfile = regex!(
-            r"(?:^|/)(?:(?:Cargo|yarn|uv|poetry|bun)\.lock|package-lock\.json|pnpm-lock\.yaml|go\.sum)$"
-        );
-        let mut diffs = Vec::new();
-        for path in &evaluation.changed_files {
-            diffs.push(if is_lockfile.is_match(path) {
-                format!("{path} changed. It is a lockfile, and is not shown.")
-            } else {
-                let diff = run.repository().diff(&evaluation.base, &evaluation.candidate, path)?;
-                run.engine().settings.redactor.redact(&diff)
-            });
-        }
+    pub(super) async fn new(
+        run: &Run<'_>,
+        evaluation: &Evaluation,
+    ) -> Result<Result<Self, String>> {
+        let (repository, redactor) =
+            (run.repository().clone(), run.engine().settings.redactor.clone());
+        let change = evaluation.clone();
+        let diffs = in_background(move || diffs_of(&change, &repository, &redactor)).await?;
         let parts = split(&diffs, PART_BYTES);
         if parts.len() > MOST_PARTS {
             let (size, most) = (diffs.concat().len() / 1000, PART_BYTES * MOST_PARTS / 1000);
@@ -74,6 +71,24 @@ impl Dossier {
             "diff": self.parts[part], "part": part + 1, "parts": self.parts.len(),
         })
     }
+}
+
+/// One for each changed file.
+fn diffs_of(
+    evaluation: &Evaluation,
+    repository: &Repository,
+    redactor: &Redactor,
+) -> Result<Vec<String>> {
+    let is_lockfile = regex!(
+        r"(?:^|/)(?:(?:Cargo|yarn|uv|poetry|bun)\.lock|package-lock\.json|pnpm-lock\.yaml|go\.sum)$"
+    );
+    let diff_of = |path: &String| {
+        if is_lockfile.is_match(path) {
+            return Ok(format!("{path} changed. It is a lockfile, and is not shown."));
+        }
+        Ok(redactor.redact(&repository.diff(&evaluation.base, &evaluation.candidate, path)?))
+    };
+    evaluation.changed_files.iter().map(diff_of).collect()
 }
 
 /// Packs files' diffs into parts. One that is too large goes on in the next part, under its first line.

@@ -186,7 +186,7 @@ impl Run<'_> {
             return skip(evaluation, "nothing was changed");
         }
         let key = format!("evaluation/{}", examination.number);
-        let dossier = match Dossier::new(self, evaluation)? {
+        let dossier = match Dossier::new(self, evaluation).await? {
             Ok(dossier) => dossier,
             Err(reason) => {
                 (evaluation.semantic, evaluation.consensus) =

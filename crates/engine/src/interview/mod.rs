@@ -79,8 +79,8 @@ impl Reply {
 }
 
 impl Engine {
-    pub fn start_interview(&self, brief: Brief<'_>) -> Result<Interview<'_>> {
-        let request = self.request(brief)?;
+    pub async fn start_interview(&self, brief: Brief<'_>) -> Result<Interview<'_>> {
+        let request = self.request(brief).await?;
         let stamp = format!("{KIND}{}", Timestamp::now().strftime("%Y%m%d_%H%M%S"));
         let session = match self.session(&stamp) {
             Ok(session) if session.history()?.records.is_empty() => session,
@@ -91,13 +91,13 @@ impl Engine {
     }
 
     /// The interview with this whole id, which is started if there is none yet.
-    pub fn keep_interview(&self, id: &str, brief: Brief<'_>) -> Result<Interview<'_>> {
+    pub async fn keep_interview(&self, id: &str, brief: Brief<'_>) -> Result<Interview<'_>> {
         if !regex!(r"^interview_[\w-]{1,64}$").is_match(id) {
             return Err(Error::input(format!("`{id}` is not an interview's id"), "Leave it out."));
         }
         let session = self.session(id)?;
         if session.recall::<Request>("request")?.is_none() {
-            session.commit("request", self.request(brief)?)?;
+            session.commit("request", self.request(brief).await?)?;
         }
         Interview::open(session)
     }
@@ -135,21 +135,9 @@ impl Engine {
         Ok(own.into_iter().chain(self.original_interviews()?).collect())
     }
 
-    fn request(&self, Brief { request, folder, product }: Brief<'_>) -> Result<Request> {
+    async fn request(&self, Brief { request, folder, product }: Brief<'_>) -> Result<Request> {
         let text = self.typed("request", request, LONGEST_REQUEST)?;
         self.settings.cast.agent(Part::Interviewer)?;
-        let summary = |folder: &Path, budget| {
-            let surveyed = self.search(folder, |tree| {
-                Ok(has_code(tree).then(|| survey(tree, &text, budget)).transpose()?)
-            });
-            match surveyed {
-                // Talking an idea over needs no project.
-                Err(Error::Input(_)) => Ok(None),
-                other => {
-                    Ok::<_, Error>(other?.map(|survey| self.settings.redactor.redact(&survey)))
-                }
-            }
-        };
         let mut references = Vec::new();
         let others = self
             .repositories()?
@@ -157,15 +145,33 @@ impl Engine {
             .filter(|r| r.is_default && !folder.starts_with(&r.path));
         for other in others.take(MOST_REFERENCES) {
             let titled = |survey| format!("{}: {}\n{survey}", other.name, other.desc);
-            references.extend(summary(&other.path, 3_000)?.map(titled));
+            references.extend(self.code_summary(&other.path, &text, 3_000).await?.map(titled));
         }
         Ok(Request {
-            codebase: summary(folder, 6_000)?,
+            codebase: self.code_summary(folder, &text, 6_000).await?,
             folder: folder.into(),
             references,
             product,
             text,
         })
+    }
+
+    /// What the code in `folder` has on `topic`, in about `budget` bytes, if there is any code.
+    async fn code_summary(
+        &self,
+        folder: &Path,
+        topic: &str,
+        budget: usize,
+    ) -> Result<Option<String>> {
+        let topic = topic.to_owned();
+        let surveyed = self.search(folder, move |tree| {
+            Ok(has_code(tree).then(|| survey(tree, &topic, budget)).transpose()?)
+        });
+        match surveyed.await {
+            // Talking an idea over needs no project.
+            Err(Error::Input(_)) => Ok(None),
+            other => Ok(other?.map(|survey| self.settings.redactor.redact(&survey))),
+        }
     }
 
     pub(crate) fn typed_answer(&self, text: &str) -> Result<String> {

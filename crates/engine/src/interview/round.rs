@@ -78,7 +78,7 @@ impl Interview<'_> {
         let last = transcript.rounds.last();
         let recent = transcript.answers.iter().rev().take(MOST_QUESTIONS).map(|said| &*said.answer);
         let topic = recent.chain([&*transcript.request.text]).collect::<Vec<_>>().join("\n");
-        let survey = self.in_code(|tree| Ok(numbered_survey(tree, &topic, SURVEY)?))?;
+        let survey = self.in_code(move |tree| Ok(numbered_survey(tree, &topic, SURVEY)?)).await?;
         let mut input = shown(transcript, SHOWN_ANSWERS);
         for (name, value) in [
             ("survey", json!(survey.map(|survey| engine.settings.redactor.redact(&survey)))),
@@ -111,7 +111,7 @@ impl Interview<'_> {
             open_points,
             question: questions.first().map(|first| first.text.clone()).unwrap_or_default(),
             questions,
-            facts: self.in_code(|tree| self.confirmed(facts, tree))?.unwrap_or_default(),
+            facts: self.confirmed(facts).await?,
             stated,
             assumptions: assumptions.into_iter().take(5).collect(),
             goal: text::clip(restated_goal.trim(), 1_000).into(),
@@ -142,18 +142,27 @@ impl Interview<'_> {
     }
 
     /// Looks at the project's code as it is now, if it has any and is still there.
-    fn in_code<T>(&self, look: impl FnOnce(&Tree<'_>) -> Result<T>) -> Result<Option<T>> {
+    async fn in_code<T: Send + 'static>(
+        &self,
+        look: impl FnOnce(&Tree<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<Option<T>> {
         let request = &self.transcript.request;
-        let has_code = request.codebase.is_some() && request.folder.is_dir();
-        has_code.then(|| self.session.engine.search(&request.folder, look)).transpose()
+        if request.codebase.is_none() || !request.folder.is_dir() {
+            return Ok(None);
+        }
+        self.session.engine.search(&request.folder, look).await.map(Some)
     }
 
     /// The new facts whose quotations are in the files, each with its true line.
-    fn confirmed(&self, claimed: Vec<Fact>, tree: &Tree<'_>) -> Result<Vec<Fact>> {
+    async fn confirmed(&self, claimed: Vec<Fact>) -> Result<Vec<Fact>> {
+        let located = self.in_code(|tree| {
+            let locate = |fact: Fact| Ok((fact.locate(&tree.text(&fact.path)?), fact));
+            claimed.into_iter().map(locate).collect::<Result<Vec<_>>>()
+        });
         let mut facts: Vec<Fact> = self.transcript.facts().cloned().collect();
         let known = facts.len();
-        for fact in claimed {
-            let Some(line) = fact.locate(&tree.text(&fact.path)?) else {
+        for (line, fact) in located.await?.unwrap_or_default() {
+            let Some(line) = line else {
                 self.session.engine.say(format!(
                     "A claim about {} is dropped: its quotation is not there",
                     fact.path

@@ -15,16 +15,18 @@ use crate::call::{Call, Reply, Step, User, refuse};
 /// The draft is shown only while a reply, which says everything twice, stays under 4 kB.
 const ROOM: usize = 1_300;
 
-pub(super) fn interview(call: &Call<'_>, product: bool) -> Result<Step> {
+pub(super) async fn interview(call: &Call<'_>, product: bool) -> Result<Step> {
     let (engine, arguments) = (&call.engine, &call.arguments);
     let id = match (arguments.text("session_id"), arguments.text("initial_context")) {
         (Some(id), _) => known(call, id)?,
         (None, Some(request)) => {
             let brief = Brief { request, folder: &call.path("cwd")?, product };
             match arguments.text("interview_id") {
-                Some(id) => known(call, id)
-                    .or_else(|_| engine.keep_interview(id, brief).map(|new| new.id().into()))?,
-                None => engine.start_interview(brief)?.id().into(),
+                Some(id) => match known(call, id) {
+                    Ok(id) => id,
+                    Err(_) => engine.keep_interview(id, brief).await?.id().into(),
+                },
+                None => engine.start_interview(brief).await?.id().into(),
             }
         }
         (None, None) => {

@@ -13,17 +13,23 @@ pub(crate) use self::other::events;
 pub(crate) use self::run::session;
 use crate::call::{Call, Step, refuse};
 
+/// Whether the tool may begin a session, which starts with a look at the project's files.
+pub(crate) fn may_begin(name: &str) -> bool {
+    let names = ["interview", "pm_interview", "execute_seed", "auto", "evolve_step", "ralph"];
+    names.contains(&name.trim_start_matches("start_"))
+}
+
 pub(crate) async fn call(name: &str, call: &Call<'_>) -> Result<Step> {
     let wait = !name.starts_with("start_");
     match name.trim_start_matches("start_") {
-        "interview" => interview::interview(call, false),
+        "interview" => interview::interview(call, false).await,
         "pm_interview" if call.arguments.text("action") == Some("generate") => {
             interview::generate(call)
         }
-        "pm_interview" => interview::interview(call, true),
+        "pm_interview" => interview::interview(call, true).await,
         "generate_seed" => interview::generate(call),
         "execute_seed" => run::execute(call, wait).await,
-        "auto" => run::auto(call, wait),
+        "auto" => run::auto(call, wait).await,
         "evaluate" | "checklist_verify" => run::evaluate(call, wait),
         "accept" => run::accept(call),
         "apply" => run::apply(call).await,

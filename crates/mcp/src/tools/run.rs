@@ -60,7 +60,7 @@ pub(super) async fn execute(call: &Call<'_>, wait: bool) -> Result<Step> {
     Ok(Step::Job { id: call.engine.found_lineage(order).await?, limits, wait })
 }
 
-pub(super) fn auto(call: &Call<'_>, wait: bool) -> Result<Step> {
+pub(super) async fn auto(call: &Call<'_>, wait: bool) -> Result<Step> {
     let (engine, arguments, limits) =
         (&call.engine, &call.arguments, call.limits("pipeline_timeout_seconds"));
     let bounds = |earlier: Bounds| Bounds {
@@ -95,7 +95,9 @@ pub(super) fn auto(call: &Call<'_>, wait: bool) -> Result<Step> {
             // A host that gave up on the call may make it again.
             match engine.running_auto(&goal, &folder)? {
                 Some(id) => id,
-                None => engine.begin_auto(&goal, &folder, bounds(Bounds::default()), options)?,
+                None => {
+                    engine.begin_auto(&goal, &folder, bounds(Bounds::default()), options).await?
+                }
             }
         }
         (None, None) => {
