@@ -44,9 +44,9 @@ pub(crate) fn nul_terminated(names: impl IntoIterator<Item = impl AsRef<str>>) -
     names.into_iter().flat_map(|name| to_bytes(name.as_ref()).into_iter().chain([0])).collect()
 }
 
-/// The folders above a name, the innermost first.
+/// The folders above a name, the outermost first, so that a link is met before what lies behind it.
 pub(crate) fn folders_above(name: &str) -> impl Iterator<Item = &str> {
-    name.rmatch_indices('/').map(|(at, _)| &name[..at])
+    name.match_indices('/').map(|(at, _)| &name[..at])
 }
 
 #[cfg(test)]

@@ -73,6 +73,24 @@ fn the_resumed_worker_finds_its_checkout_as_it_left_it() {
 }
 
 #[test]
+fn an_attempt_that_was_kept_in_format_1_is_resumed() {
+    let Stopped { scratch, id, server } = Stopped::by("KILL", "auto");
+    let printed = |script: &str| scratch.sh(script).exits(0).stdout.trim().to_owned();
+    let place = printed("realpath ~/.ouroboros/work/*/ouroboros-attempt-*");
+    let record = include_str!("../../testdata/attempt-record-1.json").replace("{place}", &place);
+    let checkout = include_str!("../../testdata/attempt-checkout-1.json")
+        .replace("{tree}", &printed(&format!("git rev-parse ooo/{id}:")))
+        .replace("{seed}", &printed("git rev-parse HEAD:seed.yaml"))
+        .replace("{visible}", &printed(&format!("git -C {place}/files rev-parse HEAD:")));
+    scratch.write(printed("ls ~/.ouroboros/work/*/*.attempt"), record);
+    scratch.write(format!("{place}/checkout.json"), checkout);
+
+    let report = scratch.run(&["resume", &id, "--json"]).exits(0).json();
+    assert_eq!(server.told(), ["stuck", "resumed"]);
+    assert_eq!(report["usage"]["input_tokens"], 700);
+}
+
+#[test]
 fn the_tokens_of_a_killed_attempt_count_against_the_limit() {
     let scratch = counting("");
     let usage = json!({"input_tokens": 700, "output_tokens": 30});

@@ -30,6 +30,7 @@ pub struct Checkout {
     manifest: Arc<Manifest>,
 }
 
+/// Later versions must read this too, so any new field needs a default.
 #[derive(Serialize, Deserialize)]
 struct Manifest {
     tree: String,

@@ -28,6 +28,7 @@ fn what_the_user_has_stays() {
         ("echo kept >d/x.log", "rm -r d", "", "test ! -e d/f; grep kept d/x.log"),
         ("mkdir -p e/empty", "echo x >e", "", "grep x e"),
         ("", "mv d e; ln -s e d", "", "test -L d; test -f e/f"),
+        ("mkdir d/e; echo 1 >d/e/g", "rm -r d; ln -s d d", "", "test -L d"),
         ("", "rm a; mkdir a; echo x >a/f", "", "grep x a/f"),
         ("", "echo x >>a", "mv a moved", "test ! -e a; grep x moved"),
         ("", "echo x >d/new", "mv d e", "test ! -e d; grep x e/new"),
