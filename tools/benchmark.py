@@ -1,7 +1,9 @@
 #!/usr/bin/env python3
 """Measure what a run costs, beside Python Ouroboros, with the instant agent of bench_agent.py.
 
-    tools/benchmark.py target/release/ouroboros [compare] [parallel] [scale] [checkout] [apply] [cleanup]
+    tools/benchmark.py target/release/ouroboros [PART...]
+
+The parts are compare, parallel, scale, checkout, apply, cleanup and blobless.
 
 `compare` installs ouroboros-ai 0.59.9 into target/original, and needs Python 3.12 or later for
 that. Linux only: everything else runs in a scratch home and a network namespace.
@@ -246,8 +248,23 @@ def cleanup(program: Path) -> None:
         print(f"cleanup --dry-run over 2,000 runs: {wall:.2f} s, {cpu:.2f} s of CPU")
 
 
+def blobless(program: Path) -> None:
+    """A sparse clone that has none of the files. Each fetch leaves a pack."""
+    with scratch(program) as box:
+        for n in range(5_000):
+            box.write(box.root / f"origin/d{n // 100}/f{n}.txt", f"line {n}\n" * 100)
+        box.sh(f"cd ../origin; {COMMIT}; git config uploadpack.allowFilter true")
+        box.sh(f"git clone -q --filter=blob:none --sparse file://{box.root}/origin .")
+        packs = box.project / ".git/objects/pack"
+        before, began = len(list(packs.glob("*.pack"))), time.monotonic()
+        approved_run(box, "test -e d0/f0.txt || exit")
+        wall, fetches = time.monotonic() - began, len(list(packs.glob("*.pack"))) - before
+        print(f"a run in a blobless clone of 5,000 files: {wall:.1f} s, fetches: {fetches}")
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (compare, parallel, scale, checkout, apply, cleanup)}
+    every = (compare, parallel, scale, checkout, apply, cleanup, blobless)
+    parts = {part.__name__: part for part in every}
     wanted = sys.argv[2:] or list(parts)
     if len(sys.argv) < 2 or not set(wanted) <= set(parts):
         sys.exit(__doc__)

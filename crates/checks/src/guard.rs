@@ -56,7 +56,20 @@ pub struct Guard<'a> {
 }
 
 impl<'a> Guard<'a> {
-    pub fn new(base: &'a Tree<'a>, candidate: &str, scope: &Scope) -> Result<Self> {
+    pub async fn new(base: &'a Tree<'a>, candidate: &str, scope: &Scope) -> Result<Self> {
+        let (commit, scope) = (candidate.to_owned(), scope.clone());
+        // Every changed file may have to be read.
+        let sorted = base.in_background(move |base| Self::sort_changes(base, &commit, &scope));
+        let (changes, touches) = sorted.await?;
+        Ok(Self { base, candidate: candidate.into(), changes, touches })
+    }
+
+    /// All that has changed, and what of it is test material.
+    fn sort_changes(
+        base: &Tree<'_>,
+        candidate: &str,
+        scope: &Scope,
+    ) -> Result<(Vec<Change>, Vec<Touch>)> {
         let repository = base.repository;
         let changes = repository.changes(&base.id, candidate)?;
         let callers = [(&scope.project_commands, true), (&scope.criterion_commands, false)];
@@ -79,7 +92,7 @@ impl<'a> Guard<'a> {
         };
         let touches = changes.iter().filter_map(|change| sorter.touch(change).transpose());
         let touches = touches.collect::<Result<_>>()?;
-        Ok(Self { base, candidate: candidate.into(), changes, touches })
+        Ok((changes, touches))
     }
 
     pub fn changes(&self) -> &[Change] {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ouroboros_workspace::{Entry, Files, Repository};
+use ouroboros_workspace::{Entry, Files, Repository, in_background};
 
 use crate::Result;
 
@@ -21,6 +21,17 @@ impl<'a> Tree<'a> {
     #[must_use]
     pub fn without(self, withheld: &'a [String]) -> Self {
         Self { withheld, ..self }
+    }
+
+    /// For a look at many files, during which signals and pipes must still be served.
+    pub async fn in_background<T: Send + 'static>(
+        &self,
+        look: impl FnOnce(&Tree<'_>) -> T + Send + 'static,
+    ) -> T {
+        let (repository, withheld) = (self.repository.clone(), self.withheld.to_vec());
+        let (id, all) = (self.id.clone(), self.all.clone());
+        in_background(move || look(&Tree { repository: &repository, id, all, withheld: &withheld }))
+            .await
     }
 
     /// By their paths from the repository's root, starting at `from`.

@@ -14,7 +14,7 @@ use crate::config::Config;
 use crate::git::{self, Git};
 use crate::index::Index;
 use crate::memo::Memo;
-use crate::{Error, Result, TempFolder, history, name};
+use crate::{Error, Result, TempFolder, background, history, name};
 
 /// The first whose `merge-tree` does a whole merge.
 const OLDEST_GIT: [u32; 2] = [2, 38];
@@ -224,6 +224,7 @@ impl Repository {
         if entry.is_submodule() {
             return Ok(vec![]);
         }
+        background::unless_abandoned()?;
         let mut reader = self.blob_reader.lock().unwrap_or_else(PoisonError::into_inner);
         let mut running = reader.take().map_or_else(|| BlobReader::start(self), Ok)?;
         let Ok(content) = running.read(&entry.object) else {

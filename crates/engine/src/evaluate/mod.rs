@@ -131,7 +131,8 @@ impl Run<'_> {
             &contract,
             &accepted.test_changes,
             &candidate.contributions,
-        )?;
+        )
+        .await?;
         let mechanical = subject.stage_one().await?;
         let mut criteria =
             subject.criteria(self.seed().criteria().map(|(number, _)| number)).await?;

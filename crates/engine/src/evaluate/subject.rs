@@ -27,7 +27,7 @@ pub(crate) struct Subject<'a> {
 
 impl<'a> Subject<'a> {
     /// `accepted` are changes to tests that a person has allowed since.
-    pub(crate) fn new(
+    pub(crate) async fn new(
         run: &'a Run<'a>,
         base: &'a Tree<'a>,
         commit: &str,
@@ -61,7 +61,7 @@ impl<'a> Subject<'a> {
                 .collect(),
         };
         let tree = run.repository().tree(commit)?;
-        let guard = Guard::new(base, &tree, &scope)?;
+        let guard = Guard::new(base, &tree, &scope).await?;
         let (restored, rebased) = (guard.restored()?, guard.rebased()?);
         Ok(Self { run, base, tree, contract, contributions, scope, guard, restored, rebased })
     }
@@ -203,7 +203,7 @@ impl<'a> Subject<'a> {
     /// Whether the criterion's own worker added a test that this check runs and that fails on the base's code.
     async fn own_test_is_red(&self, number: usize, seen: &Observed) -> Result<bool> {
         let action = &seen.check.action;
-        let probe = |commit: &str| Guard::new(self.base, commit, &self.scope)?.probe();
+        let probe = async |commit: &str| Guard::new(self.base, commit, &self.scope).await?.probe();
         let shows = async |before: Option<&String>, after: &str| -> Result<bool> {
             let before = match before {
                 Some(before) => self.run.check(before, action).await?,
@@ -212,8 +212,9 @@ impl<'a> Subject<'a> {
             Ok(seen.trial.is_shown_by(&before, &self.run.check(after, action).await?))
         };
         for own in self.contributions.iter().filter(|own| own.criteria.contains(&number)) {
-            let earlier = probe(&own.from)?;
-            let Some(all) = probe(&own.to)?.filter(|all| Some(all) != earlier.as_ref()) else {
+            let earlier = probe(&own.from).await?;
+            let Some(all) = probe(&own.to).await?.filter(|all| Some(all) != earlier.as_ref())
+            else {
                 continue;
             };
             if shows(earlier.as_ref(), &all).await? {
@@ -224,7 +225,7 @@ impl<'a> Subject<'a> {
             }
             // Earlier units' tests may not even build on the base, which hides what this one's do.
             let footing = self.run.lab.site().tree(&self.run.repository().tree(&own.from)?)?;
-            if let Some(on_footing) = Guard::new(&footing, &own.to, &self.scope)?.probe()?
+            if let Some(on_footing) = Guard::new(&footing, &own.to, &self.scope).await?.probe()?
                 && shows(Some(footing.id()), &on_footing).await?
             {
                 return Ok(true);

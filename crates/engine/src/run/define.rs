@@ -1,12 +1,11 @@
 //! Define: every criterion gets its checks, which are tried on the base and then frozen.
 
-use ouroboros_checks::{Tree, survey};
+use ouroboros_checks::survey;
 use ouroboros_core::contract::{Action, Browser, Case, Contract, Step, Terms, TestFile};
 use ouroboros_core::evolution::Heritage;
 use ouroboros_core::outcome::Status;
 use ouroboros_core::seed::artifact_fault;
 use ouroboros_core::text;
-use ouroboros_workspace::in_background;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
@@ -112,12 +111,8 @@ impl Run<'_> {
         }).collect();
         let topic: Vec<_> =
             numbers.iter().map(|&n| seed.criterion(n).description.as_str()).collect();
-        let (site, base, topic) = (self.lab.site(), self.base_tree.clone(), topic.join("\n"));
-        let (repository, withheld) = (site.repository.clone(), site.withheld.clone());
-        let survey = in_background(move || {
-            survey(&Tree::open(&repository, &base)?.without(&withheld), &topic, 24_000)
-        });
-        let survey = survey.await?;
+        let (base, topic) = (self.base_files()?, topic.join("\n"));
+        let survey = base.in_background(move |base| survey(base, &topic, 24_000)).await?;
         let ask = Ask {
             key: format!("contract/{pass}/{}", numbers[0]),
             role: "check-author",

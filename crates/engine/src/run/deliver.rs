@@ -239,7 +239,7 @@ impl<'a> Delivery<'a> {
     ) -> Result<Option<(Option<usize>, Hint)>> {
         let (run, contract) = (self.run, self.contract().clone());
         let base = run.base_files()?;
-        let subject = Subject::new(run, &base, commit, &contract, &[], contributions)?;
+        let subject = Subject::new(run, &base, commit, &contract, &[], contributions).await?;
         for some in criteria.chunks(run.width()) {
             let results = subject.criteria(some.iter().copied()).await?;
             if let Some(result) = results.iter().find(|r| r.assessment.evidence == Evidence::Failed)

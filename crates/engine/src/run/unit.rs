@@ -196,7 +196,7 @@ impl<'a> Effort<'a> {
         let base = run.base_files()?;
         let mut own = self.delivery.heritage.contributions.clone();
         own.push(self.contribution(&self.footing, &self.commit));
-        let subject = Subject::new(run, &base, &self.commit, &contract, &[], &own)?;
+        let subject = Subject::new(run, &base, &self.commit, &contract, &[], &own).await?;
         let mut results = Vec::new();
         for &number in criteria {
             let result = subject.criterion(number).await?;
