@@ -155,6 +155,10 @@ impl Interview<'_> {
 
     /// The new facts whose quotations are in the files, each with its true line.
     async fn confirmed(&self, claimed: Vec<Fact>) -> Result<Vec<Fact>> {
+        // Looking at the code takes a snapshot, which is slow in a large project.
+        if claimed.is_empty() {
+            return Ok(Vec::new());
+        }
         let located = self.in_code(|tree| {
             let locate = |fact: Fact| Ok((fact.locate(&tree.text(&fact.path)?), fact));
             claimed.into_iter().map(locate).collect::<Result<Vec<_>>>()
