@@ -48,7 +48,7 @@ impl Engine {
 
     /// Newest first.
     pub fn reports(&self, limit: usize) -> Result<Vec<Report>> {
-        self.journal.sessions(KIND)?.iter().take(limit).map(|id| self.listed_report(id)).collect()
+        self.run_ids()?.iter().take(limit).map(|id| self.listed_report(id)).collect()
     }
 
     /// A run's report, or if its events cannot be read, as much as is known of it.
