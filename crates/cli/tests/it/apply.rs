@@ -22,7 +22,7 @@ fn many_changes() -> (Scratch, String) {
 /// Sends `signal` to an apply once it has written its first file.
 fn stop_apply(scratch: &Scratch, id: &str, signal: &str) -> Ran {
     loop {
-        let mut applying = scratch.command(PROGRAM).args(["apply", id]).spawn().unwrap();
+        let mut applying = scratch.program_to_signal().args(["apply", id]).spawn().unwrap();
         let pid = applying.id();
         let freeze = format!(
             "until [[ $(<f1000) = W* ]] || ! kill -0 {pid}; do :; done

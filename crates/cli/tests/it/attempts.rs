@@ -3,10 +3,10 @@
 use serde_json::json;
 
 use crate::agents::install;
-use crate::crash::newest;
+use crate::crash::{newest, start};
 use crate::run::counting;
 use crate::server::Server;
-use crate::support::{PROGRAM, Ran, Scratch, eventually};
+use crate::support::{Ran, Scratch, eventually};
 
 /// The first call stops with an edit in its stash, a new file and an ignored one. The second needs all three.
 const IN_TWO_CALLS: &str = r#"
@@ -35,13 +35,7 @@ impl Stopped {
 
 /// Starts a run, stops it once it `is_ready`, and returns its id.
 fn stop(scratch: &Scratch, how: &str, is_ready: impl FnMut() -> bool) -> String {
-    // Under `nohup` the program would inherit an ignored SIGHUP, which a shell cannot restore.
-    let running = scratch
-        .command("perl")
-        .args(["-e", "$SIG{HUP} = 'DEFAULT'; exec @ARGV", PROGRAM])
-        .args(["run", "seed.yaml", "--json", "--checks-only"])
-        .spawn()
-        .unwrap();
+    let running = start(scratch, &["--checks-only"]);
     eventually(is_ready);
     let id = newest(scratch)["session_id"].as_str().unwrap().to_owned();
     match how {

@@ -10,7 +10,7 @@ use crate::server::Server;
 use crate::support::{PROGRAM, Ran, Scratch, content_judge, eventually, say};
 
 pub(crate) fn start(scratch: &Scratch, flags: &[&str]) -> Child {
-    scratch.command(PROGRAM).args(["run", "seed.yaml", "--json"]).args(flags).spawn().unwrap()
+    scratch.program_to_signal().args(["run", "seed.yaml", "--json"]).args(flags).spawn().unwrap()
 }
 
 pub(crate) fn newest(scratch: &Scratch) -> Value {

@@ -170,6 +170,14 @@ impl Scratch {
         command
     }
 
+    /// The program, for a test that sends it signals. Under `nohup` it would inherit an ignored
+    /// SIGHUP, which Perl can restore and a shell cannot.
+    pub(crate) fn program_to_signal(&self) -> Command {
+        let mut command = self.command("perl");
+        command.args(["-e", "$SIG{HUP} = 'DEFAULT'; exec @ARGV", PROGRAM]);
+        command
+    }
+
     pub(crate) fn sh(&self, script: &str) -> Ran {
         Ran::of(
             self.command("bash").args(["-c", script]).env("OUROBOROS", PROGRAM).spawn().unwrap(),
