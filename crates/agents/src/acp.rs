@@ -16,7 +16,7 @@ use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 
 use crate::launch::{ending, unstarted};
 use crate::mcp::{Server, Transport};
-use crate::{OnActivity, Reply, Trouble};
+use crate::{FaultKind, OnActivity, Reply};
 
 const LONGEST_REPLY: usize = 4 << 20;
 
@@ -35,10 +35,10 @@ impl Session<'_> {
         &self,
         sandbox: &Sandbox,
         on_activity: OnActivity<'_>,
-    ) -> Result<Reply, Trouble> {
+    ) -> Result<Reply, FaultKind> {
         let mut process = sandbox.spawn(self.job, self.policy).map_err(unstarted)?;
         let (output, input) =
-            process.pipes().ok_or_else(|| Trouble::Failed("it has no pipes".into()))?;
+            process.pipes().ok_or_else(|| FaultKind::Failed("it has no pipes".into()))?;
         let (sender, mut updates) = mpsc::unbounded_channel();
         let wanted = Arc::<str>::from(if self.may_act { "allow_once" } else { "reject_once" });
         let turn = Client
@@ -81,10 +81,10 @@ impl Session<'_> {
         let ended = loop {
             tokio::select! {
                 biased;
-                () = sleep_until(deadline) => return Err(Trouble::Stopped(End::TimedOut(self.job.timeout).to_string())),
+                () = sleep_until(deadline) => return Err(FaultKind::Stopped(End::TimedOut(self.job.timeout).to_string())),
                 Some(update) = updates.recv() => hear(&update, &mut text, on_activity),
                 ended = &mut turn => break ended,
-                () = tokio::time::sleep(silence) => return Err(Trouble::Stopped(End::Silent(silence).to_string())),
+                () = tokio::time::sleep(silence) => return Err(FaultKind::Stopped(End::Silent(silence).to_string())),
             }
         };
         while let Ok(update) = updates.try_recv() {
@@ -94,7 +94,7 @@ impl Session<'_> {
             Ok(result) => conclude(&result, text.trim()),
             Err(error) => Err(match process.last_words().await {
                 Some(finished) => ending(&finished),
-                None => Trouble::of(
+                None => FaultKind::of(
                     None,
                     &format!(
                         "{} {}",
@@ -160,7 +160,7 @@ fn hear(update: &Value, text: &mut String, on_activity: OnActivity<'_>) {
     }
 }
 
-fn conclude(result: &Value, text: &str) -> Result<Reply, Trouble> {
+fn conclude(result: &Value, text: &str) -> Result<Reply, FaultKind> {
     let usage = result.get("usage").unwrap_or(&result["_meta"]["usage"]);
     let tokens = usage["inputTokens"].as_u64().zip(usage["outputTokens"].as_u64());
     // Some end the turn as usual after an API error, and give the error as their answer.
@@ -169,13 +169,15 @@ fn conclude(result: &Value, text: &str) -> Result<Reply, Trouble> {
     )
     .is_match(text);
     match result["stopReason"].as_str() {
-        _ if is_api_error => Err(Trouble::of(None, text)),
+        _ if is_api_error => Err(FaultKind::of(None, text)),
         Some("end_turn") => Ok(Reply {
             text: text.into(),
             usage: tokens
                 .map_or(Usage::unknown(), |(input, output)| Usage::of_call(input, output, None)),
         }),
-        reason => Err(Trouble::Ended(format!("it stopped with `{}`", reason.unwrap_or_default()))),
+        reason => {
+            Err(FaultKind::Ended(format!("it stopped with `{}`", reason.unwrap_or_default())))
+        }
     }
 }
 

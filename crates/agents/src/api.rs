@@ -10,7 +10,7 @@ use genai::{Client, ModelIden, ServiceTarget, WebConfig};
 use ouroboros_core::usage::Usage;
 use secrecy::{ExposeSecret, SecretString};
 
-use crate::{Question, Reply, Trouble};
+use crate::{FaultKind, Question, Reply};
 
 /// A longer wait than this is the user's to decide on.
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
@@ -75,7 +75,7 @@ impl Api {
         &self,
         question: &Question<'_>,
         timeout: Duration,
-    ) -> Result<Reply, Trouble> {
+    ) -> Result<Reply, FaultKind> {
         let request = ChatRequest::new(vec![
             ChatMessage::system(question.instructions),
             ChatMessage::user(question.input),
@@ -84,7 +84,7 @@ impl Api {
             .with_response_format(JsonSpec::new(question.role, question.schema.clone()));
         // The instructions hold the schema too, for servers that refuse to enforce it.
         let (response, usage) = match self.chat(&request, &schema, timeout).await {
-            Err(Trouble::Failed(why))
+            Err(FaultKind::Failed(why))
                 if why.starts_with("status 400") || why.starts_with("status 422") =>
             {
                 self.chat(&request, &ChatOptions::default(), timeout).await?
@@ -100,10 +100,10 @@ impl Api {
         request: &ChatRequest,
         options: &ChatOptions,
         timeout: Duration,
-    ) -> Result<(ChatResponse, Usage), Trouble> {
+    ) -> Result<(ChatResponse, Usage), FaultKind> {
         let client =
             Client::builder().with_web_config(WebConfig::default().with_timeout(timeout)).build();
-        let client = client.map_err(|error| Trouble::Failed(error.to_string()))?;
+        let client = client.map_err(|error| FaultKind::Failed(error.to_string()))?;
         let address = self.base_url.as_deref().unwrap_or(self.provider.base_url);
         let call = || async {
             let target = ServiceTarget {
@@ -119,9 +119,11 @@ impl Api {
         };
         let response = call
             .retry(ExponentialBuilder::new().with_max_times(3))
-            .when(|trouble| matches!(trouble, Trouble::Limited { .. } | Trouble::Unreachable(_)))
+            .when(|trouble| {
+                matches!(trouble, FaultKind::Limited { .. } | FaultKind::Unreachable(_))
+            })
             .adjust(|trouble, wait| match trouble {
-                Trouble::Limited { retry_after: Some(asked), .. } => {
+                FaultKind::Limited { retry_after: Some(asked), .. } => {
                     wait.and(Some(*asked).filter(|asked| *asked <= LONGEST_WAIT))
                 }
                 _ => wait,
@@ -137,20 +139,20 @@ impl Api {
     }
 }
 
-fn trouble(error: &genai::Error, address: &str) -> Trouble {
+fn trouble(error: &genai::Error, address: &str) -> FaultKind {
     use genai::webc::Error::{Reqwest, ResponseFailedStatus};
     let genai::Error::WebModelCall { webc_error, .. } = error else {
-        return Trouble::of(None, &error.to_string());
+        return FaultKind::of(None, &error.to_string());
     };
     match webc_error {
         ResponseFailedStatus { status, body, headers } => {
             let said = serde_json::from_str::<serde_json::Value>(body).unwrap_or_default();
             let said = said["error"]["message"].as_str().or(said["error"].as_str()).unwrap_or(body);
-            let mut trouble = Trouble::of(
+            let mut trouble = FaultKind::of(
                 Some(status.as_u16().into()),
                 &format!("status {}: {said}", status.as_u16()),
             );
-            if let Trouble::Limited { retry_after, .. } = &mut trouble {
+            if let FaultKind::Limited { retry_after, .. } = &mut trouble {
                 let seconds =
                     headers.get("retry-after").and_then(|value| value.to_str().ok()?.parse().ok());
                 *retry_after = seconds.map(Duration::from_secs);
@@ -159,14 +161,14 @@ fn trouble(error: &genai::Error, address: &str) -> Trouble {
         }
         // Asking again could pay again for a reply that is still being written.
         Reqwest(error) if error.is_timeout() => {
-            Trouble::Failed(format!("{address} did not answer in time"))
+            FaultKind::Failed(format!("{address} did not answer in time"))
         }
         Reqwest(error) => {
             let causes =
                 std::iter::successors(Some(error as &dyn std::error::Error), |e| e.source());
-            Trouble::Unreachable(format!("{address}: {}", causes.last().unwrap_or(error)))
+            FaultKind::Unreachable(format!("{address}: {}", causes.last().unwrap_or(error)))
         }
-        other => Trouble::of(None, &other.to_string()),
+        other => FaultKind::of(None, &other.to_string()),
     }
 }
 

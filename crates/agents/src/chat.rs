@@ -8,7 +8,7 @@ use std::time::Duration;
 use ouroboros_core::usage::Usage;
 use serde::{Deserialize, Serialize};
 
-use crate::{Reply, Trouble};
+use crate::{FaultKind, Reply};
 
 const POLL: Duration = Duration::from_millis(50);
 
@@ -56,7 +56,7 @@ impl Mailbox {
         prompt: String,
         directory: Option<PathBuf>,
         patience: Duration,
-    ) -> Result<Reply, Trouble> {
+    ) -> Result<Reply, FaultKind> {
         let post = || {
             fs_err::create_dir_all(&self.0)?;
             let folder =
@@ -66,7 +66,7 @@ impl Mailbox {
                 serde_json::to_vec(&Handoff { key, role: role.into(), directory, prompt })?;
             fs_err::write(folder.path().join("request"), request).map(|()| folder)
         };
-        let folder = post().map_err(|error: io::Error| Trouble::Failed(error.to_string()))?;
+        let folder = post().map_err(|error: io::Error| FaultKind::Failed(error.to_string()))?;
         let reply = tokio::time::timeout(patience, async {
             loop {
                 match fs_err::read(folder.path().join("reply")) {
@@ -82,7 +82,7 @@ impl Mailbox {
             .await
             .ok()
             .flatten()
-            .ok_or_else(|| Trouble::Unreachable("no reply came from the chat".into()))?;
+            .ok_or_else(|| FaultKind::Unreachable("no reply came from the chat".into()))?;
         Ok(Reply { text, usage: Usage::unknown() })
     }
 }

@@ -7,7 +7,7 @@ use ouroboros_core::{regex, text};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-pub enum Trouble {
+pub enum FaultKind {
     #[error("is not logged in, or its key was refused: {0}")]
     Unauthorized(String),
     #[error("has reached a rate or usage limit: {message}")]
@@ -24,7 +24,7 @@ pub enum Trouble {
     Failed(String),
 }
 
-impl Trouble {
+impl FaultKind {
     pub fn message_mut(&mut self) -> &mut String {
         match self {
             Self::Unauthorized(message)
@@ -65,11 +65,12 @@ impl Trouble {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
-#[error("{agent} {trouble}\n{way_on}")]
+#[error("{agent} {trouble}\n{hint}")]
 pub struct Fault {
     pub agent: String,
-    pub trouble: Trouble,
-    pub way_on: String,
+    pub trouble: FaultKind,
+    #[serde(rename = "way_on")]
+    pub hint: String,
     /// What was spent before it, as far as that is known.
     pub usage: Box<Usage>,
 }
@@ -79,7 +80,7 @@ impl Fault {
     pub fn is_pause(&self) -> bool {
         matches!(
             self.trouble,
-            Trouble::Unauthorized(_) | Trouble::Limited { .. } | Trouble::Unreachable(_)
+            FaultKind::Unauthorized(_) | FaultKind::Limited { .. } | FaultKind::Unreachable(_)
         )
     }
 }

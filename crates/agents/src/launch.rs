@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::host::{Call, Host, ModelBy, Transport};
 use crate::stream::Turn;
-use crate::{OnActivity, Reply, Room, Trouble, acp, mcp};
+use crate::{AgentContext, FaultKind, OnActivity, Reply, acp, mcp};
 
 /// Linux takes 128 KiB in one argument.
 const LONGEST_ARGUMENT: usize = 120_000;
@@ -25,19 +25,19 @@ pub(crate) struct Launch<'a> {
 }
 
 #[expect(clippy::needless_pass_by_value, reason = "it is given to `map_err`")]
-pub(crate) fn unstarted(error: io::Error) -> Trouble {
-    Trouble::Failed(format!("it cannot be run: {error}"))
+pub(crate) fn unstarted(error: io::Error) -> FaultKind {
+    FaultKind::Failed(format!("it cannot be run: {error}"))
 }
 
 impl Launch<'_> {
     /// `spent` is kept up to date, so that it is known even if the call fails.
     pub(crate) async fn run(
         self,
-        room: &Room<'_>,
+        context: &AgentContext<'_>,
         spent: &mut Usage,
         on_activity: OnActivity<'_>,
-    ) -> Result<Reply, Trouble> {
-        let (mut policy, mut env) = (room.policy_for(&self.argv), room.env.clone());
+    ) -> Result<Reply, FaultKind> {
+        let (mut policy, mut env) = (context.policy_for(&self.argv), context.env.clone());
         env.insert("OUROBOROS_ROLE".into(), self.role.into());
         let stdin = self
             .instructions
@@ -46,12 +46,13 @@ impl Launch<'_> {
             argv: self.argv.clone(),
             env,
             stdin,
-            timeout: room.timeout,
-            silence: room.silence,
+            timeout: context.timeout,
+            silence: context.silence,
         };
         let Some(host) = self.host else {
             policy.hidden.extend(Host::all_transcripts(&job.env));
-            let finished = room.sandbox.run(&job, &policy, &mut |_| {}).await.map_err(unstarted)?;
+            let finished =
+                context.sandbox.run(&job, &policy, &mut |_| {}).await.map_err(unstarted)?;
             let is_done = finished.end == End::Exited(0);
             return if is_done {
                 Ok(Reply { text: finished.stdout, usage: Usage::unknown() })
@@ -69,8 +70,8 @@ impl Launch<'_> {
 
         // Tried first, because a host passes over a dead server in silence, or waits for it.
         let servers: Vec<_> =
-            mcp::connect(room, on_activity).await.iter().map(|alive| alive.server).collect();
-        let mut options = self.options(host, call, room, &mut job);
+            mcp::connect(context, on_activity).await.iter().map(|alive| alive.server).collect();
+        let mut options = self.options(host, call, context, &mut job);
         match (host.with_servers, call.transport) {
             _ if servers.is_empty() => {}
             (Some(with_servers), _) => options.extend(with_servers(&servers, &mut job.env)),
@@ -94,17 +95,17 @@ impl Launch<'_> {
                 servers: &servers,
                 may_act: self.instructions.is_none(),
             };
-            return Box::pin(session.run(room.sandbox, on_activity)).await;
+            return Box::pin(session.run(context.sandbox, on_activity)).await;
         };
         let mut turn = Turn::default();
         let mut on_line = |line: &str| {
             dialect.follow(line, &mut turn).iter().for_each(|activity| on_activity(activity));
             if turn.usage() != *spent {
                 *spent = turn.usage();
-                (room.on_usage)(*spent);
+                (context.on_usage)(*spent);
             }
         };
-        let finished = room.sandbox.run(&job, &policy, &mut on_line).await.map_err(unstarted)?;
+        let finished = context.sandbox.run(&job, &policy, &mut on_line).await.map_err(unstarted)?;
         // A host's last event outranks its exit status: some exit with 0 after an API error.
         let reply = dialect.result(&finished).unwrap_or_else(|| Err(ending(&finished)))?;
         let reported = fs_err::read(folder.join("usage.json"))
@@ -113,11 +114,11 @@ impl Launch<'_> {
         Ok(Reply { usage: reported.as_ref().map_or(reply.usage, usage_in_file), ..reply })
     }
 
-    fn call(&self, host: &Host, length: usize) -> Result<Call, Trouble> {
+    fn call(&self, host: &Host, length: usize) -> Result<Call, FaultKind> {
         let Some(call) =
             (if self.instructions.is_some() { host.asking } else { Some(host.working) })
         else {
-            return Err(Trouble::Failed("it has no way to answer with its tools off".into()));
+            return Err(FaultKind::Failed("it has no way to answer with its tools off".into()));
         };
         // Over ACP there is no limit, and whatever it asks leave to do is refused.
         let is_too_long = length > LONGEST_ARGUMENT && call.has("{prompt}");
@@ -129,8 +130,14 @@ impl Launch<'_> {
     }
 
     /// The arguments that depend on the model and the sandbox. One like `NAME=value` is a variable.
-    fn options(&self, host: &Host, call: Call, room: &Room<'_>, job: &mut Job) -> Vec<String> {
-        let confinement = match room.sandbox.mechanism() {
+    fn options(
+        &self,
+        host: &Host,
+        call: Call,
+        context: &AgentContext<'_>,
+        job: &mut Job,
+    ) -> Vec<String> {
+        let confinement = match context.sandbox.mechanism() {
             _ if self.instructions.is_some() => &[],
             Mechanism::None => host.self_confined,
             _ => host.confined_by_us,
@@ -213,7 +220,7 @@ fn usage_in_file(file: &Value) -> Usage {
     Usage::of_call(input, output, None)
 }
 
-pub(crate) fn ending(Finished { end, stdout, stderr }: &Finished) -> Trouble {
+pub(crate) fn ending(Finished { end, stdout, stderr }: &Finished) -> FaultKind {
     let said = text::clip(
         [stderr.trim(), stdout.trim()]
             .into_iter()
@@ -222,9 +229,9 @@ pub(crate) fn ending(Finished { end, stdout, stderr }: &Finished) -> Trouble {
         600,
     );
     match end {
-        End::Exited(_) | End::Killed if said.is_empty() => Trouble::Ended(end.to_string()),
-        End::Exited(_) | End::Killed => Trouble::Ended(format!("{end}: {said}")),
-        _ => Trouble::Stopped(end.to_string()),
+        End::Exited(_) | End::Killed if said.is_empty() => FaultKind::Ended(end.to_string()),
+        End::Exited(_) | End::Killed => FaultKind::Ended(format!("{end}: {said}")),
+        _ => FaultKind::Stopped(end.to_string()),
     }
 }
 
@@ -233,10 +240,10 @@ impl Host {
     pub async fn version(
         &self,
         program: &std::path::Path,
-        room: &Room<'_>,
-    ) -> Result<String, Trouble> {
+        context: &AgentContext<'_>,
+    ) -> Result<String, FaultKind> {
         let argv = vec![program.display().to_string(), "--version".into()];
-        let (mut policy, mut env) = (room.policy_for(&argv), room.env.clone());
+        let (mut policy, mut env) = (context.policy_for(&argv), context.env.clone());
         self.admit(&mut policy, &mut env).map_err(unstarted)?;
         let job = Job {
             argv,
@@ -245,7 +252,7 @@ impl Host {
             timeout: std::time::Duration::from_mins(1),
             silence: None,
         };
-        let finished = room.sandbox.run(&job, &policy, &mut |_| {}).await.map_err(unstarted)?;
+        let finished = context.sandbox.run(&job, &policy, &mut |_| {}).await.map_err(unstarted)?;
         let line = finished.stdout.lines().next().filter(|_| finished.end == End::Exited(0));
         line.map(|line| text::headline(line, 60)).ok_or_else(|| ending(&finished))
     }

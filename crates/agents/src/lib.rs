@@ -20,7 +20,7 @@ use ouroboros_workspace::{Env, Policy, Sandbox};
 
 pub use self::api::{Api, PROVIDERS, Provider};
 pub use self::chat::{Handoff, Mailbox};
-pub use self::fault::{Fault, Trouble};
+pub use self::fault::{Fault, FaultKind};
 pub use self::host::{Call, HOSTS, Host, Reports, Transport, resolve};
 use self::launch::Launch;
 pub use self::stream::Dialect;
@@ -60,7 +60,7 @@ pub struct Question<'a> {
 }
 
 /// Where an agent runs, and what it may use.
-pub struct Room<'a> {
+pub struct AgentContext<'a> {
     pub sandbox: &'a Sandbox,
     pub redactor: &'a Redactor,
     pub policy: Policy,
@@ -80,7 +80,7 @@ pub struct Reply {
     pub usage: Usage,
 }
 
-impl Room<'_> {
+impl AgentContext<'_> {
     /// The variables of a program that a model directs, which has no use for the user's keys.
     fn tool_env(&self) -> Env {
         self.env.clone().into_iter().filter(|(name, _)| !is_secret_name(name)).collect()
@@ -150,52 +150,60 @@ impl Agent {
         matches!(self, Self::Host { host, .. } if host.reports == Reports::Cost)
     }
 
-    pub async fn ask(&self, question: &Question<'_>, mut room: Room<'_>) -> Result<Reply, Fault> {
+    pub async fn ask(
+        &self,
+        question: &Question<'_>,
+        mut context: AgentContext<'_>,
+    ) -> Result<Reply, Fault> {
         let Question { role, instructions, input, .. } = *question;
         let mut spent = Usage::unknown();
         let asked = match self {
-            Self::Api(api) => api.ask(question, room.timeout).await,
+            Self::Api(api) => api.ask(question, context.timeout).await,
             Self::Chat(mailbox) => {
                 mailbox
-                    .hand_off(role, format!("{instructions}\n\n{input}"), None, room.timeout)
+                    .hand_off(role, format!("{instructions}\n\n{input}"), None, context.timeout)
                     .await
             }
             _ => {
-                Launch { role, instructions: Some(instructions), ..self.launch(input, &mut room) }
-                    .run(&room, &mut spent, &mut |_| {})
-                    .await
+                Launch {
+                    role,
+                    instructions: Some(instructions),
+                    ..self.launch(input, &mut context)
+                }
+                .run(&context, &mut spent, &mut |_| {})
+                .await
             }
         };
-        asked.map_err(|trouble| self.fault(trouble, spent, &room))
+        asked.map_err(|trouble| self.fault(trouble, spent, &context))
     }
 
     /// Has the agent change the files of the room's checkout.
     pub async fn work(
         &self,
         prompt: String,
-        mut room: Room<'_>,
+        mut context: AgentContext<'_>,
         on_activity: OnActivity<'_>,
     ) -> Result<Reply, Fault> {
         // An HTTP model counts its calls as they are answered. Any other agent's one call is made now.
         let mut spent = if let Self::Api(_) = self { Usage::default() } else { Usage::unknown() };
         let worked = match self {
-            Self::Api(api) => builtin::work(api, prompt, &room, &mut spent, on_activity).await,
+            Self::Api(api) => builtin::work(api, prompt, &context, &mut spent, on_activity).await,
             Self::Chat(mailbox) => {
-                mailbox.hand_off("worker", prompt, room.real_folder(), room.timeout).await
+                mailbox.hand_off("worker", prompt, context.real_folder(), context.timeout).await
             }
-            _ => self.launch(&prompt, &mut room).run(&room, &mut spent, on_activity).await,
+            _ => self.launch(&prompt, &mut context).run(&context, &mut spent, on_activity).await,
         };
-        worked.map_err(|trouble| self.fault(trouble, spent, &room))
+        worked.map_err(|trouble| self.fault(trouble, spent, &context))
     }
 
     /// A worker's call, of an agent that is a program.
-    fn launch<'a>(&'a self, prompt: &'a str, room: &mut Room<'_>) -> Launch<'a> {
+    fn launch<'a>(&'a self, prompt: &'a str, context: &mut AgentContext<'_>) -> Launch<'a> {
         let (argv, host, model) = match self {
             Self::Host { host, program, model } => {
                 (vec![program.display().to_string()], Some(*host), model.as_deref())
             }
             Self::Acp { argv, state, model, .. } => {
-                room.policy.writable.extend(state.iter().cloned());
+                context.policy.writable.extend(state.iter().cloned());
                 (argv.clone(), Some(&host::ANY_ACP), model.as_deref())
             }
             Self::Command(argv) => (argv.clone(), None, None),
@@ -204,24 +212,24 @@ impl Agent {
         Launch { argv, host, model, role: "worker", instructions: None, prompt }
     }
 
-    fn fault(&self, mut trouble: Trouble, usage: Usage, room: &Room<'_>) -> Fault {
+    fn fault(&self, mut trouble: FaultKind, usage: Usage, context: &AgentContext<'_>) -> Fault {
         // A refusal may quote the key that it refused.
-        *trouble.message_mut() = room.redactor.redact(trouble.message_mut());
-        let way_on = match (&trouble, self) {
+        *trouble.message_mut() = context.redactor.redact(trouble.message_mut());
+        let hint = match (&trouble, self) {
             (_, Self::Chat(_)) => {
                 "Resume it from a chat that has the MCP server, or choose another `--runtime`."
                     .into()
             }
-            (Trouble::Unauthorized(_), Self::Host { host, .. }) => host.log_in.into(),
-            (Trouble::Unauthorized(_), Self::Api(api)) => {
+            (FaultKind::Unauthorized(_), Self::Host { host, .. }) => host.log_in.into(),
+            (FaultKind::Unauthorized(_), Self::Api(api)) => {
                 format!("Check {}.", api.provider.key_variable)
             }
-            (Trouble::Limited { .. }, _) => {
+            (FaultKind::Limited { .. }, _) => {
                 "Wait for the limit to pass, or choose another backend.".into()
             }
-            (Trouble::Unreachable(_), _) => "Check the network and the model's address.".into(),
+            (FaultKind::Unreachable(_), _) => "Check the network and the model's address.".into(),
             _ => "`ouroboros status health` shows how it is set up.".into(),
         };
-        Fault { agent: self.name(), trouble, way_on, usage: Box::new(usage) }
+        Fault { agent: self.name(), trouble, hint, usage: Box::new(usage) }
     }
 }

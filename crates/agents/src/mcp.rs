@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tokio::io::AsyncReadExt;
 use tokio::time::timeout;
 
-use crate::Room;
+use crate::AgentContext;
 
 /// All that one server may send to one attempt.
 const MOST_BYTES: u64 = 64 << 20;
@@ -39,15 +39,15 @@ pub(crate) struct Connection<'a> {
 
 /// Connects to all of the room's servers at once. One that does not answer is named and left out.
 pub(crate) async fn connect<'a>(
-    room: &Room<'a>,
+    context: &AgentContext<'a>,
     on_activity: &mut (dyn FnMut(&str) + Send),
 ) -> Vec<Connection<'a>> {
-    let attempts = room
+    let attempts = context
         .servers
         .iter()
-        .map(|server| timeout(server.timeout, Box::pin(Connection::open(server, room))));
+        .map(|server| timeout(server.timeout, Box::pin(Connection::open(server, context))));
     let mut connections = Vec::new();
-    for (server, result) in room.servers.iter().zip(futures::future::join_all(attempts).await) {
+    for (server, result) in context.servers.iter().zip(futures::future::join_all(attempts).await) {
         match result
             .unwrap_or_else(|_| Err(format!("no answer in {} s", server.timeout.as_secs()).into()))
         {
@@ -63,7 +63,7 @@ pub(crate) async fn connect<'a>(
 impl<'a> Connection<'a> {
     async fn open(
         server: &'a Server,
-        room: &Room<'_>,
+        context: &AgentContext<'_>,
     ) -> Result<Self, Box<dyn std::error::Error + Send + Sync>> {
         let lifecycle = ClientLifecycleMode::Auto {
             preferred_versions: vec![ProtocolVersion::LATEST],
@@ -72,15 +72,15 @@ impl<'a> Connection<'a> {
         let (client, process) = match &server.transport {
             // Confined like the worker: its tools must not read what the worker may not.
             Transport::Stdio { argv, env } => {
-                let env = room.tool_env().into_iter().chain(env.clone()).collect();
+                let env = context.tool_env().into_iter().chain(env.clone()).collect();
                 let job = Job {
                     argv: argv.clone(),
                     env,
                     stdin: String::new(),
-                    timeout: room.timeout,
+                    timeout: context.timeout,
                     silence: None,
                 };
-                let mut process = room.sandbox.spawn(&job, &room.policy_for(argv))?;
+                let mut process = context.sandbox.spawn(&job, &context.policy_for(argv))?;
                 let (output, input) = process.pipes().ok_or("it has no pipes")?;
                 (
                     ().serve_with_lifecycle((output.take(MOST_BYTES), input), lifecycle).await?,

@@ -4,7 +4,7 @@ use ouroboros_core::usage::Usage;
 use ouroboros_workspace::{End, Finished};
 use serde_json::Value;
 
-use crate::{Reply, Trouble};
+use crate::{FaultKind, Reply};
 
 #[derive(Debug, Clone, Copy)]
 pub enum Dialect {
@@ -35,7 +35,7 @@ pub(crate) struct Turn {
     /// The id of the last message whose tokens were counted.
     counted: Value,
     activity: Option<String>,
-    end: Option<Result<(), Trouble>>,
+    end: Option<Result<(), FaultKind>>,
 }
 
 fn text(value: &Value) -> &str {
@@ -57,7 +57,7 @@ impl Dialect {
     pub(crate) fn result(
         self,
         Finished { stdout, end, .. }: &Finished,
-    ) -> Option<Result<Reply, Trouble>> {
+    ) -> Option<Result<Reply, FaultKind>> {
         let mut turn = Turn::default();
         for event in stdout.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
             // With `verbose` in its settings, Claude Code prints all events as one array.
@@ -75,7 +75,7 @@ impl Dialect {
                 .into();
             let has_spoken = matches!(end, End::Exited(_)) && !turn.text.is_empty();
             turn.end = has_spoken.then(|| {
-                if *end == End::Exited(0) { Ok(()) } else { Err(Trouble::of(None, &turn.text)) }
+                if *end == End::Exited(0) { Ok(()) } else { Err(FaultKind::of(None, &turn.text)) }
             });
         }
         let usage = turn.usage();
@@ -136,7 +136,7 @@ impl Turn {
     }
 
     fn fail(&mut self, status: &Value, message: &str) {
-        self.end = Some(Err(Trouble::of(status.as_u64(), message)));
+        self.end = Some(Err(FaultKind::of(status.as_u64(), message)));
     }
 
     /// It has stopped, which only `is_done` makes a success.
@@ -144,7 +144,7 @@ impl Turn {
         self.end = Some(if is_done {
             Ok(())
         } else {
-            Err(Trouble::Ended(format!("it stopped with {reason}")))
+            Err(FaultKind::Ended(format!("it stopped with {reason}")))
         });
     }
 
@@ -396,7 +396,7 @@ mod tests {
     use super::*;
 
     /// With status 0 whatever happened, as some hosts have it.
-    fn result(dialect: Dialect, stdout: &str) -> Option<Result<Reply, Trouble>> {
+    fn result(dialect: Dialect, stdout: &str) -> Option<Result<Reply, FaultKind>> {
         let stdout = format!("a banner\n{{\"type\": \"something_new\"}}\n7\n{stdout}");
         dialect.result(&Finished { end: End::Exited(0), stdout, stderr: String::new() })
     }
@@ -431,11 +431,14 @@ mod tests {
             assert_eq!(result(dialect, &cut_short.join("\n")), None, "{host}");
 
             let refused = result(dialect, &recorded(&format!("{host}-error-401")));
-            assert!(matches!(refused, Some(Err(Trouble::Unauthorized(_)))), "{host}: {refused:?}");
+            assert!(
+                matches!(refused, Some(Err(FaultKind::Unauthorized(_)))),
+                "{host}: {refused:?}"
+            );
         }
         assert!(matches!(
             result(Dialect::Grok, &recorded("grok-denied")),
-            Some(Err(Trouble::Ended(_)))
+            Some(Err(FaultKind::Ended(_)))
         ));
     }
 }

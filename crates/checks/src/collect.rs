@@ -10,7 +10,7 @@ use ouroboros_workspace::{Change, Checkout, Entry, in_background, name};
 
 use crate::dependencies::declares_packages;
 use crate::tree::{extension, file_name};
-use crate::{Lab, Result};
+use crate::{LocalCheckRunner, Result};
 
 /// For each cause. A build can leave thousands, and the first show what has happened.
 const MOST_NAMED: usize = 200;
@@ -24,7 +24,7 @@ pub struct Collected {
     pub left_out: Vec<LeftOut>,
 }
 
-impl Lab {
+impl LocalCheckRunner {
     /// What the worker has made of the tree `before`. `lent` is what its checkout had beside that tree.
     /// A copy of each file that is left out goes to [`left_out_folder`].
     pub async fn collect(
@@ -33,15 +33,15 @@ impl Lab {
         before: &str,
         lent: &[String],
     ) -> Result<Collected> {
-        let repository = &self.site().repository;
+        let repository = &self.config().repository;
         let captured = checkout.capture(lent).await?;
         let refused = captured.unreadable;
         let mut found: BTreeSet<_> =
             refused.iter().map(|path| (Cause::Unreadable, path.clone())).collect();
 
         found.extend(captured.altered.into_iter().map(|path| (Cause::Converted, path)));
-        let submodules = self.site().tree(before)?.submodules();
-        let foreign = [submodules.as_slice(), &self.site().repositories].concat();
+        let submodules = self.config().tree(before)?.submodules();
+        let foreign = [submodules.as_slice(), &self.config().repositories].concat();
         let mut put_back = Vec::new();
         for change in repository.changes(before, &captured.tree)? {
             if let Some(cause) = why_not_carried(&change, repository.prefix(), &foreign) {
@@ -49,7 +49,7 @@ impl Lab {
                 put_back.push((change.path, change.before));
             }
         }
-        let others = lent.iter().chain(&self.site().withheld).map(|path| format!("/{path}"));
+        let others = lent.iter().chain(&self.config().withheld).map(|path| format!("/{path}"));
         let folders = TOOL_FOLDERS.into_iter().chain([".*"]).map(|folder| format!("{folder}/"));
         let added = checkout.added_files(&others.chain(folders).collect::<Vec<_>>()).await?;
 

@@ -9,9 +9,9 @@ use ouroboros_workspace::{End, Job, Mount};
 use serde_json::Value;
 use tokio::sync::Mutex;
 
+use crate::config::{CheckoutConfig, PreparedCheckout, node_modules, prepend};
 use crate::detect::package_manager;
 use crate::material::configures_runner;
-use crate::site::{Desk, Site, node_modules, prepend};
 use crate::tree::{Tree, file_name};
 use crate::{Result, quote};
 
@@ -47,9 +47,9 @@ impl Dependencies {
     /// Returns the declared packages that could not be had.
     pub(crate) async fn provide(
         &self,
-        site: &Site,
+        config: &CheckoutConfig,
         tree: &Tree<'_>,
-        desk: &mut Desk,
+        prepared: &mut PreparedCheckout,
     ) -> Result<Vec<String>> {
         let manifests = tree.files("").filter(|(path, _)| declares_packages(path));
         let manifests: Vec<_> = manifests.map(|(path, entry)| (path, &entry.object)).collect();
@@ -57,85 +57,91 @@ impl Dependencies {
         let mut all = self.0.lock().await;
         if !all.contains_key(&key) {
             let installed =
-                install(site, tree, site.scratch.join(format!("packages-{key}"))).await?;
+                install(config, tree, config.scratch.join(format!("packages-{key}"))).await?;
             all.insert(key.clone(), installed);
         }
-        equip(site, tree, desk, &all[&key].store).await?;
+        equip(config, tree, prepared, &all[&key].store).await?;
         Ok(all[&key].unavailable.clone())
     }
 }
 
-async fn equip(site: &Site, tree: &Tree<'_>, desk: &mut Desk, store: &Path) -> Result<()> {
+async fn equip(
+    config: &CheckoutConfig,
+    tree: &Tree<'_>,
+    prepared: &mut PreparedCheckout,
+    store: &Path,
+) -> Result<()> {
     for path in node_modules(tree) {
         let installed = store.join("node").join(&path);
         if installed.is_dir() {
-            site.lend(desk, tree, &installed, &path).await?;
+            config.lend(prepared, tree, &installed, &path).await?;
         }
     }
-    for path in site.borrowable(tree) {
-        site.lend(desk, tree, &site.users_file(&path), &path).await?;
+    for path in config.borrowable(tree) {
+        config.lend(prepared, tree, &config.users_file(&path), &path).await?;
     }
     for (name, list) in [("cargo", "CARGO_HOME"), ("go", "GOMODCACHE"), ("python", "PYTHONPATH")] {
         let path = store.join(name);
         if path.exists() {
-            desk.env.remove(list);
-            prepend(&mut desk.env, list, &path);
-            desk.policy.lent.push(Mount { source: path.clone(), target: path });
+            prepared.env.remove(list);
+            prepend(&mut prepared.env, list, &path);
+            prepared.policy.lent.push(Mount { source: path.clone(), target: path });
         }
     }
-    let folder = desk.folder();
+    let folder = prepared.folder();
     if store.join("python/bin").exists() {
-        prepend(&mut desk.env, "PATH", &store.join("python/bin"));
+        prepend(&mut prepared.env, "PATH", &store.join("python/bin"));
     }
     for (lent, programs) in [("node_modules", ".bin"), ("venv", "bin"), (".venv", "bin")] {
-        if desk.lent.contains(&format!("{}{lent}", site.repository.prefix())) {
-            prepend(&mut desk.env, "PATH", &folder.join(lent).join(programs));
+        if prepared.lent.contains(&format!("{}{lent}", config.repository.prefix())) {
+            prepend(&mut prepared.env, "PATH", &folder.join(lent).join(programs));
         }
     }
     // The project is not installed, and a copy of it that is must not be the one imported.
     if tree.has_any(&["pyproject.toml", "setup.py"])
         && tree.paths().any(|path| path.starts_with("src/"))
     {
-        prepend(&mut desk.env, "PYTHONPATH", &folder.join("src"));
+        prepend(&mut prepared.env, "PYTHONPATH", &folder.join("src"));
     }
     Ok(())
 }
 
-async fn install(site: &Site, tree: &Tree<'_>, store: PathBuf) -> Result<Installed> {
-    let base = site.tree(&site.base)?;
-    let needs = [node(site, &base, tree)?, python(&base, tree)?, cargo(tree)?, go(tree)?];
+async fn install(config: &CheckoutConfig, tree: &Tree<'_>, store: PathBuf) -> Result<Installed> {
+    let base = config.tree(&config.base)?;
+    let needs = [node(config, &base, tree)?, python(&base, tree)?, cargo(tree)?, go(tree)?];
     let mut installed = Installed { store, unavailable: vec![] };
     if needs.iter().all(Option::is_none) {
         return Ok(installed);
     }
     // A worker's settings for the package manager could run its code here, with the network.
-    let changes = site.repository.changes(&site.base, &tree.id)?.into_iter();
+    let changes = config.repository.changes(&config.base, &tree.id)?.into_iter();
     let settings: Vec<_> =
         changes.filter(|c| configures_runner(&c.path)).map(|c| (c.path, c.before)).collect();
-    let mut desk =
-        site.desk(&site.repository.edit(&tree.id, &settings)?, site.check_env(), None).await?;
-    for path in site.borrowable(tree).iter().filter(|path| !path.ends_with("node_modules")) {
-        site.lend(&mut desk, tree, &site.users_file(path), path).await?;
+    let mut prepared = config
+        .prepared(&config.repository.edit(&tree.id, &settings)?, config.check_env(), None)
+        .await?;
+    for path in config.borrowable(tree).iter().filter(|path| !path.ends_with("node_modules")) {
+        config.lend(&mut prepared, tree, &config.users_file(path), path).await?;
     }
     fs_err::create_dir_all(&installed.store)?;
-    open_to_registries(site, &mut desk, &installed.store);
+    open_to_registries(config, &mut prepared, &installed.store);
 
     for Need { script, packages } in needs.into_iter().flatten() {
         let argv = ["bash", "-c", &script].map(String::from).into();
         let job = Job {
             argv,
-            env: desk.env.clone(),
+            env: prepared.env.clone(),
             stdin: String::new(),
             timeout: TIME_LIMIT,
             silence: None,
         };
-        if site.sandbox.run(&job, &desk.policy, &mut |_| {}).await?.end != End::Exited(0) {
+        if config.sandbox.run(&job, &prepared.policy, &mut |_| {}).await?.end != End::Exited(0) {
             installed.unavailable.extend(packages);
         }
     }
     for path in node_modules(tree) {
         let (from, to) =
-            (desk.checkout.path().join(&path), installed.store.join("node").join(&path));
+            (prepared.checkout.path().join(&path), installed.store.join("node").join(&path));
         if from.symlink_metadata().is_ok_and(|about| about.is_dir()) && !to.exists() {
             fs_err::create_dir_all(to.parent().unwrap_or(&to))?;
             fs_err::rename(from, to)?;
@@ -144,19 +150,20 @@ async fn install(site: &Site, tree: &Tree<'_>, store: PathBuf) -> Result<Install
     Ok(installed)
 }
 
-fn open_to_registries(site: &Site, desk: &mut Desk, store: &Path) {
+fn open_to_registries(config: &CheckoutConfig, prepared: &mut PreparedCheckout, store: &Path) {
     let registry = regex!(concat!(
         r"(?i)^(?:(?:https?|no|all)_proxy|SSL_CERT_\w+|\w+_CA_BUNDLE|NODE_EXTRA_CA_CERTS|npm_config_(?:registry|cafile)",
         r"|PIP_(?:INDEX_URL|CERT|TRUSTED_HOST)|CARGO_HTTP_\w+|GO(?:PROXY|PRIVATE|SUMDB|NOSUMDB))$"
     ));
-    desk.env.extend(site.env.clone().into_iter().filter(|(name, _)| registry.is_match(name)));
-    desk.env.insert("STORE".into(), store.display().to_string());
-    desk.policy.network = true;
-    desk.policy.writable.push(store.into());
-    let allowed = &site.allowances.registry_credentials;
-    desk.policy
+    prepared.env.extend(config.env.clone().into_iter().filter(|(name, _)| registry.is_match(name)));
+    prepared.env.insert("STORE".into(), store.display().to_string());
+    prepared.policy.network = true;
+    prepared.policy.writable.push(store.into());
+    let allowed = &config.allowances.registry_credentials;
+    prepared
+        .policy
         .hidden
-        .extend(site.credentials().into_iter().filter(|path| !allowed.contains(path)));
+        .extend(config.credentials().into_iter().filter(|path| !allowed.contains(path)));
 }
 
 struct Need {
@@ -165,7 +172,7 @@ struct Need {
     packages: Vec<String>,
 }
 
-fn node(site: &Site, base: &Tree<'_>, tree: &Tree<'_>) -> Result<Option<Need>> {
+fn node(config: &CheckoutConfig, base: &Tree<'_>, tree: &Tree<'_>) -> Result<Option<Need>> {
     let declared = |tree: &Tree<'_>| -> Result<BTreeMap<String, Value>> {
         let manifest = tree.manifest("package.json")?;
         let lists =
@@ -173,7 +180,7 @@ fn node(site: &Site, base: &Tree<'_>, tree: &Tree<'_>) -> Result<Option<Need>> {
         Ok(lists.into_iter().flatten().flatten().collect())
     };
     let (before, now) = (declared(base)?, declared(tree)?);
-    let theirs = site.repository.root().join(site.repository.prefix()).join("node_modules");
+    let theirs = config.repository.root().join(config.repository.prefix()).join("node_modules");
     let will_do = |(name, version): (&String, &Value)| match before.get(name) {
         Some(old) => old == version && theirs.is_dir(),
         None => theirs.join(name).is_dir(),

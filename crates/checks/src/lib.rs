@@ -2,25 +2,25 @@
 
 pub mod browser;
 mod collect;
+mod config;
 mod dependencies;
 mod detect;
 mod guard;
-mod lab;
 mod material;
 mod overrides;
 mod report;
-mod site;
+mod runner;
 mod survey;
 mod tree;
 
 use ouroboros_core::document::Problem;
 
 pub use self::collect::{Collected, left_out_folder};
+pub use self::config::{Allowances, CheckoutConfig, PreparedCheckout};
 pub use self::detect::detect;
 pub use self::guard::{Guard, Scope};
-pub use self::lab::Lab;
 pub use self::overrides::{OVERRIDES, to_toml};
-pub use self::site::{Allowances, Desk, Site};
+pub use self::runner::LocalCheckRunner;
 pub use self::survey::{numbered_survey, survey};
 pub use self::tree::Tree;
 

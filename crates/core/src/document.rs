@@ -21,16 +21,16 @@ const MAX_EXPANDED_BYTES: usize = 16_000_000;
 pub struct Problem {
     pub line: Option<usize>,
     pub cause: String,
-    pub way_on: String,
+    pub hint: String,
 }
 
 impl Problem {
-    pub fn new(cause: impl Into<String>, way_on: impl Into<String>) -> Self {
-        Self { line: None, cause: cause.into(), way_on: way_on.into() }
+    pub fn new(cause: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { line: None, cause: cause.into(), hint: hint.into() }
     }
 
-    pub fn at(line: usize, cause: impl Into<String>, way_on: impl Into<String>) -> Self {
-        Self { line: Some(line), ..Self::new(cause, way_on) }
+    pub fn at(line: usize, cause: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { line: Some(line), ..Self::new(cause, hint) }
     }
 
     /// The same problem, with its file and line at the front of the cause.
@@ -43,7 +43,7 @@ impl Problem {
 
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}\n{}", self.cause, self.way_on)
+        write!(f, "{}\n{}", self.cause, self.hint)
     }
 }
 
@@ -152,14 +152,14 @@ impl Node {
         }
     }
 
-    fn not(&self, name: &str, expected: &str, way_on: &str) -> Problem {
+    fn not(&self, name: &str, expected: &str, hint: &str) -> Problem {
         let found = match &self.value {
             Value::Null => "empty".to_owned(),
             Value::Scalar { text, .. } => format!("`{}`", text::headline(text, 40)),
             Value::List(_) => "a list".to_owned(),
             Value::Map(_) => "a mapping".to_owned(),
         };
-        Problem::at(self.line, format!("{name} must be {expected}, but is {found}"), way_on)
+        Problem::at(self.line, format!("{name} must be {expected}, but is {found}"), hint)
     }
 
     /// The size in memory, roughly, and the depth.
@@ -255,8 +255,8 @@ impl Builder {
             None if node.is_null() => {}
             None if self.root.is_none() => self.root = Some(node),
             None => {
-                let way_on = "Remove the `---` line, or keep each document in its own file.";
-                return Err(Problem::at(node.line, "a second YAML document starts here", way_on));
+                let hint = "Remove the `---` line, or keep each document in its own file.";
+                return Err(Problem::at(node.line, "a second YAML document starts here", hint));
             }
         }
         Ok(())
@@ -275,8 +275,8 @@ fn pair_up(children: Vec<Node>) -> Result<Value, Problem> {
         } else if seen.insert(key.clone()) {
             entries.push(Entry { key, line, node });
         } else {
-            let way_on = "Merge the two: one of them would be lost.";
-            return Err(Problem::at(line, format!("the key `{key}` is given twice"), way_on));
+            let hint = "Merge the two: one of them would be lost.";
+            return Err(Problem::at(line, format!("the key `{key}` is given twice"), hint));
         }
     }
     entries.extend(merged.into_iter().filter(|entry| seen.insert(entry.key.clone())));

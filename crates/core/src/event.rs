@@ -5,9 +5,10 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::confinement::Confinement;
 use crate::consensus::Consensus;
 use crate::contract::{Contract, Dispute};
-use crate::evolution::{Aid, Course, Generation, Heritage, Rewind};
+use crate::evolution::{EvolutionTarget, Generation, InheritedWork, PersonaNudge, Rewind};
 use crate::interview::{Answer, Goal, Request, Round};
 use crate::left_out::LeftOut;
 use crate::limits::Limits;
@@ -19,15 +20,15 @@ use crate::qa::{Review, Submission};
 use crate::routing::{Experience, Route};
 use crate::seed::{Finding, Seed};
 use crate::usage::Usage;
-use crate::verdict::{Confinement, Evaluation, Verdict};
+use crate::verdict::{Evaluation, Verdict};
 
 /// Each variant has a payload type of its own, so that a step can name its result by type.
 macro_rules! events {
-    ($($variant:ident($payload:ty),)*) => {
+    ($($(#[$stored_as:meta])? $variant:ident($payload:ty),)*) => {
         #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
         #[serde(tag = "type", content = "data", rename_all = "snake_case")]
         pub enum Event {
-            $($variant(Box<$payload>),)*
+            $($(#[$stored_as])? $variant(Box<$payload>),)*
         }
 
         $(impl Payload for $payload {
@@ -54,39 +55,45 @@ events! {
     GoalConfirmed(Goal),
     SeedWritten(WrittenSeed),
     ProductWritten(Product),
-    AutoStarted(Mission),
+    AutoStarted(AutoRequest),
     SeedGraded(Graded),
     RegistryChanged(Registry),
     RunStarted(Start),
-    StintBegun(Stint),
+    #[serde(rename = "stint_begun")]
+    ProcessAttached(ProcessAttached),
     BaseTaken(Base),
     ProjectDetected(Project),
     CheckRan(Outcome),
     ContractFrozen(Contract),
     Planned(Plan),
-    UnitBegun(Footing),
+    UnitBegun(UnitBase),
     Attempted(Attempt),
     Salvaged(Salvage),
     Learned(Experience),
     Disputed(Dispute),
     Merged(Merge),
     Delivered(Candidate),
-    EvaluationBegun(Examination),
+    EvaluationBegun(EvaluationRequest),
     Voted(Consensus),
     Evaluated(Evaluated),
     Accepted(Acceptance),
     Applied(Applied),
     ModelReplied(ModelReply),
     Reviewed(Review),
-    CourseSet(Course),
-    Conceived(Conception),
-    Inherited(Heritage),
+    #[serde(rename = "course_set")]
+    EvolutionTargetSet(EvolutionTarget),
+    #[serde(rename = "conceived")]
+    SeedDerived(SeedDerivation),
+    Inherited(InheritedWork),
     GenerationEnded(Generation),
     Reopened(Reopened),
     Rewound(Rewind),
-    ErrandSet(Errand),
-    ErrandDone(ErrandResult),
-    Staffed(Staffed),
+    #[serde(rename = "errand_set")]
+    ShortJobSet(ShortJob),
+    #[serde(rename = "errand_done")]
+    ShortJobDone(ShortJobResult),
+    #[serde(rename = "staffed")]
+    PoolWorkerUsed(PoolWorkerUsed),
     Stopped(Stop),
 }
 
@@ -111,17 +118,17 @@ impl Event {
 
 /// What `auto` was asked for. The ids are chosen now, so that a crash cannot start either twice.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Mission {
+pub struct AutoRequest {
     pub goal: String,
     pub folder: PathBuf,
     pub interview_id: String,
     pub run_id: String,
-    pub bounds: Bounds,
+    pub bounds: AutoBounds,
     pub options: Options,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Bounds {
+pub struct AutoBounds {
     pub rounds: usize,
     pub repairs: usize,
     pub skip_run: bool,
@@ -129,7 +136,7 @@ pub struct Bounds {
     pub requester: Option<(Vec<String>, u64)>,
 }
 
-impl Default for Bounds {
+impl Default for AutoBounds {
     fn default() -> Self {
         Self { rounds: 12, repairs: 5, skip_run: false, requester: None }
     }
@@ -201,13 +208,13 @@ pub struct Options {
 
 /// A process takes up a run. Time between two stints is not the run's.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Stint {
+pub struct ProcessAttached {
     pub limits: Limits,
 }
 
 /// A machine of a pool has done a task of this run.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Staffed {
+pub struct PoolWorkerUsed {
     pub worker: String,
     pub confinement: Confinement,
 }
@@ -240,7 +247,7 @@ impl Base {
 
 /// The commit that a unit's work starts from: whatever had been merged by then.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Footing {
+pub struct UnitBase {
     pub unit: usize,
     pub commit: String,
 }
@@ -264,7 +271,8 @@ pub struct Attempt {
     pub route: Option<Route>,
     /// The persona that it was given, when earlier attempts were stuck.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub aid: Option<Aid>,
+    #[serde(rename = "aid")]
+    pub nudge: Option<PersonaNudge>,
     /// Why the worker did not finish, if it did not.
     pub cut_short: Option<String>,
     /// The files as the worker left them.
@@ -298,7 +306,7 @@ pub struct Contribution {
 
 /// One evaluation that was asked for. Each runs its checks and its judges afresh.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Examination {
+pub struct EvaluationRequest {
     pub number: usize,
     pub consensus: bool,
     pub deliberative: bool,
@@ -314,7 +322,7 @@ pub struct Evaluated {
 
 /// What Wonder and Reflect gave a generation.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Conception {
+pub struct SeedDerivation {
     pub parent: Option<usize>,
     pub questions: Vec<String>,
     pub similarity: Option<f64>,
@@ -361,15 +369,15 @@ pub struct ModelReply {
 
 /// A short piece of work that a process of its own is to do.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Errand {
-    pub chore: Chore,
+pub struct ShortJob {
+    pub chore: JobRequest,
     pub overrides: BTreeMap<String, String>,
 }
 
 /// `turns` is how many answers the interview had, which tells one round from the next.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Chore {
+pub enum JobRequest {
     Round { interview: String, turns: usize },
     Close { interview: String, turns: usize, goal: Option<String>, force: bool },
     Review(Submission),
@@ -377,7 +385,7 @@ pub enum Chore {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct ErrandResult {
+pub struct ShortJobResult {
     pub value: serde_json::Value,
 }
 
@@ -385,12 +393,12 @@ pub struct ErrandResult {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stop {
     pub cause: String,
-    pub kind: Stopping,
+    pub kind: StopKind,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Stopping {
+pub enum StopKind {
     Completed,
     /// It waits for a person, or for a limit to be raised.
     Paused,

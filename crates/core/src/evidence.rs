@@ -32,7 +32,7 @@ pub enum Gap {
 
 /// One check of a criterion, and everything that was seen of it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Observed {
+pub struct ObservedCheck {
     pub check: Check,
     #[serde(flatten)]
     pub trial: Trial,
@@ -61,7 +61,7 @@ impl Assessment {
     }
 }
 
-impl Observed {
+impl ObservedCheck {
     /// Why this check counts as failed on the candidate.
     pub fn failure(&self) -> Option<String> {
         let Trial { base, candidate, guard, .. } = &self.trial;
@@ -116,9 +116,10 @@ impl Observed {
 }
 
 /// What the checks alone say about a criterion.
-pub fn assess(terms: &Terms, observed: &[Observed]) -> Assessment {
-    let first = |is: &dyn Fn(&Observed) -> bool| observed.iter().find(|seen| is(seen));
-    let name = |seen: &Observed| format!("check {}, {},", seen.check.id, seen.check.action.label());
+pub fn assess(terms: &Terms, observed: &[ObservedCheck]) -> Assessment {
+    let first = |is: &dyn Fn(&ObservedCheck) -> bool| observed.iter().find(|seen| is(seen));
+    let name =
+        |seen: &ObservedCheck| format!("check {}, {},", seen.check.id, seen.check.action.label());
 
     if let Some((seen, why)) = observed.iter().find_map(|seen| Some((seen, seen.failure()?))) {
         return Assessment::new(Evidence::Failed, format!("{} failed: {why}", name(seen)));
@@ -134,15 +135,16 @@ pub fn assess(terms: &Terms, observed: &[Observed]) -> Assessment {
         );
         return Assessment::unverified(Gap::TestsChanged, reason);
     }
-    if let Some(seen) = first(&Observed::is_flaky) {
+    if let Some(seen) = first(&ObservedCheck::is_flaky) {
         let reason = format!("{} failed, then passed on a second run", name(seen));
         return Assessment::unverified(Gap::Flaky, reason);
     }
 
     // That a file exists says little when there is anything else to go by.
-    let is_artifacts = |seen: &Observed| matches!(seen.check.action, Action::Artifacts { .. });
+    let is_artifacts = |seen: &ObservedCheck| matches!(seen.check.action, Action::Artifacts { .. });
     let only_artifacts = observed.iter().all(is_artifacts) && terms.judge_only.is_none();
-    let telling = |seen: &Observed| !seen.cannot_fail() && (only_artifacts || !is_artifacts(seen));
+    let telling =
+        |seen: &ObservedCheck| !seen.cannot_fail() && (only_artifacts || !is_artifacts(seen));
     if let Some(seen) = first(&|seen| telling(seen) && seen.was_red()) {
         let reason = format!("{} failed before the work and passes now", name(seen));
         return Assessment::new(Evidence::Proved, reason);
@@ -158,7 +160,7 @@ pub fn assess(terms: &Terms, observed: &[Observed]) -> Assessment {
         Assessment::unverified(Gap::NeverRed, "its checks pass, but none failed on the old code")
     } else if let Some(why) = &terms.judge_only {
         Assessment::unverified(Gap::NeedsJudge, format!("only a judge can decide it: {why}"))
-    } else if let Some(seen) = first(&Observed::cannot_fail) {
+    } else if let Some(seen) = first(&ObservedCheck::cannot_fail) {
         Assessment::unverified(Gap::CannotFail, format!("{} cannot fail", name(seen)))
     } else {
         Assessment::unverified(Gap::NoCheck, "it has no check")
@@ -177,8 +179,8 @@ mod tests {
     use super::*;
     use crate::outcome::{sketch, sketch_trial};
 
-    fn observed(command: &str, trial: &str) -> Observed {
-        Observed {
+    fn observed(command: &str, trial: &str) -> ObservedCheck {
+        ObservedCheck {
             check: Check { id: "1.1".into(), action: Action::command(command) },
             trial: sketch_trial(trial),
             needs_additions: false,
@@ -186,7 +188,7 @@ mod tests {
         }
     }
 
-    fn assessed(preserves: bool, observed: &[Observed]) -> (Evidence, Option<Gap>) {
+    fn assessed(preserves: bool, observed: &[ObservedCheck]) -> (Evidence, Option<Gap>) {
         let terms = Terms {
             number: 1,
             checks: vec![],
@@ -235,7 +237,8 @@ mod tests {
 
     #[test]
     fn a_workers_test_counts_only_if_it_is_red_on_the_base() {
-        let mut seen = Observed { needs_additions: true, ..observed("t", "fail f! | pass a+") };
+        let mut seen =
+            ObservedCheck { needs_additions: true, ..observed("t", "fail f! | pass a+") };
         assert_eq!(assessed(false, &[seen.clone()]), (Unverified, Some(Gap::NeverRed)));
         seen.own_test_is_red = true;
         assert_eq!(assessed(false, &[seen]), (Proved, None));

@@ -1,6 +1,7 @@
 //! The types and rules of the loop, as pure functions: no I/O, no clock, no async.
 
 pub mod ambiguity;
+pub mod confinement;
 pub mod consensus;
 pub mod contract;
 pub mod document;
@@ -16,6 +17,7 @@ pub mod judgement;
 pub mod ledger;
 pub mod left_out;
 pub mod limits;
+pub mod log;
 pub mod mechanical;
 pub mod outcome;
 pub mod plan;

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::confinement::Confinement;
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
@@ -14,10 +16,35 @@ pub enum Status {
     CouldNotRun,
 }
 
+/// How a check came to its end.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "how", rename_all = "snake_case")]
+pub enum Ending {
+    /// It ran to its end, with whatever exit status.
+    Exited,
+    /// It was stopped at its time limit. Its status is [`Status::Failed`], but what it would have
+    /// found is not known.
+    TimedOut,
+    /// Something that it needs from outside is missing. Its status is [`Status::CouldNotRun`].
+    ToolMissing {
+        /// The name that a shell could not find, unless a failed install explains that. It may
+        /// be a tool's name or a typo in the work, and one run cannot tell which.
+        command: Option<String>,
+    },
+    /// Its own script cannot be parsed. Its status is [`Status::CouldNotRun`].
+    BadCheck,
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Outcome {
     pub status: Status,
+    /// An outcome that an earlier version recorded has neither this nor a confinement.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ending: Option<Ending>,
+    /// What the sandbox enforced while it ran.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confinement: Option<Confinement>,
     /// Why it did not pass, in words that hold neither the command nor what was expected.
     pub cause: String,
     pub output: String,

@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::confinement::Confinement;
 use crate::consensus::Consensus;
 use crate::drift::Drift;
-use crate::evidence::{Assessment, Evidence, Gap, Observed};
+use crate::evidence::{Assessment, Evidence, Gap, ObservedCheck};
 use crate::judgement::{self, Judgement};
 use crate::mechanical::{Finding, Kind, Standing};
 use crate::outcome::Trial;
@@ -49,7 +50,7 @@ pub struct CriterionResult {
     #[serde(flatten)]
     pub assessment: Assessment,
     pub by_hand: Option<String>,
-    pub checks: Vec<Observed>,
+    pub checks: Vec<ObservedCheck>,
 }
 
 /// A change to test material that nobody declared.
@@ -57,14 +58,6 @@ pub struct CriterionResult {
 pub struct TestChange {
     pub path: String,
     pub diff: String,
-}
-
-/// What the sandbox enforced.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Confinement {
-    pub mechanism: String,
-    pub enforced: Vec<String>,
-    pub not_enforced: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -95,16 +88,17 @@ pub struct Objection {
     pub verdict: Verdict,
     pub reason: String,
     /// `ID` stands for the session's id.
-    pub way_on: Option<String>,
+    #[serde(rename = "way_on")]
+    pub hint: Option<String>,
 }
 
 impl Objection {
     fn rejects(reason: String) -> Self {
-        Self { verdict: Verdict::Rejected, reason, way_on: None }
+        Self { verdict: Verdict::Rejected, reason, hint: None }
     }
 
-    fn withholds(reason: impl Into<String>, way_on: impl Into<String>) -> Self {
-        Self { verdict: Verdict::Unverified, reason: reason.into(), way_on: Some(way_on.into()) }
+    fn withholds(reason: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { verdict: Verdict::Unverified, reason: reason.into(), hint: Some(hint.into()) }
     }
 }
 
@@ -143,7 +137,7 @@ impl Evaluation {
         let CriterionResult { number, assessment, .. } = criterion;
         let reason = format!("criterion {number}: {}", assessment.reason);
         let accept = format!("check it yourself and run `ouroboros accept ID {number}`");
-        let way_on = match (assessment.evidence, assessment.gap) {
+        let hint = match (assessment.evidence, assessment.gap) {
             (Evidence::Failed, _) => return Some(Objection::rejects(reason)),
             (_, Some(Gap::TestsChanged)) => REVIEW_TESTS.to_owned(),
             (_, Some(Gap::CouldNotRun | Gap::Flaky)) => EVALUATE_AGAIN.to_owned(),
@@ -162,7 +156,7 @@ impl Evaluation {
             }
             _ => return None,
         };
-        Some(Objection::withholds(reason, way_on))
+        Some(Objection::withholds(reason, hint))
     }
 
     fn to_finding(&self, finding: &Finding) -> Option<Objection> {

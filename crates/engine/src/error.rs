@@ -35,8 +35,8 @@ pub enum Error {
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
-    pub fn input(cause: impl Into<String>, way_on: impl Into<String>) -> Self {
-        Self::Input(Problem::new(cause, way_on))
+    pub fn input(cause: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self::Input(Problem::new(cause, hint))
     }
 
     pub(crate) fn unfinished(id: &str) -> Self {

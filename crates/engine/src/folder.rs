@@ -15,11 +15,11 @@ const MOST_FILES: usize = 50_000;
 impl Engine {
     /// How the project in `folder` checks itself.
     pub async fn detect(&self, folder: &Path) -> Result<Project> {
-        self.glance(folder, |tree| Ok(detect(tree, tree)?)).await
+        self.with_snapshot(folder, |tree| Ok(detect(tree, tree)?)).await
     }
 
     /// Looks at the folder's files as they are now, keeping no history of them.
-    async fn glance<T: Send + 'static>(
+    async fn with_snapshot<T: Send + 'static>(
         &self,
         folder: &Path,
         look: impl FnOnce(&Tree<'_>) -> Result<T> + Send + 'static,
@@ -40,7 +40,7 @@ impl Engine {
         {
             in_background(move || repository.fetch_missing_files(&head)).await?;
         }
-        self.glance(&folder, look).await
+        self.with_snapshot(&folder, look).await
     }
 
     /// A repository over `folder` that keeps nothing. If git does not track it, its history is temporary.
@@ -58,8 +58,8 @@ impl Engine {
     /// The real path of `folder`, if it can be a project.
     pub(crate) fn project_folder(&self, folder: &Path) -> Result<PathBuf> {
         let refuse = |why: &str| {
-            let way_on = "Run this in the project's own folder, or name it with `--project-dir`.";
-            Err(Error::input(format!("{} {why}", folder.display()), way_on))
+            let hint = "Run this in the project's own folder, or name it with `--project-dir`.";
+            Err(Error::input(format!("{} {why}", folder.display()), hint))
         };
         let Some(real) = folder.canonicalize().ok().filter(|real| real.is_dir()) else {
             return refuse("is not a folder");

@@ -1,80 +1,57 @@
 //! The workflows. Each is a plain async function whose outside effects are journalled steps.
 
-mod accept;
-mod activity;
-mod apply;
-mod auto;
-mod cleanup;
-mod control;
-mod errand;
+mod durable;
 mod error;
-mod evaluate;
-mod evolve;
+mod external;
 mod folder;
-mod github;
-mod inspect;
-mod interview;
-mod job;
-mod listing;
-mod meter;
-mod model;
-mod original;
-mod probe;
+mod jobs;
 mod prompts;
-mod publish;
-mod qa;
-mod receipt;
-mod registry;
-mod run;
-mod seeds;
-mod session;
+mod query;
 mod settings;
-mod specs;
-mod status;
-mod task;
-mod trace;
-mod unstuck;
-mod verify;
+mod workflow;
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
-use ouroboros_core::verdict::Confinement;
+use ouroboros_core::confinement::Confinement;
 use ouroboros_journal::Journal;
 pub use ouroboros_journal::Record;
 use ouroboros_workspace::{Finished, Job, Mechanism, Policy, Sandbox};
 
-pub use self::activity::Worker;
-pub use self::apply::ApplyReport;
-pub use self::auto::AutoReport;
-pub use self::cleanup::{Cleaned, Sweep, Swept};
-pub use self::control::Replay;
-pub use self::errand::ErrandReport;
 pub use self::error::{Error, Result};
-pub use self::evolve::{GenerationLine, LineageReport};
-pub use self::inspect::{
-    CheckDetail, Checks, CriterionDetail, DisputeDetail, Inspection, Lane, Patch, Sighting,
-    Stretch, Summary,
-};
-pub use self::interview::{
-    Account, Brief, Chapter, Interview, InterviewSummary, Origin, Reply, Standing, WrittenProduct,
-};
-pub use self::job::JobKind;
-pub use self::listing::ProjectReport;
+pub use self::external::publish::{Posted, Published};
+pub use self::external::specs::import_spec;
+pub use self::jobs::activity::Worker;
+pub use self::jobs::cleanup::{Cleaned, CleanedRun, CleanupOptions};
+pub use self::jobs::job::JobKind;
+pub use self::jobs::short_job::ShortJobReport;
 pub use self::prompts::Profile;
 use self::prompts::Prompts;
-pub use self::publish::{Posted, Published};
-pub use self::receipt::{Receipt, Recheck};
-pub use self::run::{Order, Preview};
-pub use self::seeds::{Amendment, review_in};
-pub use self::settings::{Cast, Part, Settings};
-pub use self::specs::import_spec;
-pub use self::status::{
+pub use self::query::inspect::{
+    CheckDetail, CheckRun, Checks, CriterionDetail, DisputeDetail, Inspection, Lane, Patch,
+    Stretch, Summary,
+};
+pub use self::query::interview::{Account, Chapter, Origin, Standing};
+pub use self::query::lineage::{GenerationLine, LineageReport};
+pub use self::query::listing::ProjectReport;
+pub use self::query::report::{
     AttemptLine, CriterionLine, NewTest, Report, Spend, StageLine, State, UnitLine,
 };
-pub use self::task::{Bay, Executor, OnActivity, Pool, Returned, TASK_VERSION, Task};
-pub use self::unstuck::{Advice, Impasse, Outlook};
+pub use self::settings::{Role, RoleAgents, Settings};
+pub use self::workflow::apply::ApplyReport;
+pub use self::workflow::auto::AutoReport;
+pub use self::workflow::interview::{
+    Interview, InterviewRequest, InterviewSummary, Reply, WrittenProduct,
+};
+pub use self::workflow::receipt::{Receipt, Recheck};
+pub use self::workflow::resume::Replay;
+pub use self::workflow::run::{Preview, RunRequest};
+pub use self::workflow::seeds::{Amendment, review_in};
+pub use self::workflow::task::{
+    Executor, OnActivity, Pool, PoolWorker, Returned, TASK_VERSION, Task,
+};
+pub use self::workflow::unstuck::{Advice, PersonaAdvice, StuckProblem};
 
 /// What a workflow is doing, for whoever is watching.
 #[derive(Debug, Clone, Copy)]
@@ -136,13 +113,13 @@ impl Engine {
     }
 
     /// The name of whoever plays this part.
-    pub fn player(&self, part: Part) -> Option<String> {
-        self.settings.cast.agent(part).ok().map(ouroboros_agents::Agent::name)
+    pub fn player(&self, part: Role) -> Option<String> {
+        self.settings.agents.agent(part).ok().map(ouroboros_agents::Agent::name)
     }
 
     /// Whether the chat's own agent plays this part.
-    pub fn is_chat(&self, part: Part) -> bool {
-        self.settings.cast.agent(part).is_ok_and(ouroboros_agents::Agent::is_chat)
+    pub fn is_chat(&self, part: Role) -> bool {
+        self.settings.agents.agent(part).is_ok_and(ouroboros_agents::Agent::is_chat)
     }
 
     fn sandbox(&self) -> &Sandbox {

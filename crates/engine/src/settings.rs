@@ -21,7 +21,7 @@ pub struct Settings {
     /// The sandboxes to try, in order.
     pub mechanisms: Vec<Mechanism>,
     pub allowances: Allowances,
-    pub cast: Cast,
+    pub agents: RoleAgents,
     /// The pool's, even when this configuration runs nothing there.
     pub remote: Option<String>,
     /// Other machines for attempts and checks. A fault is a problem only once they are needed.
@@ -45,7 +45,7 @@ pub struct Settings {
 
 /// The parts that can be given to different agents.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Part {
+pub enum Role {
     Worker,
     Interviewer,
     CheckAuthor,
@@ -61,17 +61,17 @@ pub enum Part {
 
 /// Who plays each part. A part that nobody can play is a problem only once it is needed.
 #[derive(Debug, Clone, Default)]
-pub struct Cast {
-    pub parts: BTreeMap<Part, Result<Agent, Problem>>,
+pub struct RoleAgents {
+    pub parts: BTreeMap<Role, Result<Agent, Problem>>,
     pub seats: Vec<Agent>,
     /// The worker on each tier. Without them, routing is off.
     pub tiers: Option<[Agent; 3]>,
     /// Another host, which gets a failing unit's last attempt.
-    pub understudy: Option<Agent>,
+    pub fallback_worker: Option<Agent>,
 }
 
-impl Cast {
-    pub fn agent(&self, part: Part) -> Result<&Agent, Problem> {
+impl RoleAgents {
+    pub fn agent(&self, part: Role) -> Result<&Agent, Problem> {
         let missing = || {
             Problem::new(format!("no agent is set for {part:?}"), "Run `ouroboros status health`.")
         };

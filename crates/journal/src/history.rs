@@ -40,7 +40,7 @@ impl History {
     pub fn active_time(&self) -> Duration {
         let in_stints = self.records.windows(2).filter(|pair| {
             !matches!(pair[0].event, Event::Stopped(_) | Event::Applied(_) | Event::Rewound(_))
-                && !matches!(pair[1].event, Event::StintBegun(_))
+                && !matches!(pair[1].event, Event::ProcessAttached(_))
         });
         in_stints
             .filter_map(|pair| Duration::try_from(pair[1].at.duration_since(pair[0].at)).ok())

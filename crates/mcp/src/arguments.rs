@@ -73,9 +73,8 @@ impl Arguments {
                     .find(|(starts, _)| starts.iter().any(|start| name.starts_with(start)))
                     .map(|(_, instead)| *instead)
             };
-            if let Some(way_on) = instead(&REFUSED).filter(|_| *value != false && *value != "false")
-            {
-                return Err(Problem::new(format!("`{name}` has no meaning here"), way_on));
+            if let Some(hint) = instead(&REFUSED).filter(|_| *value != false && *value != "false") {
+                return Err(Problem::new(format!("`{name}` has no meaning here"), hint));
             }
             let slip = || Some(format!("did you mean `{}`?", text::nearest(name, known())?));
             notes.extend(

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use ouroboros_core::document::Problem;
-use ouroboros_core::event::{Chore, Options};
+use ouroboros_core::event::{JobRequest, Options};
 use ouroboros_core::limits::Limits;
 use ouroboros_core::seed::{MAX_BYTES, Seed};
 use ouroboros_engine::{Engine, Error, Result};
@@ -118,8 +118,8 @@ impl From<Reply> for Step {
     }
 }
 
-pub(crate) fn refuse<T>(cause: impl Into<String>, way_on: impl Into<String>) -> Result<T> {
-    Err(Error::Input(Problem::new(cause, way_on)))
+pub(crate) fn refuse<T>(cause: impl Into<String>, hint: impl Into<String>) -> Result<T> {
+    Err(Error::Input(Problem::new(cause, hint)))
 }
 
 impl Server {
@@ -189,7 +189,7 @@ impl Call<'_> {
         }
     }
 
-    pub(crate) fn errand(&self, chore: Chore) -> Result<Step> {
+    pub(crate) fn errand(&self, chore: JobRequest) -> Result<Step> {
         Ok(Step::Job {
             id: self.engine.errand(chore, self.overrides())?,
             limits: Limits::default(),
@@ -221,6 +221,7 @@ impl Call<'_> {
             );
         };
         let id = self.job(typed)?;
-        self.engine.run_id(&self.engine.mission(&id).map_or(id, |mission| mission.run_id))
+        self.engine
+            .run_id(&self.engine.auto_request(&id).map_or(id, |auto_request| auto_request.run_id))
     }
 }

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use ouroboros_core::limits::Limits;
-use ouroboros_engine::{Engine, Error, JobKind, Part, State};
+use ouroboros_engine::{Engine, Error, JobKind, Role, State};
 use ouroboros_hosts::{SKILLS, Skill};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CancelTaskParams, ElicitRequest,
@@ -118,7 +118,7 @@ impl Server {
                     started(engine, &id)?
                 };
                 // A task's client only polls, so its model would never see a handoff.
-                let needs_model = engine.is_chat(Part::Worker) || engine.is_chat(Part::Judge);
+                let needs_model = engine.is_chat(Role::Worker) || engine.is_chat(Role::Judge);
                 if wait && capabilities.supports_tasks() && !needs_model && engine.is_running(&id) {
                     return Ok(Outcome::Task(task(engine, &id)?));
                 }
@@ -144,7 +144,7 @@ async fn start(engine: &Engine, id: &str, limits: Limits) -> Result<(), Error> {
 }
 
 fn started(engine: &Engine, id: &str) -> Result<Reply, Error> {
-    let [runtime, backend] = [Part::Worker, Part::Judge].map(|part| engine.player(part));
+    let [runtime, backend] = [Role::Worker, Role::Judge].map(|part| engine.player(part));
     let fields = json!({"runtime_backend": runtime, "llm_backend": backend, "dashboard_url": null, "verification_status": "executed_unverified"});
     Ok(tools::status(engine, id)?
         .with(fields)

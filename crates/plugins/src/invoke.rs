@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 use crate::manifest::{self, Entrypoint, Moment, Policy};
-use crate::{Error, Plugin, Result, Shelf, Trust};
+use crate::{Error, Plugin, PluginStore, Result, Trust};
 
 const HOOK_SECONDS: u16 = 30;
 const LONGEST_SECONDS: u32 = 86_400;
@@ -22,7 +22,7 @@ pub type Output<'a> = [&'a mut dyn Write; 2];
 
 /// A command that the user has consented to, ready to be run.
 pub struct Call<'a> {
-    shelf: &'a Shelf,
+    shelf: &'a PluginStore,
     plugin: Plugin,
     pub command: manifest::Command,
     folder: &'a Path,
@@ -30,7 +30,7 @@ pub struct Call<'a> {
     is_running: bool,
 }
 
-impl Shelf {
+impl PluginStore {
     /// `folder` is where the user is.
     pub fn prepare<'a>(&'a self, name: &str, command: &str, folder: &'a Path) -> Result<Call<'a>> {
         let plugin = self.get(name)?;

@@ -12,7 +12,7 @@ use ouroboros_core::document::Problem;
 pub use self::code::discover;
 pub use self::invoke::{Call, Output};
 pub use self::manifest::Manifest;
-pub use self::shelf::{Plugin, Shelf, Trust};
+pub use self::shelf::{Plugin, PluginStore, Trust};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

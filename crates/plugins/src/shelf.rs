@@ -18,7 +18,7 @@ use crate::{Error, Manifest, Result, code, discover};
 
 const FORMAT: u32 = 1;
 
-pub struct Shelf {
+pub struct PluginStore {
     /// Ours, in the state folder.
     folder: PathBuf,
     original: PathBuf,
@@ -62,7 +62,7 @@ struct Consent {
     is_disabled: bool,
 }
 
-impl Shelf {
+impl PluginStore {
     pub fn of(state: &Path) -> Self {
         Self { folder: state.join("plugin-shelf"), original: state.join("plugins") }
     }
@@ -163,8 +163,8 @@ impl Shelf {
         let plugin = self.get(name)?;
         let declared: Vec<_> = plugin.manifest.permissions.iter().map(|p| &p.scope).collect();
         if let Some(odd) = scopes.iter().find(|scope| !declared.contains(scope)) {
-            let way_on = format!("`ouroboros plugin inspect {name}` lists those that it asks for.");
-            return Err(Problem::new(format!("{name} does not ask for `{odd}`"), way_on).into());
+            let hint = format!("`ouroboros plugin inspect {name}` lists those that it asks for.");
+            return Err(Problem::new(format!("{name} does not ask for `{odd}`"), hint).into());
         } else if scopes.is_empty() && !plugin.missing_required_scopes.is_empty() {
             return Err(Error::Input(plugin.wants(&plugin.missing_required_scopes)));
         }
@@ -198,8 +198,8 @@ impl Shelf {
     pub fn remove(&self, name: &str) -> Result<()> {
         let home = self.home(name).ok_or_else(|| unknown(name))?;
         if !home.starts_with(&self.folder) {
-            let way_on = format!("Remove it there, or run `ouroboros plugin disable {name}`.");
-            return Err(Problem::new(format!("Python Ouroboros installed {name}"), way_on).into());
+            let hint = format!("Remove it there, or run `ouroboros plugin disable {name}`.");
+            return Err(Problem::new(format!("Python Ouroboros installed {name}"), hint).into());
         }
         self.edit(|records| drop(records.consents.remove(name)))?;
         remove(&home)?;

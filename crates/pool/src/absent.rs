@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use ouroboros_core::document::Problem;
-use ouroboros_engine::{Bay, Executor};
+use ouroboros_engine::{Executor, PoolWorker};
 
 pub fn executor(_queue: &str) -> Result<Arc<dyn Executor>, Problem> {
     Err(missing())
 }
 
 pub fn work(
-    _bay: Bay,
+    _bay: PoolWorker,
     _queue: &str,
     _slots: usize,
     _stop: impl Future<Output = ()>,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ouroboros_core::document::Problem;
-use ouroboros_engine::{Bay, TASK_VERSION, Task};
+use ouroboros_engine::{PoolWorker, TASK_VERSION, Task};
 use serde_json::{Value, json};
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
 use temporalio_sdk::runtime::RuntimeOptions;
@@ -19,7 +19,7 @@ const BEAT: Duration = Duration::from_secs(1);
 
 /// Takes tasks until `stop`, and returns once those in hand are done.
 pub async fn work(
-    bay: Bay,
+    bay: PoolWorker,
     queue: &str,
     slots: usize,
     stop: impl Future<Output = ()>,
@@ -54,7 +54,7 @@ pub async fn work(
 }
 
 pub(crate) async fn perform(
-    bay: Arc<Bay>,
+    bay: Arc<PoolWorker>,
     context: &ActivityContext,
     task: &str,
 ) -> Result<String, ActivityError> {

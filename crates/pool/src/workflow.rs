@@ -50,7 +50,7 @@ impl OuroborosRollCall {
     }
 }
 
-pub struct Slots(pub Arc<ouroboros_engine::Bay>);
+pub struct Slots(pub Arc<ouroboros_engine::PoolWorker>);
 
 #[activities]
 impl Slots {

@@ -132,7 +132,7 @@ pub(crate) fn gist(event: &Event) -> String {
     }
     let gist = match event {
         Event::RunStarted(start) => start.seed.without_secrets(&start.seed.goal),
-        Event::StintBegun(stint) => stint.limits.to_string(),
+        Event::ProcessAttached(stint) => stint.limits.to_string(),
         Event::ProjectDetected(project) => text::counted(project.checks.len(), "command"),
         Event::CheckRan(outcome) if outcome.passed() => "passed".into(),
         Event::CheckRan(outcome) => format!("{}: {}", text::name(&outcome.status), outcome.cause),

@@ -85,13 +85,13 @@ pub enum Error {
     Unfiltered(Vec<String>),
     #[error("these files were edited after the apply: {}\nNothing was written. Take those edits back, or undo the work by hand.", list(.0))]
     EditedSinceApply(Vec<String>),
-    #[error("{cause}\nYour files are as they were. {}", way_on(.cause))]
+    #[error("{cause}\nYour files are as they were. {}", hint(.cause))]
     NotWritten { cause: io::Error },
     #[error(
         "{cause}\nOnly some files were written, and what they held is kept. Remove the cause. Then `ouroboros apply {run}` finishes, and `ouroboros apply {run} --undo` restores."
     )]
     PartlyWritten { run: String, cause: io::Error },
-    #[error("{0}\n{way_on}", way_on = way_on(.0))]
+    #[error("{0}\n{hint}", hint = hint(.0))]
     Io(#[from] io::Error),
 }
 
@@ -118,16 +118,16 @@ impl Error {
 fn explain_git(command: &str, message: &str) -> String {
     let lowered = message.to_lowercase();
     let fault = GIT_FAULTS.iter().find(|(words, ..)| words.iter().any(|w| lowered.contains(w)));
-    let (cause, way_on) = fault.map_or(
+    let (cause, hint) = fault.map_or(
         ("git has failed", "See whether `git status` works in the project's folder."),
-        |(_, cause, way_on)| (cause, way_on),
+        |(_, cause, hint)| (cause, hint),
     );
     let subcommand = command.split(' ').next().unwrap_or_default();
     let said: Vec<_> = message.lines().map(str::trim).filter(|l| !l.is_empty()).take(3).collect();
-    format!("{cause} (`git {subcommand}` says: {})\n{way_on}", said.join("; "))
+    format!("{cause} (`git {subcommand}` says: {})\n{hint}", said.join("; "))
 }
 
-fn way_on(error: &io::Error) -> &'static str {
+fn hint(error: &io::Error) -> &'static str {
     match error.kind() {
         ErrorKind::StorageFull | ErrorKind::QuotaExceeded => FREE_SPACE,
         ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => ALLOW_ACCESS,

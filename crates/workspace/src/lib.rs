@@ -25,7 +25,7 @@ use std::collections::BTreeMap;
 
 pub use self::apply::{ApplyRecord, FilesLock, Interrupted, WorkToApply, Written};
 pub use self::background::in_background;
-pub use self::checkout::{Captured, Checkout, Litter};
+pub use self::checkout::{Captured, Checkout, CheckoutChanges};
 pub use self::error::{Error, Result};
 pub use self::folder::{
     TempFolder, abandoned_temp_folders, copy, removals_done, remove, remove_later,

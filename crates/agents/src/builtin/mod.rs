@@ -10,7 +10,7 @@ use ouroboros_core::{regex, text};
 use ouroboros_workspace::End;
 
 use crate::mcp::{self, Connection};
-use crate::{Api, Reply, Room, Trouble};
+use crate::{AgentContext, Api, FaultKind, Reply};
 
 const MOST_TURNS: usize = 60;
 const LONGEST_RESULT: usize = 12_000;
@@ -22,27 +22,27 @@ const INSTRUCTIONS: &str = include_str!("instructions.md");
 pub(crate) async fn work(
     api: &Api,
     prompt: String,
-    room: &Room<'_>,
+    context: &AgentContext<'_>,
     spent: &mut Usage,
     on_activity: &mut (dyn FnMut(&str) + Send),
-) -> Result<Reply, Trouble> {
+) -> Result<Reply, FaultKind> {
     let conversation = async {
-        let connections = mcp::connect(room, on_activity).await;
+        let connections = mcp::connect(context, on_activity).await;
         let offered: Vec<_> = tools::definitions()
             .into_iter()
             .chain(foreign(&connections).map(|(tool, ..)| tool))
             .collect();
         let mut messages = vec![ChatMessage::system(INSTRUCTIONS), ChatMessage::user(prompt)];
         for _ in 0..MOST_TURNS {
-            if room.tokens.is_some_and(|most| spent.tokens() >= most) {
-                return Err(Trouble::Stopped("it was stopped at the token limit".into()));
+            if context.tokens.is_some_and(|most| spent.tokens() >= most) {
+                return Err(FaultKind::Stopped("it was stopped at the token limit".into()));
             }
             let request = ChatRequest::new(messages.clone()).with_tools(offered.clone());
             let (response, usage) = api
-                .chat(&request, &ChatOptions::default(), room.silence.unwrap_or(room.timeout))
+                .chat(&request, &ChatOptions::default(), context.silence.unwrap_or(context.timeout))
                 .await?;
             *spent += usage;
-            (room.on_usage)(*spent);
+            (context.on_usage)(*spent);
             let calls: Vec<_> = response.tool_calls().into_iter().cloned().collect();
             if calls.is_empty() {
                 return Ok(Reply { text: response.into_texts().concat(), usage: *spent });
@@ -54,21 +54,21 @@ pub(crate) async fn work(
                     .iter()
                     .find_map(|key| call.fn_arguments[key].as_str());
                 on_activity(&format!("{} {}", call.fn_name, subject.unwrap_or_default()));
-                let result = answer(call, room, &connections, on_activity)
+                let result = answer(call, context, &connections, on_activity)
                     .await
                     .unwrap_or_else(|fault| format!("Error: {fault}"));
                 results.push(ToolResponse::from_tool_call(
                     call,
-                    text::clip(&room.redactor.redact_known(&result), LONGEST_RESULT),
+                    text::clip(&context.redactor.redact_known(&result), LONGEST_RESULT),
                 ));
             }
             messages.push(results.into());
             forget(&mut messages);
         }
-        Err(Trouble::Stopped(format!("it was stopped after {MOST_TURNS} turns")))
+        Err(FaultKind::Stopped(format!("it was stopped after {MOST_TURNS} turns")))
     };
-    let out_of_time = |_| Err(Trouble::Stopped(End::TimedOut(room.timeout).to_string()));
-    tokio::time::timeout(room.timeout, Box::pin(conversation)).await.unwrap_or_else(out_of_time)
+    let out_of_time = |_| Err(FaultKind::Stopped(End::TimedOut(context.timeout).to_string()));
+    tokio::time::timeout(context.timeout, Box::pin(conversation)).await.unwrap_or_else(out_of_time)
 }
 
 /// The tools of MCP servers, each as it is offered, with its connection and as its server knows it.
@@ -94,7 +94,7 @@ fn foreign<'a>(
 
 async fn answer(
     call: &ToolCall,
-    room: &Room<'_>,
+    context: &AgentContext<'_>,
     connections: &[Connection<'_>],
     on_activity: &mut (dyn FnMut(&str) + Send),
 ) -> Result<String, String> {
@@ -103,7 +103,7 @@ async fn answer(
         Some((_, connection, tool)) => {
             connection.call(tool, &call.fn_arguments).await.inspect_err(|fault| on_activity(fault))
         }
-        None => tools::call(&call.fn_name, &call.fn_arguments, room).await,
+        None => tools::call(&call.fn_name, &call.fn_arguments, context).await,
     }
 }
 

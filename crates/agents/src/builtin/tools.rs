@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::Room;
+use crate::AgentContext;
 
 const COMMAND_LIMIT: Duration = Duration::from_mins(5);
 const LARGEST_EDITED: usize = 2 << 20;
@@ -61,22 +61,26 @@ pub(super) fn definitions() -> [Tool; 4] {
     })
 }
 
-pub(super) async fn call(name: &str, arguments: &Value, room: &Room<'_>) -> Result<String, String> {
+pub(super) async fn call(
+    name: &str,
+    arguments: &Value,
+    context: &AgentContext<'_>,
+) -> Result<String, String> {
     let finished = match name {
         "read" => {
             let Read { path, line } = parse(arguments)?;
             let script = r#"if [ -d "$1" ]; then ls -Ap -- "$1"; else awk -v from="$2" 'NR >= from && NR < from + 250 { print NR "\t" $0 } END { print "[" NR " lines]" }' <"$1"; fi"#;
-            shell(room, script, &[&path, &line.unwrap_or(1).to_string()], "").await?
+            shell(context, script, &[&path, &line.unwrap_or(1).to_string()], "").await?
         }
         "search" => {
             let Search { pattern, path } = parse(arguments)?;
             let script = r#"git grep --untracked -nIE -e "$1" -- "$2" | cut -c-300 | head -100 | grep . || echo No match."#;
-            shell(room, script, &[&pattern, path.as_deref().unwrap_or(".")], "").await?
+            shell(context, script, &[&pattern, path.as_deref().unwrap_or(".")], "").await?
         }
-        "edit" => return edit(parse(arguments)?, room).await,
+        "edit" => return edit(parse(arguments)?, context).await,
         "run" => {
             shell(
-                room,
+                context,
                 r#"script=$(cat); exec </dev/null 2>&1; eval "$script""#,
                 &[],
                 &parse::<Run>(arguments)?.command,
@@ -93,14 +97,14 @@ pub(super) async fn call(name: &str, arguments: &Value, room: &Room<'_>) -> Resu
     })
 }
 
-async fn edit(Edit { path, old, new }: Edit, room: &Room<'_>) -> Result<String, String> {
+async fn edit(Edit { path, old, new }: Edit, context: &AgentContext<'_>) -> Result<String, String> {
     let succeeded = |done: Finished| {
         if done.end == End::Exited(0) { Ok(done.stdout) } else { Err(done.stderr) }
     };
     let content = match old.filter(|old| !old.is_empty()) {
         None => new,
         Some(old) => {
-            let content = succeeded(shell(room, r#"cat <"$1""#, &[&path], "").await?)?;
+            let content = succeeded(shell(context, r#"cat <"$1""#, &[&path], "").await?)?;
             if content.len() > LARGEST_EDITED || content.contains(char::REPLACEMENT_CHARACTER) {
                 return Err("the file is too large or is not UTF-8; change it with `run`".into());
             }
@@ -125,7 +129,7 @@ async fn edit(Edit { path, old, new }: Edit, room: &Room<'_>) -> Result<String, 
     };
     succeeded(
         shell(
-            room,
+            context,
             r#"mkdir -p -- "$(dirname -- "$1")" && cat >"$1" && echo Written."#,
             &[&path],
             &content,
@@ -139,7 +143,7 @@ fn parse<T: DeserializeOwned>(arguments: &Value) -> Result<T, String> {
 }
 
 async fn shell(
-    room: &Room<'_>,
+    context: &AgentContext<'_>,
     script: &str,
     arguments: &[&str],
     stdin: &str,
@@ -148,10 +152,10 @@ async fn shell(
         ["bash", "-c", script, "tool"].iter().chain(arguments).map(|word| (*word).into()).collect();
     let job = Job {
         argv,
-        env: room.tool_env(),
+        env: context.tool_env(),
         stdin: stdin.into(),
         timeout: COMMAND_LIMIT,
         silence: None,
     };
-    room.sandbox.run(&job, &room.policy, &mut |_| {}).await.map_err(|error| error.to_string())
+    context.sandbox.run(&job, &context.policy, &mut |_| {}).await.map_err(|error| error.to_string())
 }

@@ -13,8 +13,8 @@ use ouroboros_core::contract::Browser;
 use serde::{Deserialize, Serialize};
 
 use self::page::Page;
+use crate::config::CheckoutConfig;
 use crate::quote;
-use crate::site::Site;
 
 /// The hidden command of this program that calls [`drive`].
 pub const COMMAND: &str = "browser-check";
@@ -51,8 +51,8 @@ pub fn find(named: Option<&str>, path: Option<&String>) -> Option<String> {
     Some(found.display().to_string())
 }
 
-pub(crate) fn script(site: &Site, visit: &Browser) -> String {
-    let Some(program) = find(site.allowances.browser.as_deref(), site.env.get("PATH")) else {
+pub(crate) fn script(config: &CheckoutConfig, visit: &Browser) -> String {
+    let Some(program) = find(config.allowances.browser.as_deref(), config.env.get("PATH")) else {
         let cause = "no browser was found; install Chromium, or name one in `checks.browser`";
         return format!("echo {}; exit 1", quote(&format!("ouroboros-browser: {cause}")));
     };
@@ -60,7 +60,7 @@ pub(crate) fn script(site: &Site, visit: &Browser) -> String {
     format!(
         "printf %s {} | {} {COMMAND}",
         quote(&order),
-        quote(&site.own_program.to_string_lossy())
+        quote(&config.own_program.to_string_lossy())
     )
 }
 

@@ -30,7 +30,7 @@ pub(crate) fn ask_for_reports(env: &mut Env, reporter: &Path, reports: &Path) {
     env.insert("OUROBOROS_UNITTEST_REPORT".into(), report("results.unittest"));
     env.insert("PYTEST_ADDOPTS".into(), pytest);
     env.insert("GOFLAGS".into(), "-test.v -count=1".into());
-    crate::site::prepend(env, "PYTHONPATH", reporter);
+    crate::config::prepend(env, "PYTHONPATH", reporter);
 }
 
 /// Fills in what `output` and `files` say. Paths are given from `folder`, as the check saw it.

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use clap::Parser;
 use clap::error::ErrorKind;
-use ouroboros_plugins::Shelf;
+use ouroboros_plugins::PluginStore;
 
 use super::Arguments;
 use crate::config::{environment, state_folder};
@@ -52,7 +52,7 @@ fn as_plugin(words: &[OsString]) -> Option<Vec<OsString>> {
     if <Arguments as clap::CommandFactory>::command().find_subcommand(word).is_some() {
         return None;
     }
-    let name = Shelf::of(&state_folder(&environment()).ok()?).name_for(word)?;
+    let name = PluginStore::of(&state_folder(&environment()).ok()?).name_for(word)?;
     let flags =
         words[at + 1..].iter().take_while(|word| word.as_encoded_bytes().starts_with(b"-")).count();
     let (ours, theirs) = words[at + 1..].split_at((flags + 1).min(words.len() - at - 1));

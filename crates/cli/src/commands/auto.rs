@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use ouroboros_core::document::Problem;
-use ouroboros_core::event::{Bounds, Options};
+use ouroboros_core::event::{AutoBounds, Options};
 use ouroboros_core::limits::Limits;
 use ouroboros_core::text;
-use ouroboros_engine::{AutoReport, Engine, Part, Reply, State};
+use ouroboros_engine::{AutoReport, Engine, Reply, Role, State};
 use serde_json::json;
 
 use super::{App, control, engine, run};
@@ -27,7 +27,7 @@ pub(super) async fn auto(arguments: AutoArgs, console: &Console) -> Result<Exit>
         Limits { seconds: arguments.timeout, ..Limits::default() }.or(arguments.limits.into());
     let (app, id) = if let Some(id) = &arguments.resume {
         let app = App::for_session(id, &arguments.agents)?;
-        let bounds = bounds(&arguments, &app, app.engine.mission(id)?.bounds)?;
+        let bounds = bounds(&arguments, &app, app.engine.auto_request(id)?.bounds)?;
         app.engine.steer_auto(
             id,
             bounds,
@@ -44,7 +44,7 @@ pub(super) async fn auto(arguments: AutoArgs, console: &Console) -> Result<Exit>
             Options { apply: arguments.apply, limits: limits.or(usual.limits), overrides, ..usual };
         let (goal, bounds) = (
             arguments.goal.as_deref().unwrap_or_default(),
-            bounds(&arguments, &app, Bounds::default())?,
+            bounds(&arguments, &app, AutoBounds::default())?,
         );
         let id = app.engine.begin_auto(goal, &arguments.project_dir, bounds, options).await?;
         (app, id)
@@ -52,7 +52,7 @@ pub(super) async fn auto(arguments: AutoArgs, console: &Console) -> Result<Exit>
     console.enter_auto(&id);
     if !arguments.quiet {
         Page::default().styled(DIM, &id).tell();
-        app.introduce(&[(Part::Interviewer, "Interviewer"), (Part::Worker, "Worker")]);
+        app.introduce(&[(Role::Interviewer, "Interviewer"), (Role::Worker, "Worker")]);
     }
     if arguments.no_wait {
         return control::detach(&app.engine, &id, limits, console).await;
@@ -76,7 +76,7 @@ pub(super) async fn go_on(
     }
 }
 
-fn bounds(arguments: &AutoArgs, app: &App, earlier: Bounds) -> Result<Bounds, Problem> {
+fn bounds(arguments: &AutoArgs, app: &App, earlier: AutoBounds) -> Result<AutoBounds, Problem> {
     let command =
         arguments.requester_command.as_deref().or(app.config.text("auto.requester_command"));
     let requester = command.map(|command| {
@@ -87,7 +87,7 @@ fn bounds(arguments: &AutoArgs, app: &App, earlier: Bounds) -> Result<Bounds, Pr
             .unwrap_or(app.config.count("auto.requester_seconds") as u64);
         Ok((shlex::split(command).filter(|argv| !argv.is_empty()).ok_or_else(unusable)?, seconds))
     });
-    Ok(Bounds {
+    Ok(AutoBounds {
         rounds: arguments.max_interview_rounds.unwrap_or(earlier.rounds),
         repairs: arguments.max_repair_rounds.unwrap_or(earlier.repairs),
         skip_run: arguments.skip_run,

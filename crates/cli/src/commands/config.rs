@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use ouroboros_core::document::Problem;
-use ouroboros_engine::Part;
+use ouroboros_engine::Role;
 use serde_json::{Value, json};
 
 use crate::args::{ConfigCommand, Overrides};
@@ -28,9 +28,9 @@ pub(super) fn config(command: Option<ConfigCommand>, console: &Console) -> Resul
                     config::set(&state, key, &name)?;
                 }
             }
-            let cast = load()?.cast();
-            let [worker, judge] = [Part::Worker, Part::Judge]
-                .map(|part| cast.agent(part).map(ouroboros_agents::Agent::name));
+            let agents = load()?.agents();
+            let [worker, judge] = [Role::Worker, Role::Judge]
+                .map(|part| agents.agent(part).map(ouroboros_agents::Agent::name));
             console.show(
                 &json!({"worker": worker.as_ref().ok(), "model": judge.as_ref().ok()}),
                 |page| {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use ouroboros_core::document::Problem;
 use ouroboros_core::limits::Limits;
 use ouroboros_core::text;
-use ouroboros_engine::{Cleaned, Engine, JobKind, Report, State, Sweep};
+use ouroboros_engine::{Cleaned, CleanupOptions, Engine, JobKind, Report, State};
 use serde_json::json;
 
 use super::{engine, run, status};
@@ -55,7 +55,7 @@ fn conclude(engine: &Engine, id: &str, console: &Console) -> Result<Exit> {
     match JobKind::of(id) {
         JobKind::Run => Ok(run::conclude(&engine.report(id)?, console)),
         JobKind::Auto => super::auto::conclude(engine, &engine.auto_report(id)?, false, console),
-        JobKind::Errand => {
+        JobKind::ShortJob => {
             let id = engine.job_id(id)?;
             let (state, errand) = (engine.state(&id)?, engine.errand_report(&id)?);
             let value = json!({"job_id": id, "state": state, "result": errand.result, "stopped": errand.stopped});
@@ -126,7 +126,7 @@ pub(super) async fn replay(id: &str, console: &Console) -> Result<Exit> {
     Ok(if replay.divergence.is_some() { Exit::Failed } else { Exit::Done })
 }
 
-pub(super) async fn cleanup(sweep: Sweep, console: &Console) -> Result<Exit> {
+pub(super) async fn cleanup(sweep: CleanupOptions, console: &Console) -> Result<Exit> {
     let Cleaned { runs: swept, folders } = engine()?.cleanup(sweep).await?;
     console.show(&swept, |page| {
         let verb = if sweep.dry_run { "would remove" } else { "removed" };

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use ouroboros_core::document::Problem;
 use ouroboros_core::limits::Limits;
-use ouroboros_engine::{Brief, Engine, Order};
+use ouroboros_engine::{Engine, InterviewRequest, RunRequest};
 use serde_json::json;
 
 use super::conversation::converse;
@@ -49,15 +49,16 @@ pub(super) async fn demo(keep: Option<PathBuf>, console: &Console) -> Result<Exi
     let engine = Engine::open(config.settings()?, Console::watcher())?;
     Page::default().styled(UNSURE, NOTICE).line("").span(BOLD, "Interview: ").line(REQUEST).tell();
 
-    let mut interview =
-        engine.start_interview(Brief { request: REQUEST, folder: &folder, product: false }).await?;
+    let mut interview = engine
+        .start_interview(InterviewRequest { request: REQUEST, folder: &folder, product: false })
+        .await?;
     converse(&mut interview, &mut Listener::script(ANSWERS, false)?, false).await?;
     let written = interview.write_seed(false).await?;
     let mut page = Page::default();
     render::seed(page.line(""), &written.seed);
     page.line("").tell();
 
-    let order = Order {
+    let order = RunRequest {
         seed: written.seed,
         seed_path: Some(written.path),
         folder,

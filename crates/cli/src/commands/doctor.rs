@@ -68,7 +68,7 @@ pub(super) async fn doctor(markdown: bool, console: &Console) -> Result<Exit> {
         for (name, health) in &pool {
             match health {
                 Ok(detail) => page.span(GOOD, "ok      ").line(format!("{name:12} {detail}")),
-                Err(fault) => page.span(BAD, "fault   ").line(format!("{name:12} {}", fault.cause)).indented(21, DIM, &fault.way_on),
+                Err(fault) => page.span(BAD, "fault   ").line(format!("{name:12} {}", fault.cause)).indented(21, DIM, &fault.hint),
             };
         }
         match sandbox.not_enforced.as_slice() {

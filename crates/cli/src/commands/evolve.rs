@@ -4,7 +4,7 @@ use anyhow::Result;
 use ouroboros_core::document::Problem;
 use ouroboros_core::evolution::MOST_GENERATIONS;
 use ouroboros_core::text;
-use ouroboros_engine::Impasse;
+use ouroboros_engine::StuckProblem;
 
 use super::{App, engine, run};
 use crate::args::{AgentsCommand, EvolveArgs, LineageCommand, UnstuckArgs};
@@ -68,7 +68,7 @@ pub(super) fn lineage(command: LineageCommand, console: &Console) -> Result<Exit
 pub(super) async fn unstuck(arguments: UnstuckArgs, console: &Console) -> Result<Exit> {
     let UnstuckArgs { problem, approach, tried, persona, pattern, decision, ask, agents } =
         arguments;
-    let impasse = Impasse {
+    let impasse = StuckProblem {
         problem,
         approach,
         tried,

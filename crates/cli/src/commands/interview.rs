@@ -6,7 +6,7 @@ use anyhow::Result;
 use ouroboros_core::document::Problem;
 use ouroboros_core::product::Product;
 use ouroboros_core::text;
-use ouroboros_engine::{Brief, Interview, JobKind, Part, Reply};
+use ouroboros_engine::{Interview, InterviewRequest, JobKind, Reply, Role};
 use serde_json::json;
 
 use super::conversation::converse;
@@ -44,11 +44,11 @@ pub(super) async fn interview(
     let mut interview = if let Some(id) = &arguments.resume {
         app.engine.resume_interview(id)?
     } else {
-        app.config.cast().agent(Part::Interviewer)?;
+        app.config.agents().agent(Role::Interviewer)?;
         let folder = std::env::current_dir()?;
         let request = request(&arguments, &app, &folder, &mut listener).await?;
         app.engine
-            .start_interview(Brief {
+            .start_interview(InterviewRequest {
                 request: &request,
                 folder: &folder,
                 product: matches!(kind, Kind::Product(_)),
@@ -59,7 +59,7 @@ pub(super) async fn interview(
     if arguments.round || !arguments.answer.is_empty() || !arguments.revise.is_empty() {
         return one_round(&mut interview, &arguments, console).await;
     }
-    app.introduce(&[(Part::Interviewer, "Interviewer")]);
+    app.introduce(&[(Role::Interviewer, "Interviewer")]);
     let help =
         format!("{}: each answer is saved at once, and /done ends the questions.", interview.id());
     Page::default().styled(DIM, help).tell();
@@ -164,7 +164,7 @@ pub(super) fn ledger(typed: &str, console: &Console) -> Result<Exit> {
                 "Only an interview has a Ledger.",
             )
         })?,
-        None if JobKind::of(typed) == JobKind::Auto => engine.mission(typed)?.interview_id,
+        None if JobKind::of(typed) == JobKind::Auto => engine.auto_request(typed)?.interview_id,
         None => typed.into(),
     };
     let account = engine.account(&id, given)?;

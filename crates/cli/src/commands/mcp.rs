@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use ouroboros_core::document::Problem;
 use ouroboros_core::text;
-use ouroboros_engine::{Engine, Part};
+use ouroboros_engine::{Engine, Role};
 use ouroboros_mcp::{Http, Listing, Server, TOOLS, Tool, reference};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
@@ -47,7 +47,7 @@ fn server(mut overrides: Overrides) -> Server {
     let config = Config::load(environment(), &overrides).ok();
     if config
         .as_ref()
-        .is_some_and(|config| config.is_detected() && config.cast().agent(Part::Worker).is_err())
+        .is_some_and(|config| config.is_detected() && config.agents().agent(Role::Worker).is_err())
     {
         overrides.insert("--runtime".into(), "host".into());
     }
@@ -120,8 +120,8 @@ async fn serve(arguments: ServeArgs) -> Result<()> {
         .map_err(unusable)?
         .collect();
     if !arguments.allow_remote && addresses.iter().any(|address| !address.ip().is_loopback()) {
-        let way_on = "Whoever has the token can run agents as you. If you want that, add `--allow-remote` and `--allowed-host`, behind TLS.";
-        bail!(Problem::new(format!("other machines can reach {}", arguments.host), way_on));
+        let hint = "Whoever has the token can run agents as you. If you want that, add `--allow-remote` and `--allowed-host`, behind TLS.";
+        bail!(Problem::new(format!("other machines can reach {}", arguments.host), hint));
     }
     let listener = tokio::net::TcpListener::bind(&*addresses).await.map_err(unusable)?;
     let given = arguments
@@ -171,7 +171,7 @@ async fn doctor(console: &Console) -> Result<()> {
         bail!("the server did not list its tools: {}", text::headline(&reply, 200));
     };
     let (time, worker, judge) =
-        (began.elapsed().as_millis(), engine.player(Part::Worker), engine.player(Part::Judge));
+        (began.elapsed().as_millis(), engine.player(Role::Worker), engine.player(Role::Judge));
     let (Some(worker), Some(judge)) = (worker, judge) else {
         bail!("the server answers, but its agents are not set up\nRun `ouroboros status health`.");
     };

@@ -26,7 +26,7 @@ mod worker;
 
 use anyhow::Result;
 use ouroboros_core::event::Acceptance;
-use ouroboros_engine::{Engine, Part, Sweep};
+use ouroboros_engine::{CleanupOptions, Engine, Role};
 
 use self::interview::Kind;
 use crate::args::{
@@ -93,7 +93,7 @@ pub(crate) async fn dispatch(command: Command, console: &Console) -> Result<Exit
         Command::Cleanup { dry_run, force, older_than } => {
             let older_than =
                 older_than.map(|days| std::time::Duration::from_hours(24) * days.into());
-            control::cleanup(Sweep { dry_run, force, older_than }, console).await
+            control::cleanup(CleanupOptions { dry_run, force, older_than }, console).await
         }
         Command::Apply { id, undo: true, .. } => apply::undo(id, console).await,
         Command::Apply { id, force, .. } => {
@@ -183,13 +183,13 @@ impl App {
     }
 
     /// Says who is about to be paid, since the user may not have chosen.
-    fn introduce(&self, parts: &[(Part, &str)]) {
-        let cast = self.config.cast();
+    fn introduce(&self, parts: &[(Role, &str)]) {
+        let agents = self.config.agents();
         let named = parts.iter().filter_map(|(part, label)| {
-            if *part == Part::Worker && self.config.text("pool.executor") != Some("local") {
+            if *part == Role::Worker && self.config.text("pool.executor") != Some("local") {
                 return Some(format!("{label}: each machine's own"));
             }
-            Some(format!("{label}: {}", cast.agent(*part).ok()?.name()))
+            Some(format!("{label}: {}", agents.agent(*part).ok()?.name()))
         });
         let mut line = named.collect::<Vec<_>>().join(". ");
         if self.config.is_detected() && self.config.text("llm.backend").is_none() {

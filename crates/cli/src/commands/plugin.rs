@@ -4,7 +4,7 @@ use anyhow::Result;
 use ouroboros_core::document::Problem;
 use ouroboros_core::text;
 use ouroboros_engine::Error;
-use ouroboros_plugins::{Manifest, Plugin, Shelf, Trust};
+use ouroboros_plugins::{Manifest, Plugin, PluginStore, Trust};
 use serde_json::json;
 
 use crate::args::PluginCommand;
@@ -12,8 +12,8 @@ use crate::config::{environment, state_folder};
 use crate::console::{BOLD, Console, DIM, Exit, GOOD, PLAIN, Page, UNSURE};
 use crate::listen::{Listener, agrees};
 
-pub(super) fn shelf() -> Result<Shelf> {
-    Ok(Shelf::of(&std::path::absolute(state_folder(&environment())?)?))
+pub(super) fn shelf() -> Result<PluginStore> {
+    Ok(PluginStore::of(&std::path::absolute(state_folder(&environment())?)?))
 }
 
 pub(super) async fn plugin(command: PluginCommand, console: &Console) -> Result<Exit> {
@@ -84,7 +84,7 @@ async fn manage(command: PluginCommand, console: &Console) -> Result<Exit> {
 }
 
 async fn run(
-    shelf: &Shelf,
+    shelf: &PluginStore,
     [name, command]: [&str; 2],
     yes: bool,
     arguments: &[String],
@@ -97,12 +97,10 @@ async fn run(
         && !yes
         && !(Listener::stdin().is_terminal() && agrees(question).await?)
     {
-        let way_on = format!("Confirm with `ouroboros {name} --yes {command} …`.");
-        return Err(Error::Paused(Problem::new(
-            format!("`{command}` wants a confirmation"),
-            way_on,
-        ))
-        .into());
+        let hint = format!("Confirm with `ouroboros {name} --yes {command} …`.");
+        return Err(
+            Error::Paused(Problem::new(format!("`{command}` wants a confirmation"), hint)).into()
+        );
     }
     let (mut kept, mut stdout) = (Vec::new(), std::io::stdout());
     let out: &mut dyn std::io::Write = if console.is_json() { &mut kept } else { &mut stdout };
@@ -119,7 +117,7 @@ fn standing(page: &mut Page, plugin: &Plugin) {
     );
     page.span(BOLD, &plugin.name).line(format!(" {}", plugin.version));
     if !is_trusted {
-        page.indented(10, DIM, plugin.wants(&plugin.missing_required_scopes).way_on);
+        page.indented(10, DIM, plugin.wants(&plugin.missing_required_scopes).hint);
     }
 }
 

@@ -52,8 +52,8 @@ pub(super) async fn publish(arguments: PublishArgs, console: &Console) -> Result
         || (Listener::stdin().is_terminal() && agrees("Publish these?".into()).await?);
     if !is_agreed {
         console.attach(preview);
-        let way_on = "Add `--yes` to publish these, or `--dry-run` to read them in full.";
-        return Err(Error::Paused(Problem::new("nothing was published", way_on)).into());
+        let hint = "Add `--yes` to publish these, or `--dry-run` to read them in full.";
+        return Err(Error::Paused(Problem::new("nothing was published", hint)).into());
     }
     let published = engine.publish(&publication, &repository, &here).await?;
     console.show(&published, |page| {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use ouroboros_core::event::{Acceptance, Options};
 use ouroboros_core::limits::{Limits, span};
 use ouroboros_core::text;
-use ouroboros_engine::{JobKind, Order, Part, Report, State};
+use ouroboros_engine::{JobKind, Report, Role, RunRequest, State};
 use serde_json::json;
 
 use super::{App, engine, seed};
@@ -27,7 +27,8 @@ pub(super) async fn run(arguments: RunArgs, console: &Console) -> Result<Exit> {
     let order = order(&app, &typed, &work, arguments.no_auto_evolve)?;
     if arguments.dry_run {
         let preview = app.engine.preview(&order).await?;
-        console.show(&preview, |page| render::preview(page, &order, &preview, &app.config.cast()));
+        console
+            .show(&preview, |page| render::preview(page, &order, &preview, &app.config.agents()));
         return Ok(Exit::Done);
     }
     launch(&app, &app.engine.begin(order).await?, &work, console).await
@@ -38,7 +39,7 @@ pub(super) fn order(
     typed: &Path,
     work: &WorkArgs,
     no_auto_evolve: bool,
-) -> Result<Order> {
+) -> Result<RunRequest> {
     let path = app.engine.seed_file(typed);
     let seed = seed::load(&path)?;
     let seed_path = path.canonicalize().ok().filter(|path| path.is_file());
@@ -48,7 +49,7 @@ pub(super) fn order(
     let jobs = if work.sequential { 1 } else { work.jobs.map_or(usual.jobs, usize::from) };
     let (limits, overrides) = (Limits::from(work.limits).or(usual.limits), work.agents.overrides());
     app.config.servers()?;
-    Ok(Order {
+    Ok(RunRequest {
         seed,
         seed_path,
         folder,
@@ -65,7 +66,7 @@ pub(super) async fn launch(
 ) -> Result<Exit> {
     let (report, limits) = (app.engine.report(id)?, Limits::from(work.limits));
     Page::default().styled(DIM, format!("{id} in {}", report.folder.display())).tell();
-    let parts = [(Part::Worker, "Worker"), (Part::Judge, "Judge")];
+    let parts = [(Role::Worker, "Worker"), (Role::Judge, "Judge")];
     app.introduce(&parts[..if app.engine.options(id)?.checks_only { 1 } else { 2 }]);
     tell_limits(app, id, limits.or(report.limits))?;
     console.enter_run(id);
@@ -110,7 +111,7 @@ pub(super) async fn resume(arguments: ResumeArgs, console: &Console) -> Result<E
         ouroboros_workspace::platform::leave_terminal()?;
     }
     let app = App::for_session(&id, &arguments.agents)?;
-    if JobKind::of(&id) == JobKind::Errand {
+    if JobKind::of(&id) == JobKind::ShortJob {
         Console::new(true).show(&app.engine.resume_errand(&id).await?, |_| {});
         return Ok(Exit::Done);
     } else if JobKind::of(&id) == JobKind::Auto {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use ouroboros_agents::{HOSTS, Host};
 use ouroboros_core::document::Problem;
-use ouroboros_engine::{Error, Sweep};
+use ouroboros_engine::{CleanupOptions, Error};
 use ouroboros_hosts::{Change, Installer, Launcher, Outcome};
 use serde_json::json;
 
@@ -180,17 +180,22 @@ impl Removal {
         let changes = Installer::open(state, dry_run)?.remove(None);
         let (mut removed, mut kept) =
             (vec![state.join(config::OWN_FILE), state.join("config.lock")], Vec::new());
-        removed.extend((!keep_data).then(|| ouroboros_plugins::Shelf::of(state).folder().into()));
+        removed.extend(
+            (!keep_data).then(|| ouroboros_plugins::PluginStore::of(state).folder().into()),
+        );
         if !keep_data && state.join("journal.db").exists() {
             let engine = super::engine()?;
-            let unsafe_to_forget =
-                engine.cleanup(Sweep { dry_run: true, ..Sweep::default() }).await?.runs.into_iter();
+            let unsafe_to_forget = engine
+                .cleanup(CleanupOptions { dry_run: true, ..CleanupOptions::default() })
+                .await?
+                .runs
+                .into_iter();
             kept.extend(
                 unsafe_to_forget
                     .filter_map(|run| Some(format!("{}: {}", run.session_id, run.kept?))),
             );
             if kept.is_empty() {
-                engine.cleanup(Sweep { dry_run, ..Sweep::default() }).await?;
+                engine.cleanup(CleanupOptions { dry_run, ..CleanupOptions::default() }).await?;
                 ouroboros_workspace::removals_done().await;
                 removed.extend(engine.own_files());
             }

@@ -7,7 +7,7 @@ use ouroboros_checks::{OVERRIDES, browser, to_toml};
 use ouroboros_core::document::Problem;
 use ouroboros_core::event::Evaluated;
 use ouroboros_core::text::headline;
-use ouroboros_engine::Part;
+use ouroboros_engine::Role;
 use ouroboros_journal::Record;
 use serde::Serialize;
 use serde_json::json;
@@ -76,13 +76,13 @@ pub(super) fn status(command: StatusCommand, console: &Console) -> Result<Exit> 
             console.show(&report, |page| render::report(page, &report));
         }
         StatusCommand::Drift { id } => {
-            let way_on = format!(
+            let hint = format!(
                 "Drift comes from the judge: run `ouroboros evaluate {id} --consensus` once stage 1 passes."
             );
             let drift = engine()?
                 .report(&id)?
                 .drift
-                .ok_or_else(|| Problem::new(format!("{id} has not been judged"), way_on))?;
+                .ok_or_else(|| Problem::new(format!("{id} has not been judged"), hint))?;
             console.show(&drift, |page| render::drift(page, &drift));
         }
     }
@@ -107,13 +107,13 @@ struct Vital {
 
 fn health(console: &Console) -> Result<Exit> {
     let app = App::open(&AgentArgs::default())?;
-    let cast = app.config.cast();
+    let agents = app.config.agents();
     let vital = |name, trouble, result: Result<String, String>| match result {
         Ok(detail) => Vital { name, status: "ok", detail },
         Err(detail) => Vital { name, status: trouble, detail },
     };
     let agent = |part| {
-        cast.agent(part).map(ouroboros_agents::Agent::name).map_err(|problem| problem.to_string())
+        agents.agent(part).map(ouroboros_agents::Agent::name).map_err(|problem| problem.to_string())
     };
     let git = which::which("git").map(|path| path.display().to_string());
     let confinement = app.engine.confinement();
@@ -134,14 +134,14 @@ fn health(console: &Console) -> Result<Exit> {
         .collect::<Result<Vec<_>, _>>()
         .map_err(|problem| problem.to_string());
     let names =
-        || cast.seats.iter().map(ouroboros_agents::Agent::name).collect::<Vec<_>>().join(", ");
+        || agents.seats.iter().map(ouroboros_agents::Agent::name).collect::<Vec<_>>().join(", ");
     let browser =
         browser::find(app.config.text("checks.browser"), std::env::var("PATH").ok().as_ref());
     let vitals = [
         vital("state", "error", Ok(app.config.state.display().to_string())),
         vital("git", "error", git.map_err(|_| "not found\nInstall git.".into())),
-        vital("worker", "error", agent(Part::Worker)),
-        vital("judge", "error", agent(Part::Judge)),
+        vital("worker", "error", agent(Role::Worker)),
+        vital("judge", "error", agent(Role::Judge)),
         vital(
             "seats",
             "warning",

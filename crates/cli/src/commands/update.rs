@@ -24,8 +24,8 @@ pub(super) async fn update(
     let (config, own) =
         (Config::load(environment(), &Overrides::new())?, std::env::current_exe()?.canonicalize()?);
     if let Some((manager, way)) = manager(&own).filter(|_| !check) {
-        let way_on = format!("Update it {way}, then run `ouroboros setup refresh`.");
-        bail!(Problem::new(format!("{manager} installed this copy"), way_on));
+        let hint = format!("Update it {way}, then run `ouroboros setup refresh`.");
+        bail!(Problem::new(format!("{manager} installed this copy"), hint));
     }
     let url = config.text("update.url").or(option_env!("OUROBOROS_RELEASES")).ok_or_else(|| {
         Problem::new(

@@ -7,7 +7,7 @@ use ouroboros_core::document::Problem;
 use ouroboros_core::event::Options;
 use ouroboros_core::seed::Seed;
 use ouroboros_core::text;
-use ouroboros_engine::{Order, Receipt};
+use ouroboros_engine::{Receipt, RunRequest};
 use serde_json::json;
 
 use super::{engine, seed};
@@ -26,7 +26,7 @@ pub(super) async fn verify(arguments: VerifyArgs, console: &Console) -> Result<E
         task_type: "code".into(),
         ..Seed::default()
     };
-    let order = Order {
+    let order = RunRequest {
         seed: arguments.seed.as_deref().map(seed::load).transpose()?.unwrap_or_else(no_seed),
         seed_path: arguments.seed.and_then(|path| path.canonicalize().ok()),
         folder: arguments.project_dir,

@@ -59,9 +59,9 @@ pub(super) async fn tui(TuiArgs { words, db_path }: TuiArgs, console: &Console) 
         || !std::io::stdout().is_terminal()
         || !std::io::stdin().is_terminal()
     {
-        let way_on =
+        let hint =
             "Use `ouroboros status executions`, `ouroboros report ID` or `ouroboros dashboard`.";
-        bail!(Problem::new("the terminal UI needs a terminal", way_on));
+        bail!(Problem::new("the terminal UI needs a terminal", hint));
     }
     let session = words.iter().find(|word| !["monitor", "open"].contains(&word.as_str()));
     let has_colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use ouroboros_core::text;
-use ouroboros_engine::Bay;
+use ouroboros_engine::PoolWorker;
 use ouroboros_workspace::platform::stop_signal;
 use serde_json::json;
 
@@ -22,7 +22,7 @@ pub(super) async fn worker(
     let name = name
         .unwrap_or_else(|| format!("worker-{}", &uuid::Uuid::new_v4().simple().to_string()[..6]));
     let (first, again) = (stop_signal()?, stop_signal()?);
-    let bay = Bay::open(app.engine, name.clone(), app.config.remote()?).await?;
+    let bay = PoolWorker::open(app.engine, name.clone(), app.config.remote()?).await?;
     Page::default()
         .styled(
             DIM,

@@ -6,7 +6,7 @@ use ouroboros_agents::{Agent, Api, Host, Mailbox, PROVIDERS, Provider};
 use ouroboros_core::document::Problem;
 use serde_json::Value;
 
-use super::cast::{ACP_AGENTS, BACKEND, Backend, RUNTIME};
+use super::roles::{ACP_AGENTS, BACKEND, Backend, RUNTIME};
 use super::{Config, expand};
 
 impl Config {
@@ -30,8 +30,8 @@ impl Config {
             },
             Backend::Command => {
                 let mut argv = self.list("orchestrator.command");
-                let way_on = "Set it to a list, like `ouroboros config set orchestrator.command '[my-agent, --yes]'`.";
-                let blame = |key, cause: String| self.blame(key, Problem::new(cause, way_on));
+                let hint = "Set it to a list, like `ouroboros config set orchestrator.command '[my-agent, --yes]'`.";
+                let blame = |key, cause: String| self.blame(key, Problem::new(cause, hint));
                 let program = argv.first_mut().ok_or_else(|| {
                     blame(RUNTIME, "the `command` runtime has no `orchestrator.command`".into())
                 })?;
@@ -81,11 +81,10 @@ impl Config {
         let key = host.path_key();
         let name = self.text(&key).unwrap_or(host.program);
         self.which(name).ok_or_else(|| {
-            let way_on =
-                format!("Install it with {}, or name its program in `{key}`.", host.install);
+            let hint = format!("Install it with {}, or name its program in `{key}`.", host.install);
             self.blame(
                 &key,
-                Problem::new(format!("{} was not found as `{name}`", host.title), way_on),
+                Problem::new(format!("{} was not found as `{name}`", host.title), hint),
             )
         })
     }

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use yaml_edit::Document;
 use yaml_edit::path::YamlPath;
 
-use super::cast::{Backend, cannot_edit};
+use super::roles::{Backend, cannot_edit};
 use super::{KEYS, Key, MAX_BYTES, OWN_FILE, SHARED_FILE, document, read_text};
 
 /// Returns the value and the file that it went to.
@@ -30,8 +30,8 @@ fn set_in(state: &Path, name: &str, typed: &str, may_share: bool) -> Result<(Val
         let meant = text::nearest(name, KEYS.iter().map(|key| key.name));
         let otherwise =
             crate::switching::instead_of(name).unwrap_or("`ouroboros config show` lists them.");
-        let way_on = meant.map_or(otherwise.into(), |key| format!("Did you mean `{key}`?"));
-        Problem::new(format!("`{name}` is not a setting"), way_on)
+        let hint = meant.map_or(otherwise.into(), |key| format!("Did you mean `{key}`?"));
+        Problem::new(format!("`{name}` is not a setting"), hint)
     })?;
     let (mut value, mut shared) = (key.parse(typed)?, key.shared);
     let added = document(&state.join(OWN_FILE))?

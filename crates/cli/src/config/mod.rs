@@ -3,10 +3,10 @@
 //! Nothing is read from the project: a repository must not choose a program, an address or a key.
 
 mod agent;
-mod cast;
 mod edit;
 mod files;
 mod keys;
+mod roles;
 mod servers;
 
 use std::collections::BTreeMap;
@@ -306,7 +306,7 @@ impl Config {
                     .collect(),
                 browser: self.text("checks.browser").map(String::from),
             },
-            cast: self.cast(),
+            agents: self.agents(),
             pool: self.pool(),
             remote: self.remote().ok(),
             original_database: self

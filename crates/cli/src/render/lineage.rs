@@ -38,7 +38,7 @@ pub(crate) fn lineage(page: &mut Page, lineage: &LineageReport) {
             page.line(format!("  {}", text::headline(description, 60)));
         }
     }
-    stop(page, lineage.stop_reason.as_deref(), lineage.way_on.as_deref());
+    stop(page, lineage.stop_reason.as_deref(), lineage.hint.as_deref());
 }
 
 fn row(page: &mut Page, generation: &GenerationLine, is_kept: bool) {
@@ -60,21 +60,21 @@ fn row(page: &mut Page, generation: &GenerationLine, is_kept: bool) {
         "  (rewound)"
     };
     page.span(if generation.is_live { PLAIN } else { DIM }, cells).styled(BOLD, remark);
-    for aid in &generation.personas {
+    for nudge in &generation.personas {
         page.indented(
             20,
             DIM,
             format!(
                 "{}, for {}",
-                text::name(&aid.persona),
-                text::name(&aid.pattern).replace('_', " ")
+                text::name(&nudge.persona),
+                text::name(&nudge.pattern).replace('_', " ")
             ),
         );
     }
 }
 
-pub(super) fn stop(page: &mut Page, reason: Option<&str>, way_on: Option<&str>) {
-    if let Some((reason, way_on)) = reason.zip(way_on) {
-        page.heading(format!("Stopped: {}", reason.replace('_', " "))).indented(2, PLAIN, way_on);
+pub(super) fn stop(page: &mut Page, reason: Option<&str>, hint: Option<&str>) {
+    if let Some((reason, hint)) = reason.zip(hint) {
+        page.heading(format!("Stopped: {}", reason.replace('_', " "))).indented(2, PLAIN, hint);
     }
 }

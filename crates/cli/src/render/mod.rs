@@ -12,7 +12,7 @@ mod spend;
 use ouroboros_core::drift::{ACCEPTABLE, Drift};
 use ouroboros_core::mechanical::{Kind, Project};
 use ouroboros_core::text;
-use ouroboros_engine::{Cast, Order, Part, Preview};
+use ouroboros_engine::{Preview, Role, RoleAgents, RunRequest};
 
 pub(crate) use self::checks::{checks, contract};
 pub(crate) use self::ci::{junit, markdown};
@@ -42,7 +42,7 @@ pub(crate) fn project(page: &mut Page, project: &Project) {
     }
 }
 
-pub(crate) fn preview(page: &mut Page, order: &Order, preview: &Preview, cast: &Cast) {
+pub(crate) fn preview(page: &mut Page, order: &RunRequest, preview: &Preview, agents: &RoleAgents) {
     seed(page, &order.seed);
     project(page.line(""), &preview.project);
     page.heading(format!("Plan, in {}", preview.folder.display()));
@@ -66,10 +66,10 @@ pub(crate) fn preview(page: &mut Page, order: &Order, preview: &Preview, cast: &
         text::counted(order.options.jobs, "unit")
     ));
     page.line(format!("  Limits: {}.", order.options.limits));
-    let mut parts = vec![(Part::Worker, "Worker")];
+    let mut parts = vec![(Role::Worker, "Worker")];
     if !order.options.checks_only {
         page.line("  A model will write checks first, and may group these units.");
-        parts.push((Part::Judge, "Judge"));
+        parts.push((Role::Judge, "Judge"));
     }
     for (part, label) in parts {
         page.indented(
@@ -77,7 +77,7 @@ pub(crate) fn preview(page: &mut Page, order: &Order, preview: &Preview, cast: &
             PLAIN,
             format!(
                 "{label}: {}",
-                cast.agent(part).map_or_else(|p| p.to_string(), ouroboros_agents::Agent::name)
+                agents.agent(part).map_or_else(|p| p.to_string(), ouroboros_agents::Agent::name)
             ),
         );
     }

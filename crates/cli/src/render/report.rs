@@ -39,7 +39,7 @@ pub(crate) fn report(page: &mut Page, report: &Report) {
     verdict(page, report);
     let id = &report.session_id;
     if report.state == State::Completed && (report.generations > 1 || report.verdict.is_none()) {
-        super::lineage::stop(page, report.stop_reason.as_deref(), report.way_on.as_deref());
+        super::lineage::stop(page, report.stop_reason.as_deref(), report.hint.as_deref());
         let (kept, all) = (report.kept_generation, report.generations);
         page.styled(
             DIM,
@@ -260,7 +260,7 @@ fn objections(page: &mut Page, report: &Report) {
         page.span(PLAIN, "  ").flow(2, PLAIN, &objection.reason).indented(
             4,
             DIM,
-            objection.way_on.as_deref().unwrap_or_default(),
+            objection.hint.as_deref().unwrap_or_default(),
         );
     }
 }

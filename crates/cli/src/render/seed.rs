@@ -26,7 +26,7 @@ pub(crate) fn seed(page: &mut Page, seed: &Seed) {
 /// Findings of one kind share their way on.
 pub(crate) fn findings(page: &mut Page, findings: &[Finding]) {
     page.heading(format!("Grade {:?}", Grade::of(findings)));
-    for alike in findings.chunk_by(|one, next| one.way_on == next.way_on) {
+    for alike in findings.chunk_by(|one, next| one.hint == next.hint) {
         for finding in alike.iter().take(8) {
             let line = finding.line.map(|line| format!("line {line}: ")).unwrap_or_default();
             page.line(format!("  {line}{}", finding.message));
@@ -34,7 +34,7 @@ pub(crate) fn findings(page: &mut Page, findings: &[Finding]) {
         if alike.len() > 8 {
             page.line(format!("  and {} more like these", alike.len() - 8));
         }
-        page.indented(4, DIM, &alike[0].way_on);
+        page.indented(4, DIM, &alike[0].hint);
     }
 }
 

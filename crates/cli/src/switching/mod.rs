@@ -43,8 +43,8 @@ pub(crate) fn translate(
     };
     let Some((name, place, fate)) = found else { return Err(usage) };
     let instead = match fate {
-        Fate::Refused(way_on) => {
-            let message = format!("`{name}` of Python Ouroboros is not here\n{way_on}\n");
+        Fate::Refused(hint) => {
+            let message = format!("`{name}` of Python Ouroboros is not here\n{hint}\n");
             return Err(clap::Error::raw(ErrorKind::UnknownArgument, message));
         }
         Fate::Moot(why) => {
@@ -72,7 +72,7 @@ pub(crate) fn markdown() -> String {
         Fate::Means(line) => format!("Means `{line}`."),
         Fate::Bare => "Its value is taken as the id.".into(),
         Fate::Moot(why) => format!("Passed over. {why}"),
-        Fate::Refused(way_on) => format!("Refused. {way_on}"),
+        Fate::Refused(hint) => format!("Refused. {hint}"),
     };
     let commands = COMMANDS.iter().map(|(command, fate)| (format!("`{command}`"), told(fate)));
     let flags = FLAGS.iter().map(|(command, names, fate)| {

@@ -34,10 +34,10 @@ fn the_installed_host_is_used_and_named() {
 
 #[test]
 fn a_host_that_is_logged_out_pauses_the_run_even_if_it_exits_with_0() {
-    for (host, way_on) in [("claude", "log in"), ("codex", "codex login")] {
+    for (host, hint) in [("claude", "log in"), ("codex", "codex login")] {
         let scratch = counting("");
         install(&scratch, host, "", "error-401");
-        let ran = scratch.run_checks_only().exits(4).says("401").says(way_on);
+        let ran = scratch.run_checks_only().exits(4).says("401").says(hint);
         assert_eq!(ran.json()["verdict"], json!(null));
         install(&scratch, host, "echo 2 >n", "success");
         scratch.run(&["resume", &ran.id()]).exits(0);

@@ -85,10 +85,10 @@ fn noise_ends_rejected_after_every_persona_has_had_one_turn() {
     );
     let id = report["session_id"].as_str().unwrap();
     stops(scratch.run(&["ralph", id, "--json"]), 1, "stagnated", 4);
-    let aids = by_generation(&scratch, id, "personas");
-    let aids = aids.as_array().unwrap().iter().flat_map(|aids| aids.as_array().unwrap());
+    let nudges = by_generation(&scratch, id, "personas");
+    let nudges = nudges.as_array().unwrap().iter().flat_map(|nudges| nudges.as_array().unwrap());
     assert_eq!(
-        aids.map(|aid| &aid["persona"]).collect::<Vec<_>>(),
+        nudges.map(|nudge| &nudge["persona"]).collect::<Vec<_>>(),
         ["researcher", "architect", "contrarian", "hacker", "simplifier"]
     );
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Aid, CONVERGED, Pattern, Persona, share, similarity};
+use super::{CONVERGED, Pattern, Persona, PersonaNudge, share, similarity};
 use crate::event::Event;
 use crate::evidence::Evidence;
 use crate::seed::Field;
@@ -17,7 +17,7 @@ const PATIENCE: usize = 3;
 
 /// How far the user has asked a lineage to go.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Course {
+pub struct EvolutionTarget {
     /// The number of the last generation to make.
     pub until: usize,
     pub execute: bool,
@@ -35,7 +35,8 @@ pub struct Generation {
     /// Of its ontology and its parent's, if Reflect was asked.
     pub similarity: Option<f64>,
     pub questions: Vec<String>,
-    pub aids: Vec<Aid>,
+    #[serde(rename = "aids")]
+    pub nudges: Vec<PersonaNudge>,
     /// The criteria that a worker was paid for.
     pub worked: Vec<usize>,
     /// Absent when it was not executed.
@@ -106,7 +107,7 @@ impl Score {
 
 #[derive(Debug, Clone)]
 pub struct Lineage {
-    pub course: Course,
+    pub course: EvolutionTarget,
     /// Every one that was finished, those that a rewind left behind included.
     pub generations: Vec<Generation>,
     /// The one that the next would descend from.
@@ -121,13 +122,13 @@ pub struct Lineage {
 impl Lineage {
     /// `generations` is how many a rejected run may have.
     pub fn new(generations: usize) -> Self {
-        let course = Course { until: generations.max(1), execute: true, is_repair: true };
+        let course = EvolutionTarget { until: generations.max(1), execute: true, is_repair: true };
         Self { course, generations: vec![], head: None, spent: 0, forgiven: 0, reopened: None }
     }
 
     pub fn take(&mut self, event: Event) {
         match event {
-            Event::CourseSet(course) => {
+            Event::EvolutionTargetSet(course) => {
                 // Whoever goes on after a stop for being stuck knows that it was.
                 if self.barren() >= PATIENCE {
                     self.forgiven = self.spent;
@@ -187,13 +188,13 @@ impl Lineage {
     }
 
     pub fn used_personas(&self) -> Vec<Persona> {
-        self.chain().iter().flat_map(|g| &g.aids).map(|aid| aid.persona).collect()
+        self.chain().iter().flat_map(|g| &g.nudges).map(|nudge| nudge.persona).collect()
     }
 
     /// Why no further generation is made, if none is. Success is tested before any limit.
     pub fn stop(&self) -> Option<StopReason> {
         self.head?;
-        let (Course { until, execute, is_repair }, best) = (self.course, self.best());
+        let (EvolutionTarget { until, execute, is_repair }, best) = (self.course, self.best());
         let is_for_a_person = |best: &Generation| {
             let latest = self.chain().last().and_then(|latest| latest.verdict);
             let is_unverified = best.verdict == Some(Verdict::Unverified);

@@ -1,16 +1,18 @@
 //! Evolution: how one generation's Seed follows from the last, and when to stop.
 
-mod heritage;
+mod inherited;
 mod lineage;
 mod reflection;
 mod stuck;
 
 use std::collections::BTreeMap;
 
-pub use self::heritage::Heritage;
-pub use self::lineage::{Course, Generation, Lineage, MOST_GENERATIONS, Rewind, Score, StopReason};
+pub use self::inherited::InheritedWork;
+pub use self::lineage::{
+    EvolutionTarget, Generation, Lineage, MOST_GENERATIONS, Rewind, Score, StopReason,
+};
 pub use self::reflection::Reflection;
-pub use self::stuck::{Aid, Pattern, Persona, Try};
+pub use self::stuck::{AttemptTrace, Pattern, Persona, PersonaNudge};
 use crate::seed::Field;
 
 /// At this similarity an ontology has converged.

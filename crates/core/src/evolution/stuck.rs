@@ -39,21 +39,21 @@ impl Persona {
 
 /// A persona, and why it was brought in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Aid {
+pub struct PersonaNudge {
     pub pattern: Pattern,
     pub persona: Persona,
 }
 
 /// What one attempt came to.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Try {
+pub struct AttemptTrace {
     pub tree: String,
     pub failing: BTreeSet<String>,
 }
 
 impl Pattern {
     /// In the failed attempts at one piece of work, which has `checks` in all.
-    pub fn within(tries: &[Try], checks: usize) -> Option<Self> {
+    pub fn within(tries: &[AttemptTrace], checks: usize) -> Option<Self> {
         let [.., before, last] = tries else { return None };
         let earlier = tries.len().checked_sub(3).map(|at| &tries[at].failing);
         let gain = before.failing.len().saturating_sub(last.failing.len());
@@ -72,7 +72,7 @@ impl Pattern {
     }
 
     /// The best suited of those that have not been `used`.
-    pub fn aid(self, used: &[Persona]) -> Option<Aid> {
+    pub fn nudge(self, used: &[Persona]) -> Option<PersonaNudge> {
         let suited: &[Persona] = match self {
             Self::Spinning => &[Hacker, Contrarian],
             Self::Oscillation => &[Simplifier, Architect, Contrarian],
@@ -81,6 +81,6 @@ impl Pattern {
             Self::RepetitiveFeedback => &[Contrarian, Hacker],
         };
         let persona = suited.iter().chain(&Persona::ALL).find(|persona| !used.contains(persona))?;
-        Some(Aid { pattern: self, persona: *persona })
+        Some(PersonaNudge { pattern: self, persona: *persona })
     }
 }

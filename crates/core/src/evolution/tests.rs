@@ -32,7 +32,7 @@ fn attempts_show_their_pattern() {
         ("x:abcd y:abc", Some(Pattern::DiminishingReturns)),
         ("x:abcdefg y:abcd", None),
     ] {
-        let one = |(tree, failing): (&str, &str)| Try {
+        let one = |(tree, failing): (&str, &str)| AttemptTrace {
             tree: tree.into(),
             failing: failing.chars().map(String::from).collect(),
         };
@@ -45,8 +45,8 @@ fn attempts_show_their_pattern() {
 #[test]
 fn no_persona_comes_twice() {
     let mut used = Vec::new();
-    while let Some(aid) = Pattern::Oscillation.aid(&used) {
-        used.push(aid.persona);
+    while let Some(nudge) = Pattern::Oscillation.nudge(&used) {
+        used.push(nudge.persona);
     }
     assert_eq!(
         json!(used),
@@ -56,7 +56,8 @@ fn no_persona_comes_twice() {
 
 fn endless() -> Lineage {
     let mut lineage = Lineage::new(1);
-    lineage.take(Course { until: usize::MAX, execute: true, is_repair: false }.into_event());
+    lineage
+        .take(EvolutionTarget { until: usize::MAX, execute: true, is_repair: false }.into_event());
     lineage
 }
 

@@ -23,13 +23,14 @@ pub struct Finding {
     pub criterion: Option<usize>,
     pub line: Option<usize>,
     pub message: String,
-    pub way_on: String,
+    #[serde(rename = "way_on")]
+    pub hint: String,
 }
 
 impl Finding {
-    pub fn new(code: &str, grade: Grade, field: &str, message: String, way_on: &str) -> Self {
-        let (code, field, way_on) = (code.into(), field.into(), way_on.into());
-        Self { code, grade, field, criterion: None, line: None, message, way_on }
+    pub fn new(code: &str, grade: Grade, field: &str, message: String, hint: &str) -> Self {
+        let (code, field, hint) = (code.into(), field.into(), hint.into());
+        Self { code, grade, field, criterion: None, line: None, message, hint }
     }
 
     /// Sets the line from the file that the Seed was read from.
@@ -52,28 +53,28 @@ pub fn review(seed: &Seed, exists: &dyn Fn(&str) -> bool) -> Vec<Finding> {
     let mut findings = Vec::new();
     if let Some(score) = seed.metadata.ambiguity_score.filter(|score| *score > ambiguity::GATE) {
         let message = format!("the ambiguity is {score}, above {}", ambiguity::GATE);
-        let way_on = "Answer the open questions with `ouroboros interview --resume ID`.";
-        findings.push(Finding::new("high_ambiguity", Grade::C, "metadata", message, way_on));
+        let hint = "Answer the open questions with `ouroboros interview --resume ID`.";
+        findings.push(Finding::new("high_ambiguity", Grade::C, "metadata", message, hint));
     }
     let references = seed.brownfield_context.get("context_references").and_then(|r| r.as_array());
     for path in references.into_iter().flatten().filter_map(|reference| reference["path"].as_str())
     {
         if !exists(path) {
-            let (message, way_on) =
+            let (message, hint) =
                 (format!("{path} does not exist"), "Correct the path, or remove it.");
             findings.push(Finding::new(
                 "missing_path",
                 Grade::B,
                 "brownfield_context",
                 message,
-                way_on,
+                hint,
             ));
         }
     }
     for question in seed.texts("open_questions") {
         let message = format!("this is still open: {}", text::headline(question, 200));
-        let way_on = "Settle it in a criterion, a constraint or an assumption, and remove it.";
-        findings.push(Finding::new("open_question", Grade::B, "open_questions", message, way_on));
+        let hint = "Settle it in a criterion, a constraint or an assumption, and remove it.";
+        findings.push(Finding::new("open_question", Grade::B, "open_questions", message, hint));
     }
     let criteria = seed.acceptance_criteria.iter();
     let named = criteria.flat_map(|c| c.expected_artifacts.iter().chain([&c.description]));
@@ -81,9 +82,9 @@ pub fn review(seed: &Seed, exists: &dyn Fn(&str) -> bool) -> Vec<Finding> {
         named.chain(&seed.constraints).chain([&seed.goal]).map(String::as_str).collect();
     let told = told.join("\n");
     for (number, criterion) in seed.criteria() {
-        for (code, fault, way_on) in faults(criterion, &told, exists) {
+        for (code, fault, hint) in faults(criterion, &told, exists) {
             let message = format!("criterion {number} {fault}");
-            let finding = Finding::new(code, Grade::B, "acceptance_criteria", message, way_on);
+            let finding = Finding::new(code, Grade::B, "acceptance_criteria", message, hint);
             findings.push(Finding { criterion: Some(number), ..finding });
         }
     }
@@ -111,14 +112,14 @@ fn faults(
             && criterion.expected_artifacts.is_empty()
             && criterion.example().is_none()
         {
-            let way_on = "Add a `verify_command` or an `example`. Otherwise the check author has only its words to go by.";
-            faults.push(("no_own_check", "has no check of its own".into(), way_on));
+            let hint = "Add a `verify_command` or an `example`. Otherwise the check author has only its words to go by.";
+            faults.push(("no_own_check", "has no check of its own".into(), hint));
         }
         return faults;
     };
     if criterion.output_assertion.is_none() && cannot_fail(command) {
-        let way_on = "Let the command's exit status say whether the criterion is met.";
-        faults.push(("cannot_fail", "has a command that cannot fail".into(), way_on));
+        let hint = "Let the command's exit status say whether the criterion is met.";
+        faults.push(("cannot_fail", "has a command that cannot fail".into(), hint));
     }
     let is_untold = |path: &&str| !told.contains(path.rsplit('/').next().unwrap_or(path));
     for path in scripts(command).filter(is_untold).filter(|path| !exists(path)) {

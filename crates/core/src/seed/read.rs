@@ -96,8 +96,8 @@ fn task_type(root: &Node) -> Result<String, Problem> {
     if TASK_TYPES.contains(&name.as_str()) {
         return Ok(name);
     }
-    let way_on = format!("Use one of: {}.", TASK_TYPES.join(", "));
-    Err(Problem::at(node.line, format!("`{name}` is not a task type"), way_on))
+    let hint = format!("Use one of: {}.", TASK_TYPES.join(", "));
+    Err(Problem::at(node.line, format!("`{name}` is not a task type"), hint))
 }
 
 fn criteria(root: &Node) -> Result<Vec<Criterion>, Problem> {
@@ -118,14 +118,14 @@ fn criteria(root: &Node) -> Result<Vec<Criterion>, Problem> {
     }
     Plan::in_seed_order(&criteria).map_err(|fault| {
         let node = &nodes[fault.criterion() - 1];
-        let way_on = "`depends_on` lists the numbers of other criteria, from 1, with no cycle.";
-        Problem::at(node.get("depends_on").unwrap_or(node).line, fault.to_string(), way_on)
+        let hint = "`depends_on` lists the numbers of other criteria, from 1, with no cycle.";
+        Problem::at(node.get("depends_on").unwrap_or(node).line, fault.to_string(), hint)
     })?;
     Ok(criteria)
 }
 
 fn criterion(node: &Node) -> Result<Criterion, Problem> {
-    let fault = |cause: &str, way_on: &str| Problem::at(node.line, cause, way_on);
+    let fault = |cause: &str, hint: &str| Problem::at(node.line, cause, hint);
     let mut criterion = match &node.value {
         Value::Null => Criterion::default(),
         Value::Scalar { text, .. } => {
@@ -187,8 +187,8 @@ fn paths(
     for node in parent.get(key).map_or(&[][..], Node::items) {
         for path in node.text("a path")?.split(", ").map(str::trim).filter(|path| !is_none(path)) {
             if let Some(fault) = fault(path) {
-                let way_on = "Write a path from the project's folder, with `/` between its parts.";
-                return Err(Problem::at(node.line, format!("`{path}` in `{key}` {fault}"), way_on));
+                let hint = "Write a path from the project's folder, with `/` between its parts.";
+                return Err(Problem::at(node.line, format!("`{path}` in `{key}` {fault}"), hint));
             }
             paths.push(path.to_owned());
         }

@@ -83,7 +83,7 @@ fn describe(lineage: &LineageReport, only: Option<usize>) -> Reply {
         format!("{}: {}", lineage.lineage_id, lineage.stop_reason.as_deref().unwrap_or("running"));
     Reply::new(heading, fields)
         .say("lineage", table(lineage, only))
-        .say("way_on", lineage.way_on.clone().unwrap_or_default())
+        .say("way_on", lineage.hint.clone().unwrap_or_default())
 }
 
 fn table(lineage: &LineageReport, only: Option<usize>) -> String {

@@ -2,12 +2,12 @@
 
 use std::fmt::Write;
 
-use ouroboros_core::event::{Chore, WrittenSeed};
+use ouroboros_core::event::{JobRequest, WrittenSeed};
 use ouroboros_core::interview::Transcript;
 use ouroboros_core::product::Product;
 use ouroboros_core::seed::{Grade, Seed};
 use ouroboros_core::text;
-use ouroboros_engine::{Brief, Reply as Said, Result, Standing, review_in};
+use ouroboros_engine::{InterviewRequest, Reply as Said, Result, Standing, review_in};
 use serde_json::{Value, json};
 
 use crate::call::{Call, Reply, Step, User, refuse};
@@ -20,7 +20,7 @@ pub(super) async fn interview(call: &Call<'_>, product: bool) -> Result<Step> {
     let id = match (arguments.text("session_id"), arguments.text("initial_context")) {
         (Some(id), _) => known(call, id)?,
         (None, Some(request)) => {
-            let brief = Brief { request, folder: &call.path("cwd")?, product };
+            let brief = InterviewRequest { request, folder: &call.path("cwd")?, product };
             match arguments.text("interview_id") {
                 Some(id) => match known(call, id) {
                     Ok(id) => id,
@@ -39,8 +39,10 @@ pub(super) async fn interview(call: &Call<'_>, product: bool) -> Result<Step> {
     let typed =
         arguments.texts("answers").into_iter().chain(arguments.text("answer").map(String::from));
     let replies: Vec<_> = typed.map(|typed| Said::parse(&typed)).collect();
-    let next_round =
-        |transcript: &Transcript| Chore::Round { interview: id.clone(), turns: transcript.turns };
+    let next_round = |transcript: &Transcript| JobRequest::Round {
+        interview: id.clone(),
+        turns: transcript.turns,
+    };
     let mut transcript = engine.transcript(&id)?;
     let repeats = |last: &Said| match last {
         Said::Text(text) | Said::Observation(text) => {
@@ -159,7 +161,7 @@ pub(super) fn generate(call: &Call<'_>) -> Result<Step> {
         engine.resume_interview(&id)?.confirm_goal(goal)?;
     }
     let Transcript { turns, goal, .. } = engine.transcript(&id)?;
-    call.errand(Chore::Close {
+    call.errand(JobRequest::Close {
         interview: id,
         turns,
         goal,

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use ouroboros_core::event::Chore;
+use ouroboros_core::event::JobRequest;
 use ouroboros_core::text;
 use ouroboros_engine::{Engine, JobKind, Result, State};
 use serde_json::json;
@@ -82,8 +82,8 @@ pub(crate) fn status(engine: &Engine, id: &str) -> Result<Reply> {
             reply = reply.with(json!({"auto_session_id": id, "current_phase": "Interview"}));
             engine.auto_report(id)?.run
         }
-        JobKind::Errand => {
-            if let Chore::Round { interview, .. } | Chore::Close { interview, .. } =
+        JobKind::ShortJob => {
+            if let JobRequest::Round { interview, .. } | JobRequest::Close { interview, .. } =
                 engine.errand_report(id)?.chore
             {
                 reply = reply.with(json!({"session_id": interview}));
@@ -150,13 +150,13 @@ pub(crate) fn result(engine: &Engine, id: &str) -> Result<Reply> {
             let how = format!("call ouroboros_start_execute_seed with session_id {id}");
             if state == State::Completed { reply } else { reply.say("next", again(&how)) }
         }
-        JobKind::Auto => run::mission(engine, id)?,
-        JobKind::Errand => {
+        JobKind::Auto => run::auto_request(engine, id)?,
+        JobKind::ShortJob => {
             let errand = engine.errand_report(id)?;
             let Some(result) = errand.result else {
                 let cause = errand.stopped.unwrap_or_else(|| "its process was ended".into());
                 let fields = json!({"job_id": id, "status": state, "is_terminal": true, "result_available": false});
-                let session = if let Chore::Round { interview, .. } = errand.chore {
+                let session = if let JobRequest::Round { interview, .. } = errand.chore {
                     Some(interview)
                 } else {
                     None
@@ -168,11 +168,11 @@ pub(crate) fn result(engine: &Engine, id: &str) -> Result<Reply> {
             };
             engine.deliver_errand(id)?;
             match errand.chore {
-                Chore::Round { .. } => {
+                JobRequest::Round { .. } => {
                     interview::round(&serde_json::from_value(result).map_err(std::io::Error::from)?)
                 }
-                Chore::Close { .. } => interview::closed(result)?,
-                Chore::Review(_) | Chore::Drift { .. } => other::reviewed(&result),
+                JobRequest::Close { .. } => interview::closed(result)?,
+                JobRequest::Review(_) | JobRequest::Drift { .. } => other::reviewed(&result),
             }
         }
     };

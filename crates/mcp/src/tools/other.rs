@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use ouroboros_core::drift::ACCEPTABLE;
-use ouroboros_core::event::Chore;
+use ouroboros_core::event::JobRequest;
 use ouroboros_core::evolution::{Persona, share};
 use ouroboros_core::qa::{PASS, Submission};
 use ouroboros_core::seed::Seed;
 use ouroboros_core::text;
-use ouroboros_engine::{Engine, Impasse, Result};
+use ouroboros_engine::{Engine, Result, StuckProblem};
 use serde_json::{Value, json};
 
 use crate::call::{Call, Reply, Step, refuse};
@@ -24,7 +24,7 @@ pub(super) fn qa(call: &Call<'_>) -> Result<Step> {
     let seed = optional("seed_content").map(|text| {
         Seed::parse(text.as_bytes()).map_or(text.clone(), |seed| seed.without_secrets(&text))
     });
-    call.errand(Chore::Review(Submission {
+    call.errand(JobRequest::Review(Submission {
         artifact: arguments.given("artifact").into(),
         kind: optional("artifact_type").unwrap_or_else(|| "code".into()),
         bar: arguments.given("quality_bar").into(),
@@ -57,7 +57,7 @@ pub(super) fn drift(call: &Call<'_>) -> Result<Step> {
         session: None,
     };
     let constraint = share(violations, seed.constraints.len().max(violations));
-    call.errand(Chore::Drift {
+    call.errand(JobRequest::Drift {
         alignment,
         constraint,
         ontology: if is_comparable { apart } else { 0.0 },
@@ -106,11 +106,11 @@ pub(super) fn lateral(call: &Call<'_>) -> Result<Step> {
         words.iter().map(|word| named(word)).collect::<Result<_>>()?
     };
     let pattern = arguments.text("stagnation_pattern").map(named).transpose()?;
-    let impasse = Impasse {
+    let impasse = StuckProblem {
         problem: arguments.given("problem_context").into(),
         personas,
         pattern,
-        ..Impasse::default()
+        ..StuckProblem::default()
     };
     let outlooks = call.engine.outlooks(&impasse)?;
     let guidance: Vec<_> = outlooks

@@ -2,11 +2,11 @@
 
 use std::fmt::Write;
 
-use ouroboros_core::event::{Acceptance, Bounds, Options};
+use ouroboros_core::event::{Acceptance, AutoBounds, Options};
 use ouroboros_core::limits::Limits;
 use ouroboros_core::text;
 use ouroboros_core::verdict::{Stage, Verdict};
-use ouroboros_engine::{Engine, Order, Reply as Said, Report, Result, State};
+use ouroboros_engine::{Engine, Reply as Said, Report, Result, RunRequest, State};
 use serde_json::{Value, json};
 
 use crate::arguments::plain;
@@ -15,7 +15,7 @@ use crate::call::{Call, Reply, Step, User, refuse};
 const SHOWN_CRITERIA: usize = 50;
 
 /// The order for the call's Seed, if it has one. `folder` names the argument that holds the project's.
-pub(super) fn order(call: &Call<'_>, folder: &str) -> Result<Option<Order>> {
+pub(super) fn order(call: &Call<'_>, folder: &str) -> Result<Option<RunRequest>> {
     let (arguments, folder) = (&call.arguments, call.path(folder)?);
     let Some((seed, seed_path)) = call.seed(&folder)? else { return Ok(None) };
     let mut overrides = call.overrides();
@@ -42,7 +42,7 @@ pub(super) fn order(call: &Call<'_>, folder: &str) -> Result<Option<Order>> {
         // So that its id can be looked up.
         call.engine.store_seed(&seed)?;
     }
-    Ok(Some(Order { seed, seed_path, folder, options }))
+    Ok(Some(RunRequest { seed, seed_path, folder, options }))
 }
 
 pub(super) async fn execute(call: &Call<'_>, wait: bool) -> Result<Step> {
@@ -63,7 +63,7 @@ pub(super) async fn execute(call: &Call<'_>, wait: bool) -> Result<Step> {
 pub(super) async fn auto(call: &Call<'_>, wait: bool) -> Result<Step> {
     let (engine, arguments, limits) =
         (&call.engine, &call.arguments, call.limits("pipeline_timeout_seconds"));
-    let bounds = |earlier: Bounds| Bounds {
+    let bounds = |earlier: AutoBounds| AutoBounds {
         rounds: arguments.whole("max_interview_rounds").unwrap_or(earlier.rounds),
         repairs: arguments.whole("max_repair_rounds").unwrap_or(earlier.repairs),
         skip_run: arguments.flag("skip_run") == Some(true),
@@ -75,7 +75,7 @@ pub(super) async fn auto(call: &Call<'_>, wait: bool) -> Result<Step> {
             if !engine.is_running(&id) {
                 let replies =
                     arguments.texts("answers").iter().map(|typed| Said::parse(typed)).collect();
-                engine.steer_auto(&id, bounds(engine.mission(&id)?.bounds), replies)?;
+                engine.steer_auto(&id, bounds(engine.auto_request(&id)?.bounds), replies)?;
             }
             id
         }
@@ -96,7 +96,9 @@ pub(super) async fn auto(call: &Call<'_>, wait: bool) -> Result<Step> {
             match engine.running_auto(&goal, &folder)? {
                 Some(id) => id,
                 None => {
-                    engine.begin_auto(&goal, &folder, bounds(Bounds::default()), options).await?
+                    engine
+                        .begin_auto(&goal, &folder, bounds(AutoBounds::default()), options)
+                        .await?
                 }
             }
         }
@@ -243,7 +245,7 @@ fn describe(engine: &Engine, report: &Report, most: usize) -> Result<Reply> {
         lines.push(format!(
             "Not approved: {} {}",
             text::headline(&objection.reason, 300),
-            objection.way_on.as_deref().unwrap_or_default()
+            objection.hint.as_deref().unwrap_or_default()
         ));
     }
     lines.extend(
@@ -301,12 +303,12 @@ pub(super) fn verdict(engine: &Engine, id: &str) -> Result<Reply> {
         ),
         _ => reply.say(
             "next",
-            format!("Tell the user that it is not approved. {}", report.way_on.unwrap_or_default()),
+            format!("Tell the user that it is not approved. {}", report.hint.unwrap_or_default()),
         ),
     })
 }
 
-pub(super) fn mission(engine: &Engine, id: &str) -> Result<Reply> {
+pub(super) fn auto_request(engine: &Engine, id: &str) -> Result<Reply> {
     let auto = engine.auto_report(id)?;
     let reply = match &auto.run {
         Some(run) => verdict(engine, &run.session_id)?,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ouroboros_core::event::{Chore, WrittenSeed};
+use ouroboros_core::event::{JobRequest, WrittenSeed};
 use ouroboros_core::interview::Question;
 use ouroboros_core::limits::Limits;
 use ouroboros_core::product::Product;
@@ -38,7 +38,7 @@ impl Interview {
     pub(super) fn open(engine: &Engine, typed: &str) -> Result<Option<Self>> {
         let mut interview = if JobKind::of(typed) == JobKind::Auto {
             let job = Some(engine.auto_id(typed)?);
-            Self { id: engine.mission(typed)?.interview_id, job, ..Self::default() }
+            Self { id: engine.auto_request(typed)?.interview_id, job, ..Self::default() }
         } else if typed.starts_with("interview_") {
             Self { id: engine.interview_id(typed)?, ..Self::default() }
         } else {
@@ -143,7 +143,7 @@ impl Interview {
                 let reply = Reply::parse(chosen.as_ref().unwrap_or(&typed));
                 match auto {
                     Some(auto) => {
-                        engine.steer_auto(auto, engine.mission(auto)?.bounds, vec![reply])?;
+                        engine.steer_auto(auto, engine.auto_request(auto)?.bounds, vec![reply])?;
                     }
                     None => {
                         engine.resume_interview(&self.id)?.answer(self.question.as_ref(), reply)?;
@@ -161,9 +161,11 @@ impl Interview {
             let (interview, turns) = (self.id.clone(), engine.transcript(&self.id)?.turns);
             let job = match (self.auto(), goal) {
                 (Some(auto), _) => auto.into(),
-                (_, None) => engine.errand(Chore::Round { interview, turns }, BTreeMap::new())?,
+                (_, None) => {
+                    engine.errand(JobRequest::Round { interview, turns }, BTreeMap::new())?
+                }
                 (_, goal) => engine.errand(
-                    Chore::Close { interview, turns, goal, force: false },
+                    JobRequest::Close { interview, turns, goal, force: false },
                     BTreeMap::new(),
                 )?,
             };

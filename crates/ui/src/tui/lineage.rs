@@ -109,13 +109,13 @@ fn about(generation: &GenerationLine, lineage: &LineageReport) -> Pager {
     if !generation.worked.is_empty() {
         page.pair("Worked on", &text::criteria(&generation.worked));
     }
-    for aid in &generation.personas {
+    for nudge in &generation.personas {
         page.pair(
             "Persona",
             &format!(
                 "{}, for {}",
-                text::name(&aid.persona),
-                text::name(&aid.pattern).replace('_', " ")
+                text::name(&nudge.persona),
+                text::name(&nudge.pattern).replace('_', " ")
             ),
         );
     }

@@ -49,7 +49,7 @@ pub struct Captured {
     pub altered: Vec<String>,
 }
 
-pub struct Litter {
+pub struct CheckoutChanges {
     /// Files and whole folders that are not part of the tree, ignored ones included.
     pub added: BTreeSet<String>,
     /// Files of the tree that were changed or removed.
@@ -158,13 +158,13 @@ impl Checkout {
     }
 
     /// How the folder differs from its tree.
-    pub async fn litter(&self) -> Result<Litter> {
+    pub async fn changes_since_checkout(&self) -> Result<CheckoutChanges> {
         let list = "ls-files -z -t --others --directory --modified";
         let records = self.in_background(|index, _| index.git(list).records()).await?;
         let tagged = |tag| {
             records.iter().filter_map(|record| record.strip_prefix(tag)).map(String::from).collect()
         };
-        Ok(Litter { added: tagged("? "), modified: tagged("C ") })
+        Ok(CheckoutChanges { added: tagged("? "), modified: tagged("C ") })
     }
 
     /// Each file that is not in the tree, or was not captured, unless a pattern of `skipped` matches it.
@@ -194,9 +194,13 @@ impl Checkout {
     }
 
     /// Undoes what a command left behind, except for the additions to `keep`.
-    pub async fn reset(&self, litter: Litter, keep: &BTreeSet<String>) -> Result<()> {
-        let unwanted = &litter.added - keep;
-        if unwanted.is_empty() && litter.modified.is_empty() {
+    pub async fn reset(
+        &self,
+        changes_since_checkout: CheckoutChanges,
+        keep: &BTreeSet<String>,
+    ) -> Result<()> {
+        let unwanted = &changes_since_checkout.added - keep;
+        if unwanted.is_empty() && changes_since_checkout.modified.is_empty() {
             return Ok(());
         }
         self.in_background(move |index, _| {
@@ -207,7 +211,7 @@ impl Checkout {
                 fs_err::rename(&path, aside.path().join(number.to_string()))
                     .or_else(|_| remove(&path))?;
             }
-            if litter.modified.is_empty() {
+            if changes_since_checkout.modified.is_empty() {
                 return Ok(());
             }
             index.git("checkout-index --all --force --index").run()

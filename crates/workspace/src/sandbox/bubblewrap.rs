@@ -34,7 +34,7 @@ pub(super) fn wrapper(job: &Job, policy: &Policy, temp: &Path, overlays: bool) -
         line.add("--ro-bind-try", [&path; 2]);
     }
 
-    if let Some(folder) = &policy.veneer {
+    if let Some(folder) = &policy.throwaway_overlay {
         line.add("--tmpfs", [folder]);
         for path in folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
             // A link stays a link: mounting its target here would get round the rule that hides it.

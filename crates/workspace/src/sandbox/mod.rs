@@ -59,7 +59,7 @@ pub struct Policy {
     pub lent: Vec<Mount>,
     pub hidden: Vec<PathBuf>,
     /// New files can be made directly in this folder, and are thrown away. Only bubblewrap can do that.
-    pub veneer: Option<PathBuf>,
+    pub throwaway_overlay: Option<PathBuf>,
     pub network: bool,
 }
 

@@ -1,0 +1,124 @@
+//! What a run takes over from an earlier one, so that it pays only for what is new or unmet.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Persona, PersonaNudge};
+use crate::contract::{Contract, Terms};
+use crate::event::Contribution;
+use crate::evidence::{Evidence, Gap};
+use crate::seed::Seed;
+use crate::verdict::{CriterionResult, Evaluation};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct InheritedWork {
+    /// Where the work starts.
+    pub commit: String,
+    pub contract: Contract,
+    /// Criteria that need checks written.
+    pub unwritten: Vec<usize>,
+    /// Those of them whose old terms stand, and can only gain checks.
+    pub sharpened: Vec<usize>,
+    /// Criteria that need a worker. The others are only checked again.
+    pub open: Vec<usize>,
+    pub contributions: Vec<Contribution>,
+    /// Authored checks that a worker has been shown.
+    pub revealed: Vec<String>,
+    /// For the workers on a criterion, or for all.
+    pub notes: Vec<(Option<usize>, String)>,
+    #[serde(rename = "aid")]
+    pub nudge: Option<PersonaNudge>,
+    pub used_personas: Vec<Persona>,
+}
+
+impl InheritedWork {
+    /// Nothing but the commit to start from.
+    pub fn new(seed: &Seed, commit: &str) -> Self {
+        let all: Vec<_> = seed.criteria().map(|(number, _)| number).collect();
+        Self {
+            commit: commit.into(),
+            contract: Contract::of_seed(seed),
+            unwritten: all.clone(),
+            sharpened: vec![],
+            open: all,
+            contributions: vec![],
+            revealed: vec![],
+            notes: vec![],
+            nudge: None,
+            used_personas: vec![],
+        }
+    }
+
+    /// Takes over the checks of each criterion that `old` has too; in a lineage, of sharpened ones as well.
+    pub fn keep_checks(&mut self, seed: &Seed, old: &Seed, contract: &Contract, in_lineage: bool) {
+        self.contract.interface.clone_from(&contract.interface);
+        for (number, _) in seed.criteria() {
+            let same = twin(seed, number, old);
+            let Some(was) =
+                same.or((in_lineage && number <= contract.criteria.len()).then_some(number))
+            else {
+                continue;
+            };
+            let mut terms = Terms { number, ..contract.terms(was).clone() };
+            for check in &mut terms.checks {
+                check.id = format!("{number}.{}", check.id.rsplit('.').next().unwrap_or_default());
+            }
+            self.contract.criteria[number - 1] = terms;
+            match same {
+                Some(_) => self.unwritten.retain(|other| *other != number),
+                None => self.sharpened.push(number),
+            }
+        }
+    }
+
+    /// Takes over the work that `evaluation` judged. Returns the criteria that it met.
+    pub fn keep_work(
+        &mut self,
+        seed: &Seed,
+        old: &Seed,
+        evaluation: &Evaluation,
+        contributions: &[Contribution],
+    ) -> Vec<usize> {
+        let twins: Vec<_> =
+            seed.criteria().filter_map(|(n, _)| Some((n, twin(seed, n, old)?))).collect();
+        let result = |was: usize| evaluation.criteria.get(was - 1);
+        self.open.retain(|number| {
+            let was = twins.iter().find(|(n, _)| n == number).and_then(|(_, was)| result(*was));
+            was.is_none_or(CriterionResult::needs_work)
+        });
+        let renumbered = |old: &Contribution| Contribution {
+            criteria: twins
+                .iter()
+                .filter(|(_, was)| old.criteria.contains(was))
+                .map(|(n, _)| *n)
+                .collect(),
+            ..old.clone()
+        };
+        self.contributions = contributions.iter().map(renumbered).collect();
+        twins
+            .into_iter()
+            .filter(|(_, was)| result(*was).is_some_and(CriterionResult::is_met))
+            .map(|(n, _)| n)
+            .collect()
+    }
+}
+
+/// The number that a criterion of `seed` has in `old`, if it is the same there.
+fn twin(seed: &Seed, number: usize, old: &Seed) -> Option<usize> {
+    let in_place = old.criteria().nth(number - 1).into_iter();
+    in_place
+        .chain(old.criteria())
+        .find(|(_, other)| other.is_same(seed.criterion(number)))
+        .map(|(was, _)| was)
+}
+
+impl CriterionResult {
+    pub fn is_met(&self) -> bool {
+        self.assessment.evidence.is_met()
+    }
+
+    /// Whether a worker could change it. A missing check or tool is for a person to mend.
+    pub fn needs_work(&self) -> bool {
+        self.assessment.evidence == Evidence::Failed
+            || matches!(self.assessment.gap, Some(Gap::NeverRed | Gap::TestsChanged | Gap::Flaky))
+    }
+}

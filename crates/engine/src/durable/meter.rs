@@ -1,0 +1,86 @@
+//! What a run has used of its limits.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use ouroboros_core::document::Problem;
+use ouroboros_core::limits::Limits;
+use ouroboros_core::usage::Usage;
+
+use crate::{Error, Result};
+
+pub(crate) const REACHED: &str = "the run has reached";
+
+pub(crate) struct Meter {
+    id: String,
+    pub(crate) limits: Limits,
+    earlier: Duration,
+    since: Instant,
+    spent: Mutex<Usage>,
+    /// The user has asked for a pause.
+    pub(crate) is_held: AtomicBool,
+}
+
+impl Meter {
+    pub(crate) fn new(id: &str, spent: Usage, earlier: Duration, limits: Limits) -> Self {
+        Self {
+            id: id.into(),
+            limits,
+            earlier,
+            since: Instant::now(),
+            spent: spent.into(),
+            is_held: false.into(),
+        }
+    }
+
+    pub(crate) fn charge(&self, usage: Usage) {
+        *self.spent() += usage;
+    }
+
+    /// Pauses the run if a limit has been reached. Called before anything that costs.
+    pub(crate) fn afford(&self) -> Result<()> {
+        self.pause_at(&self.spent())?;
+        if self.is_held.load(Ordering::Relaxed) {
+            let hint = format!("Go on with `ouroboros resume {}`.", self.id);
+            return Err(Error::Paused(Problem::new("you asked for a pause", hint)));
+        }
+        Ok(())
+    }
+
+    /// The same for time alone: checks are free, and may give a verdict on what has been paid for.
+    pub(crate) fn afford_time(&self) -> Result<()> {
+        self.pause_at(&Usage::default())
+    }
+
+    pub(crate) fn time_left(&self) -> Duration {
+        self.limits
+            .seconds
+            .map_or(Duration::MAX, |most| Duration::from_secs(most).saturating_sub(self.elapsed()))
+    }
+
+    /// How long the time limit has been behind us.
+    pub(crate) fn overrun(&self) -> Duration {
+        self.limits
+            .seconds
+            .map_or(Duration::ZERO, |most| self.elapsed().saturating_sub(Duration::from_secs(most)))
+    }
+
+    pub(crate) fn tokens_left(&self) -> Option<u64> {
+        self.limits.tokens.map(|most| most.saturating_sub(self.spent().tokens()))
+    }
+
+    fn pause_at(&self, spent: &Usage) -> Result<()> {
+        let Some(reached) = self.limits.reached(self.elapsed(), spent) else { return Ok(()) };
+        let hint = format!("Go on with `ouroboros resume {} {}`.", self.id, reached.raise);
+        Err(Error::Paused(Problem::new(format!("{REACHED} {}", reached.limit), hint)))
+    }
+
+    fn elapsed(&self) -> Duration {
+        self.earlier + self.since.elapsed()
+    }
+
+    fn spent(&self) -> MutexGuard<'_, Usage> {
+        self.spent.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,5 @@
+//! What makes a workflow durable: steps that are recorded in the journal, and the meter of spend.
+
+pub(crate) mod meter;
+pub(crate) mod model;
+pub(crate) mod session;

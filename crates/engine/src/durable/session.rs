@@ -1,0 +1,236 @@
+//! One workflow's place in the journal. Starting, resuming and replaying are one path through it.
+
+use std::fs::{File, TryLockError};
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use ouroboros_core::event::{Payload, Stop, StopKind};
+use ouroboros_core::limits::Limits;
+use ouroboros_core::usage::Usage;
+use ouroboros_journal::{Entry, History};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::durable::meter::Meter;
+use crate::{Engine, Error, Result};
+
+pub(crate) struct Session<'a> {
+    pub(crate) engine: &'a Engine,
+    pub(crate) id: String,
+    /// The run that it is a generation of, and which. Any other session is its own first.
+    pub(crate) run: String,
+    pub(crate) number: usize,
+    pub(crate) meter: Arc<Meter>,
+    /// No effect may run, and nothing may be written.
+    pub(crate) replaying: bool,
+    /// Held by the kernel, so that it is given up however the process ends.
+    lock: Arc<File>,
+}
+
+/// A new id such as `orch_0123456789ab`.
+pub(crate) fn new_id(prefix: &str, digits: usize) -> String {
+    format!("{prefix}{}", &uuid::Uuid::new_v4().simple().to_string()[..digits])
+}
+
+pub(crate) fn generation_id(run: &str, number: usize) -> String {
+    if number == 1 { run.into() } else { format!("{run}/{number}") }
+}
+
+impl Engine {
+    pub(crate) fn session(&self, id: &str) -> Result<Session<'_>> {
+        fs_err::create_dir_all(self.settings.state.join("locks"))?;
+        let mut lock = fs_err::OpenOptions::new()
+            .create(true)
+            .append(true)
+            .open(self.lock_path(id))?
+            .into_file();
+        // `status` holds the lock for a moment, to see whether anyone else does.
+        for _ in 0..10 {
+            match lock.try_lock() {
+                Ok(()) => {
+                    // By which its handoffs are found.
+                    lock.set_len(0)?;
+                    lock.write_all(std::process::id().to_string().as_bytes())?;
+                    let meter =
+                        Meter::new(id, Usage::default(), Duration::ZERO, Limits::default()).into();
+                    return Ok(Session {
+                        engine: self,
+                        id: id.into(),
+                        meter,
+                        replaying: false,
+                        lock: lock.into(),
+                        run: id.into(),
+                        number: 1,
+                    });
+                }
+                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(20)),
+                Err(TryLockError::Error(error)) => return Err(error.into()),
+            }
+        }
+        Err(Error::input(
+            format!("{id} is running in another process"),
+            "Wait for it to end, or cancel it.",
+        ))
+    }
+
+    pub fn is_running(&self, id: &str) -> bool {
+        File::open(self.lock_path(id)).is_ok_and(|lock| lock.try_lock_shared().is_err())
+    }
+
+    pub(crate) fn lock_path(&self, id: &str) -> PathBuf {
+        self.settings.state.join("locks").join(id)
+    }
+
+    /// A list without the sessions whose events cannot be read, each of which is named instead.
+    pub(crate) fn readable<T>(&self, each: impl Iterator<Item = Result<T>>) -> Result<Vec<T>> {
+        let is_kept = |one: &Result<T>| match one {
+            Err(error) if error.is_unreadable() => {
+                self.say(format!("Left out: {error}"));
+                false
+            }
+            _ => true,
+        };
+        each.filter(is_kept).collect()
+    }
+
+    /// The id of the one session of a `kind` that starts with `typed`.
+    pub(crate) fn find(&self, kind: &str, typed: &str, listing: &str) -> Result<String> {
+        let typed = typed.trim().trim_start_matches("ooo/");
+        let mut found =
+            self.journal.sessions(&format!("{kind}{}", typed.trim_start_matches(kind)))?;
+        if found.iter().any(|id| id == typed) {
+            found = vec![typed.into()];
+        }
+        let hint = format!("`ouroboros {listing}` lists the ids.");
+        match found.as_slice() {
+            [id] if !typed.is_empty() => Ok(id.clone()),
+            [] => Err(Error::input(format!("nothing has the id `{typed}`"), hint)),
+            _ => Err(Error::input(format!("`{typed}` is not enough of an id"), hint)),
+        }
+    }
+}
+
+impl Session<'_> {
+    /// Another generation of the same run, under the same lock and limits.
+    pub(crate) fn generation(&self, number: usize) -> Self {
+        let (run, meter, lock) = (self.run.clone(), self.meter.clone(), self.lock.clone());
+        Self { id: generation_id(&run, number), run, number, meter, lock, ..*self }
+    }
+
+    /// The recorded result of the step `key`; or else runs `effect`, and commits what it returns.
+    pub(crate) async fn step<T: Payload>(
+        &self,
+        key: &str,
+        effect: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        if let Some(recorded) = self.recall(key)? {
+            return Ok(recorded);
+        }
+        let began = self.begin(key)?;
+        self.commit_since(began, key, effect.await?)
+    }
+
+    /// A step that only draws a conclusion from other steps. A replay draws it again, and compares.
+    pub(crate) async fn derive<T: Payload + Serialize>(
+        &self,
+        key: &str,
+        conclusion: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        let Some(recorded) = self.recall::<T>(key)?.filter(|_| self.replaying) else {
+            return self.step(key, conclusion).await;
+        };
+        match difference(&json!(recorded), &json!(conclusion.await?)) {
+            Some(difference) => Err(Error::Diverged(format!("in `{key}`, {difference}"))),
+            None => Ok(recorded),
+        }
+    }
+
+    /// The time at which an effect begins, if one may.
+    pub(crate) fn begin(&self, key: &str) -> Result<Timestamp> {
+        if self.replaying {
+            return Err(Error::Diverged(format!(
+                "the step `{key}` is needed, and was never recorded"
+            )));
+        }
+        Ok(Timestamp::now())
+    }
+
+    pub(crate) fn recall<T: Payload>(&self, key: &str) -> Result<Option<T>> {
+        Ok(self.engine.journal.recall(&self.id, key)?)
+    }
+
+    pub(crate) fn require<T: Payload>(&self, key: &str) -> Result<T> {
+        Ok(self.recall(key)?.ok_or_else(|| ouroboros_journal::Error::Mismatch(key.into()))?)
+    }
+
+    pub(crate) fn commit<T: Payload>(&self, key: &str, result: T) -> Result<T> {
+        self.commit_since(self.begin(key)?, key, result)
+    }
+
+    pub(crate) fn commit_since<T: Payload>(
+        &self,
+        began: Timestamp,
+        key: &str,
+        result: T,
+    ) -> Result<T> {
+        self.append(Entry { step: Some(key), began, event: result.clone().into_event() })?;
+        Ok(result)
+    }
+
+    /// Records something that happened, and that no workflow waits for.
+    pub(crate) fn note(&self, event: impl Payload) -> Result<()> {
+        self.append(Entry { step: None, began: Timestamp::now(), event: event.into_event() })
+    }
+
+    fn append(&self, entry: Entry<'_>) -> Result<()> {
+        self.meter.charge(entry.event.usage().unwrap_or_default());
+        Ok(self.engine.journal.append(&self.id, &[entry])?)
+    }
+
+    pub(crate) fn history(&self) -> Result<History> {
+        Ok(self.engine.journal.history(&self.id)?)
+    }
+
+    /// Passes a workflow's result on, having recorded why it stopped, if it did.
+    pub(crate) fn conclude<T>(&self, result: Result<T>) -> Result<T> {
+        if let Err(error) = &result {
+            let kind = match error {
+                Error::Cancelled(_) => StopKind::Cancelled,
+                error if error.is_pause() => StopKind::Paused,
+                _ => StopKind::Failed,
+            };
+            // If the journal is what failed, the first error is the one to report.
+            let _ = self.note(Stop {
+                cause: self.engine.settings.redactor.redact(&error.to_string()),
+                kind,
+            });
+        }
+        result
+    }
+}
+
+/// The first place at which two values differ.
+fn difference(recorded: &Value, now: &Value) -> Option<String> {
+    let within =
+        |place: String, found: Option<String>| found.map(|found| format!("{place}/{found}"));
+    match (recorded, now) {
+        _ if recorded == now => None,
+        (Value::Object(fields), Value::Object(_)) => fields
+            .iter()
+            .find_map(|(name, value)| within(name.clone(), difference(value, &now[name]))),
+        (Value::Array(before), Value::Array(after)) if before.len() == after.len() => before
+            .iter()
+            .zip(after)
+            .enumerate()
+            .find_map(|(n, (before, after))| within(n.to_string(), difference(before, after))),
+        _ => {
+            let [recorded, now] =
+                [recorded, now].map(|value| ouroboros_core::text::headline(&value.to_string(), 80));
+            Some(format!(" was {recorded} and is now {now}"))
+        }
+    }
+    .map(|found| found.replace("/ was", " was"))
+}

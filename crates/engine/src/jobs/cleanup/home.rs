@@ -1,0 +1,89 @@
+//! The repositories that runs have their refs in.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+use ouroboros_core::event::Base;
+use ouroboros_journal::History;
+use ouroboros_workspace::{Ref, Repository};
+
+use crate::workflow::run::{BRANCHES, KIND, OWN_REFS};
+use crate::{Engine, Result};
+
+/// Where runs have their refs.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Home {
+    Project(PathBuf),
+    /// With the project's folder, if that is still there.
+    History {
+        history: PathBuf,
+        folder: Option<PathBuf>,
+    },
+    /// The git folder of a project whose own folder is gone, as a linked worktree may be.
+    Storage(PathBuf),
+    /// The event that says so cannot be read.
+    Unknown,
+}
+
+impl Home {
+    /// Nothing, if the repository is gone.
+    pub(super) fn list(&self, state: &Path) -> Result<Option<Listing>> {
+        let repository = match self {
+            Self::Project(folder) => Repository::open(folder, None, state),
+            Self::History { history, folder } => {
+                Repository::open(folder.as_ref().unwrap_or(history), Some(history), state)
+            }
+            Self::Storage(storage) => Repository::open(storage, Some(storage), state),
+            Self::Unknown => return Ok(None),
+        };
+        repository.ok().map(Listing::of).transpose()
+    }
+}
+
+/// A repository with the refs of all its runs, which git is asked for once.
+pub(super) struct Listing {
+    pub(super) repository: Repository,
+    pub(super) by_run: HashMap<String, Vec<Ref>>,
+    pub(super) merged_branches: BTreeSet<String>,
+    /// The run whose apply or undo was killed.
+    pub(super) half_applied: Option<String>,
+}
+
+impl Listing {
+    fn of(repository: Repository) -> Result<Self> {
+        let mut by_run = HashMap::<_, Vec<_>>::new();
+        for found in repository.refs(&[BRANCHES, OWN_REFS])? {
+            let run = found.name.split('/').find(|part| part.starts_with(KIND)).unwrap_or_default();
+            by_run.entry(run.into()).or_default().push(found);
+        }
+        let merged_branches = repository.merged_refs(BRANCHES).into_iter().collect();
+        let half_applied = repository.unfinished_apply()?.map(|record| record.run);
+        Ok(Self { repository, by_run, merged_branches, half_applied })
+    }
+
+    /// Whether `found` is a run's branch, with commits on it that the user made and has not merged.
+    pub(super) fn has_users_commits(&self, found: &Ref, history: &History) -> bool {
+        found.name.starts_with(BRANCHES)
+            && !found.is_our_commit
+            && !self.merged_branches.contains(&found.name)
+            && history.last::<Base>().is_none_or(|base| base.commit != found.commit)
+    }
+}
+
+impl Engine {
+    pub(super) fn home_of(&self, id: &str) -> Home {
+        match (self.start(id), self.journal.recall::<Base>(id, "base")) {
+            (start, Ok(Some(Base { history: Some(history), .. }))) => {
+                let folder = start.ok().map(|start| start.folder).filter(|folder| folder.is_dir());
+                Home::History { history, folder }
+            }
+            (Ok(start), Ok(Some(Base { storage: Some(storage), .. })))
+                if !start.folder.exists() =>
+            {
+                Home::Storage(storage)
+            }
+            (Ok(start), _) => Home::Project(start.folder),
+            _ => Home::Unknown,
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! A run in depth, for the terminal UI, the report and the dashboard.
+
+mod criterion;
+mod overview;
+mod patch;
+mod timeline;
+
+use ouroboros_core::event::{Evaluated, Start};
+use ouroboros_core::evidence::Evidence;
+use ouroboros_core::mechanical::Standing;
+use ouroboros_core::text;
+use ouroboros_core::verdict::{Stage, Verdict};
+use serde::Serialize;
+
+pub use self::criterion::{CheckDetail, CheckRun, CriterionDetail, DisputeDetail};
+pub use self::overview::Summary;
+pub use self::patch::Patch;
+pub use self::timeline::{Lane, Stretch};
+use crate::workflow::run::branch;
+use crate::{Engine, LineageReport, Report, Result, State};
+
+/// Whether to show verify commands, expected outputs and held-out cases.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Checks {
+    Hidden,
+    Shown,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Inspection {
+    pub report: Report,
+    pub standing: String,
+    /// What happened, in a sentence.
+    pub outcome: String,
+    /// Commands in it stand between backticks.
+    pub next_step: String,
+    pub checks: Checks,
+    pub criteria: Vec<CriterionDetail>,
+    pub project_checks: Vec<CheckDetail>,
+    /// What the verdict does not rest on.
+    pub not_checked: Vec<String>,
+    pub timeline: Vec<Lane>,
+    pub lineage: LineageReport,
+}
+
+impl Engine {
+    pub fn inspect(&self, id: &str, checks: Checks) -> Result<Inspection> {
+        let id = self.run_id(id)?;
+        let ((mut report, [whole, kept]), mut lineage) =
+            (self.unfold(&id)?, self.lineage_report(&id)?);
+        let seed = &kept.last::<Start>().ok_or_else(|| crate::Error::unfinished(&id))?.seed;
+        if let Some(last) = whole.records.last().filter(|_| report.state == State::Running) {
+            report.active_seconds +=
+                jiff::Timestamp::now().duration_since(last.at).as_secs().unsigned_abs();
+        }
+        let redactor = criterion::CheckRedactor { seed, checks };
+        for goal in [&mut report.goal, &mut lineage.goal] {
+            *goal = redactor.over(goal);
+        }
+        let findings = kept.last::<Evaluated>().into_iter().flat_map(|e| &e.evaluation.mechanical);
+        Ok(Inspection {
+            standing: report.standing(),
+            outcome: outcome(&report),
+            next_step: next_step(&report),
+            checks,
+            criteria: self.criteria_in_depth(&kept, &redactor),
+            project_checks: findings
+                .filter_map(|finding| redactor.project_check(finding))
+                .collect(),
+            not_checked: not_checked(&report),
+            timeline: timeline::lanes(&whole),
+            report,
+            lineage,
+        })
+    }
+}
+
+fn outcome(report: &Report) -> String {
+    let (met, all) = report.progress();
+    let count = |evidence| report.criteria.iter().filter(|c| c.evidence == evidence).count();
+    let kinds = [
+        Evidence::Proved,
+        Evidence::Held,
+        Evidence::Judged,
+        Evidence::Accepted,
+        Evidence::Failed,
+        Evidence::Unverified,
+    ];
+    let tally = kinds.into_iter().filter(|kind| count(*kind) > 0);
+    let tally: Vec<_> =
+        tally.map(|kind| format!("{} {}", count(kind), text::name(&kind))).collect();
+    let phase = report.phase;
+    match (report.state, report.verdict) {
+        (State::Running, None) => format!("In {phase}, with {met} of {all} criteria worked on."),
+        (State::Running, _) => format!("In {phase}, with {met} of {all} criteria met so far."),
+        (State::Interrupted, _) => {
+            format!("Its process ended in {phase}. No finished step is lost.")
+        }
+        (State::Completed, None) => "The Seed was evolved, and nothing was built.".into(),
+        (State::Completed, _) if all == 0 => "The project's own checks decided.".into(),
+        (State::Completed, _) => format!("{met} of {all} criteria are met ({}).", tally.join(", ")),
+        _ => {
+            let cause = report.stopped.as_deref().and_then(|cause| cause.lines().next());
+            format!("It stopped in {phase}: {}.", cause.unwrap_or("no cause").trim_end_matches('.'))
+        }
+    }
+}
+
+fn next_step(report: &Report) -> String {
+    let id = &report.session_id;
+    let objection = report.objections.iter().find_map(|objection| objection.hint.clone());
+    let is_ours = report.branch == branch(id);
+    match (report.state, report.verdict) {
+        (State::Running, _) => Some(format!("Wait for it with `ouroboros job wait {id}`.")),
+        (State::Completed, _) if report.applied => {
+            Some("The work is in your files. Commit it when you like.".into())
+        }
+        (State::Completed, Some(Verdict::Unverified)) => objection,
+        (State::Completed, Some(Verdict::Approved)) if !is_ours => Some("Merge it.".into()),
+        (State::Completed, _) if !is_ours => None,
+        _ => report.hint.clone(),
+    }
+    .unwrap_or_else(|| format!("See why with `ouroboros status execution {id} --checks`."))
+}
+
+fn not_checked(report: &Report) -> Vec<String> {
+    fn absent<T>(name: &str, stage: Option<&Stage<T>>) -> Option<String> {
+        let (Stage::Skipped { reason } | Stage::Impossible { reason }) = stage? else {
+            return None;
+        };
+        Some(format!("{name} did not run: {reason}."))
+    }
+    let skipped = report.mechanical.iter().filter(|line| line.standing == Standing::Skipped);
+    let skipped: Vec<_> = skipped.map(|line| line.kind.name()).collect();
+    let resting = |on: &str, is: fn(&crate::CriterionLine) -> bool| {
+        let numbers: Vec<_> = report.criteria.iter().filter(|c| is(c)).map(|c| c.number).collect();
+        (!numbers.is_empty()).then(|| format!("Only {on} stands for {}.", text::criteria(&numbers)))
+    };
+    [
+        (!skipped.is_empty()).then(|| {
+            format!("The project has no check that could be run for: {}.", skipped.join(", "))
+        }),
+        report.pool.clone(),
+        absent("The judge", report.semantic.as_ref()),
+        absent("The consensus", report.consensus.as_ref()),
+        resting("a judge's word", |c| c.evidence == Evidence::Judged),
+        resting("a person's word", |c| c.evidence == Evidence::Accepted),
+        resting("the worker's own test", |c| c.own_tests),
+    ]
+    .into_iter()
+    .flatten()
+    .chain(report.left_out_notes())
+    .collect()
+}

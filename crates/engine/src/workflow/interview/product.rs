@@ -1,0 +1,87 @@
+//! From the answers of a product interview to its requirements.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use ouroboros_core::product::{Product, Story};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{Interview, round};
+use crate::durable::model::Ask;
+use crate::durable::session::new_id;
+use crate::workflow::seeds::write_once;
+use crate::{Result, Role};
+
+#[derive(Debug, Serialize)]
+pub struct WrittenProduct {
+    pub pm_seed: Product,
+    pub pm_seed_path: PathBuf,
+    pub prd_path: PathBuf,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Draft {
+    #[schemars(length(min = 1, max = 80))]
+    product_name: String,
+    #[schemars(length(min = 1, max = 600))]
+    goal: String,
+    #[schemars(length(min = 1, max = 15))]
+    user_stories: Vec<Story>,
+    #[schemars(length(max = 10))]
+    success_criteria: Vec<String>,
+    #[serde(default)]
+    constraints: Vec<String>,
+    #[serde(default)]
+    deferred: Vec<String>,
+    #[serde(default)]
+    assumptions: Vec<String>,
+}
+
+impl Interview<'_> {
+    /// Writes the PM Seed of the answers so far, and its requirements document.
+    pub async fn write_product(&mut self, force: bool) -> Result<WrittenProduct> {
+        self.closing_round(force).await?;
+        let (engine, transcript, key) =
+            (self.session.engine, &self.transcript, self.closing_key("product"));
+        let product = self.session.step(&key, async {
+            let agent = engine.settings.agents.agent(Role::Interviewer);
+            let input = round::shown(transcript, usize::MAX);
+            let ask = Ask { key: format!("{key}/reply"), role: "product-writer", agent, input };
+            let validate = |draft: &Draft| {
+                let is_empty = draft.goal.trim().is_empty() || draft.user_stories.is_empty();
+                if is_empty { Err("it needs a goal and a user story".into()) } else { Ok(()) }
+            };
+            let draft = self.session.ask(ask, validate).await?;
+            let ledger = transcript.ledger();
+            let guesses = ledger.guesses().map(|guess| format!("{}: {}", guess.key, guess.value));
+            let defaults = engine.repositories()?.into_iter().filter(|known| known.is_default);
+            Ok(Product {
+                pm_id: new_id("pm_seed_", 12),
+                product_name: draft.product_name,
+                goal: transcript.goal.clone().unwrap_or(draft.goal),
+                interview_id: self.id().into(),
+                codebase_context: transcript
+                    .facts()
+                    .map(|fact| &*fact.finding)
+                    .collect::<Vec<_>>()
+                    .join("\n"),
+                created_at: Timestamp::now().to_string(),
+                user_stories: draft.user_stories,
+                constraints: draft.constraints,
+                success_criteria: draft.success_criteria,
+                decide_later_items: transcript.deferred().into_iter().map(String::from).collect(),
+                deferred_items: draft.deferred,
+                assumptions: draft.assumptions.into_iter().chain(guesses).collect(),
+                brownfield_repos: defaults.map(|known| json!(known)).collect(),
+            })
+        });
+        let pm_seed = self.session.conclude(product.await)?;
+        let [pm_seed_path, prd_path] =
+            ["json", "md"].map(|kind| engine.seed_path(&pm_seed.pm_id).with_extension(kind));
+        write_once(&pm_seed_path, &format!("{:#}\n", json!(pm_seed)))?;
+        write_once(&prd_path, &pm_seed.to_markdown())?;
+        Ok(WrittenProduct { pm_seed, pm_seed_path, prd_path })
+    }
+}

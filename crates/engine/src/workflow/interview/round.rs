@@ -1,0 +1,224 @@
+//! One round: one model call gives the score, the next questions and what the code answers.
+
+use ouroboros_checks::{Tree, numbered_survey};
+use ouroboros_core::ambiguity::Clarity;
+use ouroboros_core::interview::{Fact, Manner, Point, Question, Round, Stakes, Transcript};
+use ouroboros_core::text;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Interview;
+use crate::durable::model::{Ask, fraction, tenths};
+use crate::{Error, Result, Role};
+
+const MOST_QUESTIONS: usize = 3;
+const MOST_FACTS: usize = 20;
+/// Of the answers, a round is shown the latest that fit in this.
+const SHOWN_ANSWERS: usize = 16_000;
+const SURVEY: usize = 12_000;
+const CLOSING: f64 = 0.25;
+
+#[derive(Deserialize, JsonSchema)]
+struct Inquiry {
+    #[serde(default)]
+    #[schemars(length(max = 6))]
+    facts: Vec<Fact>,
+    /// In the first round: what the request settles, each copied word for word from it.
+    #[serde(default)]
+    #[schemars(length(max = 8))]
+    stated: Vec<Point>,
+    /// What the request and the answers still take for granted without saying so.
+    #[serde(default)]
+    #[schemars(length(max = 5))]
+    assumptions: Vec<Point>,
+    /// The goal as you now understand it, in one sentence.
+    #[serde(default)]
+    #[schemars(length(max = 400))]
+    restated_goal: String,
+    /// The acceptance criteria as far as they are known.
+    #[serde(default)]
+    #[schemars(length(max = 10), inner(length(max = 200)))]
+    criteria: Vec<String>,
+    #[schemars(schema_with = "tenths")]
+    goal: f64,
+    #[schemars(schema_with = "tenths")]
+    constraints: f64,
+    #[schemars(schema_with = "tenths")]
+    success: f64,
+    #[serde(default)]
+    #[schemars(schema_with = "tenths")]
+    context: Option<f64>,
+    /// What is still to be settled, each in a few words.
+    #[serde(default)]
+    #[schemars(length(max = 5), inner(length(max = 120)))]
+    open_points: Vec<String>,
+    #[serde(default)]
+    #[schemars(length(max = 3), !default)]
+    questions: Vec<Question>,
+    /// A lone question, as `command` agents may give it.
+    #[serde(default)]
+    #[schemars(skip)]
+    question: String,
+}
+
+impl Interview<'_> {
+    /// The round that has heard every answer so far.
+    pub async fn score(&mut self) -> Result<Round> {
+        let key = format!("round/{}", self.transcript.turns + 1);
+        if self.session.recall::<Round>(&key)?.is_none() {
+            let round = self.session.step(&key, self.inquire(&key)).await;
+            self.transcript.ask(self.session.conclude(round)?);
+        }
+        self.transcript.rounds.last().cloned().ok_or_else(|| Error::unfinished(self.id()))
+    }
+
+    async fn inquire(&self, key: &str) -> Result<Round> {
+        let (engine, transcript) = (self.session.engine, &self.transcript);
+        let last = transcript.rounds.last();
+        let recent = transcript.answers.iter().rev().take(MOST_QUESTIONS).map(|said| &*said.answer);
+        let topic = recent.chain([&*transcript.request.text]).collect::<Vec<_>>().join("\n");
+        let survey = self.in_code(move |tree| Ok(numbered_survey(tree, &topic, SURVEY)?)).await?;
+        let mut input = shown(transcript, SHOWN_ANSWERS);
+        for (name, value) in [
+            ("survey", json!(survey.map(|survey| engine.settings.redactor.redact(&survey)))),
+            ("draft", json!(last)),
+            ("weakest", json!(last.map(|round| round.clarity.weakest()))),
+            ("open_sections", json!(transcript.ledger().open_sections())),
+            ("is_closing", json!(last.is_some_and(|round| round.ambiguity <= CLOSING))),
+            ("is_long", json!(transcript.rounds.len() >= 2)),
+        ] {
+            input[name] = value;
+        }
+        let agent = engine.settings.agents.agent(Role::Interviewer);
+        let ask = Ask { key: format!("{key}/reply"), role: "interviewer", agent, input };
+        let inquiry = self.session.ask(ask, |inquiry| self.validate(inquiry)).await?;
+
+        let (clarity, questions) = (self.clarity(&inquiry), questions(&inquiry));
+        let Inquiry {
+            facts, mut stated, assumptions, restated_goal, criteria, open_points, ..
+        } = inquiry;
+        let request = text::squeeze(&transcript.request.text);
+        stated.retain(|point| {
+            last.is_none()
+                && !point.text.trim().is_empty()
+                && request.contains(&text::squeeze(&point.text))
+        });
+        Ok(Round {
+            number: transcript.rounds.len() + 1,
+            clarity,
+            ambiguity: clarity.ambiguity(),
+            open_points,
+            question: questions.first().map(|first| first.text.clone()).unwrap_or_default(),
+            questions,
+            facts: self.confirmed(facts).await?,
+            stated,
+            assumptions: assumptions.into_iter().take(5).collect(),
+            goal: text::clip(restated_goal.trim(), 1_000).into(),
+            criteria: criteria.iter().take(12).map(|draft| text::headline(draft, 300)).collect(),
+        })
+    }
+
+    fn validate(&self, inquiry: &Inquiry) -> Result<(), String> {
+        fraction("goal", inquiry.goal)?;
+        fraction("constraints", inquiry.constraints)?;
+        fraction("success", inquiry.success)?;
+        fraction("context", inquiry.context.unwrap_or(0.0))?;
+        if inquiry.context.is_none() && self.transcript.request.codebase.is_some() {
+            return Err("`context` is missing".into());
+        }
+        let unasked = questions(inquiry).is_empty() && !self.clarity(inquiry).is_complete();
+        if unasked {
+            Err("`questions` is empty, although the request is not clear".into())
+        } else {
+            Ok(())
+        }
+    }
+
+    fn clarity(&self, inquiry: &Inquiry) -> Clarity {
+        let Inquiry { goal, constraints, success, context, .. } = *inquiry;
+        let context = context.filter(|_| self.transcript.request.codebase.is_some());
+        Clarity { goal, constraints, success, context }
+    }
+
+    /// Looks at the project's code as it is now, if it has any and is still there.
+    async fn in_code<T: Send + 'static>(
+        &self,
+        look: impl FnOnce(&Tree<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<Option<T>> {
+        let request = &self.transcript.request;
+        if request.codebase.is_none() || !request.folder.is_dir() {
+            return Ok(None);
+        }
+        self.session.engine.search(&request.folder, look).await.map(Some)
+    }
+
+    /// The new facts whose quotations are in the files, each with its true line.
+    async fn confirmed(&self, claimed: Vec<Fact>) -> Result<Vec<Fact>> {
+        // Looking at the code takes a snapshot, which is slow in a large project.
+        if claimed.is_empty() {
+            return Ok(Vec::new());
+        }
+        let located = self.in_code(|tree| {
+            let locate = |fact: Fact| Ok((fact.locate(&tree.text(&fact.path)?), fact));
+            claimed.into_iter().map(locate).collect::<Result<Vec<_>>>()
+        });
+        let mut facts: Vec<Fact> = self.transcript.facts().cloned().collect();
+        let known = facts.len();
+        for (line, fact) in located.await?.unwrap_or_default() {
+            let Some(line) = line else {
+                self.session.engine.say(format!(
+                    "A claim about {} is dropped: its quotation is not there",
+                    fact.path
+                ));
+                continue;
+            };
+            if facts.len() < MOST_FACTS
+                && !facts.iter().any(|old| (&old.path, old.line) == (&fact.path, line))
+            {
+                facts.push(Fact { line, finding: text::headline(&fact.finding, 400), ..fact });
+            }
+        }
+        Ok(facts.split_off(known))
+    }
+}
+
+fn questions(inquiry: &Inquiry) -> Vec<Question> {
+    let lone = Question { text: inquiry.question.clone(), ..Question::default() };
+    let mut questions = Vec::<Question>::new();
+    for mut question in inquiry.questions.iter().cloned().chain([lone]) {
+        question.text = question.text.trim().into();
+        question.options.retain(|option| !option.trim().is_empty());
+        if question.stakes == Stakes::Ordinary {
+            question.stakes = Stakes::of(&question.text);
+        }
+        if !question.text.is_empty() && questions.iter().all(|other| other.text != question.text) {
+            questions.push(question);
+        }
+    }
+    questions.truncate(MOST_QUESTIONS);
+    questions
+}
+
+/// The request, the facts, and the latest answers that fit in `budget` bytes, or at least the last round's.
+pub(super) fn shown(transcript: &Transcript, budget: usize) -> Value {
+    let (mut turns, mut used) = (Vec::new(), 0);
+    for (at, said) in transcript.answers.iter().enumerate().rev() {
+        used += said.question.len() + said.answer.len() + 16;
+        if used > budget && turns.len() >= MOST_QUESTIONS {
+            break;
+        }
+        let remark = match said.manner {
+            Manner::Said => "",
+            Manner::Guessed => "(left to the builder, who assumes) ",
+            Manner::Deferred => "(put off; do not ask again)",
+            Manner::Observed => "(an observation, not a requirement) ",
+        };
+        turns.push(json!({"number": at + 1, "question": said.question, "remark": remark, "answer": said.answer}));
+    }
+    turns.reverse();
+    json!({
+        "request": transcript.request, "facts": transcript.facts().collect::<Vec<_>>(), "goal": transcript.goal,
+        "left_out": transcript.answers.len() - turns.len(), "turns": turns,
+    })
+}

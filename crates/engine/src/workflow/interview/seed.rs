@@ -1,0 +1,237 @@
+//! From the answers to a Seed, in which only the requester's own words bind.
+
+use jiff::Timestamp;
+use ouroboros_core::ambiguity::GATE;
+use ouroboros_core::document::Problem;
+use ouroboros_core::event::WrittenSeed;
+use ouroboros_core::interview::{Manner, Round};
+use ouroboros_core::ledger::Ledger;
+use ouroboros_core::seed::{Finding, Seed};
+use ouroboros_core::text;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Interview, round};
+use crate::durable::model::Ask;
+use crate::durable::session::new_id;
+use crate::{Error, Result, Role};
+
+#[derive(Deserialize, JsonSchema)]
+struct Draft {
+    #[schemars(length(min = 1, max = 600))]
+    goal: String,
+    #[serde(default)]
+    #[schemars(with = "Vec<Limit>", length(max = 12))]
+    constraints: Vec<Written>,
+    #[schemars(with = "Vec<Claim>", length(min = 1, max = 12))]
+    acceptance_criteria: Vec<Written>,
+    #[serde(default)]
+    #[schemars(length(max = 8), inner(length(max = 300)))]
+    assumptions: Vec<String>,
+    ontology: DraftOntology,
+}
+
+/// A bare sentence, as `command` agents may give it, rests on the request.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "an object with `text` and `from`")]
+enum Written {
+    Bare(String),
+    Sourced(Claim),
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+struct Claim {
+    #[serde(flatten)]
+    limit: Limit,
+    example: Option<Example>,
+    #[schemars(length(max = 200))]
+    judge_only: Option<String>,
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+struct Limit {
+    #[schemars(length(min = 1, max = 400))]
+    text: String,
+    #[schemars(length(min = 1, max = 6), inner(regex(pattern = "^(R|[AF][0-9]+)$")))]
+    from: Vec<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+struct Example {
+    #[schemars(length(max = 200))]
+    when: String,
+    #[schemars(length(max = 200))]
+    then: String,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct DraftOntology {
+    name: String,
+    description: String,
+    #[schemars(length(max = 12))]
+    fields: Vec<DraftField>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct DraftField {
+    name: String,
+    r#type: String,
+    description: String,
+}
+
+impl Interview<'_> {
+    /// Writes the Seed of the answers so far; asked again, it gives the same one.
+    pub async fn write_seed(&mut self, force: bool) -> Result<WrittenSeed> {
+        let round = self.closing_round(force).await?;
+        self.draft(&self.closing_key("seed"), &round, json!({"faults": []})).await
+    }
+
+    /// Has the Seed written again, with what its review found.
+    pub(crate) async fn repair_seed(
+        &mut self,
+        seed: &Seed,
+        findings: &[Finding],
+        turn: usize,
+    ) -> Result<WrittenSeed> {
+        let round = self.score().await?;
+        let faults: Vec<_> = findings.iter().map(|finding| &finding.message).collect();
+        let earlier = json!({"constraints": seed.constraints, "acceptance_criteria": seed.acceptance_criteria});
+        let key = format!("{}/repair/{turn}", self.closing_key("seed"));
+        self.draft(&key, &round, json!({"faults": faults, "earlier": earlier.to_string()})).await
+    }
+
+    /// The score of all that was said, if it lets the interview end.
+    pub(super) async fn closing_round(&mut self, force: bool) -> Result<Round> {
+        let (round, id) = (self.score().await?, self.id());
+        if round.clarity.passes_gate() || force {
+            return Ok(round);
+        }
+        self.session.conclude(Err(Error::Paused(Problem::new(
+            format!("no Seed was written: the ambiguity is {:.2}, above {GATE}", round.ambiguity),
+            format!("Go on with `ouroboros interview --resume {id}`, or run `ouroboros seed {id} --force`."),
+        ))))
+    }
+
+    pub(super) fn closing_key(&self, what: &str) -> String {
+        let goal =
+            self.transcript.goal.as_ref().map(|goal| format!("/{}", &text::digest(goal)[..12]));
+        format!("{what}/{}{}", self.transcript.turns, goal.unwrap_or_default())
+    }
+
+    async fn draft(&self, key: &str, round: &Round, extra: Value) -> Result<WrittenSeed> {
+        let engine = self.session.engine;
+        let written = self.session.step(key, async {
+            let seed_id = new_id("seed_", 12);
+            let mut input = round::shown(&self.transcript, usize::MAX);
+            for (name, value) in extra.as_object().into_iter().flatten() {
+                input[name] = value.clone();
+            }
+            let agent = engine.settings.agents.agent(Role::Interviewer);
+            let ask = Ask { key: format!("{key}/reply"), role: "seed-writer", agent, input };
+            let validate =
+                |draft: &Draft| self.seed(draft, round, &seed_id).map(drop).map_err(|p| p.cause);
+            let seed = self.seed(&self.session.ask(ask, validate).await?, round, &seed_id)?;
+            let Some(seed) = seed else {
+                return Err(Error::Paused(Problem::new(
+                    "no Seed was written: every criterion would rest on a guess",
+                    format!(
+                        "Say what it must do, with `ouroboros interview --resume {}`.",
+                        self.id()
+                    ),
+                )));
+            };
+            Ok(WrittenSeed { path: engine.seed_path(&seed_id), seed })
+        });
+        let written = self.session.conclude(written.await)?;
+        engine.store_seed(&written.seed)?;
+        Ok(written)
+    }
+
+    /// Goes through the same reader as a file, so that what is written is sure to load.
+    fn seed(&self, draft: &Draft, round: &Round, seed_id: &str) -> Result<Option<Seed>, Problem> {
+        let (transcript, ledger) = (&self.transcript, self.transcript.ledger());
+        let mut assumptions: Vec<_> =
+            draft.assumptions.iter().map(|text| text.trim().to_owned()).collect();
+        let constraints = binding(&draft.constraints, &ledger, &mut assumptions)?;
+        let criteria = binding(&draft.acceptance_criteria, &ledger, &mut assumptions)?;
+        if criteria.is_empty() && !draft.acceptance_criteria.is_empty() {
+            return Ok(None);
+        }
+        assumptions.extend(ledger.guesses().map(|guess| match &guess.evidence {
+            Some(question) => format!("{question} → {}", guess.value),
+            None => guess.value.clone(),
+        }));
+        let mut seen = std::collections::HashSet::new();
+        assumptions.retain(|text| !text.is_empty() && seen.insert(text.clone()));
+        let criterion = |Claim { limit, example, judge_only }| {
+            let mut criterion = json!({"description": limit.text, "from": limit.from});
+            match example {
+                Some(example) => criterion["example"] = json!(example),
+                None => criterion["verify_exemption_reason"] = json!(judge_only),
+            }
+            criterion
+        };
+        let said = transcript.answers.iter().filter(|answer| answer.manner == Manner::Said);
+        let mut document = json!({
+            "goal": transcript.goal.as_ref().unwrap_or(&draft.goal),
+            "brownfield_context": {
+                "project_type": if transcript.request.codebase.is_some() { "brownfield" } else { "greenfield" },
+            },
+            "constraints": constraints.into_iter().map(|claim| claim.limit.text).collect::<Value>(),
+            "acceptance_criteria": criteria.into_iter().map(criterion).collect::<Value>(),
+            "assumptions": assumptions,
+            "ontology_schema": draft.ontology,
+            "requester_answers": said.map(|said| json!({"question": said.question, "answer": said.answer})).collect::<Value>(),
+            "metadata": {
+                "seed_id": seed_id,
+                "version": "1.0.0",
+                "created_at": Timestamp::now(),
+                "ambiguity_score": round.ambiguity,
+                "gate_forced": !round.clarity.passes_gate(),
+                "interview_id": self.id(),
+            },
+        });
+        let facts = transcript
+            .facts()
+            .map(|f| json!({"question": f.topic, "answer": f.finding, "evidence": [f.place()]}));
+        for (key, list) in
+            [("repo_facts", facts.collect()), ("open_questions", json!(transcript.deferred()))]
+        {
+            if list != json!([]) {
+                document[key] = list;
+            }
+        }
+        Seed::parse(document.to_string().as_bytes()).map(Some)
+    }
+}
+
+/// The claims that rest on something the requester said. The others become assumptions.
+fn binding(
+    written: &[Written],
+    ledger: &Ledger,
+    assumptions: &mut Vec<String>,
+) -> Result<Vec<Claim>, Problem> {
+    let mut claims = Vec::new();
+    for written in written {
+        let claim = match written {
+            Written::Sourced(claim) => claim.clone(),
+            Written::Bare(text) => Claim {
+                limit: Limit { text: text.clone(), from: vec!["R".into()] },
+                ..Claim::default()
+            },
+        };
+        let mut binds = false;
+        for id in &claim.limit.from {
+            let unknown =
+                || Problem::new(format!("`from` names `{id}`, which is not in the interview"), "");
+            binds |= ledger.entry(id).ok_or_else(unknown)?.source.binds();
+        }
+        if !binds {
+            assumptions.push(claim.limit.text);
+        } else if !claim.limit.text.trim().is_empty() {
+            claims.push(claim);
+        }
+    }
+    Ok(claims)
+}

@@ -1,0 +1,16 @@
+//! The workflows, a module each. Each is a plain async function whose effects are recorded steps.
+
+mod accept;
+pub(crate) mod apply;
+pub(crate) mod auto;
+pub(crate) mod evaluate;
+pub(crate) mod evolve;
+pub(crate) mod interview;
+mod qa;
+pub(crate) mod receipt;
+pub(crate) mod resume;
+pub(crate) mod run;
+pub(crate) mod seeds;
+pub(crate) mod task;
+pub(crate) mod unstuck;
+mod verify;

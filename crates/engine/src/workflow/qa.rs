@@ -1,0 +1,62 @@
+//! A one-shot check of a text against a quality bar.
+
+use ouroboros_core::qa::{Quality, Review, Submission};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::durable::model::{Ask, fraction};
+use crate::durable::session::new_id;
+use crate::{Engine, Error, Result, Role};
+
+const MOST_BYTES: usize = 400_000;
+
+#[derive(Deserialize, JsonSchema)]
+struct Appraisal {
+    #[serde(default)]
+    differences: Vec<String>,
+    #[serde(default)]
+    suggestions: Vec<String>,
+    reasoning: String,
+    score: f64,
+}
+
+impl Engine {
+    /// Returns the session's id and the review.
+    pub async fn qa(&self, submission: Submission) -> Result<(String, Review)> {
+        let input = serde_json::json!(submission);
+        if submission.artifact.trim().is_empty() {
+            return Err(Error::input("the artifact is empty", "Give a file or a text to check."));
+        } else if input.to_string().len() > MOST_BYTES {
+            return Err(Error::input(
+                format!("there is more than {MOST_BYTES} bytes to read"),
+                "Check it in parts.",
+            ));
+        }
+        let id = submission.session.unwrap_or_else(|| new_id("qa-", 8));
+        if !ouroboros_core::regex!(r"^qa-[\w-]{1,64}$").is_match(&id) {
+            return Err(Error::input(
+                format!("`{id}` is not a QA session's id"),
+                "Leave it out to start a new session.",
+            ));
+        }
+        let agent = self.settings.agents.agent(Role::Reviewer)?;
+        let session = self.session(&id)?;
+        let key = format!("review/{}", session.history()?.all::<Review>().count() + 1);
+        let ask = Ask {
+            key: format!("{key}/{}", &ouroboros_core::text::fingerprint(&input)[..12]),
+            role: "reviewer",
+            agent: Ok(agent),
+            input,
+        };
+        let appraisal =
+            session.ask(ask, |appraisal: &Appraisal| fraction("score", appraisal.score)).await?;
+        let Appraisal { differences, suggestions, reasoning, score } = appraisal;
+        let (pass_threshold, verdict) =
+            (submission.pass_threshold, Quality::of(score, submission.pass_threshold));
+        let review = session.commit(
+            &key,
+            Review { verdict, score, pass_threshold, reasoning, differences, suggestions },
+        )?;
+        Ok((id, review))
+    }
+}

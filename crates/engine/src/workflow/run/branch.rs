@@ -1,0 +1,86 @@
+//! A run's refs: its branch, which the user may take up too, and those that only hold its commits.
+
+use ouroboros_core::document::Problem;
+use ouroboros_workspace::{Ref, Repository};
+
+use crate::{Error, Result};
+
+/// Every run's branch is beneath this, so git can have no branch of just this name.
+pub(crate) const BRANCHES: &str = "refs/heads/ooo";
+pub(crate) const OWN_REFS: &str = "refs/ouroboros";
+
+pub(crate) fn branch(run: &str) -> String {
+    format!("ooo/{run}")
+}
+
+pub(crate) struct RunRefs<'a> {
+    pub(crate) repository: &'a Repository,
+    pub(crate) run: &'a str,
+    /// The base, at which the branch begins, may be a commit of the user's.
+    pub(crate) base: &'a str,
+}
+
+impl RunRefs<'_> {
+    /// Keeps `commit` from git's garbage collection, for as long as the run is kept.
+    pub(crate) fn hold(&self, name: &str, commit: &str) -> Result<()> {
+        Ok(self.repository.set_ref(&format!("{OWN_REFS}/{}/{name}", self.run), commit)?)
+    }
+
+    /// Pauses the run instead, if the move would cost the user anything.
+    pub(crate) fn move_branch(&self, commit: &str) -> Result<()> {
+        let tip = self.tip()?;
+        let from = tip.as_ref().map(|tip| tip.commit.as_str());
+        if from == Some(commit) {
+            return Ok(());
+        } else if let Some(problem) = tip.as_ref().and_then(|tip| self.claim_on(tip)) {
+            return Err(Error::Paused(problem));
+        }
+        Ok(self.repository.move_ref(&format!("{BRANCHES}/{}", self.run), from, commit)?)
+    }
+
+    /// Why the branch must stay where it is, if it must.
+    pub(crate) fn why_fixed(&self) -> Result<Option<Problem>> {
+        Ok(self.tip()?.and_then(|tip| self.claim_on(&tip)))
+    }
+
+    /// Removes the locks of a git that was killed. Nobody else writes these refs while we hold the run.
+    pub(crate) fn remove_stale_locks(&self) -> Result<()> {
+        let storage = self.repository.storage();
+        let own = storage.join(OWN_REFS).join(self.run).read_dir().into_iter().flatten().flatten();
+        let of_branch = storage.join(format!("{BRANCHES}/{}.lock", self.run));
+        for path in own.map(|file| file.path()).chain([of_branch]) {
+            if path.extension().is_some_and(|extension| extension == "lock") {
+                ouroboros_workspace::remove(&path)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn tip(&self) -> Result<Option<Ref>> {
+        find(self.repository, &format!("{BRANCHES}/{}", self.run))
+    }
+
+    fn claim_on(&self, tip: &Ref) -> Option<Problem> {
+        let name = branch(self.run);
+        if !tip.is_our_commit && tip.commit != self.base {
+            let hint = format!("Keep them under another name: `git branch -m {name} NAME`.");
+            return Some(Problem::new(format!("the branch {name} has commits of yours"), hint));
+        }
+        let cause = format!("the branch {name} is checked out");
+        tip.is_checked_out.then(|| Problem::new(cause, "Switch to another branch first."))
+    }
+}
+
+/// Refuses a repository in which no run could have a branch.
+pub(crate) fn require_room_for_branches(repository: &Repository) -> Result<()> {
+    find(repository, BRANCHES)?.map_or(Ok(()), |_| {
+        Err(Error::input(
+            "this repository has a branch named `ooo`, so git cannot make `ooo/<id>` for the work",
+            "Give yours another name: `git branch -m ooo NAME`.",
+        ))
+    })
+}
+
+fn find(repository: &Repository, name: &str) -> Result<Option<Ref>> {
+    Ok(repository.refs(&[name])?.into_iter().find(|found| found.name == name))
+}

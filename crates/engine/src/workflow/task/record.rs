@@ -1,0 +1,148 @@
+//! What is known of an attempt before the journal has it: where its files are, and what it has spent.
+//!
+//! Nothing is saved when a run is stopped, because SIGKILL leaves no time for that. Instead a worker's
+//! checkout and its record stay on disk until the attempt is in the journal. So a signal, a cancel,
+//! a crash and a full disk all leave the same thing behind. The next resume salvages that into the
+//! journal, and the worker goes on in the same checkout, with its stash and its ignored files.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use ouroboros_agents::Reply;
+use ouroboros_checks::{Collected, LocalCheckRunner};
+use ouroboros_core::text;
+use ouroboros_core::usage::Usage;
+use ouroboros_journal::History;
+use ouroboros_workspace::{Checkout, TempFolder, remove, remove_later};
+use serde::{Deserialize, Serialize};
+
+use super::Worked;
+use crate::Result;
+
+const EXTENSION: &str = "attempt";
+/// A record is always padded to this, and written over in place. So it can be brought up to date
+/// on a disk that has since become full.
+const RESERVED_BYTES: usize = 32 << 10;
+
+/// Later versions must read this too, so any new field needs a default.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct AttemptRecord {
+    #[serde(skip)]
+    file: PathBuf,
+    /// The attempt's key, among those of the whole run.
+    step: String,
+    /// The folder of its checkout, once there is one.
+    pub(crate) place: Option<PathBuf>,
+    /// Absent until the checkout is complete.
+    pub(crate) call: Option<Call>,
+}
+
+/// The latest call of a worker in that checkout.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Call {
+    /// It counts the attempt's calls from 1, and each but the last ends as the salvage of that number.
+    pub(super) number: usize,
+    pub(super) agent: String,
+    /// What the checkout has beside its tree.
+    pub(super) lent: Vec<String>,
+    pub(super) usage: Usage,
+    /// Present once the worker has finished.
+    pub(super) reply: Option<String>,
+}
+
+/// A call that an earlier process left.
+pub(crate) struct Recovered {
+    pub(crate) worked: Worked,
+    /// Whether the worker came to its end, so that only its files were still to be taken.
+    pub(crate) is_finished: bool,
+}
+
+/// The step that holds what call `number` of an attempt had done when it was interrupted.
+pub(crate) fn salvage_key(attempt: &str, number: usize) -> String {
+    format!("{attempt}/salvage/{number}")
+}
+
+impl AttemptRecord {
+    /// The record of `step` in a run's work folder, which is empty if there is none on disk.
+    pub(crate) fn of(folder: &Path, step: &str) -> Self {
+        let file = folder.join(&text::digest(step)[..16]).with_extension(EXTENSION);
+        Self::read(file.clone()).unwrap_or(Self { file, step: step.into(), ..Self::default() })
+    }
+
+    pub(crate) fn all_in(folder: &Path) -> Vec<Self> {
+        let files = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        let records = files.filter(|file| file.extension().is_some_and(|kind| kind == EXTENSION));
+        records.filter_map(Self::read).collect()
+    }
+
+    fn read(file: PathBuf) -> Option<Self> {
+        let record: Self = serde_json::from_slice(&fs_err::read(&file).ok()?).ok()?;
+        Some(Self { file, ..record })
+    }
+
+    /// Whether `path` is this record or its checkout.
+    pub(crate) fn owns(&self, path: &Path) -> bool {
+        self.file == path || self.place.as_deref() == Some(path)
+    }
+
+    /// What its call has spent, unless the events of the `whole` run have that already.
+    pub(crate) fn unrecorded_usage(&self, whole: &History) -> Option<Usage> {
+        let call = self.call.as_ref()?;
+        let keys = [self.step.clone(), salvage_key(&self.step, call.number)];
+        let mut steps = whole.records.iter().filter_map(|record| record.step.as_ref());
+        (!steps.any(|step| keys.contains(step))).then_some(call.usage)
+    }
+
+    /// The folder for the checkout of call `number`: that of the call before it, or else a new one.
+    pub(super) fn place_for(&mut self, number: usize, is_chat: bool) -> io::Result<PathBuf> {
+        let goes_on = self.call.as_ref().is_some_and(|call| call.number + 1 == number);
+        if let Some(place) = self.place.clone().filter(|place| goes_on && Checkout::is_in(place)) {
+            return Ok(place);
+        }
+        self.discard()?;
+        // A chat's agent must be able to edit its checkout, and should not be led into the state folder.
+        let parent = if is_chat { std::env::temp_dir() } else { self.file.with_file_name("") };
+        let place = TempFolder::kept_in(&parent, "ouroboros-attempt-")?;
+        (self.place, self.call) = (Some(place.clone()), None);
+        self.save().map(|()| place)
+    }
+
+    pub(super) fn save_call(&self, call: Call) -> io::Result<()> {
+        Self { call: Some(call), ..self.clone() }.save()
+    }
+
+    fn save(&self) -> io::Result<()> {
+        let mut json = serde_json::to_vec(self)?;
+        json.resize(json.len().max(RESERVED_BYTES), b' ');
+        fs_err::OpenOptions::new().write(true).create(true).open(&self.file)?.write_all(&json)
+    }
+
+    /// The files and the spend of call `number`, if it was made. `before` is the tree that it was given.
+    pub(crate) async fn recover(
+        &self,
+        runner: &LocalCheckRunner,
+        number: usize,
+        before: &str,
+    ) -> Result<Option<Recovered>> {
+        let call = self.call.as_ref().filter(|call| call.number == number);
+        let Some((place, call)) = self.place.as_ref().zip(call) else { return Ok(None) };
+        // The user may have removed the files, to make room. What was spent counts all the same.
+        let has_files = Checkout::is_in(place);
+        let Collected { tree, left_out } = if has_files {
+            let checkout = Checkout::reopen(&runner.config().repository, place).await?;
+            runner.collect(&checkout, before, &call.lent).await?
+        } else {
+            Collected { tree: before.into(), left_out: vec![] }
+        };
+        let reply = Ok(Reply { text: call.reply.clone().unwrap_or_default(), usage: call.usage });
+        let worked = Worked { tree, left_out, agent: call.agent.clone(), reply };
+        Ok(Some(Recovered { worked, is_finished: call.reply.is_some() && has_files }))
+    }
+
+    /// For when the journal has the attempt, or it is given up.
+    pub(crate) fn discard(&self) -> io::Result<()> {
+        remove(&self.file)?;
+        self.place.clone().into_iter().for_each(remove_later);
+        Ok(())
+    }
+}

@@ -1,0 +1,54 @@
+//! Judges a change that somebody else made, with no model and no worker.
+
+use ouroboros_core::event::{Base, Candidate, Contribution};
+use ouroboros_core::limits::Limits;
+use ouroboros_workspace::Repository;
+
+use crate::durable::session::new_id;
+use crate::workflow::run::KIND;
+use crate::{Engine, Error, Report, Result, RunRequest};
+
+impl Engine {
+    /// Evaluates what `head` adds to `base`. Without a `head`, that is the files as they are now.
+    pub async fn verify(
+        &self,
+        mut order: RunRequest,
+        base: &str,
+        head: Option<&str>,
+    ) -> Result<Report> {
+        self.require_named_sandbox()?;
+        order.folder = self.project_folder(&order.folder)?;
+        order.options.checks_only = true;
+        if !Repository::tracks(&order.folder)? {
+            let cause = format!("{} is not in a git repository", order.folder.display());
+            return Err(Error::input(cause, "Run this where the branch is."));
+        }
+        let repository = Repository::open(&order.folder, None, &self.settings.state)?;
+        let fetch = "In a shallow clone, fetch it first: `git fetch --unshallow`.";
+        let resolve = |name: &str| {
+            repository
+                .resolve(name)
+                .map_err(|_| Error::input(format!("git knows no commit `{name}`"), fetch))
+        };
+        let commit = match head {
+            Some(head) => resolve(head)?,
+            None => self.snapshot(&repository).await?.commit,
+        };
+        // What the base branch gained since is not this change's doing.
+        let fork = repository.merge_base(&resolve(base)?, &commit);
+        let fork = fork.map_err(|_| {
+            Error::input(format!("`{base}` has no history in common with the change"), fetch)
+        })?;
+
+        let criteria = order.seed.criteria().map(|(number, _)| number).collect();
+        let contributions = vec![Contribution { criteria, from: fork.clone(), to: commit.clone() }];
+        let id = new_id(KIND, 12);
+        let session = self.found(&id, order, None, &repository, Base::at(fork), &commit).await?;
+        let branch = head.unwrap_or("HEAD").into();
+        session.commit(
+            "candidate",
+            Candidate { commit, branch, contributions, undone: vec![], revealed: vec![] },
+        )?;
+        self.finish(session, Limits::default()).await
+    }
+}
