@@ -5,10 +5,9 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::drift::Drift;
+use crate::drift::{Drift, constraint_drift, ontology_drift};
 use crate::evidence::{Assessment, Evidence, Gap};
-use crate::evolution::share;
-use crate::seed::{Field, Seed};
+use crate::seed::Seed;
 
 pub const PASS: f64 = 0.8;
 
@@ -101,18 +100,19 @@ impl Judgement {
     /// Of work on `seed` from `first`, the Seed that its lineage began with.
     pub fn drift(&self, seed: &Seed, first: &Seed) -> Drift {
         let broken: BTreeSet<_> = self.broken_constraints.iter().map(|b| b.number).collect();
-        let (own, now) = (&first.ontology_schema.fields, &seed.ontology_schema.fields);
-        let has =
-            |fields: &[Field], field: &Field| fields.iter().any(|other| other.name == field.name);
-        let is_missing = |field: &Field| {
-            self.missing_concepts.iter().any(|name| name.eq_ignore_ascii_case(&field.name))
-        };
-        let lost = own.iter().filter(|field| !has(now, field) || is_missing(field)).count();
-        let gained = now.iter().filter(|field| !own.is_empty() && !has(own, field)).count();
+        let original: BTreeSet<_> = first.ontology_schema.fields.iter().map(|f| &f.name).collect();
+        let mut present: BTreeSet<_> =
+            seed.ontology_schema.fields.iter().map(|f| &f.name).collect();
+
+        // A concept of the first Seed is lost too if the judge finds that the work lacks it.
+        let is_missing =
+            |name: &str| self.missing_concepts.iter().any(|other| other.eq_ignore_ascii_case(name));
+        present.retain(|name| !(original.contains(name) && is_missing(name)));
+
         Drift::new(
             1.0 - self.goal_alignment,
-            share(broken.len(), seed.constraints.len()),
-            share(lost + gained, own.len() + gained),
+            constraint_drift(broken.len(), seed.constraints.len()),
+            ontology_drift(&original, &present),
         )
     }
 
