@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use ouroboros_core::id::TreeId;
 use ouroboros_core::left_out::{Cause, LeftOut};
 use ouroboros_core::regex;
 use ouroboros_workspace::{Change, Checkout, Entry, in_background, name};
@@ -20,7 +21,7 @@ const TOOL_FOLDERS: [&str; 7] =
     ["node_modules", "__pycache__", "venv", "target", "coverage", "htmlcov", "*.egg-info"];
 
 pub struct Collected {
-    pub tree: String,
+    pub tree: TreeId,
     pub left_out: Vec<LeftOut>,
 }
 
@@ -30,7 +31,7 @@ impl LocalCheckRunner {
     pub async fn collect(
         &self,
         checkout: &Checkout,
-        before: &str,
+        before: &TreeId,
         lent: &[String],
     ) -> Result<Collected> {
         let repository = &self.config().repository;

@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use ouroboros_core::id::{CommitId, TreeId, TreeOrCommit};
 use ouroboros_core::redact::Redactor;
 use ouroboros_core::regex;
 use ouroboros_workspace::{
-    Checkout, Env, Mount, Policy, Repository, Sandbox, TempFolder, copy, name,
+    Checkout, Env, Mount, Policy, Repository, Sandbox, TempFolder, TreeFiles, copy, name,
 };
 
 use crate::Result;
-use crate::tree::{Tree, file_name};
+use crate::tree::file_name;
 
 /// In the home folder.
 const CREDENTIALS: &str = ".ssh .gnupg .aws .azure .kube .docker .netrc .git-credentials .pypirc \
@@ -49,7 +50,7 @@ pub struct CheckoutConfig {
     pub own_program: PathBuf,
     /// Holds the checkouts of one session.
     pub scratch: PathBuf,
-    pub base: String,
+    pub base: CommitId,
     /// The nearest to the base, for builds that read their version from it.
     pub tag: Option<String>,
     /// Files of the base that no checkout may hold.
@@ -75,8 +76,8 @@ pub struct PreparedCheckout {
 }
 
 impl CheckoutConfig {
-    pub fn tree(&self, id: &str) -> Result<Tree<'_>> {
-        Ok(Tree::open(&self.repository, id)?.without(&self.withheld))
+    pub fn tree(&self, id: &impl TreeOrCommit) -> Result<TreeFiles<'_>> {
+        Ok(TreeFiles::open(&self.repository, id)?.without(&self.withheld))
     }
 
     pub(crate) fn home(&self) -> PathBuf {
@@ -87,7 +88,7 @@ impl CheckoutConfig {
     /// goes when the desk does, unless it is given a `place`, where one that is there is opened again.
     pub(crate) async fn prepared(
         &self,
-        tree: &str,
+        tree: &TreeId,
         mut env: Env,
         place: Option<&Path>,
     ) -> Result<PreparedCheckout> {
@@ -132,7 +133,7 @@ impl CheckoutConfig {
     }
 
     /// What the project's folder has and git does not: installed packages, submodules, listed files.
-    pub(crate) fn borrowable(&self, tree: &Tree<'_>) -> Vec<String> {
+    pub(crate) fn borrowable(&self, tree: &TreeFiles<'_>) -> Vec<String> {
         let in_project =
             |path: &str| format!("{}{}", self.repository.prefix(), path.trim_matches('/'));
         let mut paths: Vec<_> = [".venv", "venv", "vendor"].map(in_project).into();
@@ -156,7 +157,7 @@ impl CheckoutConfig {
     pub(crate) async fn lend(
         &self,
         prepared: &mut PreparedCheckout,
-        tree: &Tree<'_>,
+        tree: &TreeFiles<'_>,
         source: &Path,
         path: &str,
     ) -> Result<()> {
@@ -227,7 +228,7 @@ impl PreparedCheckout {
 }
 
 /// Where each package of the tree would have its `node_modules`.
-pub(crate) fn node_modules(tree: &Tree<'_>) -> Vec<String> {
+pub(crate) fn node_modules(tree: &TreeFiles<'_>) -> Vec<String> {
     let manifests =
         tree.files("").map(|(path, _)| path).filter(|path| file_name(path) == "package.json");
     manifests.map(|path| format!("{}node_modules", path.trim_end_matches("package.json"))).collect()
@@ -239,7 +240,7 @@ fn has_content(path: &Path) -> bool {
 }
 
 /// Whether the tree has a file or a folder at `path`.
-fn tracks(tree: &Tree<'_>, path: &str) -> bool {
+fn tracks(tree: &TreeFiles<'_>, path: &str) -> bool {
     let folder = format!("{path}/");
     tree.files(path).next().is_some_and(|(first, _)| first == path)
         || tree.files(&folder).next().is_some_and(|(first, _)| first.starts_with(&folder))

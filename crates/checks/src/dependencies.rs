@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use ouroboros_core::{regex, text};
-use ouroboros_workspace::{End, Job, Mount};
+use ouroboros_workspace::{End, Job, Mount, TreeFiles};
 use serde_json::Value;
 use tokio::sync::Mutex;
 
 use crate::config::{CheckoutConfig, PreparedCheckout, node_modules, prepend};
 use crate::detect::package_manager;
 use crate::material::configures_runner;
-use crate::tree::{Tree, file_name};
+use crate::tree::file_name;
 use crate::{Result, quote};
 
 const TIME_LIMIT: Duration = Duration::from_mins(10);
@@ -48,7 +48,7 @@ impl Dependencies {
     pub(crate) async fn provide(
         &self,
         config: &CheckoutConfig,
-        tree: &Tree<'_>,
+        tree: &TreeFiles<'_>,
         prepared: &mut PreparedCheckout,
     ) -> Result<Vec<String>> {
         let manifests = tree.files("").filter(|(path, _)| declares_packages(path));
@@ -67,7 +67,7 @@ impl Dependencies {
 
 async fn equip(
     config: &CheckoutConfig,
-    tree: &Tree<'_>,
+    tree: &TreeFiles<'_>,
     prepared: &mut PreparedCheckout,
     store: &Path,
 ) -> Result<()> {
@@ -106,7 +106,11 @@ async fn equip(
     Ok(())
 }
 
-async fn install(config: &CheckoutConfig, tree: &Tree<'_>, store: PathBuf) -> Result<Installed> {
+async fn install(
+    config: &CheckoutConfig,
+    tree: &TreeFiles<'_>,
+    store: PathBuf,
+) -> Result<Installed> {
     let base = config.tree(&config.base)?;
     let needs = [node(config, &base, tree)?, python(&base, tree)?, cargo(tree)?, go(tree)?];
     let mut installed = Installed { store, unavailable: vec![] };
@@ -172,9 +176,13 @@ struct Need {
     packages: Vec<String>,
 }
 
-fn node(config: &CheckoutConfig, base: &Tree<'_>, tree: &Tree<'_>) -> Result<Option<Need>> {
-    let declared = |tree: &Tree<'_>| -> Result<BTreeMap<String, Value>> {
-        let manifest = tree.manifest("package.json")?;
+fn node(
+    config: &CheckoutConfig,
+    base: &TreeFiles<'_>,
+    tree: &TreeFiles<'_>,
+) -> Result<Option<Need>> {
+    let declared = |tree: &TreeFiles<'_>| -> Result<BTreeMap<String, Value>> {
+        let manifest = crate::tree::manifest(tree, "package.json")?;
         let lists =
             ["dependencies", "devDependencies"].map(|key| manifest[key].as_object().cloned());
         Ok(lists.into_iter().flatten().flatten().collect())
@@ -193,7 +201,7 @@ fn node(config: &CheckoutConfig, base: &Tree<'_>, tree: &Tree<'_>) -> Result<Opt
     Ok((!now.iter().all(will_do)).then(|| Need { script, packages: now.into_keys().collect() }))
 }
 
-fn python(base: &Tree<'_>, tree: &Tree<'_>) -> Result<Option<Need>> {
+fn python(base: &TreeFiles<'_>, tree: &TreeFiles<'_>) -> Result<Option<Need>> {
     let (before, now) = (requirements(base)?, requirements(tree)?);
     let mut script = vec![
         r#"for env in venv .venv; do [ -x $env/bin/python3 ] && PATH="$PWD/$env/bin:$PATH"; done"#.to_owned(),
@@ -212,8 +220,8 @@ fn python(base: &Tree<'_>, tree: &Tree<'_>) -> Result<Option<Need>> {
 }
 
 /// Requirements on a registry, by name. One on a path or a URL could be the worker's own code.
-fn requirements(tree: &Tree<'_>) -> Result<BTreeMap<String, String>> {
-    let manifest = tree.manifest("pyproject.toml")?;
+fn requirements(tree: &TreeFiles<'_>) -> Result<BTreeMap<String, String>> {
+    let manifest = crate::tree::manifest(tree, "pyproject.toml")?;
     let groups = [&manifest["project"]["optional-dependencies"], &manifest["dependency-groups"]];
     let for_tests = groups
         .into_iter()
@@ -230,7 +238,7 @@ fn requirements(tree: &Tree<'_>) -> Result<BTreeMap<String, String>> {
     Ok(others.map(|[whole, name]| (name.into(), whole.trim().into())).collect())
 }
 
-fn cargo(tree: &Tree<'_>) -> Result<Option<Need>> {
+fn cargo(tree: &TreeFiles<'_>) -> Result<Option<Need>> {
     let script = r#"
         host=$(rustc -vV | sed -n 's/^host: //p')
         cargo fetch --offline --target "$host" && exit
@@ -240,7 +248,7 @@ fn cargo(tree: &Tree<'_>) -> Result<Option<Need>> {
     Ok(needed.then(|| Need { script: script.into(), packages: vec![] }))
 }
 
-fn go(tree: &Tree<'_>) -> Result<Option<Need>> {
+fn go(tree: &TreeFiles<'_>) -> Result<Option<Need>> {
     let script =
         r#"GOPROXY=off go mod download || GOMODCACHE="$STORE/go" go mod download -modcacherw"#;
     let needed = tree.text("go.mod")?.contains("require") && !tree.has("vendor/modules.txt");

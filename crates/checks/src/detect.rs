@@ -3,19 +3,20 @@
 use ouroboros_core::mechanical::Kind::{self, Build, Coverage, Lint, Static, Test};
 use ouroboros_core::mechanical::{Project, ProjectCheck};
 use ouroboros_core::regex;
+use ouroboros_workspace::TreeFiles;
 
-use crate::tree::{Tree, extension, file_name};
+use crate::tree::{extension, file_name};
 use crate::{Result, overrides};
 
 type Commands = Vec<(Kind, String)>;
-type Detector = fn(&Tree<'_>) -> Result<Option<Commands>>;
+type Detector = fn(&TreeFiles<'_>) -> Result<Option<Commands>>;
 
 const LANGUAGES: [(&str, Detector); 4] =
     [("Rust", rust), ("Go", go), ("JavaScript", javascript), ("Python", python)];
 
 /// The checks of `tree`. Those that `base` has stay as they were, and only `base` can override:
 /// work may bring new checks, but not replace the ones it is judged by.
-pub fn detect(base: &Tree<'_>, tree: &Tree<'_>) -> Result<Project> {
+pub fn detect(base: &TreeFiles<'_>, tree: &TreeFiles<'_>) -> Result<Project> {
     let mut found: Vec<(&str, Kind, String)> = Vec::new();
     let mut languages = Vec::new();
     for tree in [base, tree] {
@@ -56,7 +57,7 @@ fn those<const N: usize>(commands: [(bool, Kind, &str); N]) -> Commands {
         .collect()
 }
 
-fn rust(tree: &Tree<'_>) -> Result<Option<Commands>> {
+fn rust(tree: &TreeFiles<'_>) -> Result<Option<Commands>> {
     let manifest = tree.text("Cargo.toml")?;
     let clippy =
         tree.has_any(&["clippy.toml", ".clippy.toml"]) || manifest.contains("lints.clippy");
@@ -71,7 +72,7 @@ fn rust(tree: &Tree<'_>) -> Result<Option<Commands>> {
 }
 
 #[expect(clippy::unnecessary_wraps, reason = "every detector has one signature")]
-fn go(tree: &Tree<'_>) -> Result<Option<Commands>> {
+fn go(tree: &TreeFiles<'_>) -> Result<Option<Commands>> {
     let linted = tree.paths().any(|path| path.starts_with(".golangci."));
     Ok(tree.has("go.mod").then(|| {
         those([
@@ -83,7 +84,7 @@ fn go(tree: &Tree<'_>) -> Result<Option<Commands>> {
     }))
 }
 
-pub(crate) fn package_manager(tree: &Tree<'_>) -> &'static str {
+pub(crate) fn package_manager(tree: &TreeFiles<'_>) -> &'static str {
     let locks = [
         ("pnpm-lock.yaml", "pnpm"),
         ("yarn.lock", "yarn"),
@@ -93,11 +94,11 @@ pub(crate) fn package_manager(tree: &Tree<'_>) -> &'static str {
     locks.into_iter().find(|(lock, _)| tree.has(lock)).map_or("npm", |(_, manager)| manager)
 }
 
-fn javascript(tree: &Tree<'_>) -> Result<Option<Commands>> {
+fn javascript(tree: &TreeFiles<'_>) -> Result<Option<Commands>> {
     if !tree.has("package.json") {
         return Ok(None);
     }
-    let manifest = tree.manifest("package.json")?;
+    let manifest = crate::tree::manifest(tree, "package.json")?;
     let mut commands = Commands::new();
     for (kind, names) in [
         (Lint, &["lint"][..]),
@@ -132,7 +133,7 @@ fn javascript(tree: &Tree<'_>) -> Result<Option<Commands>> {
     Ok(Some(commands))
 }
 
-fn python(tree: &Tree<'_>) -> Result<Option<Commands>> {
+fn python(tree: &TreeFiles<'_>) -> Result<Option<Commands>> {
     let is_test = |path: &&str| regex!(r"^(?:test.*|.*_test)\.py$").is_match(file_name(path));
     let tests: Vec<_> = tree.paths().filter(is_test).collect();
     let at_top =
@@ -142,7 +143,11 @@ fn python(tree: &Tree<'_>) -> Result<Option<Commands>> {
     }
     let files =
         ["pyproject.toml", "setup.cfg", "tox.ini", "requirements.txt", "requirements-dev.txt"];
-    let settings = files.iter().map(|file| tree.text(file)).collect::<Result<Vec<_>>>()?.join("\n");
+    let settings = files
+        .iter()
+        .map(|file| tree.text(file))
+        .collect::<std::result::Result<Vec<_>, _>>()?
+        .join("\n");
     let section =
         |tool: &str| ["[tool.", "["].iter().any(|open| settings.contains(&format!("{open}{tool}")));
 
@@ -178,7 +183,7 @@ fn python(tree: &Tree<'_>) -> Result<Option<Commands>> {
     ])))
 }
 
-fn make(tree: &Tree<'_>) -> Result<Option<Commands>> {
+fn make(tree: &TreeFiles<'_>) -> Result<Option<Commands>> {
     let Some(name) =
         ["GNUmakefile", "makefile", "Makefile"].into_iter().find(|name| tree.has(name))
     else {

@@ -1,14 +1,15 @@
 //! Sorts a change into product and test material, and builds the trees that tell them apart.
 
 use globset::{Glob, GlobSet};
+use ouroboros_core::id::TreeId;
 use ouroboros_core::text::possible_paths;
-use ouroboros_workspace::{Change, Edit, Entry, Repository};
+use ouroboros_workspace::{Change, Edit, Entry, Repository, TreeFiles};
 
 use crate::Result;
 use crate::dependencies::declares_packages;
 use crate::material::scripts::{self, Caller};
 use crate::material::{self, rust};
-use crate::tree::{Tree, extension, file_name};
+use crate::tree::{extension, file_name};
 
 /// What the contract says about a change, before anyone has looked at it.
 #[derive(Debug, Clone, Default)]
@@ -49,25 +50,25 @@ struct Touch {
 }
 
 pub struct Guard<'a> {
-    base: &'a Tree<'a>,
-    candidate: String,
+    base: &'a TreeFiles<'a>,
+    candidate: TreeId,
     changes: Vec<Change>,
     touches: Vec<Touch>,
 }
 
 impl<'a> Guard<'a> {
-    pub async fn new(base: &'a Tree<'a>, candidate: &str, scope: &Scope) -> Result<Self> {
+    pub async fn new(base: &'a TreeFiles<'a>, candidate: &TreeId, scope: &Scope) -> Result<Self> {
         let (commit, scope) = (candidate.to_owned(), scope.clone());
         // Every changed file may have to be read.
         let sorted = base.in_background(move |base| Self::sort_changes(base, &commit, &scope));
         let (changes, touches) = sorted.await?;
-        Ok(Self { base, candidate: candidate.into(), changes, touches })
+        Ok(Self { base, candidate: candidate.clone(), changes, touches })
     }
 
     /// All that has changed, and what of it is test material.
     fn sort_changes(
-        base: &Tree<'_>,
-        candidate: &str,
+        base: &TreeFiles<'_>,
+        candidate: &TreeId,
         scope: &Scope,
     ) -> Result<(Vec<Change>, Vec<Touch>)> {
         let repository = base.repository;
@@ -80,7 +81,7 @@ impl<'a> Guard<'a> {
             repository,
             subject: &scope.subject,
             called: scripts::called(
-                [base, &Tree::open(repository, candidate)?],
+                [base, &TreeFiles::open(repository, candidate)?],
                 &callers.collect::<Vec<_>>(),
             )?,
             new_files: changes
@@ -123,13 +124,13 @@ impl<'a> Guard<'a> {
     }
 
     /// The tree of the guard run, if any test material was touched.
-    pub fn restored(&self) -> Result<Option<String>> {
+    pub fn restored(&self) -> Result<Option<TreeId>> {
         self.restore(|_| true)
     }
 
     /// The same, for a check that has nothing to run without what the worker added. Additions to
     /// an old test file stay only if the runner `names_tests`; in a script, a new line can do anything.
-    pub fn with_additions(&self, names_tests: bool) -> Result<Option<String>> {
+    pub fn with_additions(&self, names_tests: bool) -> Result<Option<TreeId>> {
         self.restore(|touch| match (touch.role, touch.edited) {
             (Role::Shadow, _) | (_, Edited::Rewritten) => true,
             (Role::Test, Edited::Extended) => !names_tests,
@@ -137,7 +138,7 @@ impl<'a> Guard<'a> {
         })
     }
 
-    fn restore(&self, goes_back: impl Fn(&Touch) -> bool) -> Result<Option<String>> {
+    fn restore(&self, goes_back: impl Fn(&Touch) -> bool) -> Result<Option<TreeId>> {
         let touches = self.touches.iter().filter(|touch| !touch.exempt && goes_back(touch));
         let edits: Vec<_> =
             touches.map(|touch| (touch.path.clone(), touch.restored.clone())).collect();
@@ -145,7 +146,7 @@ impl<'a> Guard<'a> {
     }
 
     /// The base with the changes that were allowed, if there are any.
-    pub fn rebased(&self) -> Result<Option<String>> {
+    pub fn rebased(&self) -> Result<Option<TreeId>> {
         let touches = self.touches.iter().filter(|touch| touch.exempt);
         let edits: Vec<_> =
             touches.map(|touch| (touch.path.clone(), touch.transplanted.clone())).collect();
@@ -153,12 +154,12 @@ impl<'a> Guard<'a> {
     }
 
     /// The base's code with the candidate's third-party packages.
-    pub fn equipped(&self) -> Result<String> {
+    pub fn equipped(&self) -> Result<TreeId> {
         Ok(self.base.repository.edit(&self.base.id, &self.manifests())?)
     }
 
     /// The base's code with the candidate's tests, if it has any of its own.
-    pub fn probe(&self) -> Result<Option<String>> {
+    pub fn probe(&self) -> Result<Option<TreeId>> {
         let counts = |touch: &&Touch| match touch.role {
             Role::Test => true,
             Role::Runner => touch.exempt || touch.edited != Edited::Rewritten,
@@ -230,7 +231,7 @@ impl<'a> Guard<'a> {
         Ok(())
     }
 
-    fn edited(&self, tree: &str, edits: &[Edit]) -> Result<Option<String>> {
+    fn edited(&self, tree: &TreeId, edits: &[Edit]) -> Result<Option<TreeId>> {
         Ok((!edits.is_empty()).then(|| self.base.repository.edit(tree, edits)).transpose()?)
     }
 }

@@ -22,7 +22,6 @@ pub use self::guard::{Guard, Scope};
 pub use self::overrides::{OVERRIDES, to_toml};
 pub use self::runner::LocalCheckRunner;
 pub use self::survey::{numbered_survey, survey};
-pub use self::tree::Tree;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

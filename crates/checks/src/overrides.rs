@@ -3,16 +3,16 @@
 use ouroboros_core::document::{Problem, pasted};
 use ouroboros_core::mechanical::{Kind, Project, ProjectCheck};
 use ouroboros_core::text;
+use ouroboros_workspace::TreeFiles;
 use toml_edit::{Document, DocumentMut, Item, value};
 
 use crate::Result;
-use crate::tree::Tree;
 
 pub const OVERRIDES: &str = ".ouroboros/mechanical.toml";
 const KEYS: [&str; 7] =
     ["lint", "build", "test", "static", "coverage", "timeout", "coverage_threshold"];
 
-pub(crate) fn apply(tree: &Tree<'_>, project: &mut Project) -> Result<()> {
+pub(crate) fn apply(tree: &TreeFiles<'_>, project: &mut Project) -> Result<()> {
     let Some(entry) = tree.entry(OVERRIDES) else { return Ok(()) };
     let bytes = tree.repository.read(entry)?;
     let too_large =

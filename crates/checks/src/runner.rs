@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ouroboros_core::contract::{Action, Case, TestFile};
+use ouroboros_core::id::TreeId;
 use ouroboros_core::mechanical::Kind;
 use ouroboros_core::outcome::{Outcome, Status};
 use ouroboros_core::text;
@@ -26,13 +27,13 @@ type Slot = Arc<Mutex<Option<BuiltCheckout>>>;
 
 pub struct LocalCheckRunner {
     config: CheckoutConfig,
-    base_tree: String,
+    base_tree: TreeId,
     /// Where screenshots are kept.
     evidence: PathBuf,
     dependencies: Dependencies,
     base: Slot,
     /// By tree, the most recently used last.
-    others: Mutex<Vec<(String, Slot)>>,
+    others: Mutex<Vec<(TreeId, Slot)>>,
 }
 
 /// One tree, checked out and built.
@@ -68,7 +69,7 @@ impl LocalCheckRunner {
 
     /// A checkout for a worker, with the user's variables and the network. It is made in the folder
     /// `place`, unless that has one already, and it stays there.
-    pub async fn prepared(&self, tree: &str, place: &Path) -> Result<PreparedCheckout> {
+    pub async fn prepared(&self, tree: &TreeId, place: &Path) -> Result<PreparedCheckout> {
         let mut env = self.config.env.clone();
         env.retain(|name, _| !name.starts_with("OUROBOROS_") && !name.starts_with("GIT_"));
         env.remove("CARGO_TARGET_DIR");
@@ -84,7 +85,7 @@ impl LocalCheckRunner {
     }
 
     /// Runs a check, and runs it once more if it fails in a way that could be chance.
-    pub async fn run(&self, tree: &str, action: &Action, timeout: Duration) -> Result<Outcome> {
+    pub async fn run(&self, tree: &TreeId, action: &Action, timeout: Duration) -> Result<Outcome> {
         let slot = self.slot(tree).await;
         let mut slot = slot.lock().await;
         let built_checkout = match &mut *slot {
@@ -94,7 +95,7 @@ impl LocalCheckRunner {
         let (first, end) = self.run_once(built_checkout, action, timeout).await?;
         let may_be_chance = first.diagnostics.is_empty() || first.tests.ran() > 0;
         // Most checks fail on the base, and a model's were written to.
-        let is_expected = tree == self.base_tree && action.is_authored();
+        let is_expected = *tree == self.base_tree && action.is_authored();
         if first.status == Status::Failed
             && !is_expected
             && matches!(end, End::Exited(_))
@@ -105,14 +106,14 @@ impl LocalCheckRunner {
         Ok(first)
     }
 
-    async fn slot(&self, tree: &str) -> Slot {
-        if tree == self.base_tree {
+    async fn slot(&self, tree: &TreeId) -> Slot {
+        if *tree == self.base_tree {
             return self.base.clone();
         }
         let mut others = self.others.lock().await;
         let known = others.iter().position(|(id, _)| id == tree).map(|at| others.remove(at).1);
         let slot = known.unwrap_or_default();
-        others.push((tree.into(), slot.clone()));
+        others.push((tree.clone(), slot.clone()));
         if others.len() > KEPT_BENCHES {
             others.remove(0);
         }
@@ -121,7 +122,7 @@ impl LocalCheckRunner {
 
     async fn furnish(
         &self,
-        tree: &str,
+        tree: &TreeId,
         env: ouroboros_workspace::Env,
         place: Option<&Path>,
     ) -> Result<(PreparedCheckout, Vec<String>)> {
@@ -152,10 +153,10 @@ impl LocalCheckRunner {
         Ok(())
     }
 
-    async fn built_checkout(&self, tree: &str) -> Result<BuiltCheckout> {
+    async fn built_checkout(&self, tree: &TreeId) -> Result<BuiltCheckout> {
         let config = &self.config;
         let (mut prepared, unavailable) = self.furnish(tree, config.check_env(), None).await?;
-        if tree != self.base_tree {
+        if *tree != self.base_tree {
             self.warm(&prepared).await?;
         }
         prepared.policy.hidden.extend(config.credentials());

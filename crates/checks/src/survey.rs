@@ -5,22 +5,23 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use ouroboros_core::{regex, text};
+use ouroboros_workspace::TreeFiles;
 
 use crate::Result;
 use crate::material::is_test;
-use crate::tree::{Tree, file_name};
+use crate::tree::file_name;
 
 const MANIFESTS: [&str; 6] =
     ["README.md", "Cargo.toml", "package.json", "pyproject.toml", "go.mod", "Makefile"];
 const MAX_WORDS: usize = 24;
 
 /// The file list, then the files that bear most on `topic`, in about `budget` bytes.
-pub fn survey(tree: &Tree<'_>, topic: &str, budget: usize) -> Result<String> {
+pub fn survey(tree: &TreeFiles<'_>, topic: &str, budget: usize) -> Result<String> {
     excerpts(tree, topic, budget, str::to_owned)
 }
 
 /// The same with each line's number, so that it can be cited.
-pub fn numbered_survey(tree: &Tree<'_>, topic: &str, budget: usize) -> Result<String> {
+pub fn numbered_survey(tree: &TreeFiles<'_>, topic: &str, budget: usize) -> Result<String> {
     let numbered = |(n, line): (usize, &str)| format!("{n}| {line}");
     excerpts(tree, topic, budget, |file| {
         (1..).zip(file.lines()).map(numbered).collect::<Vec<_>>().join("\n")
@@ -28,7 +29,7 @@ pub fn numbered_survey(tree: &Tree<'_>, topic: &str, budget: usize) -> Result<St
 }
 
 fn excerpts(
-    tree: &Tree<'_>,
+    tree: &TreeFiles<'_>,
     topic: &str,
     budget: usize,
     show: impl Fn(&str) -> String,
@@ -63,7 +64,7 @@ fn excerpts(
 }
 
 /// Paths by how many of the topic's words they hold, rare words counting most.
-fn rank<'a>(tree: &'a Tree<'_>, topic: &str) -> Result<Vec<&'a str>> {
+fn rank<'a>(tree: &'a TreeFiles<'_>, topic: &str) -> Result<Vec<&'a str>> {
     let readable = |path: &&str| {
         !regex!(r"(?i)(?:^|/)\.|lock|\.min\.|\.sum$|\.(?:pem|key|svg)$").is_match(file_name(path))
     };

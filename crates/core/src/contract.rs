@@ -3,8 +3,20 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::id::CheckId;
 use crate::seed::{Criterion, Seed};
+use crate::stable_hash::hashed_form;
 use crate::text;
+
+/// The fields that count in a hash even when they are empty. This list never grows.
+const RELEASED_FIELDS: &str = "interface criteria dropped number checks preserves judge_only \
+    may_change by_hand id kind command output_contains paths stdin stdout status path content \
+    start steps do selector text key count";
+
+fn stable_hash(value: &impl Serialize) -> String {
+    let is_released = |name: &str| RELEASED_FIELDS.split(' ').any(|field| field == name);
+    text::fingerprint(&hashed_form(value, &is_released))
+}
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Contract {
@@ -31,8 +43,7 @@ pub struct Terms {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Check {
-    /// Such as `2.1`: the criterion's number, then the check's.
-    pub id: String,
+    pub id: CheckId,
     #[serde(flatten)]
     pub action: Action,
 }
@@ -117,7 +128,7 @@ impl Contract {
     }
 
     pub fn hash(&self) -> String {
-        text::fingerprint(self)
+        stable_hash(self)
     }
 
     pub fn terms(&self, number: usize) -> &Terms {
@@ -174,15 +185,19 @@ impl Terms {
 
     pub fn add(&mut self, action: Action) {
         // Not by the count: one in between may have been dropped.
-        let last = self.checks.last().and_then(|check| check.id.rsplit('.').next()?.parse().ok());
-        let id = format!("{}.{}", self.number, last.unwrap_or(0_usize) + 1);
-        self.checks.push(Check { id, action });
+        let last = self.checks.last().map_or(0, |check| check.id.position());
+        self.checks.push(Check { id: CheckId::of(self.number, last + 1), action });
     }
 }
 
 impl Action {
     pub fn command(command: impl Into<String>) -> Self {
         Self::Command { command: command.into(), output_contains: None }
+    }
+
+    /// Identifies the check, so that its result on a tree can be found again.
+    pub fn hash(&self) -> String {
+        stable_hash(self)
     }
 
     /// Whether a model wrote it, so that it may be wrong and can be disputed.
@@ -237,7 +252,7 @@ impl Action {
 /// A worker's objection to a check that it was shown, and the arbiter's answer.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Dispute {
-    pub check: String,
+    pub check: CheckId,
     pub objection: String,
     pub ruling: Ruling,
     pub reason: String,

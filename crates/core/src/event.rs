@@ -9,6 +9,7 @@ use crate::confinement::Confinement;
 use crate::consensus::Consensus;
 use crate::contract::{Contract, Dispute};
 use crate::evolution::{EvolutionTarget, Generation, InheritedWork, PersonaNudge, Rewind};
+use crate::id::{CheckId, CommitId};
 use crate::interview::{Answer, Goal, Request, Round};
 use crate::left_out::LeftOut;
 use crate::limits::Limits;
@@ -225,7 +226,7 @@ pub struct Salvage(pub Attempt);
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Base {
-    pub commit: String,
+    pub commit: CommitId,
     /// Files of the base that no checkout may hold, because they are Seeds.
     pub withheld: Vec<String>,
     /// Where the history is, if the folder has no repository of its own.
@@ -240,7 +241,7 @@ pub struct Base {
 
 impl Base {
     /// A commit of the project's own repository.
-    pub fn at(commit: String) -> Self {
+    pub fn at(commit: CommitId) -> Self {
         Self { commit, withheld: vec![], history: None, storage: None, repositories: vec![] }
     }
 }
@@ -249,15 +250,15 @@ impl Base {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct UnitBase {
     pub unit: usize,
-    pub commit: String,
+    pub commit: CommitId,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Merge {
     pub unit: usize,
-    pub onto: String,
+    pub onto: CommitId,
     /// With conflicts, this holds both sides of each and is not on the branch.
-    pub commit: String,
+    pub commit: CommitId,
     pub conflicts: Vec<String>,
 }
 
@@ -276,7 +277,7 @@ pub struct Attempt {
     /// Why the worker did not finish, if it did not.
     pub cut_short: Option<String>,
     /// The files as the worker left them.
-    pub commit: String,
+    pub commit: CommitId,
     /// What it did that is not in that commit.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub left_out: Vec<LeftOut>,
@@ -286,22 +287,22 @@ pub struct Attempt {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Candidate {
-    pub commit: String,
+    pub commit: CommitId,
     pub branch: String,
     pub contributions: Vec<Contribution>,
     /// Criteria whose work is not in the commit, each with the reason.
     pub undone: Vec<(usize, String)>,
     /// Authored checks that a worker has been shown.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub revealed: Vec<String>,
+    pub revealed: Vec<CheckId>,
 }
 
 /// The commits between which some criteria were worked on.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Contribution {
     pub criteria: Vec<usize>,
-    pub from: String,
-    pub to: String,
+    pub from: CommitId,
+    pub to: CommitId,
 }
 
 /// One evaluation that was asked for. Each runs its checks and its judges afresh.
@@ -352,7 +353,7 @@ pub struct Applied {
     /// The candidate that the user's files hold afterwards. An apply that names none brought the
     /// candidate of its own generation.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub commit: Option<String>,
+    pub commit: Option<CommitId>,
     /// The files that it removed, and of which only the run has a copy.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub removed_uncommitted: Vec<String>,

@@ -181,7 +181,7 @@ mod tests {
 
     fn observed(command: &str, trial: &str) -> ObservedCheck {
         ObservedCheck {
-            check: Check { id: "1.1".into(), action: Action::command(command) },
+            check: Check { id: crate::id::CheckId::of(1, 1), action: Action::command(command) },
             trial: sketch_trial(trial),
             needs_additions: false,
             own_test_is_red: false,

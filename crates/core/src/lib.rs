@@ -11,6 +11,7 @@ pub mod evidence;
 pub mod evolution;
 #[cfg(test)]
 mod fuzz;
+pub mod id;
 pub mod import;
 pub mod interview;
 pub mod judgement;
@@ -27,6 +28,7 @@ pub mod qa;
 pub mod redact;
 pub mod routing;
 pub mod seed;
+mod stable_hash;
 pub mod text;
 pub mod usage;
 pub mod verdict;

@@ -6,6 +6,7 @@ use crate::confinement::Confinement;
 use crate::consensus::Consensus;
 use crate::drift::Drift;
 use crate::evidence::{Assessment, Evidence, Gap, ObservedCheck};
+use crate::id::CommitId;
 use crate::judgement::{self, Judgement};
 use crate::mechanical::{Finding, Kind, Standing};
 use crate::outcome::Trial;
@@ -38,6 +39,13 @@ impl<T> Stage<T> {
         Self::Skipped { reason: reason.into() }
     }
 
+    /// Leaves only the state, for a comparison in which the wording must not count.
+    pub fn clear_reason(&mut self) {
+        if let Self::Skipped { reason } | Self::Impossible { reason } = self {
+            reason.clear();
+        }
+    }
+
     pub fn done(&self) -> Option<&T> {
         if let Self::Done(result) = self { Some(result) } else { None }
     }
@@ -62,8 +70,8 @@ pub struct TestChange {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Evaluation {
-    pub base: String,
-    pub candidate: String,
+    pub base: CommitId,
+    pub candidate: CommitId,
     pub contract_hash: String,
     pub is_code: bool,
     pub strict: bool,
@@ -244,8 +252,8 @@ mod tests {
             checks: vec![],
         };
         Evaluation {
-            base: String::new(),
-            candidate: String::new(),
+            base: CommitId::default(),
+            candidate: CommitId::default(),
             contract_hash: String::new(),
             is_code: true,
             strict: false,

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use ouroboros_checks::{Tree, detect};
+use ouroboros_checks::detect;
 use ouroboros_core::mechanical::Project;
 use ouroboros_core::text;
-use ouroboros_workspace::{Repository, Snapshot, TempFolder, in_background};
+use ouroboros_workspace::{Repository, Snapshot, TempFolder, TreeFiles, in_background};
 
 use crate::{Engine, Error, Result};
 
@@ -22,17 +22,18 @@ impl Engine {
     async fn with_snapshot<T: Send + 'static>(
         &self,
         folder: &Path,
-        look: impl FnOnce(&Tree<'_>) -> Result<T> + Send + 'static,
+        look: impl FnOnce(&TreeFiles<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (repository, _history) = self.repository_for_looking(&self.project_folder(folder)?)?;
-        in_background(move || look(&Tree::open(&repository, &repository.snapshot()?.commit)?)).await
+        in_background(move || look(&TreeFiles::open(&repository, &repository.snapshot()?.commit)?))
+            .await
     }
 
     /// The same for a look that searches every file, which a partial clone must fetch first.
     pub(crate) async fn search<T: Send + 'static>(
         &self,
         folder: &Path,
-        look: impl FnOnce(&Tree<'_>) -> Result<T> + Send + 'static,
+        look: impl FnOnce(&TreeFiles<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let folder = self.project_folder(folder)?;
         if let Ok(repository) = Repository::open(&folder, None, &self.settings.state)
@@ -145,7 +146,7 @@ pub(crate) fn require_own_files(
     snapshot: &Snapshot,
     seed: Option<&Path>,
 ) -> Result<()> {
-    let (tree, prefix) = (Tree::open(repository, &snapshot.commit)?, repository.prefix());
+    let (tree, prefix) = (TreeFiles::open(repository, &snapshot.commit)?, repository.prefix());
     let folder = repository.root().join(prefix);
     let others = snapshot.repositories.iter().filter_map(|path| path.strip_prefix(prefix));
     let others: Vec<_> = others.collect();

@@ -1,4 +1,4 @@
-//! What models read. An agent, in `agents/`, is plain text that the user may replace. A role, in
+//! What models read. An agent, in `agents/`, is plain text that the user may replace. A prompt, in
 //! `prompts/`, is a template: the agents that instruct it, a marker, then its input.
 
 use std::path::{Path, PathBuf};
@@ -11,23 +11,76 @@ use ouroboros_core::document::Problem;
 use ouroboros_core::text;
 use serde::Serialize;
 
-use crate::{Engine, Error, Result};
+use crate::{Engine, Error, Result, Role};
 
 const INPUT: &str = "{# input #}\n";
 
-macro_rules! embedded {
-    ($folder:literal: $($name:literal $(=> $about:literal)?,)*) => {
-        &[$(($name, include_str!(concat!("../", $folder, "/", $name, ".md")) $(, $about)?)),*]
+/// Each line gives a prompt its file in `prompts/`, and the role whose agent answers it.
+macro_rules! prompts {
+    ($($prompt:ident: $name:literal, $role:ident;)*) => {
+        /// One kind of thing that a model is asked.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        pub(crate) enum Prompt {
+            $($prompt,)*
+        }
+
+        impl Prompt {
+            /// The name by which the journal and the spend know it, and agents are told of it.
+            pub(crate) fn name(self) -> &'static str {
+                match self {
+                    $(Self::$prompt => $name,)*
+                }
+            }
+
+            pub(crate) fn role(self) -> Role {
+                match self {
+                    $(Self::$prompt => Role::$role,)*
+                }
+            }
+
+            fn template(self) -> &'static str {
+                match self {
+                    $(Self::$prompt => include_str!(concat!("../prompts/", $name, ".md")),)*
+                }
+            }
+        }
     };
 }
 
-static ROLES: &[(&str, &str)] = embedded!("prompts":
-    "advocate", "arbiter", "chair", "check-author", "devils-advocate", "dossier", "interviewer",
-    "judge", "planner", "product-writer", "reviewer", "seed-writer", "transcript", "unstuck", "voter",
-    "findings", "reflect", "wonder", "worker",
-);
+prompts! {
+    Interviewer: "interviewer", Interviewer;
+    SeedWriter: "seed-writer", Interviewer;
+    ProductWriter: "product-writer", Interviewer;
+    CheckAuthor: "check-author", CheckAuthor;
+    Planner: "planner", Planner;
+    Worker: "worker", Worker;
+    Arbiter: "arbiter", Judge;
+    Judge: "judge", Judge;
+    Voter: "voter", Judge;
+    Advocate: "advocate", Advocate;
+    DevilsAdvocate: "devils-advocate", DevilsAdvocate;
+    Chair: "chair", Chair;
+    Wonder: "wonder", Wonder;
+    Reflect: "reflect", Reflect;
+    Reviewer: "reviewer", Reviewer;
+    Unstuck: "unstuck", Reflect;
+}
 
-static AGENTS: &[(&str, &str, &str)] = embedded!("agents":
+/// The pieces that several templates include.
+static INCLUDED: [(&str, &str); 3] = [
+    ("dossier", include_str!("../prompts/dossier.md")),
+    ("findings", include_str!("../prompts/findings.md")),
+    ("transcript", include_str!("../prompts/transcript.md")),
+];
+
+macro_rules! agents {
+    ($($name:literal => $about:literal,)*) => {
+        &[$(($name, include_str!(concat!("../agents/", $name, ".md")), $about)),*]
+    };
+}
+
+/// Each agent's name, its text, and what it is for.
+static AGENTS: &[(&str, &str, &str)] = agents!(
     "socratic-interviewer" => "Scores a request and asks the questions of a round",
     "codebase-explorer" => "Joins a round where there is code, and quotes what it answers",
     "breadth-keeper" => "Joins a long interview, to keep every topic in play",
@@ -79,17 +132,18 @@ impl Prompts {
 
     pub(crate) fn instructions(
         &self,
-        role: &str,
+        prompt: Prompt,
         context: &impl Serialize,
         schema: &serde_json::Value,
     ) -> Result<String> {
-        let (template, _) = source(role).split_once(INPUT).unwrap_or_default();
+        let (template, _) = prompt.template().split_once(INPUT).unwrap_or_default();
         let instructions = self.templates().render_str(template, Serde(context))?;
         Ok(format!("{}\n\n{}{schema}", instructions.trim(), include_str!("../prompts/reply.md")))
     }
 
-    pub(crate) fn input(&self, role: &str, context: &impl Serialize) -> Result<String> {
-        Ok(self.templates().get_template(role)?.render(Serde(context))?)
+    pub(crate) fn input(&self, prompt: Prompt, context: &impl Serialize) -> Result<String> {
+        let template = prompt.template().rsplit(INPUT).next().unwrap_or_default();
+        Ok(self.templates().render_str(template, Serde(context))?)
     }
 
     fn templates(&self) -> &Environment<'static> {
@@ -106,7 +160,10 @@ impl Prompts {
                 };
                 profile(name, replacements.as_deref()).map(|agent| agent.prompt).map_err(unusable)
             });
-            templates.set_loader(|name| Ok(source(name).rsplit(INPUT).next().map(String::from)));
+            templates.set_loader(|name| {
+                let included = INCLUDED.iter().find(|(known, _)| *known == name);
+                Ok(included.map(|(_, template)| (*template).to_owned()))
+            });
             templates
         })
     }
@@ -139,10 +196,6 @@ fn profile(name: &str, replacements: Option<&Path>) -> Result<Profile, Problem> 
         None => own.into(),
     };
     Ok(Profile { name, about, replaced_by, prompt: prompt.trim().into() })
-}
-
-fn source(role: &str) -> &'static str {
-    ROLES.iter().find(|(known, _)| *known == role).map_or("", |(_, source)| source)
 }
 
 /// The tag comes from the text's own hash, so the text cannot hold its closing tag.

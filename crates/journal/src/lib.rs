@@ -1,6 +1,7 @@
 //! Typed events in SQLite, appended and never changed.
 
 mod history;
+mod key;
 mod original;
 
 use std::path::{Path, PathBuf};
@@ -12,8 +13,10 @@ use ouroboros_core::event::{Event, Payload};
 use rusqlite::TransactionBehavior::Immediate;
 use rusqlite::{Connection, params};
 use rusqlite_migration::{M, MigrationDefinitionError, Migrations};
+use serde::Serialize;
 
 pub use self::history::{History, Record};
+pub use self::key::StepKey;
 pub use self::original::{Original, OriginalRun};
 
 const MIGRATIONS: &[M<'_>] = &[
@@ -56,16 +59,42 @@ impl Error {
 }
 
 /// An event on its way into the journal.
-pub struct Entry<'a> {
-    pub step: Option<&'a str>,
-    pub began: Timestamp,
-    pub event: Event,
+#[derive(Serialize)]
+pub struct NewEvent {
+    #[serde(skip)]
+    step: Option<String>,
+    #[serde(skip)]
+    began: Timestamp,
+    #[serde(flatten)]
+    event: Event,
+    /// It is stored beside the event's type and data, where earlier versions pass it over.
+    #[serde(rename = "input", skip_serializing_if = "Option::is_none")]
+    input_hash: Option<String>,
 }
 
-impl<'a> Entry<'a> {
-    /// The result of a step that took no time.
-    pub fn now(step: &'a str, event: Event) -> Self {
-        Self { step: Some(step), began: Timestamp::now(), event }
+impl NewEvent {
+    /// The result of the step `key`.
+    pub fn step<T: Payload>(key: &StepKey<T>, result: T) -> Self {
+        Self {
+            step: Some(key.to_string()),
+            input_hash: key.input_hash().map(String::from),
+            ..Self::note(result)
+        }
+    }
+
+    /// Something that happened, and that no workflow waits for.
+    pub fn note(event: impl Payload) -> Self {
+        Self { step: None, began: Timestamp::now(), event: event.into_event(), input_hash: None }
+    }
+
+    /// The same for an event that took time.
+    #[must_use]
+    pub fn began_at(self, began: Timestamp) -> Self {
+        Self { began, ..self }
+    }
+
+    pub fn event(&self) -> &Event {
+        &self.event
     }
 }
 
@@ -90,16 +119,16 @@ impl Journal {
     }
 
     /// Commits events durably, all or none. A step's key can be used once in a session.
-    pub fn append(&self, session: &str, entries: &[Entry<'_>]) -> Result<(), Error> {
+    pub fn append(&self, session: &str, events: &[NewEvent]) -> Result<(), Error> {
         let mut connection = self.connection();
         let transaction = connection.transaction_with_behavior(Immediate)?;
-        for Entry { step, began, event } in entries {
+        for event in events {
             transaction.execute(
                 "INSERT INTO events (session, step, began, at, event) VALUES (?, ?, ?, ?, ?)",
                 params![
                     session,
-                    step,
-                    began.to_string(),
+                    event.step,
+                    event.began.to_string(),
                     Timestamp::now().to_string(),
                     serde_json::to_string(event)?
                 ],
@@ -128,11 +157,22 @@ impl Journal {
     }
 
     /// The result of a step, if it has finished.
-    pub fn recall<T: Payload>(&self, session: &str, step: &str) -> Result<Option<T>, Error> {
+    pub fn recall<T: Payload>(&self, session: &str, key: &StepKey<T>) -> Result<Option<T>, Error> {
+        let step = key.as_str();
         let found = self.select("session = ? AND step = ?", [session, step])?.pop();
         let typed =
             |record: Record| T::of(&record.event).cloned().ok_or(Error::Mismatch(step.into()));
         found.map(typed).transpose()
+    }
+
+    /// Whether the step was recorded with another input than `key` has. A step that an earlier
+    /// version recorded has no hash of its input, and is taken as it is.
+    pub fn has_other_input<T>(&self, session: &str, key: &StepKey<T>) -> Result<bool, Error> {
+        let Some(input_hash) = key.input_hash() else { return Ok(false) };
+        let sql = "SELECT count(*) > 0 FROM events
+                   WHERE session = ? AND step = ? AND event ->> 'input' != ?";
+        let values = [session, key.as_str(), input_hash];
+        Ok(self.connection().query_row(sql, values, |row| row.get(0))?)
     }
 
     pub fn history(&self, session: &str) -> Result<History, Error> {
@@ -278,6 +318,8 @@ mod tests {
 
     use super::*;
 
+    const KEY: StepKey<Answer> = StepKey::fixed("k");
+
     fn answer(text: &str) -> Answer {
         Answer { question: "q".into(), answer: text.into(), ..Answer::default() }
     }
@@ -286,17 +328,31 @@ mod tests {
     fn a_step_has_one_result_for_good() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("journal.db");
-        Journal::open(&path)
-            .unwrap()
-            .append("s", &[Entry::now("k", answer("one").into_event())])
-            .unwrap();
+        Journal::open(&path).unwrap().append("s", &[NewEvent::step(&KEY, answer("one"))]).unwrap();
 
         let journal = Journal::open(&path).unwrap();
-        assert!(journal.append("s", &[Entry::now("k", answer("two").into_event())]).is_err());
+        assert!(journal.append("s", &[NewEvent::step(&KEY, answer("two"))]).is_err());
         assert!(journal.connection().execute("DELETE FROM events", []).is_err());
-        assert_eq!(journal.recall("s", "k").unwrap(), Some(answer("one")));
-        assert_eq!(journal.recall::<Answer>("other", "k").unwrap(), None);
-        assert!(matches!(journal.recall::<Stop>("s", "k"), Err(Error::Mismatch(_))));
+        assert_eq!(journal.recall("s", &KEY).unwrap(), Some(answer("one")));
+        assert_eq!(journal.recall("other", &KEY).unwrap(), None);
+        assert!(matches!(
+            journal.recall("s", &StepKey::<Stop>::fixed("k")),
+            Err(Error::Mismatch(_))
+        ));
+    }
+
+    #[test]
+    fn another_input_is_noticed_only_where_one_was_recorded() {
+        let folder = tempfile::tempdir().unwrap();
+        let journal = Journal::open(&folder.path().join("journal.db")).unwrap();
+        journal.append("new", &[NewEvent::step(&KEY.with_input(&1), answer("a"))]).unwrap();
+        journal.append("old", &[NewEvent::step(&KEY, answer("a"))]).unwrap();
+
+        for (session, input, is_other) in [("new", 1, false), ("new", 2, true), ("old", 2, false)] {
+            let key = KEY.with_input(&input);
+            assert_eq!(journal.has_other_input(session, &key).unwrap(), is_other);
+            assert_eq!(journal.recall(session, &key).unwrap(), Some(answer("a")));
+        }
     }
 
     #[test]

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use ouroboros_core::id::TreeId;
+
 use crate::config::USERS_ROOT;
 use crate::git::Git;
 use crate::repository::{Edit, Entry};
@@ -160,8 +162,8 @@ impl Index {
         self.git("update-index -z --index-info").names(lines).run()
     }
 
-    pub(crate) fn write_tree(&self) -> Result<String> {
+    pub(crate) fn write_tree(&self) -> Result<TreeId> {
         // Without the flag, a partial clone would fetch each file only to see that it exists.
-        self.git("write-tree --missing-ok").text()
+        self.git("write-tree --missing-ok").text().map(TreeId::new)
     }
 }

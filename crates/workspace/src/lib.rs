@@ -20,6 +20,7 @@ mod remote;
 mod repository;
 mod sandbox;
 mod snapshot;
+mod tree_files;
 
 use std::collections::BTreeMap;
 
@@ -39,6 +40,7 @@ pub use self::remote::Remote;
 pub use self::repository::{Change, Edit, Entry, Files, Repository};
 pub use self::sandbox::{Mechanism, Mount, Policy, Sandbox};
 pub use self::snapshot::Snapshot;
+pub use self::tree_files::TreeFiles;
 
 /// Environment variables.
 pub type Env = BTreeMap<String, String>;

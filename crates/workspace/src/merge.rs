@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use ouroboros_core::id::{CommitId, TreeId, TreeOrCommit};
+
 use crate::{Error, Files, Repository, Result, git};
 
 /// What the conflict markers call the two sides. Git adds `-0-g` and a commit's id to each.
@@ -11,7 +13,7 @@ const THEIRS: &str = "yours";
 pub struct Merged {
     /// A text file in conflict holds both sides between markers. A file that a folder has displaced
     /// is there under its name, a `~` and the name of its side.
-    pub tree: String,
+    pub tree: TreeId,
     pub conflicts: Vec<String>,
 }
 
@@ -32,15 +34,20 @@ pub(crate) enum NewFiles {
 
 impl Repository {
     /// Adds to `ours` what changed from `base` to `theirs`.
-    pub fn merge(&self, base: &str, ours: &str, theirs: &str) -> Result<Merged> {
+    pub fn merge(
+        &self,
+        base: &impl TreeOrCommit,
+        ours: &impl TreeOrCommit,
+        theirs: &impl TreeOrCommit,
+    ) -> Result<Merged> {
         self.merge_with(base, ours, theirs, NewFiles::FollowTheirFolder)
     }
 
     pub(crate) fn merge_with(
         &self,
-        base: &str,
-        ours: &str,
-        theirs: &str,
+        base: &impl TreeOrCommit,
+        ours: &impl TreeOrCommit,
+        theirs: &impl TreeOrCommit,
         new_files: NewFiles,
     ) -> Result<Merged> {
         let (base, ours, theirs) = (self.tree(base)?, self.tree(ours)?, self.tree(theirs)?);
@@ -66,7 +73,7 @@ impl Repository {
             .args([side(OURS, &ours)?, side(THEIRS, &theirs)?])
             .status(|has_conflicts| has_conflicts == 1)?;
         let mut records = git::records(&output).into_iter();
-        let Some(tree) = records.next() else {
+        let Some(tree) = records.next().map(TreeId::new) else {
             let message = "it printed no tree".into();
             return Err(Error::Git { command: "merge-tree".into(), message });
         };
@@ -86,8 +93,8 @@ impl Repository {
     pub fn open_conflicts(
         &self,
         merged: &Merged,
-        sides: [&str; 2],
-        resolved: &str,
+        sides: [&CommitId; 2],
+        resolved: &TreeId,
     ) -> Result<Vec<String>> {
         let markers = |files: &Files, path: &str| -> Result<BTreeSet<String>> {
             let text = files.get(path).map(|entry| self.text(entry)).transpose()?;

@@ -1,5 +1,7 @@
 //! Branches and other refs.
 
+use ouroboros_core::id::CommitId;
+
 use crate::git::EMAIL;
 use crate::{Repository, Result};
 
@@ -7,7 +9,7 @@ use crate::{Repository, Result};
 pub struct Ref {
     /// In full, such as `refs/heads/main`.
     pub name: String,
-    pub commit: String,
+    pub commit: CommitId,
     /// Whether we made that commit, and not the user.
     pub is_our_commit: bool,
     /// In any worktree.
@@ -25,7 +27,12 @@ impl Repository {
                 return None;
             };
             let (is_our_commit, is_checked_out) = (email == EMAIL, usage == "used");
-            Some(Ref { name: name.into(), commit: commit.into(), is_our_commit, is_checked_out })
+            Some(Ref {
+                name: name.into(),
+                commit: CommitId::new(commit),
+                is_our_commit,
+                is_checked_out,
+            })
         };
         Ok(listed.lines().filter_map(read).collect())
     }
@@ -37,13 +44,13 @@ impl Repository {
     }
 
     /// For a ref that only we write.
-    pub fn set_ref(&self, name: &str, commit: &str) -> Result<()> {
-        self.git("update-ref").args([name, commit]).run()
+    pub fn set_ref(&self, name: &str, commit: &CommitId) -> Result<()> {
+        self.git("update-ref").args([name, commit.as_str()]).run()
     }
 
     /// Fails if somebody has moved the ref, or made it, since it was seen at `from`.
-    pub fn move_ref(&self, name: &str, from: Option<&str>, to: &str) -> Result<()> {
-        self.git("update-ref").args([name, to, from.unwrap_or_default()]).run()
+    pub fn move_ref(&self, name: &str, from: Option<&CommitId>, to: &CommitId) -> Result<()> {
+        self.git("update-ref").args([name, to, from.map_or("", CommitId::as_str)]).run()
     }
 
     /// Deletes all of them, or none if one has moved since it was listed.

@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
+use ouroboros_core::id::CommitId;
+
 use crate::git::Git;
 use crate::{Error, Repository, Result};
 
@@ -19,7 +21,7 @@ impl Remote<'_> {
     }
 
     /// The commit gets that ref here too, which tells git later what need not be sent.
-    pub async fn push(self, repository: &Repository, commit: &str, name: &str) -> Result<()> {
+    pub async fn push(self, repository: &Repository, commit: &CommitId, name: &str) -> Result<()> {
         repository.set_ref(name, commit)?;
         let push =
             repository.git("push --quiet --no-verify --no-follow-tags --recurse-submodules=no --");

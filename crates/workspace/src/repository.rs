@@ -7,6 +7,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use ouroboros_core::id::{CommitId, TreeId, TreeOrCommit};
 use serde::{Deserialize, Serialize};
 
 use crate::blobs::BlobReader;
@@ -34,7 +35,7 @@ pub struct Repository {
     /// Keeps `cleanup` from removing a history of ours while it is in use.
     _history_lock: Option<Arc<File>>,
     config: Arc<OnceLock<Config>>,
-    trees: Memo<String>,
+    trees: Memo<TreeId>,
     listings: Memo<Arc<Files>>,
     blob_reader: Arc<Mutex<Option<BlobReader>>>,
 }
@@ -159,27 +160,34 @@ impl Repository {
         Ok(self.config.get_or_init(|| config))
     }
 
-    pub fn resolve(&self, revision: &str) -> Result<String> {
+    pub fn resolve(&self, revision: &str) -> Result<CommitId> {
         let commit = format!("{revision}^{{commit}}");
-        self.git("rev-parse --verify --end-of-options").args([commit]).text()
+        self.git("rev-parse --verify --end-of-options").args([commit]).text().map(CommitId::new)
     }
 
-    pub fn merge_base(&self, one: &str, other: &str) -> Result<String> {
-        self.git("merge-base").args([one, other]).text()
+    pub fn merge_base(&self, one: &CommitId, other: &CommitId) -> Result<CommitId> {
+        self.git("merge-base").args([one, other]).text().map(CommitId::new)
     }
 
-    pub fn tree(&self, commit: &str) -> Result<String> {
-        self.trees.get(commit, String::len, || {
-            self.git("rev-parse --verify").args([format!("{commit}^{{tree}}")]).text()
-        })
+    pub fn tree(&self, commit: &impl TreeOrCommit) -> Result<TreeId> {
+        let ask = || {
+            let revision = format!("{}^{{tree}}", &**commit);
+            self.git("rev-parse --verify").args([revision]).text().map(TreeId::new)
+        };
+        self.trees.get(commit, |tree| tree.len(), ask)
     }
 
-    pub fn nearest_tag(&self, commit: &str) -> Option<String> {
+    pub fn nearest_tag(&self, commit: &CommitId) -> Option<String> {
         self.git("describe --tags --abbrev=0").args([commit]).text().ok()
     }
 
-    pub fn commit(&self, tree: &str, parent: Option<&str>, message: &str) -> Result<String> {
-        let parent = parent.into_iter().flat_map(|parent| ["-p", parent]);
+    pub fn commit(
+        &self,
+        tree: &TreeId,
+        parent: Option<&CommitId>,
+        message: &str,
+    ) -> Result<CommitId> {
+        let parent = parent.into_iter().flat_map(|parent| ["-p", parent.as_str()]);
         let message = format!("{}\n", message.replace('\0', ""));
         let commit = self
             .git("commit-tree --no-gpg-sign")
@@ -187,12 +195,12 @@ impl Repository {
             .args([tree])
             .input(message)
             .text()?;
-        self.trees.put(&commit, tree.into(), tree.len());
-        Ok(commit)
+        self.trees.put(&commit, tree.clone(), tree.len());
+        Ok(CommitId::new(commit))
     }
 
     /// Makes `folder` a new repository that holds `commit` and its history, and nothing else.
-    pub fn clone_at(source: &Path, commit: &str, folder: &Path) -> Result<()> {
+    pub fn clone_at(source: &Path, commit: &CommitId, folder: &Path) -> Result<()> {
         Git::new(folder, "init --quiet --template=").run()?;
         Git::new(folder, "fetch --quiet --tags --")
             .args([source.as_os_str(), commit.as_ref()])
@@ -206,7 +214,7 @@ impl Repository {
         clone.args([address]).args([folder]).run().map_err(Error::of_remote)
     }
 
-    pub fn files(&self, tree: &str) -> Result<Arc<Files>> {
+    pub fn files(&self, tree: &impl TreeOrCommit) -> Result<Arc<Files>> {
         self.listings.get(tree, |files| files.len() * 150, || self.list(tree).map(Arc::new))
     }
 
@@ -246,15 +254,15 @@ impl Repository {
     }
 
     /// The text files of `tree` that hold any of `words`.
-    pub fn grep(&self, tree: &str, words: &[&str]) -> Result<Vec<String>> {
+    pub fn grep(&self, tree: &impl TreeOrCommit, words: &[&str]) -> Result<Vec<String>> {
         let patterns = words.iter().flat_map(|word| ["-e", word]);
-        let grep = self.git("grep -I -l -z -F -i --no-color").args(patterns).args([tree]);
+        let grep = self.git("grep -I -l -z -F -i --no-color").args(patterns).args([&**tree]);
         let (_, found) = grep.status(|nothing_found| nothing_found == 1)?;
         Ok(git::records(&found).iter().filter_map(|f| Some(f.split_once(':')?.1.into())).collect())
     }
 
-    pub fn changes(&self, from: &str, to: &str) -> Result<Vec<Change>> {
-        let records = self.git("diff-tree -r -z --no-renames").args([from, to]).records()?;
+    pub fn changes(&self, from: &impl TreeOrCommit, to: &impl TreeOrCommit) -> Result<Vec<Change>> {
+        let records = self.git("diff-tree -r -z --no-renames").args([&**from, &**to]).records()?;
         let change = |pair: &[String]| {
             let about: Vec<_> = pair[0].trim_start_matches(':').split(' ').collect();
             let [old_mode, new_mode, old, new, _] = about[..] else { return None };
@@ -265,31 +273,38 @@ impl Repository {
     }
 
     /// One file's diff. Only its content says whether it is binary: an attribute could hide it.
-    pub fn diff(&self, from: &str, to: &str, path: &str) -> Result<String> {
-        let diff = self.git("diff-tree -r -p -U8 --text --no-renames").args([from, to, "--"]);
+    pub fn diff(
+        &self,
+        from: &impl TreeOrCommit,
+        to: &impl TreeOrCommit,
+        path: &str,
+    ) -> Result<String> {
+        let diff = self.git("diff-tree -r -p -U8 --text --no-renames").args([&**from, &**to, "--"]);
         let diff = diff.args([name::to_path(path)]).text()?;
         Ok(if diff.contains('\0') { format!("Binary file {path} changed") } else { diff })
     }
 
     /// The diff of every file, with each name in its header as it is.
-    pub fn whole_diff(&self, from: &str, to: &str) -> Result<String> {
-        self.git("diff-tree -r -p --text --no-renames --no-prefix").args([from, to, "--"]).text()
+    pub fn whole_diff(&self, from: &CommitId, to: &CommitId) -> Result<String> {
+        self.git("diff-tree -r -p --text --no-renames --no-prefix")
+            .args([from.as_str(), to.as_str(), "--"])
+            .text()
     }
 
     /// The tree that results from applying `edits` to `tree`.
-    pub fn edit(&self, tree: &str, edits: &[Edit]) -> Result<String> {
+    pub fn edit(&self, tree: &impl TreeOrCommit, edits: &[Edit]) -> Result<TreeId> {
         if edits.is_empty() {
             return self.tree(tree);
         }
         let folder = TempFolder::new()?;
         let index = Index::over_users_files(self, folder.path().join("index"));
-        index.git("read-tree").args([tree]).run()?;
+        index.git("read-tree").args([&**tree]).run()?;
         index.edit(edits, tree)?;
         index.write_tree()
     }
 
-    pub fn empty_tree(&self) -> Result<String> {
-        self.git("mktree").text()
+    pub fn empty_tree(&self) -> Result<TreeId> {
+        self.git("mktree").text().map(TreeId::new)
     }
 
     pub(crate) fn git(&self, words: &str) -> Git {

@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
+use ouroboros_core::id::CommitId;
+
 use crate::index::{Index, NotAdded};
 use crate::{Repository, Result, TempFolder};
 
 pub struct Snapshot {
-    pub commit: String,
+    pub commit: CommitId,
     /// Folders that it lacks, because they are repositories of their own.
     pub repositories: Vec<String>,
     /// Files that it lacks, or has as they were committed, because they cannot be read.
@@ -43,7 +45,7 @@ impl Repository {
 
     /// Fetches, in one batch, the files of `commit` that a partial clone lacks. Left to itself, git
     /// would make one fetch for each.
-    pub fn fetch_missing_files(&self, commit: &str) -> Result<()> {
+    pub fn fetch_missing_files(&self, commit: &CommitId) -> Result<()> {
         let Some(remote) = self.config()?.promisor().filter(|_| self.is_written()) else {
             return Ok(());
         };

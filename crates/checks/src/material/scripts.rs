@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use ouroboros_core::regex;
+use ouroboros_workspace::TreeFiles;
 
 use super::{is_makefile, is_test};
 use crate::Result;
-use crate::tree::{Tree, extension, file_name};
+use crate::tree::{extension, file_name};
 
 /// A command that decides something.
 pub(crate) struct Caller<'a> {
@@ -16,9 +17,12 @@ pub(crate) struct Caller<'a> {
 }
 
 /// The scripts and expected results that `callers` reach in `trees`, directly or through one another.
-pub(crate) fn called(trees: [&Tree<'_>; 2], callers: &[Caller<'_>]) -> Result<BTreeSet<String>> {
+pub(crate) fn called(
+    trees: [&TreeFiles<'_>; 2],
+    callers: &[Caller<'_>],
+) -> Result<BTreeSet<String>> {
     let [base, _] = trees;
-    let manifest = base.manifest("package.json")?;
+    let manifest = crate::tree::manifest(base, "package.json")?;
     let mut found = BTreeSet::new();
     let mut pending: Vec<_> =
         callers.iter().map(|c| (c.command.to_owned(), c.only_checks)).collect();

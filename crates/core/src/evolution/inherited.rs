@@ -6,13 +6,14 @@ use super::{Persona, PersonaNudge};
 use crate::contract::{Contract, Terms};
 use crate::event::Contribution;
 use crate::evidence::{Evidence, Gap};
+use crate::id::{CheckId, CommitId};
 use crate::seed::Seed;
 use crate::verdict::{CriterionResult, Evaluation};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct InheritedWork {
     /// Where the work starts.
-    pub commit: String,
+    pub commit: CommitId,
     pub contract: Contract,
     /// Criteria that need checks written.
     pub unwritten: Vec<usize>,
@@ -22,7 +23,7 @@ pub struct InheritedWork {
     pub open: Vec<usize>,
     pub contributions: Vec<Contribution>,
     /// Authored checks that a worker has been shown.
-    pub revealed: Vec<String>,
+    pub revealed: Vec<CheckId>,
     /// For the workers on a criterion, or for all.
     pub notes: Vec<(Option<usize>, String)>,
     #[serde(rename = "aid")]
@@ -32,10 +33,10 @@ pub struct InheritedWork {
 
 impl InheritedWork {
     /// Nothing but the commit to start from.
-    pub fn new(seed: &Seed, commit: &str) -> Self {
+    pub fn new(seed: &Seed, commit: &CommitId) -> Self {
         let all: Vec<_> = seed.criteria().map(|(number, _)| number).collect();
         Self {
-            commit: commit.into(),
+            commit: commit.clone(),
             contract: Contract::of_seed(seed),
             unwritten: all.clone(),
             sharpened: vec![],
@@ -60,7 +61,7 @@ impl InheritedWork {
             };
             let mut terms = Terms { number, ..contract.terms(was).clone() };
             for check in &mut terms.checks {
-                check.id = format!("{number}.{}", check.id.rsplit('.').next().unwrap_or_default());
+                check.id = CheckId::of(number, check.id.position());
             }
             self.contract.criteria[number - 1] = terms;
             match same {

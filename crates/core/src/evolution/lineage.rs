@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{CONVERGED, Pattern, Persona, PersonaNudge, share, similarity};
 use crate::event::Event;
 use crate::evidence::Evidence;
+use crate::id::CommitId;
 use crate::seed::Field;
 use crate::usage::Usage;
 use crate::verdict::{CriterionResult, Evaluation, Verdict};
@@ -41,7 +42,7 @@ pub struct Generation {
     pub worked: Vec<usize>,
     /// Absent when it was not executed.
     pub verdict: Option<Verdict>,
-    pub commit: Option<String>,
+    pub commit: Option<CommitId>,
     pub evidence: Vec<Evidence>,
     pub score: Score,
     /// Whether a worker could change its verdict.

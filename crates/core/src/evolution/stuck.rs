@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use self::Persona::{Architect, Contrarian, Hacker, Researcher, Simplifier};
+use crate::id::{CheckId, TreeId};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -47,8 +48,8 @@ pub struct PersonaNudge {
 /// What one attempt came to.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct AttemptTrace {
-    pub tree: String,
-    pub failing: BTreeSet<String>,
+    pub tree: TreeId,
+    pub failing: BTreeSet<CheckId>,
 }
 
 impl Pattern {

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::event::Payload;
 use crate::evidence::Evidence;
+use crate::id::{CheckId, TreeId};
 use crate::seed::Seed;
 use crate::verdict::Verdict;
 
@@ -33,8 +34,8 @@ fn attempts_show_their_pattern() {
         ("x:abcdefg y:abcd", None),
     ] {
         let one = |(tree, failing): (&str, &str)| AttemptTrace {
-            tree: tree.into(),
-            failing: failing.chars().map(String::from).collect(),
+            tree: TreeId::new(tree),
+            failing: failing.chars().map(CheckId::new).collect(),
         };
         let tries: Vec<_> =
             sketch.split(' ').filter_map(|part| part.split_once(':')).map(one).collect();

@@ -4,13 +4,22 @@ mod diff;
 mod grade;
 mod read;
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 pub use self::diff::Difference;
 pub use self::grade::{Finding, Grade, cannot_fail, review};
 pub use self::read::{MAX_BYTES, artifact_fault};
+use crate::stable_hash::hashed_form;
 use crate::text;
+
+/// The fields that count in a Seed's hash even when they are empty. This list never grows.
+const RELEASED_FIELDS: &str = "goal task_type brownfield_context constraints acceptance_criteria \
+    ontology_schema evaluation_principles exit_conditions metadata id description \
+    semantic_ac_key verify_command output_assertion verify_exemption_reason depends_on name fields \
+    type required weight criteria seed_id ambiguity_score gate_forced interview_id parent_seed_id";
 
 /// Keys that are kept as written but that no rule reads.
 pub type Kept = Map<String, Value>;
@@ -110,7 +119,13 @@ pub struct Metadata {
 impl Seed {
     /// Identifies the content: layout, comments and encoding do not change it.
     pub fn hash(&self) -> String {
-        text::sorted_fingerprint(self)
+        // The user's own keys have always counted, whatever they hold.
+        let of_criteria = self.acceptance_criteria.iter().map(|criterion| &criterion.kept);
+        let mut counted: BTreeSet<&str> = RELEASED_FIELDS.split(' ').collect();
+        for kept in of_criteria.chain([&self.kept, &self.metadata.kept, &self.brownfield_context]) {
+            collect_keys(kept, &mut counted);
+        }
+        text::sorted_fingerprint(&hashed_form(self, &|name| counted.contains(name)))
     }
 
     pub fn is_code(&self) -> bool {
@@ -208,6 +223,19 @@ impl Seed {
             .filter(|secret| text.contains(*secret))
             .filter(|secret| !criteria.iter().any(|c| c.description.contains(*secret)))
             .fold(text.to_owned(), |text, secret| hide_whole(&text, secret))
+    }
+}
+
+/// Adds the keys of `kept`, at any depth, to `keys`.
+fn collect_keys<'a>(kept: &'a Kept, keys: &mut BTreeSet<&'a str>) {
+    keys.extend(kept.keys().map(String::as_str));
+    let mut pending: Vec<&Value> = kept.values().collect();
+    while let Some(value) = pending.pop() {
+        match value {
+            Value::Object(fields) => collect_keys(fields, keys),
+            Value::Array(items) => pending.extend(items),
+            _ => {}
+        }
     }
 }
 

@@ -1,9 +1,9 @@
 //! Asks a model. One Rust type gives a reply both its schema and its parser.
 
 use ouroboros_agents::{Agent, AgentContext, Question};
-use ouroboros_core::document::Problem;
 use ouroboros_core::event::ModelReply;
 use ouroboros_core::text;
+use ouroboros_journal::StepKey;
 use ouroboros_workspace::{Env, Policy};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -11,46 +11,69 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::durable::session::Session;
+use crate::prompts::Prompt;
 use crate::{Engine, Error, Result};
 
 const TRIES: usize = 3;
 
-pub(crate) struct Ask<'a> {
-    /// The step's key.
-    pub(crate) key: String,
-    /// The name of the prompt.
-    pub(crate) role: &'static str,
-    /// Having none is a problem only if the reply is not in the journal yet.
-    pub(crate) agent: Result<&'a Agent, Problem>,
-    pub(crate) input: Value,
+/// One question to a model, which is one step.
+pub(crate) struct ModelCall<'a> {
+    key: StepKey<ModelReply>,
+    prompt: Prompt,
+    /// What the prompt's template is filled in with.
+    input: Value,
+    /// Who answers in place of the agent of the prompt's role.
+    agent: Option<&'a Agent>,
+}
+
+impl<'a> ModelCall<'a> {
+    pub(crate) fn new(key: StepKey<ModelReply>, prompt: Prompt, input: Value) -> Self {
+        Self { key, prompt, input, agent: None }
+    }
+
+    pub(crate) fn answered_by(self, agent: &'a Agent) -> Self {
+        Self { agent: Some(agent), ..self }
+    }
 }
 
 impl Session<'_> {
-    /// A reply that parses and that `vet` accepts. Anything else is asked for again, with the fault named.
+    /// A reply that parses and that `validate` accepts. Anything else is asked for again, with
+    /// the fault named.
     pub(crate) async fn ask<T: DeserializeOwned + JsonSchema>(
         &self,
-        ask: Ask<'_>,
+        call: ModelCall<'_>,
         validate: impl Fn(&T) -> Result<(), String>,
     ) -> Result<T> {
-        let Ask { key, role, agent, input } = ask;
+        let ModelCall { key, prompt, input, agent } = call;
         if let Some(ModelReply { reply: Some(reply), .. }) = self.recall(&key)? {
-            return Ok(serde_json::from_value(reply).map_err(ouroboros_journal::Error::from)?);
+            let reply = serde_json::from_value(reply).map_err(ouroboros_journal::Error::from)?;
+            validate(&reply).map_err(|fault| {
+                Error::Diverged(format!("the recorded reply `{key}` no longer fits: {fault}"))
+            })?;
+            return Ok(reply);
         }
-        let (began, agent) = (self.begin(&key)?, agent?);
-        self.engine.require_named_sandbox()?;
-        let redactor = &self.engine.settings.redactor;
+
+        let (engine, role) = (self.engine, prompt.name());
+        let began = self.begin(&key)?;
+        // Having no agent is a problem only here, where the reply is not in the journal yet.
+        let agent = agent.map_or_else(|| engine.settings.agents.agent(prompt.role()), Ok)?;
+        engine.require_named_sandbox()?;
+        let redactor = &engine.settings.redactor;
         let schema = schema::<T>();
-        let instructions = self.engine.prompts.instructions(role, &input, &schema)?;
-        let first = redactor.redact_known(&self.engine.prompts.input(role, &input)?);
-        let (mut input, mut cause) = (first.clone(), String::new());
+        let instructions = engine.prompts.instructions(prompt, &input, &schema)?;
+        let first_input = redactor.redact_known(&engine.prompts.input(prompt, &input)?);
+
+        let mut input = first_input.clone();
+        let mut cause = String::new();
         for _ in 0..TRIES {
+            self.meter.afford()?;
             let question =
                 Question { role, instructions: &instructions, input: &input, schema: &schema };
-            self.meter.afford()?;
             let policy =
-                Policy { hidden: vec![self.engine.settings.state.clone()], ..Policy::default() };
-            let context = self.engine.context(policy, self.engine.settings.env.clone())?;
+                Policy { hidden: vec![engine.settings.state.clone()], ..Policy::default() };
+            let context = engine.context(policy, engine.settings.env.clone())?;
             let reply = Box::pin(agent.ask(&question, context)).await?;
+
             let mut record = ModelReply {
                 role: role.into(),
                 model: agent.name(),
@@ -65,10 +88,11 @@ impl Session<'_> {
                 }
                 Err(fault) => cause = fault,
             }
+            // It was paid for, so it is recorded, although no step has it as its result.
             self.note(record)?;
-            self.engine.say(format!("The {role}'s reply cannot be used: {cause}"));
+            engine.say(format!("The {role}'s reply cannot be used: {cause}"));
             input = format!(
-                "{first}\n\nYour last reply could not be used: {cause}\nReply again, in full."
+                "{first_input}\n\nYour last reply could not be used: {cause}\nReply again, in full."
             );
         }
         Err(Error::Unusable { model: agent.name(), role, tries: TRIES, cause })
@@ -76,7 +100,7 @@ impl Session<'_> {
 }
 
 impl Engine {
-    /// The room of a model call, from which a worker's differs only in what it adds.
+    /// The context of a model call, from which a worker's differs only in what it adds.
     pub(crate) fn context(&self, policy: Policy, mut env: Env) -> Result<AgentContext<'_>> {
         env.retain(|name, _| !name.starts_with("OUROBOROS_"));
         env.insert("OUROBOROS_NESTING".into(), self.nesting_left()?.to_string());

@@ -7,14 +7,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use ouroboros_core::document::Problem;
 use ouroboros_core::event::{Payload, Stop, StopKind};
 use ouroboros_core::limits::Limits;
+use ouroboros_core::log::OrLog;
 use ouroboros_core::usage::Usage;
-use ouroboros_journal::{Entry, History};
-use serde::Serialize;
-use serde_json::{Value, json};
+use ouroboros_journal::{History, NewEvent, StepKey};
 
-use crate::durable::meter::Meter;
+use super::conclusion::{Conclusion, difference};
+use super::keys;
+use super::meter::Meter;
 use crate::{Engine, Error, Result};
 
 pub(crate) struct Session<'a> {
@@ -51,7 +53,7 @@ impl Engine {
         for _ in 0..10 {
             match lock.try_lock() {
                 Ok(()) => {
-                    // By which its handoffs are found.
+                    // The lock file holds our pid, which names the mailbox of a chat's agent.
                     lock.set_len(0)?;
                     lock.write_all(std::process::id().to_string().as_bytes())?;
                     let meter =
@@ -123,7 +125,7 @@ impl Session<'_> {
     /// The recorded result of the step `key`; or else runs `effect`, and commits what it returns.
     pub(crate) async fn step<T: Payload>(
         &self,
-        key: &str,
+        key: &StepKey<T>,
         effect: impl Future<Output = Result<T>>,
     ) -> Result<T> {
         if let Some(recorded) = self.recall(key)? {
@@ -134,60 +136,108 @@ impl Session<'_> {
     }
 
     /// A step that only draws a conclusion from other steps. A replay draws it again, and compares.
-    pub(crate) async fn derive<T: Payload + Serialize>(
+    pub(crate) async fn derive<T: Conclusion>(
         &self,
-        key: &str,
+        key: &StepKey<T>,
         conclusion: impl Future<Output = Result<T>>,
     ) -> Result<T> {
-        let Some(recorded) = self.recall::<T>(key)?.filter(|_| self.replaying) else {
+        let Some(recorded) = self.recall(key)?.filter(|_| self.replaying) else {
             return self.step(key, conclusion).await;
         };
-        match difference(&json!(recorded), &json!(conclusion.await?)) {
+        match difference(&recorded, &conclusion.await?) {
             Some(difference) => Err(Error::Diverged(format!("in `{key}`, {difference}"))),
             None => Ok(recorded),
         }
     }
 
     /// The time at which an effect begins, if one may.
-    pub(crate) fn begin(&self, key: &str) -> Result<Timestamp> {
+    pub(crate) fn begin<T>(&self, key: &StepKey<T>) -> Result<Timestamp> {
         if self.replaying {
-            return Err(Error::Diverged(format!(
-                "the step `{key}` is needed, and was never recorded"
-            )));
+            let divergence = format!("the step `{key}` is needed, and was never recorded");
+            return Err(Error::Diverged(divergence));
         }
+        tracing::debug!(session = %self.id, step = %key, "a step begins");
         Ok(Timestamp::now())
     }
 
-    pub(crate) fn recall<T: Payload>(&self, key: &str) -> Result<Option<T>> {
-        Ok(self.engine.journal.recall(&self.id, key)?)
+    /// The result of the step `key`, if it has finished.
+    pub(crate) fn recall<T: Payload>(&self, key: &StepKey<T>) -> Result<Option<T>> {
+        let recorded = self.engine.journal.recall(&self.id, key)?;
+        if recorded.is_some() {
+            tracing::trace!(session = %self.id, step = %key, "a step is recalled");
+            self.require_same_input(key)?;
+        }
+        Ok(recorded)
     }
 
-    pub(crate) fn require<T: Payload>(&self, key: &str) -> Result<T> {
-        Ok(self.recall(key)?.ok_or_else(|| ouroboros_journal::Error::Mismatch(key.into()))?)
+    /// Says so if the workflow has come to a recorded step by another way than it did at first.
+    ///
+    /// Suppose that attempt 1 passed its gate and met a conflict, which attempt 2 resolved. If an
+    /// upgrade now fails attempt 1 at the gate, the resume asks for attempt 2 as a retry, and would
+    /// be handed the resolution. It pauses once instead. Going on is safe, since the verdict is
+    /// drawn from the candidate alone, but it is for the user to choose.
+    fn require_same_input<T>(&self, key: &StepKey<T>) -> Result<()> {
+        if !self.engine.journal.has_other_input(&self.id, key)? {
+            return Ok(());
+        }
+        let cause = format!(
+            "the step `{key}` was recorded for another input, so the run has taken another path \
+             than it did before"
+        );
+        let hint = format!(
+            "A setting or a version has changed. Begin anew, or go on with what was recorded: \
+             `ouroboros resume {}`.",
+            self.run
+        );
+        let pause = keys::other_input_pause(key);
+        if self.replaying && self.recall(&pause)?.is_none() {
+            return Err(Error::Diverged(cause));
+        }
+        self.pause_once(&pause, Error::Paused(Problem::new(cause, hint)))
     }
 
-    pub(crate) fn commit<T: Payload>(&self, key: &str, result: T) -> Result<T> {
+    /// Fails with `pause` the first time only: a user who resumes has had their say.
+    pub(crate) fn pause_once(&self, key: &StepKey<Stop>, pause: Error) -> Result<()> {
+        if self.recall(key)?.is_some() {
+            return Ok(());
+        }
+        self.commit(key, self.stop_for(&pause))?;
+        Err(pause)
+    }
+
+    /// The result of a step that must have finished by now.
+    pub(crate) fn require<T: Payload>(&self, key: &StepKey<T>) -> Result<T> {
+        let missing = || ouroboros_journal::Error::Mismatch(key.to_string());
+        Ok(self.recall(key)?.ok_or_else(missing)?)
+    }
+
+    pub(crate) fn commit<T: Payload>(&self, key: &StepKey<T>, result: T) -> Result<T> {
         self.commit_since(self.begin(key)?, key, result)
     }
 
     pub(crate) fn commit_since<T: Payload>(
         &self,
         began: Timestamp,
-        key: &str,
+        key: &StepKey<T>,
         result: T,
     ) -> Result<T> {
-        self.append(Entry { step: Some(key), began, event: result.clone().into_event() })?;
+        self.append(&[NewEvent::step(key, result.clone()).began_at(began)])?;
+        let milliseconds = Timestamp::now().duration_since(began).as_millis();
+        tracing::debug!(session = %self.id, step = %key, milliseconds, "a step is recorded");
         Ok(result)
     }
 
     /// Records something that happened, and that no workflow waits for.
     pub(crate) fn note(&self, event: impl Payload) -> Result<()> {
-        self.append(Entry { step: None, began: Timestamp::now(), event: event.into_event() })
+        self.append(&[NewEvent::note(event)])
     }
 
-    fn append(&self, entry: Entry<'_>) -> Result<()> {
-        self.meter.charge(entry.event.usage().unwrap_or_default());
-        Ok(self.engine.journal.append(&self.id, &[entry])?)
+    /// Records all of the events or none.
+    pub(crate) fn append(&self, events: &[NewEvent]) -> Result<()> {
+        for event in events {
+            self.meter.charge(event.event().usage().unwrap_or_default());
+        }
+        Ok(self.engine.journal.append(&self.id, events)?)
     }
 
     pub(crate) fn history(&self) -> Result<History> {
@@ -197,40 +247,18 @@ impl Session<'_> {
     /// Passes a workflow's result on, having recorded why it stopped, if it did.
     pub(crate) fn conclude<T>(&self, result: Result<T>) -> Result<T> {
         if let Err(error) = &result {
-            let kind = match error {
-                Error::Cancelled(_) => StopKind::Cancelled,
-                error if error.is_pause() => StopKind::Paused,
-                _ => StopKind::Failed,
-            };
             // If the journal is what failed, the first error is the one to report.
-            let _ = self.note(Stop {
-                cause: self.engine.settings.redactor.redact(&error.to_string()),
-                kind,
-            });
+            self.note(self.stop_for(error)).or_log("the cause of a stop was not recorded");
         }
         result
     }
-}
 
-/// The first place at which two values differ.
-fn difference(recorded: &Value, now: &Value) -> Option<String> {
-    let within =
-        |place: String, found: Option<String>| found.map(|found| format!("{place}/{found}"));
-    match (recorded, now) {
-        _ if recorded == now => None,
-        (Value::Object(fields), Value::Object(_)) => fields
-            .iter()
-            .find_map(|(name, value)| within(name.clone(), difference(value, &now[name]))),
-        (Value::Array(before), Value::Array(after)) if before.len() == after.len() => before
-            .iter()
-            .zip(after)
-            .enumerate()
-            .find_map(|(n, (before, after))| within(n.to_string(), difference(before, after))),
-        _ => {
-            let [recorded, now] =
-                [recorded, now].map(|value| ouroboros_core::text::headline(&value.to_string(), 80));
-            Some(format!(" was {recorded} and is now {now}"))
-        }
+    fn stop_for(&self, error: &Error) -> Stop {
+        let kind = match error {
+            Error::Cancelled(_) => StopKind::Cancelled,
+            error if error.is_pause() => StopKind::Paused,
+            _ => StopKind::Failed,
+        };
+        Stop { cause: self.engine.settings.redactor.redact(&error.to_string()), kind }
     }
-    .map(|found| found.replace("/ was", " was"))
 }

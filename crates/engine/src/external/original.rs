@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use ouroboros_core::document::Problem;
-use ouroboros_core::event::{Payload, Registered};
+use ouroboros_core::event::Registered;
 use ouroboros_core::interview::{Answer, Manner, Request};
-use ouroboros_journal::{Entry, Original, OriginalRun};
+use ouroboros_journal::{NewEvent, Original, OriginalRun};
 use serde::Deserialize;
 
+use crate::durable::keys;
 use crate::{Engine, Error, InterviewSummary, Result};
 
 const LARGEST_INTERVIEW: u64 = 16 << 20;
@@ -95,12 +96,14 @@ impl Engine {
             } else {
                 Manner::Observed
             };
-            let event =
-                Answer { question, answer: redact(&user_response?), manner, replaces: None }
-                    .into_event();
-            Some(Entry { step: None, began: Timestamp::now(), event })
+            Some(NewEvent::note(Answer {
+                question,
+                answer: redact(&user_response?),
+                manner,
+                replaces: None,
+            }))
         };
-        let mut entries = vec![Entry::now("request", request.into_event())];
+        let mut entries = vec![NewEvent::step(&keys::INTERVIEW_REQUEST, request)];
         entries.extend(interview.rounds.into_iter().filter_map(answer));
         self.journal.append(&interview.id, &entries)?;
         Ok(Some(interview.id))

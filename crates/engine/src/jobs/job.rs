@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use ouroboros_agents::{Handoff, Mailbox};
 use ouroboros_core::document::Problem;
-use ouroboros_core::event::{ShortJob, Stop};
+use ouroboros_core::event::Stop;
 use ouroboros_core::limits::Limits;
 use serde_json::json;
 
 use super::short_job;
+use crate::durable::keys;
 use crate::workflow::auto;
 use crate::{Engine, Error, Result, State};
 
@@ -120,7 +121,7 @@ impl Engine {
             JobKind::Auto => self.auto_request(id)?.options.overrides,
             JobKind::ShortJob => self
                 .journal
-                .recall::<ShortJob>(&self.job_id(id)?, "errand")?
+                .recall(&self.job_id(id)?, &keys::SHORT_JOB)?
                 .map(|e| e.overrides)
                 .unwrap_or_default(),
         })

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
 use ouroboros_core::drift::Drift;
 use ouroboros_core::event::{
     JobRequest, Payload, ProcessAttached, ShortJob, ShortJobResult, Stop, StopKind,
@@ -10,9 +9,10 @@ use ouroboros_core::event::{
 use ouroboros_core::limits::Limits;
 use ouroboros_core::qa::Review;
 use ouroboros_core::text;
-use ouroboros_journal::Entry;
+use ouroboros_journal::{NewEvent, StepKey};
 use serde_json::{Value, json};
 
+use crate::durable::keys;
 use crate::{Engine, Error, Result};
 
 pub(crate) const KIND: &str = "job_";
@@ -29,20 +29,24 @@ impl Engine {
     /// Records the errand, unless it is known, and returns its id.
     pub fn errand(&self, chore: JobRequest, overrides: BTreeMap<String, String>) -> Result<String> {
         let id = errand_id(&chore);
-        self.record_once(&id, "errand", ShortJob { chore, overrides })?;
+        self.record_once(&id, &keys::SHORT_JOB, ShortJob { chore, overrides })?;
         Ok(id)
     }
 
     /// Notes that the errand's result has reached whoever asked.
     pub fn deliver_errand(&self, id: &str) -> Result<()> {
-        self.record_once(id, "delivered", Stop { cause: String::new(), kind: StopKind::Completed })
+        self.record_once(
+            id,
+            &keys::SHORT_JOB_DELIVERED,
+            Stop { cause: String::new(), kind: StopKind::Completed },
+        )
     }
 
     /// Whether this was asked for, and its result has reached nobody yet.
     pub fn is_undelivered(&self, chore: &JobRequest) -> Result<bool> {
         let id = errand_id(chore);
-        Ok(self.journal.recall::<ShortJob>(&id, "errand")?.is_some()
-            && self.journal.recall::<Stop>(&id, "delivered")?.is_none())
+        Ok(self.journal.recall(&id, &keys::SHORT_JOB)?.is_some()
+            && self.journal.recall(&id, &keys::SHORT_JOB_DELIVERED)?.is_none())
     }
 
     pub fn errand_report(&self, id: &str) -> Result<ShortJobReport> {
@@ -59,10 +63,11 @@ impl Engine {
 
     pub async fn resume_errand(&self, id: &str) -> Result<Value> {
         let session = self.session(&self.job_id(id)?)?;
-        let ShortJob { chore, .. } = session.require("errand")?;
+        let ShortJob { chore, .. } = session.require(&keys::SHORT_JOB)?;
         session.note(ProcessAttached { limits: Limits::default() })?;
-        let done = session
-            .step("result", async { Ok(ShortJobResult { value: self.do_chore(chore).await? }) });
+        let done = session.step(&keys::SHORT_JOB_RESULT, async {
+            Ok(ShortJobResult { value: self.do_chore(chore).await? })
+        });
         Ok(self.run_supervised(&session, done).await?.value)
     }
 
@@ -96,10 +101,9 @@ impl Engine {
     }
 
     /// Whichever of several processes comes first records it.
-    fn record_once<T: Payload>(&self, id: &str, step: &str, event: T) -> Result<()> {
+    fn record_once<T: Payload>(&self, id: &str, step: &StepKey<T>, event: T) -> Result<()> {
         if self.journal.recall::<T>(id, step)?.is_none() {
-            let entry =
-                Entry { step: Some(step), began: Timestamp::now(), event: event.into_event() };
+            let entry = NewEvent::step(step, event);
             if let Err(error) = self.journal.append(id, &[entry]) {
                 self.journal.recall::<T>(id, step)?.ok_or(error)?;
             }

@@ -1,16 +1,17 @@
 //! A lineage as its user sees it.
 
-use ouroboros_core::event::{Start, Stop};
+use ouroboros_core::event::Stop;
 use ouroboros_core::evidence::Evidence;
 use ouroboros_core::evolution::{Generation, Lineage, PersonaNudge, StopReason};
+use ouroboros_core::id::CommitId;
 use ouroboros_core::seed::{Difference, Seed};
 use ouroboros_core::text;
 use ouroboros_core::usage::Usage;
 use ouroboros_core::verdict::Verdict;
 use serde::Serialize;
 
+use crate::durable::keys;
 use crate::durable::session::generation_id;
-use crate::workflow::evolve::next_seed::LOOSENING;
 use crate::workflow::evolve::steer::no_generation;
 use crate::workflow::run::KIND;
 use crate::{Engine, Error, Result, State};
@@ -46,7 +47,7 @@ pub struct GenerationLine {
     pub is_live: bool,
     pub seed_id: String,
     pub verdict: Option<Verdict>,
-    pub commit: Option<String>,
+    pub commit: Option<CommitId>,
     pub evidence: Vec<Evidence>,
     pub worked: Vec<usize>,
     pub similarity: Option<f64>,
@@ -102,7 +103,7 @@ impl Engine {
     }
 
     fn seed_of(&self, id: &str, generation: usize) -> Result<Seed> {
-        let start = self.journal.recall::<Start>(&generation_id(id, generation), "start")?;
+        let start = self.journal.recall(&generation_id(id, generation), &keys::START)?;
         Ok(start.ok_or_else(|| Error::unfinished(id))?.seed)
     }
 
@@ -177,7 +178,7 @@ impl Engine {
                     self.journal.latest::<Stop>(id)?.map(|stop| stop.cause).unwrap_or_default();
                 let proposal = self
                     .journal
-                    .recall::<Stop>(&generation_id(id, lineage.next_number()), LOOSENING)?;
+                    .recall(&generation_id(id, lineage.next_number()), &keys::LOOSENING_PAUSE)?;
                 let name = match proposal {
                     Some(proposal) if cause.starts_with(&proposal.cause) => "loosening_proposed",
                     _ if cause.starts_with(crate::durable::meter::REACHED) => "limit_reached",

@@ -14,6 +14,7 @@ use ouroboros_core::event::{
 };
 use ouroboros_core::evidence::Evidence;
 use ouroboros_core::evolution::PersonaNudge;
+use ouroboros_core::id::CommitId;
 use ouroboros_core::judgement::Judgement;
 use ouroboros_core::left_out::{self, LeftOut};
 use ouroboros_core::limits::Limits;
@@ -26,6 +27,7 @@ use ouroboros_core::verdict::{CriterionResult, Evaluation, Objection, Stage, Tes
 use ouroboros_journal::{History, Record};
 use serde::Serialize;
 
+use crate::durable::keys;
 use crate::durable::session::generation_id;
 use crate::workflow::apply::awaits_apply;
 use crate::workflow::run::branch;
@@ -129,8 +131,8 @@ pub struct Report {
     pub history: Option<PathBuf>,
     pub started_at: jiff::Timestamp,
     pub seed_hash: String,
-    pub base: Option<String>,
-    pub candidate: Option<String>,
+    pub base: Option<CommitId>,
+    pub candidate: Option<CommitId>,
     pub criteria: Vec<CriterionLine>,
     /// Of the latest generation.
     pub units: Vec<UnitLine>,
@@ -279,7 +281,7 @@ impl Engine {
 
     /// What a run was started with.
     pub fn start(&self, id: &str) -> Result<Start> {
-        self.journal.recall(id, "start")?.ok_or_else(|| Error::unfinished(id))
+        self.journal.recall(id, &keys::START)?.ok_or_else(|| Error::unfinished(id))
     }
 
     /// Every event of a run, hidden checks included.

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use ouroboros_core::event::{Applied, Base, Candidate, Evaluated, Payload, Start};
+use ouroboros_core::event::{Applied, Candidate, Evaluated, Payload, Start};
+use ouroboros_core::id::CommitId;
 use ouroboros_core::text;
 use ouroboros_core::verdict::Verdict;
 use ouroboros_journal::History;
@@ -10,6 +11,7 @@ use ouroboros_workspace::Error::{NoHistory, Untracked};
 use ouroboros_workspace::{FilesLock, Interrupted, Repository, WorkToApply};
 use serde::Serialize;
 
+use crate::durable::keys;
 use crate::durable::session::{Session, generation_id};
 use crate::{Engine, Error, Result};
 
@@ -114,7 +116,7 @@ impl Engine {
     }
 
     /// The candidate that the user's files hold, by the events of the `whole` run.
-    pub(crate) fn applied_commit(&self, whole: &History) -> Result<Option<String>> {
+    pub(crate) fn applied_commit(&self, whole: &History) -> Result<Option<CommitId>> {
         match whole.last::<Applied>() {
             None => return Ok(None),
             Some(last) if last.undone || last.commit.is_some() => return Ok(last.commit.clone()),
@@ -133,7 +135,7 @@ impl Engine {
     }
 
     fn repository_of(&self, run: &str) -> Result<Repository> {
-        let base = self.journal.recall(run, "base")?.ok_or_else(|| Error::unfinished(run))?;
+        let base = self.journal.recall(run, &keys::BASE)?.ok_or_else(|| Error::unfinished(run))?;
         self.repository(&self.start(run)?, &base)
     }
 }
@@ -164,7 +166,7 @@ impl Session<'_> {
         let candidate = self.candidate()?.commit;
         let work = WorkToApply {
             run: self.run.clone(),
-            base: self.require::<Base>("base")?.commit,
+            base: self.require(&keys::BASE)?.commit,
             candidate: candidate.clone(),
             applied_before: self.applied_before(repository)?,
         };
@@ -197,7 +199,7 @@ impl Session<'_> {
     }
 
     /// The transaction's own record outranks the journal, which a kill may have kept from hearing of it.
-    fn applied_before(&self, repository: &Repository) -> Result<Option<String>> {
+    fn applied_before(&self, repository: &Repository) -> Result<Option<CommitId>> {
         match repository.last_apply(&self.run)? {
             Some(record) => Ok(record.holds),
             None => self.engine.applied_commit(&self.engine.journal.family(&self.run)?),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use ouroboros_core::document::Problem;
 use ouroboros_core::event::{
-    AutoBounds, AutoRequest, Graded, Options, ProcessAttached, Start, Stop, WrittenSeed,
+    AutoBounds, AutoRequest, Graded, Options, ProcessAttached, Stop, WrittenSeed,
 };
 use ouroboros_core::interview::{Manner, Question, Round, Stakes, Transcript};
 use ouroboros_core::ledger::{Entry, Section};
@@ -16,6 +16,7 @@ use ouroboros_workspace::End;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::durable::keys;
 use crate::durable::meter::Meter;
 use crate::durable::session::{Session, new_id};
 use crate::{
@@ -88,7 +89,7 @@ impl Engine {
         let session = self.session(&new_id(KIND, 12))?;
         let run_id = new_id(crate::workflow::run::KIND, 12);
         session.commit(
-            "mission",
+            &keys::AUTO_REQUEST,
             AutoRequest { goal, folder, interview_id, run_id, bounds, options },
         )?;
         Ok(session.id)
@@ -117,7 +118,7 @@ impl Engine {
     /// Changes the bounds, and gives `replies` to the questions that it waits on, in order.
     pub fn steer_auto(&self, id: &str, bounds: AutoBounds, replies: Vec<Reply>) -> Result<()> {
         let (session, auto_request) = (self.session(&self.auto_id(id)?)?, self.auto_request(id)?);
-        if !replies.is_empty() && session.recall::<Graded>("graded")?.is_some() {
+        if !replies.is_empty() && session.recall(&keys::GRADED_SEED)?.is_some() {
             return Err(Error::input(
                 format!("{id} has its Seed already"),
                 "Change it with `ouroboros seed amend`.",
@@ -153,7 +154,7 @@ impl Engine {
         auto_request: AutoRequest,
         limits: Limits,
     ) -> Result<()> {
-        let graded = session.step("graded", async {
+        let graded = session.step(&keys::GRADED_SEED, async {
             let mut interview = self.resume_interview(&auto_request.interview_id)?;
             let spent = self.journal.history(interview.id())?.usage();
             interview.session.meter =
@@ -167,7 +168,7 @@ impl Engine {
         if auto_request.bounds.skip_run {
             return Ok(());
         }
-        if self.journal.recall::<Start>(&auto_request.run_id, "start")?.is_none() {
+        if self.journal.recall(&auto_request.run_id, &keys::START)?.is_none() {
             let (seed, seed_path) = (written.seed, Some(written.path));
             // The limits are the whole mission's, and the interview has used some of them.
             let before = (
@@ -300,7 +301,7 @@ impl Engine {
         let is_running = self.is_running(&id);
         let (history, transcript) =
             (self.journal.history(&id)?, self.transcript(&auto_request.interview_id)?);
-        let started = self.journal.recall::<Start>(&auto_request.run_id, "start")?;
+        let started = self.journal.recall(&auto_request.run_id, &keys::START)?;
         let run = started.map(|_| self.report(&auto_request.run_id)).transpose()?;
         // The run may have been resumed by its own id since.
         let is_over = run.as_ref().is_some_and(|run| run.state == State::Completed);

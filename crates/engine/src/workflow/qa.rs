@@ -4,8 +4,10 @@ use ouroboros_core::qa::{Quality, Review, Submission};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::durable::model::{Ask, fraction};
+use crate::durable::keys;
+use crate::durable::model::{ModelCall, fraction};
 use crate::durable::session::new_id;
+use crate::prompts::Prompt;
 use crate::{Engine, Error, Result, Role};
 
 const MOST_BYTES: usize = 400_000;
@@ -39,22 +41,17 @@ impl Engine {
                 "Leave it out to start a new session.",
             ));
         }
-        let agent = self.settings.agents.agent(Role::Reviewer)?;
+        self.settings.agents.agent(Role::Reviewer)?;
         let session = self.session(&id)?;
-        let key = format!("review/{}", session.history()?.all::<Review>().count() + 1);
-        let ask = Ask {
-            key: format!("{key}/{}", &ouroboros_core::text::fingerprint(&input)[..12]),
-            role: "reviewer",
-            agent: Ok(agent),
-            input,
-        };
+        let number = session.history()?.all::<Review>().count() + 1;
+        let ask = ModelCall::new(keys::review_reply(number, &input), Prompt::Reviewer, input);
         let appraisal =
             session.ask(ask, |appraisal: &Appraisal| fraction("score", appraisal.score)).await?;
         let Appraisal { differences, suggestions, reasoning, score } = appraisal;
         let (pass_threshold, verdict) =
             (submission.pass_threshold, Quality::of(score, submission.pass_threshold));
         let review = session.commit(
-            &key,
+            &keys::review(number),
             Review { verdict, score, pass_threshold, reasoning, differences, suggestions },
         )?;
         Ok((id, review))

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use ouroboros_core::contract::Contract;
 use ouroboros_core::event::{Acceptance, Base, Candidate, Evaluated, Options, Start};
+use ouroboros_core::id::CommitId;
 use ouroboros_core::seed::Seed;
 use ouroboros_core::text;
 use ouroboros_core::verdict::{Evaluation, Stage, Verdict};
@@ -12,6 +13,7 @@ use ouroboros_workspace::{Repository, TempFolder};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::durable::keys;
 use crate::{Engine, Error, Result, RunRequest};
 
 const FORMAT: u64 = 1;
@@ -63,7 +65,7 @@ impl Receipt {
         let receipt: Self =
             serde_path_to_error::deserialize(body).map_err(|error| error.to_string())?;
         let is_hash =
-            |id: &String| id.len() >= 40 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+            |id: &CommitId| id.len() >= 40 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
         let spans = receipt.candidate.contributions.iter().flat_map(|span| [&span.from, &span.to]);
         let sound = spans.chain([&receipt.evaluation.base, &receipt.candidate.commit]).all(is_hash)
             && receipt.contract.criteria.len() == receipt.seed.acceptance_criteria.len()
@@ -147,8 +149,8 @@ impl Engine {
             Base::at(recorded.base.clone()),
         );
         let session = engine.found(&id, order, None, &repository, base, &candidate.commit).await?;
-        session.commit("contract", receipt.contract.clone())?;
-        session.commit("candidate", candidate.clone())?;
+        session.commit(&keys::CONTRACT, receipt.contract.clone())?;
+        session.commit(&keys::CANDIDATE, candidate.clone())?;
         session.note(receipt.accepted.clone())?;
         let mut now = crate::workflow::run::run_generation(&session).await?.evaluation;
         if let Stage::Done(judgement) = &recorded.semantic {

@@ -4,11 +4,12 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use ouroboros_core::event::{Evaluated, ProcessAttached, Start, Stop, StopKind};
+use ouroboros_core::event::{Evaluated, ProcessAttached, Stop, StopKind};
 use ouroboros_core::limits::Limits;
 use ouroboros_core::verdict::Verdict;
 use serde::Serialize;
 
+use crate::durable::keys;
 use crate::durable::meter::Meter;
 use crate::durable::session::Session;
 use crate::workflow::run::run_generation;
@@ -35,7 +36,7 @@ impl Engine {
 
     pub(crate) async fn finish(&self, mut session: Session<'_>, limits: Limits) -> Result<Report> {
         let history = session.history()?;
-        let options = session.require::<Start>("start")?.options;
+        let options = session.require(&keys::START)?.options;
         let limits = limits
             .or(history.last::<ProcessAttached>().map_or(options.limits, |stint| stint.limits));
         if State::of(&history) != State::Completed {

@@ -6,9 +6,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::durable::model::Ask;
+use crate::durable::keys;
+use crate::durable::model::ModelCall;
 use crate::durable::session::new_id;
-use crate::{Engine, Error, Result, Role};
+use crate::prompts::Prompt;
+use crate::{Engine, Error, Result};
 
 const MOST_BYTES: usize = 100_000;
 
@@ -69,14 +71,9 @@ impl Engine {
     pub async fn consult(&self, impasse: &StuckProblem) -> Result<Vec<PersonaAdvice>> {
         let session = self.session(&new_id("unstuck_", 12))?;
         let advised = async |outlook: PersonaAdvice| {
-            let (key, mut input) = (text::name(&outlook.persona), json!(impasse));
-            input["persona"] = key.as_str().into();
-            let ask = Ask {
-                key,
-                role: "unstuck",
-                agent: self.settings.agents.agent(Role::Reflect),
-                input,
-            };
+            let mut input = json!(impasse);
+            input["persona"] = json!(outlook.persona);
+            let ask = ModelCall::new(keys::persona_advice(outlook.persona), Prompt::Unstuck, input);
             Ok(PersonaAdvice { advice: Some(session.ask(ask, |_| Ok(())).await?), ..outlook })
         };
         futures::future::try_join_all(self.outlooks(impasse)?.into_iter().map(advised)).await

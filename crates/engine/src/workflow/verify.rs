@@ -4,6 +4,7 @@ use ouroboros_core::event::{Base, Candidate, Contribution};
 use ouroboros_core::limits::Limits;
 use ouroboros_workspace::Repository;
 
+use crate::durable::keys;
 use crate::durable::session::new_id;
 use crate::workflow::run::KIND;
 use crate::{Engine, Error, Report, Result, RunRequest};
@@ -46,7 +47,7 @@ impl Engine {
         let session = self.found(&id, order, None, &repository, Base::at(fork), &commit).await?;
         let branch = head.unwrap_or("HEAD").into();
         session.commit(
-            "candidate",
+            &keys::CANDIDATE,
             Candidate { commit, branch, contributions, undone: vec![], revealed: vec![] },
         )?;
         self.finish(session, Limits::default()).await

@@ -17,6 +17,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use ouroboros_core::id::CommitId;
+
 use self::on_disk::OnDisk;
 use self::plan::Plan;
 use self::steps::Target;
@@ -39,10 +41,10 @@ pub struct FilesLock {
 /// The commits of a run.
 pub struct WorkToApply {
     pub run: String,
-    pub base: String,
-    pub candidate: String,
+    pub base: CommitId,
+    pub candidate: CommitId,
     /// The candidate that an earlier apply brought into the files.
-    pub applied_before: Option<String>,
+    pub applied_before: Option<CommitId>,
 }
 
 #[derive(Debug, Default)]

@@ -4,6 +4,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use ouroboros_core::id::{CommitId, TreeId};
+
 use super::on_disk::OnDisk;
 use super::steps::Target;
 use super::trees::{current_tree, merged_tree};
@@ -58,7 +60,11 @@ pub(super) fn plan(repository: &Repository, staging: &Path, work: &WorkToApply) 
 }
 
 /// The old name of each file that has a new one.
-fn renames(repository: &Repository, from: &str, to: &str) -> Result<BTreeMap<String, String>> {
+fn renames(
+    repository: &Repository,
+    from: &TreeId,
+    to: &TreeId,
+) -> Result<BTreeMap<String, String>> {
     let list = repository.git("diff-tree -r -z --find-renames --diff-filter=R --name-status");
     let records = list.args([from, to]).records()?;
     Ok(records.chunks_exact(3).map(|rename| (rename[2].clone(), rename[1].clone())).collect())
@@ -86,7 +92,7 @@ impl<'a> Planner<'a> {
     fn new(
         repository: &'a Repository,
         staging: &Path,
-        [current, merged]: [&str; 2],
+        [current, merged]: [&TreeId; 2],
         changes: &[Change],
     ) -> Result<Self> {
         let old = Index::staged(repository, &staging.join("old"), current)?
@@ -109,7 +115,7 @@ impl<'a> Planner<'a> {
     }
 
     /// The files that `changes` remove without renaming them, and that only the run's `base` holds.
-    fn removed_uncommitted(&self, changes: &[Change], base: &str) -> Result<Vec<String>> {
+    fn removed_uncommitted(&self, changes: &[Change], base: &CommitId) -> Result<Vec<String>> {
         let repository = &self.old.repository;
         let renamed: BTreeSet<_> = self.renamed_from.values().collect();
         let mut removed: Vec<_> =

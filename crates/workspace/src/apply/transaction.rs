@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use ouroboros_core::id::CommitId;
 use serde::{Deserialize, Serialize};
 
 use super::on_disk::OnDisk;
@@ -33,8 +34,8 @@ pub struct ApplyRecord {
     version: u32,
     pub run: String,
     /// The run's candidate that the files hold afterwards, and the one that they held before.
-    pub holds: Option<String>,
-    held_before: Option<String>,
+    pub holds: Option<CommitId>,
+    held_before: Option<CommitId>,
     pub is_undo: bool,
     /// It counts the run's transactions, and names the folder of the files that this one kept.
     number: u64,
@@ -44,7 +45,7 @@ pub struct ApplyRecord {
 }
 
 impl ApplyRecord {
-    pub(super) fn new(run: &str, holds: Option<String>, held_before: Option<String>) -> Self {
+    pub(super) fn new(run: &str, holds: Option<CommitId>, held_before: Option<CommitId>) -> Self {
         let (version, run) = (FORMAT_VERSION, run.into());
         Self {
             version,

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use ouroboros_core::id::{CommitId, TreeId};
+
 use super::WorkToApply;
 use super::on_disk::OnDisk;
 use crate::index::{Index, KEEP_LFS_POINTERS};
@@ -14,11 +16,11 @@ pub(super) fn current_tree(
     repository: &Repository,
     staging: &Path,
     work: &WorkToApply,
-) -> Result<String> {
+) -> Result<TreeId> {
     let (index, _) = repository.index_of_files(staging)?;
     let known: Vec<_> = [&work.base].into_iter().chain(&work.applied_before).collect();
     let mut worked_on = BTreeSet::new();
-    for commit in &known {
+    for &commit in &known {
         worked_on.extend(repository.changes(commit, &work.candidate)?.into_iter().map(|c| c.path));
     }
     for (number, commit) in known.into_iter().enumerate() {
@@ -61,14 +63,14 @@ fn drop_false_changes(index: &Index, known: &Index, changes: Vec<Change>) -> Res
 /// The user's tree with the work in it, and whether only what is new since an earlier apply was added.
 pub(super) fn merged_tree(
     repository: &Repository,
-    current: &str,
+    current: &TreeId,
     work: &WorkToApply,
-) -> Result<(String, bool)> {
+) -> Result<(TreeId, bool)> {
     let clean = |merged: Merged| match merged.conflicts.as_slice() {
         [] => Ok(merged.tree),
         _ => Err(Error::Conflict(merged.conflicting_names())),
     };
-    let since = |from: &str| merge(repository, from, current, &work.candidate);
+    let since = |from: &CommitId| merge(repository, from, current, &work.candidate);
     let Some(earlier) = &work.applied_before else {
         return Ok((clean(since(&work.base)?)?, false));
     };
@@ -79,17 +81,22 @@ pub(super) fn merged_tree(
         let differing = repository.changes(current, &again.tree)?;
         let is_built_on = !again.conflicts.is_empty()
             && differing.iter().all(|change| again.conflicts.contains(&change.path));
-        return Ok((if is_built_on { current.into() } else { clean(again)? }, is_built_on));
+        return Ok((if is_built_on { current.clone() } else { clean(again)? }, is_built_on));
     }
     // If taking the earlier work out changes nothing, the user has done so, and needs all of it.
     let without = repository.merge(earlier, current, &work.base)?;
-    let is_gone = without.conflicts.is_empty() && without.tree == current;
+    let is_gone = without.conflicts.is_empty() && without.tree == *current;
     Ok((clean(since(if is_gone { &work.base } else { earlier })?)?, !is_gone))
 }
 
 /// The work's new files follow a folder that the user has renamed. The user's new files stay where
 /// they are, even if the work has renamed their folder.
-fn merge(repository: &Repository, base: &str, current: &str, candidate: &str) -> Result<Merged> {
+fn merge(
+    repository: &Repository,
+    base: &CommitId,
+    current: &TreeId,
+    candidate: &CommitId,
+) -> Result<Merged> {
     let merged = repository.merge(base, current, candidate)?;
     let (before, after) = (repository.files(base)?, repository.files(&merged.tree)?);
     let is_moved = |path: &String| !before.contains_key(path) && !after.contains_key(path);

@@ -1,5 +1,7 @@
 //! What filters and the conversion of line ends do to a worker's files on their way into a tree.
 
+use ouroboros_core::id::TreeId;
+
 use super::Manifest;
 use crate::index::{Index, KEEP_LFS_POINTERS};
 use crate::repository::Edit;
@@ -18,7 +20,7 @@ pub(super) struct Conversions {
 pub(super) fn find(
     index: &Index,
     manifest: &Manifest,
-    tree: &str,
+    tree: &TreeId,
     refused: &[String],
 ) -> Result<Conversions> {
     let mut changes = index.repository.changes(&manifest.visible, tree)?;

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use ouroboros_core::id::TreeId;
 use serde::{Deserialize, Serialize};
 
 use self::conversions::Conversions;
@@ -33,16 +34,16 @@ pub struct Checkout {
 /// Later versions must read this too, so any new field needs a default.
 #[derive(Serialize, Deserialize)]
 struct Manifest {
-    tree: String,
+    tree: TreeId,
     withheld: Vec<Edit>,
     /// The tree without the withheld files.
-    visible: String,
+    visible: TreeId,
     /// The files that a filter or a conversion made, each with the id of its bytes on disk.
     converted: BTreeMap<String, String>,
 }
 
 pub struct Captured {
-    pub tree: String,
+    pub tree: TreeId,
     /// What is in the folder, is not ignored, and is nothing that git can store.
     pub unreadable: Vec<String>,
     /// The changed files that would not come out of the tree as they went in.
@@ -60,7 +61,7 @@ impl Checkout {
     /// Lays out `tree` under the empty `folder`, without the `withheld` files.
     pub async fn create(
         repository: &Repository,
-        tree: &str,
+        tree: &TreeId,
         withheld: &[String],
         tag: Option<&str>,
         folder: &Path,
@@ -221,7 +222,7 @@ impl Checkout {
 }
 
 /// Gives an empty index the files of `tree` that are not `withheld`, and returns the tree of those.
-fn fill(index: &Index, tree: &str, withheld: &[String]) -> Result<String> {
+fn fill(index: &Index, tree: &TreeId, withheld: &[String]) -> Result<TreeId> {
     let hidden: Vec<_> = withheld.iter().map(|path| (path.clone(), None)).collect();
     index.git("read-tree").args([tree]).run()?;
     index.edit(&hidden, tree)?;

@@ -1,11 +1,12 @@
+use ouroboros_core::id::CommitId;
 use ouroboros_workspace::Merged;
 
 use crate::project::{COMMIT, Project, sh};
 
 struct Sides {
     project: Project,
-    ours: String,
-    theirs: String,
+    ours: CommitId,
+    theirs: CommitId,
     merged: Merged,
 }
 
@@ -50,6 +51,7 @@ fn a_conflict_is_open_only_while_what_the_merge_made_is_left() {
         assert_eq!(sides.merged.conflicts.len(), 1);
         let marked = repository.commit(&sides.merged.tree, None, "Both sides").unwrap();
         let resolved = sides.project.change(&marked, |folder| drop(sh(folder, resolution)));
+        let resolved = repository.tree(&resolved).unwrap();
         let still =
             repository.open_conflicts(&sides.merged, [&sides.ours, &sides.theirs], &resolved);
         assert_eq!(still.unwrap().len(), open, "{resolution}");

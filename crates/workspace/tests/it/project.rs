@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use ouroboros_core::id::CommitId;
 use ouroboros_workspace::{
     Checkout, FilesLock, Repository, Result, TempFolder, WorkToApply, Written, name,
 };
@@ -24,8 +25,8 @@ pub(crate) struct Project {
 
 /// The commit that a worker began from, and the one that it made.
 pub(crate) struct Work {
-    pub(crate) base: String,
-    pub(crate) candidate: String,
+    pub(crate) base: CommitId,
+    pub(crate) candidate: CommitId,
 }
 
 /// Every file, link and folder but `.git`, with its mode and its content or target.
@@ -75,9 +76,10 @@ impl Project {
     }
 
     /// The commit of what `edit` makes of a checkout of `commit`.
-    pub(crate) fn change(&self, commit: &str, edit: impl FnOnce(&Path)) -> String {
+    pub(crate) fn change(&self, commit: &CommitId, edit: impl FnOnce(&Path)) -> CommitId {
+        let tree = self.repository.tree(commit).unwrap();
         let (place, withheld) = (TempFolder::new_in(self.scratch.path()).unwrap(), ["seed".into()]);
-        let checkout = Checkout::create(&self.repository, commit, &withheld, None, place.path());
+        let checkout = Checkout::create(&self.repository, &tree, &withheld, None, place.path());
         edit(wait(checkout).unwrap().path());
         // As after a crash, so that nothing is known of it but what is on disk.
         let checkout = wait(Checkout::reopen(&self.repository, place.path())).unwrap();

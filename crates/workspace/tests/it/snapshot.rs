@@ -1,8 +1,9 @@
+use ouroboros_core::id::TreeOrCommit;
 use ouroboros_workspace::Entry;
 
 use crate::project::{COMMIT, Project};
 
-fn paths(project: &Project, tree: &str) -> Vec<String> {
+fn paths(project: &Project, tree: &impl TreeOrCommit) -> Vec<String> {
     project.repository.files(tree).unwrap().keys().cloned().collect()
 }
 

@@ -7,6 +7,7 @@ use ouroboros_core::event::Base;
 use ouroboros_journal::History;
 use ouroboros_workspace::{Ref, Repository};
 
+use crate::durable::keys;
 use crate::workflow::run::{BRANCHES, KIND, OWN_REFS};
 use crate::{Engine, Result};
 
@@ -72,7 +73,7 @@ impl Listing {
 
 impl Engine {
     pub(super) fn home_of(&self, id: &str) -> Home {
-        match (self.start(id), self.journal.recall::<Base>(id, "base")) {
+        match (self.start(id), self.journal.recall(id, &keys::BASE)) {
             (start, Ok(Some(Base { history: Some(history), .. }))) => {
                 let folder = start.ok().map(|start| start.folder).filter(|folder| folder.is_dir());
                 Home::History { history, folder }

@@ -2,6 +2,7 @@
 
 use ouroboros_core::contract::{Check, Dispute};
 use ouroboros_core::event::Evaluated;
+use ouroboros_core::id::CheckId;
 use ouroboros_core::judgement::Opinion;
 use ouroboros_core::ledger::Entry;
 use ouroboros_core::mechanical::Finding;
@@ -40,7 +41,7 @@ pub struct CheckRun {
 
 #[derive(Debug, Serialize)]
 pub struct DisputeDetail {
-    pub check: String,
+    pub check: CheckId,
     pub ruling: &'static str,
     /// The worker's objection and the arbiter's reason, which may quote the check.
     pub arguments: Option<[String; 2]>,
@@ -111,7 +112,7 @@ impl Engine {
         let detail = |(number, _): (usize, _)| {
             let origins = account.iter().flat_map(|account| &account.criteria[number - 1].from);
             let opinions = evaluation.and_then(|e| e.semantic.done()).map(|j| &j.criteria);
-            let own = |dispute: &&&Dispute| dispute.check.starts_with(&format!("{number}."));
+            let own = |dispute: &&&Dispute| dispute.check.criterion() == number;
             CriterionDetail {
                 origins: origins
                     .map(|entry| Entry { value: redactor.over(&entry.value), ..entry.clone() })

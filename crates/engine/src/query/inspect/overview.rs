@@ -1,11 +1,12 @@
 //! The latest sessions, each in a line. No run's whole journal is read for it.
 
 use jiff::Timestamp;
-use ouroboros_core::event::{Event, Start};
+use ouroboros_core::event::Event;
 use ouroboros_core::text;
 use ouroboros_journal::Record;
 use serde::Serialize;
 
+use crate::durable::keys;
 use crate::{Engine, Result, State};
 
 const PAGE: usize = 64;
@@ -90,7 +91,7 @@ impl Engine {
                 )
             }
             Event::AutoStarted(auto_request)
-                if self.journal.recall::<Start>(&auto_request.run_id, "start")?.is_none() =>
+                if self.journal.recall(&auto_request.run_id, &keys::START)?.is_none() =>
             {
                 ("auto", text::name(&self.state(&id)?), auto_request.goal, auto_request.folder)
             }

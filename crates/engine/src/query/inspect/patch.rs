@@ -34,7 +34,9 @@ impl Engine {
                 .collect(),
             (Some(candidate), None) => vec![[base.commit.clone(), candidate.commit.clone()]],
             (None, Some(_)) => vec![],
-            (None, None) => vec![[base.commit.clone(), branch(&kept.session)]],
+            (None, None) => {
+                vec![[base.commit.clone(), repository.resolve(&branch(&kept.session))?]]
+            }
         };
         let mut patches = Vec::new();
         for [from, to] in spans {

@@ -3,12 +3,15 @@
 use ouroboros_agents::Agent;
 use ouroboros_core::consensus::{Argument, Consensus, Independence, Trigger, Vote};
 use ouroboros_core::text;
+use ouroboros_journal::StepKey;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::material::ReviewMaterial;
-use crate::durable::model::Ask;
+use crate::durable::keys;
+use crate::durable::model::ModelCall;
+use crate::prompts::Prompt;
 use crate::workflow::run::Run;
 use crate::{Error, Result, Role};
 
@@ -26,7 +29,7 @@ struct Plea {
 impl Run<'_> {
     pub(super) async fn consensus(
         &self,
-        key: &str,
+        number: usize,
         material: &ReviewMaterial,
         trigger: Trigger,
         deliberative: bool,
@@ -39,21 +42,18 @@ impl Run<'_> {
         let mut arguments = Vec::new();
         let (seats, votes) = if deliberative {
             let sides = [
-                ("advocate", agents.agent(Role::Advocate)?),
-                ("devils-advocate", agents.agent(Role::DevilsAdvocate)?),
+                (Prompt::Advocate, agents.agent(Role::Advocate)?),
+                (Prompt::DevilsAdvocate, agents.agent(Role::DevilsAdvocate)?),
             ];
             for (part, page) in (1..).zip(&mut pages) {
                 let mut heard = Vec::new();
                 for (role, agent) in sides {
-                    let ask = Ask {
-                        key: format!("{key}/{role}/{part}"),
-                        role,
-                        agent: Ok(agent),
-                        input: page.clone(),
-                    };
+                    let ask =
+                        ModelCall::new(keys::deliberation(number, role, part), role, page.clone())
+                            .answered_by(agent);
                     let Plea { argument } = self.session.ask(ask, |_| Ok(())).await?;
                     heard.push(Argument {
-                        side: role.replace("s-", "'s "),
+                        side: role.name().replace("s-", "'s "),
                         seat: agent.name(),
                         text: argument,
                     });
@@ -64,13 +64,21 @@ impl Run<'_> {
             let chair = agents.agent(Role::Chair)?;
             (
                 vec![sides[0].1, sides[1].1, chair],
-                vec![self.vote(format!("{key}/chair"), "chair", chair, &pages).await?],
+                vec![
+                    self.vote(
+                        |part| keys::deliberation(number, Prompt::Chair, part),
+                        Prompt::Chair,
+                        chair,
+                        &pages,
+                    )
+                    .await?,
+                ],
             )
         } else {
             let seats = self.seats();
-            let votes = (1..)
-                .zip(&seats)
-                .map(|(n, seat)| self.vote(format!("{key}/seat/{n}"), "voter", seat, &pages));
+            let votes = (1..).zip(&seats).map(|(n, seat)| {
+                self.vote(move |part| keys::vote(number, n, part), Prompt::Voter, seat, &pages)
+            });
             let votes = futures::future::try_join_all(votes).await?;
             (seats, votes)
         };
@@ -95,15 +103,14 @@ impl Run<'_> {
     /// A seat approves only if it approves every part of the diff.
     async fn vote(
         &self,
-        key: String,
-        role: &'static str,
+        key: impl Fn(usize) -> StepKey<ouroboros_core::event::ModelReply>,
+        role: Prompt,
         agent: &Agent,
         pages: &[Value],
     ) -> Result<Vote> {
         let mut vote = Vote { seat: agent.name(), approves: None, reason: String::new() };
         for (part, page) in (1..).zip(pages) {
-            let ask =
-                Ask { key: format!("{key}/{part}"), role, agent: Ok(agent), input: page.clone() };
+            let ask = ModelCall::new(key(part), role, page.clone()).answered_by(agent);
             (vote.approves, vote.reason) = match self.session.ask(ask, |_| Ok(())).await {
                 Ok(Ballot { approve, reason }) => (Some(approve), reason),
                 Err(error @ (Error::Agent(_) | Error::Unusable { .. })) => {

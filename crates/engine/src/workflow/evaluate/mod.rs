@@ -19,6 +19,7 @@ use ouroboros_core::verdict::{CriterionResult, Evaluation, Stage, Verdict};
 
 use self::material::ReviewMaterial;
 pub(crate) use self::subject::Subject;
+use crate::durable::keys;
 use crate::durable::session::Session;
 use crate::workflow::run::Run;
 use crate::{Engine, Error, Report, Result, Role};
@@ -34,7 +35,7 @@ impl Engine {
     pub fn order_evaluation(&self, id: &str, consensus: bool, deliberative: bool) -> Result<()> {
         let session = self.session(&self.run_id(id)?)?.kept()?;
         session.candidate()?;
-        let start: Start = session.require("start")?;
+        let start: Start = session.require(&keys::START)?;
         if (consensus || deliberative) && start.seed.acceptance_criteria.is_empty() {
             return Err(Error::input(
                 format!("{id} has no criteria to vote on"),
@@ -44,7 +45,7 @@ impl Engine {
             self.settings.agents.agent(Role::Judge)?;
         }
         let on_disk = start.seed_path.and_then(|path| fs_err::read(path).ok());
-        let pinned = session.generation(1).require::<Start>("start")?.seed_hash;
+        let pinned = session.generation(1).require(&keys::START)?.seed_hash;
         let seed_edited = on_disk
             .is_some_and(|bytes| Seed::parse(&bytes).is_ok_and(|seed| seed.hash() != pinned));
         if seed_edited {
@@ -58,13 +59,13 @@ impl Engine {
             seed_edited,
         };
         session.reopen()?;
-        session.commit(&format!("evaluation/{number}"), request).map(drop)
+        session.commit(&keys::evaluation(number), request).map(drop)
     }
 }
 
 impl Session<'_> {
     pub(crate) fn candidate(&self) -> Result<Candidate> {
-        self.recall("candidate")?.ok_or_else(|| Error::unfinished(&self.run))
+        self.recall(&keys::CANDIDATE)?.ok_or_else(|| Error::unfinished(&self.run))
     }
 }
 
@@ -76,14 +77,10 @@ impl Run<'_> {
         request: EvaluationRequest,
     ) -> Result<Evaluated> {
         if request.number > 1 {
-            self.round = request.number.to_string();
+            self.round = keys::CheckRound::LaterEvaluation(request.number);
         }
         let history = self.session.history()?;
-        let key = format!(
-            "evaluation/{}/verdict/{}",
-            request.number,
-            history.all::<Acceptance>().count()
-        );
+        let key = keys::verdict(request.number, history.all::<Acceptance>().count());
         let amended = history.all::<Dispute>().any(|dispute| dispute.ruling != Ruling::Upheld);
         let accepted = history.accepted();
         drop(history);
@@ -188,7 +185,7 @@ impl Run<'_> {
         } else if evaluation.changed_files.is_empty() && evaluation.is_code {
             return skip(evaluation, "nothing was changed");
         }
-        let key = format!("evaluation/{}", request.number);
+
         let material = match ReviewMaterial::new(self, evaluation).await? {
             Ok(material) => material,
             Err(reason) => {
@@ -197,8 +194,8 @@ impl Run<'_> {
                 return Ok(());
             }
         };
-        let judgement = self.judge(&key, &material, evaluation).await?;
-        let first = self.session.generation(1).require::<Start>("start")?.seed;
+        let judgement = self.judge(request.number, &material, evaluation).await?;
+        let first = self.session.generation(1).require(&keys::START)?.seed;
         let drift = judgement.drift(self.seed(), &first);
         let is_aided =
             self.session.history()?.all::<Attempt>().any(|attempt| attempt.nudge.is_some());
@@ -223,9 +220,13 @@ impl Run<'_> {
                 Stage::skipped("stage 2 failed")
             }
             Some(trigger) => {
-                let consensus =
-                    Box::pin(self.consensus(&key, &material, trigger, request.deliberative));
-                Stage::Done(self.session.step(&format!("{key}/consensus"), consensus).await?)
+                let consensus = Box::pin(self.consensus(
+                    request.number,
+                    &material,
+                    trigger,
+                    request.deliberative,
+                ));
+                Stage::Done(self.session.step(&keys::consensus(request.number), consensus).await?)
             }
             None => Stage::skipped("nothing called for it"),
         };

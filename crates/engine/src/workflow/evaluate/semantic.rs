@@ -3,11 +3,14 @@
 use ouroboros_core::judgement::{Judgement, Met, Quote};
 use ouroboros_core::text;
 use ouroboros_core::verdict::Evaluation;
+use ouroboros_workspace::TreeFiles;
 
 use super::material::ReviewMaterial;
-use crate::durable::model::{Ask, each_once, fraction};
+use crate::durable::keys;
+use crate::durable::model::{ModelCall, each_once, fraction};
+use crate::prompts::Prompt;
 use crate::workflow::run::Run;
-use crate::{Error, Result, Role};
+use crate::{Error, Result};
 
 const BATCH: usize = 20;
 /// Anything shorter is found in every file.
@@ -16,7 +19,7 @@ const SHORTEST_QUOTE: usize = 4;
 impl Run<'_> {
     pub(super) async fn judge(
         &self,
-        key: &str,
+        number: usize,
         material: &ReviewMaterial,
         evaluation: &Evaluation,
     ) -> Result<Judgement> {
@@ -25,9 +28,9 @@ impl Run<'_> {
         for part in 0..material.parts.len() {
             for batch in material.criteria.chunks(BATCH) {
                 let numbers: Vec<_> = batch.iter().map(|criterion| criterion.number).collect();
-                let key = format!("{key}/judge/{}/{}", part + 1, numbers[0]);
-                let agent = self.engine().settings.agents.agent(Role::Judge);
-                let ask = Ask { key, role: "judge", agent, input: material.page(part, batch) };
+                let key = keys::judgement(number, part + 1, &numbers);
+
+                let ask = ModelCall::new(key, Prompt::Judge, material.page(part, batch));
                 let validate = |judgement: &Judgement| {
                     self.validate(judgement, &numbers, material.parts.len())
                 };
@@ -75,7 +78,7 @@ impl Run<'_> {
     /// Whether the quoted text is in the candidate's file, or is among the lines that were removed from it.
     fn is_found(
         &self,
-        candidate: &ouroboros_checks::Tree<'_>,
+        candidate: &TreeFiles<'_>,
         quote: &Quote,
         evaluation: &Evaluation,
     ) -> Result<bool> {

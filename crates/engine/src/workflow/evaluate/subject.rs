@@ -1,36 +1,38 @@
 //! One commit under test: which trees each check must be run on, and what it did there.
 
 use futures::{StreamExt, TryStreamExt};
-use ouroboros_checks::{Guard, Scope, Tree, detect};
+use ouroboros_checks::{Guard, Scope, detect};
 use ouroboros_core::contract::{Action, Check, Contract};
 use ouroboros_core::event::Contribution;
 use ouroboros_core::evidence::{ObservedCheck, assess};
+use ouroboros_core::id::{CommitId, TreeId};
 use ouroboros_core::mechanical::{Finding, Kind};
 use ouroboros_core::outcome::{Outcome, Status, Test, Trial};
 use ouroboros_core::text;
 use ouroboros_core::verdict::{CriterionResult, TestChange};
+use ouroboros_workspace::TreeFiles;
 
 use crate::Result;
 use crate::workflow::run::Run;
 
 pub(crate) struct Subject<'a> {
     run: &'a Run<'a>,
-    base: &'a Tree<'a>,
-    tree: String,
+    base: &'a TreeFiles<'a>,
+    tree: TreeId,
     contract: &'a Contract,
     contributions: &'a [Contribution],
     scope: Scope,
     guard: Guard<'a>,
-    restored: Option<String>,
-    rebased: Option<String>,
+    restored: Option<TreeId>,
+    rebased: Option<TreeId>,
 }
 
 impl<'a> Subject<'a> {
     /// `accepted` are changes to tests that a person has allowed since.
     pub(crate) async fn new(
         run: &'a Run<'a>,
-        base: &'a Tree<'a>,
-        commit: &str,
+        base: &'a TreeFiles<'a>,
+        commit: &CommitId,
         contract: &'a Contract,
         accepted: &[String],
         contributions: &'a [Contribution],
@@ -170,7 +172,7 @@ impl<'a> Subject<'a> {
 
     /// Runs a check on every tree that has a say. Also returns whether it needs what a worker added.
     async fn trial(&self, action: &Action, guarded: bool) -> Result<(Trial, bool)> {
-        let run = async |tree: &Option<String>| match tree {
+        let run = async |tree: &Option<TreeId>| match tree {
             Some(tree) => self.run.check(tree, action).await.map(Some),
             None => Ok(None),
         };
@@ -203,8 +205,13 @@ impl<'a> Subject<'a> {
     /// Whether the criterion's own worker added a test that this check runs and that fails on the base's code.
     async fn own_test_is_red(&self, number: usize, seen: &ObservedCheck) -> Result<bool> {
         let action = &seen.check.action;
-        let probe = async |commit: &str| Guard::new(self.base, commit, &self.scope).await?.probe();
-        let shows = async |before: Option<&String>, after: &str| -> Result<bool> {
+        let probe = async |commit: &CommitId| {
+            Guard::new(self.base, &self.run.repository().tree(commit)?, &self.scope)
+                .await?
+                .probe()
+                .map_err(crate::Error::from)
+        };
+        let shows = async |before: Option<&TreeId>, after: &TreeId| -> Result<bool> {
             let before = match before {
                 Some(before) => self.run.check(before, action).await?,
                 None => Outcome::default(),
@@ -226,8 +233,11 @@ impl<'a> Subject<'a> {
             // Earlier units' tests may not even build on the base, which hides what this one's do.
             let unit_base =
                 self.run.runner.config().tree(&self.run.repository().tree(&own.from)?)?;
-            if let Some(on_footing) = Guard::new(&unit_base, &own.to, &self.scope).await?.probe()?
-                && shows(Some(unit_base.id()), &on_footing).await?
+            if let Some(on_footing) =
+                Guard::new(&unit_base, &self.run.repository().tree(&own.to)?, &self.scope)
+                    .await?
+                    .probe()?
+                && shows(Some(&unit_base.id), &on_footing).await?
             {
                 return Ok(true);
             }

@@ -2,17 +2,18 @@
 //! run's id, and the loop keeps nothing in memory from one to the next.
 
 mod inherit;
-pub(crate) mod next_seed;
+mod next_seed;
 pub(crate) mod steer;
 
 use ouroboros_core::event::{
-    Attempt, Base, Candidate, Evaluated, Payload, ProcessAttached, Reopened, SeedDerivation, Start,
+    Attempt, Base, Candidate, Evaluated, Payload, ProcessAttached, Reopened, SeedDerivation,
 };
 use ouroboros_core::evolution::{Generation, InheritedWork, Lineage, Score};
 use ouroboros_core::text;
 use ouroboros_core::verdict::{CriterionResult, Verdict};
-use ouroboros_journal::{Entry, History};
+use ouroboros_journal::{History, NewEvent};
 
+use crate::durable::keys;
 use crate::durable::session::{Session, generation_id};
 use crate::workflow::run::{RunRefs, run_generation};
 use crate::{Engine, Result};
@@ -20,7 +21,7 @@ use crate::{Engine, Result};
 impl Engine {
     /// Rebuilt from one small event for each generation.
     pub(crate) fn lineage(&self, run: &str) -> Result<Lineage> {
-        let start = self.journal.recall::<Start>(run, "start")?;
+        let start = self.journal.recall(run, &keys::START)?;
         let mut lineage = Lineage::new(start.map_or(1, |start| start.options.generations));
         self.journal
             .history(&log_id(run))?
@@ -61,7 +62,7 @@ impl<'a> Session<'a> {
     }
 
     fn log(&self, event: impl Payload) -> Result<()> {
-        let entry = Entry { step: None, began: jiff::Timestamp::now(), event: event.into_event() };
+        let entry = NewEvent::note(event);
         Ok(self.engine.journal.append(&log_id(&self.run), &[entry])?)
     }
 
@@ -96,13 +97,13 @@ impl<'a> Session<'a> {
     }
 
     fn with_refs<T>(&self, act: impl FnOnce(RunRefs<'_>) -> Result<T>) -> Result<T> {
-        let base: Base = self.require("base")?;
-        let repository = self.engine.repository(&self.require("start")?, &base)?;
+        let base: Base = self.require(&keys::BASE)?;
+        let repository = self.engine.repository(&self.require(&keys::START)?, &base)?;
         act(RunRefs { repository: &repository, run: &self.run, base: &base.commit })
     }
 
     fn summary(&self) -> Result<Generation> {
-        let (history, start) = (self.history()?, self.require::<Start>("start")?);
+        let (history, start) = (self.history()?, self.require(&keys::START)?);
         let conception = history.last::<SeedDerivation>().cloned().unwrap_or_default();
         let mut worked: Vec<_> =
             history.all::<Attempt>().flat_map(|attempt| attempt.criteria.clone()).collect();
@@ -132,7 +133,7 @@ impl<'a> Session<'a> {
             history.last().zip(history.last::<Candidate>())
         {
             let own_criteria =
-                self.generation(1).require::<Start>("start")?.seed.acceptance_criteria.len();
+                self.generation(1).require(&keys::START)?.seed.acceptance_criteria.len();
             if self.number > 1 {
                 // No branch may hold it, and a rewind must find it.
                 let name = format!("generation-{}", self.number);

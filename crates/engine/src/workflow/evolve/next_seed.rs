@@ -1,23 +1,22 @@
 //! Wonder and Reflect: from what the best work so far shows, to the next generation's Seed.
 
 use ouroboros_core::document::Problem;
-use ouroboros_core::event::{Base, Evaluated, Payload, SeedDerivation, Start, Stop, StopKind};
+use ouroboros_core::event::{Base, Evaluated, SeedDerivation, Start, Stop, StopKind};
 use ouroboros_core::evolution::{Lineage, PersonaNudge, Reflection, similarity};
-use ouroboros_core::mechanical::Project;
 use ouroboros_core::seed::Seed;
 use ouroboros_core::text;
-use ouroboros_journal::Entry;
+use ouroboros_journal::NewEvent;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::inherit::notes;
-use crate::durable::model::Ask;
+use crate::durable::keys;
+use crate::durable::model::ModelCall;
 use crate::durable::session::Session;
-use crate::{Error, Result, Role};
+use crate::prompts::Prompt;
+use crate::{Error, Result};
 
-/// The step that records a pause over a proposal to loosen. A user who resumes has declined it.
-pub(crate) const LOOSENING: &str = "loosening";
 const MOST_QUESTIONS: usize = 5;
 const SHOWN_DIFF: usize = 8_000;
 
@@ -30,12 +29,13 @@ struct Wondering {
 impl Session<'_> {
     /// Records this generation's Seed and all that it inherits, at once or not at all.
     pub(super) async fn derive_next_seed(&self, lineage: &Lineage) -> Result<()> {
-        if self.recall::<Start>("start")?.is_some() {
+        if self.recall(&keys::START)?.is_some() {
             return Ok(());
         }
         let first = self.generation(1);
-        let (start, base): (Start, Base) = (first.require("start")?, first.require("base")?);
-        let parent = self.generation(lineage.head.unwrap_or(1)).require::<Start>("start")?.seed;
+        let (start, base): (Start, Base) =
+            (first.require(&keys::START)?, first.require(&keys::BASE)?);
+        let parent = self.generation(lineage.head.unwrap_or(1)).require(&keys::START)?.seed;
         let nudge = lineage.pattern().and_then(|pattern| pattern.nudge(&lineage.used_personas()));
         if let Some(PersonaNudge { pattern, persona }) = nudge {
             self.engine.say(format!(
@@ -68,16 +68,13 @@ impl Session<'_> {
         );
         let start = Start { seed_hash: seed.hash(), seed, ..start };
         let steps = [
-            ("conception", conception.into_event()),
-            ("start", start.into_event()),
-            ("base", base.into_event()),
-            ("project", first.require::<Project>("project")?.into_event()),
-            ("heritage", inherited_work.into_event()),
+            NewEvent::step(&keys::SEED_DERIVATION, conception),
+            NewEvent::step(&keys::START, start),
+            NewEvent::step(&keys::BASE, base),
+            NewEvent::step(&keys::PROJECT, first.require(&keys::PROJECT)?),
+            NewEvent::step(&keys::INHERITED_WORK, inherited_work),
         ];
-        Ok(self
-            .engine
-            .journal
-            .append(&self.id, &steps.map(|(key, event)| Entry::now(key, event)))?)
+        Ok(self.engine.journal.append(&self.id, &steps)?)
     }
 
     async fn reflect(
@@ -88,16 +85,11 @@ impl Session<'_> {
         nudge: Option<PersonaNudge>,
         conception: &mut SeedDerivation,
     ) -> Result<Seed> {
-        let (agents, has_converged) = (&self.engine.settings.agents, lineage.has_converged());
+        let has_converged = lineage.has_converged();
         let mut input = self.findings(lineage, first, parent)?;
         input["earlier_questions"] = json!(lineage.chain().last().map(|parent| &parent.questions));
         self.engine.say("Wonder: what is still unknown?");
-        let ask = Ask {
-            key: "wonder".into(),
-            role: "wonder",
-            agent: agents.agent(Role::Wonder),
-            input: input.clone(),
-        };
+        let ask = ModelCall::new(keys::WONDER, Prompt::Wonder, input.clone());
         let Wondering { questions } = self.ask(ask, |_| Ok(())).await?;
         conception.questions =
             questions.iter().take(MOST_QUESTIONS).map(|q| text::headline(q, 300)).collect();
@@ -106,12 +98,7 @@ impl Session<'_> {
         (input["has_converged"], input["persona"]) =
             (has_converged.into(), json!(nudge.map(|nudge| nudge.persona)));
         self.engine.say("Reflect: what should change?");
-        let ask = Ask {
-            key: "reflect".into(),
-            role: "reflect",
-            agent: agents.agent(Role::Reflect),
-            input,
-        };
+        let ask = ModelCall::new(keys::REFLECT, Prompt::Reflect, input);
         let child = |reflection: &Reflection| reflection.apply(&first.seed, parent, has_converged);
         let reflection = self.ask(ask, |reflection| child(reflection).map(drop)).await?;
         self.pause_for_loosening(&reflection, first)?;
@@ -123,7 +110,7 @@ impl Session<'_> {
     }
 
     fn pause_for_loosening(&self, reflection: &Reflection, first: &Start) -> Result<()> {
-        if reflection.loosen.is_empty() || self.recall::<Stop>(LOOSENING)?.is_some() {
+        if reflection.loosen.is_empty() || self.recall(&keys::LOOSENING_PAUSE)?.is_some() {
             return Ok(());
         }
         let proposals: Vec<_> = reflection
@@ -135,7 +122,7 @@ impl Session<'_> {
             "Reflect would loosen the Seed, which only you can do:\n  {}",
             proposals.join("\n  ")
         );
-        self.commit(LOOSENING, Stop { cause: cause.clone(), kind: StopKind::Paused })?;
+        self.commit(&keys::LOOSENING_PAUSE, Stop { cause: cause.clone(), kind: StopKind::Paused })?;
         let seed = first
             .seed_path
             .as_ref()

@@ -1,10 +1,11 @@
 //! The user's hand on a lineage: founding it, saying how far it goes, and going back.
 
-use ouroboros_core::event::{ProcessAttached, Start, Stop, StopKind};
+use ouroboros_core::event::{ProcessAttached, Stop, StopKind};
 use ouroboros_core::evolution::{EvolutionTarget, Lineage, MOST_GENERATIONS, Rewind};
 use ouroboros_core::text;
 
 use crate::LineageReport;
+use crate::durable::keys;
 use crate::durable::session::{Session, new_id};
 use crate::workflow::run::KIND;
 use crate::{Engine, Error, Result, Role, RunRequest, State};
@@ -27,7 +28,7 @@ impl Engine {
     /// Records a lineage and returns its run's id. If it has a name, asking again gives the same one.
     pub async fn found_lineage(&self, order: RunRequest) -> Result<String> {
         let id = order.options.lineage.as_deref().map_or_else(|| new_id(KIND, 12), id_of);
-        match self.journal.recall::<Start>(&id, "start")? {
+        match self.journal.recall(&id, &keys::START)? {
             None => self.begin_as(&id, order).await?,
             Some(start) if start.seed_hash == order.seed.hash() => {}
             Some(_) => {
@@ -49,7 +50,7 @@ impl Engine {
     pub fn steer(&self, id: &str, more: Option<usize>, usual: usize, execute: bool) -> Result<()> {
         let session = self.session(id)?;
         let (lineage, start, history) =
-            (session.settled_lineage()?, session.require::<Start>("start")?, session.history()?);
+            (session.settled_lineage()?, session.require(&keys::START)?, session.history()?);
         if start.seed.acceptance_criteria.is_empty() {
             return Err(Error::input(format!("{id} has no Seed to evolve"), "Give one."));
         } else if start.options.checks_only && !execute {

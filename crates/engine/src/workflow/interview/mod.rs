@@ -7,14 +7,16 @@ mod seed;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use ouroboros_checks::{Tree, survey};
+use ouroboros_checks::survey;
 use ouroboros_core::event::{Event, WrittenSeed};
 use ouroboros_core::interview::{Answer, Goal, Manner, Question, Request, Round, Transcript};
 use ouroboros_core::{regex, text};
 use ouroboros_journal::History;
+use ouroboros_workspace::TreeFiles;
 use serde::Serialize;
 
 pub use self::product::WrittenProduct;
+use crate::durable::keys;
 use crate::durable::session::{Session, new_id};
 use crate::{Engine, Error, Result, Role};
 
@@ -84,7 +86,7 @@ impl Engine {
             Ok(session) if session.history()?.records.is_empty() => session,
             _ => self.session(&new_id(&format!("{stamp}_"), 4))?,
         };
-        session.commit("request", request)?;
+        session.commit(&keys::INTERVIEW_REQUEST, request)?;
         Interview::open(session)
     }
 
@@ -98,8 +100,8 @@ impl Engine {
             return Err(Error::input(format!("`{id}` is not an interview's id"), "Leave it out."));
         }
         let session = self.session(id)?;
-        if session.recall::<Request>("request")?.is_none() {
-            session.commit("request", self.request(brief).await?)?;
+        if session.recall(&keys::INTERVIEW_REQUEST)?.is_none() {
+            session.commit(&keys::INTERVIEW_REQUEST, self.request(brief).await?)?;
         }
         Interview::open(session)
     }
@@ -198,7 +200,7 @@ impl Engine {
     }
 }
 
-fn has_code(tree: &Tree<'_>) -> bool {
+fn has_code(tree: &TreeFiles<'_>) -> bool {
     let is_source =
         regex!(r"\.(?:rs|py|go|[cm]?[jt]sx?|java|kt|rb|php|c|cc|cpp|cs|swift|sh|html|exs?)$");
     tree.paths().any(|path| is_source.is_match(path))
@@ -287,7 +289,7 @@ impl<'a> Interview<'a> {
             Reply::Later => (String::new(), Manner::Deferred),
         };
         let answer = Answer { question: question.text.clone(), answer, manner, replaces };
-        let key = format!("answer/{}", self.transcript.turns + 1);
+        let key = keys::answer(self.transcript.turns + 1);
         self.transcript.answer(self.session.commit(&key, answer)?);
         Ok(())
     }

@@ -9,10 +9,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Interview, round};
-use crate::durable::model::Ask;
+use crate::Result;
+use crate::durable::keys;
+use crate::durable::model::ModelCall;
 use crate::durable::session::new_id;
+use crate::prompts::Prompt;
 use crate::workflow::seeds::write_once;
-use crate::{Result, Role};
 
 #[derive(Debug, Serialize)]
 pub struct WrittenProduct {
@@ -43,12 +45,11 @@ impl Interview<'_> {
     /// Writes the PM Seed of the answers so far, and its requirements document.
     pub async fn write_product(&mut self, force: bool) -> Result<WrittenProduct> {
         self.closing_round(force).await?;
-        let (engine, transcript, key) =
-            (self.session.engine, &self.transcript, self.closing_key("product"));
+        let (engine, transcript) = (self.session.engine, &self.transcript);
+        let key = keys::written_product(transcript.turns, transcript.goal.as_deref());
         let product = self.session.step(&key, async {
-            let agent = engine.settings.agents.agent(Role::Interviewer);
             let input = round::shown(transcript, usize::MAX);
-            let ask = Ask { key: format!("{key}/reply"), role: "product-writer", agent, input };
+            let ask = ModelCall::new(keys::reply_for(&key), Prompt::ProductWriter, input);
             let validate = |draft: &Draft| {
                 let is_empty = draft.goal.trim().is_empty() || draft.user_stories.is_empty();
                 if is_empty { Err("it needs a goal and a user story".into()) } else { Ok(()) }

@@ -1,16 +1,20 @@
 //! One round: one model call gives the score, the next questions and what the code answers.
 
-use ouroboros_checks::{Tree, numbered_survey};
+use ouroboros_checks::numbered_survey;
 use ouroboros_core::ambiguity::Clarity;
 use ouroboros_core::interview::{Fact, Manner, Point, Question, Round, Stakes, Transcript};
 use ouroboros_core::text;
+use ouroboros_journal::StepKey;
+use ouroboros_workspace::TreeFiles;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Interview;
-use crate::durable::model::{Ask, fraction, tenths};
-use crate::{Error, Result, Role};
+use crate::durable::keys;
+use crate::durable::model::{ModelCall, fraction, tenths};
+use crate::prompts::Prompt;
+use crate::{Error, Result};
 
 const MOST_QUESTIONS: usize = 3;
 const MOST_FACTS: usize = 20;
@@ -65,15 +69,15 @@ struct Inquiry {
 impl Interview<'_> {
     /// The round that has heard every answer so far.
     pub async fn score(&mut self) -> Result<Round> {
-        let key = format!("round/{}", self.transcript.turns + 1);
-        if self.session.recall::<Round>(&key)?.is_none() {
+        let key = keys::interview_round(self.transcript.turns + 1);
+        if self.session.recall(&key)?.is_none() {
             let round = self.session.step(&key, self.inquire(&key)).await;
             self.transcript.ask(self.session.conclude(round)?);
         }
         self.transcript.rounds.last().cloned().ok_or_else(|| Error::unfinished(self.id()))
     }
 
-    async fn inquire(&self, key: &str) -> Result<Round> {
+    async fn inquire(&self, key: &StepKey<Round>) -> Result<Round> {
         let (engine, transcript) = (self.session.engine, &self.transcript);
         let last = transcript.rounds.last();
         let recent = transcript.answers.iter().rev().take(MOST_QUESTIONS).map(|said| &*said.answer);
@@ -90,8 +94,8 @@ impl Interview<'_> {
         ] {
             input[name] = value;
         }
-        let agent = engine.settings.agents.agent(Role::Interviewer);
-        let ask = Ask { key: format!("{key}/reply"), role: "interviewer", agent, input };
+
+        let ask = ModelCall::new(keys::reply_for(key), Prompt::Interviewer, input);
         let inquiry = self.session.ask(ask, |inquiry| self.validate(inquiry)).await?;
 
         let (clarity, questions) = (self.clarity(&inquiry), questions(&inquiry));
@@ -144,7 +148,7 @@ impl Interview<'_> {
     /// Looks at the project's code as it is now, if it has any and is still there.
     async fn in_code<T: Send + 'static>(
         &self,
-        look: impl FnOnce(&Tree<'_>) -> Result<T> + Send + 'static,
+        look: impl FnOnce(&TreeFiles<'_>) -> Result<T> + Send + 'static,
     ) -> Result<Option<T>> {
         let request = &self.transcript.request;
         if request.codebase.is_none() || !request.folder.is_dir() {

@@ -7,15 +7,17 @@ use ouroboros_core::event::WrittenSeed;
 use ouroboros_core::interview::{Manner, Round};
 use ouroboros_core::ledger::Ledger;
 use ouroboros_core::seed::{Finding, Seed};
-use ouroboros_core::text;
+use ouroboros_journal::StepKey;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Interview, round};
-use crate::durable::model::Ask;
+use crate::durable::keys;
+use crate::durable::model::ModelCall;
 use crate::durable::session::new_id;
-use crate::{Error, Result, Role};
+use crate::prompts::Prompt;
+use crate::{Error, Result};
 
 #[derive(Deserialize, JsonSchema)]
 struct Draft {
@@ -84,7 +86,7 @@ impl Interview<'_> {
     /// Writes the Seed of the answers so far; asked again, it gives the same one.
     pub async fn write_seed(&mut self, force: bool) -> Result<WrittenSeed> {
         let round = self.closing_round(force).await?;
-        self.draft(&self.closing_key("seed"), &round, json!({"faults": []})).await
+        self.draft(&self.seed_key(), &round, json!({"faults": []})).await
     }
 
     /// Has the Seed written again, with what its review found.
@@ -97,7 +99,7 @@ impl Interview<'_> {
         let round = self.score().await?;
         let faults: Vec<_> = findings.iter().map(|finding| &finding.message).collect();
         let earlier = json!({"constraints": seed.constraints, "acceptance_criteria": seed.acceptance_criteria});
-        let key = format!("{}/repair/{turn}", self.closing_key("seed"));
+        let key = keys::repaired_seed(&self.seed_key(), turn);
         self.draft(&key, &round, json!({"faults": faults, "earlier": earlier.to_string()})).await
     }
 
@@ -113,13 +115,16 @@ impl Interview<'_> {
         ))))
     }
 
-    pub(super) fn closing_key(&self, what: &str) -> String {
-        let goal =
-            self.transcript.goal.as_ref().map(|goal| format!("/{}", &text::digest(goal)[..12]));
-        format!("{what}/{}{}", self.transcript.turns, goal.unwrap_or_default())
+    fn seed_key(&self) -> StepKey<WrittenSeed> {
+        keys::written_seed(self.transcript.turns, self.transcript.goal.as_deref())
     }
 
-    async fn draft(&self, key: &str, round: &Round, extra: Value) -> Result<WrittenSeed> {
+    async fn draft(
+        &self,
+        key: &StepKey<WrittenSeed>,
+        round: &Round,
+        extra: Value,
+    ) -> Result<WrittenSeed> {
         let engine = self.session.engine;
         let written = self.session.step(key, async {
             let seed_id = new_id("seed_", 12);
@@ -127,8 +132,8 @@ impl Interview<'_> {
             for (name, value) in extra.as_object().into_iter().flatten() {
                 input[name] = value.clone();
             }
-            let agent = engine.settings.agents.agent(Role::Interviewer);
-            let ask = Ask { key: format!("{key}/reply"), role: "seed-writer", agent, input };
+
+            let ask = ModelCall::new(keys::reply_for(key), Prompt::SeedWriter, input);
             let validate =
                 |draft: &Draft| self.seed(draft, round, &seed_id).map(drop).map_err(|p| p.cause);
             let seed = self.seed(&self.session.ask(ask, validate).await?, round, &seed_id)?;

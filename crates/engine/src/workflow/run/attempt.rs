@@ -1,17 +1,20 @@
 //! One attempt: a worker in a checkout of its own, on the tier that the router picks.
 
 use ouroboros_agents::{Fault, FaultKind};
-use ouroboros_core::event::{Attempt, Payload, Salvage};
+use ouroboros_core::event::{Attempt, Salvage};
+use ouroboros_core::id::TreeId;
 use ouroboros_core::left_out;
 use ouroboros_core::routing::{Complexity, Experience, Route};
 use ouroboros_core::text;
-use ouroboros_journal::Entry;
+use ouroboros_journal::{NewEvent, StepKey};
 use serde_json::json;
 
 use super::hints::RetryHint;
 use super::unit::UnitRun;
+use crate::durable::keys;
 use crate::folder::folder_key;
-use crate::workflow::task::{Assignment, Done, Pick, Recovered, Work, Worked, salvage_key};
+use crate::prompts::Prompt;
+use crate::workflow::task::{Assignment, Done, Pick, Recovered, Work, Worked};
 use crate::{Progress, Result, Worker};
 
 /// Every worker is told every answer, so a pasted document is cut to this.
@@ -21,7 +24,7 @@ const LONGEST_ANSWER: usize = 2_000;
 #[derive(Clone, Copy)]
 struct Call<'a> {
     /// The attempt's step, and which of its calls this is.
-    key: &'a str,
+    key: &'a StepKey<Attempt>,
     number: usize,
     criteria: &'a [usize],
     pick: Pick,
@@ -32,7 +35,7 @@ impl UnitRun<'_> {
     /// The effect of the step `key`. Whatever interrupts it, the files so far are there for its resume.
     pub(super) async fn work(
         &self,
-        key: &str,
+        key: &StepKey<Attempt>,
         criteria: &[usize],
         hints: &[RetryHint],
     ) -> Result<Attempt> {
@@ -55,7 +58,7 @@ impl UnitRun<'_> {
             let attempt = self.commit_files(&worked, number, criteria, route.clone())?;
             if let Err(fault) = &worked.reply {
                 if let Some(how) =
-                    self.workers_own_shortfall(fault, worked.tree != before || salvaged.is_some())
+                    self.workers_own_shortfall(fault, worked.files != before || salvaged.is_some())
                 {
                     self.say(format!("attempt {} was cut short: {how}", self.attempts));
                     return Ok(Attempt { cut_short: Some(how), ..attempt });
@@ -63,10 +66,10 @@ impl UnitRun<'_> {
             } else if is_finished {
                 return Ok(attempt);
             }
-            session.commit(&salvage_key(key, number), Salvage(attempt))?;
+            session.commit(&keys::salvage(key, number), Salvage(attempt))?;
             if let Err(fault) = worked.reply {
                 // An agent that never got started has nothing in its checkout to come back to.
-                if number == 1 && fault.usage.tokens() == 0 && worked.tree == before {
+                if number == 1 && fault.usage.tokens() == 0 && worked.files == before {
                     run.attempt_record(key).discard()?;
                 }
                 session.meter.afford()?;
@@ -76,7 +79,7 @@ impl UnitRun<'_> {
         }
     }
 
-    async fn call_worker(&self, call: Call<'_>, tree: &str, prompt: String) -> Result<Worked> {
+    async fn call_worker(&self, call: Call<'_>, tree: &TreeId, prompt: String) -> Result<Worked> {
         let (run, Call { key, number, criteria, pick, route }) = (self.delivery.run, call);
         let (session, engine) = (run.session, run.engine());
         session.meter.afford()?;
@@ -114,9 +117,12 @@ impl UnitRun<'_> {
         let work = Work::Attempt(assignment.into());
         let timeout = engine.settings.attempt_timeout.min(session.meter.time_left());
         let mut tell = |activity: &str| engine.tell(Progress::Activity(self.unit.number, activity));
-        match run.execute(&salvage_key(key, number), tree, work, timeout, &mut tell).await? {
+        match run
+            .execute(keys::salvage(key, number).as_str(), tree, work, timeout, &mut tell)
+            .await?
+        {
             Done::Worked(worked) => Ok(worked),
-            _ => Err(ouroboros_journal::Error::Mismatch(key.into()).into()),
+            _ => Err(ouroboros_journal::Error::Mismatch(key.to_string()).into()),
         }
     }
 
@@ -129,7 +135,7 @@ impl UnitRun<'_> {
     ) -> Result<Attempt> {
         let (run, unit, number) = (self.delivery.run, self.unit.number, self.attempts);
         let commit =
-            run.repository().commit(&worked.tree, Some(&self.unit_base), &self.message())?;
+            run.repository().commit(&worked.files, Some(&self.unit_base), &self.message())?;
         run.refs()
             .hold(&format!("{}-{unit}-{number}-{call_number}", run.session.number), &commit)?;
         for sentence in left_out::sentences(&worked.left_out) {
@@ -168,10 +174,10 @@ impl UnitRun<'_> {
     }
 
     /// The number of this attempt's next call, and the attempt as it was last salvaged.
-    fn salvaged(&self, key: &str) -> Result<(usize, Option<Attempt>)> {
+    fn salvaged(&self, key: &StepKey<Attempt>) -> Result<(usize, Option<Attempt>)> {
         let (mut number, mut last) = (1, None);
         while let Some(Salvage(attempt)) =
-            self.delivery.run.session.recall(&salvage_key(key, number))?
+            self.delivery.run.session.recall(&keys::salvage(key, number))?
         {
             (number, last) = (number + 1, Some(attempt));
         }
@@ -227,12 +233,12 @@ impl UnitRun<'_> {
             self.failed_tiers.push(route.tier);
         }
         let (session, project) = (self.delivery.run.session, self.project());
-        let key = format!("{}/{}/{}", session.id, attempt.unit, attempt.number);
+        let key = keys::experience(&session.id, attempt);
         if !session.replaying
             && session.engine.journal.recall::<Experience>(&project, &key)?.is_none()
         {
-            let event = self.experience()?.after(route, passed).into_event();
-            session.engine.journal.append(&project, &[Entry::now(&key, event)])?;
+            let event = self.experience()?.after(route, passed);
+            session.engine.journal.append(&project, &[NewEvent::step(&key, event)])?;
         }
         Ok(())
     }
@@ -270,7 +276,7 @@ impl UnitRun<'_> {
             "ontology_schema": seed.ontology_schema,
         });
         self.delivery.run.engine().prompts.input(
-"worker",
+Prompt::Worker,
             &json!({
                 "seed": seed_part, "task_type": seed.task_type, "answers": answers, "facts": facts,
                 "summary": self.delivery.summary,

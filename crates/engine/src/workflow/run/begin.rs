@@ -2,18 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
-use ouroboros_checks::{Tree, detect};
+use ouroboros_checks::detect;
 use ouroboros_core::event::{Base, Options, Payload, Start};
+use ouroboros_core::id::CommitId;
 use ouroboros_core::mechanical::Project;
 use ouroboros_core::plan::Plan;
 use ouroboros_core::seed::Seed;
 use ouroboros_core::text;
-use ouroboros_journal::Entry;
-use ouroboros_workspace::{Repository, Snapshot, in_background};
+use ouroboros_journal::NewEvent;
+use ouroboros_workspace::{Repository, Snapshot, TreeFiles, in_background};
 use serde::Serialize;
 
 use super::branch::{RunRefs, require_room_for_branches};
 use super::{KIND, design, discover};
+use crate::durable::keys;
 use crate::durable::session::{Session, new_id};
 use crate::folder::require_own_files;
 use crate::{Engine, Error, Result, Role};
@@ -45,7 +47,7 @@ impl Engine {
         let folder = self.project_folder(&order.folder)?;
         let (repository, _history) = self.repository_for_looking(&folder)?;
         let snapshot = self.take_base(&repository, order.seed_path.as_deref()).await?;
-        let tree = Tree::open(&repository, &snapshot.commit)?;
+        let tree = TreeFiles::open(&repository, &snapshot.commit)?;
         Ok(Preview {
             dry_run: true,
             folder,
@@ -146,7 +148,7 @@ impl Engine {
         worker_vendor: Option<String>,
         repository: &Repository,
         mut base: Base,
-        head: &str,
+        head: &CommitId,
     ) -> Result<Session<'_>> {
         let RunRequest { seed, seed_path, folder, options } = order;
         let start =
@@ -164,23 +166,23 @@ impl Engine {
                     path,
                 )?);
             }
-            let tree = Tree::open(&repository, &base.commit)?;
+            let tree = TreeFiles::open(&repository, &base.commit)?;
             let project = detect(&tree, &tree)?;
             // They go in together: a run with no base could be neither resumed nor shown.
             Result::<_>::Ok([
-                ("start", start.into_event()),
-                ("base", base.into_event()),
-                ("project", project.into_event()),
+                NewEvent::step(&keys::START, start),
+                NewEvent::step(&keys::BASE, base),
+                NewEvent::step(&keys::PROJECT, project),
             ])
         });
         let (steps, session) = (steps.await?, self.session(id)?);
-        if session.recall::<Start>("start")?.is_some() {
+        if session.recall(&keys::START)?.is_some() {
             return Err(Error::input(
                 format!("{id} was begun by another process"),
                 "Go on with it by that id.",
             ));
         }
-        self.journal.append(&session.id, &steps.map(|(key, event)| Entry::now(key, event)))?;
+        self.journal.append(&session.id, &steps)?;
         Ok(session)
     }
 }

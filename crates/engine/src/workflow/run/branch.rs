@@ -1,6 +1,7 @@
 //! A run's refs: its branch, which the user may take up too, and those that only hold its commits.
 
 use ouroboros_core::document::Problem;
+use ouroboros_core::id::CommitId;
 use ouroboros_workspace::{Ref, Repository};
 
 use crate::{Error, Result};
@@ -17,19 +18,19 @@ pub(crate) struct RunRefs<'a> {
     pub(crate) repository: &'a Repository,
     pub(crate) run: &'a str,
     /// The base, at which the branch begins, may be a commit of the user's.
-    pub(crate) base: &'a str,
+    pub(crate) base: &'a CommitId,
 }
 
 impl RunRefs<'_> {
     /// Keeps `commit` from git's garbage collection, for as long as the run is kept.
-    pub(crate) fn hold(&self, name: &str, commit: &str) -> Result<()> {
+    pub(crate) fn hold(&self, name: &str, commit: &CommitId) -> Result<()> {
         Ok(self.repository.set_ref(&format!("{OWN_REFS}/{}/{name}", self.run), commit)?)
     }
 
     /// Pauses the run instead, if the move would cost the user anything.
-    pub(crate) fn move_branch(&self, commit: &str) -> Result<()> {
+    pub(crate) fn move_branch(&self, commit: &CommitId) -> Result<()> {
         let tip = self.tip()?;
-        let from = tip.as_ref().map(|tip| tip.commit.as_str());
+        let from = tip.as_ref().map(|tip| &tip.commit);
         if from == Some(commit) {
             return Ok(());
         } else if let Some(problem) = tip.as_ref().and_then(|tip| self.claim_on(tip)) {
@@ -62,7 +63,7 @@ impl RunRefs<'_> {
 
     fn claim_on(&self, tip: &Ref) -> Option<Problem> {
         let name = branch(self.run);
-        if !tip.is_our_commit && tip.commit != self.base {
+        if !tip.is_our_commit && tip.commit != *self.base {
             let hint = format!("Keep them under another name: `git branch -m {name} NAME`.");
             return Some(Problem::new(format!("the branch {name} has commits of yours"), hint));
         }

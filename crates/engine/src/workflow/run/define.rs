@@ -11,7 +11,9 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::Run;
-use crate::durable::model::{Ask, each_once};
+use crate::durable::keys;
+use crate::durable::model::{ModelCall, each_once};
+use crate::prompts::Prompt;
 use crate::{Result, Role};
 
 const BATCH: usize = 10;
@@ -66,12 +68,12 @@ type Wanted = (usize, Vec<String>);
 impl Run<'_> {
     pub(super) async fn define(&self) -> Result<Contract> {
         self.engine().phase("Define");
-        let contract = self.session.derive("contract", async {
+        let contract = self.session.derive(&keys::CONTRACT, async {
             let InheritedWork { mut contract, unwritten, .. } = self.inherited();
             if !self.start.options.checks_only {
                 let mut wanted: Vec<Wanted> =
                     unwritten.into_iter().map(|number| (number, vec![])).collect();
-                for pass in ["write", "repair"] {
+                for pass in [keys::AuthorPass::Write, keys::AuthorPass::Repair] {
                     let mut faulty = Vec::new();
                     for batch in wanted.chunks(BATCH) {
                         faulty.extend(self.author(pass, batch, &mut contract).await?);
@@ -90,14 +92,15 @@ impl Run<'_> {
     /// Writes one batch's checks into the contract. Returns the criteria that need another pass.
     async fn author(
         &self,
-        pass: &str,
+        pass: keys::AuthorPass,
         batch: &[Wanted],
         contract: &mut Contract,
     ) -> Result<Vec<Wanted>> {
         let seed = self.seed();
         let numbers: Vec<_> = batch.iter().map(|(number, _)| *number).collect();
         self.engine().say(format!(
-            "Asking the check author to {pass} checks for {}",
+            "Asking the check author to {} checks for {}",
+            pass.verb(),
             text::criteria(&numbers)
         ));
         let is_overheard = self.engine().is_chat(Role::CheckAuthor);
@@ -113,15 +116,14 @@ impl Run<'_> {
             numbers.iter().map(|&n| seed.criterion(n).description.as_str()).collect();
         let (base, topic) = (self.base_files()?, topic.join("\n"));
         let survey = base.in_background(move |base| survey(base, &topic, 24_000)).await?;
-        let ask = Ask {
-            key: format!("contract/{pass}/{}", numbers[0]),
-            role: "check-author",
-            agent: self.engine().settings.agents.agent(Role::CheckAuthor),
-            input: json!({
+        let ask = ModelCall::new(
+            keys::authored_checks(pass, &numbers),
+            Prompt::CheckAuthor,
+            json!({
                 "seed": seed, "project": self.project, "interface": contract.interface, "criteria": criteria,
                 "survey": self.engine().settings.redactor.redact(&survey),
             }),
-        };
+        );
         let validate =
             |authored: &Authored| each_once(&numbers, authored.criteria.iter().map(|p| p.number));
         let authored = self.session.ask(ask, validate).await?;

@@ -9,6 +9,7 @@ use ouroboros_core::contract::Contract;
 use ouroboros_core::event::{Candidate, Contribution, Merge};
 use ouroboros_core::evidence::Evidence;
 use ouroboros_core::evolution::InheritedWork;
+use ouroboros_core::id::CommitId;
 use ouroboros_core::mechanical::Standing;
 use ouroboros_core::plan::{Plan, Unit};
 
@@ -23,7 +24,7 @@ pub(super) struct Delivery<'a> {
     pub(super) run: &'a Run<'a>,
     contract: Mutex<Contract>,
     /// The tip of the branch.
-    head: Mutex<String>,
+    head: Mutex<CommitId>,
     /// Held from a unit's merge until any conflict in it is resolved, so that it cannot conflict twice.
     pub(super) merging: futures::lock::Mutex<()>,
     /// What every worker is told about the repository.
@@ -133,11 +134,11 @@ impl<'a> Delivery<'a> {
         self.contract.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn head(&self) -> String {
+    pub(super) fn head(&self) -> CommitId {
         self.head.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    pub(super) fn advance(&self, commit: &str) {
+    pub(super) fn advance(&self, commit: &CommitId) {
         commit.clone_into(&mut self.head.lock().unwrap_or_else(PoisonError::into_inner));
     }
 
@@ -240,7 +241,7 @@ impl<'a> Delivery<'a> {
     /// The first thing that fails on `commit`: one of `criteria`, or with no number, stage 1.
     async fn breakage(
         &self,
-        commit: &str,
+        commit: &CommitId,
         criteria: &[usize],
         stage_one: bool,
         contributions: &[Contribution],

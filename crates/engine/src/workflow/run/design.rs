@@ -9,8 +9,10 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::Run;
-use crate::durable::model::Ask;
-use crate::{Error, Result, Role};
+use crate::durable::keys;
+use crate::durable::model::ModelCall;
+use crate::prompts::Prompt;
+use crate::{Error, Result};
 
 #[derive(Deserialize, JsonSchema)]
 struct Proposal {
@@ -20,7 +22,7 @@ struct Proposal {
 impl Run<'_> {
     pub(super) async fn design(&self) -> Result<Plan> {
         self.engine().phase("Design");
-        let plan = self.session.step("plan", self.plan()).await?;
+        let plan = self.session.step(&keys::PLAN, self.plan()).await?;
         self.engine().say(format!("{} of work", text::counted(plan.units.len(), "unit")));
         Ok(plan)
     }
@@ -52,12 +54,11 @@ impl Run<'_> {
         }
         let tree = self.base_files()?;
         let files = tree.paths().collect::<Vec<_>>().join("\n");
-        let ask = Ask {
-            key: "plan/reply".into(),
-            role: "planner",
-            agent: self.engine().settings.agents.agent(Role::Planner),
-            input: json!({"seed": self.seed(), "files": if files.is_empty() { "It is empty.".into() } else { text::clip(&files, 3_000) }}),
-        };
+        let ask = ModelCall::new(
+            keys::reply_for(&keys::PLAN),
+            Prompt::Planner,
+            json!({"seed": self.seed(), "files": if files.is_empty() { "It is empty.".into() } else { text::clip(&files, 3_000) }}),
+        );
         let plan = |proposal: &Proposal| {
             Plan::of_groups(criteria, proposal.units.clone()).map_err(|e| e.to_string())
         };

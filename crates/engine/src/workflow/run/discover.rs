@@ -5,6 +5,7 @@ use std::path::Path;
 use ouroboros_core::contract::{Action, Contract};
 use ouroboros_core::document::Problem;
 use ouroboros_core::event::{Stop, StopKind};
+use ouroboros_core::id::CommitId;
 use ouroboros_core::mechanical::Kind;
 use ouroboros_core::outcome::Status;
 use ouroboros_core::seed::Seed;
@@ -12,10 +13,8 @@ use ouroboros_core::text;
 use ouroboros_workspace::Repository;
 
 use super::Run;
+use crate::durable::keys;
 use crate::{Error, Result};
-
-/// The step that records a pause over the environment. A user who resumes has had their say.
-pub(super) const DOUBT: &str = "doubt";
 
 impl Run<'_> {
     pub(super) async fn discover(&self) -> Result<()> {
@@ -43,14 +42,17 @@ impl Run<'_> {
             }
         }
         let first = self.session.generation(1);
-        if first.recall::<Stop>(DOUBT)?.is_some() {
+        if first.recall(&keys::ENVIRONMENT_PAUSE)?.is_some() {
             return Ok(());
         }
         let cause = format!(
             "none of the project's tests passes in the sandbox, so nothing has been spent:\n{}",
             text::clip(outcome.output.trim(), 1_200)
         );
-        first.commit(DOUBT, Stop { cause: cause.clone(), kind: StopKind::Paused })?;
+        first.commit(
+            &keys::ENVIRONMENT_PAUSE,
+            Stop { cause: cause.clone(), kind: StopKind::Paused },
+        )?;
         Err(Error::Paused(Problem::new(
             cause,
             "If they pass for you, give them what they need with `ouroboros config set`: `checks.network` for a \
@@ -62,7 +64,7 @@ impl Run<'_> {
 /// The files of `commit` that would give the Seed away: itself, its copies and its relatives.
 pub(super) fn seed_files(
     repository: &Repository,
-    commit: &str,
+    commit: &CommitId,
     seed: &Seed,
     path: Option<&Path>,
 ) -> Result<Vec<String>> {

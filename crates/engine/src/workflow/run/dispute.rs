@@ -3,6 +3,7 @@
 use ouroboros_core::contract::{Check, Dispute, Ruling};
 use ouroboros_core::verdict::CriterionResult;
 use ouroboros_core::{regex, text};
+use ouroboros_journal::StepKey;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
@@ -10,7 +11,9 @@ use serde_json::json;
 use super::define::Checks;
 use super::hints::RetryHint;
 use super::unit::UnitRun;
-use crate::durable::model::Ask;
+use crate::durable::keys;
+use crate::durable::model::ModelCall;
+use crate::prompts::Prompt;
 use crate::{Result, Role};
 
 #[derive(Deserialize, JsonSchema)]
@@ -48,7 +51,7 @@ impl UnitRun<'_> {
             for check in
                 failed.iter().map(|seen| &seen.check).filter(|check| check.action.is_authored())
             {
-                let objection = match objections.iter().find(|[id, _]| *id == check.id) {
+                let objection = match objections.iter().find(|[id, _]| *id == check.id.as_str()) {
                     Some([_, objection]) if self.shown.contains(&check.id) => {
                         Some(text::headline(objection, 500))
                     }
@@ -60,7 +63,7 @@ impl UnitRun<'_> {
                 if !self.ruled.insert(check.id.clone()) {
                     continue;
                 }
-                let key = format!("dispute/{}", check.id);
+                let key = keys::dispute(&check.id);
                 let dispute = self
                     .delivery
                     .run
@@ -82,7 +85,7 @@ impl UnitRun<'_> {
 
     async fn arbitrate(
         &self,
-        key: &str,
+        key: &StepKey<Dispute>,
         result: &CriterionResult,
         check: &Check,
         objection: Option<String>,
@@ -95,15 +98,14 @@ impl UnitRun<'_> {
             .into_iter()
             .map(String::from)
             .collect::<Vec<_>>();
-        let ask = Ask {
-            key: format!("{key}/reply"),
-            role: "arbiter",
-            agent: run.engine().settings.agents.agent(Role::Judge),
-            input: json!({
+        let ask = ModelCall::new(
+            keys::reply_for(key),
+            Prompt::Arbiter,
+            json!({
                 "seed": {"goal": run.seed().goal}, "interface": interface, "criterion": result.description,
                 "check": format!("{:#}", json!(check.action)), "objection": objection,
             }),
-        };
+        );
         let validate = |said: &Arbitration| match said.ruling {
             Choice::Repair if said.repaired.iter().flat_map(Checks::actions).count() != 1 => {
                 Err("a repair must give exactly one check in `repaired`".to_owned())

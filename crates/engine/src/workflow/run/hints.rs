@@ -3,6 +3,7 @@
 use ouroboros_core::contract::Action;
 use ouroboros_core::event::Merge;
 use ouroboros_core::evidence::{Evidence, Gap, ObservedCheck};
+use ouroboros_core::id::{CheckId, CommitId};
 use ouroboros_core::mechanical::{Finding, Standing};
 use ouroboros_core::outcome::Outcome;
 use ouroboros_core::seed::Seed;
@@ -23,7 +24,7 @@ pub(super) struct RetryHint {
     shows: Option<String>,
     pub(super) criterion: Option<usize>,
     /// The authored check that this reveals.
-    pub(super) check: Option<String>,
+    pub(super) check: Option<CheckId>,
 }
 
 impl RetryHint {
@@ -59,8 +60,8 @@ impl RetryHint {
 
     pub(super) fn of_conflict(
         repository: &Repository,
-        unit_base: &str,
-        work: &str,
+        unit_base: &CommitId,
+        work: &CommitId,
         merge: &Merge,
     ) -> Result<Self> {
         let diffs = merge.conflicts.iter().map(|path| repository.diff(unit_base, work, path));

@@ -17,20 +17,22 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use futures::lock::Mutex as AsyncMutex;
-use ouroboros_checks::{CheckoutConfig, LocalCheckRunner, Tree};
+use ouroboros_checks::{CheckoutConfig, LocalCheckRunner};
 use ouroboros_core::contract::{Action, Contract};
-use ouroboros_core::event::{Base, Candidate, Evaluated, EvaluationRequest, Options, Start};
+use ouroboros_core::event::{Base, Evaluated, EvaluationRequest, Options, Start};
 use ouroboros_core::evolution::InheritedWork;
+use ouroboros_core::id::{CommitId, TreeId};
 use ouroboros_core::mechanical::Project;
 use ouroboros_core::outcome::Outcome;
-use ouroboros_core::plan::Plan;
 use ouroboros_core::seed::Seed;
-use ouroboros_core::text;
+use ouroboros_journal::StepKey;
 use ouroboros_workspace::Repository;
+use ouroboros_workspace::TreeFiles;
 
 pub use self::begin::{Preview, RunRequest};
 pub(crate) use self::branch::{BRANCHES, OWN_REFS, RunRefs, branch, require_room_for_branches};
 use self::scratch::Scratch;
+use crate::durable::keys;
 use crate::durable::session::Session;
 use crate::workflow::task::{AttemptRecord, Done, Sent, Work};
 use crate::{Engine, Error, Result};
@@ -42,13 +44,13 @@ pub(crate) struct Run<'a> {
     pub(crate) session: &'a Session<'a>,
     pub(crate) start: Start,
     pub(crate) base: Base,
-    pub(crate) base_tree: String,
+    pub(crate) base_tree: TreeId,
     pub(crate) project: Project,
     pub(crate) inherited_work: Option<InheritedWork>,
     pub(crate) runner: LocalCheckRunner,
     pub(crate) sent: Sent,
     /// Results of checks are shared within a round, and never between two.
-    pub(crate) round: String,
+    pub(crate) round: keys::CheckRound,
     /// The checks in flight, so that two units do not run the same one.
     running: Mutex<std::collections::HashMap<String, std::sync::Arc<AsyncMutex<()>>>>,
     /// It is last, so that it is removed after the checkouts in it.
@@ -63,14 +65,14 @@ impl Engine {
 
     /// What a run was started with.
     pub fn options(&self, id: &str) -> Result<Options> {
-        let start = self.journal.recall::<Start>(&self.run_id(id)?, "start")?;
+        let start = self.journal.recall(&self.run_id(id)?, &keys::START)?;
         Ok(start.map(|start| start.options).unwrap_or_default())
     }
 
     pub(crate) fn config(
         &self,
         repository: Repository,
-        base: &str,
+        base: &CommitId,
         scratch: PathBuf,
     ) -> CheckoutConfig {
         let settings = &self.settings;
@@ -81,7 +83,7 @@ impl Engine {
             allowances: settings.allowances.clone(),
             own_program: settings.own_program.clone(),
             scratch,
-            base: base.into(),
+            base: base.clone(),
             tag: None,
             withheld: vec![],
             repositories: vec![],
@@ -102,8 +104,8 @@ impl Engine {
 pub(crate) async fn run_generation(session: &Session<'_>) -> Result<Evaluated> {
     let mut run = Run::open(session)?;
     // A change that `verify` judges comes with its candidate, and has no phases to go through.
-    let given = session.recall::<Plan>("plan")?.is_none();
-    let candidate = match session.recall::<Candidate>("candidate")? {
+    let given = session.recall(&keys::PLAN)?.is_none();
+    let candidate = match session.recall(&keys::CANDIDATE)? {
         Some(candidate) if given || !session.replaying => candidate,
         _ => {
             // A later generation has the same base, and nothing to discover.
@@ -111,13 +113,13 @@ pub(crate) async fn run_generation(session: &Session<'_>) -> Result<Evaluated> {
                 run.discover().await?;
             }
             let is_undefined =
-                run.inherited_work.is_none() && session.recall::<Contract>("contract")?.is_none();
+                run.inherited_work.is_none() && session.recall(&keys::CONTRACT)?.is_none();
             if is_undefined && let Some(inherited_work) = run.inherit_from_parent()? {
-                run.inherited_work = Some(session.commit("heritage", inherited_work)?);
+                run.inherited_work = Some(session.commit(&keys::INHERITED_WORK, inherited_work)?);
             }
             let contract = run.define().await?;
             let plan = run.design().await?;
-            session.derive("candidate", Box::pin(run.deliver(&plan, contract))).await?
+            session.derive(&keys::CANDIDATE, Box::pin(run.deliver(&plan, contract))).await?
         }
     };
     let first = EvaluationRequest {
@@ -125,7 +127,7 @@ pub(crate) async fn run_generation(session: &Session<'_>) -> Result<Evaluated> {
         deliberative: session.engine.settings.deliberative,
         ..<_>::default()
     };
-    let first = session.step("evaluation/1", async { Ok(first) }).await?;
+    let first = session.step(&keys::evaluation(1), async { Ok(first) }).await?;
     let request = session.history()?.last().copied().unwrap_or(first);
     run.evaluate(&candidate, request).await
 }
@@ -139,7 +141,8 @@ fn seed_places(start: &Start) -> impl Iterator<Item = PathBuf> {
 impl<'a> Run<'a> {
     pub(crate) fn open(session: &'a Session<'a>) -> Result<Self> {
         let engine = session.engine;
-        let (start, base): (Start, Base) = (session.require("start")?, session.require("base")?);
+        let (start, base): (Start, Base) =
+            (session.require(&keys::START)?, session.require(&keys::BASE)?);
         let repository = engine.repository(&start, &base)?;
         RunRefs { repository: &repository, run: &session.run, base: &base.commit }
             .remove_stale_locks()?;
@@ -149,14 +152,17 @@ impl<'a> Run<'a> {
             (config.repository.nearest_tag(&base.commit), base.withheld.clone());
         config.repositories.clone_from(&base.repositories);
         config.hidden.splice(..0, seed_places(&start));
-        let doubted =
-            session.generation(1).recall::<ouroboros_core::event::Stop>(discover::DOUBT)?.is_some();
+        let doubted = session.generation(1).recall(&keys::ENVIRONMENT_PAUSE)?.is_some();
         Ok(Self {
             base_tree: config.repository.tree(&base.commit)?,
-            project: session.require("project")?,
-            inherited_work: session.recall("heritage")?,
+            project: session.require(&keys::PROJECT)?,
+            inherited_work: session.recall(&keys::INHERITED_WORK)?,
             runner: LocalCheckRunner::new(config, engine.evidence_folder(&session.run))?,
-            round: if doubted { "1b" } else { "1" }.into(),
+            round: if doubted {
+                keys::CheckRound::AfterEnvironmentPause
+            } else {
+                keys::CheckRound::First
+            },
             running: Mutex::default(),
             sent: Sent::default(),
             _scratch: scratch,
@@ -190,13 +196,16 @@ impl<'a> Run<'a> {
     }
 
     /// The record of the attempt that is the step `key` of this generation.
-    pub(crate) fn attempt_record(&self, key: &str) -> AttemptRecord {
+    pub(crate) fn attempt_record(
+        &self,
+        key: &StepKey<ouroboros_core::event::Attempt>,
+    ) -> AttemptRecord {
         let Session { run, number, .. } = self.session;
-        let step = if *number == 1 { key.into() } else { format!("{number}/{key}") };
+        let step = if *number == 1 { key.to_string() } else { format!("{number}/{key}") };
         AttemptRecord::of(&self.engine().work_folder(run), &step)
     }
 
-    pub(crate) fn base_files(&self) -> Result<Tree<'_>> {
+    pub(crate) fn base_files(&self) -> Result<TreeFiles<'_>> {
         Ok(self.runner.config().tree(&self.base_tree)?)
     }
 
@@ -206,13 +215,12 @@ impl<'a> Run<'a> {
     }
 
     /// Runs a check on a tree, once in a round.
-    pub(crate) async fn check(&self, tree: &str, action: &Action) -> Result<Outcome> {
-        let key =
-            format!("check/{}/{}/{}", self.round, &tree[..16], &text::fingerprint(action)[..16]);
+    pub(crate) async fn check(&self, tree: &TreeId, action: &Action) -> Result<Outcome> {
+        let key = keys::check(self.round, tree, action);
         // The base is the same in every generation.
         if self.session.number > 1
-            && tree == self.base_tree
-            && matches!(&*self.round, "1" | "1b")
+            && *tree == self.base_tree
+            && !matches!(self.round, keys::CheckRound::LaterEvaluation(_))
             && let Some(outcome) = self.session.generation(1).recall(&key)?
         {
             return Ok(outcome);
@@ -221,7 +229,7 @@ impl<'a> Run<'a> {
             .running
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
-            .entry(key.clone())
+            .entry(key.to_string())
             .or_default()
             .clone();
         let _turn = turn.lock().await;
@@ -233,7 +241,7 @@ impl<'a> Run<'a> {
         let run = async {
             self.session.meter.afford_time()?;
             match Box::pin(self.execute(
-                &key,
+                key.as_str(),
                 tree,
                 Work::Check(action.clone()),
                 timeout,
@@ -242,7 +250,7 @@ impl<'a> Run<'a> {
             .await?
             {
                 Done::Checked(outcome) => Ok(outcome),
-                _ => Err(ouroboros_journal::Error::Mismatch(key.clone()).into()),
+                _ => Err(ouroboros_journal::Error::Mismatch(key.to_string()).into()),
             }
         };
         self.session.step(&key, run).await

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use ouroboros_core::event::{Attempt, Contribution, Merge, UnitBase};
 use ouroboros_core::evidence::Evidence;
 use ouroboros_core::evolution::{AttemptTrace, Pattern, Persona, PersonaNudge};
+use ouroboros_core::id::{CheckId, CommitId};
 use ouroboros_core::left_out::LeftOut;
 use ouroboros_core::plan::Unit;
 use ouroboros_core::routing::Tier;
@@ -15,6 +16,7 @@ use ouroboros_workspace::Merged;
 use super::deliver::Delivery;
 use super::hints::RetryHint;
 use crate::Result;
+use crate::durable::keys;
 use crate::workflow::evaluate::Subject;
 
 /// How often a unit that proves too big is halved.
@@ -26,8 +28,8 @@ pub(super) struct UnitRun<'a> {
     pub(super) unit: &'a Unit,
     pub(super) depth: usize,
     /// What the work started from, and where it stands.
-    pub(super) unit_base: String,
-    pub(super) commit: String,
+    pub(super) unit_base: CommitId,
+    pub(super) commit: CommitId,
     pub(super) attempts: usize,
     /// The tiers of its failures since its last success.
     pub(super) failed_tiers: Vec<Tier>,
@@ -35,15 +37,15 @@ pub(super) struct UnitRun<'a> {
     charged: usize,
     merges: usize,
     /// The conflicts that its worker has been given, each with the commits of the two sides.
-    conflicted: Vec<(Merged, [String; 2])>,
+    conflicted: Vec<(Merged, [CommitId; 2])>,
     /// What its last attempt did that could not be carried.
     pub(super) left_out: Vec<LeftOut>,
     /// The persona of its next attempt, and those that have been had.
     pub(super) nudge: Option<PersonaNudge>,
     personas: Vec<Persona>,
     /// Authored checks that the worker has seen, and so may dispute.
-    pub(super) shown: BTreeSet<String>,
-    pub(super) ruled: BTreeSet<String>,
+    pub(super) shown: BTreeSet<CheckId>,
+    pub(super) ruled: BTreeSet<CheckId>,
     pub(super) failing: BTreeSet<usize>,
     pub(super) contributions: Vec<Contribution>,
     pub(super) unmerged: bool,
@@ -57,7 +59,7 @@ impl<'a> UnitRun<'a> {
     ) -> Result<Self> {
         let unit_base = async { Ok(UnitBase { unit: unit.number, commit: delivery.head() }) };
         let unit_base =
-            delivery.run.session.step(&format!("unit/{}", unit.number), unit_base).await?.commit;
+            delivery.run.session.step(&keys::unit_base(unit.number), unit_base).await?.commit;
         let mut unit_run = Self {
             delivery,
             unit,
@@ -141,13 +143,17 @@ impl<'a> UnitRun<'a> {
     }
 
     /// One more attempt, on top of all the merged work. Nothing, if the unit has no attempt left.
-    pub(super) async fn repair(&mut self, tip: &str, hint: RetryHint) -> Result<Option<Merge>> {
+    pub(super) async fn repair(
+        &mut self,
+        tip: &CommitId,
+        hint: RetryHint,
+    ) -> Result<Option<Merge>> {
         if self.charged >= self.delivery.run.start.options.attempts {
             return Ok(None);
         }
         self.say(&hint.says);
         self.charged += 1;
-        (self.unit_base, self.commit) = (tip.into(), tip.into());
+        (self.unit_base, self.commit) = (tip.clone(), tip.clone());
         self.attempt(&self.unit.criteria, &[hint]).await?;
         self.merge().await
     }
@@ -228,7 +234,7 @@ impl<'a> UnitRun<'a> {
 
     async fn attempt(&mut self, criteria: &[usize], hints: &[RetryHint]) -> Result<Attempt> {
         self.attempts += 1;
-        let key = format!("unit/{}/attempt/{}", self.unit.number, self.attempts);
+        let key = keys::attempt(self.unit.number, self.attempts);
         let attempt = self
             .delivery
             .run
@@ -249,7 +255,7 @@ impl<'a> UnitRun<'a> {
         let _turn = delivery.merging.lock().await;
         for turn in 1.. {
             self.merges += 1;
-            let key = format!("unit/{}/merge/{}", self.unit.number, self.merges);
+            let key = keys::merge(self.unit.number, self.merges);
             let merge = delivery.run.session.step(&key, async { self.merge_now() }).await?;
             if merge.conflicts.is_empty() {
                 self.contributions.push(self.contribution(&merge.onto, &merge.commit));
@@ -269,7 +275,10 @@ impl<'a> UnitRun<'a> {
                 &merge,
             )?;
             let marked = self.commit_with_both_sides(&merge)?;
-            let merged = Merged { tree: marked.clone(), conflicts: merge.conflicts };
+            let merged = Merged {
+                tree: delivery.run.repository().tree(&marked)?,
+                conflicts: merge.conflicts,
+            };
             self.conflicted.push((merged, [merge.onto.clone(), self.commit.clone()]));
             (self.unit_base, self.commit) = (merge.onto, marked);
             self.attempt(&self.unit.criteria, &[hint]).await?;
@@ -280,7 +289,7 @@ impl<'a> UnitRun<'a> {
 
     /// The commit of a merge that conflicts. Not every version gave that a ref, so git may have
     /// pruned it, and then it is made again.
-    fn commit_with_both_sides(&self, merge: &Merge) -> Result<String> {
+    fn commit_with_both_sides(&self, merge: &Merge) -> Result<CommitId> {
         let repository = self.delivery.run.repository();
         if repository.tree(&merge.commit).is_ok() {
             return Ok(merge.commit.clone());
@@ -292,7 +301,7 @@ impl<'a> UnitRun<'a> {
     }
 
     /// The branch may be moved back, renamed or deleted, and a conflict is never on it.
-    fn hold_merge(&self, commit: &str) -> Result<()> {
+    fn hold_merge(&self, commit: &CommitId) -> Result<()> {
         let (run, unit) = (self.delivery.run, self.unit.number);
         run.refs().hold(&format!("{}-{unit}-merge-{}", run.session.number, self.merges), commit)
     }
@@ -320,8 +329,8 @@ impl<'a> UnitRun<'a> {
         Ok(Merge { unit: self.unit.number, onto, commit, conflicts })
     }
 
-    fn contribution(&self, from: &str, to: &str) -> Contribution {
-        Contribution { criteria: self.unit.criteria.clone(), from: from.into(), to: to.into() }
+    fn contribution(&self, from: &CommitId, to: &CommitId) -> Contribution {
+        Contribution { criteria: self.unit.criteria.clone(), from: from.clone(), to: to.clone() }
     }
 
     pub(super) fn message(&self) -> String {

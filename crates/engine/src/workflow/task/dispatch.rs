@@ -6,17 +6,18 @@ use std::time::Duration;
 use futures::lock::Mutex;
 use ouroboros_core::document::Problem;
 use ouroboros_core::event::PoolWorkerUsed;
+use ouroboros_core::id::{CommitId, TreeId};
 use ouroboros_core::outcome::Outcome;
-use ouroboros_core::text;
 use ouroboros_core::usage::Usage;
 use ouroboros_workspace::{Remote, Repository};
 
 use super::{Done, OnActivity, Pool, Returned, TASK_VERSION, Task, Work, pool_ref};
+use crate::durable::keys;
 use crate::workflow::run::Run;
 use crate::{Engine, Error, Result};
 
 /// The commit on the remote for each tree that has been sent.
-pub(crate) type Sent = Mutex<HashMap<String, String>>;
+pub(crate) type Sent = Mutex<HashMap<TreeId, CommitId>>;
 
 impl Engine {
     /// The pool of this configuration, if it has one.
@@ -57,7 +58,7 @@ impl Run<'_> {
     pub(crate) async fn execute(
         &self,
         key: &str,
-        tree: &str,
+        tree: &TreeId,
         work: Work,
         timeout: Duration,
         on_activity: OnActivity<'_>,
@@ -87,9 +88,7 @@ impl Run<'_> {
             executor.execute(&task, on_activity).await.map_err(Error::Paused)?;
         let (staffed, name) =
             (PoolWorkerUsed { worker: worker.clone(), confinement }, Some(worker));
-        self.session
-            .step(&format!("staff/{}", text::fingerprint(&staffed)), async { Ok(staffed) })
-            .await?;
+        self.session.step(&keys::pool_worker(&staffed), async { Ok(staffed) }).await?;
         Ok(match done {
             Done::Checked(outcome) => {
                 Done::Checked(Outcome { worker: name, screenshot: None, ..outcome })
@@ -98,17 +97,17 @@ impl Run<'_> {
                 Done::Checked(Outcome { worker: name, ..self.unpack(remote, &commit).await? })
             }
             Done::Worked(mut worked) => {
-                let commit = std::mem::take(&mut worked.tree);
-                worked.tree =
+                let commit = worked.files.clone();
+                let files =
                     self.with_withheld(&self.receive(remote, &commit).await?, Some(tree))?;
-                self.sent.lock().await.insert(worked.tree.clone(), commit);
+                self.sent.lock().await.insert(files.clone(), commit);
                 // What a lost worker spent is not known, but that it was called is.
                 let usage = match &mut worked.reply {
                     Ok(reply) => &mut reply.usage,
                     Err(fault) => &mut fault.usage,
                 };
                 *usage += (0..lost).map(|_| Usage::unknown()).sum();
-                Done::Worked(worked)
+                Done::Worked(worked.with_files(files))
             }
         })
     }
@@ -118,7 +117,7 @@ impl Run<'_> {
         if matches!(self.engine().pool(), Ok(Some(_))) { self.start.options.jobs.max(1) } else { 1 }
     }
 
-    async fn send(&self, remote: &str, tree: &str, base: Option<&str>) -> Result<String> {
+    async fn send(&self, remote: &str, tree: &TreeId, base: Option<&CommitId>) -> Result<CommitId> {
         let (mut sent, repository) = (self.sent.lock().await, self.repository());
         if let Some(commit) = sent.get(tree) {
             return Ok(commit.clone());
@@ -130,16 +129,16 @@ impl Run<'_> {
             .push(repository, &commit, &name)
             .await
             .map_err(|error| Error::Paused(unreachable(&error)))?;
-        sent.insert(tree.into(), commit.clone());
+        sent.insert(tree.clone(), commit.clone());
         Ok(commit)
     }
 
-    async fn receive(&self, remote: &str, commit: &str) -> Result<String> {
+    async fn receive(&self, remote: &str, commit: &CommitId) -> Result<TreeId> {
         fetch(remote, self.repository(), &self.session.run, commit).await
     }
 
     /// `tree` with the Seed's files as `like` has them, or else without them.
-    fn with_withheld(&self, tree: &str, like: Option<&str>) -> Result<String> {
+    fn with_withheld(&self, tree: &TreeId, like: Option<&TreeId>) -> Result<TreeId> {
         let files = like.map(|like| self.repository().files(like)).transpose()?.unwrap_or_default();
         let edits: Vec<_> = self
             .base
@@ -150,7 +149,7 @@ impl Run<'_> {
         Ok(self.repository().edit(tree, &edits)?)
     }
 
-    async fn unpack(&self, remote: &str, commit: &str) -> Result<Outcome> {
+    async fn unpack(&self, remote: &str, commit: &CommitId) -> Result<Outcome> {
         let files = self.repository().files(&self.receive(remote, commit).await?)?;
         let read =
             |name: &str| files.get(name).map(|entry| self.repository().read(entry)).transpose();
@@ -167,8 +166,8 @@ pub(super) async fn fetch(
     remote: &str,
     repository: &Repository,
     run: &str,
-    commit: &str,
-) -> Result<String> {
+    commit: &CommitId,
+) -> Result<TreeId> {
     if !ouroboros_core::regex!(r"^\w+ [0-9a-f]{40,64}$").is_match(&format!("{run} {commit}")) {
         return Err(Error::input(
             format!("`{commit}` is not a commit of a run"),

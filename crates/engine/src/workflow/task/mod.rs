@@ -13,6 +13,7 @@ use ouroboros_checks::{Collected, LocalCheckRunner};
 use ouroboros_core::confinement::Confinement;
 use ouroboros_core::contract::Action;
 use ouroboros_core::document::Problem;
+use ouroboros_core::id::{CommitId, TreeId};
 use ouroboros_core::left_out::LeftOut;
 use ouroboros_core::limits::Limits;
 use ouroboros_core::outcome::Outcome;
@@ -25,7 +26,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::dispatch::Sent;
 pub use self::pool_worker::PoolWorker;
 use self::record::Call;
-pub(crate) use self::record::{AttemptRecord, Recovered, salvage_key};
+pub(crate) use self::record::{AttemptRecord, Recovered};
 use crate::{Engine, Result, Role};
 
 /// A coordinator and a worker must have the same.
@@ -63,8 +64,8 @@ pub struct Task {
     pub id: String,
     run: String,
     /// Commits on the remote, with no history and no Seed.
-    base: String,
-    commit: String,
+    base: CommitId,
+    commit: CommitId,
     /// The project's folder in them.
     prefix: String,
     tag: Option<String>,
@@ -106,9 +107,10 @@ pub(crate) enum Pick {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Worked {
-    /// The files as the agent left them. On the way back from a worker, a commit of them.
-    pub(crate) tree: String,
+pub(crate) struct Worked<Files = TreeId> {
+    /// The files as the agent left them. On the way back from a pool, a commit of them.
+    #[serde(rename = "tree")]
+    pub(crate) files: Files,
     #[serde(default)]
     pub(crate) left_out: Vec<LeftOut>,
     pub(crate) agent: String,
@@ -117,11 +119,11 @@ pub(crate) struct Worked {
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Done {
+pub(crate) enum Done<Files = TreeId> {
     Checked(Outcome),
-    Worked(Worked),
+    Worked(Worked<Files>),
     /// A commit that holds an outcome which is too large to be sent, or has a screenshot.
-    Parcel(String),
+    Parcel(CommitId),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -130,7 +132,13 @@ pub struct Returned {
     confinement: Confinement,
     /// How many workers were lost in the middle of it.
     pub lost: u32,
-    done: Done,
+    done: Done<CommitId>,
+}
+
+impl<Files> Worked<Files> {
+    fn with_files<Other>(self, files: Other) -> Worked<Other> {
+        Worked { files, left_out: self.left_out, agent: self.agent, reply: self.reply }
+    }
 }
 
 impl Task {
@@ -145,7 +153,7 @@ impl Engine {
     pub(crate) async fn perform(
         &self,
         runner: &LocalCheckRunner,
-        tree: &str,
+        tree: &TreeId,
         work: Work,
         timeout: Duration,
         on_activity: OnActivity<'_>,
@@ -164,7 +172,7 @@ impl Engine {
     async fn attempt(
         &self,
         runner: &LocalCheckRunner,
-        tree: &str,
+        tree: &TreeId,
         Assignment { prompt, pick, facts, tokens, limits, mut record, call_number }: Assignment,
         timeout: Duration,
         on_activity: OnActivity<'_>,
@@ -210,7 +218,7 @@ impl Engine {
         }
         let Collected { tree, left_out } =
             runner.collect(&prepared.checkout, tree, &prepared.lent).await?;
-        Ok(Worked { tree, left_out, agent: agent.name(), reply })
+        Ok(Worked { files: tree, left_out, agent: agent.name(), reply })
     }
 
     pub(crate) fn worker(&self, pick: Pick) -> Result<&Agent> {
@@ -224,7 +232,7 @@ impl Engine {
 }
 
 /// Where the commit of a run's task is, on the remote and in each repository.
-fn pool_ref(run: &str, commit: &str) -> String {
+fn pool_ref(run: &str, commit: &CommitId) -> String {
     format!("{}{commit}", pool_refs(run))
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use futures::lock::Mutex;
 use ouroboros_checks::LocalCheckRunner;
+use ouroboros_core::id::{CommitId, TreeId};
 use ouroboros_core::outcome::Outcome;
 use ouroboros_workspace::{Remote, Repository, TempFolder, platform};
 
@@ -21,7 +22,7 @@ pub struct PoolWorker {
     pub name: String,
     remote: String,
     /// The most recently used last.
-    workspaces: Mutex<Vec<(String, Arc<RunWorkspace>)>>,
+    workspaces: Mutex<Vec<(CommitId, Arc<RunWorkspace>)>>,
 }
 
 /// One run's repository and checkouts.
@@ -50,7 +51,7 @@ impl PoolWorker {
             let _turn = workspace.fetching.lock().await;
             fetch(&self.remote, repository, run, &task.commit).await?
         };
-        let push = async |tree: &str| {
+        let push = async |tree: &TreeId| {
             let commit = repository.commit(tree, Some(&task.commit), &task.id)?;
             let pushed =
                 Remote(&self.remote).push(repository, &commit, &pool_ref(run, &commit)).await;
@@ -68,13 +69,14 @@ impl PoolWorker {
             .await?
         {
             Done::Worked(worked) => {
-                Done::Worked(super::Worked { tree: push(&worked.tree).await?, ..worked })
+                let commit = push(&worked.files).await?;
+                Done::Worked(worked.with_files(commit))
             }
             Done::Checked(outcome) => match parcel(repository, &outcome)? {
                 Some(tree) => Done::Parcel(push(&tree).await?),
                 None => Done::Checked(outcome),
             },
-            parcel @ Done::Parcel(_) => parcel,
+            Done::Parcel(commit) => Done::Parcel(commit),
         };
         Ok(Returned {
             worker: self.name.clone(),
@@ -124,7 +126,7 @@ impl PoolWorker {
 }
 
 /// A tree that holds the outcome, unless it can be sent as it is.
-fn parcel(repository: &Repository, outcome: &Outcome) -> Result<Option<String>> {
+fn parcel(repository: &Repository, outcome: &Outcome) -> Result<Option<TreeId>> {
     let json = serde_json::json!(Outcome { screenshot: None, ..outcome.clone() }).to_string();
     if json.len() <= LARGEST_OUTCOME && outcome.screenshot.is_none() {
         return Ok(None);

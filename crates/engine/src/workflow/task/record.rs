@@ -10,14 +10,16 @@ use std::path::{Path, PathBuf};
 
 use ouroboros_agents::Reply;
 use ouroboros_checks::{Collected, LocalCheckRunner};
+use ouroboros_core::id::TreeId;
 use ouroboros_core::text;
 use ouroboros_core::usage::Usage;
-use ouroboros_journal::History;
+use ouroboros_journal::{History, StepKey};
 use ouroboros_workspace::{Checkout, TempFolder, remove, remove_later};
 use serde::{Deserialize, Serialize};
 
 use super::Worked;
 use crate::Result;
+use crate::durable::keys;
 
 const EXTENSION: &str = "attempt";
 /// A record is always padded to this, and written over in place. So it can be brought up to date
@@ -57,11 +59,6 @@ pub(crate) struct Recovered {
     pub(crate) is_finished: bool,
 }
 
-/// The step that holds what call `number` of an attempt had done when it was interrupted.
-pub(crate) fn salvage_key(attempt: &str, number: usize) -> String {
-    format!("{attempt}/salvage/{number}")
-}
-
 impl AttemptRecord {
     /// The record of `step` in a run's work folder, which is empty if there is none on disk.
     pub(crate) fn of(folder: &Path, step: &str) -> Self {
@@ -88,9 +85,10 @@ impl AttemptRecord {
     /// What its call has spent, unless the events of the `whole` run have that already.
     pub(crate) fn unrecorded_usage(&self, whole: &History) -> Option<Usage> {
         let call = self.call.as_ref()?;
-        let keys = [self.step.clone(), salvage_key(&self.step, call.number)];
+        let salvage = keys::salvage(&StepKey::new(self.step.clone()), call.number);
+        let own = [self.step.clone(), salvage.to_string()];
         let mut steps = whole.records.iter().filter_map(|record| record.step.as_ref());
-        (!steps.any(|step| keys.contains(step))).then_some(call.usage)
+        (!steps.any(|step| own.contains(step))).then_some(call.usage)
     }
 
     /// The folder for the checkout of call `number`: that of the call before it, or else a new one.
@@ -122,7 +120,7 @@ impl AttemptRecord {
         &self,
         runner: &LocalCheckRunner,
         number: usize,
-        before: &str,
+        before: &TreeId,
     ) -> Result<Option<Recovered>> {
         let call = self.call.as_ref().filter(|call| call.number == number);
         let Some((place, call)) = self.place.as_ref().zip(call) else { return Ok(None) };
@@ -132,10 +130,10 @@ impl AttemptRecord {
             let checkout = Checkout::reopen(&runner.config().repository, place).await?;
             runner.collect(&checkout, before, &call.lent).await?
         } else {
-            Collected { tree: before.into(), left_out: vec![] }
+            Collected { tree: before.clone(), left_out: vec![] }
         };
         let reply = Ok(Reply { text: call.reply.clone().unwrap_or_default(), usage: call.usage });
-        let worked = Worked { tree, left_out, agent: call.agent.clone(), reply };
+        let worked = Worked { files: tree, left_out, agent: call.agent.clone(), reply };
         Ok(Some(Recovered { worked, is_finished: call.reply.is_some() && has_files }))
     }
 

@@ -1,0 +1,74 @@
+//! The files of one commit, by their paths from the project's folder.
+
+use std::sync::Arc;
+
+use ouroboros_core::id::{TreeId, TreeOrCommit};
+
+use crate::{Entry, Files, Repository, Result, in_background};
+
+pub struct TreeFiles<'a> {
+    pub repository: &'a Repository,
+    pub id: TreeId,
+    all: Arc<Files>,
+    withheld: &'a [String],
+}
+
+impl<'a> TreeFiles<'a> {
+    pub fn open(repository: &'a Repository, tree: &impl TreeOrCommit) -> Result<Self> {
+        let id = repository.tree(tree)?;
+        Ok(Self { repository, all: repository.files(&id)?, id, withheld: &[] })
+    }
+
+    #[must_use]
+    pub fn without(self, withheld: &'a [String]) -> Self {
+        Self { withheld, ..self }
+    }
+
+    /// For a look at many files, during which signals and pipes must still be served.
+    pub async fn in_background<T: Send + 'static>(
+        &self,
+        look: impl FnOnce(&TreeFiles<'_>) -> T + Send + 'static,
+    ) -> T {
+        let (repository, withheld) = (self.repository.clone(), self.withheld.to_vec());
+        let (id, all) = (self.id.clone(), self.all.clone());
+        in_background(move || {
+            look(&TreeFiles { repository: &repository, id, all, withheld: &withheld })
+        })
+        .await
+    }
+
+    /// By their paths from the repository's root, starting at `from`.
+    pub fn files(&self, from: &str) -> impl Iterator<Item = (&String, &Entry)> {
+        self.all.range(from.to_owned()..).filter(|(path, _)| !self.withheld.contains(path))
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        let prefix = self.repository.prefix();
+        self.files(prefix).map_while(move |(path, _)| path.strip_prefix(prefix))
+    }
+
+    /// By their paths from the repository's root.
+    pub fn submodules(&self) -> Vec<String> {
+        let submodules = self.files("").filter(|(_, entry)| entry.is_submodule());
+        submodules.map(|(path, _)| path.clone()).collect()
+    }
+
+    pub fn entry(&self, path: &str) -> Option<&Entry> {
+        let path = format!("{}{}", self.repository.prefix(), path.trim_start_matches("./"));
+        self.all.get(&path).filter(|_| !self.withheld.contains(&path))
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.entry(path).is_some()
+    }
+
+    pub fn has_any(&self, paths: &[&str]) -> bool {
+        paths.iter().any(|path| self.has(path))
+    }
+
+    /// A file's text; an absent file is empty.
+    pub fn text(&self, path: &str) -> Result<String> {
+        let text = self.entry(path).map(|entry| self.repository.text(entry)).transpose()?;
+        Ok(text.unwrap_or_default())
+    }
+}
