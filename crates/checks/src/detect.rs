@@ -1,6 +1,6 @@
 //! Finds out how a project checks itself. A tool is used only if the project has asked for it.
 
-use ouroboros_core::mechanical::Kind::{self, Build, Coverage, Lint, Static, Test};
+use ouroboros_core::mechanical::CheckKind::{self, Build, Coverage, Lint, Static, Test};
 use ouroboros_core::mechanical::{Project, ProjectCheck};
 use ouroboros_core::regex;
 use ouroboros_workspace::TreeFiles;
@@ -8,7 +8,7 @@ use ouroboros_workspace::TreeFiles;
 use crate::tree::{extension, file_name};
 use crate::{Result, overrides};
 
-type Commands = Vec<(Kind, String)>;
+type Commands = Vec<(CheckKind, String)>;
 type Detector = fn(&TreeFiles<'_>) -> Result<Option<Commands>>;
 
 const LANGUAGES: [(&str, Detector); 4] =
@@ -17,7 +17,7 @@ const LANGUAGES: [(&str, Detector); 4] =
 /// The checks of `tree`. Those that `base` has stay as they were, and only `base` can override:
 /// work may bring new checks, but not replace the ones it is judged by.
 pub fn detect(base: &TreeFiles<'_>, tree: &TreeFiles<'_>) -> Result<Project> {
-    let mut found: Vec<(&str, Kind, String)> = Vec::new();
+    let mut found: Vec<(&str, CheckKind, String)> = Vec::new();
     let mut languages = Vec::new();
     for tree in [base, tree] {
         let mut here = Vec::new();
@@ -49,7 +49,7 @@ pub fn detect(base: &TreeFiles<'_>, tree: &TreeFiles<'_>) -> Result<Project> {
     Ok(project)
 }
 
-fn those<const N: usize>(commands: [(bool, Kind, &str); N]) -> Commands {
+fn those<const N: usize>(commands: [(bool, CheckKind, &str); N]) -> Commands {
     commands
         .into_iter()
         .filter(|(wanted, ..)| *wanted)
@@ -199,7 +199,7 @@ fn make(tree: &TreeFiles<'_>) -> Result<Option<Commands>> {
         (Static, &["typecheck"]),
         (Coverage, &["coverage"]),
     ];
-    let command = |(kind, names): (Kind, &[&str])| {
+    let command = |(kind, names): (CheckKind, &[&str])| {
         names.iter().find(|name| targets.contains(name)).map(|name| (kind, format!("make {name}")))
     };
     Ok(Some(kinds.into_iter().filter_map(command).collect()))

@@ -1,7 +1,7 @@
 //! `.ouroboros/mechanical.toml`: a project's own word on how it is checked.
 
 use ouroboros_core::document::{Problem, pasted};
-use ouroboros_core::mechanical::{Kind, Project, ProjectCheck};
+use ouroboros_core::mechanical::{CheckKind, Project, ProjectCheck};
 use ouroboros_core::text;
 use ouroboros_workspace::TreeFiles;
 use toml_edit::{Document, DocumentMut, Item, value};
@@ -39,7 +39,7 @@ fn read(source: &str, project: &mut Project) -> std::result::Result<(), Problem>
         let at = line(document.key(key).and_then(toml_edit::Key::span));
         let must_be =
             |what: &str| Problem::at(at, format!("`{key}` must be {what}"), "Correct the value.");
-        if let Some(kind) = Kind::ALL.into_iter().find(|kind| kind.name() == key) {
+        if let Some(kind) = CheckKind::ALL.into_iter().find(|kind| kind.name() == key) {
             let command = item.as_str().ok_or_else(|| must_be("a command in quotes"))?.trim();
             project.checks.retain(|check| check.kind != kind);
             if !command.is_empty() {
@@ -74,7 +74,7 @@ fn fraction(item: &Item) -> Option<f64> {
 /// A project's checks in the form of the overrides file.
 pub fn to_toml(project: &Project) -> String {
     let mut document = DocumentMut::new();
-    for kind in Kind::ALL {
+    for kind in CheckKind::ALL {
         let commands = project.checks.iter().filter(|check| check.kind == kind);
         let commands: Vec<_> = commands.map(|check| check.command.as_str()).collect();
         if !commands.is_empty() {
@@ -90,7 +90,7 @@ mod tests {
 
     fn project() -> Project {
         let check = |kind| ProjectCheck { kind, command: "found".into(), detected: true };
-        let checks = vec![check(Kind::Lint), check(Kind::Build), check(Kind::Test)];
+        let checks = vec![check(CheckKind::Lint), check(CheckKind::Build), check(CheckKind::Test)];
         Project { languages: vec![], checks, timeout_seconds: 300, coverage_threshold: 0.7 }
     }
 

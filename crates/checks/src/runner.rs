@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use ouroboros_core::contract::{Action, Case, TestFile};
 use ouroboros_core::id::TreeId;
-use ouroboros_core::mechanical::Kind;
+use ouroboros_core::mechanical::CheckKind;
 use ouroboros_core::outcome::{Outcome, Status};
 use ouroboros_core::text;
 use ouroboros_workspace::{CheckoutChanges, End, Finished, Job, TempFolder, copy};
@@ -183,7 +183,7 @@ impl LocalCheckRunner {
                 built_checkout.prepared.checkout.changes_since_checkout().await?.added;
         }
         built_checkout.built.insert(format!("{}target/", config.repository.prefix()));
-        for build in project.checks.iter().filter(|check| check.kind == Kind::Build) {
+        for build in project.checks.iter().filter(|check| check.kind == CheckKind::Build) {
             let timeout = Duration::from_secs(project.timeout_seconds);
             self.run_once(&mut built_checkout, &Action::command(&build.command), timeout).await?;
             built_checkout.built.extend(

@@ -97,16 +97,16 @@ pub struct TestFile {
 pub struct Browser {
     /// Bash that serves the app on 127.0.0.1, at the port in $PORT.
     pub start: String,
-    pub steps: Vec<Step>,
+    pub steps: Vec<BrowserStep>,
 }
 
 /// Selectors are CSS. Each `expect` waits a few seconds for its condition.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "do", rename_all = "snake_case")]
-pub enum Step {
+pub enum BrowserStep {
     Open { path: String },
     Type { selector: String, text: String },
-    Press { key: Key },
+    Press { key: BrowserKey },
     Click { selector: String },
     Reload,
     ExpectText { selector: String, text: String },
@@ -114,7 +114,7 @@ pub enum Step {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub enum Key {
+pub enum BrowserKey {
     Enter,
     Escape,
     Tab,

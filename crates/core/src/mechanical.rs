@@ -10,7 +10,7 @@ use crate::text::some_of;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+pub enum CheckKind {
     Lint,
     Build,
     Test,
@@ -18,7 +18,7 @@ pub enum Kind {
     Coverage,
 }
 
-impl Kind {
+impl CheckKind {
     pub const ALL: [Self; 5] = [Self::Lint, Self::Build, Self::Test, Self::Static, Self::Coverage];
 
     pub fn name(self) -> &'static str {
@@ -43,7 +43,7 @@ pub struct Project {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ProjectCheck {
-    pub kind: Kind,
+    pub kind: CheckKind,
     pub command: String,
     /// Found by detection rather than named in `mechanical.toml`, so its tool may be absent.
     pub detected: bool,
@@ -63,16 +63,16 @@ pub enum Standing {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Finding {
-    pub kind: Kind,
+pub struct ProjectCheckResult {
+    pub kind: CheckKind,
     pub command: Option<String>,
     pub standing: Standing,
     pub reason: String,
     pub trial: Option<Trial>,
 }
 
-impl Finding {
-    pub fn not_configured(kind: Kind) -> Self {
+impl ProjectCheckResult {
+    pub fn not_configured(kind: CheckKind) -> Self {
         let reason = "not configured".to_owned();
         Self { kind, command: None, standing: Standing::Skipped, reason, trial: None }
     }
@@ -107,12 +107,12 @@ fn stand(check: &ProjectCheck, trial: &Trial, threshold: f64) -> (Standing, Stri
         return (Standing::Failed, shortfall);
     }
     match check.kind {
-        Kind::Coverage if candidate.passed() => cover(base, candidate, threshold),
+        CheckKind::Coverage if candidate.passed() => cover(base, candidate, threshold),
         _ => own,
     }
 }
 
-fn compare(kind: Kind, base: &Outcome, now: &Outcome) -> (Standing, String) {
+fn compare(kind: CheckKind, base: &Outcome, now: &Outcome) -> (Standing, String) {
     if now.passed() {
         let reason = match now.tests.passes() {
             0 => "exits normally".to_owned(),
@@ -136,7 +136,7 @@ fn compare(kind: Kind, base: &Outcome, now: &Outcome) -> (Standing, String) {
     if base.status != Status::Failed || !base.tests.failing().is_empty() {
         return (Standing::Failed, now.cause.clone());
     }
-    if !now.diagnostics.is_empty() && kind != Kind::Test {
+    if !now.diagnostics.is_empty() && kind != CheckKind::Test {
         let grew = |(key, count): (&String, &usize)| {
             (base.diagnostics.get(key) < Some(count)).then(|| key.clone())
         };
@@ -183,8 +183,9 @@ mod tests {
     use super::*;
     use crate::outcome::sketch_trial;
 
-    fn standing(kind: Kind, detected: bool, trial: Trial) -> Standing {
-        Finding::new(&ProjectCheck { kind, command: "c".into(), detected }, trial, 0.7).standing
+    fn standing(kind: CheckKind, detected: bool, trial: Trial) -> Standing {
+        ProjectCheckResult::new(&ProjectCheck { kind, command: "c".into(), detected }, trial, 0.7)
+            .standing
     }
 
     #[test]
@@ -203,9 +204,9 @@ mod tests {
             ("pass a+ | none", Unverified),
             ("none | none", Skipped),
         ] {
-            assert_eq!(standing(Kind::Test, true, sketch_trial(trial)), expected, "{trial}");
+            assert_eq!(standing(CheckKind::Test, true, sketch_trial(trial)), expected, "{trial}");
         }
-        assert_eq!(standing(Kind::Test, false, sketch_trial("none | none")), Unverified);
+        assert_eq!(standing(CheckKind::Test, false, sketch_trial("none | none")), Unverified);
     }
 
     #[test]
@@ -216,7 +217,7 @@ mod tests {
             let mut trial = sketch_trial("fail | fail");
             trial.base.diagnostics.insert("a E1".into(), 2);
             trial.candidate.diagnostics.insert(key.into(), count);
-            assert_eq!(standing(Kind::Lint, true, trial), expected, "{key} {count}");
+            assert_eq!(standing(CheckKind::Lint, true, trial), expected, "{key} {count}");
         }
     }
 
@@ -226,7 +227,7 @@ mod tests {
             let mut trial = sketch_trial("fail | fail");
             trial.base.output = "line 12: bad, 1.5s".into();
             trial.candidate.output = output.into();
-            assert_eq!(standing(Kind::Test, true, trial), expected, "{output}");
+            assert_eq!(standing(CheckKind::Test, true, trial), expected, "{output}");
         }
     }
 
@@ -241,7 +242,7 @@ mod tests {
         ] {
             let mut trial = sketch_trial("pass | pass");
             (trial.base.coverage, trial.candidate.coverage) = (before, now);
-            assert_eq!(standing(Kind::Coverage, false, trial), expected, "{before:?} {now:?}");
+            assert_eq!(standing(CheckKind::Coverage, false, trial), expected, "{before:?} {now:?}");
         }
     }
 }

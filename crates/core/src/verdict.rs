@@ -8,7 +8,7 @@ use crate::drift::Drift;
 use crate::evidence::{Assessment, Evidence, Gap, ObservedCheck};
 use crate::id::CommitId;
 use crate::judgement::{self, Judgement};
-use crate::mechanical::{Finding, Kind, Standing};
+use crate::mechanical::{CheckKind, ProjectCheckResult, Standing};
 use crate::outcome::Trial;
 
 /// In rising order of weight: one rejection outweighs any number of approvals.
@@ -77,7 +77,7 @@ pub struct Evaluation {
     pub strict: bool,
     pub changed_files: Vec<String>,
     pub criteria: Vec<CriterionResult>,
-    pub mechanical: Vec<Finding>,
+    pub mechanical: Vec<ProjectCheckResult>,
     /// Listed when the guard run fails.
     pub test_changes: Vec<TestChange>,
     /// Tests that the work removed or skipped, although they still pass.
@@ -167,7 +167,7 @@ impl Evaluation {
         Some(Objection::withholds(reason, hint))
     }
 
-    fn to_finding(&self, finding: &Finding) -> Option<Objection> {
+    fn to_finding(&self, finding: &ProjectCheckResult) -> Option<Objection> {
         let reason = format!("{}: {}", finding.kind.name(), finding.reason);
         match finding.standing {
             Standing::Failed => Some(Objection::rejects(reason)),
@@ -209,10 +209,10 @@ impl Evaluation {
 
     fn to_whole(&self) -> Option<Objection> {
         let judged = |c: &CriterionResult| c.assessment.evidence == Evidence::Judged;
-        let tested = |finding: &Finding| {
+        let tested = |finding: &ProjectCheckResult| {
             let passes =
                 |trial: &Trial| trial.candidate.passed() || trial.candidate.tests.passes() > 0;
-            finding.kind == Kind::Test && finding.trial.as_ref().is_some_and(passes)
+            finding.kind == CheckKind::Test && finding.trial.as_ref().is_some_and(passes)
         };
         if self.is_code && self.changed_files.is_empty() {
             Some(Objection::withholds(
@@ -259,7 +259,7 @@ mod tests {
             strict: false,
             changed_files: vec!["a".into()],
             criteria: evidence.iter().map(criterion).collect(),
-            mechanical: vec![Finding::not_configured(Kind::Test)],
+            mechanical: vec![ProjectCheckResult::not_configured(CheckKind::Test)],
             test_changes: vec![],
             removed_tests: vec![],
             new_tests: vec![],

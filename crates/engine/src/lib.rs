@@ -29,8 +29,8 @@ pub use self::jobs::short_job::ShortJobReport;
 pub use self::prompts::Profile;
 use self::prompts::Prompts;
 pub use self::query::inspect::{
-    CheckDetail, CheckRun, Checks, CriterionDetail, DisputeDetail, Inspection, Lane, Patch,
-    Stretch, Summary,
+    CheckDetail, CheckRun, CheckVisibility, CriterionDetail, DisputeDetail, Inspection, Lane,
+    Patch, Stretch, Summary,
 };
 pub use self::query::interview::{Account, Chapter, Origin, Standing};
 pub use self::query::lineage::{GenerationLine, LineageReport};

@@ -10,7 +10,7 @@ use axum::middleware::{self, Next};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::get;
 use ouroboros_core::text;
-use ouroboros_engine::{Checks, Engine, Error, Record, Result};
+use ouroboros_engine::{CheckVisibility, Engine, Error, Record, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
@@ -32,7 +32,7 @@ const HEADERS: [(header::HeaderName, &str); 4] = [
 pub struct Dashboard {
     pub engine: Engine,
     pub preferences: Box<dyn Preferences>,
-    pub checks: Checks,
+    pub checks: CheckVisibility,
     /// The first part of every path. A cookie would also go to every other port of this machine.
     pub token: String,
 }

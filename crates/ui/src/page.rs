@@ -7,7 +7,7 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{Environment, HtmlEscape, UndefinedBehavior};
 use ouroboros_core::{regex, text};
-use ouroboros_engine::{Checks, Engine, Inspection, Result};
+use ouroboros_engine::{CheckVisibility, Engine, Inspection, Result};
 use serde_json::{Value, json};
 
 use crate::words::{self, Tone};
@@ -53,12 +53,12 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
 });
 
 /// One self-contained page.
-pub fn html(engine: &Engine, id: &str, checks: Checks) -> Result<String> {
+pub fn html(engine: &Engine, id: &str, checks: CheckVisibility) -> Result<String> {
     render("run.html", run_page(engine, &engine.inspect(id, checks)?))
 }
 
 /// A pull request's description.
-pub fn markdown(engine: &Engine, id: &str, checks: Checks) -> Result<String> {
+pub fn markdown(engine: &Engine, id: &str, checks: CheckVisibility) -> Result<String> {
     render("report.md", outline(&engine.inspect(id, checks)?)).map(|page| page + "\n")
 }
 

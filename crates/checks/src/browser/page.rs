@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use base64::Engine;
-use ouroboros_core::contract::{Key, Step};
+use ouroboros_core::contract::{BrowserKey, BrowserStep};
 use ouroboros_core::text;
 use serde_json::{Value, json};
 
@@ -27,33 +27,33 @@ impl Page {
         Ok(Self { devtools: Devtools::launch(program, profile)?, port })
     }
 
-    pub(super) fn take(&mut self, step: &Step) -> Result<(), Failure> {
+    pub(super) fn take(&mut self, step: &BrowserStep) -> Result<(), Failure> {
         match step {
-            Step::Open { path } => {
+            BrowserStep::Open { path } => {
                 let url =
                     format!("http://localhost:{}/{}", self.port, path.trim_start_matches('/'));
                 self.load("Page.navigate", &json!({"url": url}))
             }
-            Step::Reload => {
+            BrowserStep::Reload => {
                 std::thread::sleep(STEADY);
                 self.load("Page.reload", &json!({}))
             }
-            Step::Click { selector } => self.click(selector),
-            Step::Type { selector, text } => {
+            BrowserStep::Click { selector } => self.click(selector),
+            BrowserStep::Type { selector, text } => {
                 self.click(selector)?;
                 self.query(selector, "found[0].select?.()")?;
                 self.devtools.call("Input.insertText", &json!({"text": text}))?;
                 Ok(())
             }
-            Step::Press { key } => self.press(*key),
-            Step::ExpectText { selector, text } => {
+            BrowserStep::Press { key } => self.press(*key),
+            BrowserStep::ExpectText { selector, text } => {
                 let holds = |shown: &Value| {
                     shown.as_str().is_some_and(|s| text::squeeze(s).contains(&text::squeeze(text)))
                 };
                 let shown = "found.length ? found.map(e => e.matches('input, textarea') ? e.value : e.innerText).join('\\n') : null";
                 self.wait(selector, shown, STEADY, holds).map(drop)
             }
-            Step::ExpectCount { selector, count } => {
+            BrowserStep::ExpectCount { selector, count } => {
                 self.wait(selector, "found.length", STEADY, |found| found == count).map(drop)
             }
         }
@@ -99,11 +99,11 @@ impl Page {
         Ok(())
     }
 
-    fn press(&mut self, key: Key) -> Result<(), Failure> {
+    fn press(&mut self, key: BrowserKey) -> Result<(), Failure> {
         let (code, text) = match key {
-            Key::Enter => (13, "\r"),
-            Key::Escape => (27, ""),
-            Key::Tab => (9, ""),
+            BrowserKey::Enter => (13, "\r"),
+            BrowserKey::Escape => (27, ""),
+            BrowserKey::Tab => (9, ""),
         };
         for (kind, text) in [("keyDown", text), ("keyUp", "")] {
             let event = json!({"type": kind, "key": key, "code": key, "windowsVirtualKeyCode": code, "text": text});

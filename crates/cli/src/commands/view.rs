@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use ouroboros_core::document::Problem;
-use ouroboros_engine::{Checks, Engine};
+use ouroboros_engine::{CheckVisibility, Engine};
 use ouroboros_ui::{Dashboard, Preferences, Setting};
 use serde_json::{Value, json};
 
@@ -45,8 +45,8 @@ fn quiet_engine() -> Result<Engine> {
     Ok(Engine::open(settings, Arc::new(|_| {}))?)
 }
 
-fn checks(are_shown: bool) -> Checks {
-    if are_shown { Checks::Shown } else { Checks::Hidden }
+fn checks(are_shown: bool) -> CheckVisibility {
+    if are_shown { CheckVisibility::Shown } else { CheckVisibility::Hidden }
 }
 
 pub(super) async fn tui(TuiArgs { words, db_path }: TuiArgs, console: &Console) -> Result<Exit> {

@@ -10,7 +10,7 @@ mod setup;
 mod spend;
 
 use ouroboros_core::drift::{ACCEPTABLE, Drift};
-use ouroboros_core::mechanical::{Kind, Project};
+use ouroboros_core::mechanical::{CheckKind, Project};
 use ouroboros_core::text;
 use ouroboros_engine::{Preview, Role, RoleAgents, RunRequest};
 
@@ -31,7 +31,7 @@ pub(crate) fn project(page: &mut Page, project: &Project) {
     } else {
         &languages
     });
-    for kind in Kind::ALL {
+    for kind in CheckKind::ALL {
         let mut commands = project.checks.iter().filter(|check| check.kind == kind).peekable();
         if commands.peek().is_none() {
             page.styled(DIM, format!("  {:9}not configured", kind.name()));

@@ -18,7 +18,7 @@ use ouroboros_core::id::CommitId;
 use ouroboros_core::judgement::Judgement;
 use ouroboros_core::left_out::{self, LeftOut};
 use ouroboros_core::limits::Limits;
-use ouroboros_core::mechanical::{Kind, Standing};
+use ouroboros_core::mechanical::{CheckKind, Standing};
 use ouroboros_core::plan::Unit;
 use ouroboros_core::routing::Route;
 use ouroboros_core::text;
@@ -216,7 +216,7 @@ impl UnitLine {
 
 #[derive(Debug, Serialize)]
 pub struct StageLine {
-    pub kind: Kind,
+    pub kind: CheckKind,
     pub standing: Standing,
     pub reason: String,
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ouroboros_engine::{Checks, Engine, Error, Inspection, Result};
+use ouroboros_engine::{CheckVisibility, Engine, Error, Inspection, Result};
 use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use tokio::task::JoinHandle;
 
@@ -109,8 +109,9 @@ impl<'a> App<'a> {
             Screen::Interview(interview) => interview.read(&engine)?,
             _ => {}
         }
-        let read =
-            |id: String| tokio::task::spawn_blocking(move || engine.inspect(&id, Checks::Shown));
+        let read = |id: String| {
+            tokio::task::spawn_blocking(move || engine.inspect(&id, CheckVisibility::Shown))
+        };
         self.reading = run.map(read);
         Ok(true)
     }

@@ -5,7 +5,9 @@ use std::time::Instant;
 use ouroboros_core::event::Acceptance;
 use ouroboros_core::text;
 use ouroboros_core::verdict::Verdict;
-use ouroboros_engine::{Checks, Engine, Error, Inspection, Result, State, UnitLine, Worker};
+use ouroboros_engine::{
+    CheckVisibility, Engine, Error, Inspection, Result, State, UnitLine, Worker,
+};
 use ratatui::Frame;
 use ratatui::crossterm::event::KeyCode;
 use ratatui::layout::Constraint::{Fill, Length};
@@ -40,7 +42,7 @@ pub(super) struct Run {
 
 impl Run {
     pub(super) fn open(engine: &Engine, id: &str) -> Result<Self> {
-        let inspection = engine.inspect(id, Checks::Shown)?;
+        let inspection = engine.inspect(id, CheckVisibility::Shown)?;
         let (tree, criteria) = (tree(&inspection), &inspection.report.criteria);
         // What the user came for is the first thing that is not met.
         let is_unmet = |node: &Node| matches!(node, Node::Criterion(n, _) if !criteria[n - 1].evidence.is_met());

@@ -5,13 +5,13 @@ use ouroboros_core::event::Evaluated;
 use ouroboros_core::id::CheckId;
 use ouroboros_core::judgement::Opinion;
 use ouroboros_core::ledger::Entry;
-use ouroboros_core::mechanical::Finding;
+use ouroboros_core::mechanical::ProjectCheckResult;
 use ouroboros_core::outcome::{Outcome, Status, Trial};
 use ouroboros_core::seed::Seed;
 use ouroboros_journal::History;
 use serde::Serialize;
 
-use super::Checks;
+use super::CheckVisibility;
 use crate::Engine;
 
 #[derive(Debug, Serialize)]
@@ -50,7 +50,7 @@ pub struct DisputeDetail {
 /// Decides what of a run's checks may be read.
 pub(super) struct CheckRedactor<'a> {
     pub(super) seed: &'a Seed,
-    pub(super) checks: Checks,
+    pub(super) checks: CheckVisibility,
 }
 
 impl CheckRedactor<'_> {
@@ -58,7 +58,7 @@ impl CheckRedactor<'_> {
         if self.is_lifted() { text.into() } else { self.seed.without_secrets(text) }
     }
 
-    pub(super) fn project_check(&self, finding: &Finding) -> Option<CheckDetail> {
+    pub(super) fn project_check(&self, finding: &ProjectCheckResult) -> Option<CheckDetail> {
         Some(CheckDetail {
             name: finding.kind.name().into(),
             definition: vec![format!("$ {}", self.over(finding.command.as_ref()?))],
@@ -82,7 +82,7 @@ impl CheckRedactor<'_> {
     }
 
     fn is_lifted(&self) -> bool {
-        self.checks == Checks::Shown
+        self.checks == CheckVisibility::Shown
     }
 }
 

@@ -22,7 +22,7 @@ use crate::{Engine, LineageReport, Report, Result, State};
 /// Whether to show verify commands, expected outputs and held-out cases.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Checks {
+pub enum CheckVisibility {
     Hidden,
     Shown,
 }
@@ -35,7 +35,7 @@ pub struct Inspection {
     pub outcome: String,
     /// Commands in it stand between backticks.
     pub next_step: String,
-    pub checks: Checks,
+    pub checks: CheckVisibility,
     pub criteria: Vec<CriterionDetail>,
     pub project_checks: Vec<CheckDetail>,
     /// What the verdict does not rest on.
@@ -45,7 +45,7 @@ pub struct Inspection {
 }
 
 impl Engine {
-    pub fn inspect(&self, id: &str, checks: Checks) -> Result<Inspection> {
+    pub fn inspect(&self, id: &str, checks: CheckVisibility) -> Result<Inspection> {
         let id = self.run_id(id)?;
         let ((mut report, [whole, kept]), mut lineage) =
             (self.unfold(&id)?, self.lineage_report(&id)?);

@@ -6,7 +6,7 @@ use ouroboros_core::contract::{Action, Check, Contract};
 use ouroboros_core::event::Contribution;
 use ouroboros_core::evidence::{ObservedCheck, assess};
 use ouroboros_core::id::{CommitId, TreeId};
-use ouroboros_core::mechanical::{Finding, Kind};
+use ouroboros_core::mechanical::{CheckKind, ProjectCheckResult};
 use ouroboros_core::outcome::{Outcome, Status, Test, Trial};
 use ouroboros_core::text;
 use ouroboros_core::verdict::{CriterionResult, TestChange};
@@ -91,17 +91,19 @@ impl<'a> Subject<'a> {
         })
     }
 
-    pub(crate) async fn stage_one(&self) -> Result<Vec<Finding>> {
+    pub(crate) async fn stage_one(&self) -> Result<Vec<ProjectCheckResult>> {
         let project = detect(self.base, &self.run.runner.config().tree(&self.tree)?)?;
         let mut findings = Vec::new();
-        for kind in Kind::ALL {
+        for kind in CheckKind::ALL {
             let before = findings.len();
             for check in project.checks.iter().filter(|check| check.kind == kind) {
-                let guarded = kind == Kind::Test || self.guard.touches_runner();
+                let guarded = kind == CheckKind::Test || self.guard.touches_runner();
                 let (trial, _) = self.trial(&Action::command(&check.command), guarded).await?;
-                findings.push(Finding::new(check, trial, project.coverage_threshold));
+                findings.push(ProjectCheckResult::new(check, trial, project.coverage_threshold));
             }
-            findings.extend((findings.len() == before).then(|| Finding::not_configured(kind)));
+            findings.extend(
+                (findings.len() == before).then(|| ProjectCheckResult::not_configured(kind)),
+            );
         }
         Ok(findings)
     }
@@ -123,10 +125,13 @@ impl<'a> Subject<'a> {
     }
 
     /// Each test that the base does not have, and whether it fails on the base's code.
-    pub(super) async fn new_tests(&self, findings: &[Finding]) -> Result<Vec<(String, bool)>> {
+    pub(super) async fn new_tests(
+        &self,
+        findings: &[ProjectCheckResult],
+    ) -> Result<Vec<(String, bool)>> {
         let Some(probe) = self.guard.probe()? else { return Ok(vec![]) };
         let mut new = Vec::new();
-        for finding in findings.iter().filter(|finding| finding.kind == Kind::Test) {
+        for finding in findings.iter().filter(|finding| finding.kind == CheckKind::Test) {
             let Some((command, trial)) = finding.command.as_ref().zip(finding.trial.as_ref())
             else {
                 continue;

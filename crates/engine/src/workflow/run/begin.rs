@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use ouroboros_checks::detect;
-use ouroboros_core::event::{Base, Options, Payload, Start};
+use ouroboros_core::event::{Base, Options, Start};
 use ouroboros_core::id::CommitId;
 use ouroboros_core::mechanical::Project;
 use ouroboros_core::plan::Plan;

@@ -1,7 +1,7 @@
 //! Define: every criterion gets its checks, which are tried on the base and then frozen.
 
 use ouroboros_checks::survey;
-use ouroboros_core::contract::{Action, Browser, Case, Contract, Step, Terms, TestFile};
+use ouroboros_core::contract::{Action, Browser, BrowserStep, Case, Contract, Terms, TestFile};
 use ouroboros_core::evolution::InheritedWork;
 use ouroboros_core::outcome::Status;
 use ouroboros_core::seed::artifact_fault;
@@ -39,19 +39,19 @@ struct Proposal {
     #[serde(default)]
     may_change: Vec<String>,
     #[serde(flatten)]
-    checks: Checks,
+    checks: AuthoredChecks,
     by_hand: Option<String>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(super) struct Checks {
+pub(super) struct AuthoredChecks {
     cases: Vec<Case>,
     test_files: Vec<TestFile>,
     browser: Vec<Browser>,
 }
 
-impl Checks {
+impl AuthoredChecks {
     pub(super) fn actions(&self) -> impl Iterator<Item = Action> {
         let cases = self.cases.iter().cloned().map(Action::Case);
         let files = self.test_files.iter().cloned().map(Action::TestFile);
@@ -208,8 +208,9 @@ impl Run<'_> {
 
     /// Why an authored check is of no use.
     pub(super) async fn fault(&self, action: &Action) -> Result<Option<String>> {
-        let expects =
-            |step: &Step| matches!(step, Step::ExpectText { .. } | Step::ExpectCount { .. });
+        let expects = |step: &BrowserStep| {
+            matches!(step, BrowserStep::ExpectText { .. } | BrowserStep::ExpectCount { .. })
+        };
         match action {
             Action::TestFile(file) if artifact_fault(&file.path).is_some() => {
                 return Ok(Some("writes its file outside the project".into()));

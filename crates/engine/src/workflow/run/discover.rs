@@ -6,7 +6,7 @@ use ouroboros_core::contract::{Action, Contract};
 use ouroboros_core::document::Problem;
 use ouroboros_core::event::{Stop, StopKind};
 use ouroboros_core::id::CommitId;
-use ouroboros_core::mechanical::Kind;
+use ouroboros_core::mechanical::CheckKind;
 use ouroboros_core::outcome::Status;
 use ouroboros_core::seed::Seed;
 use ouroboros_core::text;
@@ -26,7 +26,7 @@ impl Run<'_> {
             let outcome = self.check(&self.base_tree, &Action::command(&check.command)).await?;
             let result = if outcome.passed() { "passes" } else { &outcome.cause };
             engine.say(format!("{} before the work: {result}", check.kind.name()));
-            if check.kind == Kind::Test {
+            if check.kind == CheckKind::Test {
                 any_passes |= outcome.passed() || outcome.tests.passes() > 0;
                 if outcome.status == Status::Failed && !outcome.tests.failing().is_empty() {
                     hopeless = Some(outcome);

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::define::Checks;
+use super::define::AuthoredChecks;
 use super::hints::RetryHint;
 use super::unit::UnitRun;
 use crate::durable::keys;
@@ -21,7 +21,7 @@ struct Arbitration {
     reason: String,
     ruling: Choice,
     /// For a repair: exactly one check.
-    repaired: Option<Checks>,
+    repaired: Option<AuthoredChecks>,
 }
 
 #[derive(PartialEq, Deserialize, JsonSchema)]
@@ -107,13 +107,15 @@ impl UnitRun<'_> {
             }),
         );
         let validate = |said: &Arbitration| match said.ruling {
-            Choice::Repair if said.repaired.iter().flat_map(Checks::actions).count() != 1 => {
+            Choice::Repair
+                if said.repaired.iter().flat_map(AuthoredChecks::actions).count() != 1 =>
+            {
                 Err("a repair must give exactly one check in `repaired`".to_owned())
             }
             _ => Ok(()),
         };
         let Arbitration { mut reason, ruling, repaired } = run.session.ask(ask, validate).await?;
-        let ruling = match (ruling, repaired.iter().flat_map(Checks::actions).next()) {
+        let ruling = match (ruling, repaired.iter().flat_map(AuthoredChecks::actions).next()) {
             (Choice::Drop, _) if objection.is_some() => Ruling::Dropped,
             (Choice::Repair, Some(repaired)) => {
                 let was_red = !run.check(&run.base_tree, &check.action).await?.passed();

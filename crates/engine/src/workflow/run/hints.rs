@@ -4,7 +4,7 @@ use ouroboros_core::contract::Action;
 use ouroboros_core::event::Merge;
 use ouroboros_core::evidence::{Evidence, Gap, ObservedCheck};
 use ouroboros_core::id::{CheckId, CommitId};
-use ouroboros_core::mechanical::{Finding, Standing};
+use ouroboros_core::mechanical::{ProjectCheckResult, Standing};
 use ouroboros_core::outcome::Outcome;
 use ouroboros_core::seed::Seed;
 use ouroboros_core::verdict::CriterionResult;
@@ -45,7 +45,7 @@ impl RetryHint {
         }
     }
 
-    pub(super) fn of_finding(seed: &Seed, finding: &Finding) -> Self {
+    pub(super) fn of_finding(seed: &Seed, finding: &ProjectCheckResult) -> Self {
         let run = finding.trial.as_ref().map(|trial| match &trial.guard {
             Some(guard) if finding.standing == Standing::TestsChanged => guard,
             _ => &trial.candidate,
