@@ -1,6 +1,6 @@
 //! Models behind an HTTP API.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use backon::{ExponentialBuilder, Retryable};
 use genai::adapter::AdapterKind;
@@ -12,9 +12,10 @@ use secrecy::{ExposeSecret, SecretString};
 
 use crate::{FaultKind, Question, Reply};
 
-/// A longer wait than this is the user's to decide on.
+/// If a server asks for a longer wait than this, the run pauses, and the user decides.
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
+/// A service that offers models, and the protocol that it speaks.
 #[derive(Debug)]
 pub struct Provider {
     pub name: &'static str,
@@ -23,30 +24,66 @@ pub struct Provider {
     pub needs_key: bool,
     /// How its own models' names begin.
     pub families: &'static [&'static str],
+    /// Who trains its models, unless it serves those of others.
     vendor: Option<&'static str>,
-    wire: AdapterKind,
+    protocol: AdapterKind,
 }
 
-const fn provider(
-    name: &'static str,
-    base_url: &'static str,
-    key_variable: &'static str,
-    families: &'static [&'static str],
-    vendor: Option<&'static str>,
-    wire: AdapterKind,
-) -> Provider {
-    let needs_key = !matches!(wire, AdapterKind::Ollama);
-    Provider { name, base_url, key_variable, needs_key, families, vendor, wire }
-}
-
-#[rustfmt::skip]
 pub static PROVIDERS: [Provider; 6] = [
-    provider("anthropic", "https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", &["claude"], Some("anthropic"), AdapterKind::Anthropic),
-    provider("openai", "https://api.openai.com/v1", "OPENAI_API_KEY", &["gpt", "o1", "o3", "o4"], Some("openai"), AdapterKind::OpenAI),
-    provider("gemini", "https://generativelanguage.googleapis.com/v1beta", "GEMINI_API_KEY", &["gemini"], Some("google"), AdapterKind::Gemini),
-    provider("deepseek", "https://api.deepseek.com/v1", "DEEPSEEK_API_KEY", &["deepseek"], Some("deepseek"), AdapterKind::DeepSeek),
-    provider("openrouter", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", &[], None, AdapterKind::OpenRouter),
-    provider("ollama", "http://localhost:11434", "OLLAMA_API_KEY", &[], None, AdapterKind::Ollama),
+    Provider {
+        name: "anthropic",
+        base_url: "https://api.anthropic.com/v1",
+        key_variable: "ANTHROPIC_API_KEY",
+        needs_key: true,
+        families: &["claude"],
+        vendor: Some("anthropic"),
+        protocol: AdapterKind::Anthropic,
+    },
+    Provider {
+        name: "openai",
+        base_url: "https://api.openai.com/v1",
+        key_variable: "OPENAI_API_KEY",
+        needs_key: true,
+        families: &["gpt", "o1", "o3", "o4"],
+        vendor: Some("openai"),
+        protocol: AdapterKind::OpenAI,
+    },
+    Provider {
+        name: "gemini",
+        base_url: "https://generativelanguage.googleapis.com/v1beta",
+        key_variable: "GEMINI_API_KEY",
+        needs_key: true,
+        families: &["gemini"],
+        vendor: Some("google"),
+        protocol: AdapterKind::Gemini,
+    },
+    Provider {
+        name: "deepseek",
+        base_url: "https://api.deepseek.com/v1",
+        key_variable: "DEEPSEEK_API_KEY",
+        needs_key: true,
+        families: &["deepseek"],
+        vendor: Some("deepseek"),
+        protocol: AdapterKind::DeepSeek,
+    },
+    Provider {
+        name: "openrouter",
+        base_url: "https://openrouter.ai/api/v1",
+        key_variable: "OPENROUTER_API_KEY",
+        needs_key: true,
+        families: &[],
+        vendor: None,
+        protocol: AdapterKind::OpenRouter,
+    },
+    Provider {
+        name: "ollama",
+        base_url: "http://localhost:11434",
+        key_variable: "OLLAMA_API_KEY",
+        needs_key: false,
+        families: &[],
+        vendor: None,
+        protocol: AdapterKind::Ollama,
+    },
 ];
 
 impl Provider {
@@ -56,6 +93,7 @@ impl Provider {
     }
 }
 
+/// One model of one provider.
 #[derive(Debug, Clone)]
 pub struct Api {
     pub provider: &'static Provider,
@@ -80,17 +118,16 @@ impl Api {
             ChatMessage::system(question.instructions),
             ChatMessage::user(question.input),
         ]);
-        let schema = ChatOptions::default()
+        let with_schema = ChatOptions::default()
             .with_response_format(JsonSpec::new(question.role, question.schema.clone()));
-        // The instructions hold the schema too, for servers that refuse to enforce it.
-        let (response, usage) = match self.chat(&request, &schema, timeout).await {
-            Err(FaultKind::Failed(why))
-                if why.starts_with("status 400") || why.starts_with("status 422") =>
-            {
-                self.chat(&request, &ChatOptions::default(), timeout).await?
-            }
-            result => result?,
-        };
+
+        let mut result = self.chat(&request, &with_schema, timeout).await;
+        if result.as_ref().is_err_and(HttpFailure::is_bad_request) {
+            // Some servers refuse to enforce a schema. The instructions hold it too.
+            tracing::info!(model = self.model, "the request is sent again without its schema");
+            result = self.chat(&request, &ChatOptions::default(), timeout).await;
+        }
+        let (response, usage) = result.map_err(|failure| failure.kind)?;
         Ok(Reply { text: response.into_texts().concat(), usage })
     }
 
@@ -100,82 +137,118 @@ impl Api {
         request: &ChatRequest,
         options: &ChatOptions,
         timeout: Duration,
-    ) -> Result<(ChatResponse, Usage), FaultKind> {
-        let client =
-            Client::builder().with_web_config(WebConfig::default().with_timeout(timeout)).build();
+    ) -> Result<(ChatResponse, Usage), HttpFailure> {
+        let web_config = WebConfig::default().with_timeout(timeout);
+        let client = Client::builder().with_web_config(web_config).build();
         let client = client.map_err(|error| FaultKind::Failed(error.to_string()))?;
         let address = self.base_url.as_deref().unwrap_or(self.provider.base_url);
-        let call = || async {
+        let key = self.key.as_ref().map_or("none", ExposeSecret::expose_secret);
+
+        let send = || async {
             let target = ServiceTarget {
                 endpoint: Endpoint::from_owned(format!("{}/", address.trim_end_matches('/'))),
-                auth: AuthData::from_single(
-                    self.key.as_ref().map_or("none", ExposeSecret::expose_secret),
-                ),
-                model: ModelIden::new(self.provider.wire, self.model.clone()),
+                auth: AuthData::from_single(key),
+                model: ModelIden::new(self.provider.protocol, self.model.clone()),
             };
-            Box::pin(client.exec_chat(target, request.clone(), Some(options)))
-                .await
-                .map_err(|error| trouble(&error, address))
+            let began = Instant::now();
+            let result = Box::pin(client.exec_chat(target, request.clone(), Some(options))).await;
+            let (took, is_ok) = (began.elapsed(), result.is_ok());
+            tracing::debug!(address, model = self.model, ?took, is_ok, "an HTTP request has ended");
+            result.map_err(|error| HttpFailure::of(&error, address))
         };
-        let response = call
+        let response = send
             .retry(ExponentialBuilder::new().with_max_times(3))
-            .when(|trouble| {
-                matches!(trouble, FaultKind::Limited { .. } | FaultKind::Unreachable(_))
-            })
-            .adjust(|trouble, wait| match trouble {
-                FaultKind::Limited { retry_after: Some(asked), .. } => {
-                    wait.and(Some(*asked).filter(|asked| *asked <= LONGEST_WAIT))
-                }
-                _ => wait,
+            .when(HttpFailure::may_pass)
+            .adjust(HttpFailure::wait)
+            .notify(|HttpFailure { kind, status }, wait| {
+                // The server's message is left out, because it may quote the prompt.
+                let fault = kind.label();
+                tracing::warn!(address, fault, status, ?wait, "an HTTP request is tried again");
             })
             .await?;
+
         let count = |tokens: Option<i32>| tokens.and_then(|n| n.try_into().ok()).unwrap_or(0);
-        let usage = Usage::of_call(
-            count(response.usage.prompt_tokens),
-            count(response.usage.completion_tokens),
-            None,
-        );
-        Ok((response, usage))
+        let input = count(response.usage.prompt_tokens);
+        let output = count(response.usage.completion_tokens);
+        Ok((response, Usage::of_call(input, output, None)))
     }
 }
 
-fn trouble(error: &genai::Error, address: &str) -> FaultKind {
-    use genai::webc::Error::{Reqwest, ResponseFailedStatus};
-    let genai::Error::WebModelCall { webc_error, .. } = error else {
-        return FaultKind::of(None, &error.to_string());
-    };
-    match webc_error {
-        ResponseFailedStatus { status, body, headers } => {
-            let said = serde_json::from_str::<serde_json::Value>(body).unwrap_or_default();
-            let said = said["error"]["message"].as_str().or(said["error"].as_str()).unwrap_or(body);
-            let mut trouble = FaultKind::of(
-                Some(status.as_u16().into()),
-                &format!("status {}: {said}", status.as_u16()),
-            );
-            if let FaultKind::Limited { retry_after, .. } = &mut trouble {
-                let seconds =
-                    headers.get("retry-after").and_then(|value| value.to_str().ok()?.parse().ok());
-                *retry_after = seconds.map(Duration::from_secs);
+/// Why a request failed, with the status of the response if one came.
+pub(crate) struct HttpFailure {
+    pub(crate) kind: FaultKind,
+    status: Option<u16>,
+}
+
+impl From<FaultKind> for HttpFailure {
+    fn from(kind: FaultKind) -> Self {
+        Self { kind, status: None }
+    }
+}
+
+impl HttpFailure {
+    fn of(error: &genai::Error, address: &str) -> Self {
+        use genai::webc::Error::{Reqwest, ResponseFailedStatus};
+
+        let genai::Error::WebModelCall { webc_error, .. } = error else {
+            return FaultKind::classify(None, &error.to_string()).into();
+        };
+        match webc_error {
+            ResponseFailedStatus { status, body, headers } => {
+                let retry_after = headers.get("retry-after").and_then(|value| value.to_str().ok());
+                Self::of_response(status.as_u16(), body, retry_after)
             }
-            trouble
+            // This is not tried again: that could pay twice for a reply that is still on its way.
+            Reqwest(error) if error.is_timeout() => {
+                FaultKind::Failed(format!("{address} did not answer in time")).into()
+            }
+            Reqwest(error) => {
+                let causes =
+                    std::iter::successors(Some(error as &dyn std::error::Error), |e| e.source());
+                let root_cause = causes.last().unwrap_or(error);
+                FaultKind::Unreachable(format!("{address}: {root_cause}")).into()
+            }
+            other => FaultKind::classify(None, &other.to_string()).into(),
         }
-        // Asking again could pay again for a reply that is still being written.
-        Reqwest(error) if error.is_timeout() => {
-            FaultKind::Failed(format!("{address} did not answer in time"))
+    }
+
+    fn of_response(status: u16, body: &str, retry_after_header: Option<&str>) -> Self {
+        let json = serde_json::from_str::<serde_json::Value>(body).unwrap_or_default();
+        let message = json["error"]["message"].as_str().or(json["error"].as_str()).unwrap_or(body);
+
+        let mut kind =
+            FaultKind::classify(Some(status.into()), &format!("status {status}: {message}"));
+        if let FaultKind::Limited { retry_after, .. } = &mut kind {
+            let seconds = retry_after_header.and_then(|header| header.parse().ok());
+            *retry_after = seconds.map(Duration::from_secs);
         }
-        Reqwest(error) => {
-            let causes =
-                std::iter::successors(Some(error as &dyn std::error::Error), |e| e.source());
-            FaultKind::Unreachable(format!("{address}: {}", causes.last().unwrap_or(error)))
+        Self { kind, status: Some(status) }
+    }
+
+    /// Whether the server objects to the request itself, and not to the key or the quota.
+    fn is_bad_request(&self) -> bool {
+        matches!((&self.kind, self.status), (FaultKind::Failed(_), Some(400 | 422)))
+    }
+
+    fn may_pass(&self) -> bool {
+        matches!(self.kind, FaultKind::Limited { .. } | FaultKind::Unreachable(_))
+    }
+
+    /// How long to wait before the next try, or nothing if there is to be none. The server's own
+    /// figure replaces the `planned` one.
+    fn wait(&self, planned: Option<Duration>) -> Option<Duration> {
+        let planned = planned?;
+        match self.kind {
+            FaultKind::Limited { retry_after: Some(asked), .. } => {
+                (asked <= LONGEST_WAIT).then_some(asked)
+            }
+            _ => Some(planned),
         }
-        other => FaultKind::of(None, &other.to_string()),
     }
 }
 
 /// Who trained a model, going by its name.
 pub(crate) fn vendor_of(model: &str) -> Option<&'static str> {
-    PROVIDERS
-        .iter()
-        .find(|provider| provider.families.iter().any(|family| model.starts_with(family)))?
-        .vendor
+    let makes_it = |provider: &&Provider| provider.families.iter().any(|f| model.starts_with(f));
+    PROVIDERS.iter().find(makes_it)?.vendor
 }

@@ -5,13 +5,16 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use ouroboros_core::log::OrLog;
 use ouroboros_core::usage::Usage;
 use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
 
 use crate::{FaultKind, Reply};
 
 const POLL: Duration = Duration::from_millis(50);
 
+/// A prompt that waits for the chat's agent.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Handoff {
     pub key: String,
@@ -21,7 +24,7 @@ pub struct Handoff {
     pub prompt: String,
 }
 
-/// The handoffs of one process.
+/// The handoffs of one process. Each is a folder with a `request` file, and later a `reply`.
 #[derive(Debug, Clone)]
 pub struct Mailbox(PathBuf);
 
@@ -33,6 +36,7 @@ impl Mailbox {
     pub fn waiting(&self) -> Vec<Handoff> {
         let folders = self.0.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
         let unanswered = folders.filter(|folder| !folder.join("reply").exists());
+        // A request that is still being written does not parse, and is found by the next call.
         let read = |folder: PathBuf| {
             serde_json::from_slice(&fs_err::read(folder.join("request")).ok()?).ok()
         };
@@ -57,32 +61,33 @@ impl Mailbox {
         directory: Option<PathBuf>,
         patience: Duration,
     ) -> Result<Reply, FaultKind> {
-        let post = || {
-            fs_err::create_dir_all(&self.0)?;
-            let folder =
-                tempfile::Builder::new().prefix(&format!("{role}-")).tempdir_in(&self.0)?;
-            let key = folder.path().file_name().unwrap_or_default().display().to_string();
-            let request =
-                serde_json::to_vec(&Handoff { key, role: role.into(), directory, prompt })?;
-            fs_err::write(folder.path().join("request"), request).map(|()| folder)
-        };
-        let folder = post().map_err(|error: io::Error| FaultKind::Failed(error.to_string()))?;
-        let reply = tokio::time::timeout(patience, async {
-            loop {
-                match fs_err::read(folder.path().join("reply")) {
-                    Ok(reply) => {
-                        break serde_json::from_slice::<Option<String>>(&reply).ok().flatten();
-                    }
-                    Err(_) => tokio::time::sleep(POLL).await,
-                }
-            }
-        });
-        // A chat that has gone quiet says nothing about the work, so this pauses the job.
-        let text = reply
-            .await
-            .ok()
-            .flatten()
-            .ok_or_else(|| FaultKind::Unreachable("no reply came from the chat".into()))?;
-        Ok(Reply { text, usage: Usage::unknown() })
+        let folder = self.post(role, prompt, directory);
+        let folder = folder.map_err(|error| FaultKind::Failed(error.to_string()))?;
+
+        match tokio::time::timeout(patience, wait_for_reply(folder.path())).await {
+            Ok(Some(text)) => Ok(Reply { text, usage: Usage::unknown() }),
+            // A chat that declines or has gone quiet says nothing about the work, so the job pauses.
+            Ok(None) | Err(_) => Err(FaultKind::Unreachable("no reply came from the chat".into())),
+        }
+    }
+
+    /// The handoff is withdrawn when the folder that this returns is dropped.
+    fn post(&self, role: &str, prompt: String, directory: Option<PathBuf>) -> io::Result<TempDir> {
+        fs_err::create_dir_all(&self.0)?;
+        let folder = tempfile::Builder::new().prefix(&format!("{role}-")).tempdir_in(&self.0)?;
+        let key = folder.path().file_name().unwrap_or_default().display().to_string();
+        let request = Handoff { key, role: role.into(), directory, prompt };
+        fs_err::write(folder.path().join("request"), serde_json::to_vec(&request)?)?;
+        Ok(folder)
+    }
+}
+
+/// The text of the reply, or nothing if the agent has declined.
+async fn wait_for_reply(folder: &Path) -> Option<String> {
+    loop {
+        if let Ok(reply) = fs_err::read(folder.join("reply")) {
+            return serde_json::from_slice(&reply).or_log("the chat's reply cannot be read")?;
+        }
+        tokio::time::sleep(POLL).await;
     }
 }

@@ -17,14 +17,15 @@ pub async fn models(address: &str, token: &str) -> Result<Vec<String>, String> {
         .timeout(Duration::from_secs(5));
     let listed = async { request.send().await?.error_for_status()?.json::<Value>().await };
     let listed = listed.await.map_err(|error| error.to_string())?;
-    let mut ids = Vec::new();
-    for model in listed["data"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter(|model| model["capabilities"]["type"] != "embeddings")
-    {
-        ids.extend(model["id"].as_str().map(String::from).filter(|id| !ids.contains(id)));
+
+    let mut ids: Vec<String> = Vec::new();
+    for model in listed["data"].as_array().into_iter().flatten() {
+        if let Some(id) = model["id"].as_str()
+            && model["capabilities"]["type"] != "embeddings"
+            && !ids.iter().any(|known| known == id)
+        {
+            ids.push(id.into());
+        }
     }
     if ids.is_empty() { Err("the list is empty".into()) } else { Ok(ids) }
 }

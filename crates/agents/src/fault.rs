@@ -36,21 +36,30 @@ impl FaultKind {
         }
     }
 
-    /// From an API's status if there is one, and otherwise from how the host words it.
-    pub(crate) fn of(status: Option<u64>, message: &str) -> Self {
-        let named = || {
-            regex!(r"(?i)(?:\b(?:status|error|code|HTTP)\W{1,3}|^|\()([45]\d\d)\b")
-                .captures(message)?[1]
-                .parse()
-                .ok()
-        };
+    /// The kind alone, for the debug log.
+    pub(crate) fn label(&self) -> &'static str {
+        match self {
+            Self::Unauthorized(_) => "unauthorized",
+            Self::Limited { .. } => "limited",
+            Self::Unreachable(_) => "unreachable",
+            Self::Ended(_) => "ended",
+            Self::Stopped(_) => "stopped",
+            Self::Failed(_) => "failed",
+        }
+    }
+
+    /// Sorts a failure by the API's status if there is one, and otherwise by how the host words it.
+    pub(crate) fn classify(status: Option<u64>, message: &str) -> Self {
+        let quoted_status = regex!(r"(?i)(?:\b(?:status|error|code|HTTP)\W{1,3}|^|\()([45]\d\d)\b");
         let logged_out =
             regex!(r"(?i)not logged in|/login|api key not valid|invalid api key|sign in again");
         let limited = regex!(r"(?i)usage limit|rate limit|hit your limit|quota|credit balance");
-        let offline = regex!(
-            r"(?i)unable to connect|connection (?:refused|error)|stream disconnected|error sending request"
-        );
-        let status = status.or_else(named);
+        let offline = regex!(concat!(
+            r"(?i)unable to connect|connection (?:refused|error)",
+            r"|stream disconnected|error sending request",
+        ));
+
+        let status = status.or_else(|| quoted_status.captures(message)?[1].parse().ok());
         let message = text::headline(message, 400);
         if matches!(status, Some(401 | 403)) || logged_out.is_match(&message) {
             Self::Unauthorized(message)
@@ -64,6 +73,7 @@ impl FaultKind {
     }
 }
 
+/// A call that gave no reply, with what the user can do about it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[error("{agent} {trouble}\n{hint}")]
 pub struct Fault {

@@ -7,12 +7,12 @@ mod chat;
 pub mod copilot;
 mod fault;
 mod host;
-mod launch;
 pub mod mcp;
+mod program;
 mod stream;
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ouroboros_core::redact::{Redactor, is_secret_name};
 use ouroboros_core::usage::Usage;
@@ -21,30 +21,26 @@ use ouroboros_workspace::{Env, Policy, Sandbox};
 pub use self::api::{Api, PROVIDERS, Provider};
 pub use self::chat::{Handoff, Mailbox};
 pub use self::fault::{Fault, FaultKind};
-pub use self::host::{Call, HOSTS, Host, Reports, Transport, resolve};
-use self::launch::Launch;
+pub use self::host::{
+    Driver, ExtraFile, HOSTS, Host, HostTransport, Installation, Invocation, Registration,
+    ReportedUsage, ServerCommand, SettingsFormat, resolve_place,
+};
+use self::program::{AgentProgram, ProgramCall};
 pub use self::stream::Dialect;
 
-/// Told each thing that an agent does.
-type OnActivity<'a> = &'a mut (dyn FnMut(&str) + Send);
+/// It is told each thing that an agent does, for the progress display.
+type ActivitySink<'a> = &'a mut (dyn FnMut(&str) + Send);
 
+/// Something that can answer a question, or change the files of a checkout.
 #[derive(Debug, Clone)]
 pub enum Agent {
-    Host {
-        host: &'static Host,
-        program: PathBuf,
-        model: Option<String>,
-    },
+    /// A coding agent from the catalogue.
+    Host { host: &'static Host, program: PathBuf, model: Option<String> },
     /// Any program that speaks the Agent Client Protocol, with the folders that it writes to.
-    Acp {
-        name: String,
-        argv: Vec<String>,
-        state: Vec<PathBuf>,
-        model: Option<String>,
-    },
+    Acp { name: String, argv: Vec<String>, state: Vec<PathBuf>, model: Option<String> },
     /// Any program: the prompt on stdin, the reply on stdout.
     Command(Vec<String>),
-    /// As a worker, it gets our own tools.
+    /// A model behind an HTTP API. As a worker, it gets our own tools.
     Api(Api),
     /// Whichever agent is calling the MCP server. It is not confined.
     Chat(Mailbox),
@@ -66,11 +62,13 @@ pub struct AgentContext<'a> {
     pub policy: Policy,
     pub env: Env,
     pub timeout: Duration,
+    /// The longest that it may print nothing.
     pub silence: Option<Duration>,
-    /// Only the built-in worker can be stopped at this. A host says what it used when it is done.
+    /// The most tokens that it may spend. Only the built-in worker can be stopped there, since a
+    /// host says what it used when it is done.
     pub tokens: Option<u64>,
     pub servers: &'a [mcp::Server],
-    /// Told all that the call has spent so far whenever more is known, in case it never returns.
+    /// It is given the total so far whenever the call has spent more, in case that never returns.
     pub on_usage: &'a (dyn Fn(Usage) + Sync),
 }
 
@@ -89,21 +87,16 @@ impl AgentContext<'_> {
     /// The project's folder in the checkout, for an agent that is not in the sandbox.
     fn real_folder(&self) -> Option<PathBuf> {
         let (checkout, cwd) = self.policy.checkout.as_ref().zip(self.policy.cwd.as_ref())?;
-        Some(
-            checkout
-                .source
-                .components()
-                .chain(cwd.strip_prefix(&checkout.target).ok()?.components())
-                .collect(),
-        )
+        let within_checkout = cwd.strip_prefix(&checkout.target).ok()?;
+        Some(checkout.source.components().chain(within_checkout.components()).collect())
     }
 
-    /// A program that the user named may live in a folder that is otherwise hidden.
+    /// The policy with the files in `argv` made readable. A program that the user named may live
+    /// in a folder that is otherwise hidden.
     fn policy_for(&self, argv: &[String]) -> Policy {
         let mut policy = self.policy.clone();
-        policy.readable.extend(
-            argv.iter().map(PathBuf::from).filter(|path| path.is_absolute() && path.is_file()),
-        );
+        let paths = argv.iter().map(PathBuf::from);
+        policy.readable.extend(paths.filter(|path| path.is_absolute() && path.is_file()));
         policy
     }
 }
@@ -138,84 +131,129 @@ impl Agent {
 
     pub fn reports_tokens(&self) -> bool {
         matches!(self, Self::Api(_))
-            || matches!(self, Self::Host { host, .. } if host.reports >= Reports::Tokens)
+            || matches!(self, Self::Host { host, .. } if host.reports >= ReportedUsage::Tokens)
     }
 
-    /// Whatever it is told, the worker may know too.
+    /// Whether this is the chat's own agent. It may play the worker too, so nothing that it is
+    /// told stays hidden from the worker.
     pub fn is_chat(&self) -> bool {
         matches!(self, Self::Chat(_))
     }
 
     pub fn reports_cost(&self) -> bool {
-        matches!(self, Self::Host { host, .. } if host.reports == Reports::Cost)
+        matches!(self, Self::Host { host, .. } if host.reports == ReportedUsage::Cost)
     }
 
+    /// Has the agent answer with its tools off.
     pub async fn ask(
         &self,
         question: &Question<'_>,
         mut context: AgentContext<'_>,
     ) -> Result<Reply, Fault> {
         let Question { role, instructions, input, .. } = *question;
+        let began = self.log_start(role, instructions.len() + input.len());
+
         let mut spent = Usage::unknown();
-        let asked = match self {
-            Self::Api(api) => api.ask(question, context.timeout).await,
-            Self::Chat(mailbox) => {
-                mailbox
-                    .hand_off(role, format!("{instructions}\n\n{input}"), None, context.timeout)
-                    .await
+        let result = match self.reach(&mut context) {
+            AgentChannel::Api(api) => api.ask(question, context.timeout).await,
+            AgentChannel::Chat(mailbox) => {
+                let prompt = format!("{instructions}\n\n{input}");
+                mailbox.hand_off(role, prompt, None, context.timeout).await
             }
-            _ => {
-                Launch {
-                    role,
-                    instructions: Some(instructions),
-                    ..self.launch(input, &mut context)
-                }
-                .run(&context, &mut spent, &mut |_| {})
-                .await
+            AgentChannel::Program(program) => {
+                let call =
+                    ProgramCall { program, role, instructions: Some(instructions), prompt: input };
+                call.run(&context, &mut spent, &mut |_| {}).await
             }
         };
-        asked.map_err(|trouble| self.fault(trouble, spent, &context))
+
+        self.log_end(role, began, &result);
+        result.map_err(|kind| self.fault(kind, spent, &context))
     }
 
-    /// Has the agent change the files of the room's checkout.
+    /// Has the agent change the files of the context's checkout.
     pub async fn work(
         &self,
         prompt: String,
         mut context: AgentContext<'_>,
-        on_activity: OnActivity<'_>,
+        on_activity: ActivitySink<'_>,
     ) -> Result<Reply, Fault> {
-        // An HTTP model counts its calls as they are answered. Any other agent's one call is made now.
-        let mut spent = if let Self::Api(_) = self { Usage::default() } else { Usage::unknown() };
-        let worked = match self {
-            Self::Api(api) => builtin::work(api, prompt, &context, &mut spent, on_activity).await,
-            Self::Chat(mailbox) => {
-                mailbox.hand_off("worker", prompt, context.real_folder(), context.timeout).await
+        let role = "worker";
+        let began = self.log_start(role, prompt.len());
+
+        // Any agent but an HTTP model makes one call, and that counts even if it reports nothing.
+        let mut spent = Usage::unknown();
+        let result = match self.reach(&mut context) {
+            AgentChannel::Api(api) => {
+                spent = Usage::default();
+                builtin::work(api, prompt, &context, &mut spent, on_activity).await
             }
-            _ => self.launch(&prompt, &mut context).run(&context, &mut spent, on_activity).await,
+            AgentChannel::Chat(mailbox) => {
+                mailbox.hand_off(role, prompt, context.real_folder(), context.timeout).await
+            }
+            AgentChannel::Program(program) => {
+                let call = ProgramCall { program, role, instructions: None, prompt: &prompt };
+                call.run(&context, &mut spent, on_activity).await
+            }
         };
-        worked.map_err(|trouble| self.fault(trouble, spent, &context))
+
+        self.log_end(role, began, &result);
+        result.map_err(|kind| self.fault(kind, spent, &context))
     }
 
-    /// A worker's call, of an agent that is a program.
-    fn launch<'a>(&'a self, prompt: &'a str, context: &mut AgentContext<'_>) -> Launch<'a> {
-        let (argv, host, model) = match self {
-            Self::Host { host, program, model } => {
-                (vec![program.display().to_string()], Some(*host), model.as_deref())
-            }
-            Self::Acp { argv, state, model, .. } => {
+    /// How this agent is reached. The context is widened by the folders that it must write to.
+    fn reach(&self, context: &mut AgentContext<'_>) -> AgentChannel<'_> {
+        let program = match self {
+            Self::Api(api) => return AgentChannel::Api(api),
+            Self::Chat(mailbox) => return AgentChannel::Chat(mailbox),
+            Self::Host { host, program, model } => AgentProgram {
+                argv: vec![program.display().to_string()],
+                title: host.title,
+                driver: Some(&host.driver),
+                model: model.as_deref(),
+            },
+            Self::Acp { name, argv, state, model } => {
                 context.policy.writable.extend(state.iter().cloned());
-                (argv.clone(), Some(&host::ANY_ACP), model.as_deref())
+                AgentProgram {
+                    argv: argv.clone(),
+                    title: name,
+                    driver: Some(&Driver::ANY_ACP),
+                    model: model.as_deref(),
+                }
             }
-            Self::Command(argv) => (argv.clone(), None, None),
-            Self::Api(_) | Self::Chat(_) => <_>::default(),
+            Self::Command(argv) => {
+                AgentProgram { argv: argv.clone(), title: "the command", driver: None, model: None }
+            }
         };
-        Launch { argv, host, model, role: "worker", instructions: None, prompt }
+        AgentChannel::Program(program)
     }
 
-    fn fault(&self, mut trouble: FaultKind, usage: Usage, context: &AgentContext<'_>) -> Fault {
+    fn log_start(&self, role: &str, prompt_bytes: usize) -> Instant {
+        tracing::info!(agent = self.name(), role, prompt_bytes, "an agent is called");
+        Instant::now()
+    }
+
+    /// Neither the reply nor a fault's message is logged, because either may quote the prompt.
+    fn log_end(&self, role: &str, began: Instant, result: &Result<Reply, FaultKind>) {
+        let took = began.elapsed();
+        match result {
+            Ok(reply) => {
+                let tokens = reply.usage.tokens();
+                tracing::info!(agent = self.name(), role, ?took, tokens, "an agent has replied");
+            }
+            Err(kind) => {
+                let fault = kind.label();
+                tracing::warn!(agent = self.name(), role, ?took, fault, "an agent gave no reply");
+            }
+        }
+    }
+
+    fn fault(&self, mut kind: FaultKind, usage: Usage, context: &AgentContext<'_>) -> Fault {
         // A refusal may quote the key that it refused.
-        *trouble.message_mut() = context.redactor.redact(trouble.message_mut());
-        let hint = match (&trouble, self) {
+        let message = kind.message_mut();
+        *message = context.redactor.redact(message);
+
+        let hint = match (&kind, self) {
             (_, Self::Chat(_)) => {
                 "Resume it from a chat that has the MCP server, or choose another `--runtime`."
                     .into()
@@ -228,8 +266,18 @@ impl Agent {
                 "Wait for the limit to pass, or choose another backend.".into()
             }
             (FaultKind::Unreachable(_), _) => "Check the network and the model's address.".into(),
-            _ => "`ouroboros status health` shows how it is set up.".into(),
+            (FaultKind::Unauthorized(_), Self::Acp { .. } | Self::Command(_))
+            | (FaultKind::Ended(_) | FaultKind::Stopped(_) | FaultKind::Failed(_), _) => {
+                "`ouroboros status health` shows how it is set up.".into()
+            }
         };
-        Fault { agent: self.name(), trouble, hint, usage: Box::new(usage) }
+        Fault { agent: self.name(), trouble: kind, hint, usage: Box::new(usage) }
     }
+}
+
+/// The ways in which a prompt gets to an agent.
+enum AgentChannel<'a> {
+    Api(&'a Api),
+    Chat(&'a Mailbox),
+    Program(AgentProgram<'a>),
 }

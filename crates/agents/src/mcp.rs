@@ -11,46 +11,50 @@ use serde_json::{Value, json};
 use tokio::io::AsyncReadExt;
 use tokio::time::timeout;
 
-use crate::AgentContext;
+use crate::{ActivitySink, AgentContext};
 
 /// All that one server may send to one attempt.
 const MOST_BYTES: u64 = 64 << 20;
 
+/// A server that the user has listed. It has no `Debug`, because its variables may hold keys.
 #[derive(Clone)]
 pub struct Server {
     pub name: String,
-    pub transport: Transport,
-    /// For connecting, and for each call.
+    pub transport: McpTransport,
+    /// The limit for connecting, and again for each call.
     pub timeout: Duration,
 }
 
 #[derive(Clone)]
-pub enum Transport {
+pub enum McpTransport {
     Stdio { argv: Vec<String>, env: Env },
     Http { url: String, headers: Env },
 }
 
-pub(crate) struct Connection<'a> {
+pub(crate) struct McpConnection<'a> {
     pub(crate) server: &'a Server,
     pub(crate) tools: Vec<Tool>,
     client: RunningService<RoleClient, ()>,
+    /// The server ends when this is dropped.
     _process: Option<Running>,
 }
 
-/// Connects to all of the room's servers at once. One that does not answer is named and left out.
+/// Connects to all of the context's servers at once. One that fails is named, and left out.
 pub(crate) async fn connect<'a>(
     context: &AgentContext<'a>,
-    on_activity: &mut (dyn FnMut(&str) + Send),
-) -> Vec<Connection<'a>> {
-    let attempts = context
-        .servers
-        .iter()
-        .map(|server| timeout(server.timeout, Box::pin(Connection::open(server, context))));
-    let mut connections = Vec::new();
-    for (server, result) in context.servers.iter().zip(futures::future::join_all(attempts).await) {
-        match result
+    on_activity: ActivitySink<'_>,
+) -> Vec<McpConnection<'a>> {
+    let open = |server: &'a Server| async move {
+        let opened = timeout(server.timeout, Box::pin(McpConnection::open(server, context))).await;
+        opened
             .unwrap_or_else(|_| Err(format!("no answer in {} s", server.timeout.as_secs()).into()))
-        {
+    };
+    let results = futures::future::join_all(context.servers.iter().map(open)).await;
+
+    let mut connections = Vec::new();
+    for (server, result) in context.servers.iter().zip(results) {
+        tracing::debug!(server = server.name, is_up = result.is_ok(), "an MCP server was tried");
+        match result {
             Ok(connection) => connections.push(connection),
             Err(cause) => {
                 on_activity(&format!("MCP server `{}` is left out: {cause}", server.name));
@@ -60,7 +64,7 @@ pub(crate) async fn connect<'a>(
     connections
 }
 
-impl<'a> Connection<'a> {
+impl<'a> McpConnection<'a> {
     async fn open(
         server: &'a Server,
         context: &AgentContext<'_>,
@@ -70,8 +74,8 @@ impl<'a> Connection<'a> {
             legacy_version: None,
         };
         let (client, process) = match &server.transport {
-            // Confined like the worker: its tools must not read what the worker may not.
-            Transport::Stdio { argv, env } => {
+            // The server is confined like the worker, or its tools could read hidden checks.
+            McpTransport::Stdio { argv, env } => {
                 let env = context.tool_env().into_iter().chain(env.clone()).collect();
                 let job = Job {
                     argv: argv.clone(),
@@ -82,24 +86,16 @@ impl<'a> Connection<'a> {
                 };
                 let mut process = context.sandbox.spawn(&job, &context.policy_for(argv))?;
                 let (output, input) = process.pipes().ok_or("it has no pipes")?;
-                (
-                    ().serve_with_lifecycle((output.take(MOST_BYTES), input), lifecycle).await?,
-                    Some(process),
-                )
+                let pipes = (output.take(MOST_BYTES), input);
+                (().serve_with_lifecycle(pipes, lifecycle).await?, Some(process))
             }
-            Transport::Http { url, headers } => {
+            McpTransport::Http { url, headers } => {
                 let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
                 for (name, value) in headers {
                     config.custom_headers.insert(name.parse()?, value.parse()?);
                 }
-                (
-                    ().serve_with_lifecycle(
-                        StreamableHttpClientTransport::from_config(config),
-                        lifecycle,
-                    )
-                    .await?,
-                    None,
-                )
+                let transport = StreamableHttpClientTransport::from_config(config);
+                (().serve_with_lifecycle(transport, lifecycle).await?, None)
             }
         };
         Ok(Self { server, tools: client.list_all_tools().await?, client, _process: process })
@@ -127,20 +123,21 @@ impl<'a> Connection<'a> {
     }
 }
 
-/// The arguments that give Claude Code these servers. Secrets go by variable, not on the command line.
-pub(crate) fn for_claude(servers: &[&Server], env: &mut Env) -> Vec<String> {
+/// The arguments that give Claude Code these servers. Secrets go into `env`, because any user can
+/// read a command line.
+pub(crate) fn claude_arguments(servers: &[&Server], env: &mut Env) -> Vec<String> {
     let mut config = json!({});
     for (n, server) in servers.iter().enumerate() {
         let mut by_variable = |values: &Env| -> Value {
-            pass(env, n, values)
+            move_to_variables(env, n, values)
                 .map(|(name, variable)| (name, format!("${{{variable}}}")))
                 .collect()
         };
         config[&server.name] = match &server.transport {
-            Transport::Stdio { argv, env } => {
+            McpTransport::Stdio { argv, env } => {
                 json!({"command": argv[0], "args": argv[1..], "env": by_variable(env)})
             }
-            Transport::Http { url, headers } => {
+            McpTransport::Http { url, headers } => {
                 json!({"type": "http", "url": url, "headers": by_variable(headers)})
             }
         };
@@ -154,12 +151,12 @@ pub(crate) fn for_claude(servers: &[&Server], env: &mut Env) -> Vec<String> {
     ]
 }
 
-/// The same for Codex, which takes TOML.
-pub(crate) fn for_codex(servers: &[&Server], env: &mut Env) -> Vec<String> {
+/// The arguments that give Codex these servers, each as an inline TOML table. Secrets go into `env`.
+pub(crate) fn codex_arguments(servers: &[&Server], env: &mut Env) -> Vec<String> {
     let mut arguments = Vec::new();
     for (n, Server { name, transport, timeout }) in servers.iter().enumerate() {
-        let reach = match transport {
-            Transport::Stdio { argv, env: own } => {
+        let connection = match transport {
+            McpTransport::Stdio { argv, env: own } => {
                 env.extend(own.clone());
                 format!(
                     "command={},args={},env_vars={}",
@@ -168,8 +165,8 @@ pub(crate) fn for_codex(servers: &[&Server], env: &mut Env) -> Vec<String> {
                     json!(own.keys().collect::<Vec<_>>())
                 )
             }
-            Transport::Http { url, headers } => {
-                let headers: Vec<_> = pass(env, n, headers)
+            McpTransport::Http { url, headers } => {
+                let headers: Vec<_> = move_to_variables(env, n, headers)
                     .map(|(name, variable)| format!("{}={}", json!(name), json!(variable)))
                     .collect();
                 format!("url={},env_http_headers={{{}}}", json!(url), headers.join(","))
@@ -179,13 +176,18 @@ pub(crate) fn for_codex(servers: &[&Server], env: &mut Env) -> Vec<String> {
             "default_tools_approval_mode=\"approve\",tool_timeout_sec={}",
             timeout.as_secs()
         );
-        arguments.extend(["-c".into(), format!("mcp_servers.{name}={{{reach},{common}}}")]);
+        arguments.extend(["-c".into(), format!("mcp_servers.{name}={{{connection},{common}}}")]);
     }
     arguments
 }
 
-/// Puts each value in a variable of its own. Yields its name and that variable's.
-fn pass(env: &mut Env, server: usize, values: &Env) -> impl Iterator<Item = (String, String)> {
+/// Puts each of a server's `values` into a new variable of `env`, and yields the value's name with
+/// the name of that variable.
+fn move_to_variables(
+    env: &mut Env,
+    server: usize,
+    values: &Env,
+) -> impl Iterator<Item = (String, String)> {
     values.iter().enumerate().map(move |(n, (name, value))| {
         let variable = format!("OUROBOROS_MCP_{server}_{n}");
         env.insert(variable.clone(), value.clone());

@@ -1,4 +1,7 @@
-//! What hosts print. An event that is not known is skipped, and only a host's own last word means success.
+//! Reads the events that hosts print.
+//!
+//! An event that is not known is skipped, so that a newer host still works. A call has succeeded
+//! only if the host's last event says so.
 
 use ouroboros_core::usage::Usage;
 use ouroboros_workspace::{End, Finished};
@@ -6,6 +9,7 @@ use serde_json::Value;
 
 use crate::{FaultKind, Reply};
 
+/// The format of a host's events.
 #[derive(Debug, Clone, Copy)]
 pub enum Dialect {
     Claude,
@@ -29,11 +33,11 @@ pub enum Dialect {
 #[derive(Default)]
 pub(crate) struct Turn {
     text: String,
-    input: u64,
-    output: u64,
+    input_tokens: u64,
+    output_tokens: u64,
     cost: Option<f64>,
     /// The id of the last message whose tokens were counted.
-    counted: Value,
+    counted_message: Value,
     activity: Option<String>,
     end: Option<Result<(), FaultKind>>,
 }
@@ -46,10 +50,14 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
+fn sum(counts: &Value, keys: &[&str]) -> u64 {
+    keys.iter().filter_map(|key| counts[key].as_u64()).sum()
+}
+
 impl Dialect {
     /// Adds a line to `turn`, and returns what the agent is doing if the line tells.
-    pub(crate) fn follow(self, line: &str, turn: &mut Turn) -> Option<String> {
-        self.hear(&serde_json::from_str(line).ok()?, turn);
+    pub(crate) fn read_line(self, line: &str, turn: &mut Turn) -> Option<String> {
+        self.read_event(&serde_json::from_str(line).ok()?, turn);
         turn.activity.take()
     }
 
@@ -61,28 +69,18 @@ impl Dialect {
         let mut turn = Turn::default();
         for event in stdout.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
             // With `verbose` in its settings, Claude Code prints all events as one array.
-            event
-                .as_array()
-                .map_or(std::slice::from_ref(&event), Vec::as_slice)
-                .iter()
-                .for_each(|event| self.hear(event, &mut turn));
+            for event in event.as_array().map_or(std::slice::from_ref(&event), Vec::as_slice) {
+                self.read_event(event, &mut turn);
+            }
         }
         if matches!(self, Self::Hermes) {
-            turn.text = stdout
-                .trim_start()
-                .trim_start_matches("Warning: Unknown toolsets: none")
-                .trim()
-                .into();
-            let has_spoken = matches!(end, End::Exited(_)) && !turn.text.is_empty();
-            turn.end = has_spoken.then(|| {
-                if *end == End::Exited(0) { Ok(()) } else { Err(FaultKind::of(None, &turn.text)) }
-            });
+            turn.hermes(stdout, *end);
         }
         let usage = turn.usage();
         Some(turn.end?.map(|()| Reply { text: turn.text, usage }))
     }
 
-    fn hear(self, event: &Value, turn: &mut Turn) {
+    fn read_event(self, event: &Value, turn: &mut Turn) {
         let kind = text(event.get("type").unwrap_or(&event["event"]));
         match self {
             Self::Claude => turn.claude(kind, event),
@@ -104,15 +102,15 @@ impl Dialect {
 
 impl Turn {
     pub(crate) fn usage(&self) -> Usage {
-        if self.input + self.output == 0 {
+        if self.input_tokens + self.output_tokens == 0 {
             Usage::unknown()
         } else {
-            Usage::of_call(self.input, self.output, self.cost)
+            Usage::of_call(self.input_tokens, self.output_tokens, self.cost)
         }
     }
 
-    /// The reply is what it says after its last tool call.
-    fn tool(&mut self, name: &Value, arguments: &Value) {
+    /// Notes the activity, and drops the text so far: the reply is what follows the last tool call.
+    fn begin_tool_call(&mut self, name: &Value, arguments: &Value) {
         let keys =
             ["file_path", "filePath", "path", "TargetFile", "command", "CommandLine", "pattern"];
         let subject = keys.iter().find_map(|key| arguments[key].as_str()).unwrap_or_default();
@@ -120,26 +118,25 @@ impl Turn {
         self.text.clear();
     }
 
-    /// The last of `keys` counts output, and the others input.
-    fn count(&mut self, usage: &Value, keys: &[&str]) {
-        let mut counts = keys.iter().map(|key| usage[key].as_u64().unwrap_or(0));
-        self.output += counts.next_back().unwrap_or(0);
-        self.input += counts.sum::<u64>();
+    /// Adds the counts in `usage`. Some hosts count cached input apart, under keys of its own.
+    fn add_tokens(&mut self, usage: &Value, input_keys: &[&str], output_key: &str) {
+        self.input_tokens += sum(usage, input_keys);
+        self.output_tokens += sum(usage, &[output_key]);
     }
 
-    fn pay(&mut self, cost: &Value) {
+    fn add_cost(&mut self, cost: &Value) {
         self.cost = cost.as_f64().map(|cost| cost + self.cost.unwrap_or(0.0)).or(self.cost);
     }
 
-    fn say(&mut self, whole: &Value) {
+    fn set_reply(&mut self, whole: &Value) {
         text(whole).clone_into(&mut self.text);
     }
 
     fn fail(&mut self, status: &Value, message: &str) {
-        self.end = Some(Err(FaultKind::of(status.as_u64(), message)));
+        self.end = Some(Err(FaultKind::classify(status.as_u64(), message)));
     }
 
-    /// It has stopped, which only `is_done` makes a success.
+    /// Ends the turn. Unless the host `is_done`, that is a fault, which quotes the host's `reason`.
     fn stop(&mut self, is_done: bool, reason: &Value) {
         self.end = Some(if is_done {
             Ok(())
@@ -149,23 +146,18 @@ impl Turn {
     }
 
     fn claude(&mut self, kind: &str, event: &Value) {
-        let tokens = [
-            "input_tokens",
-            "cache_read_input_tokens",
-            "cache_creation_input_tokens",
-            "output_tokens",
-        ];
+        let input = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
         let message = &event["message"];
         match kind {
             "assistant" => {
                 // Each block of a message is an event, with the whole message's count. The result
                 // has the true total, so this stands only for a call that never gets that far.
-                if self.counted != message["id"] {
-                    self.counted = message["id"].clone();
-                    self.count(&message["usage"], &tokens);
+                if self.counted_message != message["id"] {
+                    self.counted_message = message["id"].clone();
+                    self.add_tokens(&message["usage"], &input, "output_tokens");
                 }
                 let calls = items(&message["content"]).filter(|block| block["type"] == "tool_use");
-                calls.for_each(|call| self.tool(&call["name"], &call["input"]));
+                calls.for_each(|call| self.begin_tool_call(&call["name"], &call["input"]));
             }
             "system" => {
                 self.activity =
@@ -185,8 +177,8 @@ impl Turn {
                     cost: event["total_cost_usd"].as_f64(),
                     ..Self::default()
                 };
-                self.say(&event["result"]);
-                self.count(&event["usage"], &tokens);
+                self.set_reply(&event["result"]);
+                self.add_tokens(&event["usage"], &input, "output_tokens");
             }
             _ => {}
         }
@@ -199,12 +191,12 @@ impl Turn {
                 let edited = || Some(format!("Edit {}", item["changes"][0]["path"].as_str()?));
                 self.activity = item["command"].as_str().map(String::from).or_else(edited);
             }
-            "item.completed" if item["type"] == "agent_message" => self.say(&item["text"]),
+            "item.completed" if item["type"] == "agent_message" => self.set_reply(&item["text"]),
             // A retry or a warning. Only the end of the turn is final.
             "error" => self.activity = Some(text(&event["message"]).into()),
             "turn.failed" => self.fail(&Value::Null, text(&event["error"]["message"])),
             "turn.completed" => {
-                self.count(&event["usage"], &["input_tokens", "output_tokens"]);
+                self.add_tokens(&event["usage"], &["input_tokens"], "output_tokens");
                 self.end = Some(Ok(()));
             }
             _ => {}
@@ -214,8 +206,8 @@ impl Turn {
     fn copilot(&mut self, kind: &str, event: &Value) {
         let data = &event["data"];
         match kind {
-            "assistant.message" => self.say(&data["content"]),
-            "tool.execution_start" => self.tool(&data["toolName"], &data["arguments"]),
+            "assistant.message" => self.set_reply(&data["content"]),
+            "tool.execution_start" => self.begin_tool_call(&data["toolName"], &data["arguments"]),
             "session.error" => self.fail(&data["statusCode"], text(&data["message"])),
             "result" if event["exitCode"] == 0 => self.end = Some(Ok(())),
             _ => {}
@@ -225,14 +217,14 @@ impl Turn {
     fn opencode(&mut self, kind: &str, event: &Value) {
         let part = &event["part"];
         match kind {
-            "text" => self.say(&part["text"]),
-            "tool_use" => self.tool(&part["tool"], &part["state"]["input"]),
+            "text" => self.set_reply(&part["text"]),
+            "tool_use" => self.begin_tool_call(&part["tool"], &part["state"]["input"]),
             "step_start" => self.end = None,
             // It has no last event. After a refused tool, the last step ends with `tool-calls`.
             "step_finish" => {
-                self.count(&part["tokens"], &["input", "output"]);
-                self.count(&part["tokens"]["cache"], &["read", "write", ""]);
-                self.pay(&part["cost"]);
+                self.add_tokens(&part["tokens"], &["input"], "output");
+                self.input_tokens += sum(&part["tokens"]["cache"], &["read", "write"]);
+                self.add_cost(&part["cost"]);
                 self.end = (part["reason"] == "stop").then_some(Ok(()));
             }
             "error" => self.fail(
@@ -246,9 +238,9 @@ impl Turn {
     fn gemini(&mut self, kind: &str, event: &Value) {
         match kind {
             "message" if event["role"] == "assistant" => self.text += text(&event["content"]),
-            "tool_use" => self.tool(&event["tool_name"], &event["parameters"]),
+            "tool_use" => self.begin_tool_call(&event["tool_name"], &event["parameters"]),
             "result" if event["status"] == "success" => {
-                self.count(&event["stats"], &["input_tokens", "output_tokens"]);
+                self.add_tokens(&event["stats"], &["input_tokens"], "output_tokens");
                 self.end = Some(Ok(()));
             }
             "result" => self.fail(&Value::Null, text(&event["error"]["message"])),
@@ -259,10 +251,10 @@ impl Turn {
     fn pi(&mut self, kind: &str, event: &Value) {
         let message = &event["message"];
         match kind {
-            "tool_execution_start" => self.tool(&event["toolName"], &event["args"]),
+            "tool_execution_start" => self.begin_tool_call(&event["toolName"], &event["args"]),
             "message_end" if message["role"] == "assistant" => {
-                self.count(&message["usage"], &["input", "cacheRead", "cacheWrite", "output"]);
-                self.pay(&message["usage"]["cost"]["total"]);
+                self.add_tokens(&message["usage"], &["input", "cacheRead", "cacheWrite"], "output");
+                self.add_cost(&message["usage"]["cost"]["total"]);
                 self.text = items(&message["content"]).map(|block| text(&block["text"])).collect();
                 match text(&message["stopReason"]) {
                     "error" => self.fail(&Value::Null, text(&message["errorMessage"])),
@@ -278,14 +270,15 @@ impl Turn {
     fn grok(&mut self, kind: &str, event: &Value) {
         match kind {
             "text" => self.text += text(&event["data"]),
-            "tool_call" => self.tool(&event["toolName"], &event["rawInput"]),
+            "tool_call" => self.begin_tool_call(&event["toolName"], &event["rawInput"]),
             "error" => self.fail(&Value::Null, text(&event["message"])),
             "end" => {
-                self.count(
+                self.add_tokens(
                     &event["usage"],
-                    &["input_tokens", "cache_read_input_tokens", "output_tokens"],
+                    &["input_tokens", "cache_read_input_tokens"],
+                    "output_tokens",
                 );
-                self.pay(&event["total_cost_usd"]);
+                self.add_cost(&event["total_cost_usd"]);
                 self.stop(event["stopReason"] == "end_turn", &event["stopReason"]);
             }
             _ => {}
@@ -295,8 +288,10 @@ impl Turn {
     fn dsh(&mut self, kind: &str, event: &Value) {
         let (reason, error) = (&event["reason"]["kind"], &event["reason"]["error"]);
         match (kind, text(&event["phase"])) {
-            ("tool_call", _) => self.tool(&event["tool"], &event["input"]),
-            ("status", "step_end") => self.count(&event["usage"], &["inputTokens", "outputTokens"]),
+            ("tool_call", _) => self.begin_tool_call(&event["tool"], &event["input"]),
+            ("status", "step_end") => {
+                self.add_tokens(&event["usage"], &["inputTokens"], "outputTokens")
+            }
             ("status", "turn_end") if error["code"] == "MISSING_CREDENTIAL" => {
                 self.fail(&401.into(), text(&error["message"]));
             }
@@ -304,7 +299,7 @@ impl Turn {
                 self.fail(&error["status"], text(&error["message"]));
             }
             ("status", "turn_end") => self.stop(reason == "completed", reason),
-            ("final", _) => self.say(&event["text"]),
+            ("final", _) => self.set_reply(&event["text"]),
             _ => {}
         }
     }
@@ -317,7 +312,7 @@ impl Turn {
                     if call.is_null() {
                         self.text += text(&block["text"]);
                     } else {
-                        self.tool(&call["name"], &call["arguments"]);
+                        self.begin_tool_call(&call["name"], &call["arguments"]);
                     }
                 }
             }
@@ -327,8 +322,8 @@ impl Turn {
                 self.fail(&Value::Null, &self.text.clone());
             }
             "complete" => {
-                self.count(event, &["input_tokens", "output_tokens"]);
-                self.pay(&event["cost_usd"]);
+                self.add_tokens(event, &["input_tokens"], "output_tokens");
+                self.add_cost(&event["cost_usd"]);
                 self.end.get_or_insert(Ok(()));
             }
             _ => {}
@@ -338,12 +333,12 @@ impl Turn {
     fn kiro(&mut self, kind: &str, data: &Value) {
         let update = &data["update"];
         match (kind, text(&update["sessionUpdate"])) {
-            (_, "tool_call") => self.tool(&update["title"], &Value::Null),
+            (_, "tool_call") => self.begin_tool_call(&update["title"], &Value::Null),
             (_, "agent_message_chunk") => self.text += text(&update["content"]["text"]),
             ("runError", _) => self.fail(&Value::Null, text(&data["message"])),
             ("runFinished", _) => {
                 if data["finalText"].is_string() && data["finalTextTruncated"] != true {
-                    self.say(&data["finalText"]);
+                    self.set_reply(&data["finalText"]);
                 }
                 self.stop(data["status"] == "success", &data["status"]);
             }
@@ -354,7 +349,7 @@ impl Turn {
     fn antigravity(&mut self, kind: &str, data: &Value) {
         match kind {
             "step_update" if data["state"] == "ACTIVE" && data["step_type"] == "tool" => {
-                self.tool(&data["tool_name"], &data["tool_info"]["parameters"]);
+                self.begin_tool_call(&data["tool_name"], &data["tool_info"]["parameters"]);
             }
             "result" if !text(&data["error"]).is_empty() => {
                 self.fail(&Value::Null, text(&data["error"]));
@@ -363,8 +358,8 @@ impl Turn {
                 self.stop(false, &data["denied_actions"]);
             }
             "result" => {
-                self.say(&data["response"]);
-                self.count(&data["usage"], &["input_tokens", "output_tokens"]);
+                self.set_reply(&data["response"]);
+                self.add_tokens(&data["usage"], &["input_tokens"], "output_tokens");
                 self.stop(
                     matches!(text(&data["status"]), "SUCCESS" | "COMPLETED"),
                     &data["status"],
@@ -374,16 +369,28 @@ impl Turn {
         }
     }
 
+    /// Hermes prints no events. Its output is the reply, or the error if it exits with a failure.
+    fn hermes(&mut self, stdout: &str, end: End) {
+        let output = stdout.trim_start().trim_start_matches("Warning: Unknown toolsets: none");
+        self.text = output.trim().into();
+        match end {
+            _ if self.text.is_empty() => {}
+            End::Exited(0) => self.end = Some(Ok(())),
+            End::Exited(_) => self.end = Some(Err(FaultKind::classify(None, &self.text))),
+            End::Killed | End::TimedOut(_) | End::Silent(_) | End::Flooded | End::Swarmed => {}
+        }
+    }
+
     fn zcode(&mut self, kind: &str, event: &Value) {
         let payload = event.get("payload").unwrap_or(event);
         match kind {
             "model.streaming" if payload["kind"] == "tool_call" => {
-                self.tool(&payload["toolName"], &payload["input"]);
+                self.begin_tool_call(&payload["toolName"], &payload["input"]);
             }
             "turn.failed" => self.fail(&Value::Null, text(&payload["error"]["message"])),
             "result" => {
-                self.say(&payload["response"]);
-                self.count(&payload["usage"], &["inputTokens", "outputTokens"]);
+                self.set_reply(&payload["response"]);
+                self.add_tokens(&payload["usage"], &["inputTokens"], "outputTokens");
                 self.end.get_or_insert(Ok(()));
             }
             _ => {}
@@ -395,7 +402,7 @@ impl Turn {
 mod tests {
     use super::*;
 
-    /// With status 0 whatever happened, as some hosts have it.
+    /// The exit status is 0 whatever happened, as it is with some hosts.
     fn result(dialect: Dialect, stdout: &str) -> Option<Result<Reply, FaultKind>> {
         let stdout = format!("a banner\n{{\"type\": \"something_new\"}}\n7\n{stdout}");
         dialect.result(&Finished { end: End::Exited(0), stdout, stderr: String::new() })
@@ -424,7 +431,7 @@ mod tests {
             assert_eq!((&*text, usage.input_tokens), (reply, input), "{host}");
             let first_tool = output.lines().position(|line| {
                 dialect
-                    .follow(line, &mut Turn::default())
+                    .read_line(line, &mut Turn::default())
                     .is_some_and(|seen| seen.contains("hello.txt"))
             });
             let cut_short: Vec<_> = output.lines().take(first_tool.unwrap() + 1).collect();

@@ -4,56 +4,69 @@ use ouroboros_core::regex;
 
 use crate::Skill;
 
-/// The arguments of `ouroboros` for `ooo …`; nothing, if the text is not ours or takes a model.
+/// The skills whose commands can run for hours.
+const LONG_RUNNING: [&str; 4] = ["auto", "run", "evolve", "ralph"];
+
+/// The arguments of `ouroboros` that a typed `ooo …` means. There are none if the text is not
+/// ours, or if only the chat's model can do what it asks.
+///
 /// A chat waits for the command, so with `detach` long work goes to the background.
 pub fn dispatch(typed: &str, detach: bool) -> Option<Vec<String>> {
-    let found = regex!(r"(?is)^(?:/?ooo(?:\s+|$)|/ouroboros:)([\w-]*)(?:\s+(.*))?$")
-        .captures(typed.trim())?;
-    let (word, rest) = (&found[1], found.get(2).map_or("", |rest| rest.as_str()));
+    let line = regex!(r"(?is)^(?:/?ooo(?:\s+|$)|/ouroboros:)([\w-]*)(?:\s+(.*))?$");
+    let found = line.captures(typed.trim())?;
+    let word = &found[1];
+    let rest = found.get(2).map_or("", |rest| rest.as_str());
     let name = if word.is_empty() { "help" } else { Skill::named(word)?.name };
-    let words =
-        shlex::split(rest).unwrap_or_else(|| rest.split_whitespace().map(String::from).collect());
-    // A sentence is one argument, whatever quotes it holds, unless it is written as a command line.
-    let sentence = || match words.as_slice() {
-        [] => vec![],
-        [only] if rest.starts_with(['"', '\'']) => vec!["--".into(), only.clone()],
-        [_, flag, ..] if rest.starts_with(['"', '\'']) && flag.starts_with("--") => words.clone(),
-        _ if rest.starts_with("--") => words.clone(),
-        _ => vec!["--".into(), rest.into()],
+    let (first, after_first) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
+
+    let (command, arguments): (&[&str], _) = match name {
+        "interview" | "pm" if first.starts_with("interview_") => {
+            (&["interview", "--round", "--in-chat", "--resume"], id_and_answer(first, after_first))
+        }
+        "interview" | "pm" if first.is_empty() => return None,
+        "welcome" | "tutorial" | "update" | "ooo" => return None,
+        "interview" | "pm" => (&[name, "--round", "--in-chat"], as_sentence(rest)),
+        "auto" | "qa" | "unstuck" => (&[name], as_sentence(rest)),
+        "status" if first.is_empty() => (&["status", "executions"], as_words(rest)),
+        "status" if word == "drift" => (&["status", "drift"], as_words(rest)),
+        "status" => (&["job", "status"], as_words(rest)),
+        "cancel" => (&["cancel", "execution"], as_words(rest)),
+        "resume-session" => (&["resume"], as_words(rest)),
+        _ => (&[name], as_words(rest)),
     };
-    let (command, arguments): (&[&str], _) =
-        match (name, rest.split_once(char::is_whitespace).unwrap_or((rest, ""))) {
-            ("interview" | "pm", (id, answer)) if id.starts_with("interview_") => {
-                let answer = Some(format!("--answer={}", answer.trim()))
-                    .filter(|_| !answer.trim().is_empty());
-                (
-                    &["interview", "--round", "--in-chat", "--resume"],
-                    [id.into()].into_iter().chain(answer).collect(),
-                )
-            }
-            ("interview" | "pm", ("", _)) | ("welcome" | "tutorial" | "update" | "ooo", _) => {
-                return None;
-            }
-            ("interview" | "pm", _) => (&[name, "--round", "--in-chat"], sentence()),
-            ("auto" | "qa" | "unstuck", _) => (&[name], sentence()),
-            ("help", _) => (&["help"], words),
-            ("status", ("", _)) => (&["status", "executions"], words),
-            ("status", _) if word == "drift" => (&["status", "drift"], words),
-            ("status", _) => (&["job", "status"], words),
-            ("cancel", _) => (&["cancel", "execution"], words),
-            ("resume-session", _) => (&["resume"], words),
-            _ => (&[name], words),
-        };
-    let is_long = detach && ["auto", "run", "evolve", "ralph"].contains(&name);
-    Some(
-        command
-            .iter()
-            .copied()
-            .chain(is_long.then_some("--detach"))
-            .map(String::from)
-            .chain(arguments)
-            .collect(),
-    )
+
+    let mut all: Vec<String> = command.iter().map(ToString::to_string).collect();
+    if detach && LONG_RUNNING.contains(&name) {
+        all.push("--detach".into());
+    }
+    all.extend(arguments);
+    Some(all)
+}
+
+fn id_and_answer(id: &str, answer: &str) -> Vec<String> {
+    match answer.trim() {
+        "" => vec![id.into()],
+        answer => vec![id.into(), format!("--answer={answer}")],
+    }
+}
+
+/// Splits as a shell would, or at white space if a quote is left open.
+fn as_words(text: &str) -> Vec<String> {
+    shlex::split(text).unwrap_or_else(|| text.split_whitespace().map(String::from).collect())
+}
+
+/// A sentence such as `Ann's "to-do" app` is one argument, whatever quotes it holds. Text that is
+/// written as a command line, such as `"a to-do app" --skip-run`, is split.
+fn as_sentence(text: &str) -> Vec<String> {
+    let words = as_words(text);
+    let is_quoted = text.starts_with(['"', '\'']);
+    match words.as_slice() {
+        [] => vec![],
+        [only] if is_quoted => vec!["--".into(), only.clone()],
+        [_, flag, ..] if is_quoted && flag.starts_with("--") => words,
+        _ if text.starts_with("--") => words,
+        _ => vec!["--".into(), text.into()],
+    }
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! The skills. The Claude Code plugin's files are the one source for every host.
 
+/// What a host's model is told to do when the user types `ooo NAME`.
 pub struct Skill {
     /// What follows `ooo`.
     pub name: &'static str,
@@ -12,13 +13,15 @@ macro_rules! skill {
         Skill {
             name: $name,
             aliases: &[$($alias),*],
-            source: include_str!(concat!("../../../integrations/claude-plugin/skills/", $folder, "/SKILL.md")),
+            source: include_str!(concat!(
+                "../../../integrations/claude-plugin/skills/", $folder, "/SKILL.md"
+            )),
         }
     };
     ($name:literal $(, $alias:literal)*) => { skill!($name in $name $(, $alias)*) };
 }
 
-/// Four have longer names in the plugin, because Claude Code has commands of theirs.
+/// Four have longer names in the plugin, because Claude Code has commands of the short ones.
 pub static SKILLS: &[Skill] = &[
     skill!("ooo"),
     skill!("welcome"),

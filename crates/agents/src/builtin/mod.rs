@@ -9,8 +9,8 @@ use ouroboros_core::usage::Usage;
 use ouroboros_core::{regex, text};
 use ouroboros_workspace::End;
 
-use crate::mcp::{self, Connection};
-use crate::{AgentContext, Api, FaultKind, Reply};
+use crate::mcp::{self, McpConnection};
+use crate::{ActivitySink, AgentContext, Api, FaultKind, Reply};
 
 const MOST_TURNS: usize = 60;
 const LONGEST_RESULT: usize = 12_000;
@@ -18,97 +18,116 @@ const LONGEST_RESULT: usize = 12_000;
 const CONTEXT_BYTES: usize = 120_000;
 const INSTRUCTIONS: &str = include_str!("instructions.md");
 
+/// Lets the model call tools until it answers without one, or meets a limit.
+///
 /// `spent` is kept up to date, so that it is known even if the work fails.
 pub(crate) async fn work(
     api: &Api,
     prompt: String,
     context: &AgentContext<'_>,
     spent: &mut Usage,
-    on_activity: &mut (dyn FnMut(&str) + Send),
+    on_activity: ActivitySink<'_>,
 ) -> Result<Reply, FaultKind> {
-    let conversation = async {
-        let connections = mcp::connect(context, on_activity).await;
-        let offered: Vec<_> = tools::definitions()
-            .into_iter()
-            .chain(foreign(&connections).map(|(tool, ..)| tool))
-            .collect();
-        let mut messages = vec![ChatMessage::system(INSTRUCTIONS), ChatMessage::user(prompt)];
-        for _ in 0..MOST_TURNS {
-            if context.tokens.is_some_and(|most| spent.tokens() >= most) {
-                return Err(FaultKind::Stopped("it was stopped at the token limit".into()));
-            }
-            let request = ChatRequest::new(messages.clone()).with_tools(offered.clone());
-            let (response, usage) = api
-                .chat(&request, &ChatOptions::default(), context.silence.unwrap_or(context.timeout))
-                .await?;
-            *spent += usage;
-            (context.on_usage)(*spent);
-            let calls: Vec<_> = response.tool_calls().into_iter().cloned().collect();
-            if calls.is_empty() {
-                return Ok(Reply { text: response.into_texts().concat(), usage: *spent });
-            }
-            messages.push(ChatMessage::assistant(response.content));
-            let mut results = Vec::new();
-            for call in &calls {
-                let subject = ["path", "command", "pattern"]
-                    .iter()
-                    .find_map(|key| call.fn_arguments[key].as_str());
-                on_activity(&format!("{} {}", call.fn_name, subject.unwrap_or_default()));
-                let result = answer(call, context, &connections, on_activity)
-                    .await
-                    .unwrap_or_else(|fault| format!("Error: {fault}"));
-                results.push(ToolResponse::from_tool_call(
-                    call,
-                    text::clip(&context.redactor.redact_known(&result), LONGEST_RESULT),
-                ));
-            }
-            messages.push(results.into());
-            forget(&mut messages);
-        }
-        Err(FaultKind::Stopped(format!("it was stopped after {MOST_TURNS} turns")))
-    };
+    let conversation = Box::pin(take_turns(api, prompt, context, spent, on_activity));
     let out_of_time = |_| Err(FaultKind::Stopped(End::TimedOut(context.timeout).to_string()));
-    tokio::time::timeout(context.timeout, Box::pin(conversation)).await.unwrap_or_else(out_of_time)
+    tokio::time::timeout(context.timeout, conversation).await.unwrap_or_else(out_of_time)
 }
 
-/// The tools of MCP servers, each as it is offered, with its connection and as its server knows it.
-fn foreign<'a>(
-    connections: &'a [Connection<'a>],
-) -> impl Iterator<Item = (Tool, &'a Connection<'a>, &'a rmcp::model::Tool)> {
-    connections.iter().flat_map(|connection| {
-        connection.tools.iter().map(move |tool| {
-            let name = format!("{}__{}", connection.server.name, tool.name);
-            let name: String =
-                regex!(r"[^A-Za-z0-9_-]").replace_all(&name, "_").chars().take(64).collect();
-            let description = text::clip(tool.description.as_deref().unwrap_or_default(), 1_000);
-            (
-                Tool::new(name)
-                    .with_description(description)
-                    .with_schema(serde_json::json!(tool.input_schema)),
-                connection,
-                tool,
-            )
-        })
-    })
+async fn take_turns(
+    api: &Api,
+    prompt: String,
+    context: &AgentContext<'_>,
+    spent: &mut Usage,
+    on_activity: ActivitySink<'_>,
+) -> Result<Reply, FaultKind> {
+    let connections = mcp::connect(context, on_activity).await;
+    let server_tools = ServerTool::all(&connections);
+    let mut offered = Vec::from(tools::definitions());
+    offered.extend(server_tools.iter().map(ServerTool::definition));
+
+    let turn_timeout = context.silence.unwrap_or(context.timeout);
+    let mut messages = vec![ChatMessage::system(INSTRUCTIONS), ChatMessage::user(prompt)];
+    for _ in 0..MOST_TURNS {
+        if context.tokens.is_some_and(|most| spent.tokens() >= most) {
+            return Err(FaultKind::Stopped("it was stopped at the token limit".into()));
+        }
+        let request = ChatRequest::new(messages.clone()).with_tools(offered.clone());
+        let answered = api.chat(&request, &ChatOptions::default(), turn_timeout).await;
+        let (response, usage) = answered.map_err(|failure| failure.kind)?;
+        *spent += usage;
+        (context.on_usage)(*spent);
+
+        let calls: Vec<_> = response.tool_calls().into_iter().cloned().collect();
+        if calls.is_empty() {
+            return Ok(Reply { text: response.into_texts().concat(), usage: *spent });
+        }
+        let mut results = Vec::new();
+        for call in &calls {
+            results.push(call_tool(call, context, &server_tools, on_activity).await);
+        }
+        messages.push(ChatMessage::assistant(response.content));
+        messages.push(results.into());
+        shrink_old_turns(&mut messages);
+    }
+    Err(FaultKind::Stopped(format!("it was stopped after {MOST_TURNS} turns")))
 }
 
-async fn answer(
+/// A tool that fails does not end the work. The model is told, and may try something else.
+async fn call_tool(
     call: &ToolCall,
     context: &AgentContext<'_>,
-    connections: &[Connection<'_>],
-    on_activity: &mut (dyn FnMut(&str) + Send),
-) -> Result<String, String> {
-    let found = foreign(connections).find(|(offered, ..)| offered.name.as_str() == call.fn_name);
-    match found {
-        Some((_, connection, tool)) => {
-            connection.call(tool, &call.fn_arguments).await.inspect_err(|fault| on_activity(fault))
+    server_tools: &[ServerTool<'_>],
+    on_activity: ActivitySink<'_>,
+) -> ToolResponse {
+    let arguments = &call.fn_arguments;
+    let subject = ["path", "command", "pattern"].iter().find_map(|key| arguments[key].as_str());
+    on_activity(&format!("{} {}", call.fn_name, subject.unwrap_or_default()));
+
+    let result = match server_tools.iter().find(|tool| tool.offered_name == call.fn_name) {
+        Some(ServerTool { connection, tool, .. }) => {
+            connection.call(tool, arguments).await.inspect_err(|fault| on_activity(fault))
         }
-        None => tools::call(&call.fn_name, &call.fn_arguments, context).await,
+        None => tools::call(&call.fn_name, arguments, context).await,
+    };
+    let result = result.unwrap_or_else(|fault| format!("Error: {fault}"));
+    let result = context.redactor.redact_known(&result);
+    ToolResponse::from_tool_call(call, text::clip(&result, LONGEST_RESULT))
+}
+
+/// A tool of one of the user's MCP servers.
+struct ServerTool<'a> {
+    /// It includes the server's name, and has only the characters that every provider accepts.
+    offered_name: String,
+    connection: &'a McpConnection<'a>,
+    tool: &'a rmcp::model::Tool,
+}
+
+impl<'a> ServerTool<'a> {
+    fn all(connections: &'a [McpConnection<'a>]) -> Vec<Self> {
+        let mut all = Vec::new();
+        for connection in connections {
+            for tool in &connection.tools {
+                let name = format!("{}__{}", connection.server.name, tool.name);
+                let name = regex!(r"[^A-Za-z0-9_-]").replace_all(&name, "_");
+                all.push(Self { offered_name: name.chars().take(64).collect(), connection, tool });
+            }
+        }
+        all
+    }
+
+    fn definition(&self) -> Tool {
+        let description = self.tool.description.as_deref().unwrap_or_default();
+        Tool::new(self.offered_name.clone())
+            .with_description(text::clip(description, 1_000))
+            .with_schema(serde_json::json!(self.tool.input_schema))
     }
 }
 
-/// Empties the oldest exchanges, half the budget at a time: every change costs the provider's cache.
-fn forget(messages: &mut [ChatMessage]) {
+/// Empties the oldest tool calls and results once the conversation is over its budget.
+///
+/// It frees half the budget at a time, because every change costs the provider's cache. The first
+/// two messages, which are the instructions and the prompt, stay whole. So do the last two.
+fn shrink_old_turns(messages: &mut [ChatMessage]) {
     let mut size: usize = messages[2..].iter().map(ChatMessage::size).sum();
     if size <= CONTEXT_BYTES {
         return;

@@ -14,9 +14,27 @@ use crate::AgentContext;
 const COMMAND_LIMIT: Duration = Duration::from_mins(5);
 const LARGEST_EDITED: usize = 2 << 20;
 
+/// Shows 250 numbered lines of the file `$1` from line `$2` on, or lists the folder `$1`.
+const READ_SCRIPT: &str = concat!(
+    r#"if [ -d "$1" ]; then ls -Ap -- "$1"; else awk -v from="$2" "#,
+    r#"'NR >= from && NR < from + 250 { print NR "\t" $0 } END { print "[" NR " lines]" }' "#,
+    r#"<"$1"; fi"#,
+);
+/// Finds the pattern `$1` under `$2`.
+const SEARCH_SCRIPT: &str = concat!(
+    r#"git grep --untracked -nIE -e "$1" -- "$2""#,
+    " | cut -c-300 | head -100 | grep . || echo No match.",
+);
+/// Runs its standard input, where a command of any length fits.
+const RUN_SCRIPT: &str = r#"script=$(cat); exec </dev/null 2>&1; eval "$script""#;
+/// Writes its standard input to `$1`.
+const WRITE_SCRIPT: &str = r#"mkdir -p -- "$(dirname -- "$1")" && cat >"$1" && echo Written."#;
+
+// The documentation of these four types is what the model is told about each tool.
+
 /// Show up to 250 lines of a file, or list a folder.
 #[derive(Deserialize, JsonSchema)]
-struct Read {
+struct ReadArguments {
     path: String,
     /// The first line to show, from 1.
     line: Option<u32>,
@@ -24,7 +42,7 @@ struct Read {
 
 /// Find the lines that match an extended regular expression.
 #[derive(Deserialize, JsonSchema)]
-struct Search {
+struct SearchArguments {
     pattern: String,
     /// A file or folder to keep to.
     path: Option<String>,
@@ -32,7 +50,7 @@ struct Search {
 
 /// Replace one exact piece of a file, or write a whole file.
 #[derive(Deserialize, JsonSchema)]
-struct Edit {
+struct EditArguments {
     path: String,
     /// Text that is in the file exactly once. Leave it out to write the whole file.
     old: Option<String>,
@@ -41,26 +59,28 @@ struct Edit {
 
 /// Run a bash command, for at most five minutes.
 #[derive(Deserialize, JsonSchema)]
-struct Run {
+struct RunArguments {
     command: String,
 }
 
 pub(super) fn definitions() -> [Tool; 4] {
     let schemas = [
-        ("read", schema_for!(Read)),
-        ("search", schema_for!(Search)),
-        ("edit", schema_for!(Edit)),
-        ("run", schema_for!(Run)),
+        ("read", schema_for!(ReadArguments)),
+        ("search", schema_for!(SearchArguments)),
+        ("edit", schema_for!(EditArguments)),
+        ("run", schema_for!(RunArguments)),
     ];
     schemas.map(|(name, mut schema)| {
-        let [description, ..] =
-            ["description", "title", "$schema"].map(|key| schema.remove(key).unwrap_or_default());
+        let description = schema.remove("description").unwrap_or_default();
+        schema.remove("title");
+        schema.remove("$schema");
         Tool::new(name)
             .with_description(description.as_str().unwrap_or_default())
             .with_schema(schema.to_value())
     })
 }
 
+/// The output of a tool, or what went wrong. Both are for the model to read.
 pub(super) async fn call(
     name: &str,
     arguments: &Value,
@@ -68,24 +88,17 @@ pub(super) async fn call(
 ) -> Result<String, String> {
     let finished = match name {
         "read" => {
-            let Read { path, line } = parse(arguments)?;
-            let script = r#"if [ -d "$1" ]; then ls -Ap -- "$1"; else awk -v from="$2" 'NR >= from && NR < from + 250 { print NR "\t" $0 } END { print "[" NR " lines]" }' <"$1"; fi"#;
-            shell(context, script, &[&path, &line.unwrap_or(1).to_string()], "").await?
+            let ReadArguments { path, line } = parse(arguments)?;
+            shell(context, READ_SCRIPT, &[&path, &line.unwrap_or(1).to_string()], "").await?
         }
         "search" => {
-            let Search { pattern, path } = parse(arguments)?;
-            let script = r#"git grep --untracked -nIE -e "$1" -- "$2" | cut -c-300 | head -100 | grep . || echo No match."#;
-            shell(context, script, &[&pattern, path.as_deref().unwrap_or(".")], "").await?
+            let SearchArguments { pattern, path } = parse(arguments)?;
+            shell(context, SEARCH_SCRIPT, &[&pattern, path.as_deref().unwrap_or(".")], "").await?
         }
         "edit" => return edit(parse(arguments)?, context).await,
         "run" => {
-            shell(
-                context,
-                r#"script=$(cat); exec </dev/null 2>&1; eval "$script""#,
-                &[],
-                &parse::<Run>(arguments)?.command,
-            )
-            .await?
+            let RunArguments { command } = parse(arguments)?;
+            shell(context, RUN_SCRIPT, &[], &command).await?
         }
         _ => return Err(format!("there is no tool `{name}`")),
     };
@@ -97,45 +110,36 @@ pub(super) async fn call(
     })
 }
 
-async fn edit(Edit { path, old, new }: Edit, context: &AgentContext<'_>) -> Result<String, String> {
-    let succeeded = |done: Finished| {
-        if done.end == End::Exited(0) { Ok(done.stdout) } else { Err(done.stderr) }
-    };
+async fn edit(arguments: EditArguments, context: &AgentContext<'_>) -> Result<String, String> {
+    let EditArguments { path, old, new } = arguments;
     let content = match old.filter(|old| !old.is_empty()) {
         None => new,
         Some(old) => {
-            let content = succeeded(shell(context, r#"cat <"$1""#, &[&path], "").await?)?;
-            if content.len() > LARGEST_EDITED || content.contains(char::REPLACEMENT_CHARACTER) {
-                return Err("the file is too large or is not UTF-8; change it with `run`".into());
-            }
-            // A model writes `\n` whatever the file has.
-            let ends = |text: String| {
-                if content.contains("\r\n") {
-                    text.replace("\r\n", "\n").replace('\n', "\r\n")
-                } else {
-                    text
-                }
-            };
-            let (old, new) = (ends(old), ends(new));
-            match content.matches(&old).count() {
-                1 => content.replacen(&old, &new, 1),
-                times => {
-                    return Err(format!(
-                        "`old` is in the file {times} times, and must be there once"
-                    ));
-                }
-            }
+            let content = output_of(shell(context, r#"cat <"$1""#, &[&path], "").await?)?;
+            replace_once(&content, old, new)?
         }
     };
-    succeeded(
-        shell(
-            context,
-            r#"mkdir -p -- "$(dirname -- "$1")" && cat >"$1" && echo Written."#,
-            &[&path],
-            &content,
-        )
-        .await?,
-    )
+    output_of(shell(context, WRITE_SCRIPT, &[&path], &content).await?)
+}
+
+fn replace_once(content: &str, mut old: String, mut new: String) -> Result<String, String> {
+    if content.len() > LARGEST_EDITED || content.contains(char::REPLACEMENT_CHARACTER) {
+        return Err("the file is too large or is not UTF-8; change it with `run`".into());
+    }
+    // A model writes `\n` whatever line ends the file has.
+    if content.contains("\r\n") {
+        for text in [&mut old, &mut new] {
+            *text = text.replace("\r\n", "\n").replace('\n', "\r\n");
+        }
+    }
+    match content.matches(&old).count() {
+        1 => Ok(content.replacen(&old, &new, 1)),
+        times => Err(format!("`old` is in the file {times} times, and must be there once")),
+    }
+}
+
+fn output_of(finished: Finished) -> Result<String, String> {
+    if finished.end == End::Exited(0) { Ok(finished.stdout) } else { Err(finished.stderr) }
 }
 
 fn parse<T: DeserializeOwned>(arguments: &Value) -> Result<T, String> {

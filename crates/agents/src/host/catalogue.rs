@@ -1,239 +1,697 @@
 //! Every host. Of those that are installed, the first is the default.
+//!
+//! A host that prints a known [`Dialect`](crate::Dialect), or speaks ACP, needs nothing but a row.
 
-use super::{Call, Host, ModelBy, Reports, Transport};
+use serde_json::json;
+
+use super::ExtraFile::{Bridge, OpenCodePlugin, Rules, RulesSection};
+use super::installation::SERVER_ARGUMENTS;
+use super::{
+    Driver, Host, HostFiles, Installation, Invocation, ModelChoice, Registration, ReportedUsage,
+    SettingsFormat,
+};
 use crate::mcp;
 use crate::stream::Dialect::{
-    self, Antigravity, Claude, Codex, Copilot, Dsh, Gemini, Goose, Grok, Hermes, Kiro, OpenCode,
-    Pi, Zcode,
+    Antigravity, Claude, Codex, Copilot, Dsh, Gemini, Goose, Grok, Hermes, Kiro, OpenCode, Pi,
+    Zcode,
 };
 
-const fn stream(dialect: Dialect, arguments: &'static [&'static str]) -> Call {
-    Call { transport: Transport::Stream(dialect), arguments, env: &[], files: &[] }
-}
+/// How long a host waits for one of our tools. A call returns within a minute, but this leaves a
+/// person time to answer a question of ours.
+const CALL_SECONDS: u32 = 600;
+const MAKERS_INSTALLER: &str = "its maker's installer";
+const LOG_IN_BY_ITSELF: &str = "Run it once by itself, and log in.";
 
-const fn acp(arguments: &'static [&'static str]) -> Call {
-    Call { transport: Transport::Acp, arguments, env: &[], files: &[] }
-}
-
-/// An agent that the user has added, and what the other rows do not say.
-pub(crate) const ANY_ACP: Host = Host {
-    name: "acp",
-    aliases: &[],
-    program: "",
-    title: "",
-    vendor: None,
-    install: "its maker's installer",
-    tried: None,
-    tiers: None,
-    reports: Reports::Tokens,
-    working: acp(&[]),
-    asking: Some(acp(&[])),
-    log_in: "Run it once by itself, and log in.",
-    model: ModelBy::Flag,
-    with_servers: None,
-    self_confined: &[],
-    confined_by_us: &[],
-    env: &[],
-    folder: &[],
-    state: &[],
-    transcripts: &[],
-    settings: &[],
-};
-
+// It is laid out by hand, because rustfmt would part each flag from its value.
 #[rustfmt::skip]
-pub static HOSTS: [Host; 15] = [
+pub static HOSTS: &[Host] = &[
     Host {
-        name: "claude", aliases: &["claude_code", "claude_mcp", "claude_worker", "claude_sdk"], program: "claude", title: "Claude Code",
-        vendor: Some("anthropic"), install: "`npm install -g @anthropic-ai/claude-code`", tried: Some("2.1.358"),
-        tiers: Some(["haiku", "sonnet", "opus"]), reports: Reports::Cost,
-        working: stream(Claude, &[
-            "-p", "--output-format", "stream-json", "--verbose", "--permission-mode", "acceptEdits",
-            "--allowedTools", "Bash", "--strict-mcp-config", "--no-session-persistence",
-        ]),
-        asking: Some(stream(Claude, &[
-            "-p", "--output-format", "json", "--tools", "", "--strict-mcp-config", "--safe-mode",
-            "--no-session-persistence", "--system-prompt", "{instructions}",
-        ])),
+        name: "claude",
+        aliases: &["claude_code", "claude_mcp", "claude_worker", "claude_sdk"],
+        program: "claude",
+        title: "Claude Code",
+        vendor: Some("anthropic"),
+        install: "`npm install -g @anthropic-ai/claude-code`",
         log_in: "Run `claude` and log in, or set ANTHROPIC_API_KEY.",
-        with_servers: Some(mcp::for_claude),
-        // Left alone, it retries a refused key for three minutes.
-        env: &[("CLAUDE_CODE_MAX_RETRIES", "4")],
-        folder: &["$CLAUDE_CONFIG_DIR", "$HOME/.claude"], state: &["$HOME/.claude.json"],
-        transcripts: &["projects", "history.jsonl", "file-history", "paste-cache", "debug"],
-        settings: &["settings.json", "CLAUDE.md", "hooks", "skills", "agents", "commands", "plugins"],
-        ..ANY_ACP
+        tried: Some("2.1.358"),
+        tiers: Some(["haiku", "sonnet", "opus"]),
+        reports: ReportedUsage::Cost,
+        driver: Driver {
+            working: Invocation::stream(Claude, &[
+                "-p", "--output-format", "stream-json", "--verbose",
+                "--permission-mode", "acceptEdits", "--allowedTools", "Bash", "--strict-mcp-config",
+                "--no-session-persistence",
+            ]),
+            asking: Some(Invocation::stream(Claude, &[
+                "-p", "--output-format", "json", "--tools", "", "--strict-mcp-config",
+                "--safe-mode", "--no-session-persistence", "--system-prompt", "{instructions}",
+            ])),
+            server_arguments: Some(mcp::claude_arguments),
+            // Left alone, it retries a refused key for three minutes.
+            env: &[("CLAUDE_CODE_MAX_RETRIES", "4")],
+            files: HostFiles {
+                folder: &["$CLAUDE_CONFIG_DIR", "$HOME/.claude"],
+                state: &["$HOME/.claude.json"],
+                transcripts: &["projects", "history.jsonl", "file-history", "paste-cache", "debug"],
+                settings: &[
+                    "settings.json", "CLAUDE.md", "hooks", "skills", "agents", "commands",
+                    "plugins",
+                ],
+            },
+            ..Driver::ANY_ACP
+        },
+        installation: Installation {
+            registration: Registration::Entry {
+                files: &["$CLAUDE_CONFIG_DIR/.claude.json", "$HOME/.claude.json"],
+                format: SettingsFormat::Json,
+                under: &["mcpServers"],
+                entry: |server| server.usual_entry_with(json!({"type": "stdio"})),
+            },
+            variables: &[],
+            skills: "skills",
+            extra_files: &[],
+        },
     },
     Host {
-        name: "codex", aliases: &["codex_mcp", "codex_mcp_server"], program: "codex", title: "Codex",
-        vendor: Some("openai"), install: "`npm install -g @openai/codex`", tried: Some("0.177.3"),
-        tiers: Some(["gpt-6-luna", "gpt-6.1-sol", "gpt-6-astra"]),
-        working: stream(Codex, &["exec", "--json", "--ephemeral"]),
-        asking: Some(stream(Codex, &[
-            "exec", "--json", "--ephemeral", "--sandbox", "read-only", "--skip-git-repo-check",
-            "--disable", "shell_tool", "--disable", "multi_agent", "--disable", "goals",
-            "--disable", "view_image", "-c", "web_search=\"disabled\"",
-        ])),
+        name: "codex",
+        aliases: &["codex_mcp", "codex_mcp_server"],
+        program: "codex",
+        title: "Codex",
+        vendor: Some("openai"),
+        install: "`npm install -g @openai/codex`",
         log_in: "Run `codex login`.",
-        with_servers: Some(mcp::for_codex),
-        self_confined: &["--sandbox", "workspace-write"], confined_by_us: &["--sandbox", "danger-full-access"],
-        folder: &["$CODEX_HOME", "$HOME/.codex"],
-        transcripts: &["sessions", "archived_sessions", "history.jsonl"],
-        settings: &["config.toml", "AGENTS.md", "hooks.json", "rules"],
-        ..ANY_ACP
+        tried: Some("0.177.3"),
+        tiers: Some(["gpt-6-luna", "gpt-6.1-sol", "gpt-6-astra"]),
+        reports: ReportedUsage::Tokens,
+        driver: Driver {
+            working: Invocation::stream(Codex, &["exec", "--json", "--ephemeral"]),
+            asking: Some(Invocation::stream(Codex, &[
+                "exec", "--json", "--ephemeral", "--sandbox", "read-only", "--skip-git-repo-check",
+                "--disable", "shell_tool", "--disable", "multi_agent", "--disable", "goals",
+                "--disable", "view_image", "-c", "web_search=\"disabled\"",
+            ])),
+            server_arguments: Some(mcp::codex_arguments),
+            self_confined: &["--sandbox", "workspace-write"],
+            confined_by_us: &["--sandbox", "danger-full-access"],
+            files: HostFiles {
+                folder: &["$CODEX_HOME", "$HOME/.codex"],
+                state: &[],
+                transcripts: &["sessions", "archived_sessions", "history.jsonl"],
+                settings: &["config.toml", "AGENTS.md", "hooks.json", "rules"],
+            },
+            ..Driver::ANY_ACP
+        },
+        installation: Installation {
+            registration: Registration::Entry {
+                files: &["config.toml"],
+                format: SettingsFormat::Toml,
+                under: &["mcp_servers"],
+                entry: |server| server.usual_entry_with(json!({
+                    // Codex passes on next to no variables unless they are named.
+                    "env_vars": [
+                        "OUROBOROS_NESTING", "CODEX_HOME", "CODEX_API_KEY", "OPENAI_API_KEY",
+                    ],
+                    // It cancels a call that nobody approves.
+                    "default_tools_approval_mode": "approve",
+                    "tool_timeout_sec": CALL_SECONDS,
+                })),
+            },
+            variables: &[],
+            skills: "skills",
+            // Its `rules` folder is for command policy. Markdown there never reaches its model.
+            extra_files: &[RulesSection(&["AGENTS.override.md", "AGENTS.md"])],
+        },
     },
     Host {
-        name: "copilot", program: "copilot", title: "GitHub Copilot CLI", install: "`npm install -g @github/copilot`", tried: Some("1.0.102"),
-        working: stream(Copilot, &[
-            "--output-format", "json", "--allow-all-tools", "--no-ask-user", "--disable-builtin-mcps",
-            "--usage-output-file", "{files}/usage.json",
-        ]),
-        // With no value the flag would leave every tool on.
-        asking: Some(stream(Copilot, &[
-            "--output-format", "json", "--available-tools=none", "--no-custom-instructions", "--disable-builtin-mcps",
-            "--usage-output-file", "{files}/usage.json",
-        ])),
-        log_in: "Run `copilot` and log in with /login.", model: ModelBy::DottedFlag, env: &[("COPILOT_AUTO_UPDATE", "false")],
-        folder: &["$COPILOT_HOME", "$HOME/.copilot"], state: &["$XDG_CACHE_HOME/copilot/"],
-        transcripts: &["session-state/", "logs/", "session-store.db", "session-store.db-wal", "session-store.db-shm"],
-        settings: &["mcp-config.json", "copilot-instructions.md", "instructions", "skills", "hooks"],
-        ..ANY_ACP
+        name: "copilot",
+        aliases: &[],
+        program: "copilot",
+        title: "GitHub Copilot CLI",
+        vendor: None,
+        install: "`npm install -g @github/copilot`",
+        log_in: "Run `copilot` and log in with /login.",
+        tried: Some("1.0.102"),
+        tiers: None,
+        reports: ReportedUsage::Tokens,
+        driver: Driver {
+            working: Invocation::stream(Copilot, &[
+                "--output-format", "json", "--allow-all-tools", "--no-ask-user",
+                "--disable-builtin-mcps", "--usage-output-file", "{files}/usage.json",
+            ]),
+            // With no value, `--available-tools` would leave every tool on.
+            asking: Some(Invocation::stream(Copilot, &[
+                "--output-format", "json", "--available-tools=none", "--no-custom-instructions",
+                "--disable-builtin-mcps", "--usage-output-file", "{files}/usage.json",
+            ])),
+            model: ModelChoice::DottedFlag,
+            env: &[("COPILOT_AUTO_UPDATE", "false")],
+            files: HostFiles {
+                folder: &["$COPILOT_HOME", "$HOME/.copilot"],
+                state: &["$XDG_CACHE_HOME/copilot/"],
+                transcripts: &[
+                    "session-state/", "logs/", "session-store.db", "session-store.db-wal",
+                    "session-store.db-shm",
+                ],
+                settings: &[
+                    "mcp-config.json", "copilot-instructions.md", "instructions", "skills", "hooks",
+                ],
+            },
+            ..Driver::ANY_ACP
+        },
+        installation: Installation {
+            registration: Registration::Entry {
+                files: &["mcp-config.json"],
+                format: SettingsFormat::Json,
+                under: &["mcpServers"],
+                entry: |server| server.usual_entry_with(json!({"type": "local", "tools": ["*"]})),
+            },
+            variables: &[],
+            skills: "skills",
+            extra_files: &[Rules("instructions/ouroboros.instructions.md")],
+        },
     },
     Host {
-        name: "opencode", program: "opencode", title: "OpenCode", install: "`npm install -g opencode-ai`", tried: Some("1.19.5"),
-        reports: Reports::Cost,
-        // Without a title it pays a model for one.
-        working: stream(OpenCode, &["run", "--format", "json", "--auto", "--title", "ouroboros"]),
-        asking: Some(Call {
-            env: &[("OPENCODE_PERMISSION", r#"{"*":"deny"}"#)],
-            ..stream(OpenCode, &["run", "--format", "json", "--title", "ouroboros"])
-        }),
-        log_in: "Run `opencode auth login`.", env: &[("OPENCODE_DISABLE_AUTOUPDATE", "1"), ("OPENCODE_DB", ":memory:")],
-        folder: &["$OPENCODE_CONFIG_DIR", "$XDG_CONFIG_HOME/opencode"],
-        state: &["$XDG_DATA_HOME/opencode/", "$XDG_STATE_HOME/opencode/", "$XDG_CACHE_HOME/opencode/"],
-        transcripts: &[
-            "$XDG_DATA_HOME/opencode/log/", "$XDG_DATA_HOME/opencode/snapshot/",
-            "$XDG_DATA_HOME/opencode/opencode.db", "$XDG_DATA_HOME/opencode/opencode.db-wal",
-        ],
-        settings: &["opencode.json", "opencode.jsonc", "AGENTS.md", "plugins", "commands", "skills"],
-        ..ANY_ACP
+        name: "opencode",
+        aliases: &[],
+        program: "opencode",
+        title: "OpenCode",
+        vendor: None,
+        install: "`npm install -g opencode-ai`",
+        log_in: "Run `opencode auth login`.",
+        tried: Some("1.19.5"),
+        tiers: None,
+        reports: ReportedUsage::Cost,
+        driver: Driver {
+            // Without a title it pays a model for one.
+            working: Invocation::stream(OpenCode, &[
+                "run", "--format", "json", "--auto", "--title", "ouroboros",
+            ]),
+            asking: Some(Invocation {
+                env: &[("OPENCODE_PERMISSION", r#"{"*":"deny"}"#)],
+                ..Invocation::stream(OpenCode, &["run", "--format", "json", "--title", "ouroboros"])
+            }),
+            env: &[("OPENCODE_DISABLE_AUTOUPDATE", "1"), ("OPENCODE_DB", ":memory:")],
+            files: HostFiles {
+                folder: &["$OPENCODE_CONFIG_DIR", "$XDG_CONFIG_HOME/opencode"],
+                state: &[
+                    "$XDG_DATA_HOME/opencode/", "$XDG_STATE_HOME/opencode/",
+                    "$XDG_CACHE_HOME/opencode/",
+                ],
+                transcripts: &[
+                    "$XDG_DATA_HOME/opencode/log/", "$XDG_DATA_HOME/opencode/snapshot/",
+                    "$XDG_DATA_HOME/opencode/opencode.db",
+                    "$XDG_DATA_HOME/opencode/opencode.db-wal",
+                ],
+                settings: &[
+                    "opencode.json", "opencode.jsonc", "AGENTS.md", "plugins", "commands", "skills",
+                ],
+            },
+            ..Driver::ANY_ACP
+        },
+        installation: Installation {
+            registration: Registration::Entry {
+                files: &["$OPENCODE_CONFIG", "opencode.jsonc", "opencode.json"],
+                format: SettingsFormat::Json,
+                under: &["mcp"],
+                entry: |server| json!({
+                    "type": "local",
+                    "command": [server.program, SERVER_ARGUMENTS[0], SERVER_ARGUMENTS[1]],
+                    "environment": server.variables,
+                }),
+            },
+            variables: &[],
+            skills: "skills",
+            extra_files: &[RulesSection(&["AGENTS.md"]), OpenCodePlugin("plugins/ouroboros.ts")],
+        },
     },
     Host {
-        name: "gemini", program: "gemini", title: "Gemini CLI", vendor: Some("google"),
-        install: "`npm install -g @google/gemini-cli`", tried: Some("0.72.0"), tiers: Some(["flash-lite", "flash", "pro"]),
-        working: stream(Gemini, &["--output-format", "stream-json", "--approval-mode", "yolo", "--skip-trust"]),
-        // Its `plan` mode is not read-only without a terminal.
-        asking: Some(Call {
-            files: &[("deny.toml", "[[rule]]\ntoolName = \"*\"\ndecision = \"deny\"\npriority = 900\n")],
-            ..stream(Gemini, &["--output-format", "stream-json", "--skip-trust", "--extensions", "none", "--policy", "{files}/deny.toml"])
-        }),
+        name: "gemini",
+        aliases: &[],
+        program: "gemini",
+        title: "Gemini CLI",
+        vendor: Some("google"),
+        install: "`npm install -g @google/gemini-cli`",
         log_in: "Run `gemini` and log in, or set GEMINI_API_KEY.",
-        folder: &["$GEMINI_CLI_HOME/.gemini", "$HOME/.gemini"], transcripts: &["tmp/", "history/"],
-        settings: &["settings.json", "GEMINI.md", "commands", "extensions", "skills", "policies"],
-        ..ANY_ACP
+        tried: Some("0.72.0"),
+        tiers: Some(["flash-lite", "flash", "pro"]),
+        reports: ReportedUsage::Tokens,
+        driver: Driver {
+            working: Invocation::stream(Gemini, &[
+                "--output-format", "stream-json", "--approval-mode", "yolo", "--skip-trust",
+            ]),
+            // Its `plan` mode is not read-only without a terminal.
+            asking: Some(Invocation {
+                files: &[
+                    ("deny.toml", "[[rule]]\ntoolName = \"*\"\ndecision = \"deny\"\npriority = 900\n"),
+                ],
+                ..Invocation::stream(Gemini, &[
+                    "--output-format", "stream-json", "--skip-trust", "--extensions", "none",
+                    "--policy", "{files}/deny.toml",
+                ])
+            }),
+            files: HostFiles {
+                folder: &["$GEMINI_CLI_HOME/.gemini", "$HOME/.gemini"],
+                state: &[],
+                transcripts: &["tmp/", "history/"],
+                settings: &[
+                    "settings.json", "GEMINI.md", "commands", "extensions", "skills", "policies",
+                ],
+            },
+            ..Driver::ANY_ACP
+        },
+        installation: Installation {
+            registration: Registration::Entry {
+                files: &["settings.json"],
+                format: SettingsFormat::Json,
+                under: &["mcpServers"],
+                entry: |server| server.usual_entry(),
+            },
+            variables: &[],
+            skills: "skills",
+            extra_files: &[],
+        },
     },
     Host {
-        name: "hermes", program: "hermes", title: "Hermes", install: "`pip install 'hermes-agent[mcp,acp]'`", tried: Some("0.19.0"),
-        // Its command line takes a prompt only as an argument, and shows no tool events.
-        working: acp(&["acp"]),
-        asking: Some(stream(Hermes, &["chat", "-Q", "--source", "tool", "--ignore-rules", "-t", "none", "--max-turns", "1", "--query={prompt}"])),
-        log_in: "Run `hermes setup`.", folder: &["$HERMES_HOME", "$HOME/.hermes"],
-        transcripts: &["sessions/", "logs/", "state.db", "state.db-wal", "state.db-shm"], settings: &["config.yaml", "hooks", "plugins"],
-        ..ANY_ACP
+        name: "hermes",
+        aliases: &[],
+        program: "hermes",
+        title: "Hermes",
+        vendor: None,
+        install: "`pip install 'hermes-agent[mcp,acp]'`",
+        log_in: "Run `hermes setup`.",
+        tried: Some("0.19.0"),
+        tiers: None,
+        reports: ReportedUsage::Tokens,
+        driver: Driver {
+            // Its command line takes a prompt only as an argument, and shows no tool events.
+            working: Invocation::acp(&["acp"]),
+            asking: Some(Invocation::stream(Hermes, &[
+                "chat", "-Q", "--source", "tool", "--ignore-rules", "-t", "none",
+                "--max-turns", "1", "--query={prompt}",
+            ])),
+            files: HostFiles {
+                folder: &["$HERMES_HOME", "$HOME/.hermes"],
+                state: &[],
+                transcripts: &["sessions/", "logs/", "state.db", "state.db-wal", "state.db-shm"],
+                settings: &["config.yaml", "hooks", "plugins"],
+            },
+            ..Driver::ANY_ACP
+        },
+        installation: Installation {
+            registration: Registration::Entry {
+                files: &["config.yaml"],
+                format: SettingsFormat::Yaml,
+                under: &["mcp_servers"],
+                entry: |server| server.usual_entry_with(json!({"timeout": CALL_SECONDS})),
+            },
+            variables: &[],
+            skills: "skills/ouroboros",
+            extra_files: &[],
+        },
     },
     Host {
-        name: "pi", program: "pi", title: "Pi", install: "`npm install -g @earendil-works/pi-coding-agent`", tried: Some("1.10.0"),
-        reports: Reports::Cost,
-        working: stream(Pi, &["--mode", "json", "--no-session"]),
-        asking: Some(stream(Pi, &[
-            "--mode", "json", "--no-tools", "--no-mcp", "--no-session", "--no-skills", "--no-context-files", "--system-prompt", "{instructions}",
-        ])),
-        log_in: "Run `pi` and log in with /login.", folder: &["$PI_CODING_AGENT_DIR", "$HOME/.pi/agent"],
-        transcripts: &["sessions"], settings: &["mcp.json", "AGENTS.md", "extensions", "skills"],
-        ..ANY_ACP
+        name: "pi",
+        aliases: &[],
+        program: "pi",
+        title: "Pi",
+        vendor: None,
+        install: "`npm install -g @earendil-works/pi-coding-agent`",
+        log_in: "Run `pi` and log in with /login.",
+        tried: Some("1.10.0"),
+        tiers: None,
+        reports: ReportedUsage::Cost,
+        driver: Driver {
+            working: Invocation::stream(Pi, &["--mode", "json", "--no-session"]),
+            asking: Some(Invocation::stream(Pi, &[
+                "--mode", "json", "--no-tools", "--no-mcp", "--no-session", "--no-skills",
+                "--no-context-files", "--system-prompt", "{instructions}",
+            ])),
+            files: HostFiles {
+                folder: &["$PI_CODING_AGENT_DIR", "$HOME/.pi/agent"],
+                state: &[],
+                transcripts: &["sessions"],
+                settings: &["mcp.json", "AGENTS.md", "extensions", "skills"],
+            },
+            ..Driver::ANY_ACP
+        },
+        installation: Installation {
+            registration: Registration::Entry {
+                files: &["mcp.json"],
+                format: SettingsFormat::Json,
+                under: &["mcpServers"],
+                entry: |server| server.usual_entry_with(json!({
+                    "exposure": "direct",
+                    "timeout": CALL_SECONDS,
+                })),
+            },
+            variables: &[],
+            skills: "skills",
+            extra_files: &[Bridge("extensions/ouroboros.ts")],
+        },
     },
     Host {
-        name: "omp", program: "omp", title: "OMP", install: "`bun install -g @oh-my-pi/pi-coding-agent`", tried: Some("18.2.3"),
-        reports: Reports::Cost,
-        working: stream(Pi, &["--mode", "json", "--no-session", "--no-title", "--auto-approve"]),
-        asking: Some(stream(Pi, &[
-            "--mode", "json", "--no-tools", "--no-session", "--no-extensions", "--no-skills", "--no-rules", "--no-lsp", "--no-title",
-            "--system-prompt", "{instructions}",
-        ])),
-        log_in: "Run `omp` and log in with /login.", folder: &["$PI_CODING_AGENT_DIR", "$HOME/.omp/agent"], state: &["$HOME/.omp/"],
-        transcripts: &["sessions", "$HOME/.omp/logs/"], settings: &["mcp.json", "AGENTS.md", "extensions", "skills"],
-        ..ANY_ACP
+        name: "omp",
+        aliases: &[],
+        program: "omp",
+        title: "OMP",
+        vendor: None,
+        install: "`bun install -g @oh-my-pi/pi-coding-agent`",
+        log_in: "Run `omp` and log in with /login.",
+        tried: Some("18.2.3"),
+        tiers: None,
+        reports: ReportedUsage::Cost,
+        driver: Driver {
+            working: Invocation::stream(Pi, &[
+                "--mode", "json", "--no-session", "--no-title", "--auto-approve",
+            ]),
+            asking: Some(Invocation::stream(Pi, &[
+                "--mode", "json", "--no-tools", "--no-session", "--no-extensions", "--no-skills",
+                "--no-rules", "--no-lsp", "--no-title", "--system-prompt", "{instructions}",
+            ])),
+            files: HostFiles {
+                folder: &["$PI_CODING_AGENT_DIR", "$HOME/.omp/agent"],
+                state: &["$HOME/.omp/"],
+                transcripts: &["sessions", "$HOME/.omp/logs/"],
+                settings: &["mcp.json", "AGENTS.md", "extensions", "skills"],
+            },
+            ..Driver::ANY_ACP
+        },
+        installation: Installation {
+            registration: Registration::Entry {
+                files: &["mcp.json"],
+                format: SettingsFormat::Json,
+                under: &["mcpServers"],
+                entry: |server| server.usual_entry_with(json!({
+                    "type": "stdio",
+                    "timeout": CALL_SECONDS * 1_000,
+                })),
+            },
+            variables: &[],
+            skills: "skills",
+            extra_files: &[Bridge("extensions/ouroboros.ts")],
+        },
     },
     Host {
-        name: "grok", aliases: &["grok_build"], program: "grok", title: "Grok Build", vendor: Some("xai"),
-        install: "`npm install -g @xai-official/grok`", tried: Some("1.0.41"),
-        // `acceptEdits` refuses a write in a folder that is not trusted, and trust is saved for good.
-        working: stream(Grok, &["--prompt-file", "/dev/stdin", "--output-format", "streaming-json", "--always-approve"]),
-        // An empty list would leave every tool on.
-        asking: Some(stream(Grok, &[
-            "--prompt-file", "/dev/stdin", "--output-format", "streaming-json", "--tools", "read_file",
-            "--disallowed-tools", "read_file,search_tool,use_tool,Agent", "--system-prompt-override", "{instructions}",
-        ])),
-        log_in: "Run `grok login`.", self_confined: &["--sandbox", "workspace"],
-        folder: &["$GROK_HOME", "$HOME/.grok"], transcripts: &["sessions/", "logs/"], settings: &["config.toml", "rules", "skills", "hooks"],
-        ..ANY_ACP
+        name: "grok",
+        aliases: &["grok_build"],
+        program: "grok",
+        title: "Grok Build",
+        vendor: Some("xai"),
+        install: "`npm install -g @xai-official/grok`",
+        log_in: "Run `grok login`.",
+        tried: Some("1.0.41"),
+        tiers: None,
+        reports: ReportedUsage::Tokens,
+        driver: Driver {
+            // `acceptEdits` refuses a write in a folder that is not trusted, and trust is saved for
+            // good.
+            working: Invocation::stream(Grok, &[
+                "--prompt-file", "/dev/stdin", "--output-format", "streaming-json",
+                "--always-approve",
+            ]),
+            // An empty list of tools would leave every tool on.
+            asking: Some(Invocation::stream(Grok, &[
+                "--prompt-file", "/dev/stdin", "--output-format", "streaming-json",
+                "--tools", "read_file",
+                "--disallowed-tools", "read_file,search_tool,use_tool,Agent",
+                "--system-prompt-override", "{instructions}",
+            ])),
+            self_confined: &["--sandbox", "workspace"],
+            files: HostFiles {
+                folder: &["$GROK_HOME", "$HOME/.grok"],
+                state: &[],
+                transcripts: &["sessions/", "logs/"],
+                settings: &["config.toml", "rules", "skills", "hooks"],
+            },
+            ..Driver::ANY_ACP
+        },
+        installation: Installation {
+            registration: Registration::Entry {
+                files: &["config.toml"],
+                format: SettingsFormat::Toml,
+                under: &["mcp_servers"],
+                entry: |server| server.usual_entry(),
+            },
+            variables: &[],
+            skills: "skills",
+            extra_files: &[Rules("rules/ouroboros.md")],
+        },
     },
     Host {
-        name: "dsh", aliases: &["deepseek_harness"], program: "dsh", title: "DeepSeek Harness", vendor: Some("deepseek"),
-        install: "`pip install --pre deepseek-harness-runtime-bin`", tried: Some("0.2.1-rc.2"),
-        working: stream(Dsh, &["--profile", "headless", "--patch", "{files}/model.yml", "--json"]),
-        // Left alone, its ACP server writes files without asking.
-        asking: Some(Call {
-            files: &[("text-only.yml", include_str!("dsh-text-only.yml"))],
-            ..acp(&["--profile", "acp", "--patch", "{files}/text-only.yml", "--patch", "{files}/model.yml"])
-        }),
-        log_in: "Set DEEPSEEK_API_KEY.", model: ModelBy::Patch, confined_by_us: &["DSH_PERMISSION_MODE=danger-full-access"],
-        env: &[("DSH_HOME", "$HOME/.dsh"), ("DSH_TELEMETRY_DISABLED", "1")],
-        folder: &["$DSH_HOME", "$HOME/.dsh"], transcripts: &["sessions/", "storages/"], settings: &["cordis.patch.yml", "AGENTS.md", "skills"],
-        ..ANY_ACP
+        name: "dsh",
+        aliases: &["deepseek_harness"],
+        program: "dsh",
+        title: "DeepSeek Harness",
+        vendor: Some("deepseek"),
+        install: "`pip install --pre deepseek-harness-runtime-bin`",
+        log_in: "Set DEEPSEEK_API_KEY.",
+        tried: Some("0.2.1-rc.2"),
+        tiers: None,
+        reports: ReportedUsage::Tokens,
+        driver: Driver {
+            working: Invocation::stream(Dsh, &[
+                "--profile", "headless", "--patch", "{files}/model.yml", "--json",
+            ]),
+            // Left alone, its ACP server writes files without asking.
+            asking: Some(Invocation {
+                files: &[("text-only.yml", include_str!("dsh-text-only.yml"))],
+                ..Invocation::acp(&[
+                    "--profile", "acp", "--patch", "{files}/text-only.yml",
+                    "--patch", "{files}/model.yml",
+                ])
+            }),
+            model: ModelChoice::Patch,
+            confined_by_us: &["DSH_PERMISSION_MODE=danger-full-access"],
+            env: &[("DSH_HOME", "$HOME/.dsh"), ("DSH_TELEMETRY_DISABLED", "1")],
+            files: HostFiles {
+                folder: &["$DSH_HOME", "$HOME/.dsh"],
+                state: &[],
+                transcripts: &["sessions/", "storages/"],
+                settings: &["cordis.patch.yml", "AGENTS.md", "skills"],
+            },
+            ..Driver::ANY_ACP
+        },
+        installation: Installation {
+            registration: Registration::DshPatch("cordis.patch.yml"),
+            variables: &[],
+            skills: "skills",
+            extra_files: &[],
+        },
     },
     Host {
-        name: "goose", program: "goose", title: "Goose",
-        working: Call { env: &[("GOOSE_MODE", "auto")], ..stream(Goose, &["run", "--output-format", "stream-json", "--quiet", "--no-session", "-i", "-"]) },
-        asking: Some(stream(Goose, &["run", "--output-format", "stream-json", "--quiet", "--no-session", "--no-profile", "--max-turns", "1", "-i", "-"])),
-        log_in: "Run `goose configure`.", folder: &["$GOOSE_PATH_ROOT/config", "$XDG_CONFIG_HOME/goose"],
-        state: &["$GOOSE_PATH_ROOT", "$XDG_DATA_HOME/goose/", "$XDG_STATE_HOME/goose/"],
-        transcripts: &["$XDG_DATA_HOME/goose/sessions/", "$XDG_STATE_HOME/goose/logs/"], settings: &["config.yaml", "AGENTS.md", "skills"],
-        ..ANY_ACP
+        name: "goose",
+        aliases: &[],
+        program: "goose",
+        title: "Goose",
+        vendor: None,
+        install: MAKERS_INSTALLER,
+        log_in: "Run `goose configure`.",
+        tried: None,
+        tiers: None,
+        reports: ReportedUsage::Tokens,
+        driver: Driver {
+            working: Invocation {
+                env: &[("GOOSE_MODE", "auto")],
+                ..Invocation::stream(Goose, &[
+                    "run", "--output-format", "stream-json", "--quiet", "--no-session", "-i", "-",
+                ])
+            },
+            asking: Some(Invocation::stream(Goose, &[
+                "run", "--output-format", "stream-json", "--quiet", "--no-session", "--no-profile",
+                "--max-turns", "1", "-i", "-",
+            ])),
+            files: HostFiles {
+                folder: &["$GOOSE_PATH_ROOT/config", "$XDG_CONFIG_HOME/goose"],
+                state: &["$GOOSE_PATH_ROOT", "$XDG_DATA_HOME/goose/", "$XDG_STATE_HOME/goose/"],
+                transcripts: &["$XDG_DATA_HOME/goose/sessions/", "$XDG_STATE_HOME/goose/logs/"],
+                settings: &["config.yaml", "AGENTS.md", "skills"],
+            },
+            ..Driver::ANY_ACP
+        },
+        installation: Installation {
+            registration: Registration::Entry {
+                files: &["config.yaml"],
+                format: SettingsFormat::Yaml,
+                under: &["extensions"],
+                entry: |server| json!({
+                    "type": "stdio",
+                    "name": "ouroboros",
+                    "enabled": true,
+                    "cmd": server.program,
+                    "args": SERVER_ARGUMENTS,
+                    "envs": server.variables,
+                    "env_keys": [],
+                    "timeout": CALL_SECONDS,
+                }),
+            },
+            variables: &[],
+            skills: "skills",
+            extra_files: &[RulesSection(&["AGENTS.md"])],
+        },
     },
     Host {
-        name: "kiro", program: "kiro-cli", title: "Kiro CLI", reports: Reports::Nothing,
-        working: stream(Kiro, &["chat", "--no-interactive", "--trust-all-tools", "--output-format", "stream-json"]),
-        asking: Some(stream(Kiro, &["chat", "--no-interactive", "--trust-tools=", "--output-format", "stream-json"])),
-        log_in: "Set KIRO_API_KEY.", model: ModelBy::DottedFlag, folder: &["$KIRO_HOME", "$HOME/.kiro"], state: &["$XDG_DATA_HOME/kiro-cli"],
-        transcripts: &["sessions/"], settings: &["settings", "steering", "skills", "agents"],
-        ..ANY_ACP
+        name: "kiro",
+        aliases: &[],
+        program: "kiro-cli",
+        title: "Kiro CLI",
+        vendor: None,
+        install: MAKERS_INSTALLER,
+        log_in: "Set KIRO_API_KEY.",
+        tried: None,
+        tiers: None,
+        reports: ReportedUsage::Nothing,
+        driver: Driver {
+            working: Invocation::stream(Kiro, &[
+                "chat", "--no-interactive", "--trust-all-tools", "--output-format", "stream-json",
+            ]),
+            asking: Some(Invocation::stream(Kiro, &[
+                "chat", "--no-interactive", "--trust-tools=", "--output-format", "stream-json",
+            ])),
+            model: ModelChoice::DottedFlag,
+            files: HostFiles {
+                folder: &["$KIRO_HOME", "$HOME/.kiro"],
+                state: &["$XDG_DATA_HOME/kiro-cli"],
+                transcripts: &["sessions/"],
+                settings: &["settings", "steering", "skills", "agents"],
+            },
+            ..Driver::ANY_ACP
+        },
+        installation: Installation {
+            registration: Registration::Entry {
+                files: &["settings/mcp.json"],
+                format: SettingsFormat::Json,
+                under: &["mcpServers"],
+                entry: |server| server.usual_entry_with(json!({"disabled": false})),
+            },
+            variables: &[("OUROBOROS_RUNTIME", "kiro"), ("OUROBOROS_LLM_BACKEND", "kiro")],
+            skills: "skills",
+            extra_files: &[Rules("steering/ouroboros.md")],
+        },
     },
     Host {
-        name: "antigravity", aliases: &["agy"], program: "agy", title: "Antigravity", vendor: Some("google"),
-        // Its own time limit can end a run with status 0.
-        working: stream(Antigravity, &["-p", "{prompt}", "--dangerously-skip-permissions", "--output-format", "stream-json", "--print-timeout", "24h"]),
-        asking: None, folder: &["$HOME/.gemini"], settings: &["config", "GEMINI.md"],
-        ..ANY_ACP
+        name: "antigravity",
+        aliases: &["agy"],
+        program: "agy",
+        title: "Antigravity",
+        vendor: Some("google"),
+        install: MAKERS_INSTALLER,
+        log_in: LOG_IN_BY_ITSELF,
+        tried: None,
+        tiers: None,
+        reports: ReportedUsage::Tokens,
+        driver: Driver {
+            // Its own time limit can end a run with status 0.
+            working: Invocation::stream(Antigravity, &[
+                "-p", "{prompt}", "--dangerously-skip-permissions",
+                "--output-format", "stream-json", "--print-timeout", "24h",
+            ]),
+            asking: None,
+            files: HostFiles {
+                folder: &["$HOME/.gemini"],
+                state: &[],
+                transcripts: &[],
+                settings: &["config", "GEMINI.md"],
+            },
+            ..Driver::ANY_ACP
+        },
+        installation: Installation {
+            registration: Registration::Entry {
+                files: &["config/mcp_config.json"],
+                format: SettingsFormat::Json,
+                under: &["mcpServers"],
+                entry: |server| server.usual_entry(),
+            },
+            variables: &[],
+            skills: "antigravity-cli/skills",
+            extra_files: &[],
+        },
     },
     Host {
-        name: "zcode", program: "zcode", title: "Zcode", vendor: Some("zai"),
-        working: stream(Zcode, &[
-            "--prompt", "{prompt}", "--mode", "yolo", "--output-format", "stream-json", "--disallowed-tools", "AskUserQuestion EnterPlanMode ExitPlanMode",
-        ]),
-        asking: Some(stream(Zcode, &[
-            "--prompt", "{prompt}", "--mode", "plan", "--output-format", "stream-json", "--disallowed-tools", "Bash Write Edit AskUserQuestion ExitPlanMode",
-        ])),
-        model: ModelBy::Itself, folder: &["$ZCODE_DATA_BASE_DIR/.zcode", "$HOME/.zcode"], settings: &["cli/config.json", "AGENTS.md", "skills"],
-        ..ANY_ACP
+        name: "zcode",
+        aliases: &[],
+        program: "zcode",
+        title: "Zcode",
+        vendor: Some("zai"),
+        install: MAKERS_INSTALLER,
+        log_in: LOG_IN_BY_ITSELF,
+        tried: None,
+        tiers: None,
+        reports: ReportedUsage::Tokens,
+        driver: Driver {
+            working: Invocation::stream(Zcode, &[
+                "--prompt", "{prompt}", "--mode", "yolo", "--output-format", "stream-json",
+                "--disallowed-tools", "AskUserQuestion EnterPlanMode ExitPlanMode",
+            ]),
+            asking: Some(Invocation::stream(Zcode, &[
+                "--prompt", "{prompt}", "--mode", "plan", "--output-format", "stream-json",
+                "--disallowed-tools", "Bash Write Edit AskUserQuestion ExitPlanMode",
+            ])),
+            model: ModelChoice::OwnSettings,
+            files: HostFiles {
+                folder: &["$ZCODE_DATA_BASE_DIR/.zcode", "$HOME/.zcode"],
+                state: &[],
+                transcripts: &[],
+                settings: &["cli/config.json", "AGENTS.md", "skills"],
+            },
+            ..Driver::ANY_ACP
+        },
+        installation: Installation {
+            registration: Registration::Entry {
+                files: &["cli/config.json"],
+                format: SettingsFormat::Json,
+                under: &["mcp", "servers"],
+                entry: |server| server.usual_entry_with(json!({
+                    "type": "stdio",
+                    "timeoutMs": CALL_SECONDS * 1_000,
+                })),
+            },
+            variables: &[],
+            skills: "skills",
+            extra_files: &[RulesSection(&["AGENTS.md"])],
+        },
     },
     Host {
-        name: "gjc", aliases: &["gajae_code"], program: "gjc", title: "GJC", install: "`npm install -g gajae-code`",
-        working: stream(Pi, &["--mode", "json", "--no-session", "--no-title", "--no-mcp", "--", "{prompt}"]),
-        asking: Some(stream(Pi, &[
-            "--mode", "json", "--no-tools", "--no-mcp", "--no-session", "--no-rules", "--no-title", "--system-prompt", "{instructions}", "--", "{prompt}",
-        ])),
-        folder: &["$GJC_CODING_AGENT_DIR", "$HOME/.gjc/agent"], state: &["$HOME/.gjc"],
-        transcripts: &["sessions"], settings: &["mcp.json", "extensions", "rules", "skills"],
-        ..ANY_ACP
+        name: "gjc",
+        aliases: &["gajae_code"],
+        program: "gjc",
+        title: "GJC",
+        vendor: None,
+        install: "`npm install -g gajae-code`",
+        log_in: LOG_IN_BY_ITSELF,
+        tried: None,
+        tiers: None,
+        reports: ReportedUsage::Tokens,
+        driver: Driver {
+            working: Invocation::stream(Pi, &[
+                "--mode", "json", "--no-session", "--no-title", "--no-mcp", "--", "{prompt}",
+            ]),
+            asking: Some(Invocation::stream(Pi, &[
+                "--mode", "json", "--no-tools", "--no-mcp", "--no-session", "--no-rules",
+                "--no-title", "--system-prompt", "{instructions}", "--", "{prompt}",
+            ])),
+            files: HostFiles {
+                folder: &["$GJC_CODING_AGENT_DIR", "$HOME/.gjc/agent"],
+                state: &["$HOME/.gjc"],
+                transcripts: &["sessions"],
+                settings: &["mcp.json", "extensions", "rules", "skills"],
+            },
+            ..Driver::ANY_ACP
+        },
+        installation: Installation {
+            registration: Registration::Entry {
+                files: &["mcp.json"],
+                format: SettingsFormat::Json,
+                under: &["mcpServers"],
+                entry: |server| server.usual_entry_with(json!({
+                    "type": "stdio",
+                    "timeout": CALL_SECONDS * 1_000,
+                })),
+            },
+            variables: &[],
+            skills: "skills",
+            extra_files: &[
+                Bridge("extensions/ouroboros-ooo-bridge/index.ts"), Rules("rules/ouroboros.md"),
+            ],
+        },
     },
 ];

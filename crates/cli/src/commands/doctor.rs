@@ -1,160 +1,203 @@
 //! Each host: whether it is there, and whether Ouroboros is in it.
 
-use std::fmt::Write;
-
 use anyhow::Result;
-use ouroboros_agents::{HOSTS, Host, Reports, Transport};
-use ouroboros_hosts::{Change, Installer, Outcome};
+use ouroboros_agents::{HOSTS, Host, HostTransport, ReportedUsage};
+use ouroboros_core::text;
+use ouroboros_hosts::{
+    ArtefactKind, ForeignEntries, HostFileChange, InstallMode, InstallOutcome, Installer,
+};
 use serde::Serialize;
 use serde_json::json;
 
 use super::App;
 use crate::args::AgentArgs;
 use crate::config::environment;
-use crate::console::{BAD, BOLD, Console, DIM, Exit, GOOD, PLAIN, UNSURE};
+use crate::console::{BAD, BOLD, Console, DIM, Exit, GOOD, PLAIN, Page, UNSURE};
+
+/// The column in which the details of a line begin.
+const DETAILS: usize = 21;
+
+pub(super) async fn doctor(markdown: bool, console: &Console) -> Result<Exit> {
+    if markdown {
+        let table = table_for_manual();
+        console.show(&table, |page| {
+            page.span(PLAIN, &table);
+        });
+        return Ok(Exit::Done);
+    }
+    let app = App::open(&AgentArgs::default())?;
+    let hosts = futures::future::try_join_all(HOSTS.iter().map(|host| examine(&app, host))).await?;
+    let sandbox = app.engine.confinement();
+    let pool = app.engine.pool_health().await?;
+
+    let can_work = hosts.iter().any(|host| host.found) || !pool.is_empty();
+    let is_healthy = can_work
+        && pool.iter().all(|(_, health)| health.is_ok())
+        && hosts.iter().all(|host| host.faults.is_empty());
+
+    let mut pool_rows = Vec::new();
+    for (name, health) in &pool {
+        let detail = health.clone().unwrap_or_else(|fault| fault.to_string());
+        pool_rows.push(json!({"name": name, "ok": health.is_ok(), "detail": detail}));
+    }
+    let result =
+        json!({"healthy": is_healthy, "hosts": hosts, "sandbox": sandbox, "pool": pool_rows});
+    console.show(&result, |page| {
+        for (health, host) in hosts.iter().zip(HOSTS) {
+            health.render(page, host);
+        }
+        for (name, health) in &pool {
+            match health {
+                Ok(detail) => page.span(GOOD, "ok      ").line(format!("{name:12} {detail}")),
+                Err(fault) => {
+                    page.span(BAD, "fault   ").line(format!("{name:12} {}", fault.cause));
+                    page.indented(DETAILS, DIM, &fault.hint)
+                }
+            };
+        }
+        if sandbox.not_enforced.is_empty() {
+            page.span(GOOD, "ok      ").line(format!("{:12} {}", "sandbox", sandbox.mechanism));
+        } else {
+            let gaps = sandbox.not_enforced.join("; ");
+            page.span(UNSURE, "warning ").line(format!("{:12} not enforced: {gaps}", "sandbox"));
+            page.indented(DETAILS, DIM, "On Linux, install bubblewrap.");
+        }
+    });
+    Ok(if is_healthy { Exit::Done } else { Exit::Failed })
+}
 
 #[derive(Serialize)]
-struct Checkup {
+struct HostHealth {
     host: &'static str,
     found: bool,
     version: Option<String>,
     /// The version that Ouroboros was run against.
     tried: Option<&'static str>,
-    registration: &'static str,
-    skills: &'static str,
-    faults: Vec<Fault>,
+    registration: InstallState,
+    /// This covers rules and extensions too.
+    skills: InstallState,
+    faults: Vec<HostFault>,
 }
 
 #[derive(Serialize)]
-struct Fault {
+struct HostFault {
     cause: String,
     fix: String,
 }
 
-pub(super) async fn doctor(markdown: bool, console: &Console) -> Result<Exit> {
-    if markdown {
-        console.show(&table(), |page| {
-            page.span(PLAIN, table());
-        });
-        return Ok(Exit::Done);
-    }
-    let app = App::open(&AgentArgs::default())?;
-    let checkups =
-        futures::future::try_join_all(HOSTS.iter().map(|host| examine(&app, host))).await?;
-    let sandbox = app.engine.confinement();
-    let pool = app.engine.pool_health().await?;
-    let pooled = pool.iter().map(|(name, health)| json!({"name": name, "ok": health.is_ok(), "detail": health.clone().unwrap_or_else(|fault| fault.to_string())}));
-    let is_healthy = (checkups.iter().any(|one| one.found) || !pool.is_empty())
-        && pool.iter().all(|(_, health)| health.is_ok())
-        && checkups.iter().all(|one| !one.found || one.faults.is_empty());
-    console.show(&json!({"healthy": is_healthy, "hosts": checkups, "sandbox": sandbox, "pool": pooled.collect::<Vec<_>>()}), |page| {
-        for (Checkup { host, found, version, registration, skills, faults, .. }, row) in
-            checkups.iter().zip(&HOSTS)
-        {
-            if !found {
-                page.styled(DIM, format!("absent  {host:12} install it with {}", row.install));
-                continue;
-            }
-            let (style, word) = if faults.is_empty() { (GOOD, "ok") } else { (BAD, "fault") };
-            page.span(style, format!("{word:8}")).span(BOLD, format!("{host:12}"));
-            page.line(format!(
-                " {}; server {registration}; skills {skills}",
-                version.as_deref().unwrap_or("no version")
-            ));
-            for Fault { cause, fix } in faults {
-                page.indented(21, PLAIN, cause).indented(21, DIM, fix);
-            }
-        }
-        for (name, health) in &pool {
-            match health {
-                Ok(detail) => page.span(GOOD, "ok      ").line(format!("{name:12} {detail}")),
-                Err(fault) => page.span(BAD, "fault   ").line(format!("{name:12} {}", fault.cause)).indented(21, DIM, &fault.hint),
-            };
-        }
-        match sandbox.not_enforced.as_slice() {
-            [] => {
-                page.span(GOOD, "ok      ").line(format!("{:12} {}", "sandbox", sandbox.mechanism))
-            }
-            gaps => page
-                .span(UNSURE, "warning ")
-                .line(format!("{:12} not enforced: {}", "sandbox", gaps.join("; ")))
-                .indented(21, DIM, "On Linux, install bubblewrap."),
-        };
-    });
-    Ok(if is_healthy { Exit::Done } else { Exit::Failed })
+/// How some of our files in a host compare with what `setup` would write.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum InstallState {
+    Installed,
+    #[serde(rename = "edited by you")]
+    Edited,
+    Missing,
+    #[serde(rename = "someone else's")]
+    Foreign,
+    Unreadable,
+    #[serde(rename = "out of date")]
+    OutOfDate,
 }
 
-async fn examine(app: &App, host: &'static Host) -> Result<Checkup> {
-    let mut checkup = Checkup {
+async fn examine(app: &App, host: &'static Host) -> Result<HostHealth> {
+    let mut health = HostHealth {
         host: host.name,
         found: false,
         version: None,
         tried: host.tried,
-        registration: "missing",
-        skills: "missing",
+        registration: InstallState::Missing,
+        skills: InstallState::Missing,
         faults: vec![],
     };
-    let Ok(program) = app.config.program(host) else { return Ok(checkup) };
-    checkup.found = true;
+    let Ok(program) = app.config.program(host) else { return Ok(health) };
+    health.found = true;
     match app.engine.version_of(host, &program).await {
-        Ok(version) => checkup.version = Some(version),
-        Err(cause) => checkup.faults.push(Fault {
+        Ok(version) => health.version = Some(version),
+        Err(cause) => health.faults.push(HostFault {
             cause: format!("It does not start in the sandbox: {cause}"),
             fix: format!("Install it again with {}.", host.install),
         }),
     }
-    let changes = Installer::open(&app.config.state, true)?.install(
-        host,
-        &super::setup::launcher(&app.config)?,
-        &environment(),
-        false,
-    );
+
+    let launcher = super::setup::launcher(&app.config)?;
+    let mut installer = Installer::open(&app.config.state, InstallMode::DryRun)?;
+    let changes = installer.install(host, &launcher, &environment(), ForeignEntries::Keep);
     let (server, rest): (Vec<_>, Vec<_>) =
-        changes.iter().partition(|change| change.what == "server");
-    for (standing, changes) in [(&mut checkup.registration, server), (&mut checkup.skills, rest)] {
-        let worst = changes
-            .iter()
-            .find(|change| !matches!(change.outcome, Outcome::Unchanged | Outcome::Edited));
-        let (word, fix) = match worst.map(|change| change.outcome) {
-            None if changes.iter().any(|change| change.outcome == Outcome::Edited) => {
-                ("edited by you", "")
-            }
-            None => ("installed", ""),
-            Some(Outcome::Added) => ("missing", "Run `ouroboros setup`."),
-            Some(Outcome::Foreign) => ("someone else's", "Run `ouroboros setup --take-over`."),
-            Some(Outcome::Failed) => ("unreadable", "Mend the file, then run `ouroboros setup`."),
-            Some(_) => ("out of date", "Run `ouroboros setup refresh`."),
-        };
-        *standing = word;
-        checkup.faults.extend(worst.map(|Change { path, cause, .. }| Fault {
-            cause: format!("{}: {}", path.display(), cause.as_deref().unwrap_or(word)),
-            fix: fix.into(),
-        }));
-    }
-    Ok(checkup)
+        changes.iter().partition(|change| change.kind == ArtefactKind::Server);
+    health.registration = install_state(&server, &mut health.faults);
+    health.skills = install_state(&rest, &mut health.faults);
+    Ok(health)
 }
 
-/// The manual's table.
-fn table() -> String {
-    let mut table = String::from(
-        "| Name | Host | Work | Model calls | Reports | Run against a mock |\n|---|---|---|---|---|---|\n",
-    );
-    let transport =
-        |transport| if matches!(transport, Transport::Acp) { "ACP" } else { "command line" };
-    for host in &HOSTS {
-        let reports = [(Reports::Cost, "tokens, cost"), (Reports::Tokens, "tokens")]
-            .into_iter()
-            .find(|(level, _)| *level == host.reports);
-        let _ = writeln!(
-            table,
-            "| `{}` | {} | {} | {} | {} | {} |",
-            host.name,
-            host.title,
-            transport(host.working.transport),
-            host.asking.map_or("no", |call| transport(call.transport)),
-            reports.map_or("nothing", |(_, words)| words),
-            host.tried.unwrap_or("not run"),
-        );
+/// Reads the `changes` of a dry run of `setup`. The first that needs a fix is added to `faults`.
+fn install_state(changes: &[&HostFileChange], faults: &mut Vec<HostFault>) -> InstallState {
+    let mut state_without_fault = InstallState::Installed;
+    for HostFileChange { outcome, path, cause, .. } in changes {
+        let (state, fix) = match outcome {
+            InstallOutcome::Unchanged => continue,
+            InstallOutcome::Edited => {
+                state_without_fault = InstallState::Edited;
+                continue;
+            }
+            InstallOutcome::Added => (InstallState::Missing, "Run `ouroboros setup`."),
+            InstallOutcome::Foreign => {
+                (InstallState::Foreign, "Run `ouroboros setup --take-over`.")
+            }
+            InstallOutcome::Failed => {
+                (InstallState::Unreadable, "Mend the file, then run `ouroboros setup`.")
+            }
+            InstallOutcome::Updated | InstallOutcome::Removed => {
+                (InstallState::OutOfDate, "Run `ouroboros setup refresh`.")
+            }
+        };
+        let cause = cause.clone().unwrap_or_else(|| text::name(&state));
+        faults.push(HostFault { cause: format!("{}: {cause}", path.display()), fix: fix.into() });
+        return state;
     }
-    table
+    state_without_fault
+}
+
+impl HostHealth {
+    fn render(&self, page: &mut Page, host: &Host) {
+        let name = host.name;
+        if !self.found {
+            page.styled(DIM, format!("absent  {name:12} install it with {}", host.install));
+            return;
+        }
+        let (style, word) = if self.faults.is_empty() { (GOOD, "ok") } else { (BAD, "fault") };
+        let version = self.version.as_deref().unwrap_or("no version");
+        let [server, skills] = [&self.registration, &self.skills].map(text::name);
+        page.span(style, format!("{word:8}")).span(BOLD, format!("{name:12}"));
+        page.line(format!(" {version}; server {server}; skills {skills}"));
+        for HostFault { cause, fix } in &self.faults {
+            page.indented(DETAILS, PLAIN, cause).indented(DETAILS, DIM, fix);
+        }
+    }
+}
+
+/// The table of hosts in `docs/hosts.md`.
+fn table_for_manual() -> String {
+    let transport = |transport| match transport {
+        HostTransport::Acp => "ACP",
+        HostTransport::Stream(_) => "command line",
+    };
+    let mut lines = vec![
+        "| Name | Host | Work | Model calls | Reports | Run against a mock |\n".to_owned(),
+        "|---|---|---|---|---|---|\n".to_owned(),
+    ];
+    for Host { name, title, driver, reports, tried, .. } in HOSTS {
+        let work = transport(driver.working.transport);
+        let model_calls = driver.asking.map_or("no", |asking| transport(asking.transport));
+        let reports = match reports {
+            ReportedUsage::Cost => "tokens, cost",
+            ReportedUsage::Tokens => "tokens",
+            ReportedUsage::Nothing => "nothing",
+        };
+        let tried = tried.unwrap_or("not run");
+        lines.push(format!(
+            "| `{name}` | {title} | {work} | {model_calls} | {reports} | {tried} |\n"
+        ));
+    }
+    lines.concat()
 }

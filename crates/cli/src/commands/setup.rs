@@ -1,12 +1,15 @@
 //! Installing into hosts, and removing everything again.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use ouroboros_agents::{HOSTS, Host};
 use ouroboros_core::document::Problem;
 use ouroboros_engine::{CleanupOptions, Error};
-use ouroboros_hosts::{Change, Installer, Launcher, Outcome};
+use ouroboros_hosts::{
+    ForeignEntries, HostFileChange, InstallMode, InstallOutcome, Installer, Launcher,
+};
+use ouroboros_plugins::PluginStore;
 use serde_json::json;
 
 use super::App;
@@ -16,110 +19,144 @@ use crate::console::{BOLD, Console, DIM, Exit, Page, UNSURE};
 use crate::listen::{Listener, agrees};
 use crate::render;
 
-pub(super) fn launcher(config: &Config) -> Result<Launcher> {
-    let own = std::env::current_exe()?;
-    // A package manager's link outlives the version that it points to.
-    let linked = which::which("ouroboros")
-        .ok()
-        .filter(|link| link.canonicalize().is_ok_and(|real| real == own));
-    let home = environment()
-        .contains_key("OUROBOROS_HOME")
-        .then(|| std::path::absolute(&config.state))
-        .transpose()?;
-    Ok(Launcher {
-        program: linked.unwrap_or(own).display().to_string(),
-        home: home.map(|home| home.display().to_string()),
-    })
-}
-
 pub(super) async fn setup(arguments: SetupArgs, console: &Console) -> Result<Exit> {
     let SetupArgs { command, runtime, non_interactive, dry_run, take_over, .. } = arguments;
-    let (is_refresh, is_undo) = match command {
+    let action = match command {
         Some(SetupCommand::Registry(command)) => {
             return super::brownfield::brownfield(command, console);
         }
-        Some(SetupCommand::Models) => return models(console).await,
-        command => (
-            matches!(command, Some(SetupCommand::Refresh)),
-            matches!(command, Some(SetupCommand::Undo)),
-        ),
+        Some(SetupCommand::Models) => return list_copilot_models(console).await,
+        Some(SetupCommand::Refresh) => SetupAction::Refresh,
+        Some(SetupCommand::Undo) => SetupAction::Undo,
+        None => SetupAction::Install,
     };
     let config = Config::load(environment(), &Overrides::new())?;
-    let unknown = |name| {
-        Problem::new(
-            format!("`{name}` is not an agent that Ouroboros installs into"),
-            "`ouroboros doctor` lists those.",
-        )
-    };
-    let named = runtime
-        .as_deref()
-        .map(|name| Host::named(name).ok_or_else(|| unknown(name)))
-        .transpose()?;
-    let hosts = match named {
-        Some(host) if !is_undo => config.program(host).map(|_| vec![host])?,
-        _ => HOSTS.iter().filter(|host| config.program(host).is_ok()).collect(),
-    };
-    let (launcher, env) = (launcher(&config)?, environment());
-    let act = |dry_run| -> Result<Vec<Change>> {
-        let mut installer = Installer::open(&config.state, dry_run)?;
-        if is_undo {
-            return Ok(installer.remove(named));
-        }
-        let mut changes = Vec::new();
-        for host in &hosts {
-            let has_original = || {
-                Installer::open(&config.state, true).is_ok_and(|mut look| {
-                    look.install(host, &launcher, &env, false)
-                        .iter()
-                        .any(|c| c.outcome == Outcome::Foreign)
-                })
-            };
-            if !is_refresh || installer.has(host) || has_original() {
-                changes.extend(installer.install(host, &launcher, &env, take_over));
-            }
-        }
-        Ok(changes)
-    };
-    if hosts.is_empty() && !is_undo {
-        return Err(Problem::new(
-            "no coding agent was found on PATH",
-            "`ouroboros doctor` lists those that Ouroboros knows, and how to install each.",
-        )
-        .into());
-    }
-    let mut changes = act(true)?;
+    let named = runtime.as_deref().map(host_named).transpose()?;
+    let foreign = if take_over { ForeignEntries::TakeOver } else { ForeignEntries::Keep };
+    let setup = HostSetup { config: &config, action, named, foreign };
+
+    let mut changes = setup.run(InstallMode::DryRun)?;
     if !dry_run {
-        if !non_interactive && Listener::stdin().is_terminal() && changes.iter().any(Change::writes)
-        {
-            confirm(|page| render::changes(page, &changes, true), "Go ahead?").await?;
+        let can_ask = !non_interactive && Listener::stdin().is_terminal();
+        if can_ask && changes.iter().any(HostFileChange::writes) {
+            let show = |page: &mut Page| render::changes(page, &changes, InstallMode::DryRun);
+            confirm(show, "Go ahead?").await?;
         }
         // Opening the engine makes the state folder, for its owner alone.
         super::engine()?;
-        changes = act(false)?;
-        if let Some(host) = named.filter(|_| !is_refresh && !is_undo) {
+        changes = setup.run(InstallMode::Write)?;
+        if let (Some(host), SetupAction::Install) = (named, action) {
             config::set_own(&config.state, "orchestrator.runtime_backend", host.name)?;
         }
     }
+
     console.show(&json!({"dry_run": dry_run, "changes": changes}), |page| {
-        render::changes(page, &changes, dry_run);
-        if !dry_run && !is_undo && changes.iter().any(Change::writes) {
-            page.line("").line("Restart the agent, then type `ooo interview` and what you want. `ouroboros setup undo` takes this back.");
+        render::changes(page, &changes, mode_of(dry_run));
+        if !dry_run && action != SetupAction::Undo && changes.iter().any(HostFileChange::writes) {
+            page.line("").line(
+                "Restart the agent, then type `ooo interview` and what you want. \
+                 `ouroboros setup undo` takes this back.",
+            );
         }
         if named.is_some_and(|host| host.name == "copilot") {
             page.styled(DIM, "`ouroboros setup models` lists the models of your plan.");
         }
     });
-    Ok(outcome(&changes))
+    Ok(exit_of(&changes))
 }
 
-fn outcome(changes: &[Change]) -> Exit {
-    if changes.iter().any(|change| change.outcome == Outcome::Failed) {
-        Exit::Failed
-    } else {
-        Exit::Done
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum SetupAction {
+    Install,
+    /// Installs only into the hosts that have us, or Python Ouroboros, already.
+    Refresh,
+    Undo,
+}
+
+/// What `setup` was asked to do. It is run twice: to show the user, and then to write.
+struct HostSetup<'a> {
+    config: &'a Config,
+    action: SetupAction,
+    /// Without one, it is for every host that is found.
+    named: Option<&'static Host>,
+    foreign: ForeignEntries,
+}
+
+impl HostSetup<'_> {
+    fn run(&self, mode: InstallMode) -> Result<Vec<HostFileChange>> {
+        if self.action == SetupAction::Undo {
+            return Ok(Installer::open(&self.config.state, mode)?.remove(self.named));
+        }
+        let hosts = self.hosts()?;
+        let launcher = launcher(self.config)?;
+        let mut installer = Installer::open(&self.config.state, mode)?;
+
+        let mut changes = Vec::new();
+        for host in hosts {
+            if self.action == SetupAction::Install
+                || installer.is_installed_in(host)
+                || self.has_foreign_entry(host, &launcher)?
+            {
+                changes.extend(installer.install(host, &launcher, &environment(), self.foreign));
+            }
+        }
+        Ok(changes)
+    }
+
+    fn hosts(&self) -> Result<Vec<&'static Host>, Problem> {
+        if let Some(host) = self.named {
+            self.config.program(host)?;
+            return Ok(vec![host]);
+        }
+        let found: Vec<_> = HOSTS.iter().filter(|host| self.config.program(host).is_ok()).collect();
+        if found.is_empty() {
+            return Err(Problem::new(
+                "no coding agent was found on PATH",
+                "`ouroboros doctor` lists those that Ouroboros knows, and how to install each.",
+            ));
+        }
+        Ok(found)
+    }
+
+    fn has_foreign_entry(&self, host: &Host, launcher: &Launcher) -> Result<bool> {
+        let mut dry_run = Installer::open(&self.config.state, InstallMode::DryRun)?;
+        let changes = dry_run.install(host, launcher, &environment(), ForeignEntries::Keep);
+        Ok(changes.iter().any(|change| change.outcome == InstallOutcome::Foreign))
     }
 }
 
+/// How hosts are to start this program.
+pub(super) fn launcher(config: &Config) -> Result<Launcher> {
+    let own = std::env::current_exe()?;
+    // A package manager's link outlives the version that it points to.
+    let program = match which::which("ouroboros") {
+        Ok(link) if link.canonicalize().is_ok_and(|real| real == own) => link,
+        _ => own,
+    };
+    let mut home = None;
+    if environment().contains_key("OUROBOROS_HOME") {
+        home = Some(std::path::absolute(&config.state)?.display().to_string());
+    }
+    Ok(Launcher { program: program.display().to_string(), home })
+}
+
+fn host_named(name: &str) -> Result<&'static Host, Problem> {
+    Host::named(name).ok_or_else(|| {
+        let cause = format!("`{name}` is not an agent that Ouroboros installs into");
+        Problem::new(cause, "`ouroboros doctor` lists those.")
+    })
+}
+
+fn mode_of(dry_run: bool) -> InstallMode {
+    if dry_run { InstallMode::DryRun } else { InstallMode::Write }
+}
+
+fn exit_of(changes: &[HostFileChange]) -> Exit {
+    let has_failed = changes.iter().any(|change| change.outcome == InstallOutcome::Failed);
+    if has_failed { Exit::Failed } else { Exit::Done }
+}
+
+/// Shows what is about to be done, and fails unless the user agrees at a terminal.
 async fn confirm(show: impl FnOnce(&mut Page), question: &str) -> Result<()> {
     let mut page = Page::default();
     show(&mut page);
@@ -130,7 +167,7 @@ async fn confirm(show: impl FnOnce(&mut Page), question: &str) -> Result<()> {
     Err(Error::Paused(Problem::new("nothing was changed", "Add `--yes` to go ahead.")).into())
 }
 
-async fn models(console: &Console) -> Result<Exit> {
+async fn list_copilot_models(console: &Console) -> Result<Exit> {
     let app = App::open(&AgentArgs::default())?;
     let listed =
         app.engine.copilot_models(app.config.text("llm.copilot_url").unwrap_or_default()).await;
@@ -154,76 +191,100 @@ pub(super) async fn uninstall(
     console: &Console,
 ) -> Result<Exit> {
     let state = config::state_folder(&environment())?;
-    let mut removal = Removal::new(&state, keep_data, true).await?;
+    let data = if keep_data { OwnData::Keep } else { OwnData::Remove };
+
+    let mut removal = Uninstallation::run(&state, data, InstallMode::DryRun).await?;
     if !dry_run {
         if !yes && (!removal.changes.is_empty() || !removal.removed.is_empty()) {
-            confirm(|page| removal.render(page, true), "Remove these?").await?;
+            confirm(|page| removal.render(page, InstallMode::DryRun), "Remove these?").await?;
         }
-        removal = Removal::new(&state, keep_data, !state.exists()).await?;
+        // Without a state folder nothing is ours, and there is no place for the lock.
+        if state.exists() {
+            removal = Uninstallation::run(&state, data, InstallMode::Write).await?;
+        }
     }
-    console.show(&json!({"dry_run": dry_run, "changes": removal.changes, "removed": removal.removed, "kept": removal.kept}), |page| {
-        removal.render(page, dry_run);
-        page.styled(DIM, "Your Seeds, your projects and the files of Python Ouroboros stay. So does this program: remove it as you installed it.");
+
+    let Uninstallation { changes, removed, kept } = &removal;
+    let result = json!({"dry_run": dry_run, "changes": changes, "removed": removed, "kept": kept});
+    console.show(&result, |page| {
+        removal.render(page, mode_of(dry_run));
+        page.styled(
+            DIM,
+            "Your Seeds, your projects and the files of Python Ouroboros stay. \
+             So does this program: remove it as you installed it.",
+        );
     });
-    Ok(outcome(&removal.changes))
+    Ok(exit_of(changes))
 }
 
-struct Removal {
-    changes: Vec<Change>,
+/// What becomes of the journal, the checkouts and the plugins.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum OwnData {
+    Keep,
+    Remove,
+}
+
+/// What `uninstall` has done, or would do.
+struct Uninstallation {
+    changes: Vec<HostFileChange>,
     removed: Vec<PathBuf>,
-    /// Why the data stays, run by run.
+    /// Why the journal stays, run by run.
     kept: Vec<String>,
 }
 
-impl Removal {
-    async fn new(state: &std::path::Path, keep_data: bool, dry_run: bool) -> Result<Self> {
-        let changes = Installer::open(state, dry_run)?.remove(None);
-        let (mut removed, mut kept) =
-            (vec![state.join(config::OWN_FILE), state.join("config.lock")], Vec::new());
-        removed.extend(
-            (!keep_data).then(|| ouroboros_plugins::PluginStore::of(state).folder().into()),
-        );
-        if !keep_data && state.join("journal.db").exists() {
-            let engine = super::engine()?;
-            let unsafe_to_forget = engine
-                .cleanup(CleanupOptions { dry_run: true, ..CleanupOptions::default() })
-                .await?
-                .runs
-                .into_iter();
-            kept.extend(
-                unsafe_to_forget
-                    .filter_map(|run| Some(format!("{}: {}", run.session_id, run.kept?))),
-            );
-            if kept.is_empty() {
-                engine.cleanup(CleanupOptions { dry_run, ..CleanupOptions::default() }).await?;
-                ouroboros_workspace::removals_done().await;
-                removed.extend(engine.own_files());
+impl Uninstallation {
+    async fn run(state: &Path, data: OwnData, mode: InstallMode) -> Result<Self> {
+        let mut this = Self {
+            changes: Installer::open(state, mode)?.remove(None),
+            removed: vec![state.join(config::OWN_FILE), state.join("config.lock")],
+            kept: vec![],
+        };
+        if data == OwnData::Remove {
+            this.removed.push(PluginStore::of(state).folder().into());
+            if state.join("journal.db").exists() {
+                this.clean_up_runs(mode).await?;
             }
         }
-        removed.retain(|path| path.exists());
-        if !dry_run {
-            removed.iter().try_for_each(|path| ouroboros_workspace::remove(path))?;
-            // Only if nothing of anyone else's is in them.
-            let _ = ["logs", "seeds", ""].map(|folder| fs_err::remove_dir(state.join(folder)));
+        this.removed.retain(|path| path.exists());
+
+        if mode == InstallMode::Write {
+            for path in &this.removed {
+                ouroboros_workspace::remove(path)?;
+            }
+            // These go only if nothing of anyone else's is in them.
+            for folder in [&state.join("logs"), &state.join("seeds"), state] {
+                if let Err(error) = fs_err::remove_dir(folder) {
+                    tracing::debug!(%error, "a folder of ours stays");
+                }
+            }
         }
-        Ok(Self { changes, removed, kept })
+        Ok(this)
     }
 
-    fn render(&self, page: &mut Page, dry_run: bool) {
-        render::changes(page, &self.changes, dry_run);
+    /// Cleans up every run, unless some run has work that exists nowhere else.
+    async fn clean_up_runs(&mut self, mode: InstallMode) -> Result<()> {
+        let engine = super::engine()?;
+        let cleanup = |dry_run| engine.cleanup(CleanupOptions { dry_run, ..Default::default() });
+        for run in cleanup(true).await?.runs {
+            self.kept.extend(run.kept.map(|reason| format!("{}: {reason}", run.session_id)));
+        }
+        if self.kept.is_empty() {
+            cleanup(mode == InstallMode::DryRun).await?;
+            ouroboros_workspace::removals_done().await;
+            self.removed.extend(engine.own_files());
+        }
+        Ok(())
+    }
+
+    fn render(&self, page: &mut Page, mode: InstallMode) {
+        render::changes(page, &self.changes, mode);
+        let verb = if mode == InstallMode::DryRun { "would remove" } else { "removed" };
         for path in &self.removed {
-            page.line(format!(
-                "{} {}",
-                if dry_run { "would remove" } else { "removed" },
-                path.display()
-            ));
+            page.line(format!("{verb} {}", path.display()));
         }
         if !self.kept.is_empty() {
-            page.styled(UNSURE, "The journal stays, for work that exists nowhere else:").indented(
-                2,
-                DIM,
-                self.kept.join("\n"),
-            );
+            page.styled(UNSURE, "The journal stays, for work that exists nowhere else:");
+            page.indented(2, DIM, self.kept.join("\n"));
             page.line(
                 "Apply that, or give it up with `ouroboros cleanup --force`. Then uninstall again.",
             );

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use anyhow::Result;
 use ouroboros_core::document::{Node, Problem};
 use ouroboros_core::text;
-use ouroboros_hosts::replace;
+use ouroboros_hosts::replace_file;
 use serde_json::{Value, json};
 use yaml_edit::Document;
 use yaml_edit::path::YamlPath;
@@ -56,14 +56,14 @@ fn set_in(state: &Path, name: &str, typed: &str, may_share: bool) -> Result<(Val
         .is_some_and(|own| !own.to_json().pointer(&pointer(name)).is_none_or(Value::is_null));
     // Our file is read last, so a value that is there must be changed there.
     if let Some(edited) = edited.filter(|_| !overruled) {
-        replace(&shared_path, &edited)?;
+        replace_file(&shared_path, &edited)?;
         return Ok((value, shared_path));
     }
     let edited = match with_value(&own_path, name, &value)? {
         Some(edited) => edited,
         None => serde_saphyr::to_string(&expected(&own_path, name, &value)?)?,
     };
-    replace(&own_path, &edited)?;
+    replace_file(&own_path, &edited)?;
     Ok((value, own_path))
 }
 
@@ -116,6 +116,6 @@ pub(crate) fn init(state: &Path) -> Result<(PathBuf, bool)> {
         writeln!(text, "  # {}\n  {}", key.about, format!("# {leaf}: {}", key.default).trim_end())?;
     }
     fs_err::create_dir_all(state)?;
-    replace(&path, &text)?;
+    replace_file(&path, &text)?;
     Ok((path, true))
 }

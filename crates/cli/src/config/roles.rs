@@ -81,7 +81,7 @@ impl Config {
     /// The hosts that are there, the one that is calling us first.
     fn installed(&self) -> impl Iterator<Item = &'static Host> {
         let caller = self.text("orchestrator.caller").and_then(Host::named);
-        caller.into_iter().chain(&HOSTS).filter(|host| self.program(host).is_ok())
+        caller.into_iter().chain(HOSTS).filter(|host| self.program(host).is_ok())
     }
 
     fn fallback_worker(&self) -> Option<Agent> {
@@ -180,7 +180,7 @@ impl Config {
             (_, None) => self.runtime()?,
         };
         match backend {
-            Backend::Host(host) if host.asking.is_none() => Err(Problem::new(
+            Backend::Host(host) if host.driver.asking.is_none() => Err(Problem::new(
                 format!(
                     "{} cannot answer with its tools off, so it only does the work",
                     host.title
@@ -292,8 +292,9 @@ impl Config {
             let others = others
                 .map(Backend::Host)
                 .chain(self.runtime().ok().filter(|_| !self.is_detected()));
-            let others = others
-                .filter(|other| !matches!(other, Backend::Host(host) if host.asking.is_none()));
+            let others = others.filter(
+                |other| !matches!(other, Backend::Host(host) if host.driver.asking.is_none()),
+            );
             for other in others.filter_map(|backend| self.agent(backend, None).ok()) {
                 if other.vendor().is_some()
                     && agents.iter().all(|agent| agent.vendor() != other.vendor())

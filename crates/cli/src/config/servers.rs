@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use ouroboros_agents::mcp::{Server, Transport};
+use ouroboros_agents::mcp::{McpTransport, Server};
 use ouroboros_core::document::{Node, Problem};
 use ouroboros_core::regex;
 use ouroboros_workspace::Env;
@@ -51,10 +51,10 @@ fn read(root: &Node, env: &Env) -> Result<Vec<Server>, Problem> {
                     arguments.map(|argument| argument.text("an argument").map(String::from));
                 let argv =
                     [text("command")].into_iter().chain(arguments).collect::<Result<_, _>>()?;
-                Transport::Stdio { argv, env: values(node.get("env"), env)? }
+                McpTransport::Stdio { argv, env: values(node.get("env"), env)? }
             }
             "http" | "streamable-http" => {
-                Transport::Http { url: text("url")?, headers: values(node.get("headers"), env)? }
+                McpTransport::Http { url: text("url")?, headers: values(node.get("headers"), env)? }
             }
             other => {
                 let cause = format!("the transport `{other}` is not supported");

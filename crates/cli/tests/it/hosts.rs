@@ -129,7 +129,7 @@ fn snapshot(scratch: &Scratch) -> String {
 fn setup_in_every_host_is_undone_to_the_byte() {
     let mut scratch = Scratch::new();
     scratch.set_env("CODEX_HOME", &scratch.home.join("elsewhere").display().to_string());
-    for host in &ouroboros_agents::HOSTS {
+    for host in ouroboros_agents::HOSTS {
         stand_in(&scratch, host.name, "");
     }
     let home = |path: &str| scratch.home.join(path);

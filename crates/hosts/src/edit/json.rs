@@ -4,7 +4,7 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstRootNode};
 use serde_json::Value;
 
-/// What no host would read is not ours to guess at.
+/// The parser is made strict, since a file that no host would read is not ours to guess at.
 fn tree(file: &str) -> Result<CstRootNode, String> {
     let options = ParseOptions {
         allow_loose_object_property_names: false,
@@ -19,15 +19,19 @@ pub(super) fn parse(file: &str) -> Result<Value, String> {
     Ok(tree(file)?.to_serde_value().unwrap_or_default())
 }
 
+/// The file with the entry at `keys` set or removed.
 pub(super) fn edit(file: &str, keys: &[String], content: Option<&Value>) -> Option<String> {
-    let (root, (name, parents)) = (tree(file).ok()?, keys.split_last()?);
+    let root = tree(file).ok()?;
+    let (name, parents) = keys.split_last()?;
     let parent = parents
         .iter()
         .fold(root.object_value_or_set(), |object, key| object.object_value_or_set(key));
     match (parent.get(name), content) {
         (Some(entry), Some(content)) => entry.set_value(input(content)),
         (Some(entry), None) => entry.remove(),
-        (None, Some(content)) => drop(parent.append(name, input(content))),
+        (None, Some(content)) => {
+            parent.append(name, input(content));
+        }
         (None, None) => return Some(file.into()),
     }
     Some(root.to_string())

@@ -2,7 +2,8 @@
 //! file then parses to what it did before, but for that part.
 
 mod json;
-mod lines;
+mod toml;
+mod yaml;
 
 use ouroboros_core::document::Node;
 use ouroboros_core::regex;
@@ -11,7 +12,7 @@ use serde_json::{Value, json};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Format {
+pub(crate) enum FileFormat {
     /// With comments and trailing commas.
     Json,
     Toml,
@@ -19,34 +20,36 @@ pub(crate) enum Format {
     Markdown,
 }
 
+/// Which part of a file is ours.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Part {
+pub(crate) enum FilePart {
     /// The value under these keys.
-    Entry(Format, Vec<String>),
+    Entry(FileFormat, Vec<String>),
     /// The lines between two comments.
-    Section(Format),
+    Section(FileFormat),
     Whole,
 }
 
-/// The cause, for a message that names the file.
+/// An error is only the cause. The caller puts it in a message that names the file.
 type Result<T> = std::result::Result<T, String>;
 
 const BOM: char = '\u{feff}';
 
-impl Part {
+impl FilePart {
+    /// What our part of `file` holds now, if it is there.
     pub(crate) fn read(&self, file: &str) -> Result<Option<Value>> {
         let file = file.trim_start_matches(BOM);
         Ok(match self {
             Self::Whole => (!file.is_empty()).then(|| file.replace("\r\n", "\n").into()),
             Self::Section(_) => {
-                section(file).map(|(_, inside)| inside.replace("\r\n", "\n").into())
+                find_section(file).map(|(_, inside)| inside.replace("\r\n", "\n").into())
             }
-            Self::Entry(format, keys) => keys
-                .iter()
-                .try_fold(&format.parse(file)?, |value, key| value.get(key))
-                .filter(|v| !v.is_null())
-                .cloned(),
+            Self::Entry(format, keys) => {
+                let root = format.parse(file)?;
+                let entry = keys.iter().try_fold(&root, |value, key| value.get(key));
+                entry.filter(|entry| !entry.is_null()).cloned()
+            }
         })
     }
 
@@ -62,32 +65,42 @@ impl Part {
             }
             Self::Entry(format, keys) => {
                 let mut expected = format.parse(file)?;
-                set(&mut expected, keys, content)?;
-                let candidates = match format {
-                    Format::Toml => lines::toml(file, keys, content, newline),
-                    Format::Yaml => lines::yaml(file, keys, content, newline),
-                    _ => Vec::from_iter(json::edit(file, keys, content)),
+                set_at(&mut expected, keys, content)?;
+                let has_our_content =
+                    |edited: &str| self.read(edited).is_ok_and(|now| now.as_ref() == content);
+                let keeps_the_rest = |edited: &str| {
+                    let Ok(mut now) = format.parse(edited) else { return false };
+                    set_at(&mut now, keys, content).is_ok() && now == expected
                 };
-                let is_right = |text: &String| {
-                    format.parse(text).is_ok_and(|mut now| {
-                        set(&mut now, keys, content).is_ok() && now == expected
-                    })
-                };
-                let mut sound = candidates
-                    .into_iter()
-                    .filter(is_right)
-                    .filter(|text| self.read(text).is_ok_and(|now| now.as_ref() == content));
-                sound.next().ok_or(format!(
-                    "`{}` cannot be edited in the form that it has here",
-                    keys.join(".")
-                ))?
+
+                let mut candidates = format.candidates(file, keys, content, newline).into_iter();
+                let found = candidates.find(|text| has_our_content(text) && keeps_the_rest(text));
+                found.ok_or_else(|| {
+                    format!("`{}` cannot be edited in the form that it has here", keys.join("."))
+                })?
             }
         };
         Ok(format!("{bom}{edited}"))
     }
 }
 
-impl Format {
+impl FileFormat {
+    /// Ways to set or remove the entry at `keys`. Any of them may be wrong for this file.
+    fn candidates(
+        self,
+        file: &str,
+        keys: &[String],
+        content: Option<&Value>,
+        newline: &str,
+    ) -> Vec<String> {
+        match self {
+            Self::Json => Vec::from_iter(json::edit(file, keys, content)),
+            Self::Toml => toml::candidates(file, keys, content, newline),
+            Self::Yaml => yaml::candidates(file, keys, content, newline),
+            Self::Markdown => vec![],
+        }
+    }
+
     fn parse(self, file: &str) -> Result<Value> {
         match self {
             Self::Json => json::parse(file),
@@ -100,8 +113,9 @@ impl Format {
     }
 }
 
-/// Mappings on the way are made if they are missing or have no value, so that those compare as equal.
-fn set(root: &mut Value, keys: &[String], content: Option<&Value>) -> Result<()> {
+/// Sets the value at `keys`, to null if there is no `content`. Mappings on the way are made if they
+/// are missing or empty, so that files which differ only in that compare as equal.
+fn set_at(root: &mut Value, keys: &[String], content: Option<&Value>) -> Result<()> {
     let mut place = root;
     for key in keys {
         if !place.is_object() && !place.is_null() {
@@ -114,28 +128,42 @@ fn set(root: &mut Value, keys: &[String], content: Option<&Value>) -> Result<()>
 }
 
 /// Where our section is, markers included, and what is between them.
-fn section(file: &str) -> Option<(std::ops::Range<usize>, &str)> {
+fn find_section(file: &str) -> Option<(std::ops::Range<usize>, &str)> {
     let found =
         regex!(r"(?msR)^(?:<!--|#) ouroboros:begin[^\n]*\n(.*?)^(?:<!--|#) ouroboros:end[^\n]*\n?")
             .captures(file)?;
     Some((found.get_match().range(), found.get(1)?.as_str()))
 }
 
-fn with_section(file: &str, format: Format, content: Option<&str>, newline: &str) -> String {
-    let (open, close) = if format == Format::Markdown { ("<!--", " -->") } else { ("#", "") };
+fn with_section(file: &str, format: FileFormat, content: Option<&str>, newline: &str) -> String {
+    let (open, close) = if format == FileFormat::Markdown { ("<!--", " -->") } else { ("#", "") };
     let block = content.map(|content| {
         format!("{open} ouroboros:begin{close}\n{content}{open} ouroboros:end{close}\n")
             .replace('\n', newline)
     });
     let mut edited = file.to_owned();
-    match (section(file), block) {
+    match (find_section(file), block) {
         (Some((range, _)), block) => edited.replace_range(range, &block.unwrap_or_default()),
         // An empty list in flow style cannot be continued in block style.
-        (None, Some(block)) if format == Format::Yaml => {
-            edited = lines::appended(&regex!(r"(?mR)^\[\]\s*$").replace(file, ""), &block, newline);
+        (None, Some(block)) if format == FileFormat::Yaml => {
+            edited = appended(&regex!(r"(?mR)^\[\]\s*$").replace(file, ""), &block, newline);
         }
-        (None, Some(block)) => edited = lines::appended(file, &block, newline),
+        (None, Some(block)) => edited = appended(file, &block, newline),
         (None, None) => {}
     }
     edited
+}
+
+/// `file`, an empty line, and `block`.
+fn appended(file: &str, block: &str, newline: &str) -> String {
+    let line_ends = match file {
+        "" => 0,
+        _ if file.ends_with('\n') => 1,
+        _ => 2,
+    };
+    format!("{file}{}{block}", newline.repeat(line_ends))
+}
+
+fn is_blank_or_comment(line: &str) -> bool {
+    line.trim().is_empty() || line.trim_start().starts_with('#')
 }
