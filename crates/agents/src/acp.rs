@@ -9,24 +9,24 @@ use agent_client_protocol::{
     Agent, ByteStreams, Client, Error, UntypedMessage, on_receive_notification, on_receive_request,
 };
 use ouroboros_core::usage::Usage;
-use ouroboros_workspace::{End, Env, Job, Policy, Sandbox};
+use ouroboros_workspace::{End, Env, ProcessSpec, Sandbox, SandboxPolicy};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 
-use crate::mcp::{McpTransport, Server};
+use crate::mcp::{McpTransport, UserMcpServer};
 use crate::program::{fault_of_ending, not_started};
-use crate::{ActivitySink, FaultKind, Reply};
+use crate::{ActivitySink, AgentReply, FaultKind};
 
 const LONGEST_REPLY: usize = 4 << 20;
 
 /// One prompt, in a session and a process of its own.
 pub(crate) struct AcpSession<'a> {
-    pub(crate) job: &'a Job,
-    pub(crate) policy: &'a Policy,
+    pub(crate) job: &'a ProcessSpec,
+    pub(crate) policy: &'a SandboxPolicy,
     pub(crate) model: Option<&'a str>,
-    pub(crate) servers: &'a [&'a Server],
+    pub(crate) servers: &'a [&'a UserMcpServer],
     /// Whether the agent's requests to use a tool are granted.
     pub(crate) may_use_tools: bool,
 }
@@ -36,7 +36,7 @@ impl AcpSession<'_> {
         &self,
         sandbox: &Sandbox,
         on_activity: ActivitySink<'_>,
-    ) -> Result<Reply, FaultKind> {
+    ) -> Result<AgentReply, FaultKind> {
         let mut process = sandbox.spawn(self.job, self.policy).map_err(not_started)?;
         let (output, input) =
             process.pipes().ok_or_else(|| FaultKind::Failed("it has no pipes".into()))?;
@@ -157,7 +157,7 @@ fn read_update(update: &Value, text: &mut String, on_activity: ActivitySink<'_>)
     }
 }
 
-fn reply_of(result: &Value, text: &str) -> Result<Reply, FaultKind> {
+fn reply_of(result: &Value, text: &str) -> Result<AgentReply, FaultKind> {
     let usage = result.get("usage").unwrap_or(&result["_meta"]["usage"]);
     let tokens = usage["inputTokens"].as_u64().zip(usage["outputTokens"].as_u64());
     // Some agents end the turn as usual after an API error, and give the error as their answer.
@@ -167,7 +167,7 @@ fn reply_of(result: &Value, text: &str) -> Result<Reply, FaultKind> {
     .is_match(text);
     match result["stopReason"].as_str() {
         _ if is_api_error => Err(FaultKind::classify(None, text)),
-        Some("end_turn") => Ok(Reply {
+        Some("end_turn") => Ok(AgentReply {
             text: text.into(),
             usage: tokens
                 .map_or(Usage::unknown(), |(input, output)| Usage::of_call(input, output, None)),
@@ -178,7 +178,7 @@ fn reply_of(result: &Value, text: &str) -> Result<Reply, FaultKind> {
     }
 }
 
-fn server_entry(server: &Server) -> Value {
+fn server_entry(server: &UserMcpServer) -> Value {
     let pairs = |values: &Env| {
         values.iter().map(|(name, value)| json!({"name": name, "value": value})).collect::<Value>()
     };

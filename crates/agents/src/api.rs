@@ -10,7 +10,7 @@ use genai::{Client, ModelIden, ServiceTarget, WebConfig};
 use ouroboros_core::usage::Usage;
 use secrecy::{ExposeSecret, SecretString};
 
-use crate::{FaultKind, Question, Reply};
+use crate::{AgentReply, FaultKind, ModelQuestion};
 
 /// If a server asks for a longer wait than this, the run pauses, and the user decides.
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
@@ -111,9 +111,9 @@ impl Api {
 
     pub(crate) async fn ask(
         &self,
-        question: &Question<'_>,
+        question: &ModelQuestion<'_>,
         timeout: Duration,
-    ) -> Result<Reply, FaultKind> {
+    ) -> Result<AgentReply, FaultKind> {
         let request = ChatRequest::new(vec![
             ChatMessage::system(question.instructions),
             ChatMessage::user(question.input),
@@ -128,7 +128,7 @@ impl Api {
             result = self.chat(&request, &ChatOptions::default(), timeout).await;
         }
         let (response, usage) = result.map_err(|failure| failure.kind)?;
-        Ok(Reply { text: response.into_texts().concat(), usage })
+        Ok(AgentReply { text: response.into_texts().concat(), usage })
     }
 
     /// One exchange, tried again a few times if the fault may pass.

@@ -10,7 +10,7 @@ use ouroboros_core::usage::Usage;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use crate::{FaultKind, Reply};
+use crate::{AgentReply, FaultKind};
 
 const POLL: Duration = Duration::from_millis(50);
 
@@ -60,12 +60,12 @@ impl Mailbox {
         prompt: String,
         directory: Option<PathBuf>,
         patience: Duration,
-    ) -> Result<Reply, FaultKind> {
+    ) -> Result<AgentReply, FaultKind> {
         let folder = self.post(role, prompt, directory);
         let folder = folder.map_err(|error| FaultKind::Failed(error.to_string()))?;
 
         match tokio::time::timeout(patience, wait_for_reply(folder.path())).await {
-            Ok(Some(text)) => Ok(Reply { text, usage: Usage::unknown() }),
+            Ok(Some(text)) => Ok(AgentReply { text, usage: Usage::unknown() }),
             // A chat that declines or has gone quiet says nothing about the work, so the job pauses.
             Ok(None) | Err(_) => Err(FaultKind::Unreachable("no reply came from the chat".into())),
         }

@@ -75,10 +75,11 @@ impl FaultKind {
 
 /// A call that gave no reply, with what the user can do about it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
-#[error("{agent} {trouble}\n{hint}")]
+#[error("{agent} {kind}\n{hint}")]
 pub struct Fault {
     pub agent: String,
-    pub trouble: FaultKind,
+    #[serde(rename = "trouble")]
+    pub kind: FaultKind,
     #[serde(rename = "way_on")]
     pub hint: String,
     /// What was spent before it, as far as that is known.
@@ -89,7 +90,7 @@ impl Fault {
     /// Whether waiting or logging in is all that it takes.
     pub fn is_pause(&self) -> bool {
         matches!(
-            self.trouble,
+            self.kind,
             FaultKind::Unauthorized(_) | FaultKind::Limited { .. } | FaultKind::Unreachable(_)
         )
     }

@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 
 use ouroboros_core::redact::{Redactor, is_secret_name};
 use ouroboros_core::usage::Usage;
-use ouroboros_workspace::{Env, Policy, Sandbox};
+use ouroboros_workspace::{Env, Sandbox, SandboxPolicy};
 
 pub use self::api::{Api, PROVIDERS, Provider};
 pub use self::chat::{Handoff, Mailbox};
@@ -47,7 +47,7 @@ pub enum Agent {
 }
 
 /// A call that needs no tools.
-pub struct Question<'a> {
+pub struct ModelQuestion<'a> {
     pub role: &'a str,
     /// The same for every call of a role, so that providers can cache it.
     pub instructions: &'a str,
@@ -59,7 +59,7 @@ pub struct Question<'a> {
 pub struct AgentContext<'a> {
     pub sandbox: &'a Sandbox,
     pub redactor: &'a Redactor,
-    pub policy: Policy,
+    pub policy: SandboxPolicy,
     pub env: Env,
     pub timeout: Duration,
     /// The longest that it may print nothing.
@@ -67,13 +67,13 @@ pub struct AgentContext<'a> {
     /// The most tokens that it may spend. Only the built-in worker can be stopped there, since a
     /// host says what it used when it is done.
     pub tokens: Option<u64>,
-    pub servers: &'a [mcp::Server],
+    pub servers: &'a [mcp::UserMcpServer],
     /// It is given the total so far whenever the call has spent more, in case that never returns.
     pub on_usage: &'a (dyn Fn(Usage) + Sync),
 }
 
 #[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
-pub struct Reply {
+pub struct AgentReply {
     pub text: String,
     pub usage: Usage,
 }
@@ -93,7 +93,7 @@ impl AgentContext<'_> {
 
     /// The policy with the files in `argv` made readable. A program that the user named may live
     /// in a folder that is otherwise hidden.
-    fn policy_for(&self, argv: &[String]) -> Policy {
+    fn policy_for(&self, argv: &[String]) -> SandboxPolicy {
         let mut policy = self.policy.clone();
         let paths = argv.iter().map(PathBuf::from);
         policy.readable.extend(paths.filter(|path| path.is_absolute() && path.is_file()));
@@ -147,10 +147,10 @@ impl Agent {
     /// Has the agent answer with its tools off.
     pub async fn ask(
         &self,
-        question: &Question<'_>,
+        question: &ModelQuestion<'_>,
         mut context: AgentContext<'_>,
-    ) -> Result<Reply, Fault> {
-        let Question { role, instructions, input, .. } = *question;
+    ) -> Result<AgentReply, Fault> {
+        let ModelQuestion { role, instructions, input, .. } = *question;
         let began = self.log_start(role, instructions.len() + input.len());
 
         let mut spent = Usage::unknown();
@@ -177,7 +177,7 @@ impl Agent {
         prompt: String,
         mut context: AgentContext<'_>,
         on_activity: ActivitySink<'_>,
-    ) -> Result<Reply, Fault> {
+    ) -> Result<AgentReply, Fault> {
         let role = "worker";
         let began = self.log_start(role, prompt.len());
 
@@ -234,7 +234,7 @@ impl Agent {
     }
 
     /// Neither the reply nor a fault's message is logged, because either may quote the prompt.
-    fn log_end(&self, role: &str, began: Instant, result: &Result<Reply, FaultKind>) {
+    fn log_end(&self, role: &str, began: Instant, result: &Result<AgentReply, FaultKind>) {
         let took = began.elapsed();
         match result {
             Ok(reply) => {
@@ -271,7 +271,7 @@ impl Agent {
                 "`ouroboros status health` shows how it is set up.".into()
             }
         };
-        Fault { agent: self.name(), trouble: kind, hint, usage: Box::new(usage) }
+        Fault { agent: self.name(), kind, hint, usage: Box::new(usage) }
     }
 }
 

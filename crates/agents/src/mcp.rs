@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ouroboros_workspace::{Env, Job, Running};
+use ouroboros_workspace::{Env, ProcessSpec, Running};
 use rmcp::model::{CallToolRequestParams, ProtocolVersion, Tool};
 use rmcp::service::{ClientLifecycleMode, ClientServiceExt, RoleClient, RunningService};
 use rmcp::transport::StreamableHttpClientTransport;
@@ -18,7 +18,7 @@ const MOST_BYTES: u64 = 64 << 20;
 
 /// A server that the user has listed. It has no `Debug`, because its variables may hold keys.
 #[derive(Clone)]
-pub struct Server {
+pub struct UserMcpServer {
     pub name: String,
     pub transport: McpTransport,
     /// The limit for connecting, and again for each call.
@@ -32,7 +32,7 @@ pub enum McpTransport {
 }
 
 pub(crate) struct McpConnection<'a> {
-    pub(crate) server: &'a Server,
+    pub(crate) server: &'a UserMcpServer,
     pub(crate) tools: Vec<Tool>,
     client: RunningService<RoleClient, ()>,
     /// The server ends when this is dropped.
@@ -44,7 +44,7 @@ pub(crate) async fn connect<'a>(
     context: &AgentContext<'a>,
     on_activity: ActivitySink<'_>,
 ) -> Vec<McpConnection<'a>> {
-    let open = |server: &'a Server| async move {
+    let open = |server: &'a UserMcpServer| async move {
         let opened = timeout(server.timeout, Box::pin(McpConnection::open(server, context))).await;
         opened
             .unwrap_or_else(|_| Err(format!("no answer in {} s", server.timeout.as_secs()).into()))
@@ -66,7 +66,7 @@ pub(crate) async fn connect<'a>(
 
 impl<'a> McpConnection<'a> {
     async fn open(
-        server: &'a Server,
+        server: &'a UserMcpServer,
         context: &AgentContext<'_>,
     ) -> Result<Self, Box<dyn std::error::Error + Send + Sync>> {
         let lifecycle = ClientLifecycleMode::Auto {
@@ -77,7 +77,7 @@ impl<'a> McpConnection<'a> {
             // The server is confined like the worker, or its tools could read hidden checks.
             McpTransport::Stdio { argv, env } => {
                 let env = context.tool_env().into_iter().chain(env.clone()).collect();
-                let job = Job {
+                let job = ProcessSpec {
                     argv: argv.clone(),
                     env,
                     stdin: String::new(),
@@ -105,7 +105,7 @@ impl<'a> McpConnection<'a> {
     pub(crate) async fn call(&self, tool: &Tool, arguments: &Value) -> Result<String, String> {
         let mut call = CallToolRequestParams::new(tool.name.clone());
         call.arguments = arguments.as_object().cloned();
-        let Server { name, timeout: limit, .. } = self.server;
+        let UserMcpServer { name, timeout: limit, .. } = self.server;
         let result = timeout(*limit, self.client.call_tool(call)).await;
         let result = result
             .map_err(|_| format!("MCP server `{name}` gave no answer in {} s", limit.as_secs()))?;
@@ -125,7 +125,7 @@ impl<'a> McpConnection<'a> {
 
 /// The arguments that give Claude Code these servers. Secrets go into `env`, because any user can
 /// read a command line.
-pub(crate) fn claude_arguments(servers: &[&Server], env: &mut Env) -> Vec<String> {
+pub(crate) fn claude_arguments(servers: &[&UserMcpServer], env: &mut Env) -> Vec<String> {
     let mut config = json!({});
     for (n, server) in servers.iter().enumerate() {
         let mut by_variable = |values: &Env| -> Value {
@@ -152,9 +152,9 @@ pub(crate) fn claude_arguments(servers: &[&Server], env: &mut Env) -> Vec<String
 }
 
 /// The arguments that give Codex these servers, each as an inline TOML table. Secrets go into `env`.
-pub(crate) fn codex_arguments(servers: &[&Server], env: &mut Env) -> Vec<String> {
+pub(crate) fn codex_arguments(servers: &[&UserMcpServer], env: &mut Env) -> Vec<String> {
     let mut arguments = Vec::new();
-    for (n, Server { name, transport, timeout }) in servers.iter().enumerate() {
+    for (n, UserMcpServer { name, transport, timeout }) in servers.iter().enumerate() {
         let connection = match transport {
             McpTransport::Stdio { argv, env: own } => {
                 env.extend(own.clone());

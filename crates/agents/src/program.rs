@@ -7,13 +7,13 @@ use std::time::Duration;
 use ouroboros_core::log::OrLog;
 use ouroboros_core::usage::Usage;
 use ouroboros_core::{regex, text};
-use ouroboros_workspace::{End, Finished, Job, Mechanism, Policy, TempFolder};
+use ouroboros_workspace::{End, Finished, Mechanism, ProcessSpec, SandboxPolicy, TempFolder};
 use serde_json::{Value, json};
 
 use crate::acp::AcpSession;
 use crate::host::{Driver, Host, HostFiles, HostTransport, Invocation, ModelChoice};
 use crate::stream::{Dialect, Turn};
-use crate::{ActivitySink, AgentContext, FaultKind, Reply, mcp};
+use crate::{ActivitySink, AgentContext, AgentReply, FaultKind, mcp};
 
 /// Linux takes 128 KiB in one argument.
 const LONGEST_ARGUMENT: usize = 120_000;
@@ -43,7 +43,7 @@ impl ProgramCall<'_> {
         context: &AgentContext<'_>,
         spent: &mut Usage,
         on_activity: ActivitySink<'_>,
-    ) -> Result<Reply, FaultKind> {
+    ) -> Result<AgentReply, FaultKind> {
         let mut policy = context.policy_for(&self.program.argv);
         let mut job = self.plain_job(context);
         let Some(driver) = self.program.driver else {
@@ -93,7 +93,7 @@ impl ProgramCall<'_> {
             HostTransport::Stream(dialect) => {
                 let reply = run_stream(dialect, &job, &policy, context, spent, on_activity).await?;
                 let usage = usage_in_file(&call_folder.path().join("usage.json"));
-                Ok(Reply { usage: usage.unwrap_or(reply.usage), ..reply })
+                Ok(AgentReply { usage: usage.unwrap_or(reply.usage), ..reply })
             }
         }
     }
@@ -103,7 +103,7 @@ impl ProgramCall<'_> {
     }
 
     /// The job before a driver has added anything.
-    fn plain_job(&self, context: &AgentContext<'_>) -> Job {
+    fn plain_job(&self, context: &AgentContext<'_>) -> ProcessSpec {
         let mut env = context.env.clone();
         env.insert("OUROBOROS_ROLE".into(), self.role.into());
         let stdin = match self.instructions {
@@ -111,7 +111,7 @@ impl ProgramCall<'_> {
             None => self.prompt.into(),
         };
         let argv = self.program.argv.clone();
-        Job { argv, env, stdin, timeout: context.timeout, silence: context.silence }
+        ProcessSpec { argv, env, stdin, timeout: context.timeout, silence: context.silence }
     }
 
     fn invocation(&self, driver: &Driver, prompt_bytes: usize) -> Result<Invocation, FaultKind> {
@@ -134,7 +134,7 @@ impl ProgramCall<'_> {
         &self,
         driver: &Driver,
         context: &AgentContext<'_>,
-        job: &mut Job,
+        job: &mut ProcessSpec,
     ) -> Vec<String> {
         if !self.is_work() {
             return vec![];
@@ -195,7 +195,7 @@ impl ProgramCall<'_> {
         invocation: Invocation,
         folder: &Path,
         options: Vec<String>,
-        job: &mut Job,
+        job: &mut ProcessSpec,
     ) -> io::Result<()> {
         let folder = folder.display().to_string();
         if invocation.has_placeholder("{instructions}") {
@@ -230,25 +230,25 @@ impl ProgramCall<'_> {
 }
 
 async fn run_plain_command(
-    job: &Job,
-    policy: &Policy,
+    job: &ProcessSpec,
+    policy: &SandboxPolicy,
     context: &AgentContext<'_>,
-) -> Result<Reply, FaultKind> {
+) -> Result<AgentReply, FaultKind> {
     let finished = context.sandbox.run(job, policy, &mut |_| {}).await.map_err(not_started)?;
     if finished.end != End::Exited(0) {
         return Err(fault_of_ending(&finished));
     }
-    Ok(Reply { text: finished.stdout, usage: Usage::unknown() })
+    Ok(AgentReply { text: finished.stdout, usage: Usage::unknown() })
 }
 
 async fn run_stream(
     dialect: Dialect,
-    job: &Job,
-    policy: &Policy,
+    job: &ProcessSpec,
+    policy: &SandboxPolicy,
     context: &AgentContext<'_>,
     spent: &mut Usage,
     on_activity: ActivitySink<'_>,
-) -> Result<Reply, FaultKind> {
+) -> Result<AgentReply, FaultKind> {
     let mut turn = Turn::default();
     let mut on_line = |line: &str| {
         if let Some(activity) = dialect.read_line(line, &mut turn) {
@@ -312,7 +312,7 @@ impl Host {
         self.driver.files.grant_access(&mut policy, &env).map_err(not_started)?;
 
         let timeout = Duration::from_mins(1);
-        let job = Job { argv, env, stdin: String::new(), timeout, silence: None };
+        let job = ProcessSpec { argv, env, stdin: String::new(), timeout, silence: None };
         let finished =
             context.sandbox.run(&job, &policy, &mut |_| {}).await.map_err(not_started)?;
         match finished.stdout.lines().next() {

@@ -7,7 +7,7 @@ use ouroboros_core::usage::Usage;
 use ouroboros_workspace::{End, Finished};
 use serde_json::Value;
 
-use crate::{FaultKind, Reply};
+use crate::{AgentReply, FaultKind};
 
 /// The format of a host's events.
 #[derive(Debug, Clone, Copy)]
@@ -65,7 +65,7 @@ impl Dialect {
     pub(crate) fn result(
         self,
         Finished { stdout, end, .. }: &Finished,
-    ) -> Option<Result<Reply, FaultKind>> {
+    ) -> Option<Result<AgentReply, FaultKind>> {
         let mut turn = Turn::default();
         for event in stdout.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
             // With `verbose` in its settings, Claude Code prints all events as one array.
@@ -77,7 +77,7 @@ impl Dialect {
             turn.hermes(stdout, *end);
         }
         let usage = turn.usage();
-        Some(turn.end?.map(|()| Reply { text: turn.text, usage }))
+        Some(turn.end?.map(|()| AgentReply { text: turn.text, usage }))
     }
 
     fn read_event(self, event: &Value, turn: &mut Turn) {
@@ -403,7 +403,7 @@ mod tests {
     use super::*;
 
     /// The exit status is 0 whatever happened, as it is with some hosts.
-    fn result(dialect: Dialect, stdout: &str) -> Option<Result<Reply, FaultKind>> {
+    fn result(dialect: Dialect, stdout: &str) -> Option<Result<AgentReply, FaultKind>> {
         let stdout = format!("a banner\n{{\"type\": \"something_new\"}}\n7\n{stdout}");
         dialect.result(&Finished { end: End::Exited(0), stdout, stderr: String::new() })
     }
@@ -427,7 +427,7 @@ mod tests {
             ("dsh", Dialect::Dsh, "All done.", 400),
         ] {
             let output = recorded(&format!("{host}-success"));
-            let Reply { text, usage } = result(dialect, &output).unwrap().unwrap();
+            let AgentReply { text, usage } = result(dialect, &output).unwrap().unwrap();
             assert_eq!((&*text, usage.input_tokens), (reply, input), "{host}");
             let first_tool = output.lines().position(|line| {
                 dialect

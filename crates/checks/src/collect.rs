@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use ouroboros_core::id::TreeId;
 use ouroboros_core::left_out::{Cause, LeftOut};
 use ouroboros_core::regex;
-use ouroboros_workspace::{Change, Checkout, Entry, in_background, name};
+use ouroboros_workspace::{Checkout, FileChange, TreeEntry, in_background, name};
 
 use crate::dependencies::declares_packages;
 use crate::tree::{extension, file_name};
@@ -88,10 +88,10 @@ pub fn left_out_folder(evidence: &Path) -> PathBuf {
 }
 
 /// `foreign` are the folders that belong to other repositories.
-fn why_not_carried(change: &Change, project: &str, foreign: &[String]) -> Option<Cause> {
+fn why_not_carried(change: &FileChange, project: &str, foreign: &[String]) -> Option<Cause> {
     let is_in =
         |folder: &String| change.path.strip_prefix(folder).is_some_and(|r| r.starts_with('/'));
-    if change.before.iter().chain(&change.after).any(Entry::is_submodule)
+    if change.before.iter().chain(&change.after).any(TreeEntry::is_submodule)
         || foreign.iter().any(is_in)
     {
         return Some(Cause::Submodule);

@@ -6,7 +6,7 @@ use ouroboros_core::id::{CommitId, TreeId, TreeOrCommit};
 use ouroboros_core::redact::Redactor;
 use ouroboros_core::regex;
 use ouroboros_workspace::{
-    Checkout, Env, Mount, Policy, Repository, Sandbox, TempFolder, TreeFiles, copy, name,
+    Checkout, Env, Mount, Repository, Sandbox, SandboxPolicy, TempFolder, TreeFiles, copy, name,
 };
 
 use crate::Result;
@@ -64,7 +64,7 @@ pub struct CheckoutConfig {
 /// A checkout that is ready to be worked in.
 pub struct PreparedCheckout {
     pub checkout: Checkout,
-    pub policy: Policy,
+    pub policy: SandboxPolicy,
     pub env: Env,
     /// What was put into the checkout but is no part of its tree.
     pub lent: Vec<String>,
@@ -108,12 +108,12 @@ impl CheckoutConfig {
             env.insert(name.into(), cache.join(folder).display().to_string());
         }
         let mount = self.sandbox.place(checkout.path(), root);
-        let mut policy = Policy {
+        let mut policy = SandboxPolicy {
             cwd: Some(mount.target.join(repository.prefix()).components().collect()),
             checkout: Some(mount),
             writable: vec![cache.clone()],
             hidden: self.hidden.clone(),
-            ..Policy::default()
+            ..SandboxPolicy::default()
         };
         policy.hidden.extend([root.into(), repository.storage().into()]);
         if self.sandbox.overlays() {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use ouroboros_core::{regex, text};
-use ouroboros_workspace::{End, Job, Mount, TreeFiles};
+use ouroboros_workspace::{End, Mount, ProcessSpec, TreeFiles};
 use serde_json::Value;
 use tokio::sync::Mutex;
 
@@ -132,7 +132,7 @@ async fn install(
 
     for Need { script, packages } in needs.into_iter().flatten() {
         let argv = ["bash", "-c", &script].map(String::from).into();
-        let job = Job {
+        let job = ProcessSpec {
             argv,
             env: prepared.env.clone(),
             stdin: String::new(),

@@ -3,7 +3,7 @@
 use globset::{Glob, GlobSet};
 use ouroboros_core::id::TreeId;
 use ouroboros_core::text::possible_paths;
-use ouroboros_workspace::{Change, Edit, Entry, Repository, TreeFiles};
+use ouroboros_workspace::{FileChange, Repository, TreeEdit, TreeEntry, TreeFiles};
 
 use crate::Result;
 use crate::dependencies::declares_packages;
@@ -44,15 +44,15 @@ struct Touch {
     edited: Edited,
     exempt: bool,
     /// The new code with the old material.
-    restored: Option<Entry>,
+    restored: Option<TreeEntry>,
     /// The old code with the new material.
-    transplanted: Option<Entry>,
+    transplanted: Option<TreeEntry>,
 }
 
 pub struct Guard<'a> {
     base: &'a TreeFiles<'a>,
     candidate: TreeId,
-    changes: Vec<Change>,
+    changes: Vec<FileChange>,
     touches: Vec<Touch>,
 }
 
@@ -70,7 +70,7 @@ impl<'a> Guard<'a> {
         base: &TreeFiles<'_>,
         candidate: &TreeId,
         scope: &Scope,
-    ) -> Result<(Vec<Change>, Vec<Touch>)> {
+    ) -> Result<(Vec<FileChange>, Vec<Touch>)> {
         let repository = base.repository;
         let changes = repository.changes(&base.id, candidate)?;
         let callers = [(&scope.project_commands, true), (&scope.criterion_commands, false)];
@@ -96,7 +96,7 @@ impl<'a> Guard<'a> {
         Ok((changes, touches))
     }
 
-    pub fn changes(&self) -> &[Change] {
+    pub fn changes(&self) -> &[FileChange] {
         &self.changes
     }
 
@@ -179,8 +179,8 @@ impl<'a> Guard<'a> {
     }
 
     /// The candidate's manifests, but with the old test material wherever that was rewritten.
-    fn manifests(&self) -> Vec<Edit> {
-        let manifest = |change: &Change| {
+    fn manifests(&self) -> Vec<TreeEdit> {
+        let manifest = |change: &FileChange| {
             let rewritten =
                 |t: &&Touch| t.path == change.path && t.edited == Edited::Rewritten && !t.exempt;
             let entry =
@@ -195,7 +195,7 @@ impl<'a> Guard<'a> {
     }
 
     /// Tests inside a new Rust module are compiled only if some file of the base declares it.
-    fn declare_new_modules(&self, edits: &mut Vec<Edit>) -> Result<()> {
+    fn declare_new_modules(&self, edits: &mut Vec<TreeEdit>) -> Result<()> {
         let repository = self.base.repository;
         let sources = self
             .changes
@@ -231,7 +231,7 @@ impl<'a> Guard<'a> {
         Ok(())
     }
 
-    fn edited(&self, tree: &TreeId, edits: &[Edit]) -> Result<Option<TreeId>> {
+    fn edited(&self, tree: &TreeId, edits: &[TreeEdit]) -> Result<Option<TreeId>> {
         Ok((!edits.is_empty()).then(|| self.base.repository.edit(tree, edits)).transpose()?)
     }
 }
@@ -245,8 +245,8 @@ struct Sorter<'a> {
 }
 
 impl Sorter<'_> {
-    fn touch(&self, change: &Change) -> Result<Option<Touch>> {
-        let Change { before, after, .. } = change;
+    fn touch(&self, change: &FileChange) -> Result<Option<Touch>> {
+        let FileChange { before, after, .. } = change;
         let path = change.path.strip_prefix(self.repository.prefix()).unwrap_or(&change.path);
         let (old, new) =
             (text(self.repository, before.as_ref())?, text(self.repository, after.as_ref())?);
@@ -320,6 +320,6 @@ fn exemptions(patterns: &[String]) -> GlobSet {
     GlobSet::new(globs.filter_map(|glob| Glob::new(&glob).ok())).unwrap_or_default()
 }
 
-fn text(repository: &Repository, entry: Option<&Entry>) -> Result<String> {
+fn text(repository: &Repository, entry: Option<&TreeEntry>) -> Result<String> {
     Ok(entry.map(|entry| repository.text(entry)).transpose()?.unwrap_or_default())
 }

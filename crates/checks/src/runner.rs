@@ -10,7 +10,7 @@ use ouroboros_core::id::TreeId;
 use ouroboros_core::mechanical::CheckKind;
 use ouroboros_core::outcome::{Outcome, Status};
 use ouroboros_core::text;
-use ouroboros_workspace::{CheckoutChanges, End, Finished, Job, TempFolder, copy};
+use ouroboros_workspace::{CheckoutChanges, End, Finished, ProcessSpec, TempFolder, copy};
 use tokio::sync::Mutex;
 
 use crate::config::{CheckoutConfig, PreparedCheckout};
@@ -213,7 +213,7 @@ impl LocalCheckRunner {
         if matches!(action, Action::Browser(_)) {
             policy.readable.push(config.own_program.clone());
         }
-        let job = Job {
+        let job = ProcessSpec {
             argv: SHELL.map(String::from).into(),
             env,
             stdin: self.script(action),

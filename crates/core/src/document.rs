@@ -58,11 +58,11 @@ pub enum Value {
     Null,
     Scalar { text: String, quoted: bool },
     List(Vec<Node>),
-    Map(Vec<Entry>),
+    Map(Vec<MappingEntry>),
 }
 
 #[derive(Debug, Clone)]
-pub struct Entry {
+pub struct MappingEntry {
     pub key: String,
     pub line: usize,
     pub node: Node,
@@ -93,7 +93,7 @@ impl Node {
         Some(&entry.node).filter(|node| !node.is_null())
     }
 
-    pub fn entries(&self, name: &str) -> Result<&[Entry], Problem> {
+    pub fn entries(&self, name: &str) -> Result<&[MappingEntry], Problem> {
         match &self.value {
             Value::Map(entries) => Ok(entries),
             Value::Null => Ok(&[]),
@@ -273,7 +273,7 @@ fn pair_up(children: Vec<Node>) -> Result<Value, Problem> {
                 merged.extend_from_slice(source.entries("`<<`")?);
             }
         } else if seen.insert(key.clone()) {
-            entries.push(Entry { key, line, node });
+            entries.push(MappingEntry { key, line, node });
         } else {
             let hint = "Merge the two: one of them would be lost.";
             return Err(Problem::at(line, format!("the key `{key}` is given twice"), hint));

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
-use crate::import::{File, import};
+use crate::import::{SpecFile, import};
 use crate::product::Product;
 use crate::seed::Seed;
 use crate::text;
@@ -107,7 +107,7 @@ proptest! {
 
     #[test]
     fn a_spec_is_refused_or_has_criteria((path, text) in select(&SPECS[..]).prop_flat_map(|(path, sample)| (Just(path), damaged(sample)))) {
-        if let Ok(imported) = import(&[File { path: path.into(), text }]) {
+        if let Ok(imported) = import(&[SpecFile { path: path.into(), text }]) {
             prop_assert!(imported.seed.criteria().all(|(_, criterion)| !criterion.description.is_empty()));
             prop_assert!(imported.seed.criteria().next().is_some());
         }

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::ambiguity::Clarity;
-use crate::ledger::{Entry, Ledger, Section, Source, Status};
+use crate::ledger::{EntryStatus, Ledger, LedgerEntry, Section, Source};
 use crate::{regex, text};
 
 /// What the user asked for, before any question.
@@ -238,18 +238,27 @@ impl Transcript {
         let mut ledger = Ledger::default();
         let mut enter = |id, section, key: &str, value: &str, source, evidence| {
             let (confidence, status) = match source {
-                Source::Blocker => (0.0, Status::Blocked),
-                _ if value.is_empty() => (0.0, Status::Weak),
-                Source::ConservativeDefault => (0.6, Status::Defaulted),
-                Source::Inference => (0.5, Status::Inferred),
-                Source::Assumption => (0.3, Status::Inferred),
-                Source::RepoFact => (0.9, Status::Confirmed),
+                Source::Blocker => (0.0, EntryStatus::Blocked),
+                _ if value.is_empty() => (0.0, EntryStatus::Weak),
+                Source::ConservativeDefault => (0.6, EntryStatus::Defaulted),
+                Source::Inference => (0.5, EntryStatus::Inferred),
+                Source::Assumption => (0.3, EntryStatus::Inferred),
+                Source::RepoFact => (0.9, EntryStatus::Confirmed),
                 Source::UserGoal | Source::NonGoal | Source::UserPreference => {
-                    (1.0, Status::Confirmed)
+                    (1.0, EntryStatus::Confirmed)
                 }
             };
             let (key, value) = (key.to_lowercase(), value.into());
-            ledger.enter(Entry { id, section, key, value, source, confidence, status, evidence });
+            ledger.enter(LedgerEntry {
+                id,
+                section,
+                key,
+                value,
+                source,
+                confidence,
+                status,
+                evidence,
+            });
         };
         enter("R".into(), Section::Goal, "request", &self.request.text, Source::UserGoal, None);
         if let Some(goal) = &self.goal {

@@ -62,7 +62,7 @@ impl Source {
 /// A section has the first of these that any of its entries has.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+pub enum EntryStatus {
     Blocked,
     Conflicting,
     Confirmed,
@@ -73,14 +73,14 @@ pub enum Status {
     Missing,
 }
 
-impl Status {
+impl EntryStatus {
     pub fn is_open(self) -> bool {
         !matches!(self, Self::Confirmed | Self::Defaulted | Self::Inferred)
     }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Entry {
+pub struct LedgerEntry {
     /// What a Seed cites it by: `R` for the request, `A1` for an answer, `F1` for a fact.
     pub id: String,
     pub section: Section,
@@ -88,55 +88,56 @@ pub struct Entry {
     pub value: String,
     pub source: Source,
     pub confidence: f64,
-    pub status: Status,
+    pub status: EntryStatus,
     /// The question that it answers, or the file and line that show it.
     pub evidence: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[serde(transparent)]
-pub struct Ledger(Vec<Entry>);
+pub struct Ledger(Vec<LedgerEntry>);
 
 impl Ledger {
     /// Adds an entry, and settles it against those that decide the same thing otherwise.
-    pub fn enter(&mut self, mut new: Entry) {
+    pub fn enter(&mut self, mut new: LedgerEntry) {
         for old in &mut self.0 {
-            if (old.section, &old.key) != (new.section, &new.key) || old.status == Status::Weak {
+            if (old.section, &old.key) != (new.section, &new.key) || old.status == EntryStatus::Weak
+            {
                 continue;
             }
             // What a person said is changed only by going back to it.
             let both_said = old.source.binds() && new.source.binds();
-            if old.value == new.value || both_said || new.status == Status::Weak {
+            if old.value == new.value || both_said || new.status == EntryStatus::Weak {
                 continue;
             }
-            let rank = |entry: &Entry| (std::cmp::Reverse(entry.source), entry.confidence);
-            if new.status == Status::Blocked {
-                old.status = if old.source.binds() { old.status } else { Status::Weak };
-            } else if old.status == Status::Blocked || rank(&new) > rank(old) {
-                old.status = Status::Weak;
+            let rank = |entry: &LedgerEntry| (std::cmp::Reverse(entry.source), entry.confidence);
+            if new.status == EntryStatus::Blocked {
+                old.status = if old.source.binds() { old.status } else { EntryStatus::Weak };
+            } else if old.status == EntryStatus::Blocked || rank(&new) > rank(old) {
+                old.status = EntryStatus::Weak;
             } else if rank(&new) < rank(old) {
-                new.status = Status::Weak;
+                new.status = EntryStatus::Weak;
             } else {
-                (old.status, new.status) = (Status::Conflicting, Status::Conflicting);
+                (old.status, new.status) = (EntryStatus::Conflicting, EntryStatus::Conflicting);
             }
         }
         self.0.push(new);
     }
 
-    pub fn entries(&self) -> &[Entry] {
+    pub fn entries(&self) -> &[LedgerEntry] {
         &self.0
     }
 
-    pub fn entry(&self, id: &str) -> Option<&Entry> {
+    pub fn entry(&self, id: &str) -> Option<&LedgerEntry> {
         self.0.iter().find(|entry| entry.id == id)
     }
 
-    pub fn section(&self, section: Section) -> impl Iterator<Item = &Entry> {
+    pub fn section(&self, section: Section) -> impl Iterator<Item = &LedgerEntry> {
         self.0.iter().filter(move |entry| entry.section == section)
     }
 
-    pub fn status(&self, section: Section) -> Status {
-        self.section(section).map(|entry| entry.status).min().unwrap_or(Status::Missing)
+    pub fn status(&self, section: Section) -> EntryStatus {
+        self.section(section).map(|entry| entry.status).min().unwrap_or(EntryStatus::Missing)
     }
 
     pub fn open_sections(&self) -> Vec<Section> {
@@ -144,15 +145,15 @@ impl Ledger {
     }
 
     /// Everything that nobody said, and that still stands.
-    pub fn guesses(&self) -> impl Iterator<Item = &Entry> {
-        self.0.iter().filter(|entry| entry.source.is_guess() && entry.status != Status::Weak)
+    pub fn guesses(&self) -> impl Iterator<Item = &LedgerEntry> {
+        self.0.iter().filter(|entry| entry.source.is_guess() && entry.status != EntryStatus::Weak)
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use super::EntryStatus::{Blocked, Confirmed, Conflicting, Defaulted, Inferred, Weak};
     use super::Source::{Assumption, Blocker, ConservativeDefault, UserGoal, UserPreference};
-    use super::Status::{Blocked, Confirmed, Conflicting, Defaulted, Inferred, Weak};
     use super::*;
 
     #[test]
@@ -174,7 +175,7 @@ mod tests {
             for (n, (source, confidence, status)) in entries.into_iter().enumerate() {
                 let (id, key, value) = (String::new(), "store".into(), n.to_string());
                 let (section, evidence) = (Section::Inputs, None);
-                ledger.enter(Entry {
+                ledger.enter(LedgerEntry {
                     id,
                     section,
                     key,
@@ -188,7 +189,7 @@ mod tests {
             let statuses: Vec<_> = ledger.entries().iter().map(|entry| entry.status).collect();
             assert_eq!(statuses, expected, "{entries:?}");
             assert_eq!(ledger.status(Section::Inputs), section, "{entries:?}");
-            assert_eq!(ledger.status(Section::Actors), Status::Missing);
+            assert_eq!(ledger.status(Section::Actors), EntryStatus::Missing);
         }
     }
 }

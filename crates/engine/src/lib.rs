@@ -17,7 +17,7 @@ use std::time::Duration;
 use ouroboros_core::confinement::Confinement;
 use ouroboros_journal::Journal;
 pub use ouroboros_journal::Record;
-use ouroboros_workspace::{Finished, Job, Mechanism, Policy, Sandbox};
+use ouroboros_workspace::{Finished, Mechanism, ProcessSpec, Sandbox, SandboxPolicy};
 
 pub use self::error::{Error, Result};
 pub use self::external::publish::{Posted, Published};
@@ -153,8 +153,10 @@ impl Engine {
         folder: &Path,
         timeout: Duration,
     ) -> std::io::Result<Finished> {
-        let job = Job { argv, env: self.settings.env.clone(), stdin, timeout, silence: None };
-        let policy = Policy { cwd: Some(folder.into()), network: true, ..Policy::default() };
+        let job =
+            ProcessSpec { argv, env: self.settings.env.clone(), stdin, timeout, silence: None };
+        let policy =
+            SandboxPolicy { cwd: Some(folder.into()), network: true, ..SandboxPolicy::default() };
         Sandbox::probe(&[]).run(&job, &policy, &mut |_| {}).await
     }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use ouroboros_agents::Agent;
-use ouroboros_agents::mcp::Server;
+use ouroboros_agents::mcp::UserMcpServer;
 use ouroboros_checks::Allowances;
 use ouroboros_core::document::Problem;
 use ouroboros_core::redact::Redactor;
@@ -30,7 +30,7 @@ pub struct Settings {
     pub original_database: PathBuf,
     /// Files in here replace the agents of the same names.
     pub agents_folder: Option<PathBuf>,
-    pub servers: Vec<Server>,
+    pub servers: Vec<UserMcpServer>,
     /// How many runs may still be started inside one another, this one included.
     pub nesting: usize,
     /// Where to send traces.

@@ -6,7 +6,7 @@ use ouroboros_core::id::TreeId;
 
 use crate::config::USERS_ROOT;
 use crate::git::Git;
-use crate::repository::{Edit, Entry};
+use crate::repository::{TreeEdit, TreeEntry};
 use crate::{Repository, Result, name};
 
 /// Left out even where no `.gitignore` says so, unless git already tracks them.
@@ -147,13 +147,13 @@ impl Index {
     }
 
     /// `sample` is any object's id, for its length.
-    pub(crate) fn edit(&self, edits: &[Edit], sample: &str) -> Result<()> {
+    pub(crate) fn edit(&self, edits: &[TreeEdit], sample: &str) -> Result<()> {
         if edits.is_empty() {
             return Ok(());
         }
-        let nothing = Entry { mode: "0".into(), object: "0".repeat(sample.len()) };
-        let line = |(path, entry): &Edit| {
-            let Entry { mode, object } = entry.as_ref().unwrap_or(&nothing);
+        let nothing = TreeEntry { mode: "0".into(), object: "0".repeat(sample.len()) };
+        let line = |(path, entry): &TreeEdit| {
+            let TreeEntry { mode, object } = entry.as_ref().unwrap_or(&nothing);
             format!("{mode} {object}\t{path}")
         };
         // Removals first: a file may take the place of a folder.

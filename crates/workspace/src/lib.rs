@@ -24,7 +24,7 @@ mod tree_files;
 
 use std::collections::BTreeMap;
 
-pub use self::apply::{ApplyRecord, FilesLock, Interrupted, WorkToApply, Written};
+pub use self::apply::{AppliedFiles, ApplyRecord, FilesLock, Interrupted, WorkToApply};
 pub use self::background::in_background;
 pub use self::checkout::{Captured, Checkout, CheckoutChanges};
 pub use self::error::{Error, Result};
@@ -34,11 +34,11 @@ pub use self::folder::{
 };
 pub use self::history::free_history;
 pub use self::merge::Merged;
-pub use self::process::{End, Finished, Job, Running};
+pub use self::process::{End, Finished, ProcessSpec, Running};
 pub use self::refs::Ref;
 pub use self::remote::Remote;
-pub use self::repository::{Change, Edit, Entry, Files, Repository};
-pub use self::sandbox::{Mechanism, Mount, Policy, Sandbox};
+pub use self::repository::{FileChange, Repository, TreeEdit, TreeEntry, TreeListing};
+pub use self::sandbox::{Mechanism, Mount, Sandbox, SandboxPolicy};
 pub use self::snapshot::Snapshot;
 pub use self::tree_files::TreeFiles;
 

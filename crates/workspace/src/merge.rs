@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use ouroboros_core::id::{CommitId, TreeId, TreeOrCommit};
 
-use crate::{Error, Files, Repository, Result, git};
+use crate::{Error, Repository, Result, TreeListing, git};
 
 /// What the conflict markers call the two sides. Git adds `-0-g` and a commit's id to each.
 const OURS: &str = "merged";
@@ -96,7 +96,7 @@ impl Repository {
         sides: [&CommitId; 2],
         resolved: &TreeId,
     ) -> Result<Vec<String>> {
-        let markers = |files: &Files, path: &str| -> Result<BTreeSet<String>> {
+        let markers = |files: &TreeListing, path: &str| -> Result<BTreeSet<String>> {
             let text = files.get(path).map(|entry| self.text(entry)).transpose()?;
             let lines = text.iter().flat_map(|text| text.lines());
             let marking = lines.filter(|l| l.starts_with("<<<<<<<") || l.starts_with(">>>>>>>"));

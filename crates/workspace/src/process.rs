@@ -20,7 +20,7 @@ const MOST_PROCESSES: usize = 1_000;
 const TICK: Duration = Duration::from_millis(500);
 
 #[derive(Debug, Clone)]
-pub struct Job {
+pub struct ProcessSpec {
     pub argv: Vec<String>,
     pub env: Env,
     pub stdin: String,
@@ -89,7 +89,7 @@ impl Running {
 
     pub(crate) async fn finish(
         self,
-        job: &Job,
+        job: &ProcessSpec,
         on_line: &mut (dyn FnMut(&str) + Send),
     ) -> io::Result<Finished> {
         let Self { temp: _temp, mut child, family, .. } = self;

@@ -36,19 +36,19 @@ pub struct Repository {
     _history_lock: Option<Arc<File>>,
     config: Arc<OnceLock<Config>>,
     trees: Memo<TreeId>,
-    listings: Memo<Arc<Files>>,
+    listings: Memo<Arc<TreeListing>>,
     blob_reader: Arc<Mutex<Option<BlobReader>>>,
 }
 
-pub type Files = BTreeMap<String, Entry>;
+pub type TreeListing = BTreeMap<String, TreeEntry>;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Entry {
+pub struct TreeEntry {
     pub mode: String,
     pub object: String,
 }
 
-impl Entry {
+impl TreeEntry {
     pub fn is_submodule(&self) -> bool {
         self.mode == "160000"
     }
@@ -63,14 +63,14 @@ impl Entry {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Change {
+pub struct FileChange {
     pub path: String,
-    pub before: Option<Entry>,
-    pub after: Option<Entry>,
+    pub before: Option<TreeEntry>,
+    pub after: Option<TreeEntry>,
 }
 
 /// A path, and what it is to hold; nothing removes it.
-pub type Edit = (String, Option<Entry>);
+pub type TreeEdit = (String, Option<TreeEntry>);
 
 impl Repository {
     /// Uses the repository that tracks `folder`, or else the one that we keep in `history`.
@@ -214,11 +214,11 @@ impl Repository {
         clone.args([address]).args([folder]).run().map_err(Error::of_remote)
     }
 
-    pub fn files(&self, tree: &impl TreeOrCommit) -> Result<Arc<Files>> {
+    pub fn files(&self, tree: &impl TreeOrCommit) -> Result<Arc<TreeListing>> {
         self.listings.get(tree, |files| files.len() * 150, || self.list(tree).map(Arc::new))
     }
 
-    fn list(&self, tree: &str) -> Result<Files> {
+    fn list(&self, tree: &str) -> Result<TreeListing> {
         let records = self.git("ls-tree -r -z --full-tree").args([tree]).records()?;
         let file = |record: &String| {
             let (about, path) = record.split_once('\t')?;
@@ -228,7 +228,7 @@ impl Repository {
         Ok(records.iter().filter_map(file).collect())
     }
 
-    pub fn read(&self, entry: &Entry) -> Result<Vec<u8>> {
+    pub fn read(&self, entry: &TreeEntry) -> Result<Vec<u8>> {
         if entry.is_submodule() {
             return Ok(vec![]);
         }
@@ -243,14 +243,14 @@ impl Repository {
         Ok(content)
     }
 
-    pub fn text(&self, entry: &Entry) -> Result<String> {
+    pub fn text(&self, entry: &TreeEntry) -> Result<String> {
         let text = String::from_utf8_lossy(&self.read(entry)?).into_owned();
         Ok(text.strip_prefix('\u{feff}').unwrap_or(&text).to_owned())
     }
 
-    pub fn write(&self, mode: &str, bytes: impl Into<Vec<u8>>) -> Result<Entry> {
+    pub fn write(&self, mode: &str, bytes: impl Into<Vec<u8>>) -> Result<TreeEntry> {
         let object = self.git("hash-object -w --stdin").input(bytes).text()?;
-        Ok(Entry { mode: mode.into(), object })
+        Ok(TreeEntry { mode: mode.into(), object })
     }
 
     /// The text files of `tree` that hold any of `words`.
@@ -261,13 +261,17 @@ impl Repository {
         Ok(git::records(&found).iter().filter_map(|f| Some(f.split_once(':')?.1.into())).collect())
     }
 
-    pub fn changes(&self, from: &impl TreeOrCommit, to: &impl TreeOrCommit) -> Result<Vec<Change>> {
+    pub fn changes(
+        &self,
+        from: &impl TreeOrCommit,
+        to: &impl TreeOrCommit,
+    ) -> Result<Vec<FileChange>> {
         let records = self.git("diff-tree -r -z --no-renames").args([&**from, &**to]).records()?;
         let change = |pair: &[String]| {
             let about: Vec<_> = pair[0].trim_start_matches(':').split(' ').collect();
             let [old_mode, new_mode, old, new, _] = about[..] else { return None };
             let (before, after) = (entry(old_mode, old), entry(new_mode, new));
-            Some(Change { path: pair[1].clone(), before, after })
+            Some(FileChange { path: pair[1].clone(), before, after })
         };
         Ok(records.chunks_exact(2).filter_map(change).collect())
     }
@@ -292,7 +296,7 @@ impl Repository {
     }
 
     /// The tree that results from applying `edits` to `tree`.
-    pub fn edit(&self, tree: &impl TreeOrCommit, edits: &[Edit]) -> Result<TreeId> {
+    pub fn edit(&self, tree: &impl TreeOrCommit, edits: &[TreeEdit]) -> Result<TreeId> {
         if edits.is_empty() {
             return self.tree(tree);
         }
@@ -335,8 +339,8 @@ impl Repository {
     }
 }
 
-fn entry(mode: &str, object: &str) -> Option<Entry> {
-    (mode != "000000").then(|| Entry { mode: mode.into(), object: object.into() })
+fn entry(mode: &str, object: &str) -> Option<TreeEntry> {
+    (mode != "000000").then(|| TreeEntry { mode: mode.into(), object: object.into() })
 }
 
 struct Location {

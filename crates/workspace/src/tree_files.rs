@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use ouroboros_core::id::{TreeId, TreeOrCommit};
 
-use crate::{Entry, Files, Repository, Result, in_background};
+use crate::{Repository, Result, TreeEntry, TreeListing, in_background};
 
 pub struct TreeFiles<'a> {
     pub repository: &'a Repository,
     pub id: TreeId,
-    all: Arc<Files>,
+    all: Arc<TreeListing>,
     withheld: &'a [String],
 }
 
@@ -38,7 +38,7 @@ impl<'a> TreeFiles<'a> {
     }
 
     /// By their paths from the repository's root, starting at `from`.
-    pub fn files(&self, from: &str) -> impl Iterator<Item = (&String, &Entry)> {
+    pub fn files(&self, from: &str) -> impl Iterator<Item = (&String, &TreeEntry)> {
         self.all.range(from.to_owned()..).filter(|(path, _)| !self.withheld.contains(path))
     }
 
@@ -53,7 +53,7 @@ impl<'a> TreeFiles<'a> {
         submodules.map(|(path, _)| path.clone()).collect()
     }
 
-    pub fn entry(&self, path: &str) -> Option<&Entry> {
+    pub fn entry(&self, path: &str) -> Option<&TreeEntry> {
         let path = format!("{}{}", self.repository.prefix(), path.trim_start_matches("./"));
         self.all.get(&path).filter(|_| !self.withheld.contains(&path))
     }

@@ -10,7 +10,7 @@ use ouroboros_core::{regex, text};
 use ouroboros_workspace::End;
 
 use crate::mcp::{self, McpConnection};
-use crate::{ActivitySink, AgentContext, Api, FaultKind, Reply};
+use crate::{ActivitySink, AgentContext, AgentReply, Api, FaultKind};
 
 const MOST_TURNS: usize = 60;
 const LONGEST_RESULT: usize = 12_000;
@@ -27,7 +27,7 @@ pub(crate) async fn work(
     context: &AgentContext<'_>,
     spent: &mut Usage,
     on_activity: ActivitySink<'_>,
-) -> Result<Reply, FaultKind> {
+) -> Result<AgentReply, FaultKind> {
     let conversation = Box::pin(take_turns(api, prompt, context, spent, on_activity));
     let out_of_time = |_| Err(FaultKind::Stopped(End::TimedOut(context.timeout).to_string()));
     tokio::time::timeout(context.timeout, conversation).await.unwrap_or_else(out_of_time)
@@ -39,7 +39,7 @@ async fn take_turns(
     context: &AgentContext<'_>,
     spent: &mut Usage,
     on_activity: ActivitySink<'_>,
-) -> Result<Reply, FaultKind> {
+) -> Result<AgentReply, FaultKind> {
     let connections = mcp::connect(context, on_activity).await;
     let server_tools = ServerTool::all(&connections);
     let mut offered = Vec::from(tools::definitions());
@@ -59,7 +59,7 @@ async fn take_turns(
 
         let calls: Vec<_> = response.tool_calls().into_iter().cloned().collect();
         if calls.is_empty() {
-            return Ok(Reply { text: response.into_texts().concat(), usage: *spent });
+            return Ok(AgentReply { text: response.into_texts().concat(), usage: *spent });
         }
         let mut results = Vec::new();
         for call in &calls {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use genai::chat::Tool;
-use ouroboros_workspace::{End, Finished, Job};
+use ouroboros_workspace::{End, Finished, ProcessSpec};
 use schemars::{JsonSchema, schema_for};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -154,7 +154,7 @@ async fn shell(
 ) -> Result<Finished, String> {
     let argv =
         ["bash", "-c", script, "tool"].iter().chain(arguments).map(|word| (*word).into()).collect();
-    let job = Job {
+    let job = ProcessSpec {
         argv,
         env: context.tool_env(),
         stdin: stdin.into(),

@@ -3,7 +3,7 @@
 use ouroboros_workspace::Env;
 
 use super::files::{HostFiles, resolve_place};
-use crate::mcp::Server;
+use crate::mcp::UserMcpServer;
 use crate::stream::Dialect;
 
 /// All that is needed to call one host. A row states what differs from [`Self::ANY_ACP`].
@@ -27,7 +27,7 @@ pub struct Driver {
     pub(crate) files: HostFiles,
 }
 
-type ServerArguments = fn(&[&Server], &mut Env) -> Vec<String>;
+type ServerArguments = fn(&[&UserMcpServer], &mut Env) -> Vec<String>;
 
 /// One way to start a host's program.
 ///

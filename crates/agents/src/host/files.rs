@@ -7,7 +7,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use ouroboros_workspace::{Env, Policy};
+use ouroboros_workspace::{Env, SandboxPolicy};
 
 use super::HOSTS;
 
@@ -38,7 +38,7 @@ impl HostFiles {
     }
 
     /// Lets the host keep its own state, such as a refreshed token, but not change its settings.
-    pub(crate) fn grant_access(&self, policy: &mut Policy, env: &Env) -> io::Result<()> {
+    pub(crate) fn grant_access(&self, policy: &mut SandboxPolicy, env: &Env) -> io::Result<()> {
         // A rule of the sandbox holds only for a path that exists.
         let places = self.state.iter().chain(self.transcripts);
         let folders = places.filter(|place| place.ends_with('/'));
@@ -54,7 +54,7 @@ impl HostFiles {
 
     /// Hides the transcripts of every host, not only of the one that runs: one host may have
     /// written the checks that another works against.
-    pub(crate) fn hide_all_transcripts(policy: &mut Policy, env: &Env) {
+    pub(crate) fn hide_all_transcripts(policy: &mut SandboxPolicy, env: &Env) {
         for files in HOSTS.iter().map(|host| &host.driver.files) {
             policy.hidden.extend(files.paths(files.transcripts, env));
         }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use ouroboros_agents::mcp::{McpTransport, Server};
+use ouroboros_agents::mcp::{McpTransport, UserMcpServer};
 use ouroboros_core::document::{Node, Problem};
 use ouroboros_core::regex;
 use ouroboros_workspace::Env;
@@ -12,7 +12,7 @@ use super::{Config, document, expand};
 
 impl Config {
     /// From the file that was named, or else from the state folder's. Never from the project's.
-    pub(crate) fn servers(&self) -> Result<Vec<Server>, Problem> {
+    pub(crate) fn servers(&self) -> Result<Vec<UserMcpServer>, Problem> {
         let named = self.text("mcp.config").map(|path| expand(&self.env, path));
         if let Some(path) = named.as_ref().filter(|path| !path.exists()) {
             let problem =
@@ -25,7 +25,7 @@ impl Config {
     }
 }
 
-fn read(root: &Node, env: &Env) -> Result<Vec<Server>, Problem> {
+fn read(root: &Node, env: &Env) -> Result<Vec<UserMcpServer>, Problem> {
     let entries = root.entries("this file")?;
     if !entries.is_empty() && entries.iter().all(|entry| entry.key != "mcp_servers") {
         return Err(Problem::at(
@@ -34,7 +34,7 @@ fn read(root: &Node, env: &Env) -> Result<Vec<Server>, Problem> {
             "List the servers under `mcp_servers:`.",
         ));
     }
-    let mut servers: Vec<Server> = Vec::new();
+    let mut servers: Vec<UserMcpServer> = Vec::new();
     for node in root.get("mcp_servers").map_or(&[][..], Node::items) {
         let text = |key: &str| match node.get(key) {
             Some(value) => value.text(&format!("`{key}`")).map(String::from),
@@ -72,7 +72,7 @@ fn read(root: &Node, env: &Env) -> Result<Vec<Server>, Problem> {
         let seconds =
             node.get("timeout").or_else(|| root.get("connection")?.get("timeout_seconds"));
         let seconds = seconds.map_or(Ok(30), |seconds| seconds.count("the timeout"))?;
-        servers.push(Server {
+        servers.push(UserMcpServer {
             name,
             transport,
             timeout: Duration::from_secs(seconds.min(1 << 30) as u64),

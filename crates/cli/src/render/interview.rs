@@ -2,7 +2,7 @@
 
 use ouroboros_core::ambiguity::GATE;
 use ouroboros_core::interview::{Question, Round, Stakes};
-use ouroboros_core::ledger::{Entry, Status};
+use ouroboros_core::ledger::{EntryStatus, LedgerEntry};
 use ouroboros_core::text;
 use ouroboros_engine::{Account, AutoReport, State};
 
@@ -71,11 +71,11 @@ fn words(name: &impl serde::Serialize) -> String {
     text::name(name).replace('_', " ")
 }
 
-fn entry(page: &mut Page, entry: &Entry) {
+fn entry(page: &mut Page, entry: &LedgerEntry) {
     let value =
         if entry.value.is_empty() { "(put off)".into() } else { text::headline(&entry.value, 200) };
     page.span(DIM, format!("  {:4}", entry.id))
-        .styled(if entry.status == Status::Weak { DIM } else { PLAIN }, value);
+        .styled(if entry.status == EntryStatus::Weak { DIM } else { PLAIN }, value);
     let evidence =
         entry.evidence.as_ref().map(|evidence| format!("; {}", text::headline(evidence, 120)));
     let standing = format!(

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use ouroboros_core::import::LeftOut;
+use ouroboros_core::import::SkippedText;
 use ouroboros_core::seed::{Difference, Finding, Grade, Seed};
 use ouroboros_core::text;
 
@@ -57,7 +57,7 @@ pub(crate) fn differences(page: &mut Page, differences: &[Difference]) {
     }
 }
 
-pub(crate) fn left_out(page: &mut Page, passages: &[LeftOut]) {
+pub(crate) fn left_out(page: &mut Page, passages: &[SkippedText]) {
     page.heading(if passages.is_empty() {
         "Everything was carried over"
     } else {
@@ -66,7 +66,7 @@ pub(crate) fn left_out(page: &mut Page, passages: &[LeftOut]) {
     for near in
         passages.chunk_by(|one, next| (&one.file, &one.heading) == (&next.file, &next.heading))
     {
-        let LeftOut { file, line, heading, text } = &near[0];
+        let SkippedText { file, line, heading, text } = &near[0];
         page.line(match line {
             None => format!("  {file}"),
             Some(line) if near.len() == 1 => {

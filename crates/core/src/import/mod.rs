@@ -16,7 +16,7 @@ use crate::document::Problem;
 use crate::seed::{MAX_BYTES, Seed};
 use crate::{regex, text};
 
-pub struct File {
+pub struct SpecFile {
     /// With `/` between its parts.
     pub path: String,
     pub text: String,
@@ -26,12 +26,12 @@ pub struct File {
 pub struct Imported {
     pub format: &'static str,
     pub seed: Seed,
-    pub left_out: Vec<LeftOut>,
+    pub left_out: Vec<SkippedText>,
 }
 
 /// A passage that is not in the Seed. Without a line, a whole file.
 #[derive(Debug, Serialize)]
-pub struct LeftOut {
+pub struct SkippedText {
     pub file: String,
     pub line: Option<usize>,
     pub heading: String,
@@ -87,7 +87,7 @@ struct Harvest {
 
 type Reader = fn(&[Sheet<'_>], &mut Harvest);
 
-pub fn import(files: &[File]) -> Result<Imported, Problem> {
+pub fn import(files: &[SpecFile]) -> Result<Imported, Problem> {
     let mut readers: [(&str, Reader); 3] =
         [("openspec", openspec::read), ("spec-kit", speckit::read), ("kiro", kiro::read)];
     if !files.iter().any(|file| file.path.ends_with("spec.md"))
@@ -126,8 +126,8 @@ pub fn import(files: &[File]) -> Result<Imported, Problem> {
     ))
 }
 
-fn left_out(sheet: &Sheet<'_>) -> Vec<LeftOut> {
-    let passage = |line, heading: &str, text: &str| LeftOut {
+fn left_out(sheet: &Sheet<'_>) -> Vec<SkippedText> {
+    let passage = |line, heading: &str, text: &str| SkippedText {
         file: sheet.path.into(),
         line,
         heading: heading.into(),

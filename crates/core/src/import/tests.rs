@@ -1,7 +1,8 @@
 use super::*;
 
 fn imported(files: &[(&str, &str)]) -> Result<Imported, Problem> {
-    let file = |(path, text): &(&str, &str)| File { path: (*path).into(), text: (*text).into() };
+    let file =
+        |(path, text): &(&str, &str)| SpecFile { path: (*path).into(), text: (*text).into() };
     import(&files.iter().map(file).collect::<Vec<_>>())
 }
 
@@ -164,6 +165,6 @@ fn other_markdown_is_no_specification() {
 fn a_small_file_that_would_make_a_vast_seed_is_refused() {
     let scenarios = "#### Scenario: b\n- **WHEN** c\n".repeat(10_000);
     let text = format!("### Requirement: a\n{}\n{scenarios}", "It SHALL. ".repeat(20_000));
-    let problem = import(&[File { path: "spec.md".into(), text }]).unwrap_err();
+    let problem = import(&[SpecFile { path: "spec.md".into(), text }]).unwrap_err();
     assert!(problem.cause.contains("at most"), "{problem}");
 }

@@ -1,10 +1,10 @@
 //! Asks a model. One Rust type gives a reply both its schema and its parser.
 
-use ouroboros_agents::{Agent, AgentContext, Question};
+use ouroboros_agents::{Agent, AgentContext, ModelQuestion};
 use ouroboros_core::event::ModelReply;
 use ouroboros_core::text;
 use ouroboros_journal::StepKey;
-use ouroboros_workspace::{Env, Policy};
+use ouroboros_workspace::{Env, SandboxPolicy};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
@@ -68,9 +68,11 @@ impl Session<'_> {
         for _ in 0..TRIES {
             self.meter.afford()?;
             let question =
-                Question { role, instructions: &instructions, input: &input, schema: &schema };
-            let policy =
-                Policy { hidden: vec![engine.settings.state.clone()], ..Policy::default() };
+                ModelQuestion { role, instructions: &instructions, input: &input, schema: &schema };
+            let policy = SandboxPolicy {
+                hidden: vec![engine.settings.state.clone()],
+                ..SandboxPolicy::default()
+            };
             let context = engine.context(policy, engine.settings.env.clone())?;
             let reply = Box::pin(agent.ask(&question, context)).await?;
 
@@ -101,13 +103,13 @@ impl Session<'_> {
 
 impl Engine {
     /// The context of a model call, from which a worker's differs only in what it adds.
-    pub(crate) fn context(&self, policy: Policy, mut env: Env) -> Result<AgentContext<'_>> {
+    pub(crate) fn context(&self, policy: SandboxPolicy, mut env: Env) -> Result<AgentContext<'_>> {
         env.retain(|name, _| !name.starts_with("OUROBOROS_"));
         env.insert("OUROBOROS_NESTING".into(), self.nesting_left()?.to_string());
         Ok(AgentContext {
             sandbox: self.sandbox(),
             redactor: &self.settings.redactor,
-            policy: Policy { network: true, ..policy },
+            policy: SandboxPolicy { network: true, ..policy },
             env,
             timeout: self.settings.model_timeout,
             silence: None,

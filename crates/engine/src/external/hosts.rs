@@ -4,14 +4,15 @@ use std::path::Path;
 use std::time::Duration;
 
 use ouroboros_agents::{Host, copilot};
-use ouroboros_workspace::{End, Policy};
+use ouroboros_workspace::{End, SandboxPolicy};
 
 use crate::Engine;
 
 impl Engine {
     /// What the host's program says its version is, when it is confined as a model call would be.
     pub async fn version_of(&self, host: &Host, program: &Path) -> Result<String, String> {
-        let policy = Policy { hidden: vec![self.settings.state.clone()], ..Policy::default() };
+        let policy =
+            SandboxPolicy { hidden: vec![self.settings.state.clone()], ..SandboxPolicy::default() };
         let context =
             self.context(policy, self.settings.env.clone()).map_err(|error| error.to_string())?;
         host.version(program, &context).await.map_err(|trouble| trouble.to_string())

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use ouroboros_core::document::Problem;
-use ouroboros_core::import::{File, Imported, import};
+use ouroboros_core::import::{Imported, SpecFile, import};
 use ouroboros_core::seed::MAX_BYTES;
 use ouroboros_core::text;
 
@@ -40,7 +40,7 @@ pub fn import_spec(path: &Path) -> Result<Imported> {
             ));
         }
         let text = text::decode(&fs_err::read(path)?).map_err(|problem| problem.in_file(&name))?;
-        Ok(File { path: name, text })
+        Ok(SpecFile { path: name, text })
     };
     let files = paths.iter().map(read).collect::<Result<Vec<_>>>()?;
     Ok(import(&files).map_err(|problem| problem.in_file(path.display()))?)

@@ -3,7 +3,7 @@
 use ouroboros_core::ambiguity::Clarity;
 use ouroboros_core::event::WrittenSeed;
 use ouroboros_core::interview::{Answer, Fact, Question, Transcript};
-use ouroboros_core::ledger::{Entry, Section, Status};
+use ouroboros_core::ledger::{EntryStatus, LedgerEntry, Section};
 use ouroboros_core::seed::Seed;
 use serde::{Deserialize, Serialize};
 
@@ -40,15 +40,15 @@ pub struct Account {
 #[derive(Debug, Serialize)]
 pub struct Chapter {
     pub section: Section,
-    pub status: Status,
-    pub entries: Vec<Entry>,
+    pub status: EntryStatus,
+    pub entries: Vec<LedgerEntry>,
 }
 
 #[derive(Debug, Serialize)]
 pub struct Origin {
     pub number: usize,
     pub description: String,
-    pub from: Vec<Entry>,
+    pub from: Vec<LedgerEntry>,
 }
 
 impl Interview<'_> {

@@ -8,7 +8,7 @@ use ouroboros_core::event::{
     AutoBounds, AutoRequest, Graded, Options, ProcessAttached, Stop, WrittenSeed,
 };
 use ouroboros_core::interview::{Manner, Question, Round, Stakes, Transcript};
-use ouroboros_core::ledger::{Entry, Section};
+use ouroboros_core::ledger::{LedgerEntry, Section};
 use ouroboros_core::limits::Limits;
 use ouroboros_core::seed::{Finding, Grade};
 use ouroboros_core::text;
@@ -38,7 +38,7 @@ pub struct AutoReport {
     pub interview_id: String,
     /// What it waits for a person to answer.
     pub questions: Vec<Question>,
-    pub guesses: Vec<Entry>,
+    pub guesses: Vec<LedgerEntry>,
     pub seed_id: Option<String>,
     pub seed_path: Option<PathBuf>,
     pub grade: Option<Grade>,

@@ -315,7 +315,7 @@ pub(super) fn auto_request(engine: &Engine, id: &str) -> Result<Reply> {
         None => Reply::new(format!("{id}: {}", text::name(&auto.state)), Value::Null)
             .say("summary", auto.stopped.clone().unwrap_or_default()),
     };
-    let guess = |guess: &ouroboros_core::ledger::Entry| {
+    let guess = |guess: &ouroboros_core::ledger::LedgerEntry| {
         format!("Guessed: {} {}", guess.evidence.as_deref().unwrap_or_default(), guess.value)
     };
     let questions: Vec<_> = auto.questions.iter().map(|question| &question.text).collect();

@@ -48,7 +48,7 @@ pub struct WorkToApply {
 }
 
 #[derive(Debug, Default)]
-pub struct Written {
+pub struct AppliedFiles {
     /// Those that were made, changed or removed.
     pub files: Vec<String>,
     /// Changes that only the user's index could hold: to a submodule, or the removal of a file that
@@ -143,7 +143,7 @@ impl FilesLock {
     }
 
     /// Brings the work into the files.
-    pub async fn apply(&self, work: WorkToApply) -> Result<Written> {
+    pub async fn apply(&self, work: WorkToApply) -> Result<AppliedFiles> {
         let this = self.clone();
         in_background(move || {
             // The git of a killed apply may still be writing, so each has a staging folder of its own.
@@ -154,7 +154,7 @@ impl FilesLock {
         .await
     }
 
-    fn apply_from(&self, staging: &Path, work: WorkToApply) -> Result<Written> {
+    fn apply_from(&self, staging: &Path, work: WorkToApply) -> Result<AppliedFiles> {
         let Plan { targets, sparse, written } = plan::plan(&self.repository, staging, &work)?;
         let project = self.repository.prefix();
         let may_remove = |folder: &str| !project.starts_with(&format!("{folder}/"));

@@ -9,28 +9,29 @@ use ouroboros_core::id::{CommitId, TreeId};
 use super::on_disk::OnDisk;
 use super::steps::Target;
 use super::trees::{current_tree, merged_tree};
-use super::{WorkToApply, Written};
+use super::{AppliedFiles, WorkToApply};
 use crate::index::{Index, KEEP_LFS_POINTERS};
-use crate::{Change, Entry, Error, Repository, Result, background, name, platform};
+use crate::{Error, FileChange, Repository, Result, TreeEntry, background, name, platform};
 
 pub(super) struct Plan {
     pub(super) targets: Vec<Target>,
     /// Those of them that a sparse checkout has left off the disk.
     pub(super) sparse: Vec<String>,
-    pub(super) written: Written,
+    pub(super) written: AppliedFiles,
 }
 
 pub(super) fn plan(repository: &Repository, staging: &Path, work: &WorkToApply) -> Result<Plan> {
     let current = current_tree(repository, staging, work)?;
     let (merged, only_what_is_new) = merged_tree(repository, &current, work)?;
-    let is_submodule =
-        |change: &Change| change.before.iter().chain(&change.after).any(Entry::is_submodule);
+    let is_submodule = |change: &FileChange| {
+        change.before.iter().chain(&change.after).any(TreeEntry::is_submodule)
+    };
     let (submodules, changes): (Vec<_>, Vec<_>) =
         repository.changes(&current, &merged)?.into_iter().partition(is_submodule);
     let planner = Planner::new(repository, staging, [&current, &merged], &changes)?;
 
     let not_carried = submodules.into_iter().map(|change| change.path).collect();
-    let written = Written { not_carried, only_what_is_new, ..Written::default() };
+    let written = AppliedFiles { not_carried, only_what_is_new, ..AppliedFiles::default() };
     let mut plan = Plan { targets: vec![], sparse: vec![], written };
     let (mut in_the_way, mut unfiltered) = (Vec::new(), Vec::new());
     for change in &changes {
@@ -93,7 +94,7 @@ impl<'a> Planner<'a> {
         repository: &'a Repository,
         staging: &Path,
         [current, merged]: [&TreeId; 2],
-        changes: &[Change],
+        changes: &[FileChange],
     ) -> Result<Self> {
         let old = Index::staged(repository, &staging.join("old"), current)?
             .with_settings(&[KEEP_LFS_POINTERS]);
@@ -115,7 +116,7 @@ impl<'a> Planner<'a> {
     }
 
     /// The files that `changes` remove without renaming them, and that only the run's `base` holds.
-    fn removed_uncommitted(&self, changes: &[Change], base: &CommitId) -> Result<Vec<String>> {
+    fn removed_uncommitted(&self, changes: &[FileChange], base: &CommitId) -> Result<Vec<String>> {
         let repository = &self.old.repository;
         let renamed: BTreeSet<_> = self.renamed_from.values().collect();
         let mut removed: Vec<_> =
@@ -129,12 +130,12 @@ impl<'a> Planner<'a> {
         Ok(removed.into_iter().map(|change| change.path.clone()).collect())
     }
 
-    fn decide(&self, change: &Change) -> Result<Decision> {
+    fn decide(&self, change: &FileChange) -> Result<Decision> {
         let path = &change.path;
         let found = OnDisk::read(self.root, path)?;
         // Whether a folder in a file's place can be removed is for the steps to find.
         let before = if found.is_folder() { OnDisk::Absent } else { found };
-        let staged = |index: &Index, entry: &Option<Entry>| match entry {
+        let staged = |index: &Index, entry: &Option<TreeEntry>| match entry {
             Some(_) => OnDisk::read(&index.work_tree, path),
             None => Ok(OnDisk::Absent),
         };
@@ -162,13 +163,14 @@ impl<'a> Planner<'a> {
 
     /// The mode that the user's file has, under its old name if need be. Only the right to execute
     /// it can change, and that goes to whoever may read it.
-    fn kept_mode(&self, change: &Change, before: &OnDisk) -> Result<Option<u32>> {
+    fn kept_mode(&self, change: &FileChange, before: &OnDisk) -> Result<Option<u32>> {
         let renamed = self.renamed_from.get(&change.path).map(|old| OnDisk::read(self.root, old));
         let OnDisk::File { mode, .. } = *renamed.transpose()?.as_ref().unwrap_or(before) else {
             return Ok(None);
         };
-        let was_executable = change.before.as_ref().map_or(mode & 0o100 != 0, Entry::is_executable);
-        Ok(Some(match change.after.as_ref().is_some_and(Entry::is_executable) {
+        let was_executable =
+            change.before.as_ref().map_or(mode & 0o100 != 0, TreeEntry::is_executable);
+        Ok(Some(match change.after.as_ref().is_some_and(TreeEntry::is_executable) {
             is_executable if is_executable == was_executable => mode,
             true => mode | (mode & 0o444) >> 2,
             false => mode & !0o111,
@@ -179,7 +181,7 @@ impl<'a> Planner<'a> {
     ///
     /// That is its line ends, or what a clean filter strips, such as a notebook's outputs or a line
     /// with a key. The result counts only if git still sees exactly the new file in it.
-    fn keep_unfiltered(&self, change: &Change) -> Result<bool> {
+    fn keep_unfiltered(&self, change: &FileChange) -> Result<bool> {
         let name = name::to_path(&change.path);
         let [users, old, new] =
             [self.root, &self.old.work_tree, &self.new.work_tree].map(|f| f.join(&name));

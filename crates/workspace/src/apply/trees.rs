@@ -9,7 +9,7 @@ use super::WorkToApply;
 use super::on_disk::OnDisk;
 use crate::index::{Index, KEEP_LFS_POINTERS};
 use crate::merge::NewFiles;
-use crate::{Change, Error, Merged, Repository, Result};
+use crate::{Error, FileChange, Merged, Repository, Result};
 
 /// The user's files as a tree, in which nothing seems changed that the user has not changed.
 pub(super) fn current_tree(
@@ -35,10 +35,10 @@ pub(super) fn current_tree(
 }
 
 /// Corrects the `index` of the user's files where it only seems to differ from the `known` one.
-fn drop_false_changes(index: &Index, known: &Index, changes: Vec<Change>) -> Result<()> {
+fn drop_false_changes(index: &Index, known: &Index, changes: Vec<FileChange>) -> Result<()> {
     known.check_out(changes.iter().map(|change| &change.path))?;
     let (mut ignored, mut unchanged) = (Vec::new(), Vec::new());
-    for Change { path, before, after } in changes {
+    for FileChange { path, before, after } in changes {
         let on_disk = OnDisk::read(&index.work_tree, &path)?;
         match (before, after) {
             // It is ignored by now, and so seems to have been deleted.

@@ -4,14 +4,14 @@ use ouroboros_core::id::TreeId;
 
 use super::Manifest;
 use crate::index::{Index, KEEP_LFS_POINTERS};
-use crate::repository::Edit;
-use crate::{Entry, Result, TempFolder, name};
+use crate::repository::TreeEdit;
+use crate::{Result, TempFolder, TreeEntry, name};
 
 #[derive(Default)]
 pub(super) struct Conversions {
     /// The files that seem changed though their bytes are not, each as it was handed over. A filter
     /// need not give back what it was given: one that encrypts may use a new salt every time.
-    pub(super) untouched: Vec<Edit>,
+    pub(super) untouched: Vec<TreeEdit>,
     /// The files of which something is lost, such as their line ends or what a filter strips.
     pub(super) altered: Vec<String>,
 }
@@ -25,7 +25,7 @@ pub(super) fn find(
 ) -> Result<Conversions> {
     let mut changes = index.repository.changes(&manifest.visible, tree)?;
     changes.retain(|change| {
-        change.after.as_ref().is_some_and(Entry::is_file) && !refused.contains(&change.path)
+        change.after.as_ref().is_some_and(TreeEntry::is_file) && !refused.contains(&change.path)
     });
     let names: Vec<_> = changes.iter().map(|change| change.path.clone()).collect();
     let (mut found, mut converted) = (Conversions::default(), Vec::new());

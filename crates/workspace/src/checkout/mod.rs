@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use self::conversions::Conversions;
 use crate::folder::make_accessible;
 use crate::index::{Index, KEEP_LFS_POINTERS};
-use crate::repository::{Edit, Repository};
+use crate::repository::{Repository, TreeEdit};
 use crate::{Result, TempFolder, in_background, remove};
 
 const FILES: &str = "files";
@@ -35,7 +35,7 @@ pub struct Checkout {
 #[derive(Serialize, Deserialize)]
 struct Manifest {
     tree: TreeId,
-    withheld: Vec<Edit>,
+    withheld: Vec<TreeEdit>,
     /// The tree without the withheld files.
     visible: TreeId,
     /// The files that a filter or a conversion made, each with the id of its bytes on disk.

@@ -5,8 +5,8 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::Policy;
-use crate::Job;
+use super::SandboxPolicy;
+use crate::ProcessSpec;
 
 /// Without `--cap-drop`, a process started by root could unmount what hides the secrets.
 const ALWAYS: &str = "--unshare-all --die-with-parent --new-session --cap-drop ALL \
@@ -16,7 +16,12 @@ pub(super) fn works(extra: &[&str]) -> bool {
     super::succeeds(Command::new("bwrap").args(ALWAYS.split(' ')).args(extra).arg("true"))
 }
 
-pub(super) fn wrapper(job: &Job, policy: &Policy, temp: &Path, overlays: bool) -> Vec<OsString> {
+pub(super) fn wrapper(
+    job: &ProcessSpec,
+    policy: &SandboxPolicy,
+    temp: &Path,
+    overlays: bool,
+) -> Vec<OsString> {
     // Found on our PATH: the job's may start with folders of the project.
     let program = which::which("bwrap").map_or("bwrap".into(), PathBuf::into_os_string);
     let mut line = Line(vec![program]);
@@ -92,7 +97,7 @@ impl Line {
 }
 
 /// `/tmp` is private, but a home folder or a tool that lives there must stay in view.
-fn named_in_tmp(job: &Job) -> BTreeSet<PathBuf> {
+fn named_in_tmp(job: &ProcessSpec) -> BTreeSet<PathBuf> {
     let texts = job.argv.iter().chain(job.env.values());
     let starts = texts.flat_map(|text| text.split("/tmp/").skip(1));
     let names = starts.filter_map(|rest| rest.split(['/', ':', '\'', '"', ' ', '\n', ';']).next());

@@ -9,17 +9,22 @@ use landlock::{
 };
 use tokio::process::{Child, Command};
 
-use super::Policy;
+use super::SandboxPolicy;
 
 const WANTED: ABI = ABI::V6;
 
 pub(super) fn works() -> bool {
-    let status = std::thread::spawn(|| restrict(&Policy::default(), Path::new("/dev"))).join();
+    let status =
+        std::thread::spawn(|| restrict(&SandboxPolicy::default(), Path::new("/dev"))).join();
     matches!(status, Ok(Ok(RulesetStatus::FullyEnforced | RulesetStatus::PartiallyEnforced)))
 }
 
 /// Landlock binds a thread and its children, so a thread is given up for each process.
-pub(super) fn spawn(command: &mut Command, policy: &Policy, temp: &Path) -> io::Result<Child> {
+pub(super) fn spawn(
+    command: &mut Command,
+    policy: &SandboxPolicy,
+    temp: &Path,
+) -> io::Result<Child> {
     let runtime = tokio::runtime::Handle::current();
     let spawned = std::thread::scope(|scope| {
         let confined = scope.spawn(|| {
@@ -32,7 +37,7 @@ pub(super) fn spawn(command: &mut Command, policy: &Policy, temp: &Path) -> io::
     spawned.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
-fn restrict(policy: &Policy, temp: &Path) -> Result<RulesetStatus, RulesetError> {
+fn restrict(policy: &SandboxPolicy, temp: &Path) -> Result<RulesetStatus, RulesetError> {
     let (read, all) = (AccessFs::from_read(WANTED), AccessFs::from_all(WANTED));
     let devices =
         ["null", "zero", "full", "tty", "ptmx", "pts", "shm"].map(|d| Path::new("/dev").join(d));

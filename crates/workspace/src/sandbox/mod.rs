@@ -13,7 +13,7 @@ use crate::TempFolder;
 #[cfg(target_os = "linux")]
 use crate::platform::reaper;
 use crate::platform::{Family, MARK, is_disk_full};
-use crate::process::{End, Finished, Job, Running};
+use crate::process::{End, Finished, ProcessSpec, Running};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Mechanism {
@@ -47,7 +47,7 @@ pub struct Mount {
 /// What one process may do. It can read whatever is not hidden, and write only a private
 /// temporary folder and what is listed here.
 #[derive(Debug, Clone, Default)]
-pub struct Policy {
+pub struct SandboxPolicy {
     /// The folder to work in, as the process sees it. Without one it is the temporary folder.
     pub cwd: Option<PathBuf>,
     /// The target comes from [`Sandbox::place`].
@@ -124,8 +124,8 @@ impl Sandbox {
 
     pub async fn run(
         &self,
-        job: &Job,
-        policy: &Policy,
+        job: &ProcessSpec,
+        policy: &SandboxPolicy,
         on_line: &mut (dyn FnMut(&str) + Send),
     ) -> io::Result<Finished> {
         let finished = self.spawn(job, policy)?.finish(job, on_line).await?;
@@ -141,7 +141,7 @@ impl Sandbox {
         Ok(finished)
     }
 
-    pub fn spawn(&self, job: &Job, policy: &Policy) -> io::Result<Running> {
+    pub fn spawn(&self, job: &ProcessSpec, policy: &SandboxPolicy) -> io::Result<Running> {
         let has_namespaces = self.mechanism == Mechanism::Bubblewrap;
         // Beside the checkout a crash leaves nothing for good, but only a mount keeps its path short.
         let beside = policy
@@ -182,7 +182,7 @@ impl Sandbox {
     }
 }
 
-impl Policy {
+impl SandboxPolicy {
     /// Rules hold for real paths, and only for those that exist.
     fn resolved(&self) -> Self {
         let real = |paths: &[PathBuf]| paths.iter().filter_map(|p| p.canonicalize().ok()).collect();

@@ -4,16 +4,16 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
 
-use super::Policy;
+use super::SandboxPolicy;
 
 const PROGRAM: &str = "/usr/bin/sandbox-exec";
 
 pub(super) fn works() -> bool {
-    let probe = wrapper(&Policy::default(), Path::new("/dev"));
+    let probe = wrapper(&SandboxPolicy::default(), Path::new("/dev"));
     super::succeeds(Command::new(PROGRAM).args(&probe[1..]).arg("/usr/bin/true"))
 }
 
-pub(super) fn wrapper(policy: &Policy, temp: &Path) -> Vec<OsString> {
+pub(super) fn wrapper(policy: &SandboxPolicy, temp: &Path) -> Vec<OsString> {
     let mut rules = Vec::new();
     rules.extend(
         policy.hidden.iter().map(|path| ("deny file-read-data file-write*", path.as_path())),

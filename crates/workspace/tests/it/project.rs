@@ -7,7 +7,7 @@ use std::process::Command;
 
 use ouroboros_core::id::CommitId;
 use ouroboros_workspace::{
-    Checkout, FilesLock, Repository, Result, TempFolder, WorkToApply, Written, name,
+    AppliedFiles, Checkout, FilesLock, Repository, Result, TempFolder, WorkToApply, name,
 };
 use tempfile::TempDir;
 
@@ -96,11 +96,11 @@ impl Project {
         wait(self.repository.lock_files()).unwrap()
     }
 
-    pub(crate) fn apply(&self, work: &Work) -> Result<Written> {
+    pub(crate) fn apply(&self, work: &Work) -> Result<AppliedFiles> {
         self.apply_with(&self.lock(), work)
     }
 
-    pub(crate) fn apply_with(&self, lock: &FilesLock, work: &Work) -> Result<Written> {
+    pub(crate) fn apply_with(&self, lock: &FilesLock, work: &Work) -> Result<AppliedFiles> {
         wait(lock.roll_back_interrupted())?;
         wait(lock.apply(WorkToApply {
             run: RUN.into(),

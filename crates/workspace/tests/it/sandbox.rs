@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use ouroboros_workspace::{End, Finished, Job, Mechanism, Policy, Sandbox};
+use ouroboros_workspace::{End, Finished, Mechanism, ProcessSpec, Sandbox, SandboxPolicy};
 
 /// Every mechanism that works on this machine, and none at all.
 fn sandboxes() -> impl Iterator<Item = Sandbox> {
@@ -8,8 +8,8 @@ fn sandboxes() -> impl Iterator<Item = Sandbox> {
     Mechanism::ALL.into_iter().filter_map(probe)
 }
 
-async fn run(sandbox: &Sandbox, policy: &Policy, script: &str, seconds: u64) -> Finished {
-    let job = Job {
+async fn run(sandbox: &Sandbox, policy: &SandboxPolicy, script: &str, seconds: u64) -> Finished {
+    let job = ProcessSpec {
         argv: ["bash", "-c", script].map(String::from).into(),
         env: [("PATH".into(), std::env::var("PATH").unwrap())].into(),
         stdin: String::new(),
@@ -27,7 +27,7 @@ async fn a_process_that_hangs_floods_or_reads_is_ended() {
             ("yes", 300, End::Flooded),
             ("cat; exit 7", 300, End::Exited(7)),
         ] {
-            let finished = run(&sandbox, &Policy::default(), script, seconds).await;
+            let finished = run(&sandbox, &SandboxPolicy::default(), script, seconds).await;
             assert_eq!(finished.end, end, "{script} in {sandbox:?}");
             assert!(finished.stdout.len() < 17 << 20);
         }
@@ -40,7 +40,8 @@ async fn no_descendant_outlives_its_job() {
     for sandbox in sandboxes() {
         let folder = tempfile::tempdir().unwrap();
         let lock = folder.path().join("lock");
-        let policy = Policy { writable: vec![folder.path().into()], ..Policy::default() };
+        let policy =
+            SandboxPolicy { writable: vec![folder.path().into()], ..SandboxPolicy::default() };
         let script = format!(
             "setsid flock {0} sleep 600 & while flock -n {0} true; do sleep 0.05; done",
             lock.display()
@@ -66,11 +67,11 @@ async fn only_the_checkout_is_written_and_secrets_are_not_read() {
         }
         fs_err::write(root.join("open"), "public").unwrap();
         let mount = sandbox.place(&checkout, &project);
-        let policy = Policy {
+        let policy = SandboxPolicy {
             cwd: Some(mount.target.clone()),
             checkout: Some(mount),
             hidden: vec![project.clone(), state, root.join("token")],
-            ..Policy::default()
+            ..SandboxPolicy::default()
         };
         let script = format!(
             "echo ok >made; cd {}; cat open token project/seed state/key

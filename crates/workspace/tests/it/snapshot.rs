@@ -1,5 +1,5 @@
 use ouroboros_core::id::TreeOrCommit;
-use ouroboros_workspace::Entry;
+use ouroboros_workspace::TreeEntry;
 
 use crate::project::{COMMIT, Project};
 
@@ -38,7 +38,7 @@ fn a_blob_that_is_missing_is_explained_and_the_next_is_still_read() {
     let project = Project::new(r"printf 'a\n\0b' >binary; touch empty");
     let repository = &project.repository;
     let files = repository.files(&repository.snapshot().unwrap().commit).unwrap();
-    let missing = Entry { object: "1".repeat(40), ..files["empty"].clone() };
+    let missing = TreeEntry { object: "1".repeat(40), ..files["empty"].clone() };
     for _ in 0..2 {
         assert_eq!(repository.read(&files["empty"]).unwrap(), b"");
         assert_eq!(repository.read(&files["binary"]).unwrap(), b"a\n\0b");

@@ -4,7 +4,7 @@ use ouroboros_core::contract::{Check, Dispute};
 use ouroboros_core::event::Evaluated;
 use ouroboros_core::id::CheckId;
 use ouroboros_core::judgement::Opinion;
-use ouroboros_core::ledger::Entry;
+use ouroboros_core::ledger::LedgerEntry;
 use ouroboros_core::mechanical::ProjectCheckResult;
 use ouroboros_core::outcome::{Outcome, Status, Trial};
 use ouroboros_core::seed::Seed;
@@ -16,7 +16,7 @@ use crate::Engine;
 
 #[derive(Debug, Serialize)]
 pub struct CriterionDetail {
-    pub origins: Vec<Entry>,
+    pub origins: Vec<LedgerEntry>,
     pub checks: Vec<CheckDetail>,
     pub opinion: Option<Opinion>,
     pub disputes: Vec<DisputeDetail>,
@@ -115,7 +115,10 @@ impl Engine {
             let own = |dispute: &&&Dispute| dispute.check.criterion() == number;
             CriterionDetail {
                 origins: origins
-                    .map(|entry| Entry { value: redactor.over(&entry.value), ..entry.clone() })
+                    .map(|entry| LedgerEntry {
+                        value: redactor.over(&entry.value),
+                        ..entry.clone()
+                    })
                     .collect(),
                 checks: match evaluation {
                     Some(evaluation) => (evaluation.criteria[number - 1].checks.iter())

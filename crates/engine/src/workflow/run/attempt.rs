@@ -165,7 +165,7 @@ impl UnitRun<'_> {
         let meter = &self.delivery.run.session.meter;
         let run_is_spent = meter.time_left().is_zero()
             || meter.tokens_left().is_some_and(|left| fault.usage.tokens() >= left);
-        match &fault.trouble {
+        match &fault.kind {
             FaultKind::Stopped(how) if !run_is_spent => Some(how.clone()),
             // Its files decide. But an agent that fails at its first touch is set up wrongly.
             FaultKind::Ended(how) if changed_files || self.attempts > 1 => Some(how.clone()),

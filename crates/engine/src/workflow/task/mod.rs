@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::LocalBoxFuture;
-use ouroboros_agents::{Agent, AgentContext, Fault, Reply};
+use ouroboros_agents::{Agent, AgentContext, AgentReply, Fault};
 use ouroboros_checks::{Collected, LocalCheckRunner};
 use ouroboros_core::confinement::Confinement;
 use ouroboros_core::contract::Action;
@@ -114,7 +114,7 @@ pub(crate) struct Worked<Files = TreeId> {
     #[serde(default)]
     pub(crate) left_out: Vec<LeftOut>,
     pub(crate) agent: String,
-    pub(crate) reply: Result<Reply, Fault>,
+    pub(crate) reply: Result<AgentReply, Fault>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -203,8 +203,10 @@ impl Engine {
         let mut tell =
             |activity: &str| on_activity(&text::headline(&redactor.redact(activity), 160));
         let reply = Box::pin(agent.work(prompt, context, &mut tell)).await;
-        let reply = reply
-            .map(|reply| Reply { text: redactor.redact(&text::clip(&reply.text, 4_000)), ..reply });
+        let reply = reply.map(|reply| AgentReply {
+            text: redactor.redact(&text::clip(&reply.text, 4_000)),
+            ..reply
+        });
 
         // A worker that could not write has not finished, whatever it says.
         let is_disk_full = platform::is_disk_full(&place);

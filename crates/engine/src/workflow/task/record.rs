@@ -8,7 +8,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use ouroboros_agents::Reply;
+use ouroboros_agents::AgentReply;
 use ouroboros_checks::{Collected, LocalCheckRunner};
 use ouroboros_core::id::TreeId;
 use ouroboros_core::text;
@@ -132,7 +132,8 @@ impl AttemptRecord {
         } else {
             Collected { tree: before.clone(), left_out: vec![] }
         };
-        let reply = Ok(Reply { text: call.reply.clone().unwrap_or_default(), usage: call.usage });
+        let reply =
+            Ok(AgentReply { text: call.reply.clone().unwrap_or_default(), usage: call.usage });
         let worked = Worked { files: tree, left_out, agent: call.agent.clone(), reply };
         Ok(Some(Recovered { worked, is_finished: call.reply.is_some() && has_files }))
     }
