@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use ouroboros_core::id::TreeId;
 use ouroboros_core::left_out::{Cause, LeftOut};
 use ouroboros_core::regex;
+use ouroboros_toolchains::declares_packages;
 use ouroboros_workspace::{Checkout, FileChange, TreeEntry, in_background, name};
 
-use crate::dependencies::declares_packages;
 use crate::tree::{extension, file_name};
 use crate::{LocalCheckRunner, Result};
 

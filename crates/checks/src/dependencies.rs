@@ -1,36 +1,21 @@
 //! Gives a checkout its third-party packages: the user's own if they will do, or else installed ones.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use ouroboros_core::{regex, text};
+use ouroboros_toolchains::environment::{
+    InstallRequest, PackageInstallation, import_paths, installations,
+};
+use ouroboros_toolchains::{configures_runner, declares_packages};
 use ouroboros_workspace::{End, Mount, ProcessSpec, TreeFiles};
-use serde_json::Value;
 use tokio::sync::Mutex;
 
+use crate::Result;
 use crate::config::{CheckoutConfig, PreparedCheckout, node_modules, prepend};
-use crate::detect::package_manager;
-use crate::material::configures_runner;
-use crate::tree::file_name;
-use crate::{Result, quote};
 
 const TIME_LIMIT: Duration = Duration::from_mins(10);
-const REQUIREMENTS: [&str; 5] = [
-    "requirements.txt",
-    "requirements-dev.txt",
-    "requirements-test.txt",
-    "dev-requirements.txt",
-    "test-requirements.txt",
-];
-
-/// Whether a file says which packages a project needs.
-pub(crate) fn declares_packages(path: &str) -> bool {
-    let name = file_name(path);
-    let names = "package.json package-lock.json pnpm-lock.yaml yarn.lock bun.lock pyproject.toml \
-        Cargo.toml Cargo.lock go.mod go.sum";
-    names.split(' ').chain(REQUIREMENTS).any(|known| known == name)
-}
 
 /// What has been installed in this session, by the manifests that it was installed from.
 #[derive(Default)]
@@ -97,11 +82,8 @@ async fn equip(
             prepend(&mut prepared.env, "PATH", &folder.join(lent).join(programs));
         }
     }
-    // The project is not installed, and a copy of it that is must not be the one imported.
-    if tree.has_any(&["pyproject.toml", "setup.py"])
-        && tree.paths().any(|path| path.starts_with("src/"))
-    {
-        prepend(&mut prepared.env, "PYTHONPATH", &folder.join("src"));
+    for path in import_paths(tree) {
+        prepend(&mut prepared.env, path.variable, &folder.join(path.folder));
     }
     Ok(())
 }
@@ -112,9 +94,11 @@ async fn install(
     store: PathBuf,
 ) -> Result<Installed> {
     let base = config.tree(&config.base)?;
-    let needs = [node(config, &base, tree)?, python(&base, tree)?, cargo(tree)?, go(tree)?];
+    let project = config.repository.root().join(config.repository.prefix());
+    let user_has_folder = &|path: &str| project.join(path).is_dir();
+    let needs = installations(&InstallRequest { base: &base, tree, user_has_folder })?;
     let mut installed = Installed { store, unavailable: vec![] };
-    if needs.iter().all(Option::is_none) {
+    if needs.is_empty() {
         return Ok(installed);
     }
     // A worker's settings for the package manager could run its code here, with the network.
@@ -130,7 +114,7 @@ async fn install(
     fs_err::create_dir_all(&installed.store)?;
     open_to_registries(config, &mut prepared, &installed.store);
 
-    for Need { script, packages } in needs.into_iter().flatten() {
+    for PackageInstallation { script, packages } in needs {
         let argv = ["bash", "-c", &script].map(String::from).into();
         let job = ProcessSpec {
             argv,
@@ -168,89 +152,4 @@ fn open_to_registries(config: &CheckoutConfig, prepared: &mut PreparedCheckout, 
         .policy
         .hidden
         .extend(config.credentials().into_iter().filter(|path| !allowed.contains(path)));
-}
-
-struct Need {
-    /// Installs into `$STORE`, unless what the user has will do.
-    script: String,
-    packages: Vec<String>,
-}
-
-fn node(
-    config: &CheckoutConfig,
-    base: &TreeFiles<'_>,
-    tree: &TreeFiles<'_>,
-) -> Result<Option<Need>> {
-    let declared = |tree: &TreeFiles<'_>| -> Result<BTreeMap<String, Value>> {
-        let manifest = crate::tree::manifest(tree, "package.json")?;
-        let lists =
-            ["dependencies", "devDependencies"].map(|key| manifest[key].as_object().cloned());
-        Ok(lists.into_iter().flatten().flatten().collect())
-    };
-    let (before, now) = (declared(base)?, declared(tree)?);
-    let theirs = config.repository.root().join(config.repository.prefix()).join("node_modules");
-    let will_do = |(name, version): (&String, &Value)| match before.get(name) {
-        Some(old) => old == version && theirs.is_dir(),
-        None => theirs.join(name).is_dir(),
-    };
-    let script = match package_manager(tree) {
-        "npm" => "npm install --ignore-scripts --no-audit --no-fund".into(),
-        "pnpm" => "pnpm install --ignore-scripts --ignore-pnpmfile --no-frozen-lockfile --store-dir /tmp/pnpm".into(),
-        other => format!("{other} install --ignore-scripts"),
-    };
-    Ok((!now.iter().all(will_do)).then(|| Need { script, packages: now.into_keys().collect() }))
-}
-
-fn python(base: &TreeFiles<'_>, tree: &TreeFiles<'_>) -> Result<Option<Need>> {
-    let (before, now) = (requirements(base)?, requirements(tree)?);
-    let mut script = vec![
-        r#"for env in venv .venv; do [ -x $env/bin/python3 ] && PATH="$PWD/$env/bin:$PATH"; done"#.to_owned(),
-        "has() { python3 -Ic 'import importlib.metadata as m, sys; m.version(sys.argv[1])' \"$1\"; }".into(),
-    ];
-    for (name, requirement) in &now {
-        let repinned = before.get(name).is_some_and(|old| old != requirement);
-        let will_do = if repinned { "false".into() } else { format!("has {}", quote(name)) };
-        script.push(format!(r#"{will_do} || set -- "$@" {}"#, quote(requirement)));
-    }
-    script.push(
-        r#"[ $# = 0 ] || python3 -Im pip install --quiet --target "$STORE/python" "$@""#.into(),
-    );
-    Ok((!now.is_empty())
-        .then(|| Need { script: script.join("\n"), packages: now.into_keys().collect() }))
-}
-
-/// Requirements on a registry, by name. One on a path or a URL could be the worker's own code.
-fn requirements(tree: &TreeFiles<'_>) -> Result<BTreeMap<String, String>> {
-    let manifest = crate::tree::manifest(tree, "pyproject.toml")?;
-    let groups = [&manifest["project"]["optional-dependencies"], &manifest["dependency-groups"]];
-    let for_tests = groups
-        .into_iter()
-        .flat_map(|group| ["test", "tests", "testing", "dev"].map(|key| &group[key]));
-    let lists = for_tests.chain([&manifest["project"]["dependencies"]]).filter_map(Value::as_array);
-    let mut lines: Vec<_> = lists.flatten().filter_map(Value::as_str).map(String::from).collect();
-    for file in REQUIREMENTS {
-        lines.extend(tree.text(file)?.lines().map(String::from));
-    }
-    let requirement =
-        regex!(r"^\s*(([A-Za-z0-9][\w.-]*)(?:\[[\w, -]*\])?\s*(?:[<>=!~;][^#@\\]*)?)(?:[#\\].*)?$");
-    let parts = lines.iter().filter_map(|line| Some(requirement.captures(line)?.extract().1));
-    let others = parts.filter(|[_, name]| manifest["project"]["name"] != *name);
-    Ok(others.map(|[whole, name]| (name.into(), whole.trim().into())).collect())
-}
-
-fn cargo(tree: &TreeFiles<'_>) -> Result<Option<Need>> {
-    let script = r#"
-        host=$(rustc -vV | sed -n 's/^host: //p')
-        cargo fetch --offline --target "$host" && exit
-        mkdir -p "$STORE/cargo" && cp "${CARGO_HOME:-$HOME/.cargo}/config.toml" "$STORE/cargo"
-        CARGO_HOME="$STORE/cargo" cargo fetch --target "$host""#;
-    let needed = regex!(r"dependencies|\[workspace").is_match(&tree.text("Cargo.toml")?);
-    Ok(needed.then(|| Need { script: script.into(), packages: vec![] }))
-}
-
-fn go(tree: &TreeFiles<'_>) -> Result<Option<Need>> {
-    let script =
-        r#"GOPROXY=off go mod download || GOMODCACHE="$STORE/go" go mod download -modcacherw"#;
-    let needed = tree.text("go.mod")?.contains("require") && !tree.has("vendor/modules.txt");
-    Ok(needed.then(|| Need { script: script.into(), packages: vec![] }))
 }

@@ -4,22 +4,20 @@ pub mod browser;
 mod collect;
 mod config;
 mod dependencies;
-mod detect;
 mod guard;
-mod material;
-mod overrides;
 mod report;
 mod runner;
 mod survey;
 mod tree;
 
 use ouroboros_core::document::Problem;
+use ouroboros_core::mechanical::Project;
+use ouroboros_toolchains::ProjectFiles;
+pub use ouroboros_toolchains::{OVERRIDES, to_toml};
 
 pub use self::collect::{Collected, left_out_folder};
 pub use self::config::{Allowances, CheckoutConfig, PreparedCheckout};
-pub use self::detect::detect;
 pub use self::guard::{Guard, Scope};
-pub use self::overrides::{OVERRIDES, to_toml};
 pub use self::runner::LocalCheckRunner;
 pub use self::survey::{numbered_survey, survey};
 
@@ -34,6 +32,20 @@ pub enum Error {
 }
 
 pub type Result<T> = std::result::Result<T, Error>;
+
+impl From<ouroboros_toolchains::Error> for Error {
+    fn from(error: ouroboros_toolchains::Error) -> Self {
+        match error {
+            ouroboros_toolchains::Error::Input(problem) => problem.into(),
+            ouroboros_toolchains::Error::Workspace(error) => error.into(),
+        }
+    }
+}
+
+/// [`ouroboros_toolchains::detect`], with this crate's error.
+pub fn detect(base: &dyn ProjectFiles, tree: &dyn ProjectFiles) -> Result<Project> {
+    Ok(ouroboros_toolchains::detect(base, tree)?)
+}
 
 /// One word for bash.
 fn quote(text: &str) -> String {

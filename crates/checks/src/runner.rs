@@ -10,12 +10,12 @@ use ouroboros_core::id::TreeId;
 use ouroboros_core::mechanical::CheckKind;
 use ouroboros_core::outcome::{Outcome, Status};
 use ouroboros_core::text;
+use ouroboros_toolchains::{is_loaded_by_runner, is_test};
 use ouroboros_workspace::{CheckoutChanges, End, Finished, ProcessSpec, TempFolder, copy};
 use tokio::sync::Mutex;
 
 use crate::config::{CheckoutConfig, PreparedCheckout};
 use crate::dependencies::Dependencies;
-use crate::material::{is_code, is_test};
 use crate::{Result, browser, detect, quote, report};
 
 /// The script comes on stdin: on the command line, the code under test could read it.
@@ -248,8 +248,10 @@ impl LocalCheckRunner {
             report::read(&mut outcome, &output, &files, &prepared.folder());
         }
         // A build script or an import runs before the tests are read.
-        let rewritten =
-            changes_since_checkout.modified.iter().find(|path| is_test(path) && is_code(path));
+        let rewritten = changes_since_checkout
+            .modified
+            .iter()
+            .find(|path| is_test(path) && is_loaded_by_runner(path));
         if let Some(path) = rewritten.filter(|_| outcome.passed() && outcome.tests.reported) {
             (outcome.status, outcome.cause) =
                 (Status::Failed, format!("it rewrote {path} while it ran"));

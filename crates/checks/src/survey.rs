@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use ouroboros_core::{regex, text};
+use ouroboros_toolchains::is_test;
 use ouroboros_workspace::TreeFiles;
 
 use crate::Result;
-use crate::material::is_test;
 use crate::tree::file_name;
 
 const MANIFESTS: [&str; 6] =

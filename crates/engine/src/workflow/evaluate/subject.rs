@@ -42,6 +42,12 @@ impl<'a> Subject<'a> {
             .criteria()
             .flat_map(|(_, c)| c.expected_artifacts.iter().chain([&c.description]));
         let own_commands = contract.checks().filter(|check| !check.action.is_authored());
+        let (expecting, others): (Vec<_>, Vec<_>) = own_commands.partition(|check| {
+            matches!(check.action, Action::Command { output_contains: Some(_), .. })
+        });
+        let scripts = |checks: Vec<&Check>| {
+            checks.iter().filter_map(|check| check.action.script()).map(String::from).collect()
+        };
         let scope = Scope {
             project_commands: run
                 .project
@@ -49,10 +55,8 @@ impl<'a> Subject<'a> {
                 .iter()
                 .map(|check| check.command.clone())
                 .collect(),
-            criterion_commands: own_commands
-                .filter_map(|check| check.action.script())
-                .map(String::from)
-                .collect(),
+            criterion_commands: scripts(others),
+            commands_with_expected_output: scripts(expecting),
             subject: named.map(String::as_str).collect::<Vec<_>>().join("\n"),
             exempt: contract
                 .criteria

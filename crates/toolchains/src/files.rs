@@ -1,0 +1,83 @@
+//! The view of a project that toolchains read.
+
+use std::collections::BTreeMap;
+
+use ouroboros_workspace::TreeFiles;
+
+/// Reading a project is all that can fail in most of this crate.
+pub(crate) type Result<T, E = ouroboros_workspace::Error> = std::result::Result<T, E>;
+
+/// The files of one version of a project, by their paths from the project's folder.
+///
+/// A git tree is one, and so is a map from paths to texts, which is what table tests use.
+pub trait ProjectFiles {
+    /// Every path, in sorted order.
+    fn paths(&self) -> Box<dyn Iterator<Item = &str> + '_>;
+
+    fn has(&self, path: &str) -> bool;
+
+    /// The content of a file. An absent file is empty.
+    fn bytes(&self, path: &str) -> Result<Vec<u8>>;
+
+    /// The text of a file, without a byte order mark. An absent file is empty.
+    fn text(&self, path: &str) -> Result<String> {
+        let bytes = self.bytes(path)?;
+        let text = String::from_utf8_lossy(&bytes);
+        Ok(text.strip_prefix('\u{feff}').unwrap_or(&text).to_owned())
+    }
+
+    fn has_any(&self, paths: &[&str]) -> bool {
+        paths.iter().any(|path| self.has(path))
+    }
+}
+
+impl ProjectFiles for TreeFiles<'_> {
+    fn paths(&self) -> Box<dyn Iterator<Item = &str> + '_> {
+        Box::new(TreeFiles::paths(self))
+    }
+
+    fn has(&self, path: &str) -> bool {
+        TreeFiles::has(self, path)
+    }
+
+    fn bytes(&self, path: &str) -> Result<Vec<u8>> {
+        match self.entry(path) {
+            Some(entry) => self.repository.read(entry),
+            None => Ok(Vec::new()),
+        }
+    }
+}
+
+impl ProjectFiles for BTreeMap<String, String> {
+    fn paths(&self) -> Box<dyn Iterator<Item = &str> + '_> {
+        Box::new(self.keys().map(String::as_str))
+    }
+
+    fn has(&self, path: &str) -> bool {
+        self.contains_key(path)
+    }
+
+    fn bytes(&self, path: &str) -> Result<Vec<u8>> {
+        Ok(self.get(path).cloned().unwrap_or_default().into_bytes())
+    }
+}
+
+/// The last part of a path.
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// What follows the last dot of a file's name. It is empty if there is no dot.
+pub fn extension(path: &str) -> &str {
+    file_name(path).rsplit_once('.').map_or("", |(_, extension)| extension)
+}
+
+/// The folder that holds `path`. It is empty for the project's own folder.
+pub(crate) fn parent_folder(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+#[cfg(test)]
+pub(crate) fn in_memory(files: &[(&str, &str)]) -> BTreeMap<String, String> {
+    files.iter().map(|(path, text)| ((*path).to_owned(), (*text).to_owned())).collect()
+}

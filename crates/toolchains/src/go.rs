@@ -1,0 +1,181 @@
+//! Go, with its modules.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use ouroboros_core::mechanical::CheckKind;
+use ouroboros_core::outcome::{Test, Tests};
+use ouroboros_core::regex;
+
+use crate::conventions::Conventions;
+use crate::detect::DetectedChecks;
+use crate::environment::{
+    Environment, ImportPath, InstallRequest, PackageFolder, PackageFolderPlace,
+    PackageInstallation, VariableFolder,
+};
+use crate::files::{ProjectFiles, Result};
+use crate::material::{BuildScriptEdit, ChangeContext, ChangedFile, NamedScript, SharedFile};
+use crate::report::{OutputPatterns, ReportDamage, ReportedResults};
+use crate::toolchain::Toolchain;
+
+pub(crate) struct Go;
+
+impl Toolchain for Go {
+    fn conventions(&self) -> &'static Conventions {
+        &CONVENTIONS
+    }
+
+    fn environment(&self) -> &'static Environment {
+        &ENVIRONMENT
+    }
+
+    fn output_patterns(&self) -> &'static OutputPatterns {
+        &OUTPUT_PATTERNS
+    }
+
+    fn detect(&self, tree: &dyn ProjectFiles) -> Result<Option<DetectedChecks>> {
+        if !tree.has("go.mod") {
+            return Ok(None);
+        }
+
+        let mut checks = DetectedChecks::new("Go");
+        if tree.paths().any(|path| path.starts_with(".golangci.")) {
+            checks.add(CheckKind::Lint, "golangci-lint run");
+        }
+        checks.add(CheckKind::Build, "go build ./...");
+        checks.add(CheckKind::Test, "go test ./...");
+        checks.add(CheckKind::Static, "go vet ./...");
+        Ok(Some(checks))
+    }
+
+    fn installation(&self, request: &InstallRequest<'_>) -> Result<Option<PackageInstallation>> {
+        let is_vendored = request.tree.has("vendor/modules.txt");
+        let needs_modules = !is_vendored && request.tree.text("go.mod")?.contains("require");
+        Ok(needs_modules
+            .then(|| PackageInstallation { script: DOWNLOAD.into(), packages: Vec::new() }))
+    }
+
+    fn import_paths(&self, _: &dyn ProjectFiles) -> Vec<ImportPath> {
+        Vec::new()
+    }
+
+    fn report_variables(&self, _: &Path) -> Vec<(&'static str, String)> {
+        // Without these, `go test` names only failures, and may answer from its cache.
+        vec![("GOFLAGS", "-test.v -count=1".into())]
+    }
+
+    fn read_printed_tests(&self, output: &str, tests: &mut Tests) {
+        read_go_test(output, tests);
+    }
+
+    fn read_report(&self, _: &str, _: &str, _: &mut ReportedResults) -> Result<(), ReportDamage> {
+        Ok(())
+    }
+
+    fn named_scripts(
+        &self,
+        _: &str,
+        _: &[String],
+        _: &dyn ProjectFiles,
+    ) -> Result<Vec<NamedScript>> {
+        Ok(Vec::new())
+    }
+
+    fn shadows_runner(&self, _: &str, _: &ChangeContext<'_>) -> Result<bool> {
+        Ok(false)
+    }
+
+    fn build_script_edit(&self, _: &ChangedFile, _: &ChangeContext<'_>) -> Option<BuildScriptEdit> {
+        None
+    }
+
+    fn split_shared_file(&self, _: &ChangedFile, _: &ChangeContext<'_>) -> Option<SharedFile> {
+        None
+    }
+
+    fn edits_to_compile_new_tests(
+        &self,
+        _: &[ChangedFile],
+        _: &BTreeMap<String, String>,
+    ) -> BTreeMap<String, String> {
+        BTreeMap::new()
+    }
+}
+
+const CONVENTIONS: Conventions = Conventions {
+    source_extensions: &["go"],
+    runner_loads_source: true,
+    test_extensions: &["go"],
+    test_paths: &["testdata/.*"],
+    runner_configuration: &[r"\.golangci(?:\.\w+)?", r"go\.work"],
+    meddling: &[r"testing\.Testing\(\)", r#"flag\.Lookup\("test\."#],
+    main_manifest: Some("go.mod"),
+    package_declarations: &["go.mod", "go.sum"],
+    lockfiles: &["go.sum"],
+    generated_folders: &[],
+    tool_output_folders: &[],
+    leftover_extensions: &[],
+    test_commands: &["go test"],
+    launchers: &[],
+    interpreters: &[],
+};
+
+const ENVIRONMENT: Environment = Environment {
+    harmless_variables: &["GOROOT", "GOPATH", "GOMODCACHE"],
+    registry_variables: &["GOPROXY", "GOPRIVATE", "GOSUMDB", "GONOSUMDB"],
+    check_variables: &[],
+    offline_variables: &[("GOPROXY", "off")],
+    build_caches: &[VariableFolder { variable: "GOCACHE", folder: "go" }],
+    build_folder: None,
+    folders_without_reports: &[],
+    download_caches: &["go/pkg/mod"],
+    private_download_cache: Some(VariableFolder { variable: "GOMODCACHE", folder: "go-modules" }),
+    store: Some(VariableFolder { variable: "GOMODCACHE", folder: "go" }),
+    store_programs: None,
+    package_folders: &[PackageFolder {
+        name: "vendor",
+        place: PackageFolderPlace::ProjectFolder,
+        programs: None,
+    }],
+    credentials: &[],
+    settings_with_credentials: &[],
+    reporter: None,
+};
+
+const OUTPUT_PATTERNS: OutputPatterns = OutputPatterns {
+    report_files: &[],
+    command_not_found: &[],
+    component_not_installed: &[],
+    import_failed: &[],
+    tool_packages: &[],
+    other_outside_faults: &[".*module lookup disabled by.*"],
+};
+
+/// Downloads the modules into the store, unless the user's own cache has them all.
+const DOWNLOAD: &str =
+    r#"GOPROXY=off go mod download || GOMODCACHE="$STORE/go" go mod download -modcacherw"#;
+
+fn read_go_test(output: &str, tests: &mut Tests) {
+    // A package is named only after its tests, so they wait here for the first part of their names.
+    let mut pending = Vec::new();
+    for line in output.lines() {
+        if let Some(found) = regex!(r"^\s*--- (PASS|FAIL|SKIP): (\S+)").captures(line) {
+            let (_, [word, name]) = found.extract();
+            let result = match word {
+                "PASS" => Test::Passed,
+                "FAIL" => Test::Failed,
+                _ => Test::Skipped,
+            };
+            pending.push((name, result));
+        } else if let Some(found) = regex!(r"^(ok  |FAIL|\?   )\t(\S+)").captures(line) {
+            let (_, [word, package]) = found.extract();
+            tests.reported = true;
+            if word == "FAIL" && !pending.iter().any(|(_, result)| *result == Test::Failed) {
+                tests.record(package, Test::NotLoaded);
+            }
+            for (name, result) in pending.drain(..) {
+                tests.record(&format!("{package}.{name}"), result);
+            }
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! Everything that Ouroboros knows about languages and their tools. Nothing here runs anything.
+//!
+//! Each ecosystem is a module that implements [`Toolchain`] and is listed in [`ALL`]. The other
+//! modules ask every toolchain in turn, so the rest of the workspace names no language. A question
+//! about a path is put to all of them, whatever was detected: a worker can bring a new language.
+
+mod generic;
+mod go;
+mod make;
+mod node;
+mod python;
+mod rust;
+
+mod conventions;
+mod detect;
+pub mod environment;
+mod files;
+mod manifest;
+mod material;
+mod overrides;
+pub mod report;
+pub mod shell;
+mod syntax;
+mod toolchain;
+
+use ouroboros_core::document::Problem;
+
+pub use self::conventions::{
+    calls_test_runner, configures_runner, declares_packages, generated_folders,
+    is_generated_folder, is_loaded_by_runner, is_lockfile, is_main_manifest, is_source, is_test,
+    is_tool_leftover, tool_output_folders,
+};
+pub use self::detect::detect;
+pub use self::files::{ProjectFiles, extension, file_name};
+pub use self::material::{
+    ChangeContext, ChangedFile, CommandOrigin, FileVersion, JudgingCommand, JudgingFiles,
+    MaterialEdit, MaterialKind, TestMaterial, edits_to_compile_new_tests, judging_files,
+    test_material,
+};
+pub use self::overrides::{OVERRIDES, to_toml};
+use self::toolchain::Toolchain;
+
+/// Every toolchain. Detected checks of one kind run in this order, and one that only wraps other
+/// toolchains, as Make does, must come after them.
+const ALL: [&dyn Toolchain; 6] =
+    [&rust::Rust, &go::Go, &node::NodeJs, &python::Python, &make::Make, &generic::Generic];
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The project's own settings are at fault.
+    #[error(transparent)]
+    Input(#[from] Problem),
+    #[error(transparent)]
+    Workspace(#[from] ouroboros_workspace::Error),
+}

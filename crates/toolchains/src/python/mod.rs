@@ -1,0 +1,184 @@
+//! Python, with pip, pytest and unittest.
+
+mod detect;
+mod imports;
+mod packages;
+mod settings;
+mod unittest;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use ouroboros_core::outcome::Tests;
+
+use crate::conventions::{Conventions, Interpreter};
+use crate::detect::DetectedChecks;
+use crate::environment::{
+    Environment, ImportPath, InstallRequest, PackageFolder, PackageFolderPlace,
+    PackageInstallation, Reporter, VariableFolder,
+};
+use crate::files::{ProjectFiles, Result, file_name};
+use crate::material::{BuildScriptEdit, ChangeContext, ChangedFile, NamedScript, SharedFile};
+use crate::report::{OutputPatterns, ReportDamage, ReportedResults};
+use crate::shell::quote;
+use crate::toolchain::Toolchain;
+
+pub(crate) struct Python;
+
+impl Toolchain for Python {
+    fn conventions(&self) -> &'static Conventions {
+        &CONVENTIONS
+    }
+
+    fn environment(&self) -> &'static Environment {
+        &ENVIRONMENT
+    }
+
+    fn output_patterns(&self) -> &'static OutputPatterns {
+        &OUTPUT_PATTERNS
+    }
+
+    fn detect(&self, tree: &dyn ProjectFiles) -> Result<Option<DetectedChecks>> {
+        detect::detect(tree)
+    }
+
+    fn installation(&self, request: &InstallRequest<'_>) -> Result<Option<PackageInstallation>> {
+        packages::installation(request)
+    }
+
+    fn import_paths(&self, tree: &dyn ProjectFiles) -> Vec<ImportPath> {
+        let src = ImportPath { variable: "PYTHONPATH", folder: "src" };
+        imports::has_src_layout(tree).then_some(src).into_iter().collect()
+    }
+
+    fn report_variables(&self, reports: &Path) -> Vec<(&'static str, String)> {
+        let report = |name: &str| reports.join(name).display().to_string();
+        let junit = quote(&report("pytest.xml"));
+        vec![
+            ("OUROBOROS_UNITTEST_REPORT", report("results.unittest")),
+            ("PYTEST_ADDOPTS", format!("--junitxml={junit} --continue-on-collection-errors")),
+        ]
+    }
+
+    fn read_printed_tests(&self, output: &str, tests: &mut Tests) {
+        unittest::read_printed(output, tests);
+    }
+
+    fn read_report(
+        &self,
+        _: &str,
+        text: &str,
+        reports: &mut ReportedResults,
+    ) -> Result<(), ReportDamage> {
+        unittest::read_report(text, &mut reports.tests);
+        Ok(())
+    }
+
+    fn named_scripts(
+        &self,
+        _: &str,
+        _: &[String],
+        _: &dyn ProjectFiles,
+    ) -> Result<Vec<NamedScript>> {
+        Ok(Vec::new())
+    }
+
+    fn shadows_runner(&self, path: &str, context: &ChangeContext<'_>) -> Result<bool> {
+        imports::shadows_runner(path, context)
+    }
+
+    fn build_script_edit(&self, _: &ChangedFile, _: &ChangeContext<'_>) -> Option<BuildScriptEdit> {
+        None
+    }
+
+    fn split_shared_file(&self, change: &ChangedFile, _: &ChangeContext<'_>) -> Option<SharedFile> {
+        match file_name(&change.path) {
+            "pyproject.toml" => Some(settings::split_pyproject(change)),
+            "setup.cfg" => Some(settings::split_setup_cfg(change)),
+            _ => None,
+        }
+    }
+
+    fn edits_to_compile_new_tests(
+        &self,
+        _: &[ChangedFile],
+        _: &BTreeMap<String, String>,
+    ) -> BTreeMap<String, String> {
+        BTreeMap::new()
+    }
+}
+
+const CONVENTIONS: Conventions = Conventions {
+    source_extensions: &["py"],
+    runner_loads_source: true,
+    test_extensions: &["py"],
+    test_paths: &[],
+    runner_configuration: &[
+        r"\.?pytest\.(?:ini|toml)",
+        r"tox\.ini",
+        r"noxfile\.py",
+        r"\.coveragerc",
+        r"\.flake8",
+        r"\.?ruff\.toml",
+        r"\.?mypy\.ini",
+        r"\.python-version",
+    ],
+    meddling: &[
+        r"\b(?:unittest|TestCase|TestResult|_?pytest)(?:\.\w+)+\s*=[^=]",
+        r"setattr\(\s*(?:unittest|TestCase|_?pytest)",
+        r#"["'](?:unittest|_?pytest)["']\s+(?:not )?in\s+sys\."#,
+        r#"sys\.modules(?:\.get\(|\[)["'](?:unittest|_?pytest)"#,
+        "PYTEST_CURRENT_TEST|OUROBOROS_UNITTEST",
+        r"\bos\._exit\(\s*0\s*\)",
+    ],
+    main_manifest: Some("pyproject.toml"),
+    package_declarations: &packages::DECLARATIONS,
+    lockfiles: &["uv.lock", "poetry.lock"],
+    generated_folders: &[".venv", "venv", "__pycache__"],
+    tool_output_folders: &["htmlcov", "*.egg-info"],
+    leftover_extensions: &[],
+    test_commands: &["pytest", "unittest"],
+    launchers: &["uv", "poetry", "run"],
+    interpreters: &[Interpreter {
+        names: &["python"],
+        options_with_value: &["-W", "-X"],
+        options_without_script: &["-m", "-c"],
+    }],
+};
+
+const ENVIRONMENT: Environment = Environment {
+    harmless_variables: &["VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_ROOT", "PYENV_VERSION"],
+    registry_variables: &["PIP_INDEX_URL", "PIP_CERT", "PIP_TRUSTED_HOST"],
+    check_variables: &[],
+    offline_variables: &[],
+    build_caches: &[],
+    build_folder: None,
+    folders_without_reports: &[".venv", "venv"],
+    download_caches: &[],
+    private_download_cache: None,
+    store: Some(VariableFolder { variable: "PYTHONPATH", folder: "python" }),
+    store_programs: Some("python/bin"),
+    // Where a project has both, the later one comes first on `PATH`.
+    package_folders: &[virtual_environment("venv"), virtual_environment(".venv")],
+    credentials: &[".pypirc"],
+    settings_with_credentials: &[".config/pip/pip.conf", ".pip/pip.conf"],
+    reporter: Some(Reporter {
+        file_name: "sitecustomize.py",
+        source: include_str!("sitecustomize.py"),
+        search_variable: "PYTHONPATH",
+    }),
+};
+
+const OUTPUT_PATTERNS: OutputPatterns = OutputPatterns {
+    report_files: &[r"results\.unittest"],
+    command_not_found: &[],
+    // The command exists, but not for the version of Python that pyenv has chosen.
+    component_not_installed: &[r"^pyenv: ([\w.+-]+): command not found$"],
+    import_failed: &[r"No module named '?(\w+)"],
+    tool_packages: &["pytest", "coverage", "ruff", "mypy", "flake8", "pylint", "tox", "nox"],
+    other_outside_faults: &[],
+};
+
+const fn virtual_environment(name: &'static str) -> PackageFolder {
+    PackageFolder { name, place: PackageFolderPlace::ProjectFolder, programs: Some("bin") }
+}

@@ -1,0 +1,131 @@
+//! Reads what a check printed and wrote: its tests, its diagnostics and its coverage.
+
+pub(crate) mod coverage;
+mod diagnostics;
+mod outside_fault;
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use ouroboros_core::outcome::{Outcome, Status, Tests};
+use ouroboros_core::text::some_of;
+use regex::RegexSet;
+
+pub use self::outside_fault::{OutsideFault, outside_fault};
+use crate::ALL;
+use crate::toolchain::Toolchain;
+
+/// The variable that names the folder into which any command may write its reports.
+pub const REPORTS_VARIABLE: &str = "OUROBOROS_REPORTS";
+
+/// Fills in `outcome` with what a check's `output` and report `files` say.
+///
+/// `project_folder` is where the check saw the project. It is cut from every path, so that a test
+/// has one name in all checkouts.
+pub fn read(outcome: &mut Outcome, output: &str, files: &[ReportFile], project_folder: &Path) {
+    let folder_prefix = format!("{}/", project_folder.display());
+    let output = output.replace(&folder_prefix, "");
+
+    let mut reports = ReportedResults::default();
+    for ReportFile { name, text } in files {
+        let Some(toolchain) = reader_of(name) else { continue };
+        let read = match text {
+            Ok(text) => {
+                toolchain.read_report(name, &text.replace(&folder_prefix, ""), &mut reports)
+            }
+            Err(unreadable) => Err(unreadable.to_string().into()),
+        };
+        if let Err(damage) = read {
+            outcome.status = Status::CouldNotRun;
+            outcome.cause = format!("its report {name} is damaged: {damage}");
+        }
+    }
+    outcome.coverage = reports.coverage.or_else(|| coverage::printed(&output));
+    outcome.tests = if reports.tests.reported { reports.tests } else { printed_tests(&output) };
+
+    // A pipe or an exit handler can turn any status into 0, so a reported failure counts too.
+    let failing = outcome.tests.failing();
+    if !failing.is_empty() && outcome.status != Status::CouldNotRun {
+        outcome.status = Status::Failed;
+        outcome.cause = format!("failing tests: {}", some_of(&failing));
+    }
+    if !outcome.passed() {
+        outcome.diagnostics = diagnostics::count(&output);
+    }
+}
+
+/// A file that a check wrote, and for whose name [`is_report`] holds.
+pub struct ReportFile {
+    /// Its name, without any folder.
+    pub name: String,
+    pub text: std::io::Result<String>,
+}
+
+/// Whether a file of this name is a report that can be read.
+pub fn is_report(file_name: &str) -> bool {
+    reader_of(file_name).is_some()
+}
+
+/// The variables that make runners name each test, however deep in a script they are called.
+pub fn variables(reports_folder: &Path) -> Vec<(&'static str, String)> {
+    let mut variables = vec![(REPORTS_VARIABLE, reports_folder.display().to_string())];
+    for toolchain in ALL {
+        variables.extend(toolchain.report_variables(reports_folder));
+    }
+    variables
+}
+
+/// How to recognise what the tools of one ecosystem write and print. The patterns are regular
+/// expressions, and those for output are tried on each line.
+pub(crate) struct OutputPatterns {
+    /// Patterns for the whole names of its report files.
+    pub(crate) report_files: &'static [&'static str],
+    /// A command was looked for on `PATH` and not found. The one group is its name.
+    pub(crate) command_not_found: &'static [&'static str],
+    /// A tool that is there lacks a part, such as a plugin. The one group is that part's name.
+    pub(crate) component_not_installed: &'static [&'static str],
+    /// An import failed. The one group is the name of what was imported.
+    pub(crate) import_failed: &'static [&'static str],
+    /// The packages of its runners and linters, which are never the project's own modules.
+    pub(crate) tool_packages: &'static [&'static str],
+    /// Any other fault outside the project. All that matches is shown as the cause.
+    pub(crate) other_outside_faults: &'static [&'static str],
+}
+
+/// What the report files of one run say.
+#[derive(Default)]
+pub(crate) struct ReportedResults {
+    pub(crate) tests: Tests,
+    pub(crate) coverage: Option<f64>,
+}
+
+/// Why a report could not be read.
+pub(crate) type ReportDamage = Box<dyn std::error::Error>;
+
+/// The number in front of `word` in a runner's summary, as in `3 passed`. It is 0 if there is none.
+pub(crate) fn number_before(word: &str, summary: &str) -> usize {
+    let Some((before, _)) = summary.split_once(&format!(" {word}")) else { return 0 };
+    before.rsplit(' ').next().and_then(|number| number.parse().ok()).unwrap_or(0)
+}
+
+fn printed_tests(output: &str) -> Tests {
+    let mut tests = Tests::default();
+    for toolchain in ALL {
+        toolchain.read_printed_tests(output, &mut tests);
+    }
+    tests
+}
+
+fn reader_of(file_name: &str) -> Option<&'static dyn Toolchain> {
+    static NAMES: LazyLock<[RegexSet; ALL.len()]> = LazyLock::new(|| {
+        ALL.map(|toolchain| {
+            let patterns = toolchain.output_patterns().report_files.iter();
+            RegexSet::new(patterns.map(|pattern| format!("^(?:{pattern})$")))
+                .expect("valid patterns")
+        })
+    });
+    NAMES.iter().position(|names| names.is_match(file_name)).map(|index| ALL[index])
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,128 @@
+//! The files in `testdata/` are what real runners printed and wrote. Each suite has the tests
+//! `good`, `bad` and `idle` (skipped), and most have a file `broken` that does not load.
+
+use ouroboros_core::outcome::Test;
+
+use super::*;
+use crate::files::extension;
+
+fn recorded(name: &str) -> Outcome {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata").join(name);
+    let text = std::fs::read_to_string(path).unwrap();
+
+    let mut outcome = Outcome { status: Status::Failed, ..Outcome::default() };
+    if extension(name) == "txt" {
+        read(&mut outcome, &text, &[], Path::new("/project"));
+    } else {
+        let report = ReportFile { name: name.into(), text: Ok(text) };
+        read(&mut outcome, "", &[report], Path::new("/project"));
+    }
+    outcome
+}
+
+/// Each named test with a mark for its result, and then the number of unnamed passes.
+fn sketch(tests: &Tests) -> String {
+    let mut words = Vec::new();
+    for (name, result) in &tests.named {
+        let known = ["good", "bad", "idle", "broken"].into_iter().find(|word| name.contains(word));
+        let mark = match result {
+            Test::Passed => '+',
+            Test::Failed => '-',
+            Test::Skipped => '~',
+            Test::NotLoaded => '!',
+        };
+        words.push(format!("{}{mark}", known.unwrap_or(name)));
+    }
+    words.sort();
+    words.extend((tests.unnamed_passes > 0).then(|| tests.unnamed_passes.to_string()));
+    words.join(" ")
+}
+
+#[test]
+fn each_runner_is_read_test_by_test() {
+    for (file, expected) in [
+        ("cargo.txt", "bad- good+ idle~"),
+        ("cargo-quiet.txt", "bad- 1"),
+        ("go.txt", "bad- broken! good+ idle~"),
+        ("jest.json", "bad- broken! good+ idle~"),
+        ("jest.txt", "bad- broken! 1"),
+        ("junit-vitest.xml", "bad- broken! good+ idle~"),
+        ("vitest.txt", "bad- broken! 1"),
+        ("node-spec.txt", "bad- broken! good+ idle~"),
+        ("node-tap.txt", "bad- broken! good+ idle~"),
+        ("pytest.xml", "bad- broken! good+ idle~"),
+        ("unittest.txt", "bad- broken! 1"),
+    ] {
+        assert_eq!(sketch(&recorded(file).tests), expected, "{file}");
+    }
+}
+
+#[test]
+fn coverage_is_read_in_every_form() {
+    for file in ["lcov.info", "coverage.xml", "coverage.txt"] {
+        assert_eq!(recorded(file).coverage, Some(0.8), "{file}");
+    }
+}
+
+#[test]
+fn diagnostics_are_counted_by_file_and_rule() {
+    for (file, key, count) in [
+        ("ruff.txt", "l.py F401", 2),
+        ("mypy.txt", "l.py assignment", 1),
+        ("rustc.txt", "src/lib.rs E0425", 1),
+    ] {
+        assert_eq!(Vec::from_iter(recorded(file).diagnostics), [(key.to_owned(), count)]);
+    }
+}
+
+#[test]
+fn a_damaged_report_is_named_and_is_no_pass() {
+    for name in ["junit.xml", "jest.json", "lcov.info"] {
+        let report = ReportFile { name: name.into(), text: Ok("<testsuite><testca".into()) };
+        let mut outcome = Outcome::default();
+        read(&mut outcome, "", &[report], Path::new("/project"));
+        assert_eq!(outcome.status, Status::CouldNotRun);
+        assert!(outcome.cause.contains(&format!("{name} is damaged")), "{}", outcome.cause);
+    }
+}
+
+#[test]
+fn only_an_outside_tool_excuses_a_failure() {
+    for (output, is_outside) in [
+        ("sh: 1: jest: not found", true),
+        ("/usr/bin/python3: No module named pytest", true),
+        ("Error: Cannot find module 'left-pad'", true),
+        ("error: no such command: `clippy`", true),
+        ("go: a@v1: module lookup disabled by GOPROXY=off", true),
+        ("bash: line 2: ./build.sh: No such file or directory", false),
+        ("sh: 1: ./build.sh: not found", false),
+        ("error: user: not found", false),
+        ("ModuleNotFoundError: No module named 'double'", false),
+        ("Error: Cannot find module './clamp'", false),
+        ("make: *** No rule to make target 'test'.  Stop.", false),
+    ] {
+        assert_eq!(outside_fault(output, &["left-pad".into()]).is_some(), is_outside, "{output}");
+    }
+}
+
+#[test]
+fn a_command_that_was_not_found_is_named_unless_an_installation_failed() {
+    for output in [
+        "bash: line 2: ad_item: command not found",
+        "bash: ad_item: command not found",
+        "bin/my todo: line 2: ad_item: command not found",
+        "./todo: 2: ad_item: not found",
+        "todo: line 2: exec: ad_item: not found",
+        "sh: 1: eval: ad_item: not found",
+        "todo.zsh:2: command not found: ad_item",
+        "/usr/bin/env: ‘ad_item’: No such file or directory",
+        "make: ad_item: No such file or directory\nmake: *** [Makefile:2: test] Error 127",
+    ] {
+        let named =
+            |unavailable: &[String]| outside_fault(output, unavailable).unwrap().missing_command;
+        assert_eq!(named(&[]).as_deref(), Some("ad_item"), "{output}");
+        assert_eq!(named(&["todo-tools".into()]), None, "{output}");
+    }
+    let other_python = outside_fault("pyenv: pytest: command not found", &[]).unwrap();
+    assert_eq!(other_python.missing_command, None);
+}

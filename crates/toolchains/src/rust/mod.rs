@@ -1,0 +1,203 @@
+//! Rust, with Cargo.
+
+mod inline_tests;
+mod modules;
+mod output;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use ouroboros_core::mechanical::CheckKind;
+use ouroboros_core::outcome::Tests;
+
+use crate::conventions::Conventions;
+use crate::detect::DetectedChecks;
+use crate::environment::{
+    BuildFolder, Environment, ImportPath, InstallRequest, PackageInstallation, VariableFolder,
+};
+use crate::files::{ProjectFiles, Result, extension, file_name};
+use crate::manifest;
+use crate::material::{BuildScriptEdit, ChangeContext, ChangedFile, NamedScript, SharedFile};
+use crate::report::{OutputPatterns, ReportDamage, ReportedResults};
+use crate::toolchain::Toolchain;
+
+pub(crate) struct Rust;
+
+impl Toolchain for Rust {
+    fn conventions(&self) -> &'static Conventions {
+        &CONVENTIONS
+    }
+
+    fn environment(&self) -> &'static Environment {
+        &ENVIRONMENT
+    }
+
+    fn output_patterns(&self) -> &'static OutputPatterns {
+        &OUTPUT_PATTERNS
+    }
+
+    fn detect(&self, tree: &dyn ProjectFiles) -> Result<Option<DetectedChecks>> {
+        if !tree.has("Cargo.toml") {
+            return Ok(None);
+        }
+
+        let mut checks = DetectedChecks::new("Rust");
+        if tree.has_any(&["rustfmt.toml", ".rustfmt.toml"]) {
+            checks.add(CheckKind::Lint, "cargo fmt --all --check");
+        }
+        checks.add(CheckKind::Build, "cargo build --workspace");
+        checks.add(CheckKind::Test, "cargo test --workspace --no-fail-fast");
+        if tree.has_any(&["clippy.toml", ".clippy.toml"])
+            || tree.text("Cargo.toml")?.contains("lints.clippy")
+        {
+            let clippy = "cargo clippy --workspace --all-targets --message-format short";
+            checks.add(CheckKind::Static, clippy);
+        }
+        Ok(Some(checks))
+    }
+
+    fn installation(&self, request: &InstallRequest<'_>) -> Result<Option<PackageInstallation>> {
+        let manifest = request.tree.text("Cargo.toml")?;
+        let may_need_crates = manifest.contains("dependencies") || manifest.contains("[workspace");
+        Ok(may_need_crates
+            .then(|| PackageInstallation { script: FETCH.into(), packages: Vec::new() }))
+    }
+
+    fn import_paths(&self, _: &dyn ProjectFiles) -> Vec<ImportPath> {
+        Vec::new()
+    }
+
+    fn report_variables(&self, _: &Path) -> Vec<(&'static str, String)> {
+        Vec::new()
+    }
+
+    fn read_printed_tests(&self, output: &str, tests: &mut Tests) {
+        output::read_cargo_test(output, tests);
+    }
+
+    fn read_report(&self, _: &str, _: &str, _: &mut ReportedResults) -> Result<(), ReportDamage> {
+        Ok(())
+    }
+
+    fn named_scripts(
+        &self,
+        _: &str,
+        _: &[String],
+        _: &dyn ProjectFiles,
+    ) -> Result<Vec<NamedScript>> {
+        Ok(Vec::new())
+    }
+
+    fn shadows_runner(&self, _: &str, _: &ChangeContext<'_>) -> Result<bool> {
+        Ok(false)
+    }
+
+    fn build_script_edit(&self, _: &ChangedFile, _: &ChangeContext<'_>) -> Option<BuildScriptEdit> {
+        None
+    }
+
+    fn split_shared_file(
+        &self,
+        change: &ChangedFile,
+        context: &ChangeContext<'_>,
+    ) -> Option<SharedFile> {
+        if file_name(&change.path) == "Cargo.toml" {
+            Some(manifest::split_toml(change, &MANIFEST_TEST_PARTS))
+        } else if extension(&change.path) == "rs" {
+            Some(inline_tests::split(change, context.changes))
+        } else {
+            None
+        }
+    }
+
+    fn edits_to_compile_new_tests(
+        &self,
+        changes: &[ChangedFile],
+        transplanted: &BTreeMap<String, String>,
+    ) -> BTreeMap<String, String> {
+        modules::declare_new_modules(changes, transplanted)
+    }
+}
+
+const CONVENTIONS: Conventions = Conventions {
+    source_extensions: &["rs"],
+    runner_loads_source: true,
+    test_extensions: &["rs"],
+    test_paths: &[],
+    runner_configuration: &[
+        r"\.?(?:clippy|rustfmt)\.toml",
+        r"rust-toolchain(?:\.toml)?",
+        r"\.cargo/config.*",
+        r"\.config/nextest\.toml",
+    ],
+    meddling: &[r"cfg!\(test\)", r"cfg\(not\(test\)\)"],
+    main_manifest: Some("Cargo.toml"),
+    package_declarations: &["Cargo.toml", "Cargo.lock"],
+    lockfiles: &["Cargo.lock"],
+    generated_folders: &["target"],
+    tool_output_folders: &[],
+    leftover_extensions: &[],
+    test_commands: &["cargo test"],
+    launchers: &[],
+    interpreters: &[],
+};
+
+const ENVIRONMENT: Environment = Environment {
+    harmless_variables: &["CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"],
+    registry_variables: &["CARGO_HTTP_*"],
+    check_variables: &[],
+    offline_variables: &[("CARGO_NET_OFFLINE", "true")],
+    build_caches: &[],
+    build_folder: Some(BuildFolder {
+        name: "target",
+        marker: "CACHEDIR.TAG",
+        relocating_variable: "CARGO_TARGET_DIR",
+    }),
+    folders_without_reports: &["debug", "release"],
+    download_caches: &[".cargo"],
+    private_download_cache: Some(VariableFolder { variable: "CARGO_HOME", folder: "cargo" }),
+    store: Some(VariableFolder { variable: "CARGO_HOME", folder: "cargo" }),
+    store_programs: None,
+    package_folders: &[],
+    credentials: &[".cargo/credentials", ".cargo/credentials.toml"],
+    settings_with_credentials: &[],
+    reporter: None,
+};
+
+const OUTPUT_PATTERNS: OutputPatterns = OutputPatterns {
+    report_files: &[],
+    command_not_found: &[],
+    component_not_installed: &[
+        r"^error: no such command: `(\S+)`",
+        r"^error: '(\S+)' is not installed for the toolchain",
+    ],
+    import_failed: &[],
+    tool_packages: &[],
+    other_outside_faults: &[
+        "rustup could not choose a version.*",
+        ".*(?:you're using offline mode|but --offline was specified).*",
+    ],
+};
+
+/// The parts of `Cargo.toml` that decide which tests and lints run, and with what.
+const MANIFEST_TEST_PARTS: [&str; 12] = [
+    "/test",
+    "/lints",
+    "/workspace/lints",
+    "/workspace/default-members",
+    "/package/autotests",
+    "/lib/test",
+    "/lib/doctest",
+    "/lib/harness",
+    "/profile/test",
+    "/profile/dev/debug-assertions",
+    "/profile/dev/overflow-checks",
+    "/patch",
+];
+
+/// Fetches the crates into the store, unless the user's own cache has them all.
+const FETCH: &str = r#"
+    host=$(rustc -vV | sed -n 's/^host: //p')
+    cargo fetch --offline --target "$host" && exit
+    mkdir -p "$STORE/cargo" && cp "${CARGO_HOME:-$HOME/.cargo}/config.toml" "$STORE/cargo"
+    CARGO_HOME="$STORE/cargo" cargo fetch --target "$host""#;
