@@ -22,6 +22,7 @@ pub(crate) const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
 pub(crate) const UNSURE: Style = AnsiColor::Yellow.on_default().bold();
 
+/// How a command ended, which decides the exit status.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Exit {
     Done,
@@ -32,7 +33,7 @@ pub(crate) enum Exit {
     /// `dispatch` leaves the text to the agent.
     NotOurs,
     Interrupted,
-    /// A plugin's.
+    /// The status of a plugin's command, passed on.
     Own(u8),
 }
 
@@ -65,7 +66,7 @@ impl From<Verdict> for Exit {
 #[derive(Default)]
 pub(crate) struct Page {
     text: String,
-    /// Of the terminal that it is for. In a file or a pipe, no line is broken.
+    /// The width of the terminal that it is for. In a file or a pipe, no line is broken.
     width: Option<usize>,
 }
 
@@ -122,20 +123,36 @@ impl Page {
             .fold(self, |page, line| page.styled(style, format!("{:by$}{line}", "")))
     }
 
-    /// A closed pipe is the reader's choice, not a fault.
+    /// Writes the page to stderr.
     pub(crate) fn tell(&self) {
-        progress::above(|| drop(anstream::stderr().write_all(self.text.as_bytes())));
+        log_if_unwritten(progress::above(|| anstream::stderr().write_all(self.text.as_bytes())));
     }
 
     fn print(&self) {
-        let _ = anstream::stdout().write_all(self.text.as_bytes());
+        log_if_unwritten(anstream::stdout().write_all(self.text.as_bytes()));
     }
 }
 
+/// A closed pipe is the reader's choice, so it does not fail the command.
+fn log_if_unwritten(written: std::io::Result<()>) {
+    if let Err(error) = written {
+        tracing::debug!(%error, "some output could not be written");
+    }
+}
+
+/// The session that a command is working on.
+struct OpenSession {
+    /// The name of its id in JSON.
+    id_field: &'static str,
+    id: String,
+    /// The command that goes on with it.
+    resume: String,
+}
+
+/// Shows a command's result or fault, as text or as one JSON value.
 pub(crate) struct Console {
     json: bool,
-    /// The session under way, and the command that goes on with it.
-    session: OnceLock<(&'static str, String, String)>,
+    session: OnceLock<OpenSession>,
     /// More fields for the JSON of a fault or a pause.
     attached: OnceLock<Value>,
 }
@@ -155,19 +172,21 @@ impl Console {
 
     /// From here on, a fault or an interruption names the run and how to go on with it.
     pub(crate) fn enter_run(&self, id: &str) {
-        self.session.get_or_init(|| ("session_id", id.into(), format!("ouroboros resume {id}")));
+        self.enter("session_id", id, "resume");
     }
 
     pub(crate) fn enter_interview(&self, id: &str) {
-        self.session.get_or_init(|| {
-            ("interview_id", id.into(), format!("ouroboros interview --resume {id}"))
-        });
+        self.enter("interview_id", id, "interview --resume");
     }
 
     pub(crate) fn enter_auto(&self, id: &str) {
-        self.session.get_or_init(|| {
-            ("auto_session_id", id.into(), format!("ouroboros auto --resume {id}"))
-        });
+        self.enter("auto_session_id", id, "auto --resume");
+    }
+
+    /// The first session counts: `auto` is resumed as a whole, not by the run that it starts.
+    fn enter(&self, id_field: &'static str, id: &str, command: &str) {
+        let resume = format!("ouroboros {command} {id}");
+        self.session.get_or_init(|| OpenSession { id_field, id: id.into(), resume });
     }
 
     pub(crate) fn attach(&self, fields: Value) {
@@ -177,8 +196,8 @@ impl Console {
     pub(crate) fn show(&self, value: &impl Serialize, render: impl FnOnce(&mut Page)) {
         progress::end();
         if self.json {
-            // Not through the terminal filter: JSON's own escapes keep the text both safe and whole.
-            let _ = writeln!(std::io::stdout(), "{:#}", json!(value));
+            // This skips the terminal filter. JSON's own escapes keep the text safe, and whole.
+            log_if_unwritten(writeln!(std::io::stdout(), "{:#}", json!(value)));
         } else {
             let mut page = Page::as_wide_as(&std::io::stdout());
             render(&mut page);
@@ -186,8 +205,9 @@ impl Console {
         }
     }
 
+    /// Shows what clap has to say, which is a fault, or else the help or the version.
     pub(crate) fn misuse(usage: &clap::Error) -> Exit {
-        let _ = usage.print();
+        log_if_unwritten(usage.print());
         if !usage.use_stderr() {
             return Exit::Done;
         }
@@ -221,11 +241,18 @@ impl Console {
         let mut page = Page::default();
         page.span(style, label).line(message);
         let mut value = json!({"error": message});
-        if let Some((key, id, resume)) = self.session.get() {
+        if let Some(OpenSession { id_field, id, resume }) = self.session.get() {
+            // The command is not repeated if the hint has it already.
             if !message.contains(resume) {
                 page.line(format!("Every finished step is kept. Go on with `{resume}`."));
             }
-            value = json!({*key: id, "state": state, "verdict": null, "error": message, "resume": resume});
+            value = json!({
+                *id_field: id,
+                "state": state,
+                "verdict": null,
+                "error": message,
+                "resume": resume,
+            });
         }
         for (name, field) in self.attached.get().and_then(Value::as_object).into_iter().flatten() {
             if value.get(name).is_none() {

@@ -16,6 +16,7 @@ const LONGEST_LINE: u64 = 1 << 20;
 #[error("stopped at your request")]
 pub(crate) struct Quit;
 
+/// Where the answers to our questions come from.
 pub(crate) enum Listener {
     Terminal,
     Pipe,
@@ -28,7 +29,8 @@ impl Listener {
         if is_seen { Self::Terminal } else { Self::Pipe }
     }
 
-    /// A YAML or JSON list, or else one answer a line.
+    /// Answers from a file. That is a YAML or JSON list, or else has one answer on each line, and
+    /// there a backslash at the end continues a line.
     pub(crate) fn script(file: &str, is_list: bool) -> Result<Self, Problem> {
         let answers: Vec<String> = if is_list {
             let root = Node::parse(file)?;
@@ -106,6 +108,7 @@ async fn prompt<T: Send + 'static>(
     })
 }
 
+/// One line of standard input, or more if they end in a backslash.
 async fn piped() -> Result<Option<String>> {
     let read = tokio::task::spawn_blocking(|| {
         let mut bytes = Vec::new();

@@ -4,6 +4,7 @@ mod args;
 mod commands;
 mod config;
 mod console;
+mod debug_log;
 mod listen;
 mod progress;
 mod render;
@@ -17,8 +18,10 @@ use ouroboros_workspace::removals_done;
 
 use self::args::Arguments;
 use self::console::{Console, Exit};
+use self::debug_log::LogDestination;
 
-/// How long a signal waits for folders to be removed. The next `resume` or `cleanup` takes the rest.
+/// How long we wait after a signal for folders to be removed. The next `resume` or `cleanup` removes
+/// the rest.
 const LAST_REMOVALS: Duration = Duration::from_millis(400);
 
 fn main() -> ExitCode {
@@ -32,26 +35,28 @@ fn main() -> ExitCode {
         Err(usage) => return Console::misuse(&usage).into(),
     };
     let console = Console::new(arguments.json);
-    let ran = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()
-        .map_err(Into::into)
-        .and_then(|runtime| {
-            let exit = runtime.block_on(run(arguments, &console));
-            // A thread that is waiting for a line of input would keep the process alive.
-            runtime.shutdown_background();
-            exit
-        });
-    ran.unwrap_or_else(|error| console.fail(&error)).into()
+    start(arguments, &console).unwrap_or_else(|error| console.fail(&error)).into()
+}
+
+fn start(arguments: Arguments, console: &Console) -> anyhow::Result<Exit> {
+    let has_whole_screen = matches!(arguments.command, args::Command::Tui(_));
+    debug_log::start(if has_whole_screen { LogDestination::File } else { LogDestination::Stderr })?;
+
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let exit = runtime.block_on(run(arguments, console));
+    // A thread that is waiting for a line of input would keep the process alive.
+    runtime.shutdown_background();
+    exit
 }
 
 /// A signal drops the command's future, and that ends every process it has started.
 async fn run(arguments: Arguments, console: &Console) -> anyhow::Result<Exit> {
     let [stop, stop_waiting] = [stop_signal()?, stop_signal()?];
-    let drains = matches!(arguments.command, args::Command::Worker(_));
+    // A pool's worker takes signals itself, so as to finish the tasks that it has in hand.
+    let takes_own_signals = matches!(arguments.command, args::Command::Worker(_));
     let exit = tokio::select! {
         biased;
-        () = stop, if !drains => console.interrupted(),
+        () = stop, if !takes_own_signals => console.interrupted(),
         exit = Box::pin(commands::dispatch(arguments.command, console)) => {
             exit.unwrap_or_else(|error| console.fail(&error))
         }

@@ -12,9 +12,12 @@ use ouroboros_engine::Progress;
 
 use crate::console::{BOLD, DIM, PLAIN, Page};
 
+/// Units are numbered from 1, which leaves this place for the line of the phase.
+const PHASE: usize = 0;
+
 static HUSHED: AtomicBool = AtomicBool::new(false);
 static LIVE: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
-/// By unit. Number 0 is the phase's own.
+/// The live lines, by the number of their unit.
 static BARS: Mutex<BTreeMap<usize, ProgressBar>> = Mutex::new(BTreeMap::new());
 
 pub(crate) fn show(progress: Progress<'_>) {
@@ -22,20 +25,22 @@ pub(crate) fn show(progress: Progress<'_>) {
         _ if HUSHED.load(Ordering::Relaxed) => {}
         Progress::Phase(name) => {
             Page::default().styled(BOLD, name).tell();
-            bars().remove(&0);
-            pin(0, name, "");
+            bars().remove(&PHASE);
+            set_live_line(PHASE, name, "");
         }
         Progress::Step(step) => {
             Page::as_wide_as(&std::io::stderr()).span(PLAIN, "  ").flow(4, PLAIN, step).tell();
         }
         Progress::Activity(unit, action) if !LIVE.is_hidden() => {
-            pin(unit, &format!("Unit {unit}"), action);
+            set_live_line(unit, &format!("Unit {unit}"), action);
         }
         Progress::Activity(_, "") => {}
         Progress::Activity(unit, action) => {
             Page::default().indented(2, DIM, format!("Unit {unit}: {action}")).tell();
         }
-        Progress::Rested(unit) => drop(bars().remove(&unit)),
+        Progress::Rested(unit) => {
+            bars().remove(&unit);
+        }
     }
 }
 
@@ -49,12 +54,12 @@ pub(crate) fn end() {
     bars().clear();
 }
 
-/// Lets `write` put lines above the live ones.
-pub(crate) fn above(write: impl FnOnce()) {
+/// Lets `write` put lines above the live ones. It must not log, since the log comes through here.
+pub(crate) fn above<T>(write: impl FnOnce() -> T) -> T {
     if bars().is_empty() { write() } else { LIVE.suspend(write) }
 }
 
-fn pin(place: usize, name: &str, action: &str) {
+fn set_live_line(place: usize, name: &str, action: &str) {
     if LIVE.is_hidden() {
         return;
     }

@@ -1,6 +1,7 @@
 //! Showing and changing the settings.
 
 use anyhow::Result;
+use ouroboros_agents::Agent;
 use ouroboros_core::document::Problem;
 use ouroboros_engine::Role;
 use serde_json::{Value, json};
@@ -11,8 +12,8 @@ use crate::console::{Console, DIM, Exit, PLAIN};
 
 pub(super) fn config(command: Option<ConfigCommand>, console: &Console) -> Result<Exit> {
     // Setting a value must work while the configuration is faulty: that is how it is mended.
-    let (state, load) =
-        (state_folder(&environment())?, || Config::load(environment(), &Overrides::default()));
+    let state = state_folder(&environment())?;
+    let load = || Config::load(environment(), &Overrides::default());
     match command.unwrap_or(ConfigCommand::Show { section: None }) {
         ConfigCommand::Show { section } => show(&load()?, section.as_deref(), console)?,
         ConfigCommand::Set { key, value } => {
@@ -28,20 +29,7 @@ pub(super) fn config(command: Option<ConfigCommand>, console: &Console) -> Resul
                     config::set(&state, key, &name)?;
                 }
             }
-            let agents = load()?.agents();
-            let [worker, judge] = [Role::Worker, Role::Judge]
-                .map(|part| agents.agent(part).map(ouroboros_agents::Agent::name));
-            console.show(
-                &json!({"worker": worker.as_ref().ok(), "model": judge.as_ref().ok()}),
-                |page| {
-                    for (label, agent) in [("Work", &worker), ("Model calls", &judge)] {
-                        page.line(format!(
-                            "{label}: {}",
-                            agent.clone().unwrap_or_else(|problem| problem.to_string())
-                        ));
-                    }
-                },
-            );
+            show_backends(&load()?, console);
         }
         ConfigCommand::Validate => {
             let config = load()?;
@@ -57,15 +45,25 @@ pub(super) fn config(command: Option<ConfigCommand>, console: &Console) -> Resul
         ConfigCommand::Init => {
             let (path, created) = config::init(&state)?;
             console.show(&json!({"file": path, "created": created}), |page| {
-                page.line(format!(
-                    "{} {}",
-                    path.display(),
-                    if created { "was written." } else { "exists, and was left as it is." }
-                ));
+                let fate = if created { "was written." } else { "exists, and was left as it is." };
+                page.line(format!("{} {fate}", path.display()));
             });
         }
     }
     Ok(Exit::Done)
+}
+
+fn show_backends(config: &Config, console: &Console) {
+    let agents = config.agents();
+    let [worker, judge] =
+        [Role::Worker, Role::Judge].map(|role| agents.agent(role).map(Agent::name));
+    let result = json!({"worker": worker.as_ref().ok(), "model": judge.as_ref().ok()});
+    console.show(&result, |page| {
+        for (label, agent) in [("Work", worker), ("Model calls", judge)] {
+            let name = agent.unwrap_or_else(|problem| problem.to_string());
+            page.line(format!("{label}: {name}"));
+        }
+    });
 }
 
 fn show(config: &Config, section: Option<&str>, console: &Console) -> Result<()> {
@@ -84,8 +82,7 @@ fn show(config: &Config, section: Option<&str>, console: &Console) -> Result<()>
     };
     let mut all = json!({});
     for key in &keys {
-        let (section, leaf) = key.name.split_once('.').unwrap_or_default();
-        all[section][leaf] = value(key.name);
+        all[key.section()][key.leaf()] = value(key.name);
     }
     console.show(&all, |page| {
         for key in keys {

@@ -35,7 +35,7 @@ pub(super) fn reference(page: Reference, console: &Console) -> Exit {
         }
         Reference::Settings => {
             text += "| Setting | Default | Variable, after `OUROBOROS_` | Meaning |\n|---|---|---|---|\n";
-            for key in KEYS {
+            for key in KEYS.iter() {
                 let _ = writeln!(
                     text,
                     "| `{}` | {} | {} | {} |",

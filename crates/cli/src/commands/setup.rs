@@ -17,7 +17,7 @@ use crate::args::{AgentArgs, Overrides, SetupArgs, SetupCommand, UninstallArgs};
 use crate::config::{self, Config, environment};
 use crate::console::{BOLD, Console, DIM, Exit, Page, UNSURE};
 use crate::listen::{Listener, agrees};
-use crate::render;
+use crate::{debug_log, render};
 
 pub(super) async fn setup(arguments: SetupArgs, console: &Console) -> Result<Exit> {
     let SetupArgs { command, runtime, non_interactive, dry_run, take_over, .. } = arguments;
@@ -241,6 +241,7 @@ impl Uninstallation {
         };
         if data == OwnData::Remove {
             this.removed.push(PluginStore::of(state).folder().into());
+            this.removed.push(debug_log::file_in(state));
             if state.join("journal.db").exists() {
                 this.clean_up_runs(mode).await?;
             }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use ouroboros_core::document::Problem;
+use ouroboros_core::log::OrLog;
 use ouroboros_core::{regex, text};
 use semver::Version;
 use serde_json::json;
@@ -15,15 +16,15 @@ use crate::args::{Overrides, UpdateArgs};
 use crate::config::{Config, environment};
 use crate::console::{Console, Exit, Page, UNSURE};
 
-const LARGEST: usize = 200_000_000;
+const LARGEST_DOWNLOAD: usize = 200_000_000;
 
 pub(super) async fn update(
     UpdateArgs { check, .. }: UpdateArgs,
     console: &Console,
 ) -> Result<Exit> {
-    let (config, own) =
-        (Config::load(environment(), &Overrides::new())?, std::env::current_exe()?.canonicalize()?);
-    if let Some((manager, way)) = manager(&own).filter(|_| !check) {
+    let config = Config::load(environment(), &Overrides::new())?;
+    let own = std::env::current_exe()?.canonicalize()?;
+    if let Some((manager, way)) = package_manager(&own).filter(|_| !check) {
         let hint = format!("Update it {way}, then run `ouroboros setup refresh`.");
         bail!(Problem::new(format!("{manager} installed this copy"), hint));
     }
@@ -36,22 +37,28 @@ pub(super) async fn update(
     if !regex!(r"^(?:https://|http://(?:127\.0\.0\.1|localhost)[:/])").is_match(url) {
         bail!(Problem::new(format!("{url} is not an https address"), "Correct `update.url`."));
     }
-    let (current, latest) =
-        (Version::parse(env!("CARGO_PKG_VERSION"))?, download(url, "VERSION").await?);
+
+    let current = Version::parse(env!("CARGO_PKG_VERSION"))?;
+    let latest = download(url, "VERSION").await?;
     let latest = Version::parse(String::from_utf8_lossy(&latest).trim())
         .with_context(|| format!("{url} has no release"))?;
     let is_due = latest > current;
     if is_due && !check {
         install(url, &own, &latest).await?;
         let refreshed = Command::new(&own).args(["setup", "refresh", "--yes"]).output()?;
-        // With no host installed there is nothing to refresh, which it calls bad input.
+        // Status 2 means only that no host is installed, so that there was nothing to refresh.
         if refreshed.status.code() == Some(1) {
             Page::default()
                 .styled(UNSURE, "Some host was not refreshed: run `ouroboros setup refresh`.")
                 .tell();
         }
     }
-    let value = json!({"current": current.to_string(), "latest": latest.to_string(), "available": is_due, "updated": is_due && !check});
+    let value = json!({
+        "current": current.to_string(),
+        "latest": latest.to_string(),
+        "available": is_due,
+        "updated": is_due && !check,
+    });
     console.show(&value, |page| {
         page.line(match (is_due, check) {
             (false, _) => format!("{current} is up to date."),
@@ -66,43 +73,45 @@ pub(super) async fn update(
     Ok(Exit::Done)
 }
 
+/// Replaces the program at `own`, but only once the new one has been seen to start.
 async fn install(url: &str, own: &Path, version: &Version) -> Result<()> {
     let name = format!("ouroboros-{}-{}.tar.gz", std::env::consts::ARCH, std::env::consts::OS);
-    let (archive, sum) =
-        (download(url, &name).await?, download(url, &format!("{name}.sha256")).await?);
+    let archive = download(url, &name).await?;
+    let checksum = download(url, &format!("{name}.sha256")).await?;
     ensure!(
-        sum.starts_with(text::digest(&archive).as_bytes()),
+        checksum.starts_with(text::digest(&archive).as_bytes()),
         "{name} does not have its checksum\nNothing was changed. Try again later."
     );
-    let (mut archive, wanted) = (
-        tar::Archive::new(flate2::read::GzDecoder::new(&*archive)),
-        format!("ouroboros{}", std::env::consts::EXE_SUFFIX),
-    );
-    let entry = archive
-        .entries()?
-        .flatten()
-        .find(|entry| entry.path().is_ok_and(|path| path == Path::new(&wanted)));
-    let mut program = Vec::new();
-    entry
-        .with_context(|| format!("{name} holds no program"))?
-        .take(LARGEST as u64)
-        .read_to_end(&mut program)?;
+    let file_name = format!("ouroboros{}", std::env::consts::EXE_SUFFIX);
+    let program =
+        unpack(&archive, &file_name)?.with_context(|| format!("{name} holds no program"))?;
 
     let beside = tempfile::tempdir_in(own.parent().unwrap_or(own))
         .with_context(|| format!("{} cannot be replaced by this user", own.display()))?;
-    let new = beside.path().join(wanted);
+    let new = beside.path().join(file_name);
     fs_err::write(&new, program)?;
     fs_err::set_permissions(&new, own.metadata()?.permissions())?;
-    let said = Command::new(&new)
-        .arg("--version")
-        .output()
-        .map(|output| output.stdout)
-        .unwrap_or_default();
+
+    let output = Command::new(&new).arg("--version").output();
+    let printed = output.or_log("the new program cannot be started").map(|output| output.stdout);
     ensure!(
-        said.trim_ascii_end().ends_with(format!(" {version}").as_bytes()),
+        printed.unwrap_or_default().trim_ascii_end().ends_with(format!(" {version}").as_bytes()),
         "the new program does not start on this machine\nNothing was changed."
     );
     Ok(self_replace::self_replace(new)?)
+}
+
+/// The content of one file of a `.tar.gz`.
+fn unpack(archive: &[u8], file_name: &str) -> Result<Option<Vec<u8>>> {
+    let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(archive));
+    for entry in archive.entries()?.filter_map(|entry| entry.or_log("the archive is damaged")) {
+        if entry.path().is_ok_and(|path| path == Path::new(file_name)) {
+            let mut content = Vec::new();
+            entry.take(LARGEST_DOWNLOAD as u64).read_to_end(&mut content)?;
+            return Ok(Some(content));
+        }
+    }
+    Ok(None)
 }
 
 async fn download(url: &str, name: &str) -> Result<Vec<u8>> {
@@ -110,18 +119,14 @@ async fn download(url: &str, name: &str) -> Result<Vec<u8>> {
     let fetch = async {
         let client = reqwest::Client::builder()
             .https_only(url.starts_with("https:"))
-            .read_timeout(Duration::from_secs(30));
-        let mut response = client
             .connect_timeout(Duration::from_secs(10))
-            .build()?
-            .get(&address)
-            .send()
-            .await?
-            .error_for_status()?;
+            .read_timeout(Duration::from_secs(30))
+            .build()?;
+        let mut response = client.get(&address).send().await?.error_for_status()?;
         let mut bytes = Vec::new();
         while let Some(chunk) = response.chunk().await? {
             bytes.extend(chunk);
-            ensure!(bytes.len() <= LARGEST, "it is larger than {LARGEST} bytes");
+            ensure!(bytes.len() <= LARGEST_DOWNLOAD, "it is larger than {LARGEST_DOWNLOAD} bytes");
         }
         Ok(bytes)
     };
@@ -131,7 +136,7 @@ async fn download(url: &str, name: &str) -> Result<Vec<u8>> {
 }
 
 /// Whoever else keeps track of this file, and how to have them update it.
-fn manager(own: &Path) -> Option<(&'static str, &'static str)> {
+fn package_manager(own: &Path) -> Option<(&'static str, &'static str)> {
     let crates = own
         .ancestors()
         .nth(2)

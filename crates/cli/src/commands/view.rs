@@ -21,12 +21,13 @@ impl Preferences for Files {
         let config = Config::load(environment(), &Overrides::new())?;
         let (redactor, folder) = (config.redactor(), format!("{}/", config.state.display()));
         let typed = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
-        let row = |key: &'static config::Key| {
+        let row = |key: &'static config::SettingKey| {
             let setting = config.setting(key.name);
             Setting {
                 key: key.name,
                 value: setting.map(|s| redactor.redact(&typed(&s.value))).unwrap_or_default(),
-                source: setting.and_then(|s| Some(s.source.as_ref()?.replace(&folder, ""))),
+                source: setting
+                    .and_then(|s| Some(s.source.as_ref()?.to_string().replace(&folder, ""))),
                 about: key.about,
             }
         };

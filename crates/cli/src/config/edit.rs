@@ -12,63 +12,85 @@ use serde_json::{Value, json};
 use yaml_edit::Document;
 use yaml_edit::path::YamlPath;
 
-use super::roles::{Backend, cannot_edit};
-use super::{KEYS, Key, MAX_BYTES, OWN_FILE, SHARED_FILE, document, read_text};
+use super::backend::{BACKEND, Backend, RUNTIME, cannot_edit};
+use super::keys::SettingsFile;
+use super::{KEYS, MAX_BYTES, OWN_FILE, SHARED_FILE, SettingKey, document, read_text};
+use crate::switching;
 
-/// Returns the value and the file that it went to.
+/// Sets a key, in the file that Python Ouroboros shares if that would understand it. Returns the
+/// value, and the file that it went to.
 pub(crate) fn set(state: &Path, name: &str, typed: &str) -> Result<(Value, PathBuf)> {
-    set_in(state, name, typed, true)
+    let (value, file) = parse_setting(state, name, typed)?;
+    let path = write(state, name, &value, file)?;
+    Ok((value, path))
 }
 
-/// The same, but always in our own file, which `uninstall` removes.
-pub(crate) fn set_own(state: &Path, name: &str, typed: &str) -> Result<(Value, PathBuf)> {
-    set_in(state, name, typed, false)
+/// Sets a key in our own file, which `uninstall` removes.
+pub(crate) fn set_own(state: &Path, name: &str, typed: &str) -> Result<()> {
+    let (value, _) = parse_setting(state, name, typed)?;
+    write(state, name, &value, SettingsFile::Own)?;
+    Ok(())
 }
 
-fn set_in(state: &Path, name: &str, typed: &str, may_share: bool) -> Result<(Value, PathBuf)> {
-    let key = Key::named(name).ok_or_else(|| {
-        let meant = text::nearest(name, KEYS.iter().map(|key| key.name));
-        let otherwise =
-            crate::switching::instead_of(name).unwrap_or("`ouroboros config show` lists them.");
-        let hint = meant.map_or(otherwise.into(), |key| format!("Did you mean `{key}`?"));
-        Problem::new(format!("`{name}` is not a setting"), hint)
-    })?;
-    let (mut value, mut shared) = (key.parse(typed)?, key.shared);
-    let added = document(&state.join(OWN_FILE))?
-        .map(|own| own.to_json()["orchestrator"]["acp_agents"].take());
-    if matches!(name, "orchestrator.runtime_backend" | "llm.backend") {
-        match Backend::named(typed) {
-            _ if added.is_some_and(|agents| agents.get(typed).is_some()) => shared = false,
-            Ok(Backend::Host(host)) => value = host.name.into(),
-            Ok(Backend::Api(_)) if name != "llm.backend" => return Err(cannot_edit(typed).into()),
-            other => {
-                shared = other.map(|_| matches!(typed, "litellm" | "openai" | "openrouter"))?;
-            }
-        }
+/// The value as it is stored, and the file that it belongs in.
+fn parse_setting(state: &Path, name: &str, typed: &str) -> Result<(Value, SettingsFile)> {
+    let key = SettingKey::named(name).ok_or_else(|| unknown_key(name))?;
+    let value = key.parse(typed)?;
+    let own = own_settings(state)?;
+    if name != RUNTIME && name != BACKEND {
+        return Ok((value, key.file));
     }
+
+    // Python Ouroboros has these two keys, but refuses a name that it does not know.
+    if own["orchestrator"]["acp_agents"].get(typed).is_some() {
+        return Ok((value, SettingsFile::Own));
+    }
+    match Backend::named(typed)? {
+        Backend::Host(host) => Ok((host.name.into(), key.file)),
+        Backend::Api(_) if name == RUNTIME => Err(cannot_edit(typed).into()),
+        _ if matches!(typed, "litellm" | "openai" | "openrouter") => Ok((value, key.file)),
+        _ => Ok((value, SettingsFile::Own)),
+    }
+}
+
+fn unknown_key(name: &str) -> Problem {
+    let hint = match text::nearest(name, KEYS.iter().map(|key| key.name)) {
+        Some(meant) => format!("Did you mean `{meant}`?"),
+        None => switching::instead_of(name).unwrap_or("`ouroboros config show` lists them.").into(),
+    };
+    Problem::new(format!("`{name}` is not a setting"), hint)
+}
+
+fn own_settings(state: &Path) -> Result<Value, Problem> {
+    Ok(document(&state.join(OWN_FILE))?.map(|root| root.to_json()).unwrap_or_default())
+}
+
+/// Writes to the `wanted` file if it can, and else to our own. Returns the path that it wrote.
+fn write(state: &Path, name: &str, value: &Value, wanted: SettingsFile) -> Result<PathBuf> {
     fs_err::create_dir_all(state)?;
     let lock = fs_err::File::create(state.join("config.lock"))?;
     lock.file().lock()?;
 
-    let (shared_path, own_path) = (state.join(SHARED_FILE), state.join(OWN_FILE));
-    let edited = if shared && may_share { with_value(&shared_path, name, &value)? } else { None };
-    let overruled = document(&own_path)?
-        .is_some_and(|own| !own.to_json().pointer(&pointer(name)).is_none_or(Value::is_null));
-    // Our file is read last, so a value that is there must be changed there.
-    if let Some(edited) = edited.filter(|_| !overruled) {
-        replace_file(&shared_path, &edited)?;
-        return Ok((value, shared_path));
+    if wanted == SettingsFile::Shared {
+        let path = state.join(SHARED_FILE);
+        let edited = with_value(&path, name, value)?;
+        // Our file is read last, so a value that is there must be changed there.
+        let (section, leaf) = name.split_once('.').unwrap_or_default();
+        let is_in_own_file = !own_settings(state)?[section][leaf].is_null();
+        if let Some(edited) = edited.filter(|_| !is_in_own_file) {
+            replace_file(&path, &edited)?;
+            return Ok(path);
+        }
     }
-    let edited = match with_value(&own_path, name, &value)? {
-        Some(edited) => edited,
-        None => serde_saphyr::to_string(&expected(&own_path, name, &value)?)?,
-    };
-    replace_file(&own_path, &edited)?;
-    Ok((value, own_path))
-}
 
-fn pointer(name: &str) -> String {
-    format!("/{}", name.replace('.', "/"))
+    let path = state.join(OWN_FILE);
+    let edited = match with_value(&path, name, value)? {
+        Some(edited) => edited,
+        // Our own file may lose its layout, which the user's shared one must not.
+        None => serde_saphyr::to_string(&expected(&path, name, value)?)?,
+    };
+    replace_file(&path, &edited)?;
+    Ok(path)
 }
 
 /// What the file should say once `name` is set.
@@ -83,7 +105,7 @@ fn expected(path: &Path, name: &str, value: &Value) -> Result<Value> {
     Ok(all)
 }
 
-/// The file's text with one value changed; nothing, if the edit would change anything else.
+/// The file's text with one value changed, unless every way to do that would change more.
 fn with_value(path: &Path, name: &str, value: &Value) -> Result<Option<String>> {
     let expected = expected(path, name, value)?;
     let source = if path.exists() { read_text(path, MAX_BYTES)? } else { String::new() };
@@ -106,14 +128,14 @@ pub(crate) fn init(state: &Path) -> Result<(PathBuf, bool)> {
     if path.exists() {
         return Ok((path, false));
     }
-    let (mut text, mut current) =
-        (String::from("# Read after config.yaml. Take the # off a key to set it.\n"), "");
-    for key in KEYS {
-        let (section, leaf) = key.name.split_once('.').unwrap_or_default();
-        if std::mem::replace(&mut current, section) != section {
-            write!(text, "\n{section}:\n")?;
+
+    let mut text = String::from("# Read after config.yaml. Take the # off a key to set it.\n");
+    for keys in KEYS.chunk_by(|one, next| one.section() == next.section()) {
+        write!(text, "\n{}:\n", keys[0].section())?;
+        for key in keys {
+            let example = format!("# {}: {}", key.leaf(), key.default);
+            writeln!(text, "  # {}\n  {}", key.about, example.trim_end())?;
         }
-        writeln!(text, "  # {}\n  {}", key.about, format!("# {leaf}: {}", key.default).trim_end())?;
     }
     fs_err::create_dir_all(state)?;
     replace_file(&path, &text)?;

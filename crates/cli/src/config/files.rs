@@ -7,7 +7,7 @@ use ouroboros_core::{regex, text};
 
 use super::MAX_BYTES;
 
-/// At most `limit` bytes and one more, so that the caller can tell that there were too many.
+/// Reads `limit` bytes and one more at most, so that the caller can tell that there were too many.
 pub(crate) fn read_bounded(path: &Path, limit: u64) -> Result<Vec<u8>, Problem> {
     use std::io::Read;
     let mut bytes = Vec::new();
@@ -30,6 +30,7 @@ pub(crate) fn read_text(path: &Path, limit: u64) -> Result<String, Problem> {
     text::decode(&bytes).map_err(|problem| problem.in_file(path.display()))
 }
 
+/// Parses a YAML file, if there is one.
 pub(super) fn document(path: &Path) -> Result<Option<Node>, Problem> {
     let parse = || {
         Node::parse(&read_text(path, MAX_BYTES)?).map_err(|problem| problem.in_file(path.display()))
@@ -37,7 +38,8 @@ pub(super) fn document(path: &Path) -> Result<Option<Node>, Problem> {
     path.exists().then(parse).transpose()
 }
 
-/// The variables in the state folder's own `.env`. Nothing in a value is expanded.
+/// The variables in the state folder's own `.env`. Nothing in a value is expanded, and a
+/// template's placeholder, such as `YOUR_API_KEY`, counts as unset.
 pub(super) fn saved_variables(path: &Path) -> Result<Vec<(String, String)>, Problem> {
     let source = path.exists().then(|| read_text(path, MAX_BYTES)).transpose()?.unwrap_or_default();
     let line = regex!(

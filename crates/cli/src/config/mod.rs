@@ -3,13 +3,16 @@
 //! Nothing is read from the project: a repository must not choose a program, an address or a key.
 
 mod agent;
+mod backend;
 mod edit;
 mod files;
 mod keys;
+mod load;
 mod roles;
 mod servers;
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -17,46 +20,65 @@ use ouroboros_checks::Allowances;
 use ouroboros_core::document::{Node, Problem};
 use ouroboros_core::event::Options;
 use ouroboros_core::limits::Limits;
+use ouroboros_core::log::OrLog;
 use ouroboros_core::redact::{Redactor, is_secret_name};
-use ouroboros_core::text;
 use ouroboros_engine::{Pool, Settings};
 use ouroboros_workspace::{Env, Mechanism};
 use serde_json::Value;
 
 pub(crate) use self::edit::{init, set, set_own};
-use self::files::{document, saved_variables};
+use self::files::document;
 pub(crate) use self::files::{read_bounded, read_text};
-pub(crate) use self::keys::{KEYS, Key};
+pub(crate) use self::keys::{KEYS, SettingKey};
 use crate::args::Overrides;
 use crate::switching;
 
-/// Shared with Python Ouroboros.
+/// Python Ouroboros reads this file too.
 const SHARED_FILE: &str = "config.yaml";
-/// For keys and values that it would not understand.
+/// This one is for the keys and values that Python Ouroboros would not understand.
 pub(crate) const OWN_FILE: &str = "settings.yaml";
 const MAX_BYTES: u64 = 1_000_000;
 
 pub(crate) struct Config {
     pub(crate) state: PathBuf,
     env: Env,
-    values: BTreeMap<&'static str, Setting>,
+    values: BTreeMap<&'static str, SettingValue>,
     credentials: Option<Node>,
     /// The keys in the files that are not ours.
     unread: Vec<String>,
 }
 
-pub(crate) struct Setting {
+pub(crate) struct SettingValue {
     pub(crate) value: Value,
-    /// A file with its line, a variable or a flag. Nothing for a default.
-    pub(crate) source: Option<String>,
+    /// A default has none.
+    pub(crate) source: Option<SettingSource>,
 }
 
-impl Setting {
+/// Where a setting got its value.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum SettingSource {
+    File { path: PathBuf, line: usize },
+    Variable(String),
+    Flag(&'static str),
+}
+
+impl SettingValue {
     fn is_from_file(&self) -> bool {
-        self.source.as_ref().is_some_and(|source| source.contains(".yaml:"))
+        matches!(self.source, Some(SettingSource::File { .. }))
     }
 }
 
+impl fmt::Display for SettingSource {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::File { path, line } => write!(formatter, "{}:{line}", path.display()),
+            Self::Variable(name) => formatter.write_str(name),
+            Self::Flag(flag) => formatter.write_str(flag),
+        }
+    }
+}
+
+/// The variables of this process, but for any that are not text.
 pub(crate) fn environment() -> Env {
     std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
@@ -64,139 +86,68 @@ pub(crate) fn environment() -> Env {
 }
 
 pub(crate) fn state_folder(env: &Env) -> Result<PathBuf, Problem> {
-    let set = |name| env.get(name).filter(|value| !value.is_empty());
-    let folder = set("OUROBOROS_HOME").map(|path| expand(env, path));
-    let folder =
-        folder.or_else(|| Some(Path::new(set("HOME").or(set("USERPROFILE"))?).join(".ouroboros")));
-    folder.ok_or_else(|| {
-        Problem::new("there is no home folder to keep state in", "Set HOME or OUROBOROS_HOME.")
-    })
+    let variable = |name| env.get(name).filter(|value| !value.is_empty());
+    if let Some(folder) = variable("OUROBOROS_HOME") {
+        return Ok(expand_home(env, folder));
+    }
+    match variable("HOME").or(variable("USERPROFILE")) {
+        Some(home) => Ok(Path::new(home).join(".ouroboros")),
+        None => Err(Problem::new(
+            "there is no home folder to keep state in",
+            "Set HOME or OUROBOROS_HOME.",
+        )),
+    }
 }
 
-fn expand(env: &Env, path: &str) -> PathBuf {
-    path.strip_prefix("~/")
-        .zip(env.get("HOME"))
-        .map_or(path.into(), |(rest, home)| Path::new(home).join(rest))
+/// Every secret that we can know of, even if the configuration is faulty.
+pub(crate) fn secrets(env: Env) -> Vec<String> {
+    let in_variables = secrets_in(&env);
+    // The fault is the command's to report. No key in the state folder is used until it is mended.
+    Config::load(env, &Overrides::new()).map_or(in_variables, |config| config.secrets())
+}
+
+fn secrets_in(env: &Env) -> Vec<String> {
+    // A value like that of `SSH_KEY=/home/ann/id` says where a secret is, and is none itself.
+    let secrets =
+        env.iter().filter(|(name, value)| is_secret_name(name) && !value.starts_with('/'));
+    secrets.map(|(_, value)| value.clone()).collect()
+}
+
+/// Replaces a leading `~/` with the home folder.
+fn expand_home(env: &Env, path: &str) -> PathBuf {
+    match (path.strip_prefix("~/"), env.get("HOME")) {
+        (Some(rest), Some(home)) => Path::new(home).join(rest),
+        _ => path.into(),
+    }
+}
+
+/// What stands in the place of a variable of Python Ouroboros that we do not read.
+fn instead_of_variable(name: &str) -> Option<&'static str> {
+    let name = name.strip_prefix("OUROBOROS_")?;
+    let matches = |pattern: &str| match pattern.strip_suffix('*') {
+        Some(start) => name.starts_with(start),
+        None => name == pattern,
+    };
+    let mut rows = switching::UNREAD_VARIABLES.iter();
+    rows.find(|(patterns, _)| patterns.split(' ').any(matches)).map(|(_, instead)| *instead)
 }
 
 impl Config {
-    pub(crate) fn load(mut env: Env, flags: &Overrides) -> Result<Self, Problem> {
-        let state = state_folder(&env)?;
-        for (name, value) in saved_variables(&state.join(".env"))? {
-            env.entry(name).or_insert(value);
-        }
-        let credentials = document(&state.join("credentials.yaml"))?;
-        let mut config = Self { state, env, values: BTreeMap::new(), credentials, unread: vec![] };
-        for key in KEYS.iter().filter(|key| !key.default.is_empty()) {
-            config
-                .values
-                .insert(key.name, Setting { value: key.parse(key.default)?, source: None });
-        }
-        for path in [SHARED_FILE, OWN_FILE].map(|file| config.state.join(file)) {
-            if let Some(root) = document(&path)? {
-                config.take(&root, &path).map_err(|problem| problem.in_file(path.display()))?;
-            }
-        }
-        for key in KEYS {
-            let mut names = key.variables.iter().map(|name| format!("OUROBOROS_{name}"));
-            let set = names.find_map(|name| {
-                Some((config.env.get(&name).filter(|v| !v.is_empty())?.clone(), name))
-            });
-            if let Some((typed, name)) = set {
-                config.overrule(key, &typed, &name)?;
-            }
-        }
-        for (name, flag) in [
-            ("orchestrator.runtime_backend", "--runtime"),
-            ("llm.backend", "--llm-backend"),
-            ("models.default", "--model"),
-            ("models.pin", "--pin-models"),
-            ("pool.executor", "--executor"),
-            ("pool.remote", "--remote"),
-            ("pool.queue", "--queue"),
-            ("mcp.config", "--mcp-config"),
-        ] {
-            if let Some((key, typed)) = Key::named(name).zip(flags.get(flag)) {
-                config.overrule(key, typed, flag)?;
-            }
-        }
-        Ok(config)
-    }
-
-    fn overrule(&mut self, key: &'static Key, typed: &str, source: &str) -> Result<(), Problem> {
-        let value = key.parse(typed).map_err(|problem| problem.in_file(source))?;
-        self.values.insert(key.name, Setting { value, source: Some(source.into()) });
-        Ok(())
-    }
-
-    /// Foreign keys are Python Ouroboros's and are passed over, unless one is a slip for ours.
-    fn take(&mut self, root: &Node, path: &Path) -> Result<(), Problem> {
-        let parts = || KEYS.iter().filter_map(|key| key.name.split_once('.'));
-        let slip = |line, typed: &str, meant: &str| {
-            Err(Problem::at(
-                line,
-                format!("`{typed}` is not a setting"),
-                format!("Did you mean {meant}?"),
-            ))
-        };
-        for section in root.entries("the configuration")? {
-            let leaves = || parts().filter(|(name, _)| *name == section.key).map(|(_, leaf)| leaf);
-            if leaves().next().is_none() {
-                if let Some(meant) = text::nearest(&section.key, parts().map(|(name, _)| name)) {
-                    return slip(section.line, &section.key, &format!("`{meant}`"));
-                }
-                let misplaced = |(name, leaf): &(&str, &str)| {
-                    section.key == *leaf || section.key == format!("{name}.{leaf}")
-                };
-                if let Some((name, leaf)) = parts().find(misplaced) {
-                    return slip(
-                        section.line,
-                        &section.key,
-                        &format!("`{leaf}`, indented under `{name}:`"),
-                    );
-                }
-                self.unread.push(section.key.clone());
-                continue;
-            }
-            for entry in section.node.entries(&format!("`{}`", section.key))? {
-                if let Some(key) = Key::named(&format!("{}.{}", section.key, entry.key)) {
-                    if !entry.node.is_null() {
-                        let source = Some(format!("{}:{}", path.display(), entry.line));
-                        self.values
-                            .insert(key.name, Setting { value: key.read(&entry.node)?, source });
-                    }
-                } else if let Some(meant) = text::nearest(&entry.key, leaves())
-                    .filter(|_| !entry.key.ends_with("_cli_path"))
-                {
-                    return slip(entry.line, &entry.key, &format!("`{meant}`"));
-                } else if !entry.node.is_null() {
-                    self.unread.push(format!("{}.{}", section.key, entry.key));
-                }
-            }
-        }
-        Ok(())
-    }
-
     /// Each key and variable that is set and has no effect, with what stands in its place.
     pub(crate) fn unread(&self) -> Vec<(String, &'static str)> {
-        let keys = self.unread.iter().map(|key| {
-            (key.clone(), switching::instead_of(key).unwrap_or("It has no meaning here."))
-        });
-        let variable = |name: &String| {
-            let own = name.strip_prefix("OUROBOROS_")?;
-            let covers = |known: &str| {
-                known.strip_suffix('*').map_or(own == known, |start| own.starts_with(start))
-            };
-            let (_, instead) = switching::UNREAD_VARIABLES
-                .iter()
-                .find(|(names, _)| names.split(' ').any(covers))?;
-            Some((name.clone(), *instead))
-        };
-        keys.chain(self.env.keys().filter_map(variable)).collect()
+        let mut unread = Vec::new();
+        for key in &self.unread {
+            let instead = switching::instead_of(key).unwrap_or("It has no meaning here.");
+            unread.push((key.clone(), instead));
+        }
+        for name in self.env.keys() {
+            unread.extend(instead_of_variable(name).map(|instead| (name.clone(), instead)));
+        }
+        unread
     }
 
-    pub(crate) fn setting(&self, name: &str) -> Option<&Setting> {
-        debug_assert!(Key::named(name).is_some(), "{name}");
+    pub(crate) fn setting(&self, name: &str) -> Option<&SettingValue> {
+        debug_assert!(SettingKey::named(name).is_some(), "{name}");
         self.values.get(name)
     }
 
@@ -232,26 +183,25 @@ impl Config {
     }
 
     pub(crate) fn redactor(&self) -> Redactor {
-        let is_secret = |name: &str, value: &str| is_secret_name(name) && !value.starts_with('/');
-        let variables = self
-            .env
-            .iter()
-            .filter(|(name, value)| is_secret(name, value))
-            .map(|(_, value)| value.clone());
-        let stored = ouroboros_agents::PROVIDERS
-            .iter()
-            .filter_map(|provider| self.credential(provider, "api_key"));
-        Redactor::new(variables.chain(stored))
+        Redactor::new(self.secrets())
+    }
+
+    fn secrets(&self) -> Vec<String> {
+        let mut secrets = secrets_in(&self.env);
+        for provider in &ouroboros_agents::PROVIDERS {
+            secrets.extend(self.credential(provider, "api_key"));
+        }
+        secrets
     }
 
     /// The options of a run that is given no flags.
     pub(crate) fn options(&self, no_auto_evolve: bool) -> Options {
-        let repairs = self.flag("execution.auto_evolve") && !no_auto_evolve;
+        let evolves = self.flag("execution.auto_evolve") && !no_auto_evolve;
         let value = |name| self.setting(name).map(|setting| &setting.value);
         Options {
             jobs: self.count("orchestrator.max_parallel_workers"),
             attempts: self.count("execution.ac_retry_attempts") + 1,
-            generations: if repairs {
+            generations: if evolves {
                 self.count("execution.auto_evolve_max_generations")
             } else {
                 1
@@ -269,52 +219,49 @@ impl Config {
         let missing = || {
             Problem::new("a pool needs a git remote", "Give `--remote URL`, or set `pool.remote`.")
         };
-        Ok(expand(&self.env, self.text("pool.remote").ok_or_else(missing)?).display().to_string())
+        Ok(expand_home(&self.env, self.text("pool.remote").ok_or_else(missing)?)
+            .display()
+            .to_string())
     }
 
     fn pool(&self) -> Result<Option<Pool>, Problem> {
-        let pool = || {
-            Ok(Pool {
-                executor: ouroboros_pool::executor(self.text("pool.queue").unwrap_or_default())?,
-                remote: self.remote()?,
-            })
-        };
-        (self.text("pool.executor") == Some("temporal")).then(pool).transpose()
+        if self.text("pool.executor") != Some("temporal") {
+            return Ok(None);
+        }
+        let executor = ouroboros_pool::executor(self.text("pool.queue").unwrap_or_default())?;
+        Ok(Some(Pool { executor, remote: self.remote()? }))
     }
 
-    /// Faulty MCP servers are left out: only a run needs them, and it asks for [`Self::servers`] first.
+    fn path(&self, name: &str) -> Option<PathBuf> {
+        self.text(name).map(|path| expand_home(&self.env, path))
+    }
+
+    /// All that the engine needs. Faulty MCP servers are left out, since only a run needs them, and
+    /// that asks for [`Self::servers`] first.
     pub(crate) fn settings(&self) -> std::io::Result<Settings> {
-        let wanted = self.text("checks.sandbox");
-        let path = |path: &String| expand(&self.env, path);
+        let sandbox = self.text("checks.sandbox");
+        let is_allowed = |one: &Mechanism| sandbox == Some("auto") || sandbox == Some(one.name());
+        let credentials = self.list("checks.registry_credentials");
+        let credentials = credentials.iter().map(|path| expand_home(&self.env, path));
         Ok(Settings {
             state: self.state.clone(),
             env: self.env.clone(),
             own_program: std::env::current_exe()?,
             redactor: self.redactor(),
-            mechanisms: Mechanism::ALL
-                .into_iter()
-                .filter(|m| wanted == Some("auto") || wanted == Some(m.name()))
-                .collect(),
+            mechanisms: Mechanism::ALL.into_iter().filter(is_allowed).collect(),
             allowances: Allowances {
                 network: self.flag("checks.network"),
                 env: self.list("checks.env"),
                 files: self.list("checks.files"),
-                registry_credentials: self
-                    .list("checks.registry_credentials")
-                    .iter()
-                    .map(path)
-                    .collect(),
+                registry_credentials: credentials.collect(),
                 browser: self.text("checks.browser").map(String::from),
             },
             agents: self.agents(),
             pool: self.pool(),
             remote: self.remote().ok(),
-            original_database: self
-                .text("persistence.database_path")
-                .map(|path| expand(&self.env, path))
-                .unwrap_or_default(),
-            agents_folder: self.text("llm.agents_dir").map(|folder| expand(&self.env, folder)),
-            servers: self.servers().unwrap_or_default(),
+            original_database: self.path("persistence.database_path").unwrap_or_default(),
+            agents_folder: self.path("llm.agents_dir"),
+            servers: self.servers().or_log("the MCP servers are left out").unwrap_or_default(),
             nesting: self.count("limits.nesting"),
             collector: self.text("otel.endpoint").map(String::from),
             silence: self.seconds("limits.silence_seconds"),

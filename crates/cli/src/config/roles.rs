@@ -1,25 +1,31 @@
-//! From names in the configuration to the agents that play each part.
+//! Which agent, with which model, plays each role.
 
-use ouroboros_agents::{Agent, HOSTS, Host, Provider};
+use ouroboros_agents::{Agent, HOSTS};
 use ouroboros_core::document::Problem;
+use ouroboros_core::log::OrLog;
 use ouroboros_core::routing::Tier;
 use ouroboros_core::text;
 use ouroboros_engine::{Role, RoleAgents};
 
-use super::{Config, Setting};
+use super::backend::{BACKEND, Backend, ProfileStage};
+use super::load::MODEL_FLAG;
+use super::{Config, SettingSource};
 
-pub(super) const RUNTIME: &str = "orchestrator.runtime_backend";
-pub(super) const BACKEND: &str = "llm.backend";
-const PROFILE: &str = "orchestrator.runtime_profile";
-pub(super) const ACP_AGENTS: &str = "orchestrator.acp_agents";
-const STAGES: [&str; 4] = ["interview", "execute", "evaluate", "reflect"];
+const DEFAULT_MODEL: &str = "models.default";
+const WORKER_MODEL: &str = "execution.default_model";
+const JUDGE_MODEL: &str = "evaluation.semantic_model";
+/// How many seats a consensus has, unless the user names them.
 const SEATS: usize = 3;
+/// In a deliberation, these roles take the seats in this order.
+const SEATED_ROLES: [Role; 3] = [Role::Advocate, Role::DevilsAdvocate, Role::Chair];
+
+/// The setting that names each role's own model.
 const MODEL_KEYS: [(Role, &str); 11] = [
-    (Role::Worker, "execution.default_model"),
+    (Role::Worker, WORKER_MODEL),
     (Role::Interviewer, "clarification.default_model"),
     (Role::CheckAuthor, "evaluation.assertion_extraction_model"),
     (Role::Planner, "llm.dependency_analysis_model"),
-    (Role::Judge, "evaluation.semantic_model"),
+    (Role::Judge, JUDGE_MODEL),
     (Role::Reviewer, "llm.qa_model"),
     (Role::Advocate, "consensus.advocate_model"),
     (Role::DevilsAdvocate, "consensus.devil_model"),
@@ -28,233 +34,122 @@ const MODEL_KEYS: [(Role, &str); 11] = [
     (Role::Reflect, "resilience.reflect_model"),
 ];
 
-#[derive(Clone, Copy)]
-pub(super) enum Backend<'a> {
-    Host(&'static Host),
-    /// One of `orchestrator.acp_agents`.
-    Acp(&'a str),
-    Command,
-    Chat,
-    /// Our own worker, on an HTTP model.
-    Builtin,
-    /// With the provider of models whose names have none.
-    Api(Option<&'static Provider>),
-}
-
-impl Backend<'_> {
-    pub(super) fn named(name: &str) -> Result<Self, Problem> {
-        let name = name.to_lowercase();
-        match name.as_str() {
-            "command" => Some(Self::Command),
-            "host" | "host_dispatch" => Some(Self::Chat),
-"builtin" => Some(Self::Builtin),
-            "api" | "litellm" => Some(Self::Api(None)),
-            _ => Host::named(&name).map(Self::Host).or_else(|| Some(Self::Api(Some(Provider::named(&name)?)))),
-        }
-        .ok_or_else(|| {
-            let hint = "Use a name from `ouroboros doctor`; `command` for any other agent; `builtin` for an HTTP model; or, for model calls only, `api`.";
-            Problem::new(format!("`{name}` is not an agent that this version can drive"), hint)
-        })
-    }
-}
-
 impl Config {
     pub(crate) fn agents(&self) -> RoleAgents {
         let seats = self.seats();
-        let agent = |(part, key)| {
-            let seat = [Role::Advocate, Role::DevilsAdvocate, Role::Chair]
-                .iter()
-                .position(|side| *side == part);
-            match seat.and_then(|n| seats.get(n)) {
-                Some(seat) if self.model(key).is_none() => (part, Ok(seat.clone())),
-                _ => (part, self.player(part, key)),
+        let agent_for = |(role, model_key)| {
+            let seat = SEATED_ROLES.iter().position(|seated| *seated == role);
+            match seat.and_then(|seat| seats.get(seat)) {
+                Some(agent) if self.model(model_key).is_none() => (role, Ok(agent.clone())),
+                _ => (role, self.role_agent(role, model_key)),
             }
         };
         RoleAgents {
-            parts: MODEL_KEYS.map(agent).into(),
+            parts: MODEL_KEYS.map(agent_for).into(),
             seats,
-            tiers: self.tiers(),
+            tiers: self.tier_workers(),
             fallback_worker: self.fallback_worker(),
         }
     }
 
-    /// The hosts that are there, the one that is calling us first.
-    fn installed(&self) -> impl Iterator<Item = &'static Host> {
-        let caller = self.text("orchestrator.caller").and_then(Host::named);
-        caller.into_iter().chain(HOSTS).filter(|host| self.program(host).is_ok())
-    }
-
-    fn fallback_worker(&self) -> Option<Agent> {
-        let Backend::Host(first) =
-            self.runtime().ok().filter(|_| self.flag("execution.cross_harness_redispatch"))?
-        else {
-            return None;
-        };
-        self.agent(Backend::Host(self.installed().find(|host| host.name != first.name)?), None).ok()
-    }
-
-    fn named<'a>(&self, name: &'a str, key: &str) -> Result<Backend<'a>, Problem> {
-        let is_added =
-            self.setting(ACP_AGENTS).is_some_and(|agents| agents.value.get(name).is_some());
-        if is_added {
-            Ok(Backend::Acp(name))
-        } else {
-            Backend::named(name).map_err(|problem| self.blame(key, problem))
-        }
-    }
-
-    /// The backend that the profile gives a stage. A flag or a variable for `key` outranks it.
-    fn staged(&self, stage: &str, key: &str) -> Option<Result<Backend<'_>, Problem>> {
-        let profile = &self
-            .setting(PROFILE)
-            .filter(|_| self.setting(key).is_none_or(Setting::is_from_file))?
-            .value;
-        if let Some(slip) = profile["stages"]
-            .as_object()
-            .and_then(|stages| stages.keys().find(|name| !STAGES.contains(&name.as_str())))
-        {
-            return Some(Err(self.blame(
-                PROFILE,
-                Problem::new(
-                    format!("`{slip}` is not a stage"),
-                    format!("Use {}.", STAGES.join(", ")),
-                ),
-            )));
-        }
-        Some(
-            self.named(profile["stages"][stage].as_str().or(profile["default"].as_str())?, PROFILE),
-        )
-    }
-
-    /// Whether the agent was found on PATH rather than chosen.
-    pub(crate) fn is_detected(&self) -> bool {
-        self.text(RUNTIME).is_none() && self.staged("execute", RUNTIME).is_none()
-    }
-
-    /// Names that are wrong whatever is installed.
-    pub(crate) fn check_names(&self) -> Result<(), Problem> {
-        self.servers()?;
-        if !self.is_detected() && matches!(self.runtime()?, Backend::Command) {
-            self.agent(Backend::Command, None)?;
-        }
-        STAGES
-            .iter()
-            .filter_map(|stage| self.staged(stage, BACKEND))
-            .try_for_each(|backend| backend.map(drop))?;
-        self.text(BACKEND).map_or(Ok(()), |name| self.named(name, BACKEND).map(drop))
-    }
-
-    fn runtime(&self) -> Result<Backend<'_>, Problem> {
-        let Some(chosen) = self
-            .staged("execute", RUNTIME)
-            .or_else(|| Some(self.named(self.text(RUNTIME)?, RUNTIME)))
-        else {
-            let has_api = self
-                .text(BACKEND)
-                .is_some_and(|name| matches!(Backend::named(name), Ok(Backend::Api(_))));
-            return self.installed().next().map(Backend::Host).or(has_api.then_some(Backend::Builtin)).ok_or_else(|| {
-                let installs: Vec<_> = HOSTS[..2].iter().map(|host| format!("{} ({})", host.title, host.install)).collect();
-                let hint = format!("Install {}, or another from `ouroboros doctor`. `ouroboros demo` needs none.", installs.join(" or "));
-                Problem::new("no coding agent was found on PATH", hint)
-            });
-        };
-        match chosen? {
-            Backend::Api(_) => {
-                Err(self.blame(RUNTIME, cannot_edit(self.text(RUNTIME).unwrap_or("an HTTP model"))))
-            }
-            backend => Ok(backend),
-        }
-    }
-
-    /// What answers the model calls of a stage.
-    fn backend(&self, stage: &str) -> Result<Backend<'_>, Problem> {
-        let backend = match (self.staged(stage, BACKEND), self.text(BACKEND)) {
-            (Some(staged), _) => staged?,
-            // Python Ouroboros writes this default into every file, and means "the same as the runtime".
-            (_, Some("claude_code"))
-                if self.setting(BACKEND).is_some_and(Setting::is_from_file) =>
-            {
-                self.runtime()?
-            }
-            (_, Some(name)) => self.named(name, BACKEND)?,
-            (_, None) => self.runtime()?,
-        };
-        match backend {
-            Backend::Host(host) if host.driver.asking.is_none() => Err(Problem::new(
-                format!(
-                    "{} cannot answer with its tools off, so it only does the work",
-                    host.title
-                ),
-                "Name another agent in `llm.backend`, or use `--checks-only`.",
-            )),
-            backend => Ok(backend),
-        }
-    }
-
-    fn player(&self, part: Role, key: &str) -> Result<Agent, Problem> {
-        let backend = match part {
+    fn role_agent(&self, role: Role, model_key: &str) -> Result<Agent, Problem> {
+        let backend = match role {
             Role::Worker => self.runtime(),
-            Role::Interviewer => self.backend("interview"),
-            Role::Wonder | Role::Reflect => self.backend("reflect"),
-            _ => self.backend("evaluate"),
+            Role::Interviewer => self.model_backend(ProfileStage::Interview),
+            Role::Wonder | Role::Reflect => self.model_backend(ProfileStage::Reflect),
+            Role::CheckAuthor
+            | Role::Planner
+            | Role::Judge
+            | Role::Reviewer
+            | Role::Advocate
+            | Role::DevilsAdvocate
+            | Role::Chair => self.model_backend(ProfileStage::Evaluate),
         }?;
-        let is_api = matches!(backend, Backend::Api(_) | Backend::Builtin);
-        let own = self
-            .model(key)
-            .filter(|_| !self.model_is_flagged() && (is_api || self.flag("models.pin")));
-        // A model that was chosen for an HTTP backend means nothing to the worker's host.
-        let is_for_api = !is_api
-            && part == Role::Worker
-            && matches!(self.backend("evaluate"), Ok(Backend::Api(_)));
-        let tier = self
-            .text("models.default")
-            .filter(|_| part == Role::Worker)
-            .and_then(|name| self.tier_model(backend, name));
-        self.agent(backend, own.or(tier).or(self.model("models.default").filter(|_| !is_for_api)))
+        self.agent(backend, self.role_model(role, model_key, backend))
+    }
+
+    /// The model of a role, or nothing if the backend is to choose.
+    fn role_model(&self, role: Role, model_key: &str, backend: Backend<'_>) -> Option<&str> {
+        let is_http = matches!(backend, Backend::Api(_) | Backend::Builtin);
+        let may_have_own = !self.is_model_from_flag() && (is_http || self.flag("models.pin"));
+        if may_have_own && let Some(own) = self.model(model_key) {
+            return Some(own);
+        }
+
+        if role == Role::Worker {
+            // For the worker, `models.default` may name a tier.
+            let tier = self.text(DEFAULT_MODEL).and_then(tier_named);
+            if let Some(model) = tier.and_then(|tier| self.tier_model(backend, tier)) {
+                return Some(model);
+            }
+            // A model that was chosen for HTTP judges means nothing to the worker's host.
+            let judges = self.model_backend(ProfileStage::Evaluate);
+            if !is_http && matches!(judges, Ok(Backend::Api(_))) {
+                return None;
+            }
+        }
+        self.model(DEFAULT_MODEL)
+    }
+
+    /// Another installed host, for the last attempt of a unit that keeps failing.
+    fn fallback_worker(&self) -> Option<Agent> {
+        if !self.flag("execution.cross_harness_redispatch") {
+            return None;
+        }
+        let Ok(Backend::Host(first)) = self.runtime() else { return None };
+        let other = self.installed_hosts().find(|host| host.name != first.name)?;
+        self.agent(Backend::Host(other), None).or_log("there is no fallback worker")
     }
 
     /// The worker on each tier, unless a model is pinned or some tier has none.
-    fn tiers(&self) -> Option<[Agent; 3]> {
-        let backend = self.runtime().ok()?;
-        let is_pinned = match self.player(Role::Worker, "execution.default_model").ok()? {
+    fn tier_workers(&self) -> Option<[Agent; 3]> {
+        // A fault here is the worker's own, and is reported when the worker is needed.
+        let (Ok(backend), Ok(worker)) =
+            (self.runtime(), self.role_agent(Role::Worker, WORKER_MODEL))
+        else {
+            return None;
+        };
+        let is_pinned = match worker {
             Agent::Host { model, .. } | Agent::Acp { model, .. } => model.is_some(),
             Agent::Chat(_) => true,
-            Agent::Command(_) => self.text("models.default").is_some_and(|name| name != "auto"),
-            // `models.default` is the judges' here, and cannot be left unset.
-            Agent::Api(_) => {
-                self.model("execution.default_model").is_some() || self.model_is_flagged()
+            Agent::Command(_) => self.text(DEFAULT_MODEL).is_some_and(|name| name != "auto"),
+            // Over HTTP the judges need `models.default`, so that alone pins nothing.
+            Agent::Api(_) => self.model(WORKER_MODEL).is_some() || self.is_model_from_flag(),
+        };
+        if is_pinned {
+            return None;
+        }
+
+        let worker_on = |tier| {
+            let model = self.tier_model(backend, tier);
+            // A command takes no model, and so can be on every tier without one.
+            if model.is_none() && !matches!(backend, Backend::Command) {
+                return None;
             }
+            self.agent(backend, model).or_log("a tier has no worker, so tiers are not used")
         };
-        let agent = |tier: Tier| match (backend, self.tier_model(backend, &text::name(&tier))) {
-            (Backend::Command, model) | (_, model @ Some(_)) => self.agent(backend, model).ok(),
-            _ => None,
-        };
-        let [frugal, standard, frontier] = Tier::ALL.map(agent);
-        Some([frugal?, standard?, frontier?]).filter(|_| !is_pinned)
+        let [frugal, standard, frontier] = Tier::ALL.map(worker_on);
+        Some([frugal?, standard?, frontier?])
     }
 
-    fn tier_model(&self, backend: Backend<'_>, name: &str) -> Option<&str> {
-        let tier = Tier::ALL.into_iter().find(|tier| text::name(tier) == name)?;
-        self.text(&format!("tiers.{name}")).or(match backend {
-            Backend::Host(host) if !host.is_redirected(&self.env) => {
-                let listed = self
-                    .setting("economics.tiers")
-                    .and_then(|tiers| tiers.value[name]["models"].as_array());
-                let own = listed
-                    .into_iter()
-                    .flatten()
-                    .find(|model| model["provider"].as_str() == host.vendor);
-                host.tiers.map(|tiers| {
-                    own.and_then(|own| own["model"].as_str()).unwrap_or(tiers[tier as usize])
-                })
-            }
-            _ => None,
-        })
+    /// A tier's model is from `tiers`, or else from `economics.tiers`, or else from the host's row.
+    fn tier_model(&self, backend: Backend<'_>, tier: Tier) -> Option<&str> {
+        let name = text::name(&tier);
+        if let Some(model) = self.text(&format!("tiers.{name}")) {
+            return Some(model);
+        }
+        let Backend::Host(host) = backend else { return None };
+        let hosts_own = host.tiers.filter(|_| !host.is_redirected(&self.env))?[tier as usize];
+
+        let listed = self.setting("economics.tiers").map(|tiers| &tiers.value[&name]["models"]);
+        let mut listed = listed.and_then(|models| models.as_array()).into_iter().flatten();
+        let of_vendor = listed.find(|model| model["provider"].as_str() == host.vendor);
+        Some(of_vendor.and_then(|model| model["model"].as_str()).unwrap_or(hosts_own))
     }
 
-    fn model_is_flagged(&self) -> bool {
-        self.setting("models.default").and_then(|setting| setting.source.as_deref())
-            == Some("--model")
+    fn is_model_from_flag(&self) -> bool {
+        let source = self.setting(DEFAULT_MODEL).and_then(|setting| setting.source.as_ref());
+        source == Some(&SettingSource::Flag(MODEL_FLAG))
     }
 
     fn model(&self, key: &str) -> Option<&str> {
@@ -263,57 +158,70 @@ impl Config {
 
     /// Each seat that `consensus.models` names, or why it cannot be filled.
     pub(crate) fn named_seats(&self) -> Vec<Result<Agent, Problem>> {
-        let seat = |name: &String| {
-            let (first, model) =
-                name.split_once(':').map_or((&**name, None), |(host, model)| (host, Some(model)));
-            match (self.named(first, "consensus.models"), self.backend("evaluate")?) {
-                (Ok(backend @ (Backend::Host(_) | Backend::Acp(_) | Backend::Command)), _) => {
-                    self.agent(backend, model)
-                }
-                (_, Backend::Host(_) | Backend::Command) if name.contains('/') => {
-                    self.agent(Backend::Api(None), Some(name))
-                }
-                (_, backend) => self.agent(backend, Some(name)),
-            }
-        };
-        self.list("consensus.models").iter().filter(|name| is_model(name)).map(seat).collect()
+        let names = self.list("consensus.models");
+        names.iter().filter(|name| is_model(name)).map(|name| self.named_seat(name)).collect()
     }
 
-    /// The named seats; or else whichever vendors the user has, in turn. Code goes to a second host
-    /// only if the user has chosen none.
+    /// A seat is written as `codex`, `codex:MODEL`, `provider/MODEL`, or a model of the judges' own
+    /// backend.
+    fn named_seat(&self, name: &str) -> Result<Agent, Problem> {
+        let (agent, model) = match name.split_once(':') {
+            Some((agent, model)) => (agent, Some(model)),
+            None => (name, None),
+        };
+        let judges = self.model_backend(ProfileStage::Evaluate)?;
+        match (self.backend_named(agent, "consensus.models"), judges) {
+            (Ok(backend @ (Backend::Host(_) | Backend::Acp(_) | Backend::Command)), _) => {
+                self.agent(backend, model)
+            }
+            (_, Backend::Host(_) | Backend::Command) if name.contains('/') => {
+                self.agent(Backend::Api(None), Some(name))
+            }
+            _ => self.agent(judges, Some(name)),
+        }
+    }
+
+    /// The agents that can be had take the seats in turn, so one may hold several.
     fn seats(&self) -> Vec<Agent> {
         let named = self.named_seats();
-        let count = if named.iter().any(Result::is_ok) { named.len() } else { SEATS };
-        let mut agents: Vec<_> = named.into_iter().flatten().collect();
-        if agents.is_empty() {
-            agents.extend(self.player(Role::Judge, "evaluation.semantic_model"));
-            let others =
-                HOSTS.iter().filter(|_| self.is_detected() && self.text(BACKEND).is_none());
-            let others = others
-                .map(Backend::Host)
-                .chain(self.runtime().ok().filter(|_| !self.is_detected()));
-            let others = others.filter(
-                |other| !matches!(other, Backend::Host(host) if host.driver.asking.is_none()),
-            );
-            for other in others.filter_map(|backend| self.agent(backend, None).ok()) {
-                if other.vendor().is_some()
-                    && agents.iter().all(|agent| agent.vendor() != other.vendor())
-                {
-                    agents.push(other);
-                }
+        let count = named.len();
+        let filled: Vec<_> = named.into_iter().flatten().collect();
+        if filled.is_empty() {
+            self.one_agent_per_vendor().into_iter().cycle().take(SEATS).collect()
+        } else {
+            filled.into_iter().cycle().take(count).collect()
+        }
+    }
+
+    /// The judge, and then an agent of each further vendor that may see the code.
+    fn one_agent_per_vendor(&self) -> Vec<Agent> {
+        // Code goes to a host that the user has not named only if they have named none at all.
+        let others = match (self.is_detected(), self.text(BACKEND)) {
+            (true, None) => HOSTS.iter().map(Backend::Host).collect(),
+            (true, Some(_)) => vec![],
+            (false, _) => Vec::from_iter(self.runtime()),
+        };
+
+        let mut agents = Vec::from_iter(self.role_agent(Role::Judge, JUDGE_MODEL));
+        for backend in others {
+            if matches!(backend, Backend::Host(host) if host.driver.asking.is_none()) {
+                continue;
+            }
+            // A host that is not installed takes no seat.
+            let Ok(other) = self.agent(backend, None) else { continue };
+            if other.vendor().is_some() && agents.iter().all(|one| one.vendor() != other.vendor()) {
+                agents.push(other);
             }
         }
-        agents.into_iter().cycle().take(count).collect()
+        agents
     }
 }
 
-fn is_model(name: &str) -> bool {
-    !matches!(name, "" | "auto" | "default" | "current" | "frugal" | "standard" | "frontier")
+fn tier_named(name: &str) -> Option<Tier> {
+    Tier::ALL.into_iter().find(|tier| text::name(tier) == name)
 }
 
-pub(super) fn cannot_edit(name: &str) -> Problem {
-    Problem::new(
-        format!("`{name}` cannot edit files"),
-        "Set it as `llm.backend`, with the runtime `builtin`.",
-    )
+/// The other words leave the choice to the backend or to the tiers.
+fn is_model(name: &str) -> bool {
+    !matches!(name, "" | "auto" | "default" | "current") && tier_named(name).is_none()
 }

@@ -1,6 +1,5 @@
 //! `mcp_servers.yaml`: the MCP servers whose tools workers get.
 
-use std::path::Path;
 use std::time::Duration;
 
 use ouroboros_agents::mcp::{McpTransport, UserMcpServer};
@@ -8,12 +7,16 @@ use ouroboros_core::document::{Node, Problem};
 use ouroboros_core::regex;
 use ouroboros_workspace::Env;
 
-use super::{Config, document, expand};
+use super::{Config, document};
+
+const DEFAULT_SECONDS: usize = 30;
+/// This is small enough to add to a clock.
+const MOST_SECONDS: usize = 1 << 30;
 
 impl Config {
-    /// From the file that was named, or else from the state folder's. Never from the project's.
+    /// Reads the file that the user named, or else the state folder's. A project's is never read.
     pub(crate) fn servers(&self) -> Result<Vec<UserMcpServer>, Problem> {
-        let named = self.text("mcp.config").map(|path| expand(&self.env, path));
+        let named = self.path("mcp.config");
         if let Some(path) = named.as_ref().filter(|path| !path.exists()) {
             let problem =
                 Problem::new(format!("{} does not exist", path.display()), "Check the path.");
@@ -21,7 +24,7 @@ impl Config {
         }
         let path = named.unwrap_or_else(|| self.state.join("mcp_servers.yaml"));
         let Some(root) = document(&path)? else { return Ok(vec![]) };
-        read(&root, &self.env).map_err(|problem| problem.in_file(Path::display(&path)))
+        read(&root, &self.env).map_err(|problem| problem.in_file(path.display()))
     }
 }
 
@@ -34,70 +37,72 @@ fn read(root: &Node, env: &Env) -> Result<Vec<UserMcpServer>, Problem> {
             "List the servers under `mcp_servers:`.",
         ));
     }
+
+    let common_timeout = root.get("connection").and_then(|common| common.get("timeout_seconds"));
     let mut servers: Vec<UserMcpServer> = Vec::new();
     for node in root.get("mcp_servers").map_or(&[][..], Node::items) {
-        let text = |key: &str| match node.get(key) {
-            Some(value) => value.text(&format!("`{key}`")).map(String::from),
-            None => Err(Problem::at(node.line, format!("this server has no `{key}`"), "Add it.")),
-        };
-        let transport = match text("transport").as_deref().unwrap_or(if node.get("url").is_some() {
-            "http"
-        } else {
-            "stdio"
-        }) {
-            "stdio" => {
-                let arguments = node.get("args").map_or(&[][..], Node::items).iter();
-                let arguments =
-                    arguments.map(|argument| argument.text("an argument").map(String::from));
-                let argv =
-                    [text("command")].into_iter().chain(arguments).collect::<Result<_, _>>()?;
-                McpTransport::Stdio { argv, env: values(node.get("env"), env)? }
-            }
-            "http" | "streamable-http" => {
-                McpTransport::Http { url: text("url")?, headers: values(node.get("headers"), env)? }
-            }
-            other => {
-                let cause = format!("the transport `{other}` is not supported");
-                return Err(Problem::at(node.line, cause, "Use `stdio` or `streamable-http`."));
-            }
-        };
-        let name = regex!(r"[^A-Za-z0-9_-]").replace_all(&text("name")?, "_").into_owned();
+        let transport = read_transport(node, env)?;
+
+        // The name goes into tools' names and into hosts' command lines.
+        let name = required_text(node, "name")?;
+        let name = regex!(r"[^A-Za-z0-9_-]").replace_all(&name, "_").into_owned();
         if servers.iter().any(|server| server.name == name) {
-            return Err(Problem::at(
-                node.line,
-                format!("two servers are named `{name}`"),
-                "Rename one.",
-            ));
+            let cause = format!("two servers are named `{name}`");
+            return Err(Problem::at(node.line, cause, "Rename one."));
         }
-        let seconds =
-            node.get("timeout").or_else(|| root.get("connection")?.get("timeout_seconds"));
-        let seconds = seconds.map_or(Ok(30), |seconds| seconds.count("the timeout"))?;
-        servers.push(UserMcpServer {
-            name,
-            transport,
-            timeout: Duration::from_secs(seconds.min(1 << 30) as u64),
-        });
+
+        let seconds = match node.get("timeout").or(common_timeout) {
+            Some(seconds) => seconds.count("the timeout")?.min(MOST_SECONDS),
+            None => DEFAULT_SECONDS,
+        };
+        let timeout = Duration::from_secs(seconds as u64);
+        servers.push(UserMcpServer { name, transport, timeout });
     }
     Ok(servers)
 }
 
-/// A mapping of texts, with each `${NAME}` replaced by that variable.
-fn values(node: Option<&Node>, env: &Env) -> Result<Env, Problem> {
+fn read_transport(server: &Node, env: &Env) -> Result<McpTransport, Problem> {
+    let implied = if server.get("url").is_some() { "http" } else { "stdio" };
+    match required_text(server, "transport").as_deref().unwrap_or(implied) {
+        "stdio" => {
+            let mut argv = vec![required_text(server, "command")?];
+            for argument in server.get("args").map_or(&[][..], Node::items) {
+                argv.push(argument.text("an argument")?.into());
+            }
+            Ok(McpTransport::Stdio { argv, env: read_values(server.get("env"), env)? })
+        }
+        "http" | "streamable-http" => {
+            let url = required_text(server, "url")?;
+            Ok(McpTransport::Http { url, headers: read_values(server.get("headers"), env)? })
+        }
+        other => {
+            let cause = format!("the transport `{other}` is not supported");
+            Err(Problem::at(server.line, cause, "Use `stdio` or `streamable-http`."))
+        }
+    }
+}
+
+fn required_text(server: &Node, key: &str) -> Result<String, Problem> {
+    match server.get(key) {
+        Some(value) => Ok(value.text(&format!("`{key}`"))?.into()),
+        None => Err(Problem::at(server.line, format!("this server has no `{key}`"), "Add it.")),
+    }
+}
+
+/// Reads a mapping of texts, with each `${NAME}` replaced by that variable.
+fn read_values(mapping: Option<&Node>, env: &Env) -> Result<Env, Problem> {
     let mut values = Env::new();
-    for entry in node.map(|node| node.entries("this part")).transpose()?.unwrap_or_default() {
+    let Some(mapping) = mapping else { return Ok(values) };
+    for entry in mapping.entries("this part")? {
         let written = entry.node.text(&format!("`{}`", entry.key))?;
         let mut value = written.to_owned();
-        for (whole, [name]) in
-            regex!(r"\$\{(\w+)\}").captures_iter(written).map(|found| found.extract())
-        {
-            let unset = || {
-                Problem::at(
-                    entry.line,
-                    format!("the variable {name} is not set"),
-                    "Set it, or remove this line.",
-                )
+        for found in regex!(r"\$\{(\w+)\}").captures_iter(written) {
+            let (reference, [name]) = found.extract();
+            let Some(variable) = env.get(name) else {
+                let cause = format!("the variable {name} is not set");
+                return Err(Problem::at(entry.line, cause, "Set it, or remove this line."));
             };
-            value = value.replace(whole, env.get(name).ok_or_else(unset)?);
+            value = value.replace(reference, variable);
         }
         values.insert(entry.key.clone(), value);
     }
