@@ -91,7 +91,7 @@ impl AcpSession<'_> {
             Err(error) => error,
         };
         // If the process has died, what it printed says more than the broken connection does.
-        if let Some(finished) = process.last_words().await {
+        if let Some(finished) = process.failure().await {
             return Err(fault_of_ending(&finished));
         }
         let details = error.data.map(|data| data.to_string()).unwrap_or_default();

@@ -47,6 +47,7 @@ impl fmt::Display for Problem {
     }
 }
 
+/// A value of a document. Its readers take a `name`, which is what a message calls the value.
 #[derive(Debug, Clone)]
 pub struct Node {
     pub line: usize,
@@ -70,16 +71,13 @@ pub struct MappingEntry {
 
 impl Node {
     pub fn parse(source: &str) -> Result<Self, Problem> {
-        let mut builder = Builder::default();
-        for item in Parser::new_from_str(source) {
-            let (event, span) = item.map_err(|error| {
-                let (line, cause) =
-                    (error.marker().line(), format!("not valid YAML: {}", error.info()));
-                Problem::at(line, cause, pasted(source).unwrap_or(YAML_HINT))
-            })?;
-            builder.take(event, span.start.line())?;
-        }
-        Ok(builder.root.unwrap_or(Self { line: 1, value: Value::Null }))
+        TreeBuilder::default().build(source)
+    }
+
+    /// The problem of a key that `source` gives twice in one mapping, if that is its first fault.
+    pub fn repeated_key(source: &str) -> Option<Problem> {
+        let mut builder = TreeBuilder::default();
+        builder.build(source).err().filter(|_| builder.has_repeated_key)
     }
 
     pub fn is_null(&self) -> bool {
@@ -97,14 +95,18 @@ impl Node {
         match &self.value {
             Value::Map(entries) => Ok(entries),
             Value::Null => Ok(&[]),
-            _ => Err(self.not(name, "a mapping", "Write it as `key: value` lines.")),
+            _ => Err(self.wrong_type(name, "a mapping", "Write it as `key: value` lines.")),
         }
     }
 
     pub fn text(&self, name: &str) -> Result<&str, Problem> {
         match &self.value {
             Value::Scalar { text, .. } => Ok(text),
-            _ => Err(self.not(name, "text", "If it holds `: ` or brackets, put it in quotes.")),
+            _ => Err(self.wrong_type(
+                name,
+                "text",
+                "If it holds `: ` or brackets, put it in quotes.",
+            )),
         }
     }
 
@@ -121,7 +123,7 @@ impl Node {
         match self.text(name).map(str::to_lowercase).as_deref() {
             Ok("true" | "yes" | "on") => Ok(true),
             Ok("false" | "no" | "off") => Ok(false),
-            _ => Err(self.not(name, "true or false", "Write `true` or `false`.")),
+            _ => Err(self.wrong_type(name, "true or false", "Write `true` or `false`.")),
         }
     }
 
@@ -129,12 +131,13 @@ impl Node {
         let number = self.text(name).ok().and_then(|text| text.parse().ok());
         number
             .filter(|number| (0.0..=1.0).contains(number))
-            .ok_or_else(|| self.not(name, "a number from 0 to 1", "Write it like `0.7`."))
+            .ok_or_else(|| self.wrong_type(name, "a number from 0 to 1", "Write it like `0.7`."))
     }
 
     pub fn count(&self, name: &str) -> Result<usize, Problem> {
         let number = self.text(name).ok().and_then(|text| text.trim_end_matches(".0").parse().ok());
-        number.ok_or_else(|| self.not(name, "a whole number", "Write it in digits, like `3`."))
+        number
+            .ok_or_else(|| self.wrong_type(name, "a whole number", "Write it in digits, like `3`."))
     }
 
     /// The value as JSON, for keys that are kept without being understood.
@@ -152,7 +155,7 @@ impl Node {
         }
     }
 
-    fn not(&self, name: &str, expected: &str, hint: &str) -> Problem {
+    fn wrong_type(&self, name: &str, expected: &str, hint: &str) -> Problem {
         let found = match &self.value {
             Value::Null => "empty".to_owned(),
             Value::Scalar { text, .. } => format!("`{}`", text::headline(text, 40)),
@@ -179,7 +182,8 @@ impl Node {
     }
 }
 
-/// What pasting from a chat or a web page leaves behind is hard to see in the parser's words.
+/// A hint about what pasting from a chat or a web page has left in `source`, if anything. The
+/// parser's own message would not show it.
 pub fn pasted(source: &str) -> Option<&'static str> {
     if source.lines().any(|line| line.starts_with("```")) {
         Some("Remove the Markdown fence (```) around the text.")
@@ -190,23 +194,38 @@ pub fn pasted(source: &str) -> Option<&'static str> {
     }
 }
 
+/// Makes a tree of the parser's events.
 #[derive(Default)]
-struct Builder {
-    open: Vec<Collection>,
+struct TreeBuilder {
+    /// The lists and mappings that have begun and not yet ended, the innermost last.
+    open: Vec<OpenCollection>,
     anchors: HashMap<usize, Node>,
+    /// How many bytes the aliases have added so far.
     expanded: usize,
     root: Option<Node>,
+    has_repeated_key: bool,
 }
 
-struct Collection {
+struct OpenCollection {
     line: usize,
     anchor: usize,
     is_map: bool,
     children: Vec<Node>,
 }
 
-impl Builder {
-    fn take(&mut self, event: Event<'_>, line: usize) -> Result<(), Problem> {
+impl TreeBuilder {
+    fn build(&mut self, source: &str) -> Result<Node, Problem> {
+        for item in Parser::new_from_str(source) {
+            let (event, span) = item.map_err(|error| {
+                let cause = format!("not valid YAML: {}", error.info());
+                Problem::at(error.marker().line(), cause, pasted(source).unwrap_or(YAML_HINT))
+            })?;
+            self.add_event(event, span.start.line())?;
+        }
+        Ok(self.root.take().unwrap_or(Node { line: 1, value: Value::Null }))
+    }
+
+    fn add_event(&mut self, event: Event<'_>, line: usize) -> Result<(), Problem> {
         let too_much = |what| Problem::at(line, what, "Write the values out in a flatter form.");
         let is_map = matches!(event, Event::MappingStart { .. });
         match event {
@@ -216,7 +235,7 @@ impl Builder {
                     "" | "~" | "null" | "Null" | "NULL" if !quoted => Value::Null,
                     text => Value::Scalar { text: text.to_owned(), quoted },
                 };
-                self.place(Node { line, value }, anchor_id)
+                self.add_node(Node { line, value }, anchor_id)
             }
             Event::Alias { anchor_id, .. } => {
                 let node = self.anchors.get(&anchor_id);
@@ -226,27 +245,34 @@ impl Builder {
                 if self.expanded > MAX_EXPANDED_BYTES || self.open.len() + depth > MAX_DEPTH {
                     return Err(too_much("the aliases expand too far"));
                 }
-                self.place(node.clone(), 0)
+                self.add_node(node.clone(), 0)
             }
             Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
                 if self.open.len() == MAX_DEPTH {
                     return Err(too_much("the values are nested too deeply"));
                 }
-                self.open.push(Collection { line, anchor: anchor_id, is_map, children: vec![] });
+                self.open.push(OpenCollection {
+                    line,
+                    anchor: anchor_id,
+                    is_map,
+                    children: vec![],
+                });
                 Ok(())
             }
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
-                let Some(Collection { line, anchor, is_map, children }) = self.open.pop() else {
+                let Some(OpenCollection { line, anchor, is_map, children }) = self.open.pop()
+                else {
                     return Ok(());
                 };
-                let value = if is_map { pair_up(children)? } else { Value::List(children) };
-                self.place(Node { line, value }, anchor)
+                let value = if is_map { self.pair_up(children)? } else { Value::List(children) };
+                self.add_node(Node { line, value }, anchor)
             }
             _ => Ok(()),
         }
     }
 
-    fn place(&mut self, node: Node, anchor: usize) -> Result<(), Problem> {
+    /// An `anchor` of 0 means that the node has none.
+    fn add_node(&mut self, node: Node, anchor: usize) -> Result<(), Problem> {
         if anchor != 0 {
             self.anchors.insert(anchor, node.clone());
         }
@@ -261,26 +287,30 @@ impl Builder {
         }
         Ok(())
     }
-}
 
-fn pair_up(children: Vec<Node>) -> Result<Value, Problem> {
-    let (mut entries, mut merged, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
-    let mut children = children.into_iter();
-    while let (Some(key), Some(node)) = (children.next(), children.next()) {
-        let (line, key) = (key.line, key.text("a key")?.to_owned());
-        if key == "<<" {
-            for source in node.items() {
-                merged.extend_from_slice(source.entries("`<<`")?);
+    /// Makes a mapping of keys and values that alternate. Its own keys outrank those that `<<` adds.
+    fn pair_up(&mut self, children: Vec<Node>) -> Result<Value, Problem> {
+        let mut entries = Vec::new();
+        let mut merged = Vec::new();
+        let mut seen = HashSet::new();
+        let mut children = children.into_iter();
+        while let (Some(key), Some(node)) = (children.next(), children.next()) {
+            let (line, key) = (key.line, key.text("a key")?.to_owned());
+            if key == "<<" {
+                for source in node.items() {
+                    merged.extend_from_slice(source.entries("`<<`")?);
+                }
+            } else if seen.insert(key.clone()) {
+                entries.push(MappingEntry { key, line, node });
+            } else {
+                self.has_repeated_key = true;
+                let hint = "Merge the two: one of them would be lost.";
+                return Err(Problem::at(line, format!("the key `{key}` is given twice"), hint));
             }
-        } else if seen.insert(key.clone()) {
-            entries.push(MappingEntry { key, line, node });
-        } else {
-            let hint = "Merge the two: one of them would be lost.";
-            return Err(Problem::at(line, format!("the key `{key}` is given twice"), hint));
         }
+        entries.extend(merged.into_iter().filter(|entry| seen.insert(entry.key.clone())));
+        Ok(Value::Map(entries))
     }
-    entries.extend(merged.into_iter().filter(|entry| seen.insert(entry.key.clone())));
-    Ok(Value::Map(entries))
 }
 
 #[cfg(test)]

@@ -2,17 +2,17 @@
 //!
 //! A scope is consent, not confinement. A plugin runs with all of the user's rights.
 
-mod code;
+mod files;
 mod invoke;
 mod manifest;
-mod shelf;
+mod store;
 
 use ouroboros_core::document::Problem;
 
-pub use self::code::discover;
-pub use self::invoke::{Call, Output};
-pub use self::manifest::Manifest;
-pub use self::shelf::{Plugin, PluginStore, Trust};
+pub use self::files::discover;
+pub use self::invoke::{PluginCall, PluginOutput};
+pub use self::manifest::PluginManifest;
+pub use self::store::{Plugin, PluginStore, Trust};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -8,17 +8,17 @@ use serde_json::Value;
 pub(crate) const FILE: &str = "ouroboros.plugin.json";
 const SCHEMAS: [&str; 5] = ["0.1", "0.2", "0.3", "0.4", "0.6"];
 
-/// What only describes a plugin is kept as it is, for `plugin inspect`.
+/// What a plugin says of itself. Fields that only describe it are kept as they are, for `plugin inspect`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Manifest {
+#[serde(deny_unknown_fields, expecting = "struct Manifest")]
+pub struct PluginManifest {
     schema_version: String,
     pub name: String,
     pub version: String,
     #[serde(default)]
     pub description: String,
     source: Value,
-    pub commands: Vec<Command>,
+    pub commands: Vec<DeclaredCommand>,
     capabilities: Vec<Value>,
     pub permissions: Vec<Permission>,
     pub entrypoint: Entrypoint,
@@ -28,8 +28,8 @@ pub struct Manifest {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Command {
+#[serde(deny_unknown_fields, expecting = "struct Command")]
+pub struct DeclaredCommand {
     pub namespace: String,
     pub name: String,
     pub summary: String,
@@ -70,22 +70,22 @@ pub struct Permission {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Entrypoint {
-    r#type: Launch,
+    r#type: EntrypointKind,
     pub command: String,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Launch {
+enum EntrypointKind {
     Command,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Hook {
-    pub name: Moment,
+    pub name: HookMoment,
     pub entrypoint: Entrypoint,
-    pub failure_policy: Policy,
+    pub failure_policy: FailurePolicy,
     #[serde(default)]
     pub permissions: Vec<String>,
     pub timeout_seconds: Option<u16>,
@@ -94,7 +94,7 @@ pub struct Hook {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Moment {
+pub enum HookMoment {
     BeforeInvocation,
     AfterInvocation,
     BeforeToolCall,
@@ -106,12 +106,12 @@ pub enum Moment {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Policy {
+pub enum FailurePolicy {
     FailOpen,
     FailClosed,
 }
 
-impl Manifest {
+impl PluginManifest {
     pub(crate) fn parse(source: &str) -> Result<Self, Problem> {
         let mend = "Correct the manifest.";
         let mut json: Value = serde_json::from_str(source).map_err(|error| {
@@ -122,7 +122,7 @@ impl Manifest {
             )
         })?;
         // Of a key that is given twice, a reviewer might read the other one.
-        if let Some(twice) = Node::parse(source).err().filter(|p| p.cause.ends_with("twice")) {
+        if let Some(twice) = Node::repeated_key(source) {
             return Err(twice);
         }
         drop_extensions(&mut json);
@@ -133,14 +133,15 @@ impl Manifest {
         manifest.fault().map_or(Ok(manifest), |fault| Err(Problem::new(fault, mend)))
     }
 
+    /// The first rule that it breaks, of those that its types do not enforce.
     fn fault(&self) -> Option<String> {
         let is_declared = |scope: &String| self.permissions.iter().any(|p| p.scope == *scope);
         let used = self.commands.iter().flat_map(|command| &command.permissions);
         let mut used = used.chain(self.hooks.iter().flat_map(|hook| &hook.permissions));
         let is_scope = |scope| regex!(r"^[a-z][a-z0-9_-]*(?::[a-z0-9_-]+){0,3}$").is_match(scope);
         let closes_late = |hook: &&Hook| {
-            hook.failure_policy == Policy::FailClosed
-                && !matches!(hook.name, Moment::BeforeInvocation | Moment::BeforeToolCall)
+            hook.failure_policy == FailurePolicy::FailClosed
+                && !matches!(hook.name, HookMoment::BeforeInvocation | HookMoment::BeforeToolCall)
         };
         let mut entrypoints = self.hooks.iter().map(|h| &h.entrypoint).chain([&self.entrypoint]);
         Some(if !SCHEMAS.contains(&&*self.schema_version) {
@@ -174,6 +175,7 @@ pub(crate) fn is_name(name: &str) -> bool {
     regex!("^[a-z0-9][a-z0-9-]{1,62}[a-z0-9]$").is_match(name)
 }
 
+/// Removes the objects under `x-…` keys, which are the author's own and mean nothing to us.
 fn drop_extensions(json: &mut Value) {
     if let Some(fields) = json.as_object_mut() {
         fields.retain(|key, value| !(key.starts_with("x-") && value.is_object()));
@@ -188,8 +190,10 @@ mod tests {
 
     #[test]
     fn each_fault_is_named() {
-        Manifest::parse(&EXAMPLE.replace("\"description\"", "\"x-mine\": {}, \"description\""))
-            .unwrap();
+        PluginManifest::parse(
+            &EXAMPLE.replace("\"description\"", "\"x-mine\": {}, \"description\""),
+        )
+        .unwrap();
         for (from, to, words) in [
             ("\"0.6\"", "\"0.5\"", "schema_version"),
             ("\"name\": \"line-count\"", "\"name\": \"../up\"", "`name` must be"),
@@ -201,7 +205,7 @@ mod tests {
             ("\"type\": \"command\"", "\"type\": \"module\"", "entrypoint"),
             (EXAMPLE, "[]", "Manifest"),
         ] {
-            let problem = Manifest::parse(&EXAMPLE.replacen(from, to, 1)).unwrap_err();
+            let problem = PluginManifest::parse(&EXAMPLE.replacen(from, to, 1)).unwrap_err();
             assert!(problem.cause.contains(words), "{problem}");
         }
     }

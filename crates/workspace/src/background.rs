@@ -10,11 +10,11 @@ use crate::platform;
 
 thread_local! {
     /// It is set only on the threads that [`in_background`] starts.
-    static TASK: OnceCell<Arc<Mutex<Task>>> = const { OnceCell::new() };
+    static OWN_WORK: OnceCell<Arc<Mutex<BackgroundWork>>> = const { OnceCell::new() };
 }
 
 #[derive(Default)]
-struct Task {
+struct BackgroundWork {
     is_abandoned: bool,
     /// The process that the thread is waiting for.
     child: Option<u32>,
@@ -22,7 +22,7 @@ struct Task {
 
 /// Abandons the task when it is dropped, and waits, so that no work outlives whoever asked for it.
 struct Supervisor {
-    task: Arc<Mutex<Task>>,
+    task: Arc<Mutex<BackgroundWork>>,
     thread: Option<JoinHandle<()>>,
 }
 
@@ -33,20 +33,27 @@ impl Drop for Supervisor {
             task.is_abandoned = true;
             task.child.into_iter().for_each(platform::kill_group);
         }
-        let _ = self.thread.take().map(JoinHandle::join);
+        if self.thread.take().is_some_and(|thread| thread.join().is_err()) {
+            tracing::warn!("a background thread has panicked");
+        }
     }
 }
 
 /// Leaves the engine's thread free for signals, limits and pipes while `work` is done.
 ///
 /// If the future is dropped, the child process that `work` is waiting for is killed, and it can
-/// start no other. A long loop of its own should call [`unless_abandoned`].
+/// start no other. A long loop of its own should call [`fail_if_abandoned`].
 pub async fn in_background<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    let (task, (sender, receiver)) = (Arc::default(), tokio::sync::oneshot::channel());
+    let (sender, receiver) = tokio::sync::oneshot::channel();
+    let task = Arc::default();
     let shared = Arc::clone(&task);
     let thread = std::thread::spawn(move || {
-        TASK.with(|own| drop(own.set(shared)));
-        let _ = sender.send(work());
+        OWN_WORK.with(|own| {
+            own.get_or_init(|| shared);
+        });
+        if sender.send(work()).is_err() {
+            tracing::debug!("background work has ended, and nobody waits for it any longer");
+        }
     });
     let _supervisor = Supervisor { task, thread: Some(thread) };
     // The thread has printed its own panic, which is the only way for it to send nothing.
@@ -54,7 +61,7 @@ pub async fn in_background<T: Send + 'static>(work: impl FnOnce() -> T + Send + 
 }
 
 /// Fails if this thread's work is no longer wanted.
-pub(crate) fn unless_abandoned() -> io::Result<()> {
+pub(crate) fn fail_if_abandoned() -> io::Result<()> {
     if current().is_some_and(|task| lock(&task).is_abandoned) {
         return Err(io::Error::new(io::ErrorKind::Interrupted, "it was stopped"));
     }
@@ -63,7 +70,7 @@ pub(crate) fn unless_abandoned() -> io::Result<()> {
 
 /// Runs a command to its end. Ctrl-C does not reach it: whether it stops is for us to decide.
 pub(crate) fn output(command: &mut Command, input: &[u8]) -> io::Result<Output> {
-    platform::shield(command);
+    platform::shield_from_ctrl_c(command);
     let stdin = if input.is_empty() { Stdio::null() } else { Stdio::piped() };
     command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
     let task = current().unwrap_or_default();
@@ -87,11 +94,11 @@ pub(crate) fn output(command: &mut Command, input: &[u8]) -> io::Result<Output> 
     output
 }
 
-fn current() -> Option<Arc<Mutex<Task>>> {
-    TASK.with(|task| task.get().cloned())
+fn current() -> Option<Arc<Mutex<BackgroundWork>>> {
+    OWN_WORK.with(|task| task.get().cloned())
 }
 
-fn lock(task: &Mutex<Task>) -> MutexGuard<'_, Task> {
+fn lock(task: &Mutex<BackgroundWork>) -> MutexGuard<'_, BackgroundWork> {
     task.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

@@ -4,19 +4,21 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdin, ChildStdout};
 
+use ouroboros_core::log::OrLog;
+
 use crate::{Repository, Result};
 
 #[derive(Debug)]
 pub(crate) struct BlobReader {
     git: Child,
-    /// Git ends when this closes, so it does however we end.
+    /// Git ends when this closes, so it cannot outlive us even if we are killed.
     questions: Option<ChildStdin>,
     answers: Option<BufReader<ChildStdout>>,
 }
 
 impl BlobReader {
     pub(crate) fn start(repository: &Repository) -> Result<Self> {
-        let mut git = repository.git("cat-file --batch").converse()?;
+        let mut git = repository.git("cat-file --batch").spawn_with_pipes()?;
         Ok(Self {
             questions: git.stdin.take(),
             answers: git.stdout.take().map(BufReader::new),
@@ -24,7 +26,7 @@ impl BlobReader {
         })
     }
 
-    /// After an error it is of no more use.
+    /// After an error the answers are out of step with the questions, so the reader must be dropped.
     pub(crate) fn read(&mut self, object: &str) -> io::Result<Vec<u8>> {
         let pipes = self.questions.as_mut().zip(self.answers.as_mut());
         let (questions, answers) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
@@ -41,7 +43,8 @@ impl BlobReader {
 
 impl Drop for BlobReader {
     fn drop(&mut self) {
-        (self.questions, self.answers) = (None, None);
-        let _ = self.git.wait();
+        self.questions = None;
+        self.answers = None;
+        self.git.wait().or_log("the end of `git cat-file` could not be awaited");
     }
 }

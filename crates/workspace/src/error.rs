@@ -1,4 +1,4 @@
-//! What can go wrong with git and with files. Each message has a cause, and then the way on.
+//! What can go wrong with git and with files. Each message has a cause, and then a hint.
 
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;
@@ -8,49 +8,71 @@ const FREE_SPACE: &str = "Free some space, and try again.";
 const ALLOW_ACCESS: &str = "Give yourself access to it, and try again.";
 const DISK_FULL: [&str; 3] = ["no space left", "out of diskspace", "quota exceeded"];
 
-/// Words of git's messages, each with the cause that they point to and the way on. The first that
-/// fits is used. Git is run with `LC_ALL=C`, so its words are these in every country.
-const GIT_FAULTS: [(&[&str], &str, &str); 10] = [
-    (&DISK_FULL, "the disk is full", FREE_SPACE),
-    (
-        &["dubious ownership"],
-        "the repository belongs to another user",
-        "Run this as its owner, or trust it with `git config --global --add safe.directory FOLDER`.",
-    ),
-    (
-        &["filter", "git-lfs"],
-        "a filter of this repository, such as Git LFS, has failed",
-        "Install or unlock what the filter needs, so that `git status` and `git checkout` work here.",
-    ),
-    (
-        &["permission denied", "insufficient permission", "read-only file", "unable to create dir"],
-        "git may not read or write a file",
-        ALLOW_ACCESS,
-    ),
+/// A failure that git's message can be recognised as.
+struct GitFault {
+    /// Any one of these is enough. Git is run with `LC_ALL=C`, so they are the same everywhere.
+    words: &'static [&'static str],
+    cause: &'static str,
+    hint: &'static str,
+}
+
+const UNKNOWN_GIT_FAULT: GitFault = GitFault {
+    words: &[],
+    cause: "git has failed",
+    hint: "See whether `git status` works in the project's folder.",
+};
+
+/// The first that fits is used.
+const GIT_FAULTS: [GitFault; 10] = [
+    GitFault { words: &DISK_FULL, cause: "the disk is full", hint: FREE_SPACE },
+    GitFault {
+        words: &["dubious ownership"],
+        cause: "the repository belongs to another user",
+        hint: "Run this as its owner, or trust it with `git config --global --add safe.directory FOLDER`.",
+    },
+    GitFault {
+        words: &["filter", "git-lfs"],
+        cause: "a filter of this repository, such as Git LFS, has failed",
+        hint: "Install or unlock what the filter needs, so that `git status` and `git checkout` work here.",
+    },
+    GitFault {
+        words: &[
+            "permission denied",
+            "insufficient permission",
+            "read-only file",
+            "unable to create dir",
+        ],
+        cause: "git may not read or write a file",
+        hint: ALLOW_ACCESS,
+    },
     // Git leaves out the reason when a write is cut short.
-    (&["unable to write"], "a file could not be written, as on a full disk", FREE_SPACE),
-    (
-        &[".lock': file exists"],
-        "another git process holds a lock, or has left one behind",
-        "Wait for it to end. If none is running, delete that `.lock` file.",
-    ),
-    (
-        &["exists; cannot create"],
-        "a branch is in the way of the one for this run",
-        "Give it another name with `git branch -m OLD NEW`.",
-    ),
-    (
-        &["promisor", "could not read from remote", "unable to access"],
-        "the remote that has this repository's files cannot be reached",
-        "Check that `git fetch` works here.",
-    ),
-    (
-        &["corrupt", "is empty", "bad signature", "index file"],
-        "the repository is damaged",
-        "`git fsck` and `git status` show where.",
-    ),
-    (
-        &[
+    GitFault {
+        words: &["unable to write"],
+        cause: "a file could not be written, as on a full disk",
+        hint: FREE_SPACE,
+    },
+    GitFault {
+        words: &[".lock': file exists"],
+        cause: "another git process holds a lock, or has left one behind",
+        hint: "Wait for it to end. If none is running, delete that `.lock` file.",
+    },
+    GitFault {
+        words: &["exists; cannot create"],
+        cause: "a branch is in the way of the one for this run",
+        hint: "Give it another name with `git branch -m OLD NEW`.",
+    },
+    GitFault {
+        words: &["promisor", "could not read from remote", "unable to access"],
+        cause: "the remote that has this repository's files cannot be reached",
+        hint: "Check that `git fetch` works here.",
+    },
+    GitFault {
+        words: &["corrupt", "is empty", "bad signature", "index file"],
+        cause: "the repository is damaged",
+        hint: "`git fsck` and `git status` show where.",
+    },
+    GitFault {
+        words: &[
             "bad object",
             "bad file",
             "bad revision",
@@ -58,9 +80,9 @@ const GIT_FAULTS: [(&[&str], &str, &str); 10] = [
             "not a tree",
             "valid object",
         ],
-        "a commit that is needed is no longer in the repository",
-        "If `ouroboros cleanup` has removed this run, or the repository was cloned anew, start a new run.",
-    ),
+        cause: "a commit that is needed is no longer in the repository",
+        hint: "If `ouroboros cleanup` has removed this run, or the repository was cloned anew, start a new run.",
+    },
 ];
 
 #[derive(Debug, thiserror::Error)]
@@ -73,22 +95,46 @@ pub enum Error {
     Git { command: String, message: String },
     #[error("{cause}\nCheck the address, and that git reaches it without asking for a password.")]
     Remote { cause: String },
-    #[error("no git repository tracks {} any longer\nPut its `.git` back, or start a new run.", .0.display())]
+    #[error(
+        "no git repository tracks {} any longer\nPut its `.git` back, or start a new run.",
+        .0.display()
+    )]
     Untracked(PathBuf),
-    #[error("the history in {} is gone\n`ouroboros cleanup` removes it. Start a new run.", .0.display())]
+    #[error(
+        "the history in {} is gone\n`ouroboros cleanup` removes it. Start a new run.",
+        .0.display()
+    )]
     NoHistory(PathBuf),
-    #[error("these files have changed in a way that conflicts: {}\nNothing was written. Undo or move those changes, or merge the branch by hand.", list(.0))]
+    #[error(
+        "these files have changed in a way that conflicts: {}\nNothing was written. Undo or \
+         move those changes, or merge the branch by hand.",
+        list(.0)
+    )]
     Conflict(Vec<String>),
-    #[error("these files of yours are in no commit, and stand where others must go: {}\nNothing was written. Move them elsewhere, and try again.", list(.0))]
+    #[error(
+        "these files of yours are in no commit, and stand where others must go: {}\nNothing was \
+         written. Move them elsewhere, and try again.",
+        list(.0)
+    )]
     InTheWay(Vec<String>),
-    #[error("these files hold something that git's filters keep out of commits, and the work would destroy it: {}\nNothing was written. Move them elsewhere, let `git restore FILE` make them anew, and try again.", list(.0))]
+    #[error(
+        "these files hold something that git's filters keep out of commits, and the work would \
+         destroy it: {}\nNothing was written. Move them elsewhere, let `git restore FILE` make \
+         them anew, and try again.",
+        list(.0)
+    )]
     Unfiltered(Vec<String>),
-    #[error("these files were edited after the apply: {}\nNothing was written. Take those edits back, or undo the work by hand.", list(.0))]
+    #[error(
+        "these files were edited after the apply: {}\nNothing was written. Take those edits \
+         back, or undo the work by hand.",
+        list(.0)
+    )]
     EditedSinceApply(Vec<String>),
     #[error("{cause}\nYour files are as they were. {}", hint(.cause))]
     NotWritten { cause: io::Error },
     #[error(
-        "{cause}\nOnly some files were written, and what they held is kept. Remove the cause. Then `ouroboros apply {run}` finishes, and `ouroboros apply {run} --undo` restores."
+        "{cause}\nOnly some files were written, and what they held is kept. Remove the cause. \
+         Then `ouroboros apply {run}` finishes, and `ouroboros apply {run} --undo` restores."
     )]
     PartlyWritten { run: String, cause: io::Error },
     #[error("{0}\n{hint}", hint = hint(.0))]
@@ -98,7 +144,7 @@ pub enum Error {
 pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
-    /// The same fault, for a command whose trouble lies with a repository elsewhere.
+    /// The same fault, for a command whose failure lies with a repository elsewhere.
     pub(crate) fn of_remote(self) -> Self {
         let Self::Git { command, message } = self else { return self };
         let subcommand = command.split(' ').next().unwrap_or_default();
@@ -117,11 +163,9 @@ impl Error {
 
 fn explain_git(command: &str, message: &str) -> String {
     let lowered = message.to_lowercase();
-    let fault = GIT_FAULTS.iter().find(|(words, ..)| words.iter().any(|w| lowered.contains(w)));
-    let (cause, hint) = fault.map_or(
-        ("git has failed", "See whether `git status` works in the project's folder."),
-        |(_, cause, hint)| (cause, hint),
-    );
+    let fits = |fault: &&GitFault| fault.words.iter().any(|words| lowered.contains(words));
+    let GitFault { cause, hint, .. } = GIT_FAULTS.iter().find(fits).unwrap_or(&UNKNOWN_GIT_FAULT);
+
     let subcommand = command.split(' ').next().unwrap_or_default();
     let said: Vec<_> = message.lines().map(str::trim).filter(|l| !l.is_empty()).take(3).collect();
     format!("{cause} (`git {subcommand}` says: {})\n{hint}", said.join("; "))
@@ -145,7 +189,7 @@ fn list(files: &[String]) -> String {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn a_git_error_has_a_cause_and_a_way_on() {
+    fn a_git_error_has_a_cause_and_a_hint() {
         for (message, cause) in [
             ("fatal: unable to write loose object file: No space left on device", "disk is full"),
             ("error: unable to write file 'z'", "full disk"),

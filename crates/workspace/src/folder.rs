@@ -6,6 +6,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 use std::sync::mpsc::{Sender, channel};
+use std::time::Instant;
+
+use ouroboros_core::log::OrLog;
 
 use crate::background::{self, in_background};
 use crate::{Result, platform};
@@ -13,11 +16,11 @@ use crate::{Result, platform};
 /// By this, `cleanup` knows our folders among everybody's temporary files.
 const TEMP_PREFIX: &str = "ouroboros-tmp-";
 
-type Removal = Box<dyn FnOnce() + Send>;
+type QueuedRemoval = Box<dyn FnOnce() + Send>;
 
 /// One thread removes folders in the order asked, because a large one takes many seconds.
-static REMOVALS: LazyLock<Sender<Removal>> = LazyLock::new(|| {
-    let (sender, receiver) = channel::<Removal>();
+static REMOVALS: LazyLock<Sender<QueuedRemoval>> = LazyLock::new(|| {
+    let (sender, receiver) = channel::<QueuedRemoval>();
     std::thread::spawn(|| receiver.into_iter().for_each(|removal| removal()));
     sender
 });
@@ -62,41 +65,50 @@ impl TempFolder {
 impl Drop for TempFolder {
     fn drop(&mut self) {
         let (path, lock) = (std::mem::take(&mut self.path), self.lock.take());
-        later(move || {
-            // What stays is found by `cleanup`, which does report its faults.
-            let _ = remove(&path);
+        queue_removal(move || {
+            // What stays is found by `cleanup`, which reports its faults to the user.
+            remove(&path).or_log("a temporary folder stays");
             drop(lock);
         });
     }
 }
 
-/// The temporary folders of this user's processes that were killed, among those in `parent`.
+/// The temporary folders in `parent` that were left by a killed process of this user.
 pub fn abandoned_temp_folders(parent: &Path) -> Vec<PathBuf> {
     let entries = parent.read_dir().into_iter().flatten().flatten();
     let ours = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(TEMP_PREFIX));
     ours.map(|entry| entry.path()).filter(|path| platform::is_own_unlocked_folder(path)).collect()
 }
 
-fn later(removal: impl FnOnce() + Send + 'static) {
-    // The thread that receives these never ends.
-    let _ = REMOVALS.send(Box::new(removal));
+fn queue_removal(removal: impl FnOnce() + Send + 'static) {
+    REMOVALS.send(Box::new(removal)).or_log("the thread that removes folders is gone");
 }
 
 /// Has a file or a folder removed in the background. Its name must not be used again.
 pub fn remove_later(path: PathBuf) {
-    later(move || drop(remove(&path)));
+    queue_removal(move || {
+        remove(&path).or_log("a file or folder stays");
+    });
 }
 
 /// Has a folder removed if the removals before it leave it empty.
 pub fn remove_later_if_empty(path: PathBuf) {
-    later(move || drop(fs_err::remove_dir(path)));
+    queue_removal(move || {
+        if let Err(error) = fs_err::remove_dir(path) {
+            tracing::debug!(%error, "a folder stays");
+        }
+    });
 }
 
 /// Ends when every removal that was asked for so far has.
 pub async fn removals_done() {
     let (sender, receiver) = tokio::sync::oneshot::channel::<()>();
-    later(|| drop(sender));
-    let _ = receiver.await;
+    queue_removal(|| {
+        if sender.send(()).is_err() {
+            tracing::debug!("the removals are done, and nobody waits for them any longer");
+        }
+    });
+    receiver.await.or_log("the removals could not be awaited");
 }
 
 /// Removes a file or a folder, if it is there.
@@ -116,12 +128,13 @@ pub fn remove(path: &Path) -> io::Result<()> {
 pub(crate) fn make_accessible(folder: &Path, skipped: &[&str]) -> io::Result<()> {
     let mut pending = vec![folder.to_owned()];
     while let Some(path) = pending.pop() {
-        background::unless_abandoned()?;
+        background::fail_if_abandoned()?;
         let Ok(about) = path.symlink_metadata() else { continue };
-        let (mode, needed) = (platform::mode(&about), if about.is_dir() { 0o700 } else { 0o400 });
+        let mode = platform::mode(&about);
+        let needed = if about.is_dir() { 0o700 } else { 0o400 };
         if mode & needed != needed && !about.is_symlink() {
             // If it is somebody else's, whatever needs it next will name it.
-            let _ = platform::set_mode(&path, mode | needed);
+            platform::set_mode(&path, mode | needed).or_log("a file stays out of reach");
         }
         if about.is_dir() {
             let entries = path.read_dir().into_iter().flatten().flatten();
@@ -144,7 +157,11 @@ pub async fn copy(from: &Path, to: &Path) -> Result<()> {
     } else {
         copy.arg(from).arg(to);
     }
+
+    let began = Instant::now();
     let copied = in_background(move || background::output(&mut copy, b"")).await?;
+    let (took, status) = (began.elapsed(), copied.status.code());
+    tracing::debug!(from = %from.display(), ?took, status, "cp has ended");
     if copied.status.success() {
         return Ok(());
     }

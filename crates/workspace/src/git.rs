@@ -2,14 +2,15 @@
 
 use std::ffi::OsStr;
 use std::path::Path;
-use std::process::{Child, Command, Output, Stdio};
+use std::process::{Child, Command, ExitStatus, Output, Stdio};
+use std::time::{Duration, Instant};
 
 use crate::{Error, Result, background, name};
 
 /// Who makes our commits. It tells them from the user's.
 pub(crate) const EMAIL: &str = "ouroboros@localhost";
 
-/// Set when we are started from a git hook, and they would redirect every command.
+/// These are set when we are started from a git hook, and would redirect every command.
 const REDIRECTS: [&str; 6] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
@@ -18,6 +19,7 @@ const REDIRECTS: [&str; 6] = [
     "GIT_OBJECT_DIRECTORY",
     "GIT_PREFIX",
 ];
+/// These keep hooks from running, and keep git's answers from depending on the user's caches.
 const SETTINGS: [&str; 9] = [
     "checkout.workers=0",
     "core.hooksPath=/dev/null",
@@ -32,6 +34,8 @@ const SETTINGS: [&str; 9] = [
 
 pub(crate) struct Git {
     command: Command,
+    /// The subcommand and its fixed flags. Only this is logged, since the other arguments may be
+    /// words from a hidden check, or an address with a password.
     name: String,
     input: Vec<u8>,
 }
@@ -48,7 +52,7 @@ impl Git {
         command.current_dir(folder).env("LC_ALL", "C").env("GIT_LITERAL_PATHSPECS", "1");
         // Git runs outside the terminal's process group, where asking for a password would hang it.
         command.env("GIT_TERMINAL_PROMPT", "0");
-        crate::platform::shield(&mut command);
+        crate::platform::shield_from_ctrl_c(&mut command);
         for name in REDIRECTS {
             command.env_remove(name);
         }
@@ -66,14 +70,22 @@ impl Git {
         self
     }
 
-    /// For a call that leaves the machine. It is ended after `patience`.
-    pub(crate) async fn within(self, patience: std::time::Duration) -> Result<()> {
+    /// Runs a command that leaves the machine, and ends it after `patience`.
+    pub(crate) async fn run_remote(self, patience: Duration) -> Result<()> {
         let mut command = tokio::process::Command::from(self.command);
         command.stdin(Stdio::null()).kill_on_drop(true);
-        let message = match tokio::time::timeout(patience, command.output()).await {
-            Ok(Ok(output)) if output.status.success() => return Ok(()),
-            Ok(output) => String::from_utf8_lossy(&output.map_err(Error::NoGit)?.stderr).into(),
-            Err(_) => format!("no answer in {} s", patience.as_secs()),
+
+        let began = Instant::now();
+        let message = if let Ok(output) = tokio::time::timeout(patience, command.output()).await {
+            let output = output.map_err(Error::NoGit)?;
+            log_end(&self.name, began, output.status);
+            if output.status.success() {
+                return Ok(());
+            }
+            String::from_utf8_lossy(&output.stderr).into()
+        } else {
+            tracing::warn!(command = self.name, ?patience, "git was stopped at its time limit");
+            format!("no answer in {} s", patience.as_secs())
         };
         Err(Error::Git { command: self.name, message }.of_remote())
     }
@@ -94,11 +106,14 @@ impl Git {
 
     /// The output of a command that may also end with one of the `expected` statuses, and its status.
     pub(crate) fn status(mut self, expected: impl Fn(i32) -> bool) -> Result<(i32, Vec<u8>)> {
+        let began = Instant::now();
         let Output { status, stdout, stderr } = background::output(&mut self.command, &self.input)
             .map_err(|error| match error.kind() {
                 std::io::ErrorKind::NotFound => Error::NoGit(error),
                 _ => error.into(),
             })?;
+        log_end(&self.name, began, status);
+
         if let Some(code) = status.code().filter(|code| *code == 0 || expected(*code)) {
             return Ok((code, stdout));
         }
@@ -108,7 +123,8 @@ impl Git {
     }
 
     /// Starts a command that answers question after question.
-    pub(crate) fn converse(mut self) -> Result<Child> {
+    pub(crate) fn spawn_with_pipes(mut self) -> Result<Child> {
+        tracing::debug!(command = self.name, "git is started");
         self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         self.command.spawn().map_err(Error::NoGit)
     }
@@ -130,6 +146,10 @@ impl Git {
     pub(crate) fn records(self) -> Result<Vec<String>> {
         Ok(records(&self.bytes()?))
     }
+}
+
+fn log_end(command: &str, began: Instant, status: ExitStatus) {
+    tracing::debug!(command, took = ?began.elapsed(), status = status.code(), "git has ended");
 }
 
 /// Splits what a command printed under `-z`, without loss of any [name].

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use ouroboros_core::id::TreeId;
 
-use crate::config::USERS_ROOT;
 use crate::git::Git;
+use crate::git_config::USERS_ROOT;
 use crate::repository::{TreeEdit, TreeEntry};
 use crate::{Repository, Result, name};
 
@@ -146,7 +146,7 @@ impl Index {
         Ok(())
     }
 
-    /// `sample` is any object's id, for its length.
+    /// Sets or removes files. `sample` is the id of any object, and shows how long an id is here.
     pub(crate) fn edit(&self, edits: &[TreeEdit], sample: &str) -> Result<()> {
         if edits.is_empty() {
             return Ok(());

@@ -1,13 +1,14 @@
-//! Snapshots, checkouts and merges with git; writing the user's files; child processes; the sandbox.
+//! Snapshots, checkouts and merges with git; writing the user's files; child processes; and the
+//! sandbox.
 
 mod apply;
 mod background;
 mod blobs;
 mod checkout;
-mod config;
 mod error;
 mod folder;
 mod git;
+mod git_config;
 mod history;
 mod index;
 mod memo;

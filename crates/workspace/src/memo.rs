@@ -9,11 +9,17 @@ use crate::Result;
 const MOST_BYTES: usize = 4 << 20;
 
 #[derive(Debug)]
-pub(crate) struct Memo<T>(Arc<Mutex<(HashMap<String, T>, usize)>>);
+pub(crate) struct Memo<T>(Arc<Mutex<KnownAnswers<T>>>);
+
+#[derive(Debug)]
+struct KnownAnswers<T> {
+    by_key: HashMap<String, T>,
+    bytes: usize,
+}
 
 impl<T> Default for Memo<T> {
     fn default() -> Self {
-        Self(Arc::default())
+        Self(Arc::new(Mutex::new(KnownAnswers { by_key: HashMap::new(), bytes: 0 })))
     }
 }
 
@@ -31,7 +37,7 @@ impl<T: Clone> Memo<T> {
         size: fn(&T) -> usize,
         ask: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        if let Some(known) = self.lock().0.get(key) {
+        if let Some(known) = self.lock().by_key.get(key) {
             return Ok(known.clone());
         }
         let answer = ask()?;
@@ -40,15 +46,15 @@ impl<T: Clone> Memo<T> {
     }
 
     pub(crate) fn put(&self, key: &str, answer: T, size: usize) {
-        let (known, bytes) = &mut *self.lock();
-        if *bytes > MOST_BYTES {
-            (*known, *bytes) = Default::default();
+        let mut known = self.lock();
+        if known.bytes > MOST_BYTES {
+            *known = KnownAnswers { by_key: HashMap::new(), bytes: 0 };
         }
-        *bytes += key.len() + size;
-        known.insert(key.into(), answer);
+        known.bytes += key.len() + size;
+        known.by_key.insert(key.into(), answer);
     }
 
-    fn lock(&self) -> MutexGuard<'_, (HashMap<String, T>, usize)> {
+    fn lock(&self) -> MutexGuard<'_, KnownAnswers<T>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -3,8 +3,9 @@
 //! So a byte that is not UTF-8 is written as U+FFFD and two hexadecimal digits: `caf\xe9` becomes
 //! `caf\u{fffd}E9`. A real U+FFFD is written as its three bytes, and thus no two names share a text.
 
-use std::fmt::Write;
 use std::path::PathBuf;
+
+use ouroboros_core::text::hex;
 
 const ESCAPE: char = char::REPLACEMENT_CHARACTER;
 
@@ -13,7 +14,8 @@ pub fn from_bytes(bytes: &[u8]) -> String {
     for chunk in bytes.utf8_chunks() {
         name += &chunk.valid().replace(ESCAPE, "\u{fffd}EF\u{fffd}BF\u{fffd}BD");
         for byte in chunk.invalid() {
-            let _ = write!(name, "{ESCAPE}{byte:02X}");
+            name.push(ESCAPE);
+            name += &hex(&[*byte]).to_uppercase();
         }
     }
     name

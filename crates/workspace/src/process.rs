@@ -5,20 +5,24 @@ use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use ouroboros_core::log::OrLog;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, ChildStdin, ChildStdout};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, interval_at, sleep};
 
-use crate::platform::Family;
+use crate::platform::ProcessGroup;
 use crate::{Env, TempFolder};
 
 /// Of each stream, this much is kept from its start and again from its end.
 const KEPT_BYTES: usize = 4 << 20;
+/// A process that prints more than this to one stream is stopped.
 const FLOOD_BYTES: usize = 64 << 20;
 const MOST_PROCESSES: usize = 1_000;
+/// How often the silence is measured and the processes are counted.
 const TICK: Duration = Duration::from_millis(500);
 
+/// A process to run, and its limits.
 #[derive(Debug, Clone)]
 pub struct ProcessSpec {
     pub argv: Vec<String>,
@@ -29,6 +33,7 @@ pub struct ProcessSpec {
     pub silence: Option<Duration>,
 }
 
+/// How a process ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum End {
     #[error("it exited with status {0}")]
@@ -54,125 +59,163 @@ pub struct Finished {
 
 /// A process that has been started. Dropping it ends the process and all that it started.
 pub struct Running {
-    pub(crate) family: Family,
+    pub(crate) group: ProcessGroup,
     pub(crate) child: Child,
     pub(crate) temp: TempFolder,
     /// Gives the end of its stderr, once that is closed.
-    pub(crate) complaints: Option<JoinHandle<String>>,
+    pub(crate) stderr_reader: Option<JoinHandle<String>>,
 }
 
 impl Running {
     /// For talking to the process, instead of waiting for its end.
     pub fn pipes(&mut self) -> Option<(ChildStdout, ChildStdin)> {
         let stderr = self.child.stderr.take();
-        self.complaints = Some(tokio::spawn(async move {
-            let mut said = Capture::default();
-            let _ = said.drain(stderr, &AtomicBool::new(false), &mut |_| {}).await;
-            said.into_text()
+        self.stderr_reader = Some(tokio::spawn(async move {
+            let mut output = CapturedOutput::default();
+            let drained = output.drain(stderr, &AtomicBool::new(false), &mut |_| {}).await;
+            drained.or_log("a process's stderr is no longer read");
+            output.into_text()
         }));
         self.child.stdout.take().zip(self.child.stdin.take())
     }
 
-    /// How it failed and what it said, if it has just done so.
-    pub async fn last_words(&mut self) -> Option<Finished> {
+    /// How it failed and what it printed to stderr, if it has just done so.
+    pub async fn failure(&mut self) -> Option<Finished> {
         let ended = async {
             let status = self.child.wait().await.ok().filter(|status| !status.success())?;
-            let said = self.complaints.take()?.await.ok()?;
+            let output = self.stderr_reader.take()?.await.or_log("its stderr is lost")?;
             Some(Finished {
                 end: status.code().map_or(End::Killed, End::Exited),
                 stdout: String::new(),
-                stderr: said,
+                stderr: output,
             })
         };
         tokio::time::timeout(TICK, ended).await.ok()?
     }
 
+    /// Feeds the process its input and waits for its end, or ends it at one of its limits.
     pub(crate) async fn finish(
         self,
-        job: &ProcessSpec,
+        spec: &ProcessSpec,
         on_line: &mut (dyn FnMut(&str) + Send),
     ) -> io::Result<Finished> {
-        let Self { temp: _temp, mut child, family, .. } = self;
+        // The arguments and the input are never logged. They hold prompts and hidden checks.
+        let program = spec.argv.first();
+        tracing::debug!(program, pid = self.child.id(), "a process has started");
+        let began = Instant::now();
+
+        let Self { temp: _temp, mut child, group, .. } = self;
         let (stdin, stdout, stderr) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take());
-        let spoke = AtomicBool::new(false);
-        let (mut out, mut err) = (Capture::default(), Capture::default());
+        let has_printed = AtomicBool::new(false);
+        let (mut out, mut err) = (CapturedOutput::default(), CapturedOutput::default());
         let end = {
             let mut ignore = |_: &str| {};
             let mut streams = std::pin::pin!(async {
                 let feed = async {
                     // A program is free to ignore its input.
-                    if let Some(mut stdin) = stdin {
-                        let _ = stdin.write_all(job.stdin.as_bytes()).await;
+                    if let Some(mut stdin) = stdin
+                        && let Err(error) = stdin.write_all(spec.stdin.as_bytes()).await
+                    {
+                        tracing::debug!(program, %error, "a process did not read all of its input");
                     }
                     Ok(())
                 };
                 tokio::try_join!(
                     feed,
-                    out.drain(stdout, &spoke, on_line),
-                    err.drain(stderr, &spoke, &mut ignore)
+                    out.drain(stdout, &has_printed, on_line),
+                    err.drain(stderr, &has_printed, &mut ignore)
                 )
             });
-            let mut open = true;
+            let mut are_streams_open = true;
             let end = tokio::select! {
                 biased;
                 status = child.wait() => status?.code().map_or(End::Killed, End::Exited),
-                () = sleep(job.timeout) => End::TimedOut(job.timeout),
-                end = watch(&family, job.silence, &spoke) => end,
+                () = sleep(spec.timeout) => End::TimedOut(spec.timeout),
+                end = watch_limits(&group, spec.silence, &has_printed) => end,
                 Err(end) = async {
                     let drained = (&mut streams).await;
-                    open = false;
+                    are_streams_open = false;
                     drained
                 } => end,
             };
-            drop(family);
+            drop(group);
             child.wait().await?;
-            if open {
+            if are_streams_open {
                 // Only a descendant that got away can hold the pipes open now.
-                let _ = tokio::time::timeout(Duration::from_secs(2), streams).await;
+                let drained = tokio::time::timeout(Duration::from_secs(2), streams).await;
+                if !matches!(drained, Ok(Ok(_))) {
+                    tracing::warn!(program, "the end of a process's output is lost");
+                }
             }
             end
         };
+
+        let (took, bytes) = (began.elapsed(), out.total + err.total);
+        tracing::debug!(program, ?took, ?end, bytes, "a process has ended");
         Ok(Finished { end, stdout: out.into_text(), stderr: err.into_text() })
     }
 }
 
-async fn watch(family: &Family, silence: Option<Duration>, spoke: &AtomicBool) -> End {
-    let mut heard = Instant::now();
-    let mut ticks = interval_at(heard + TICK, TICK);
+/// Runs a command that tries out a sandbox. Why it fails is of use only to someone debugging.
+pub(crate) fn probe_succeeds(command: &mut std::process::Command) -> bool {
+    let output = command.output();
+    let program = command.get_program().display();
+    match &output {
+        Ok(output) if output.status.success() => {
+            tracing::debug!(%program, "a sandbox probe passed")
+        }
+        Ok(output) => {
+            let stderr = String::from_utf8_lossy(&output.stderr);
+            tracing::info!(%program, stderr = stderr.trim(), "a sandbox probe failed");
+        }
+        Err(error) => tracing::info!(%program, %error, "a sandbox probe could not be run"),
+    }
+    output.is_ok_and(|output| output.status.success())
+}
+
+/// Returns only once the process has been silent for too long, or has started too many others.
+async fn watch_limits(
+    group: &ProcessGroup,
+    silence: Option<Duration>,
+    has_printed: &AtomicBool,
+) -> End {
+    let mut last_output = Instant::now();
+    let mut ticks = interval_at(last_output + TICK, TICK);
     ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     loop {
         ticks.tick().await;
-        if spoke.swap(false, Ordering::Relaxed) {
-            heard = Instant::now();
+        if has_printed.swap(false, Ordering::Relaxed) {
+            last_output = Instant::now();
         }
-        if let Some(limit) = silence.filter(|limit| heard.elapsed() >= *limit) {
+        if let Some(limit) = silence.filter(|limit| last_output.elapsed() >= *limit) {
             return End::Silent(limit);
-        } else if family.size() > MOST_PROCESSES {
+        } else if group.size() > MOST_PROCESSES {
             return End::Swarmed;
         }
     }
 }
 
+/// The start and the end of one stream.
 #[derive(Default)]
-struct Capture {
+struct CapturedOutput {
     head: Vec<u8>,
     tail: VecDeque<u8>,
     total: usize,
 }
 
-impl Capture {
+impl CapturedOutput {
     async fn drain(
         &mut self,
         stream: Option<impl AsyncRead + Unpin>,
-        spoke: &AtomicBool,
+        has_printed: &AtomicBool,
         on_line: &mut (dyn FnMut(&str) + Send),
     ) -> Result<(), End> {
         let Some(mut stream) = stream else { return Ok(()) };
         let (mut buffer, mut line) = (vec![0; 64 << 10], Vec::new());
         while let Ok(read @ 1..) = stream.read(&mut buffer).await {
             let bytes = &buffer[..read];
-            spoke.store(true, Ordering::Relaxed);
+            has_printed.store(true, Ordering::Relaxed);
             self.keep(bytes);
             if self.total > FLOOD_BYTES {
                 return Err(End::Flooded);

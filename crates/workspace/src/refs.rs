@@ -12,7 +12,7 @@ pub struct Ref {
     pub commit: CommitId,
     /// Whether we made that commit, and not the user.
     pub is_our_commit: bool,
-    /// In any worktree.
+    /// Whether any worktree has it checked out.
     pub is_checked_out: bool,
 }
 
@@ -40,6 +40,7 @@ impl Repository {
     /// The names of the refs beneath `prefix` that HEAD descends from. An unborn HEAD has none.
     pub fn merged_refs(&self, prefix: &str) -> Vec<String> {
         let listed = self.git("for-each-ref --format=%(refname) --merged HEAD").args([prefix]);
+        // Git fails on an unborn HEAD.
         listed.text().unwrap_or_default().lines().map(String::from).collect()
     }
 

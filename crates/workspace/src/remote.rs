@@ -8,8 +8,8 @@ use ouroboros_core::id::CommitId;
 use crate::git::Git;
 use crate::{Error, Repository, Result};
 
-const GREETING: Duration = Duration::from_secs(8);
-const TRANSFER: Duration = Duration::from_mins(10);
+const REACH_LIMIT: Duration = Duration::from_secs(8);
+const TRANSFER_LIMIT: Duration = Duration::from_mins(10);
 
 /// Its address, as git takes it.
 #[derive(Clone, Copy)]
@@ -17,7 +17,7 @@ pub struct Remote<'a>(pub &'a str);
 
 impl Remote<'_> {
     pub async fn reach(self, from: &Path) -> Result<()> {
-        Git::new(from, "ls-remote --").args([self.0, "HEAD"]).within(GREETING).await
+        Git::new(from, "ls-remote --").args([self.0, "HEAD"]).run_remote(REACH_LIMIT).await
     }
 
     /// The commit gets that ref here too, which tells git later what need not be sent.
@@ -25,14 +25,14 @@ impl Remote<'_> {
         repository.set_ref(name, commit)?;
         let push =
             repository.git("push --quiet --no-verify --no-follow-tags --recurse-submodules=no --");
-        push.args([self.0, name]).within(TRANSFER).await
+        push.args([self.0, name]).run_remote(TRANSFER_LIMIT).await
     }
 
     pub async fn fetch(self, repository: &Repository, name: &str) -> Result<()> {
         let fetch = repository.git(
             "fetch --quiet --no-tags --no-write-fetch-head --no-auto-gc --no-recurse-submodules --",
         );
-        fetch.args([self.0, &format!("+{name}:{name}")]).within(TRANSFER).await
+        fetch.args([self.0, &format!("+{name}:{name}")]).run_remote(TRANSFER_LIMIT).await
     }
 
     /// This one blocks, so it is for the background.

@@ -11,13 +11,13 @@ use ouroboros_core::id::{CommitId, TreeId, TreeOrCommit};
 use serde::{Deserialize, Serialize};
 
 use crate::blobs::BlobReader;
-use crate::config::Config;
 use crate::git::{self, Git};
+use crate::git_config::GitConfig;
 use crate::index::Index;
 use crate::memo::Memo;
 use crate::{Error, Result, TempFolder, background, history, name};
 
-/// The first whose `merge-tree` does a whole merge.
+/// This is the first version whose `merge-tree` does a whole merge.
 const OLDEST_GIT: [u32; 2] = [2, 38];
 
 #[derive(Debug, Clone)]
@@ -34,7 +34,7 @@ pub struct Repository {
     throwaway_objects: Option<Arc<TempFolder>>,
     /// Keeps `cleanup` from removing a history of ours while it is in use.
     _history_lock: Option<Arc<File>>,
-    config: Arc<OnceLock<Config>>,
+    config: Arc<OnceLock<GitConfig>>,
     trees: Memo<TreeId>,
     listings: Memo<Arc<TreeListing>>,
     blob_reader: Arc<Mutex<Option<BlobReader>>>,
@@ -76,22 +76,23 @@ impl Repository {
     /// Uses the repository that tracks `folder`, or else the one that we keep in `history`.
     pub fn open(folder: &Path, history: Option<&Path>, state: &Path) -> Result<Self> {
         let Some(history) = history else {
-            let location = tracking(folder)?.ok_or_else(|| Error::Untracked(folder.into()))?;
+            let location =
+                find_tracking_repository(folder)?.ok_or_else(|| Error::Untracked(folder.into()))?;
             return Ok(Self::at(location, None, state));
         };
         let lock = history::hold(history)?.ok_or_else(|| Error::NoHistory(history.into()))?;
-        Ok(Self::at(Location::of_history(folder, history), Some(lock), state))
+        Ok(Self::at(RepositoryLocation::of_history(folder, history), Some(lock), state))
     }
 
     /// The same, but a history that is not there yet is begun.
     pub fn open_or_begin(folder: &Path, history: Option<&Path>, state: &Path) -> Result<Self> {
         let Some(history) = history else { return Self::open(folder, None, state) };
         let lock = history::begin(history)?;
-        Ok(Self::at(Location::of_history(folder, history), Some(lock), state))
+        Ok(Self::at(RepositoryLocation::of_history(folder, history), Some(lock), state))
     }
 
-    fn at(location: Location, history_lock: Option<File>, state: &Path) -> Self {
-        let Location { git_dir, storage, root, prefix } = location;
+    fn at(location: RepositoryLocation, history_lock: Option<File>, state: &Path) -> Self {
+        let RepositoryLocation { git_dir, storage, root, prefix } = location;
         let (config, trees, listings, blob_reader) = Default::default();
         Self {
             left_out: state.strip_prefix(&root).ok().map(|path| format!("/{}/", path.display())),
@@ -127,7 +128,7 @@ impl Repository {
 
     /// Whether a git repository tracks `folder`.
     pub fn tracks(folder: &Path) -> Result<bool> {
-        Ok(tracking(folder)?.is_some())
+        Ok(find_tracking_repository(folder)?.is_some())
     }
 
     pub fn root(&self) -> &Path {
@@ -152,11 +153,11 @@ impl Repository {
         &self.git_dir
     }
 
-    pub(crate) fn config(&self) -> Result<&Config> {
+    pub(crate) fn config(&self) -> Result<&GitConfig> {
         if let Some(config) = self.config.get() {
             return Ok(config);
         }
-        let config = Config::read(self)?;
+        let config = GitConfig::read(self)?;
         Ok(self.config.get_or_init(|| config))
     }
 
@@ -178,6 +179,7 @@ impl Repository {
     }
 
     pub fn nearest_tag(&self, commit: &CommitId) -> Option<String> {
+        // Git fails if no tag is in reach, and that is the answer.
         self.git("describe --tags --abbrev=0").args([commit]).text().ok()
     }
 
@@ -232,11 +234,11 @@ impl Repository {
         if entry.is_submodule() {
             return Ok(vec![]);
         }
-        background::unless_abandoned()?;
+        background::fail_if_abandoned()?;
         let mut reader = self.blob_reader.lock().unwrap_or_else(PoisonError::into_inner);
         let mut running = reader.take().map_or_else(|| BlobReader::start(self), Ok)?;
         let Ok(content) = running.read(&entry.object) else {
-            // A command of its own says why.
+            // The batch does not say why it failed. A command for this one blob does.
             return self.git("cat-file blob").args([&entry.object]).bytes();
         };
         *reader = Some(running);
@@ -339,18 +341,19 @@ impl Repository {
     }
 }
 
+/// Git writes a mode of zeros for a file that is not there.
 fn entry(mode: &str, object: &str) -> Option<TreeEntry> {
     (mode != "000000").then(|| TreeEntry { mode: mode.into(), object: object.into() })
 }
 
-struct Location {
+struct RepositoryLocation {
     git_dir: PathBuf,
     storage: PathBuf,
     root: PathBuf,
     prefix: String,
 }
 
-impl Location {
+impl RepositoryLocation {
     fn of_history(folder: &Path, history: &Path) -> Self {
         let (git_dir, storage) = (history.into(), history.into());
         Self { git_dir, storage, root: folder.into(), prefix: String::new() }
@@ -358,7 +361,7 @@ impl Location {
 }
 
 /// Where the repository that tracks `folder` is.
-fn tracking(folder: &Path) -> Result<Option<Location>> {
+fn find_tracking_repository(folder: &Path) -> Result<Option<RepositoryLocation>> {
     let ask = |what: &str| Git::new(folder, "rev-parse --path-format=absolute").args([what]).text();
     let root = match ask("--show-toplevel") {
         Err(Error::Git { message, .. }) if message.contains("not a git repository") => {
@@ -372,5 +375,5 @@ fn tracking(folder: &Path) -> Result<Option<Location>> {
         return Ok(None);
     }
     let (git_dir, storage) = (ask("--absolute-git-dir")?.into(), ask("--git-common-dir")?.into());
-    Ok(Some(Location { git_dir, storage, root: root.into(), prefix }))
+    Ok(Some(RepositoryLocation { git_dir, storage, root: root.into(), prefix }))
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use ouroboros_core::document::Problem;
 use ouroboros_core::text;
 use ouroboros_engine::Error;
-use ouroboros_plugins::{Manifest, Plugin, PluginStore, Trust};
+use ouroboros_plugins::{Plugin, PluginCall, PluginManifest, PluginOutput, PluginStore, Trust};
 use serde_json::json;
 
 use crate::args::PluginCommand;
@@ -26,21 +26,21 @@ pub(super) async fn plugin(command: PluginCommand, console: &Console) -> Result<
 }
 
 async fn manage(command: PluginCommand, console: &Console) -> Result<Exit> {
-    let shelf = shelf()?;
+    let store = shelf()?;
     let plugins = match command {
         PluginCommand::Discover { target } => {
             let (_, found): (Vec<_>, Vec<_>) =
                 ouroboros_plugins::discover(&target)?.into_iter().unzip();
-            console.show(&found, |page| found.iter().for_each(|one| manifest(page, one)));
+            console.show(&found, |page| found.iter().for_each(|one| render_manifest(page, one)));
             return Ok(Exit::Done);
         }
         PluginCommand::Inspect { name } => {
-            let (plugin, events) = (shelf.get(&name)?, shelf.events(&name));
+            let (plugin, events) = (store.get(&name)?, store.events(&name));
             let mut value = json!(plugin);
             value["audit"] = json!(events);
             console.show(&value, |page| {
-                manifest(page, &plugin.manifest);
-                standing(page.line(""), &plugin);
+                render_manifest(page, &plugin.manifest);
+                render_trust(page.line(""), &plugin);
                 for event in &events[events.len().saturating_sub(10)..] {
                     let [at, kind] = ["occurred_at", "event_type"]
                         .map(|key| event[key].as_str().unwrap_or_default());
@@ -50,26 +50,31 @@ async fn manage(command: PluginCommand, console: &Console) -> Result<Exit> {
             return Ok(Exit::Done);
         }
         PluginCommand::List => {
-            shelf.names().iter().map(|name| shelf.get(name)).collect::<Result<_, _>>()?
+            store.names().iter().map(|name| store.get(name)).collect::<Result<_, _>>()?
         }
         PluginCommand::Add { target, from: Some(source), .. } => {
-            shelf.install(&source, &[target])?
+            store.install(&source, &[target])?
         }
-        PluginCommand::Add { target, plugin, .. } => shelf.install(&target, &plugin)?,
+        PluginCommand::Add { target, plugin, .. } => store.install(&target, &plugin)?,
         PluginCommand::Trust { name, scope, granted_by } => {
-            vec![shelf.trust(&name, &scope, &granted_by)?]
+            vec![store.trust(&name, &scope, &granted_by)?]
         }
-        PluginCommand::Disable { name } => vec![shelf.disable(&name)?],
+        PluginCommand::Disable { name } => vec![store.disable(&name)?],
         PluginCommand::Remove { name } => {
-            shelf.remove(&name)?;
+            store.remove(&name)?;
             console.show(&json!({"removed": name}), |page| {
                 page.line(format!("Removed {name}."));
             });
             return Ok(Exit::Done);
         }
         PluginCommand::Run { name, command, yes, arguments } => {
-            return run(&shelf, [&name, &command.unwrap_or_default()], yes, &arguments, console)
-                .await;
+            let command = command.unwrap_or_default();
+            let folder = std::env::current_dir()?;
+            let call = store.prepare(&name, &command, &folder)?;
+            if call.command.requires_confirmation && !yes {
+                confirm(&name, &call).await?;
+            }
+            return run(&name, call, &arguments, console).await;
         }
     };
     console.show(&plugins, |page| {
@@ -77,39 +82,43 @@ async fn manage(command: PluginCommand, console: &Console) -> Result<Exit> {
             page.line("No plugin is installed. Add one with `ouroboros plugin add FOLDER`.");
         }
         for plugin in &plugins {
-            standing(page, plugin);
+            render_trust(page, plugin);
         }
     });
     Ok(Exit::Done)
 }
 
+async fn confirm(name: &str, call: &PluginCall<'_>) -> Result<()> {
+    let question = text::printable(&format!("{} Go ahead?", call.command.summary)).into_owned();
+    if Listener::stdin().is_terminal() && agrees(question).await? {
+        return Ok(());
+    }
+    let command = &call.command.name;
+    let hint = format!("Confirm with `ouroboros {name} --yes {command} …`.");
+    Err(Error::Paused(Problem::new(format!("`{command}` wants a confirmation"), hint)).into())
+}
+
 async fn run(
-    shelf: &PluginStore,
-    [name, command]: [&str; 2],
-    yes: bool,
+    name: &str,
+    call: PluginCall<'_>,
     arguments: &[String],
     console: &Console,
 ) -> Result<Exit> {
-    let folder = std::env::current_dir()?;
-    let call = shelf.prepare(name, command, &folder)?;
-    let question = text::printable(&format!("{} Go ahead?", call.command.summary)).into_owned();
-    if call.command.requires_confirmation
-        && !yes
-        && !(Listener::stdin().is_terminal() && agrees(question).await?)
-    {
-        let hint = format!("Confirm with `ouroboros {name} --yes {command} …`.");
-        return Err(
-            Error::Paused(Problem::new(format!("`{command}` wants a confirmation"), hint)).into()
-        );
-    }
-    let (mut kept, mut stdout) = (Vec::new(), std::io::stdout());
-    let out: &mut dyn std::io::Write = if console.is_json() { &mut kept } else { &mut stdout };
-    let status = call.run(arguments, [out, &mut std::io::stderr()]).await?;
-    console.show(&json!({"plugin": name, "command": command, "status": status, "stdout": String::from_utf8_lossy(&kept)}), |_| {});
+    let command = call.command.name.clone();
+    // Under `--json` our stdout holds one value, so the plugin's output becomes a field of that.
+    let mut captured = Vec::new();
+    let stdout: &mut dyn std::io::Write =
+        if console.is_json() { &mut captured } else { &mut std::io::stdout() };
+    let status =
+        call.run(arguments, PluginOutput { stdout, stderr: &mut std::io::stderr() }).await?;
+
+    let stdout = String::from_utf8_lossy(&captured);
+    let result = json!({"plugin": name, "command": command, "status": status, "stdout": stdout});
+    console.show(&result, |_| {});
     Ok(Exit::Own(status))
 }
 
-fn standing(page: &mut Page, plugin: &Plugin) {
+fn render_trust(page: &mut Page, plugin: &Plugin) {
     let is_trusted = plugin.trust_state == Trust::Trusted;
     page.span(
         if is_trusted { GOOD } else { UNSURE },
@@ -117,11 +126,11 @@ fn standing(page: &mut Page, plugin: &Plugin) {
     );
     page.span(BOLD, &plugin.name).line(format!(" {}", plugin.version));
     if !is_trusted {
-        page.indented(10, DIM, plugin.wants(&plugin.missing_required_scopes).hint);
+        page.indented(10, DIM, plugin.consent_problem(&plugin.missing_required_scopes).hint);
     }
 }
 
-fn manifest(page: &mut Page, manifest: &Manifest) {
+fn render_manifest(page: &mut Page, manifest: &PluginManifest) {
     page.span(BOLD, &manifest.name)
         .line(format!(" {}  {}", manifest.version, manifest.description));
     page.line(format!("  runs     {}", manifest.entrypoint.command));

@@ -20,10 +20,10 @@ use std::time::Duration;
 use ouroboros_core::id::CommitId;
 
 use self::on_disk::OnDisk;
-use self::plan::Plan;
-use self::steps::Target;
+use self::plan::ApplyPlan;
+use self::steps::FileTarget;
 pub use self::transaction::ApplyRecord;
-use self::transaction::{Checkpoint, Store};
+use self::transaction::{ApplyStore, Checkpoint};
 use crate::{
     Error, Repository, Result, TempFolder, abandoned_temp_folders, background, in_background,
     platform, remove,
@@ -33,7 +33,7 @@ use crate::{
 #[derive(Clone)]
 pub struct FilesLock {
     repository: Repository,
-    store: Store,
+    store: ApplyStore,
     checkpoint: Checkpoint,
     _lock: Arc<File>,
 }
@@ -68,14 +68,14 @@ pub struct Interrupted {
     pub restored: Vec<String>,
     /// The files that the user has edited since, which stay as they are.
     pub edited: Vec<String>,
-    /// Has what those held before the apply, if any was there then.
+    /// The folder that has what the edited files held before the apply, if any existed then.
     pub kept_in: Option<PathBuf>,
 }
 
 impl Repository {
     /// Waits until nobody else is writing the user's files.
     pub async fn lock_files(&self) -> Result<FilesLock> {
-        let store = Store::of(self);
+        let store = ApplyStore::of(self);
         platform::private_folder(store.folder())?;
         let lock = fs_err::File::create(store.folder().join("lock"))?.into_file();
         loop {
@@ -87,23 +87,23 @@ impl Repository {
                 Err(TryLockError::Error(error)) => return Err(error.into()),
             }
         }
-        let checkpoint = Arc::new(background::unless_abandoned);
+        let checkpoint = Arc::new(background::fail_if_abandoned);
         Ok(FilesLock { repository: self.clone(), store, checkpoint, _lock: lock.into() })
     }
 
     /// The apply or undo that is under way, or was killed.
     pub fn unfinished_apply(&self) -> Result<Option<ApplyRecord>> {
-        Ok(Store::of(self).pending()?)
+        Ok(ApplyStore::of(self).pending()?)
     }
 
     /// The last apply or undo of a run that came to its end.
     pub fn last_apply(&self, run: &str) -> Result<Option<ApplyRecord>> {
-        Ok(Store::of(self).last(run)?)
+        Ok(ApplyStore::of(self).last(run)?)
     }
 
     /// The run whose apply or undo was the latest in these files.
     pub fn last_applied_run(&self) -> Result<Option<String>> {
-        let store = Store::of(self);
+        let store = ApplyStore::of(self);
         Ok(store.pending()?.map(|record| record.run).or_else(|| store.latest_run()))
     }
 
@@ -116,7 +116,7 @@ impl Repository {
 
     /// Holds what a run's last apply replaced.
     pub fn undo_folder(&self, run: &str) -> PathBuf {
-        Store::of(self).run_folder(run)
+        ApplyStore::of(self).run_folder(run)
     }
 }
 
@@ -155,7 +155,7 @@ impl FilesLock {
     }
 
     fn apply_from(&self, staging: &Path, work: WorkToApply) -> Result<AppliedFiles> {
-        let Plan { targets, sparse, written } = plan::plan(&self.repository, staging, &work)?;
+        let ApplyPlan { targets, sparse, written } = plan::plan(&self.repository, staging, &work)?;
         let project = self.repository.prefix();
         let may_remove = |folder: &str| !project.starts_with(&format!("{folder}/"));
         let steps = steps::order(self.repository.root(), targets, &BTreeMap::new(), may_remove)?;
@@ -179,10 +179,13 @@ impl FilesLock {
     }
 
     fn reverse(&self, applied: &ApplyRecord) -> Result<Vec<String>> {
-        let (root, trusts_modes) =
-            (self.repository.root(), self.repository.config()?.trusts_modes());
-        let (mut targets, mut edited) = (Vec::new(), Vec::new());
-        let (mut made_folders, mut removed_folders) = (BTreeSet::new(), BTreeMap::new());
+        let root = self.repository.root();
+        let trusts_modes = self.repository.config()?.trusts_modes();
+
+        let mut targets = Vec::new();
+        let mut edited = Vec::new();
+        let mut made_folders = BTreeSet::new();
+        let mut removed_folders = BTreeMap::new();
         for (number, step) in applied.steps.iter().enumerate() {
             if step.after.is_folder() {
                 made_folders.insert(step.path.as_str());
@@ -202,7 +205,7 @@ impl FilesLock {
                 edited.push(step.path.clone());
             }
             let (path, source) = (step.path.clone(), self.store.kept_file(applied, number));
-            targets.push(Target { path, before: now, after: step.before.clone(), source });
+            targets.push(FileTarget { path, before: now, after: step.before.clone(), source });
         }
         if !edited.is_empty() {
             return Err(Error::EditedSinceApply(edited));

@@ -82,14 +82,14 @@ fn metadata(path: &Path) -> io::Result<Option<std::fs::Metadata>> {
 }
 
 fn sha256(path: &Path) -> io::Result<String> {
-    let (mut file, mut hash, mut buffer) =
-        (fs_err::File::open(path)?, Sha256::new(), [0; 16 << 10]);
+    let mut file = fs_err::File::open(path)?;
+    let mut hash = Sha256::new();
+    let mut buffer = [0; 16 << 10];
     loop {
         match file.read(&mut buffer)? {
             0 => break,
             read => hash.update(&buffer[..read]),
         }
     }
-    let digits: Vec<_> = hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
-    Ok(digits.concat())
+    Ok(ouroboros_core::text::hex(&hash.finalize()))
 }

@@ -7,20 +7,24 @@ use std::path::Path;
 use ouroboros_core::id::{CommitId, TreeId};
 
 use super::on_disk::OnDisk;
-use super::steps::Target;
+use super::steps::FileTarget;
 use super::trees::{current_tree, merged_tree};
 use super::{AppliedFiles, WorkToApply};
 use crate::index::{Index, KEEP_LFS_POINTERS};
 use crate::{Error, FileChange, Repository, Result, TreeEntry, background, name, platform};
 
-pub(super) struct Plan {
-    pub(super) targets: Vec<Target>,
+pub(super) struct ApplyPlan {
+    pub(super) targets: Vec<FileTarget>,
     /// Those of them that a sparse checkout has left off the disk.
     pub(super) sparse: Vec<String>,
     pub(super) written: AppliedFiles,
 }
 
-pub(super) fn plan(repository: &Repository, staging: &Path, work: &WorkToApply) -> Result<Plan> {
+pub(super) fn plan(
+    repository: &Repository,
+    staging: &Path,
+    work: &WorkToApply,
+) -> Result<ApplyPlan> {
     let current = current_tree(repository, staging, work)?;
     let (merged, only_what_is_new) = merged_tree(repository, &current, work)?;
     let is_submodule = |change: &FileChange| {
@@ -28,14 +32,14 @@ pub(super) fn plan(repository: &Repository, staging: &Path, work: &WorkToApply) 
     };
     let (submodules, changes): (Vec<_>, Vec<_>) =
         repository.changes(&current, &merged)?.into_iter().partition(is_submodule);
-    let planner = Planner::new(repository, staging, [&current, &merged], &changes)?;
+    let planner = ApplyPlanner::new(repository, staging, [&current, &merged], &changes)?;
 
     let not_carried = submodules.into_iter().map(|change| change.path).collect();
     let written = AppliedFiles { not_carried, only_what_is_new, ..AppliedFiles::default() };
-    let mut plan = Plan { targets: vec![], sparse: vec![], written };
+    let mut plan = ApplyPlan { targets: vec![], sparse: vec![], written };
     let (mut in_the_way, mut unfiltered) = (Vec::new(), Vec::new());
     for change in &changes {
-        background::unless_abandoned()?;
+        background::fail_if_abandoned()?;
         let path = change.path.clone();
         match planner.decide(change)? {
             Decision::Write(target) if target.before == target.after => {}
@@ -71,7 +75,7 @@ fn renames(
     Ok(records.chunks_exact(3).map(|rename| (rename[2].clone(), rename[1].clone())).collect())
 }
 
-struct Planner<'a> {
+struct ApplyPlanner<'a> {
     root: &'a Path,
     /// The changed files as git would check them out before the apply, and after it.
     old: Index,
@@ -80,7 +84,7 @@ struct Planner<'a> {
 }
 
 enum Decision {
-    Write(Target),
+    Write(FileTarget),
     /// The work removes a file that a sparse checkout does not have.
     NotOnDisk,
     /// Something that no commit holds is where the file must go.
@@ -89,7 +93,7 @@ enum Decision {
     Unfiltered,
 }
 
-impl<'a> Planner<'a> {
+impl<'a> ApplyPlanner<'a> {
     fn new(
         repository: &'a Repository,
         staging: &Path,
@@ -158,7 +162,7 @@ impl<'a> Planner<'a> {
             *mode = self.kept_mode(change, &before)?.unwrap_or(*mode);
             platform::set_mode(&source, *mode)?;
         }
-        Ok(Decision::Write(Target { path: path.clone(), before, after, source }))
+        Ok(Decision::Write(FileTarget { path: path.clone(), before, after, source }))
     }
 
     /// The mode that the user's file has, under its old name if need be. Only the right to execute

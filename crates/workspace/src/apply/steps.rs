@@ -9,7 +9,7 @@ use super::on_disk::OnDisk;
 use crate::{Error, Result, name};
 
 /// A file or a link that is to be made, changed or removed.
-pub(super) struct Target {
+pub(super) struct FileTarget {
     pub(super) path: String,
     pub(super) before: OnDisk,
     pub(super) after: OnDisk,
@@ -19,7 +19,7 @@ pub(super) struct Target {
 
 /// A path has two steps if a folder takes the place of a file there, or a file that of a folder.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Step {
+pub(super) struct WriteStep {
     pub(super) path: String,
     pub(super) before: OnDisk,
     pub(super) after: OnDisk,
@@ -28,14 +28,14 @@ pub(super) struct Step {
     pub(super) source: PathBuf,
 }
 
-impl Step {
+impl WriteStep {
     fn of_folder(path: &str, before: OnDisk, after: OnDisk) -> Self {
         Self { path: path.into(), before, after, source: PathBuf::new() }
     }
 }
 
-impl From<Target> for Step {
-    fn from(Target { path, before, after, source }: Target) -> Self {
+impl From<FileTarget> for WriteStep {
+    fn from(FileTarget { path, before, after, source }: FileTarget) -> Self {
         Self { path, before, after, source }
     }
 }
@@ -47,13 +47,13 @@ impl From<Target> for Step {
 /// file or link where a folder is needed. Git passes over those when they are ignored.
 pub(super) fn order(
     root: &Path,
-    targets: Vec<Target>,
+    targets: Vec<FileTarget>,
     wanted_folders: &BTreeMap<String, OnDisk>,
     may_remove: impl Fn(&str) -> bool,
-) -> Result<Vec<Step>> {
+) -> Result<Vec<WriteStep>> {
     let (removals, writes): (Vec<_>, Vec<_>) =
         targets.into_iter().partition(|target| target.after == OnDisk::Absent);
-    let above = |targets: &[Target]| -> BTreeSet<String> {
+    let above = |targets: &[FileTarget]| -> BTreeSet<String> {
         targets.iter().flat_map(|t| name::folders_above(&t.path)).map(String::from).collect()
     };
     let mut needed = above(&writes);
@@ -70,13 +70,13 @@ pub(super) fn order(
         }
     }
 
-    let mut steps: Vec<Step> = removals.into_iter().map(Step::from).collect();
+    let mut steps: Vec<WriteStep> = removals.into_iter().map(WriteStep::from).collect();
     // A folder's name sorts before the names in it, so in this order it comes after them.
     for folder in removable.into_iter().rev() {
         let before = OnDisk::read(root, &folder)?;
         if before.is_folder() && entries(root, &folder)?.iter().all(|(name, _)| gone.contains(name))
         {
-            steps.push(Step::of_folder(&folder, before, OnDisk::Absent));
+            steps.push(WriteStep::of_folder(&folder, before, OnDisk::Absent));
             gone.insert(folder);
         }
     }
@@ -86,7 +86,7 @@ pub(super) fn order(
             found if found == OnDisk::Absent || gone.contains(&folder) => {
                 let after = wanted_folders.get(&folder).cloned();
                 let after = after.unwrap_or(OnDisk::Folder { mode: None });
-                steps.push(Step::of_folder(&folder, OnDisk::Absent, after));
+                steps.push(WriteStep::of_folder(&folder, OnDisk::Absent, after));
             }
             _ => in_the_way.push(folder),
         }
@@ -95,7 +95,7 @@ pub(super) fn order(
         in_the_way.sort();
         return Err(Error::InTheWay(in_the_way));
     }
-    steps.extend(writes.into_iter().map(Step::from));
+    steps.extend(writes.into_iter().map(WriteStep::from));
     Ok(steps)
 }
 

@@ -8,16 +8,18 @@
 //! Between 2 and 4 a fault is followed by a rollback: at once, or after a kill, by the next call.
 
 use std::collections::BTreeSet;
+use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use ouroboros_core::id::CommitId;
+use ouroboros_core::log::OrLog;
 use serde::{Deserialize, Serialize};
 
 use super::on_disk::OnDisk;
-use super::steps::Step;
+use super::steps::WriteStep;
 use super::{FilesLock, Interrupted};
 use crate::{Error, Repository, Result, TempFolder, name, platform, remove};
 
@@ -39,17 +41,16 @@ pub struct ApplyRecord {
     pub is_undo: bool,
     /// It counts the run's transactions, and names the folder of the files that this one kept.
     number: u64,
-    pub(super) steps: Vec<Step>,
+    pub(super) steps: Vec<WriteStep>,
     /// The files that it writes although the user's sparse checkout had left them off the disk.
     pub(super) sparse: Vec<String>,
 }
 
 impl ApplyRecord {
     pub(super) fn new(run: &str, holds: Option<CommitId>, held_before: Option<CommitId>) -> Self {
-        let (version, run) = (FORMAT_VERSION, run.into());
         Self {
-            version,
-            run,
+            version: FORMAT_VERSION,
+            run: run.into(),
             holds,
             held_before,
             is_undo: false,
@@ -67,9 +68,9 @@ impl ApplyRecord {
 /// The records and the kept files. They are in the git folder, so that every Ouroboros that could
 /// write this work tree finds them, whichever state folder it has.
 #[derive(Clone)]
-pub(super) struct Store(PathBuf);
+pub(super) struct ApplyStore(PathBuf);
 
-impl Store {
+impl ApplyStore {
     pub(super) fn of(repository: &Repository) -> Self {
         Self(repository.git_dir().join("ouroboros"))
     }
@@ -103,7 +104,7 @@ impl Store {
         let kept = self.kept_folder(run, number);
         let aside = TempFolder::new_in(&self.run_folder(run));
         let moved = aside.and_then(|aside| fs_err::rename(&kept, aside.path().join("kept")));
-        let _ = moved.or_else(|_| remove(&kept));
+        moved.or_else(|_| remove(&kept)).or_log("the files that an apply kept stay");
     }
 
     pub(super) fn pending(&self) -> io::Result<Option<ApplyRecord>> {
@@ -128,18 +129,23 @@ fn read_record(path: &Path) -> io::Result<Option<ApplyRecord>> {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         bytes => bytes?,
     };
-    let record = serde_json::from_slice::<ApplyRecord>(&bytes).ok();
+    let record =
+        serde_json::from_slice::<ApplyRecord>(&bytes).or_log("an apply's record is damaged");
     record.filter(|record| record.version == FORMAT_VERSION).map(Some).ok_or_else(|| {
         io::Error::other(format!("{} is damaged, or from a newer Ouroboros", path.display()))
     })
 }
 
 impl FilesLock {
-    pub(super) fn transact(&self, record: ApplyRecord, steps: Vec<Step>) -> Result<()> {
+    pub(super) fn transact(&self, record: ApplyRecord, steps: Vec<WriteStep>) -> Result<()> {
         let previous = self.store.last(&record.run)?.map_or(0, |last| last.number);
         let record = ApplyRecord { number: previous + 1, steps, ..record };
+        let (run, is_undo, steps) = (&record.run, record.is_undo, record.steps.len());
+        tracing::info!(run, is_undo, steps, "the user's files are about to be written");
+
         let mut begun = 0;
         if let Err(cause) = self.prepare(&record).and_then(|()| self.write(&record, &mut begun)) {
+            tracing::warn!(%cause, begun, "the writing has failed, and is taken back");
             self.roll_back(&record, begun)?;
             return Err(Error::NotWritten { cause });
         }
@@ -175,9 +181,9 @@ impl FilesLock {
         platform::sync(&[self.store.folder().into()])
     }
 
-    /// It counts the steps that it has `begun`.
+    /// `begun` counts the steps that were started, so that a rollback knows how far to go.
     fn write(&self, record: &ApplyRecord, begun: &mut usize) -> io::Result<()> {
-        for Step { path, before, after, source } in &record.steps {
+        for WriteStep { path, before, after, source } in &record.steps {
             (self.checkpoint)()?;
             if !OnDisk::read(self.repository.root(), path)?.has_content_of(before) {
                 return Err(io::Error::other(format!("{path} was changed during the writing")));
@@ -219,8 +225,8 @@ impl FilesLock {
         let gone: Vec<_> = gone.collect();
         if !gone.is_empty() {
             // If git cannot do it now, `git status` shows the files, and no content is at stake.
-            let _ =
-                self.repository.git("update-index --skip-worktree -z --stdin").names(gone).run();
+            let mark = self.repository.git("update-index --skip-worktree -z --stdin").names(gone);
+            mark.run().or_log("some files could not be marked as sparse again");
         }
     }
 
@@ -231,7 +237,7 @@ impl FilesLock {
         record: &ApplyRecord,
         edited: &BTreeSet<String>,
     ) -> io::Result<Option<PathBuf>> {
-        let was_a_file = |step: &Step| matches!(step.before, OnDisk::File { .. });
+        let was_a_file = |step: &WriteStep| matches!(step.before, OnDisk::File { .. });
         let steps = record.steps.iter().enumerate();
         let steps: Vec<_> =
             steps.filter(|(_, s)| edited.contains(&s.path) && was_a_file(s)).collect();
@@ -257,7 +263,7 @@ impl FilesLock {
         let (mut restored, mut edited) = (BTreeSet::new(), BTreeSet::new());
         // Whatever stopped the writing must not stop this too.
         let checkpoint = || (self.checkpoint)().or(Ok(()));
-        for (number, Step { path, before, after, .. }) in
+        for (number, WriteStep { path, before, after, .. }) in
             record.steps[..begun].iter().enumerate().rev()
         {
             checkpoint()?;
@@ -314,8 +320,10 @@ impl FilesLock {
                 platform::inherit_from(&path, &draft);
                 // A new owner or an ACL alters the mode. Build tools go by times, so a file that
                 // comes back must not look old. Some disks keep neither, and only an owner may set them.
-                let _ = platform::set_mode(&draft, *mode);
-                let _ = std::fs::File::open(&draft).and_then(|f| f.set_modified(SystemTime::now()));
+                platform::set_mode(&draft, *mode).or_log("a file's mode could not be set");
+                let touched =
+                    File::open(&draft).and_then(|file| file.set_modified(SystemTime::now()));
+                touched.or_log("a file's time could not be set");
             }
         }
         checkpoint()?;

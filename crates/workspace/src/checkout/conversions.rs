@@ -2,7 +2,7 @@
 
 use ouroboros_core::id::TreeId;
 
-use super::Manifest;
+use super::CheckoutManifest;
 use crate::index::{Index, KEEP_LFS_POINTERS};
 use crate::repository::TreeEdit;
 use crate::{Result, TempFolder, TreeEntry, name};
@@ -19,7 +19,7 @@ pub(super) struct Conversions {
 /// `tree` is what the checkout's `index` has just taken in, but for the `refused` files.
 pub(super) fn find(
     index: &Index,
-    manifest: &Manifest,
+    manifest: &CheckoutManifest,
     tree: &TreeId,
     refused: &[String],
 ) -> Result<Conversions> {

@@ -28,12 +28,12 @@ const GENERATED_FOLDERS: [&str; 4] = [".git", "node_modules", "target", ".venv"]
 pub struct Checkout {
     /// Kept outside the files: nothing in the checkout's own `.git` is trusted after its creation.
     index: Arc<Index>,
-    manifest: Arc<Manifest>,
+    manifest: Arc<CheckoutManifest>,
 }
 
 /// Later versions must read this too, so any new field needs a default.
 #[derive(Serialize, Deserialize)]
-struct Manifest {
+struct CheckoutManifest {
     tree: TreeId,
     withheld: Vec<TreeEdit>,
     /// The tree without the withheld files.
@@ -77,7 +77,7 @@ impl Checkout {
             fs_err::create_dir_all(index.path_of(repository.prefix()))?;
 
             let files = repository.files(&tree)?;
-            let manifest = Manifest {
+            let manifest = CheckoutManifest {
                 withheld: withheld
                     .iter()
                     .map(|path| (path.clone(), files.get(path).cloned()))
@@ -99,8 +99,9 @@ impl Checkout {
 
     /// The checkout that an earlier process made under `folder`. A ref must hold its tree.
     pub async fn reopen(repository: &Repository, folder: &Path) -> Result<Self> {
-        let manifest: Manifest = serde_json::from_slice(&fs_err::read(folder.join(MANIFEST))?)
-            .map_err(std::io::Error::from)?;
+        let manifest: CheckoutManifest =
+            serde_json::from_slice(&fs_err::read(folder.join(MANIFEST))?)
+                .map_err(std::io::Error::from)?;
         let checkout =
             Self { index: index_in(repository, folder)?.into(), manifest: manifest.into() };
         // Our git, or the worker's, may have been killed while it had its index.
@@ -109,7 +110,7 @@ impl Checkout {
             remove(&checkout.path_of(".git/index.lock"))?;
         }
         // No ref holds the visible tree, or what an earlier capture stored, so git may have pruned them.
-        let refill = |index: &Index, manifest: &Manifest| {
+        let refill = |index: &Index, manifest: &CheckoutManifest| {
             let withheld: Vec<_> = manifest.withheld.iter().map(|(path, _)| path.clone()).collect();
             remove(&index.file)?;
             fill(index, &manifest.tree, &withheld)
@@ -124,7 +125,7 @@ impl Checkout {
 
     async fn in_background<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Index, &Manifest) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&Index, &CheckoutManifest) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let Self { index, manifest } = self.clone();
         in_background(move || work(&index, &manifest)).await
@@ -195,13 +196,9 @@ impl Checkout {
     }
 
     /// Undoes what a command left behind, except for the additions to `keep`.
-    pub async fn reset(
-        &self,
-        changes_since_checkout: CheckoutChanges,
-        keep: &BTreeSet<String>,
-    ) -> Result<()> {
-        let unwanted = &changes_since_checkout.added - keep;
-        if unwanted.is_empty() && changes_since_checkout.modified.is_empty() {
+    pub async fn reset(&self, changes: CheckoutChanges, keep: &BTreeSet<String>) -> Result<()> {
+        let unwanted = &changes.added - keep;
+        if unwanted.is_empty() && changes.modified.is_empty() {
             return Ok(());
         }
         self.in_background(move |index, _| {
@@ -212,7 +209,7 @@ impl Checkout {
                 fs_err::rename(&path, aside.path().join(number.to_string()))
                     .or_else(|_| remove(&path))?;
             }
-            if changes_since_checkout.modified.is_empty() {
+            if changes.modified.is_empty() {
                 return Ok(());
             }
             index.git("checkout-index --all --force --index").run()

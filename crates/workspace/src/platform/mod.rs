@@ -8,8 +8,8 @@ mod system;
 pub mod reaper;
 
 pub(crate) use self::system::{
-    Family, inherit_from, is_own_unlocked_folder, kill_group, lock_folder, mode, path_from_bytes,
-    set_mode, shield, symlink, sync,
+    ProcessGroup, inherit_from, is_own_unlocked_folder, kill_group, lock_folder, mode,
+    path_from_bytes, set_mode, shield_from_ctrl_c, symlink, sync,
 };
 pub use self::system::{
     become_process, is_disk_full, leave_terminal, orphaned, outlast_terminal, private_file,

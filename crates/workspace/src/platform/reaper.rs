@@ -2,28 +2,31 @@
 //!
 //! A daemon can leave its process group and clear its variables, but it cannot choose its parent.
 //! Linux gives every orphan to the nearest subreaper above it, and this process is one.
+//!
+//! A reaper shares the job's stderr, so the debug log is never started in it.
 
 use std::ffi::OsString;
-use std::io;
+use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::time::Duration;
 
+use ouroboros_core::log::OrLog;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 use rustix::process::{self, Pid, PidfdFlags, Signal, WaitOptions, WaitStatus};
 
-use super::Family;
-use super::system::processes;
+use super::ProcessGroup;
+use super::system::{log_unless_ended, processes};
 
 /// The first argument of a program that is to be a reaper. The keeper's id and the job follow.
 const FLAG: &str = "--reap-for";
 /// What a shell ends with when it cannot start a command.
 const NOT_STARTED: u8 = 127;
 
-pub(crate) fn wrapper(program: &Path, family: &Family) -> Vec<OsString> {
-    vec![program.into(), FLAG.into(), family.group().to_string().into()]
+pub(crate) fn wrapper(program: &Path, group: &ProcessGroup) -> Vec<OsString> {
+    vec![program.into(), FLAG.into(), group.id().to_string().into()]
 }
 
 /// Runs the job that `arguments` name, if they ask for a reaper, and ends as the job did.
@@ -35,12 +38,13 @@ pub fn serve(arguments: &[OsString]) -> Option<ExitCode> {
     Some(match ended.map(WaitStatus::exit_status) {
         Ok(Some(status)) => ExitCode::from(u8::try_from(status).unwrap_or(u8::MAX)),
         Ok(None) => {
-            let _ = process::kill_process(process::getpid(), Signal::KILL);
+            // The job was killed by a signal, and whoever waits for us must see the same.
+            log_unless_ended(process::kill_process(process::getpid(), Signal::KILL));
             ExitCode::FAILURE
         }
         Err(error) => {
             let message = format!("{} cannot be run: {error}\n", program.display());
-            let _ = io::Write::write_all(&mut io::stderr(), message.as_bytes());
+            io::stderr().write_all(message.as_bytes()).or_log("stderr is closed");
             ExitCode::from(NOT_STARTED)
         }
     })
@@ -54,7 +58,7 @@ fn run(job: &mut Command, keeper: Pid) -> io::Result<WaitStatus> {
     std::thread::spawn(move || {
         wait_for_end_of(keeper);
         // The keeper has done this already, unless the job itself has left the group.
-        let _ = process::kill_process(job, Signal::KILL);
+        log_unless_ended(process::kill_process(job, Signal::KILL));
     });
     loop {
         match process::wait(WaitOptions::empty()) {
@@ -79,16 +83,16 @@ fn wait_for_end_of(keeper: Pid) {
 fn end_descendants() {
     let own = process::getpid().as_raw_nonzero().get();
     while !matches!(process::wait(WaitOptions::NOHANG), Err(Errno::CHILD)) {
-        let children = processes().filter(|(_, parent, _)| *parent == own);
+        let children = processes().filter(|ids| ids.parent == own);
         let killed: Vec<_> = children
-            .filter_map(|(pid, ..)| Pid::from_raw(pid))
+            .filter_map(|ids| Pid::from_raw(ids.pid))
             .filter(|child| process::kill_process(*child, Signal::KILL).is_ok())
             .collect();
         if killed.is_empty() {
             return;
         }
         for child in killed {
-            let _ = process::waitpid(Some(child), WaitOptions::empty());
+            process::waitpid(Some(child), WaitOptions::empty()).or_log("a child was not reaped");
         }
     }
 }

@@ -5,32 +5,39 @@ use std::ffi::OsString;
 use std::fs::{File, Metadata, Permissions};
 use std::io;
 use std::os::unix::ffi::OsStringExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, chown};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
+use ouroboros_core::log::OrLog;
 use rustix::fs::XattrFlags;
+use rustix::io::Errno;
 use rustix::process::{Pid, Signal, geteuid, getppid};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::MARK;
 
-/// Waits for its input to close, which the kernel does when we end, however we end. It outlasts
-/// the `kill 0` with which scripts end their own children.
+/// The script of the keeper, which kills the group once we are gone.
+///
+/// It waits for its input to close, which the kernel does when we end, however we end. It ignores
+/// the `kill 0` with which scripts end their own children. If it is given a mark, it also kills
+/// each process that has left the group but still has that mark among its variables.
 const KEEPER: &str = r#"trap '' HUP INT TERM; read _
-for file in $([ "$1" ] && grep -lsxzF "$1" /proc/[0-9]*/environ); do pid=${file#/proc/}; kill -9 "${pid%/*}"; done
+for file in $([ "$1" ] && grep -lsxzF "$1" /proc/[0-9]*/environ); do
+    pid=${file#/proc/}; kill -9 "${pid%/*}"
+done
 kill -9 0"#;
 
 /// A process and all that it starts. They end together, even if we are killed first.
-pub(crate) struct Family {
+pub(crate) struct ProcessGroup {
     /// Leads the process group. It is there first, so there is no moment without it.
     keeper: Child,
 }
 
-impl Family {
-    /// A `mark` is needed only where neither a process namespace nor a reaper holds the family together.
-    pub(crate) fn found(mark: Option<&str>) -> io::Result<Self> {
+impl ProcessGroup {
+    /// A `mark` is needed only where neither a process namespace nor a reaper holds the group together.
+    pub(crate) fn new(mark: Option<&str>) -> io::Result<Self> {
         let mut keeper = Command::new("/bin/sh");
         keeper.args([
             "-c",
@@ -42,27 +49,28 @@ impl Family {
         Ok(Self { keeper: keeper.spawn()? })
     }
 
-    /// Before a process is started.
-    pub(crate) fn invite(&self, command: &mut tokio::process::Command) {
-        command.process_group(self.group());
+    /// This must be called before a process is started, for it to join the group.
+    pub(crate) fn prepare(&self, command: &mut tokio::process::Command) {
+        command.process_group(self.id());
     }
 
-    /// After it has been.
+    /// This must be called once the process has been started.
     #[expect(clippy::unused_self, clippy::unnecessary_wraps, reason = "only Windows has work here")]
-    pub(crate) fn admit(&self, _child: &tokio::process::Child) -> io::Result<()> {
+    pub(crate) fn add(&self, _child: &tokio::process::Child) -> io::Result<()> {
         Ok(())
     }
 
     /// The id of the process group, which is the keeper's own too.
-    pub(crate) fn group(&self) -> i32 {
+    pub(crate) fn id(&self) -> i32 {
         Pid::from_child(&self.keeper).as_raw_nonzero().get()
     }
 
     /// How many processes are in the group or descend from it. Nothing is counted without `/proc`.
     pub(crate) fn size(&self) -> usize {
-        let (mut children, mut members) = (HashMap::<i32, Vec<i32>>::new(), Vec::new());
-        for (pid, parent, group) in processes() {
-            if group == self.group() {
+        let mut children = HashMap::<i32, Vec<i32>>::new();
+        let mut members = Vec::new();
+        for ProcessIds { pid, parent, group } in processes() {
+            if group == self.id() {
                 members.push(pid);
             } else {
                 children.entry(parent).or_default().push(pid);
@@ -77,41 +85,58 @@ impl Family {
     }
 }
 
-/// Each process's id, its parent's and its group's.
-pub(super) fn processes() -> impl Iterator<Item = (i32, i32, i32)> {
-    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(|entry| lineage(&entry))
+pub(super) struct ProcessIds {
+    pub(super) pid: i32,
+    pub(super) parent: i32,
+    group: i32,
 }
 
-fn lineage(process: &std::fs::DirEntry) -> Option<(i32, i32, i32)> {
+/// Every process that `/proc` lists.
+pub(super) fn processes() -> impl Iterator<Item = ProcessIds> {
+    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(|entry| read_ids(&entry))
+}
+
+/// There are none for an entry that is no process, or for a process that has just ended.
+fn read_ids(process: &std::fs::DirEntry) -> Option<ProcessIds> {
     let pid = process.file_name().to_str()?.parse().ok()?;
     // A process chooses its own name, which need not be UTF-8.
     let status = std::fs::read(process.path().join("stat")).ok()?;
     let status = String::from_utf8_lossy(&status);
     let mut fields = status.rsplit_once(") ")?.1.split(' ').skip(1).map(str::parse);
-    Some((pid, fields.next()?.ok()?, fields.next()?.ok()?))
+    Some(ProcessIds { pid, parent: fields.next()?.ok()?, group: fields.next()?.ok()? })
 }
 
-impl Drop for Family {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         let group = Pid::from_child(&self.keeper);
         // A check that stopped its whole group must not have stopped the keeper for good.
-        let _ = rustix::process::kill_process(group, Signal::CONT);
-        let _ = self.keeper.wait();
+        log_unless_ended(rustix::process::kill_process(group, Signal::CONT));
+        // Waiting closes its input, on which it kills the group.
+        self.keeper.wait().or_log("the keeper of a process group could not be awaited");
         // One that ran `kill -9 0` has ended the keeper early.
-        let _ = rustix::process::kill_process_group(group, Signal::KILL);
+        log_unless_ended(rustix::process::kill_process_group(group, Signal::KILL));
+    }
+}
+
+/// Logs a signal that could not be sent. A process that has ended already is no fault.
+pub(super) fn log_unless_ended(sent: rustix::io::Result<()>) {
+    if let Err(error) = sent
+        && error != Errno::SRCH
+    {
+        tracing::warn!(%error, "a signal could not be sent");
     }
 }
 
 /// Keeps Ctrl-C from a process that must finish.
-pub(crate) fn shield(command: &mut Command) {
+pub(crate) fn shield_from_ctrl_c(command: &mut Command) {
     command.process_group(0);
 }
 
-/// Ends a [shielded](shield) process and its children.
+/// Ends a [shielded](shield_from_ctrl_c) process and its children.
 pub(crate) fn kill_group(leader: u32) {
-    let group = i32::try_from(leader).ok().and_then(Pid::from_raw);
-    // It may have ended by itself just now.
-    let _ = group.map(|group| rustix::process::kill_process_group(group, Signal::KILL));
+    if let Some(group) = i32::try_from(leader).ok().and_then(Pid::from_raw) {
+        log_unless_ended(rustix::process::kill_process_group(group, Signal::KILL));
+    }
 }
 
 pub(crate) fn path_from_bytes(bytes: Vec<u8>) -> PathBuf {
@@ -130,17 +155,21 @@ pub(crate) fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
 /// replaces. Each is carried as far as we may: only root can give a file away.
 pub(crate) fn inherit_from(replaced: &Path, file: &Path) {
     let Some(theirs) = replaced.symlink_metadata().ok().filter(Metadata::is_file) else { return };
-    let _ = std::os::unix::fs::chown(file, None, Some(theirs.gid()));
-    let _ = std::os::unix::fs::chown(file, Some(theirs.uid()), None);
-    let (mut names, mut value) = ([0; 4 << 10], Vec::new());
-    let length = rustix::fs::listxattr(replaced, &mut names[..]).unwrap_or(0);
+    // The group is set by itself, since that may be allowed where the owner is not.
+    chown(file, None, Some(theirs.gid())).or_log("a file's group could not be kept");
+    chown(file, Some(theirs.uid()), None).or_log("a file's owner could not be kept");
+
+    let mut names = [0; 4 << 10];
+    let listed = rustix::fs::listxattr(replaced, &mut names[..]);
+    let length = listed.or_log("a file's extended attributes cannot be listed").unwrap_or(0);
     // Privileges were granted to the old content, and writing to the file would have ended them too.
     let is_carried = |name: &&[u8]| !name.is_empty() && *name != b"security.capability";
     for name in names[..length].split(|byte| *byte == 0).filter(is_carried) {
-        value.resize(64 << 10, 0);
-        let _ = rustix::fs::getxattr(replaced, name, &mut value[..]).and_then(|length| {
+        let mut value = vec![0; 64 << 10];
+        let carried = rustix::fs::getxattr(replaced, name, &mut value[..]).and_then(|length| {
             rustix::fs::setxattr(file, name, &value[..length], XattrFlags::empty())
         });
+        carried.or_log("an extended attribute could not be kept");
     }
 }
 
@@ -219,10 +248,9 @@ pub async fn orphaned() {
     }) {
         use rustix::event::{PollFd, PollFlags, poll};
         // Sleeps in the kernel until the parent has ended, so that an idle server never wakes.
-        let _ = tokio::task::spawn_blocking(move || {
-            poll(&mut [PollFd::new(&watch, PollFlags::IN)], None)
-        })
-        .await;
+        let wait = move || poll(&mut [PollFd::new(&watch, PollFlags::IN)], None);
+        let waited = tokio::task::spawn_blocking(wait).await;
+        tracing::debug!(?waited, "the wait for our parent process has ended");
     }
     while getppid() == parent {
         tokio::time::sleep(std::time::Duration::from_secs(5)).await;

@@ -11,20 +11,20 @@ use win32job::{ExtendedLimitInfo, Job};
 const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
 
 /// A process and all that it starts. The system ends them when our handle closes, however we end.
-pub(crate) struct Family(Job);
+pub(crate) struct ProcessGroup(Job);
 
-impl Family {
-    pub(crate) fn found(_mark: Option<&str>) -> io::Result<Self> {
+impl ProcessGroup {
+    pub(crate) fn new(_mark: Option<&str>) -> io::Result<Self> {
         let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close());
         job.map(Self).map_err(io::Error::other)
     }
 
     #[expect(clippy::unused_self, reason = "on Windows a process joins after its start")]
-    pub(crate) fn invite(&self, command: &mut tokio::process::Command) {
+    pub(crate) fn prepare(&self, command: &mut tokio::process::Command) {
         command.creation_flags(CREATE_NEW_PROCESS_GROUP).kill_on_drop(true);
     }
 
-    pub(crate) fn admit(&self, child: &tokio::process::Child) -> io::Result<()> {
+    pub(crate) fn add(&self, child: &tokio::process::Child) -> io::Result<()> {
         let joined = child.raw_handle().map(|handle| self.0.assign_process(handle as isize));
         joined.transpose().map(drop).map_err(io::Error::other)
     }
@@ -34,7 +34,7 @@ impl Family {
     }
 }
 
-pub(crate) fn shield(command: &mut Command) {
+pub(crate) fn shield_from_ctrl_c(command: &mut Command) {
     command.creation_flags(CREATE_NEW_PROCESS_GROUP);
 }
 

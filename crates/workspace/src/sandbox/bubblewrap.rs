@@ -7,24 +7,26 @@ use std::process::Command;
 
 use super::SandboxPolicy;
 use crate::ProcessSpec;
+use crate::process::probe_succeeds;
 
 /// Without `--cap-drop`, a process started by root could unmount what hides the secrets.
 const ALWAYS: &str = "--unshare-all --die-with-parent --new-session --cap-drop ALL \
     --ro-bind / / --dev /dev --proc /proc";
 
 pub(super) fn works(extra: &[&str]) -> bool {
-    super::succeeds(Command::new("bwrap").args(ALWAYS.split(' ')).args(extra).arg("true"))
+    probe_succeeds(Command::new("bwrap").args(ALWAYS.split(' ')).args(extra).arg("true"))
 }
 
+/// The words that go before the command, to run it in the sandbox.
 pub(super) fn wrapper(
     job: &ProcessSpec,
     policy: &SandboxPolicy,
     temp: &Path,
     overlays: bool,
 ) -> Vec<OsString> {
-    // Found on our PATH: the job's may start with folders of the project.
+    // It is looked for on our own PATH, since the job's may start with folders of the project.
     let program = which::which("bwrap").map_or("bwrap".into(), PathBuf::into_os_string);
-    let mut line = Line(vec![program]);
+    let mut line = CommandLine(vec![program]);
     line.0.extend(ALWAYS.split(' ').map(Into::into));
     if policy.network {
         line.add("--share-net", [""; 0]);
@@ -50,26 +52,13 @@ pub(super) fn wrapper(
         }
     }
 
-    // A deeper rule is mounted later, and so wins.
-    let mut rules = Vec::new();
-    let covered =
-        |path: &&PathBuf| policy.checkout.as_ref().is_some_and(|c| path.starts_with(&c.target));
-    rules.extend(policy.hidden.iter().filter(|path| !covered(path)).map(|path| (path, Rule::Hide)));
-    rules.extend(policy.checkout.iter().map(|c| (&c.target, Rule::Write(&c.source))));
-    rules.extend(policy.writable.iter().map(|path| (path, Rule::Write(path))));
-    rules.extend(policy.readable.iter().map(|path| (path, Rule::Read(path))));
-    rules.extend(policy.lent.iter().map(|mount| match &mount.source {
-        source if overlays && source.is_dir() => (&mount.target, Rule::Overlay(source)),
-        source => (&mount.target, Rule::Read(source)),
-    }));
-    rules.sort_by_key(|(target, _)| target.components().count());
-    for (target, rule) in rules {
+    for (target, rule) in mount_rules(policy, overlays) {
         match rule {
-            Rule::Hide if target.is_dir() => line.add("--tmpfs", [target]),
-            Rule::Hide => line.add("--ro-bind", [Path::new("/dev/null"), target]),
-            Rule::Write(source) => line.add("--bind", [source, target]),
-            Rule::Read(source) => line.add("--ro-bind", [source, target]),
-            Rule::Overlay(source) => {
+            MountRule::Hide if target.is_dir() => line.add("--tmpfs", [target]),
+            MountRule::Hide => line.add("--ro-bind", [Path::new("/dev/null"), target]),
+            MountRule::Write(source) => line.add("--bind", [source, target]),
+            MountRule::Read(source) => line.add("--ro-bind", [source, target]),
+            MountRule::Overlay(source) => {
                 line.add("--overlay-src", [source]);
                 line.add("--tmp-overlay", [target]);
             }
@@ -80,16 +69,35 @@ pub(super) fn wrapper(
     line.0
 }
 
-enum Rule<'a> {
+/// What is mounted where. A deeper rule comes later, and so wins.
+fn mount_rules(policy: &SandboxPolicy, overlays: bool) -> Vec<(&PathBuf, MountRule<'_>)> {
+    // The checkout is mounted over whatever lies beneath its target, which hides that already.
+    let is_covered =
+        |path: &&PathBuf| policy.checkout.as_ref().is_some_and(|c| path.starts_with(&c.target));
+    let hidden = policy.hidden.iter().filter(|path| !is_covered(path));
+
+    let mut rules: Vec<_> = hidden.map(|path| (path, MountRule::Hide)).collect();
+    rules.extend(policy.checkout.iter().map(|c| (&c.target, MountRule::Write(&c.source))));
+    rules.extend(policy.writable.iter().map(|path| (path, MountRule::Write(path))));
+    rules.extend(policy.readable.iter().map(|path| (path, MountRule::Read(path))));
+    rules.extend(policy.lent.iter().map(|mount| match &mount.source {
+        source if overlays && source.is_dir() => (&mount.target, MountRule::Overlay(source)),
+        source => (&mount.target, MountRule::Read(source)),
+    }));
+    rules.sort_by_key(|(target, _)| target.components().count());
+    rules
+}
+
+enum MountRule<'a> {
     Hide,
     Write(&'a PathBuf),
     Read(&'a PathBuf),
     Overlay(&'a PathBuf),
 }
 
-struct Line(Vec<OsString>);
+struct CommandLine(Vec<OsString>);
 
-impl Line {
+impl CommandLine {
     fn add(&mut self, flag: &str, values: impl IntoIterator<Item = impl AsRef<OsStr>>) {
         self.0.push(flag.into());
         self.0.extend(values.into_iter().map(|value| value.as_ref().into()));

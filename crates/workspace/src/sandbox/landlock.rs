@@ -16,6 +16,7 @@ const WANTED: ABI = ABI::V6;
 pub(super) fn works() -> bool {
     let status =
         std::thread::spawn(|| restrict(&SandboxPolicy::default(), Path::new("/dev"))).join();
+    tracing::debug!(?status, "Landlock was probed");
     matches!(status, Ok(Ok(RulesetStatus::FullyEnforced | RulesetStatus::PartiallyEnforced)))
 }
 

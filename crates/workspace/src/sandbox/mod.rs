@@ -7,12 +7,12 @@ mod seatbelt;
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use crate::TempFolder;
 #[cfg(target_os = "linux")]
 use crate::platform::reaper;
-use crate::platform::{Family, MARK, is_disk_full};
+use crate::platform::{MARK, ProcessGroup, is_disk_full};
 use crate::process::{End, Finished, ProcessSpec, Running};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -155,7 +155,8 @@ impl Sandbox {
         let (mark, mut policy) = (temp.to_string_lossy(), policy.resolved());
         policy.readable.extend(self.reaper.clone());
         // A reaper has the mark too, and must not be killed for it.
-        let family = Family::found((!has_namespaces && self.reaper.is_none()).then_some(&mark))?;
+        let family =
+            ProcessGroup::new((!has_namespaces && self.reaper.is_none()).then_some(&mark))?;
         let wrapper = match self.mechanism {
             Mechanism::Bubblewrap => bubblewrap::wrapper(job, &policy, &temp, self.overlays),
             Mechanism::Seatbelt => seatbelt::wrapper(&policy, &temp),
@@ -166,7 +167,7 @@ impl Sandbox {
         let mut argv = wrapper.into_iter().chain(job.argv.iter().map(Into::into));
         let mut command =
             tokio::process::Command::new(argv.next().ok_or(io::ErrorKind::InvalidInput)?);
-        family.invite(command.args(argv).env_clear().envs(&job.env));
+        family.prepare(command.args(argv).env_clear().envs(&job.env));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         if !has_namespaces {
             let cwd = policy.cwd.as_ref().unwrap_or(&temp);
@@ -177,8 +178,8 @@ impl Sandbox {
             Mechanism::Landlock => landlock::spawn(&mut command, &policy, &temp)?,
             _ => command.spawn()?,
         };
-        family.admit(&child)?;
-        Ok(Running { family, child, temp: holder, complaints: None })
+        family.add(&child)?;
+        Ok(Running { group: family, child, temp: holder, stderr_reader: None })
     }
 }
 
@@ -206,8 +207,4 @@ impl SandboxPolicy {
             .chain(self.lent.iter().map(|mount| &mount.source))
             .map(PathBuf::as_path)
     }
-}
-
-fn succeeds(command: &mut Command) -> bool {
-    command.output().is_ok_and(|output| output.status.success())
 }

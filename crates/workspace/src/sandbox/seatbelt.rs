@@ -5,12 +5,13 @@ use std::path::Path;
 use std::process::Command;
 
 use super::SandboxPolicy;
+use crate::process::probe_succeeds;
 
 const PROGRAM: &str = "/usr/bin/sandbox-exec";
 
 pub(super) fn works() -> bool {
     let probe = wrapper(&SandboxPolicy::default(), Path::new("/dev"));
-    super::succeeds(Command::new(PROGRAM).args(&probe[1..]).arg("/usr/bin/true"))
+    probe_succeeds(Command::new(PROGRAM).args(&probe[1..]).arg("/usr/bin/true"))
 }
 
 pub(super) fn wrapper(policy: &SandboxPolicy, temp: &Path) -> Vec<OsString> {

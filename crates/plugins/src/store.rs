@@ -8,19 +8,21 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use ouroboros_core::document::Problem;
+use ouroboros_core::log::OrLog;
 use ouroboros_core::text;
 use ouroboros_workspace::{Repository, platform, remove};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::manifest::{FILE, is_name};
-use crate::{Error, Manifest, Result, code, discover};
+use crate::{Error, PluginManifest, Result, discover, files};
 
 const FORMAT: u32 = 1;
 
 pub struct PluginStore {
-    /// Ours, in the state folder.
+    /// It holds the code of our plugins, the records of trust and the audit log.
     folder: PathBuf,
+    /// Where Python Ouroboros installs its plugins.
     original: PathBuf,
 }
 
@@ -32,7 +34,7 @@ pub struct Plugin {
     pub granted_scopes: BTreeSet<String>,
     pub missing_required_scopes: Vec<String>,
     pub home: PathBuf,
-    pub manifest: Manifest,
+    pub manifest: PluginManifest,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -46,7 +48,7 @@ pub enum Trust {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-struct Records {
+struct TrustRecords {
     format: u32,
     #[serde(default)]
     consents: BTreeMap<String, Consent>,
@@ -81,7 +83,9 @@ impl PluginStore {
     /// The name of the plugin that `word` is the name or a namespace of.
     pub fn name_for(&self, word: &str) -> Option<String> {
         let has_namespace = |name: &String| {
-            let manifest = self.home(name).and_then(|home| code::manifest(&home).ok());
+            let manifest = self
+                .home(name)
+                .and_then(|home| files::manifest(&home).or_log("a plugin is passed over"));
             manifest.is_some_and(|manifest| manifest.commands.iter().any(|c| c.namespace == word))
         };
         self.home(word)
@@ -91,11 +95,12 @@ impl PluginStore {
 
     pub fn get(&self, name: &str) -> Result<Plugin> {
         let home = self.home(name).ok_or_else(|| unknown(name))?;
-        let (manifest, consent) = (code::manifest(&home)?, self.records()?.consents.remove(name));
+        let manifest = files::manifest(&home)?;
+        let consent = self.records()?.consents.remove(name);
         let (state, granted_scopes) = match consent {
             None => (Trust::Installed, BTreeSet::new()),
             Some(consent) if consent.is_disabled => (Trust::Disabled, BTreeSet::new()),
-            Some(consent) if consent.digest == code::digest(&home)? => {
+            Some(consent) if consent.digest == files::digest(&home)? => {
                 (Trust::Trusted, consent.scopes)
             }
             Some(_) => (Trust::Changed, BTreeSet::new()),
@@ -105,11 +110,11 @@ impl PluginStore {
             .iter()
             .filter(|p| p.required && !granted_scopes.contains(&p.scope));
         let missing_required_scopes: Vec<_> = missing.map(|p| p.scope.clone()).collect();
-        let is_short = state == Trust::Trusted && !missing_required_scopes.is_empty();
+        let lacks_a_scope = state == Trust::Trusted && !missing_required_scopes.is_empty();
         Ok(Plugin {
             name: name.into(),
             version: manifest.version.clone(),
-            trust_state: if is_short { Trust::Installed } else { state },
+            trust_state: if lacks_a_scope { Trust::Installed } else { state },
             granted_scopes,
             missing_required_scopes,
             home,
@@ -121,6 +126,8 @@ impl PluginStore {
     pub fn install(&self, source: &str, names: &[String]) -> Result<Vec<Plugin>> {
         platform::private_folder(&self.folder.join("code"))?;
         let scratch = tempfile::tempdir_in(&self.folder)?;
+
+        // The name of a plugin that was seen before stands for that plugin of its source.
         let known = self.records()?.sources.remove(source).filter(|_| !Path::new(source).exists());
         let names = if known.is_some() { &[source.to_owned()] } else { names };
         let mut source = known.unwrap_or_else(|| source.into());
@@ -131,6 +138,7 @@ impl PluginStore {
         } else {
             source = std::path::absolute(&root)?.display().to_string();
         }
+
         let found = discover(&root)?;
         let offered: Vec<_> = found.iter().map(|(_, manifest)| manifest.name.clone()).collect();
         self.edit(|records| {
@@ -141,21 +149,28 @@ impl PluginStore {
             let cause = format!("{source} has these plugins: {}", offered.join(", "));
             return Err(Problem::new(cause, "Choose with `--plugin NAME`.").into());
         }
-        let chosen =
-            found.iter().filter(|(_, manifest)| names.is_empty() || names.contains(&manifest.name));
-        let install = |(folder, Manifest { name, version, .. }): &(PathBuf, Manifest)| {
-            let (draft, home) =
-                (scratch.path().join("new").join(name), self.folder.join("code").join(name));
-            for file in code::files(folder)? {
-                fs_err::create_dir_all(draft.join(&file).parent().unwrap_or(&draft))?;
-                fs_err::copy(folder.join(&file), draft.join(&file))?;
+
+        let mut installed = Vec::new();
+        for (folder, manifest) in &found {
+            if names.is_empty() || names.contains(&manifest.name) {
+                let draft = scratch.path().join("new").join(&manifest.name);
+                installed.push(self.copy_in(folder, manifest, &draft)?);
             }
-            remove(&home)?;
-            fs_err::rename(draft, home)?;
-            self.audit("plugin.installed", name, json!({"version": version}))?;
-            self.get(name)
-        };
-        chosen.map(install).collect()
+        }
+        Ok(installed)
+    }
+
+    /// The copy is made in `draft` and then moved, so that half of a plugin is never installed.
+    fn copy_in(&self, folder: &Path, manifest: &PluginManifest, draft: &Path) -> Result<Plugin> {
+        for file in files::list(folder)? {
+            fs_err::create_dir_all(draft.join(&file).parent().unwrap_or(draft))?;
+            fs_err::copy(folder.join(&file), draft.join(&file))?;
+        }
+        let home = self.folder.join("code").join(&manifest.name);
+        remove(&home)?;
+        fs_err::rename(draft, home)?;
+        self.audit("plugin.installed", &manifest.name, json!({"version": manifest.version}))?;
+        self.get(&manifest.name)
     }
 
     /// Consents to the plugin's files as they are now, and grants it `scopes` too.
@@ -166,9 +181,9 @@ impl PluginStore {
             let hint = format!("`ouroboros plugin inspect {name}` lists those that it asks for.");
             return Err(Problem::new(format!("{name} does not ask for `{odd}`"), hint).into());
         } else if scopes.is_empty() && !plugin.missing_required_scopes.is_empty() {
-            return Err(Error::Input(plugin.wants(&plugin.missing_required_scopes)));
+            return Err(Error::Input(plugin.consent_problem(&plugin.missing_required_scopes)));
         }
-        let digest = code::digest(&plugin.home)?;
+        let digest = files::digest(&plugin.home)?;
         let scopes: BTreeSet<_> =
             plugin.granted_scopes.into_iter().chain(scopes.to_vec()).collect();
         self.audit(
@@ -176,13 +191,7 @@ impl PluginStore {
             name,
             json!({"scopes": scopes, "digest": digest, "granted_by": by}),
         )?;
-        self.edit(|records| {
-            drop(
-                records
-                    .consents
-                    .insert(name.into(), Consent { digest, scopes, is_disabled: false }),
-            );
-        })?;
+        self.set_consent(name, Some(Consent { digest, scopes, is_disabled: false }))?;
         self.get(name)
     }
 
@@ -190,7 +199,7 @@ impl PluginStore {
     pub fn disable(&self, name: &str) -> Result<Plugin> {
         self.home(name).ok_or_else(|| unknown(name))?;
         let consent = Consent { is_disabled: true, ..Consent::default() };
-        self.edit(|records| drop(records.consents.insert(name.into(), consent)))?;
+        self.set_consent(name, Some(consent))?;
         self.audit("plugin.disabled", name, json!({}))?;
         self.get(name)
     }
@@ -201,20 +210,31 @@ impl PluginStore {
             let hint = format!("Remove it there, or run `ouroboros plugin disable {name}`.");
             return Err(Problem::new(format!("Python Ouroboros installed {name}"), hint).into());
         }
-        self.edit(|records| drop(records.consents.remove(name)))?;
+        self.set_consent(name, None)?;
         remove(&home)?;
         self.audit("plugin.removed", name, json!({}))
     }
 
     /// A plugin's audit events, the oldest first.
     pub fn events(&self, name: &str) -> Vec<Value> {
-        let all = fs_err::read_to_string(self.folder.join("audit.jsonl")).unwrap_or_default();
-        let events = all.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        let path = self.folder.join("audit.jsonl");
+        if !path.exists() {
+            return vec![];
+        }
+        let all =
+            fs_err::read_to_string(path).or_log("the audit cannot be read").unwrap_or_default();
+        let parse = |line| serde_json::from_str::<Value>(line).or_log("an audit event is damaged");
+        let events = all.lines().filter_map(parse);
         events.filter(|event| event["plugin"] == name).collect()
     }
 
     pub(crate) fn audit(&self, kind: &str, plugin: &str, details: Value) -> Result<()> {
-        let mut event = json!({"format": FORMAT, "event_type": kind, "occurred_at": jiff::Timestamp::now(), "plugin": plugin});
+        let mut event = json!({
+            "format": FORMAT,
+            "event_type": kind,
+            "occurred_at": jiff::Timestamp::now(),
+            "plugin": plugin,
+        });
         event["details"] = details;
         platform::private_folder(&self.folder)?;
         let mut log = fs_err::OpenOptions::new()
@@ -229,19 +249,26 @@ impl PluginStore {
         places.into_iter().find(|home| is_name(name) && home.join(FILE).is_file())
     }
 
-    fn records(&self) -> Result<Records> {
+    fn records(&self) -> Result<TrustRecords> {
         let path = self.folder.join("trust.json");
         if !path.exists() {
-            return Ok(Records::default());
+            return Ok(TrustRecords::default());
         }
         Ok(text::stored(&fs_err::read(&path)?, FORMAT).map_err(|p| p.in_file(path.display()))?)
     }
 
-    fn edit(&self, change: impl FnOnce(&mut Records)) -> Result<()> {
+    fn set_consent(&self, name: &str, consent: Option<Consent>) -> Result<()> {
+        self.edit(|records| {
+            records.consents.remove(name);
+            records.consents.extend(consent.map(|consent| (name.into(), consent)));
+        })
+    }
+
+    fn edit(&self, change: impl FnOnce(&mut TrustRecords)) -> Result<()> {
         platform::private_folder(&self.folder)?;
         let lock = fs_err::File::create(self.folder.join("lock"))?;
         lock.file().lock()?;
-        let mut records = Records { format: FORMAT, ..self.records()? };
+        let mut records = TrustRecords { format: FORMAT, ..self.records()? };
         change(&mut records);
         let draft = self.folder.join("trust.draft");
         fs_err::write(&draft, format!("{:#}\n", json!(records)))?;
@@ -251,20 +278,20 @@ impl PluginStore {
 
 impl Plugin {
     /// Why it may not run, and the command that lets it.
-    pub fn wants(&self, scopes: &[String]) -> Problem {
-        let (name, flags) = (&self.name, scopes.iter().flat_map(|scope| [" --scope ", scope]));
+    pub fn consent_problem(&self, scopes: &[String]) -> Problem {
+        let name = &self.name;
         let cause = match self.trust_state {
             Trust::Changed => format!("{name} has changed since you trusted it"),
             Trust::Disabled => format!("{name} is disabled"),
-            _ => format!("{name} needs your consent"),
+            Trust::Installed | Trust::Trusted => format!("{name} needs your consent"),
         };
-        let (home, flags) = (self.home.display(), flags.collect::<String>());
-        Problem::new(
-            cause,
-            format!(
-                "It runs with all your rights. Read {home}, then run `ouroboros plugin trust {name}{flags}`."
-            ),
-        )
+        let flags: String = scopes.iter().flat_map(|scope| [" --scope ", scope]).collect();
+        let hint = format!(
+            "It runs with all your rights. Read {}, then run \
+             `ouroboros plugin trust {name}{flags}`.",
+            self.home.display()
+        );
+        Problem::new(cause, hint)
     }
 }
 

@@ -6,14 +6,14 @@ use ouroboros_core::document::Problem;
 use ouroboros_core::text;
 
 use crate::Result;
-use crate::manifest::{FILE, Manifest};
+use crate::manifest::{FILE, PluginManifest};
 
 const MOST_FILES: usize = 10_000;
 const MOST_BYTES: u64 = 100_000_000;
 const MANIFEST_BYTES: u64 = 1_000_000;
 
 /// The plugin at `target`, or else those in its `plugins` folder. Nothing of them is run.
-pub fn discover(target: &Path) -> Result<Vec<(PathBuf, Manifest)>> {
+pub fn discover(target: &Path) -> Result<Vec<(PathBuf, PluginManifest)>> {
     let root = target.parent().filter(|_| target.ends_with(FILE)).unwrap_or(target);
     let beneath = root.join("plugins").read_dir().into_iter().flatten().flatten();
     let mut folders: Vec<_> = if root.join(FILE).is_file() {
@@ -31,23 +31,29 @@ pub fn discover(target: &Path) -> Result<Vec<(PathBuf, Manifest)>> {
     folders.into_iter().map(|folder| Ok((folder.clone(), manifest(&folder)?))).collect()
 }
 
-pub(crate) fn manifest(folder: &Path) -> Result<Manifest> {
+pub(crate) fn manifest(folder: &Path) -> Result<PluginManifest> {
     let path = folder.join(FILE);
     if fs_err::metadata(&path)?.len() > MANIFEST_BYTES {
         return Err(too_much(&path, &format!("{MANIFEST_BYTES} bytes")));
     }
-    let parsed = text::decode(&fs_err::read(&path)?).and_then(|source| Manifest::parse(&source));
+    let parsed =
+        text::decode(&fs_err::read(&path)?).and_then(|source| PluginManifest::parse(&source));
     Ok(parsed.map_err(|problem| problem.in_file(path.display()))?)
 }
 
 /// Every file, by its path from `root`.
-pub(crate) fn files(root: &Path) -> Result<Vec<PathBuf>> {
-    let (mut pending, mut files, mut bytes, mut seen) = (vec![PathBuf::new()], vec![], 0, 0);
+pub(crate) fn list(root: &Path) -> Result<Vec<PathBuf>> {
+    let mut pending = vec![PathBuf::new()];
+    let mut files = Vec::new();
+    let mut seen = 0;
+    let mut bytes = 0;
     while let Some(folder) = pending.pop() {
         for entry in fs_err::read_dir(root.join(&folder))? {
             let entry = entry?;
-            let (path, about) = (folder.join(entry.file_name()), entry.metadata()?);
-            (bytes, seen) = (bytes + about.len(), seen + 1);
+            let path = folder.join(entry.file_name());
+            let about = entry.metadata()?;
+            seen += 1;
+            bytes += about.len();
             if seen > MOST_FILES || bytes > MOST_BYTES {
                 return Err(too_much(root, &format!("{MOST_FILES} files or {MOST_BYTES} bytes")));
             } else if about.is_file() {
@@ -65,11 +71,12 @@ pub(crate) fn files(root: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
+/// A hash of every file's path and content. The user's consent holds for one digest.
 pub(crate) fn digest(root: &Path) -> Result<String> {
     let one = |path: &PathBuf| {
         Ok((path.display().to_string(), text::digest(fs_err::read(root.join(path))?)))
     };
-    Ok(text::fingerprint(&files(root)?.iter().map(one).collect::<Result<Vec<_>>>()?))
+    Ok(text::fingerprint(&list(root)?.iter().map(one).collect::<Result<Vec<_>>>()?))
 }
 
 fn too_much(path: &Path, limit: &str) -> crate::Error {

@@ -5,11 +5,11 @@ use crate::{Repository, Result};
 /// Names the user's work tree to a filter that is run for another one.
 pub(crate) const USERS_ROOT: &str = "OUROBOROS_USERS_ROOT";
 
-/// Keys and values. Of two with one key, the later counts.
+/// Every key with its value. Of two values for one key, the later counts.
 #[derive(Debug)]
-pub(crate) struct Config(Vec<(String, String)>);
+pub(crate) struct GitConfig(Vec<(String, String)>);
 
-impl Config {
+impl GitConfig {
     pub(crate) fn read(repository: &Repository) -> Result<Self> {
         let pair = |record: &String| {
             let (key, value) = record.split_once('\n').unwrap_or((record, "true"));
