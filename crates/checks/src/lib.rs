@@ -1,14 +1,21 @@
-//! Project detection, running checks, reading their reports, and the trees of the guard run.
+//! Runs one check on one tree and says how it ended. It also prepares the checkouts in which checks
+//! and workers run, and collects a worker's files afterwards.
+//!
+//! It knows no language: that is in `ouroboros_toolchains`. Start at [`LocalCheckRunner`].
 
 pub mod browser;
+mod build_cache;
+mod built_checkout;
 mod collect;
 mod config;
-mod dependencies;
+mod confinement;
 mod guard;
-mod report;
+mod outcome;
+mod packages;
+mod prepared_checkout;
 mod runner;
+mod script;
 mod survey;
-mod tree;
 
 use ouroboros_core::document::Problem;
 use ouroboros_core::mechanical::Project;
@@ -16,9 +23,12 @@ use ouroboros_toolchains::ProjectFiles;
 pub use ouroboros_toolchains::{OVERRIDES, to_toml};
 
 pub use self::collect::{Collected, left_out_folder};
-pub use self::config::{Allowances, CheckoutConfig, PreparedCheckout};
+pub use self::config::{Allowances, CheckoutConfig};
+pub use self::confinement::confinement;
 pub use self::guard::{Guard, Scope};
+pub use self::prepared_checkout::PreparedCheckout;
 pub use self::runner::LocalCheckRunner;
+pub use self::script::syntax_error;
 pub use self::survey::{numbered_survey, survey};
 
 #[derive(Debug, thiserror::Error)]
@@ -45,9 +55,4 @@ impl From<ouroboros_toolchains::Error> for Error {
 /// [`ouroboros_toolchains::detect`], with this crate's error.
 pub fn detect(base: &dyn ProjectFiles, tree: &dyn ProjectFiles) -> Result<Project> {
     Ok(ouroboros_toolchains::detect(base, tree)?)
-}
-
-/// One word for bash.
-fn quote(text: &str) -> String {
-    format!("'{}'", text.replace('\'', r"'\''"))
 }

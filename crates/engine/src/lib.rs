@@ -98,18 +98,7 @@ impl Engine {
     }
 
     pub fn confinement(&self) -> Confinement {
-        let sandbox = self.sandbox();
-        let those = |wanted: bool| {
-            let protections = sandbox.protections().into_iter().map(|(name, given)| {
-                (name, given && !(name.contains("network") && self.settings.allowances.network))
-            });
-            protections.filter(|(_, given)| *given == wanted).map(|(name, _)| name.into()).collect()
-        };
-        Confinement {
-            mechanism: sandbox.mechanism().name().into(),
-            enforced: those(true),
-            not_enforced: those(false),
-        }
+        ouroboros_checks::confinement(self.sandbox(), &self.settings.allowances)
     }
 
     /// The name of whoever plays this part.

@@ -7,6 +7,7 @@ use regex::{Regex, RegexSet};
 
 use crate::ALL;
 use crate::files::{extension, file_name};
+use crate::toolchain::Toolchain;
 
 /// How one ecosystem names its files and commands.
 ///
@@ -158,7 +159,7 @@ pub(crate) fn interpreter(program: &str) -> Option<&'static Interpreter> {
 type List = fn(&'static Conventions) -> &'static [&'static str];
 
 fn all() -> impl Iterator<Item = &'static Conventions> {
-    ALL.into_iter().map(|toolchain| toolchain.conventions())
+    ALL.into_iter().map(Toolchain::conventions)
 }
 
 /// The entries of one list, from every toolchain.

@@ -2,6 +2,7 @@
 
 use crate::ALL;
 use crate::files::{ProjectFiles, Result};
+use crate::toolchain::Toolchain;
 
 /// The variable in which a [`PackageInstallation`]'s script finds the folder to install into.
 pub const STORE_VARIABLE: &str = "STORE";
@@ -18,6 +19,9 @@ pub struct Environment {
     pub check_variables: &'static [(&'static str, &'static str)],
     /// Variables, with their values, that make its tools fail at once where there is no network.
     pub offline_variables: &'static [(&'static str, &'static str)],
+
+    /// The names of files that mean something just by being there, and so may be empty.
+    pub marker_files: &'static [&'static str],
 
     /// Build caches outside the project. Each checkout gets its own.
     pub build_caches: &'static [VariableFolder],
@@ -108,7 +112,7 @@ pub struct PackageInstallation {
 
 /// The environment of each toolchain.
 pub fn all() -> impl Iterator<Item = &'static Environment> {
-    ALL.into_iter().map(|toolchain| toolchain.environment())
+    ALL.into_iter().map(Toolchain::environment)
 }
 
 pub fn build_folders() -> impl Iterator<Item = &'static BuildFolder> {
@@ -117,6 +121,10 @@ pub fn build_folders() -> impl Iterator<Item = &'static BuildFolder> {
 
 pub fn package_folders() -> impl Iterator<Item = &'static PackageFolder> {
     all().flat_map(|environment| environment.package_folders)
+}
+
+pub fn reporters() -> impl Iterator<Item = &'static Reporter> {
+    all().filter_map(|environment| environment.reporter.as_ref())
 }
 
 /// Whether a check may have the user's variable `name`.

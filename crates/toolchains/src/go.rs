@@ -125,6 +125,7 @@ const ENVIRONMENT: Environment = Environment {
     registry_variables: &["GOPROXY", "GOPRIVATE", "GOSUMDB", "GONOSUMDB"],
     check_variables: &[],
     offline_variables: &[("GOPROXY", "off")],
+    marker_files: &[],
     build_caches: &[VariableFolder { variable: "GOCACHE", folder: "go" }],
     build_folder: None,
     folders_without_reports: &[],

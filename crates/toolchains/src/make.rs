@@ -145,6 +145,7 @@ const ENVIRONMENT: Environment = Environment {
     registry_variables: &[],
     check_variables: &[],
     offline_variables: &[],
+    marker_files: &[],
     build_caches: &[],
     build_folder: None,
     folders_without_reports: &[],

@@ -39,7 +39,7 @@ pub use self::process::{End, Finished, ProcessSpec, Running};
 pub use self::refs::Ref;
 pub use self::remote::Remote;
 pub use self::repository::{FileChange, Repository, TreeEdit, TreeEntry, TreeListing};
-pub use self::sandbox::{Mechanism, Mount, Sandbox, SandboxPolicy};
+pub use self::sandbox::{Mechanism, Mount, Protection, Sandbox, SandboxPolicy};
 pub use self::snapshot::Snapshot;
 pub use self::tree_files::TreeFiles;
 

@@ -4,6 +4,7 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 
+use ouroboros_core::log::OrLog;
 use serde_json::{Value, json};
 
 /// Chromium's own sandbox cannot nest in ours.
@@ -11,12 +12,14 @@ const FLAGS: &str = "--headless --remote-debugging-pipe --no-sandbox --no-first-
     --disable-dev-shm-usage --disable-background-networking --disable-component-update \
     --disable-extensions --disable-crash-reporter --no-proxy-server --window-size=1024,768";
 
+/// A running browser with one tab. The browser is ended when this is dropped.
 pub(super) struct Devtools {
     browser: Child,
     input: ChildStdin,
     output: BufReader<ChildStdout>,
+    /// The id of the session with the tab. The calls that open the tab are made without one.
     session: Option<Value>,
-    calls: u64,
+    last_call_id: u64,
     /// How many documents have finished loading.
     pub(super) loads: u64,
 }
@@ -32,9 +35,11 @@ impl Devtools {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()?;
-        let pipes = browser.stdin.take().zip(browser.stdout.take().map(BufReader::new));
-        let (input, output) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
-        let mut devtools = Self { browser, input, output, session: None, calls: 0, loads: 0 };
+        let input = browser.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
+        let output = BufReader::new(browser.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?);
+        let mut devtools =
+            Self { browser, input, output, session: None, last_call_id: 0, loads: 0 };
+
         let target = devtools.call("Target.createTarget", &json!({"url": "about:blank"}))?;
         let attach = json!({"targetId": target["targetId"], "flatten": true});
         devtools.session =
@@ -43,14 +48,17 @@ impl Devtools {
         Ok(devtools)
     }
 
-    /// The call's result. It is null if the browser refuses, as it does while a page is replaced.
+    /// Makes a call and returns its result, which is null if the browser refuses, as it does while
+    /// a page is replaced. Events that arrive meanwhile are handled here.
     pub(super) fn call(&mut self, method: &str, params: &Value) -> io::Result<Value> {
         let id = self.send(method, params)?;
         loop {
+            // Each message ends with a NUL.
             let mut bytes = Vec::new();
             self.output.read_until(0, &mut bytes)?;
             bytes.pop().ok_or_else(|| io::Error::other("it ended unexpectedly"))?;
             let mut message: Value = serde_json::from_slice(&bytes)?;
+
             match message["method"].as_str() {
                 Some("Page.loadEventFired") => self.loads += 1,
                 // An open `alert` would block every later call.
@@ -64,19 +72,19 @@ impl Devtools {
     }
 
     fn send(&mut self, method: &str, params: &Value) -> io::Result<u64> {
-        self.calls += 1;
-        let mut message = json!({"id": self.calls, "method": method, "params": params});
+        self.last_call_id += 1;
+        let mut message = json!({"id": self.last_call_id, "method": method, "params": params});
         if let Some(session) = &self.session {
             message["sessionId"] = session.clone();
         }
         self.input.write_all(format!("{message}\0").as_bytes())?;
-        Ok(self.calls)
+        Ok(self.last_call_id)
     }
 }
 
 impl Drop for Devtools {
     fn drop(&mut self) {
-        let _ = self.browser.kill();
-        let _ = self.browser.wait();
+        self.browser.kill().or_log("the browser could not be ended");
+        self.browser.wait().or_log("the end of the browser could not be awaited");
     }
 }

@@ -3,22 +3,28 @@
 mod devtools;
 mod page;
 
-use std::io::Write;
+use std::io::{self, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use ouroboros_core::contract::Browser;
+use ouroboros_toolchains::shell::quote;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use self::page::Page;
+use self::page::BrowserPage;
 use crate::config::CheckoutConfig;
-use crate::quote;
 
 /// The hidden command of this program that calls [`drive`].
 pub const COMMAND: &str = "browser-check";
+/// The name under which the driver leaves its screenshot among the check's reports.
 pub(crate) const SCREENSHOT: &str = "screenshot.png";
+
+/// The driver is another process. It begins a line of its output with this to tell the runner that
+/// the browser was at fault, and not the app.
+const FAULT_MARK: &str = "ouroboros-browser: ";
 
 const PROGRAMS: [&str; 5] = [
     "chromium",
@@ -27,77 +33,89 @@ const PROGRAMS: [&str; 5] = [
     "google-chrome-stable",
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
 ];
-const START_LIMIT: Duration = Duration::from_mins(1);
+const APP_START_LIMIT: Duration = Duration::from_mins(1);
+const APP_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
+/// What the runner sends to the driver's stdin.
 #[derive(Serialize, Deserialize)]
-struct Order {
+struct DriverRequest {
     program: String,
     visit: Browser,
 }
 
+/// Why a visit did not succeed.
 #[derive(Debug, thiserror::Error)]
-pub enum Failure {
+pub enum VisitFailure {
+    /// The app did not start, or did not do what a step expects. The check has failed.
     #[error("{0}")]
     App(String),
-    /// The prefix makes the check count as one that could not run.
-    #[error("ouroboros-browser: the browser could not be driven: {0}")]
-    Browser(#[from] std::io::Error),
+    /// The check could not run.
+    #[error("{FAULT_MARK}the browser could not be driven: {0}")]
+    Browser(#[from] io::Error),
 }
 
-/// The browser to use: the one that the user named, or the first that is installed.
+/// The browser to use: the one that the user `named`, or else the first that is on `path`.
 pub fn find(named: Option<&str>, path: Option<&String>) -> Option<String> {
-    let mut candidates = named.map_or(PROGRAMS.to_vec(), |named| vec![named]).into_iter();
-    let found = candidates.find_map(|program| which::which_in(program, path, "/").ok())?;
+    let candidates = named.map_or(PROGRAMS.to_vec(), |named| vec![named]);
+    let found = candidates.iter().find_map(|program| which::which_in(program, path, "/").ok())?;
     Some(found.display().to_string())
 }
 
+/// The bash that has this program [`drive`] the visit.
 pub(crate) fn script(config: &CheckoutConfig, visit: &Browser) -> String {
     let Some(program) = find(config.allowances.browser.as_deref(), config.env.get("PATH")) else {
         let cause = "no browser was found; install Chromium, or name one in `checks.browser`";
-        return format!("echo {}; exit 1", quote(&format!("ouroboros-browser: {cause}")));
+        return format!("echo {}; exit 1", quote(&format!("{FAULT_MARK}{cause}")));
     };
-    let order = serde_json::json!(Order { program, visit: visit.clone() }).to_string();
-    format!(
-        "printf %s {} | {} {COMMAND}",
-        quote(&order),
-        quote(&config.own_program.to_string_lossy())
-    )
+    let request = json!(DriverRequest { program, visit: visit.clone() }).to_string();
+    let driver = config.own_program.to_string_lossy();
+    format!("printf %s {} | {} {COMMAND}", quote(&request), quote(&driver))
 }
 
-/// Starts the app and takes the steps of the order that is read from `input`.
-/// What it starts is ended with the rest of the check's processes.
-pub fn drive(
-    input: impl std::io::Read,
-    reports: &Path,
-    log: &mut impl Write,
-) -> Result<(), Failure> {
-    let Order { program, visit } = serde_json::from_reader(input).map_err(std::io::Error::other)?;
-    let port = serve(&visit.start)?;
+/// What was wrong with the browser, if the `output` of a [`script`] says that something was.
+pub(crate) fn fault_in(output: &str) -> Option<&str> {
+    output.lines().find_map(|line| line.strip_prefix(FAULT_MARK))
+}
+
+/// Starts the app, takes the steps that are read from `input`, and leaves a screenshot in
+/// `reports`. What it starts is ended with the rest of the check's processes.
+pub fn drive(input: impl Read, reports: &Path, log: &mut impl Write) -> Result<(), VisitFailure> {
+    let DriverRequest { program, visit } =
+        serde_json::from_reader(input).map_err(io::Error::other)?;
+    let port = start_app(&visit.start)?;
     let profile = tempfile::tempdir()?;
-    let mut page = Page::open(&program, profile.path(), port)?;
-    let taken = (1..).zip(&visit.steps).try_for_each(|(number, step)| {
-        writeln!(log, "step {number}: {}", serde_json::json!(step))?;
-        page.take(step)
+    let mut page = BrowserPage::open(&program, profile.path(), port)?;
+
+    let result = (1..).zip(&visit.steps).try_for_each(|(number, step)| {
+        writeln!(log, "step {number}: {}", json!(step))?;
+        page.take_step(step)
     });
+    // The screenshot matters most when a step has failed.
     fs_err::write(reports.join(SCREENSHOT), page.screenshot()?)?;
-    taken
+    result
 }
 
-fn serve(start: &str) -> Result<u16, Failure> {
+/// Runs `command` with a free port in `$PORT`, and returns that port once something listens there.
+fn start_app(command: &str) -> Result<u16, VisitFailure> {
     let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
-    let mut app = Command::new("bash");
-    app.args(["-c", start]).env("PORT", port.to_string()).stdin(Stdio::null());
-    let mut app = app.stdout(std::io::stderr()).spawn()?;
-    let deadline = Instant::now() + START_LIMIT;
+    let mut app = Command::new("bash")
+        .args(["-c", command])
+        .env("PORT", port.to_string())
+        .stdin(Stdio::null())
+        .stdout(io::stderr())
+        .spawn()?;
+
+    let deadline = Instant::now() + APP_START_LIMIT;
     while TcpStream::connect(("localhost", port)).is_err() {
         // A start script may put the server in the background and exit with 0.
         if let Some(status) = app.try_wait()?.filter(|status| !status.success()) {
-            return Err(Failure::App(format!("the app ended before it served $PORT ({status})")));
+            let cause = format!("the app ended before it served $PORT ({status})");
+            return Err(VisitFailure::App(cause));
         }
         if Instant::now() > deadline {
-            return Err(Failure::App("the app did not start to serve $PORT".into()));
+            return Err(VisitFailure::App("the app did not start to serve $PORT".into()));
         }
-        std::thread::sleep(Duration::from_millis(50));
+        std::thread::sleep(APP_POLL_INTERVAL);
     }
     Ok(port)
 }

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::contract::doubling;
 use crate::run::counting;
 use crate::server::Server;
 use crate::support::{Ran, Scratch};
@@ -268,4 +269,67 @@ fn accepting_one_test_change_does_not_vouch_for_another() {
     let id = scratch.run_checks_only().exits(3).id();
     let accepted = scratch.run(&["accept", &id, "--test-change", "tests/n.sh", "--json"]);
     assert_eq!(accepted.exits(3).evidence(), "proved unverified");
+}
+
+#[test]
+fn an_outcome_says_how_it_ended_and_how_it_was_confined() {
+    let missing = json!({"how": "tool_missing", "command": "no-such-tool"});
+    for (command, app, status, ending) in [
+        ("sh app", "true", "passed", json!({"how": "exited"})),
+        ("bash app", "if then", "failed", json!({"how": "exited"})),
+        ("sh app", "sleep 600", "failed", json!({"how": "timed_out"})),
+        ("no-such-tool | grep -q a", "true", "could_not_run", missing.clone()),
+        ("sh app | grep -q a", "no-such-tool", "could_not_run", missing),
+    ] {
+        let scratch = with_command(command, &format!("echo '{app}' >app"));
+        scratch
+            .configure("execution.verify_command_timeout_seconds", "3")
+            .configure("checks.sandbox", "none");
+        let id = scratch.run_checks_only().id();
+
+        let outcomes = scratch.events(&id, "check_ran");
+        let is_expected =
+            |outcome: &Value| outcome["status"] == status && outcome["ending"] == ending;
+        assert!(outcomes.iter().any(is_expected), "{command} with {app}: {outcomes:?}");
+        assert!(outcomes.iter().all(|outcome| outcome["confinement"]["mechanism"] == "none"));
+    }
+}
+
+#[test]
+fn a_check_that_bash_cannot_parse_could_not_run() {
+    let scratch = counting("echo 2 >n");
+    scratch.write(".ouroboros/mechanical.toml", "lint = 'grep -q secret(1) n'");
+    let id = scratch.run_checks_only().id();
+
+    let outcomes = scratch.events(&id, "check_ran");
+    let bad = outcomes.iter().find(|outcome| outcome["ending"]["how"] == "bad_check").unwrap();
+    assert_eq!([&bad["status"], &bad["cause"]], ["could_not_run", "it is not valid bash"]);
+}
+
+/// Each command leaves a file in both kinds of cache, as a compiler would, and the worker lists
+/// what it finds there.
+#[test]
+fn a_worker_gets_the_caches_of_the_projects_own_commands_and_of_no_hidden_check() {
+    let leave = |name: &str| {
+        format!("mkdir -p target $GOCACHE; touch target/{{CACHEDIR.TAG,{name}}} $GOCACHE/{name}")
+    };
+    let hidden = json!({"command": format!("{}; cat seen", leave("hidden"))});
+    let authored = json!({"criteria": [{"number": 1, "cases": [hidden]}]});
+    let commands = format!("build = '{}'\ntest = '{}'", leave("built"), leave("tested"));
+    let project = || {
+        let scratch = doubling(&[], "{ ls target; ls $GOCACHE; } | grep -v TAG | xargs >seen");
+        scratch.write(".ouroboros/mechanical.toml", &commands).commit();
+        scratch
+    };
+    let seen = |scratch: &Scratch, id: &str| scratch.sh(&format!("git show ooo/{id}:seen")).stdout;
+
+    let scratch = project();
+    let id = scratch.reply("check-author", &authored).run(&["run", "seed.yaml", "--json"]).id();
+    assert_eq!(seen(&scratch, &id), "built tested built tested\n");
+
+    // After a resume the results of stage 1 are known, so the hidden check is the first to run.
+    let scratch = project();
+    let id = scratch.role("check-author", "exit 1").run(&["run", "seed.yaml", "--json"]).id();
+    scratch.reply("check-author", &authored).run(&["resume", &id]);
+    assert_eq!(seen(&scratch, &id), "built built\n");
 }

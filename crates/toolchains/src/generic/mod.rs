@@ -175,6 +175,7 @@ const ENVIRONMENT: Environment = Environment {
     ],
     check_variables: &[("CI", "1"), ("NO_COLOR", "1"), ("TERM", "dumb")],
     offline_variables: &[],
+    marker_files: &[".gitkeep"],
     build_caches: &[VariableFolder { variable: "XDG_CACHE_HOME", folder: "xdg" }],
     build_folder: None,
     folders_without_reports: &[],

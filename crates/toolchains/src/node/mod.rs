@@ -144,6 +144,7 @@ const ENVIRONMENT: Environment = Environment {
     registry_variables: &["NODE_EXTRA_CA_CERTS", "NPM_CONFIG_REGISTRY", "NPM_CONFIG_CAFILE"],
     check_variables: &[("npm_config_update_notifier", "false")],
     offline_variables: &[("npm_config_offline", "true")],
+    marker_files: &[],
     build_caches: &[VariableFolder { variable: "npm_config_cache", folder: "npm" }],
     build_folder: None,
     folders_without_reports: &["node_modules"],

@@ -151,6 +151,7 @@ const ENVIRONMENT: Environment = Environment {
     registry_variables: &["PIP_INDEX_URL", "PIP_CERT", "PIP_TRUSTED_HOST"],
     check_variables: &[],
     offline_variables: &[],
+    marker_files: &["__init__.py", "py.typed"],
     build_caches: &[],
     build_folder: None,
     folders_without_reports: &[".venv", "venv"],

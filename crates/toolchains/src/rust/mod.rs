@@ -147,6 +147,7 @@ const ENVIRONMENT: Environment = Environment {
     registry_variables: &["CARGO_HTTP_*"],
     check_variables: &[],
     offline_variables: &[("CARGO_NET_OFFLINE", "true")],
+    marker_files: &[],
     build_caches: &[],
     build_folder: Some(BuildFolder {
         name: "target",

@@ -37,6 +37,30 @@ impl Mechanism {
     }
 }
 
+/// One thing that a check can be kept from doing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Protection {
+    NoOutsideWrites,
+    NoSecretFiles,
+    NoNetwork,
+    NoSecretVariables,
+}
+
+impl Protection {
+    pub const ALL: [Self; 4] =
+        [Self::NoOutsideWrites, Self::NoSecretFiles, Self::NoNetwork, Self::NoSecretVariables];
+
+    /// The words that a verdict shows. They are stored with it, so they must not change.
+    pub fn description(self) -> &'static str {
+        match self {
+            Self::NoOutsideWrites => "no writes outside the checkout",
+            Self::NoSecretFiles => "no reading of the Seed, the state folder or credentials",
+            Self::NoNetwork => "no network for checks",
+            Self::NoSecretVariables => "no secrets in the checks' variables",
+        }
+    }
+}
+
 /// A folder, and where the process should find it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Mount {
@@ -102,15 +126,17 @@ impl Sandbox {
         self.overlays
     }
 
-    /// Each protection, and whether this mechanism gives it.
-    pub fn protections(&self) -> [(&'static str, bool); 4] {
-        use Mechanism::{Bubblewrap, None, Seatbelt};
-        [
-            ("no writes outside the checkout", self.mechanism != None),
-            ("no reading of the Seed, the state folder or credentials", self.mechanism != None),
-            ("no network for checks", matches!(self.mechanism, Bubblewrap | Seatbelt)),
-            ("no secrets in the checks' variables", true),
-        ]
+    /// Whether this mechanism can enforce `protection`.
+    pub fn gives(&self, protection: Protection) -> bool {
+        match protection {
+            Protection::NoOutsideWrites | Protection::NoSecretFiles => {
+                self.mechanism != Mechanism::None
+            }
+            Protection::NoNetwork => {
+                matches!(self.mechanism, Mechanism::Bubblewrap | Mechanism::Seatbelt)
+            }
+            Protection::NoSecretVariables => true,
+        }
     }
 
     /// Where a process finds a checkout of `project`.

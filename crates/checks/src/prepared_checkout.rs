@@ -1,0 +1,142 @@
+//! A checkout with the sandbox policy and the variables under which a process works in it.
+
+use std::path::{Path, PathBuf};
+
+use ouroboros_core::id::TreeId;
+use ouroboros_toolchains::environment;
+use ouroboros_workspace::{Checkout, Env, Mount, SandboxPolicy, TempFolder, TreeFiles, copy};
+
+use crate::Result;
+use crate::config::CheckoutConfig;
+
+/// A checkout that is ready to be worked in.
+pub struct PreparedCheckout {
+    pub checkout: Checkout,
+    pub policy: SandboxPolicy,
+    pub env: Env,
+    /// What was put into the checkout but is no part of its tree.
+    pub lent: Vec<String>,
+    /// The folder of its own for build caches, which is outside the checkout.
+    pub(crate) cache: PathBuf,
+    /// Whether a worker has been in it already, so that nothing there may be written over.
+    pub(crate) is_reopened: bool,
+    /// This holds the cache, and the checkout too unless that was given a place.
+    _folder: TempFolder,
+}
+
+impl PreparedCheckout {
+    /// A checkout of `tree` in which a process has the variables `env`, and no network.
+    ///
+    /// It is removed when this value is dropped, unless it is given a `place`. There it stays, and
+    /// a checkout that is in that place already is opened again.
+    pub(crate) async fn new(
+        config: &CheckoutConfig,
+        tree: &TreeId,
+        mut env: Env,
+        place: Option<&Path>,
+    ) -> Result<Self> {
+        let repository = &config.repository;
+        let folder = TempFolder::new_in(&config.scratch)?;
+        let place = place.unwrap_or(folder.path());
+        let is_reopened = Checkout::is_in(place);
+        let checkout = if is_reopened {
+            Checkout::reopen(repository, place).await?
+        } else {
+            let tag = config.tag.as_deref();
+            Checkout::create(repository, tree, &config.withheld, tag, place).await?
+        };
+
+        let cache = folder.path().join("cache");
+        fs_err::create_dir(&cache)?;
+        for build_cache in environment::all().flat_map(|tools| tools.build_caches) {
+            let path = cache.join(build_cache.folder);
+            env.insert(build_cache.variable.into(), path.display().to_string());
+        }
+
+        let policy = sandbox_policy(config, &checkout, &cache);
+        Ok(Self { checkout, policy, env, lent: Vec::new(), cache, is_reopened, _folder: folder })
+    }
+
+    /// The project's folder, as a process in the sandbox sees it.
+    pub(crate) fn project_folder(&self) -> PathBuf {
+        self.policy.cwd.clone().unwrap_or_default()
+    }
+
+    /// Makes `source` appear at `path` in this checkout of `tree`. Writes never reach `source`.
+    pub(crate) async fn lend(
+        &mut self,
+        config: &CheckoutConfig,
+        tree: &TreeFiles<'_>,
+        source: &Path,
+        path: &str,
+    ) -> Result<()> {
+        if self.checkout.has_link_on_way_to(path) || self.lent.iter().any(|lent| lent == path) {
+            return Ok(());
+        }
+        let place = self.checkout.path_of(path);
+        fs_err::create_dir_all(place.parent().unwrap_or(&place))?;
+
+        // A submodule is always copied, since edits to an overlay would vanish without being named.
+        let is_repository = tracks(tree, path) || source.join(".git").exists();
+        if source.is_dir() && config.sandbox.overlays() && !is_repository {
+            fs_err::create_dir_all(&place)?;
+            let source = fs_err::canonicalize(source)?;
+            self.policy.lent.push(Mount { source, target: config.users_file(path) });
+        } else {
+            if !self.is_reopened || !has_content(&place) {
+                copy(source, &place).await?;
+                // A submodule's `.git` is the user's, or points into theirs.
+                ouroboros_workspace::remove(&place.join(".git"))?;
+            }
+            if source.is_dir() && config.sandbox.place(&place, source).target == place {
+                // The scripts of a virtual environment name their interpreter by its old path.
+                self.policy.readable.push(source.into());
+            }
+        }
+        self.lent.push(path.into());
+        Ok(())
+    }
+}
+
+/// A process may write to the checkout and its cache, and cannot see the user's own copy.
+fn sandbox_policy(config: &CheckoutConfig, checkout: &Checkout, cache: &Path) -> SandboxPolicy {
+    let repository = &config.repository;
+    let mount = config.sandbox.place(checkout.path(), repository.root());
+    let mut policy = SandboxPolicy {
+        // Collecting the components drops the slash at the end of the prefix.
+        cwd: Some(mount.target.join(repository.prefix()).components().collect()),
+        checkout: Some(mount),
+        writable: vec![cache.into()],
+        hidden: config.hidden.clone(),
+        ..SandboxPolicy::default()
+    };
+    policy.hidden.extend([repository.root().into(), repository.storage().into()]);
+
+    // Tools write locks and unpacked files even to a cache that has all they need.
+    if config.sandbox.overlays() {
+        for download_cache in environment::all().flat_map(|tools| tools.download_caches) {
+            if let Ok(path) = config.home().join(download_cache).canonicalize() {
+                policy.lent.push(Mount { source: path.clone(), target: path });
+            }
+        }
+    }
+    policy
+}
+
+/// Whether `path` is a file, or a folder that is not empty.
+pub(crate) fn has_content(path: &Path) -> bool {
+    path.is_file() || path.read_dir().is_ok_and(|mut entries| entries.next().is_some())
+}
+
+/// Whether the tree has a file or a folder at this path from the repository's root.
+pub(crate) fn tracks(tree: &TreeFiles<'_>, path: &str) -> bool {
+    let folder = format!("{path}/");
+    tree.files(path).next().is_some_and(|(first, _)| first == path)
+        || tree.files(&folder).next().is_some_and(|(first, _)| first.starts_with(&folder))
+}
+
+/// Puts `folder` at the front of a variable that lists folders, such as `PATH`.
+pub(crate) fn prepend(env: &mut Env, variable: &str, folder: &Path) {
+    let rest = env.get(variable).map(|rest| format!(":{rest}")).unwrap_or_default();
+    env.insert(variable.into(), format!("{}{rest}", folder.display()));
+}

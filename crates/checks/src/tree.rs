@@ -1,1 +1,0 @@
-pub(crate) use ouroboros_toolchains::{extension, file_name};
