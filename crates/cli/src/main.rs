@@ -16,7 +16,7 @@ use std::time::Duration;
 use ouroboros_workspace::platform::stop_signal;
 use ouroboros_workspace::removals_done;
 
-use self::args::Arguments;
+use self::args::CommandLine;
 use self::console::{Console, Exit};
 use self::debug_log::LogDestination;
 
@@ -38,8 +38,8 @@ fn main() -> ExitCode {
     start(arguments, &console).unwrap_or_else(|error| console.fail(&error)).into()
 }
 
-fn start(arguments: Arguments, console: &Console) -> anyhow::Result<Exit> {
-    let has_whole_screen = matches!(arguments.command, args::Command::Tui(_));
+fn start(arguments: CommandLine, console: &Console) -> anyhow::Result<Exit> {
+    let has_whole_screen = matches!(arguments.command, args::CliCommand::Tui(_));
     debug_log::start(if has_whole_screen { LogDestination::File } else { LogDestination::Stderr })?;
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
@@ -50,14 +50,14 @@ fn start(arguments: Arguments, console: &Console) -> anyhow::Result<Exit> {
 }
 
 /// A signal drops the command's future, and that ends every process it has started.
-async fn run(arguments: Arguments, console: &Console) -> anyhow::Result<Exit> {
+async fn run(arguments: CommandLine, console: &Console) -> anyhow::Result<Exit> {
     let [stop, stop_waiting] = [stop_signal()?, stop_signal()?];
     // A pool's worker takes signals itself, so as to finish the tasks that it has in hand.
-    let takes_own_signals = matches!(arguments.command, args::Command::Worker(_));
+    let takes_own_signals = matches!(arguments.command, args::CliCommand::Worker(_));
     let exit = tokio::select! {
         biased;
         () = stop, if !takes_own_signals => console.interrupted(),
-        exit = Box::pin(commands::dispatch(arguments.command, console)) => {
+        exit = Box::pin(commands::execute(arguments.command, console)) => {
             exit.unwrap_or_else(|error| console.fail(&error))
         }
     };

@@ -371,7 +371,8 @@ pub struct ModelReply {
 /// A short piece of work that a process of its own is to do.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ShortJob {
-    pub chore: JobRequest,
+    #[serde(rename = "chore")]
+    pub request: JobRequest,
     pub overrides: BTreeMap<String, String>,
 }
 

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 pub const PASS: f64 = 0.8;
+/// What an artifact is taken for, unless the user says.
+pub const DEFAULT_KIND: &str = "code";
 const FAIL_BELOW: f64 = 0.4;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

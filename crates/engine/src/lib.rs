@@ -7,6 +7,7 @@ mod folder;
 mod jobs;
 mod prompts;
 mod query;
+mod request;
 mod settings;
 mod workflow;
 
@@ -24,10 +25,11 @@ pub use self::external::publish::{Posted, Published};
 pub use self::external::specs::import_spec;
 pub use self::jobs::activity::Worker;
 pub use self::jobs::cleanup::{Cleaned, CleanedRun, CleanupOptions};
-pub use self::jobs::job::JobKind;
-pub use self::jobs::short_job::ShortJobReport;
+pub use self::jobs::job::{DEFAULT_CANCEL_REASON, JobKind, JobReport, PendingJob};
+pub use self::jobs::short_job::{MeasuredDrift, RecordedReview, ShortJobOutput, ShortJobReport};
 pub use self::prompts::Profile;
 use self::prompts::Prompts;
+pub use self::query::auto::{AutoPhase, AutoReport};
 pub use self::query::inspect::{
     CheckDetail, CheckRun, CheckVisibility, CriterionDetail, DisputeDetail, Inspection, Lane,
     Patch, Stretch, Summary,
@@ -38,11 +40,21 @@ pub use self::query::listing::ProjectReport;
 pub use self::query::report::{
     AttemptLine, CriterionLine, NewTest, Report, Spend, StageLine, State, UnitLine,
 };
-pub use self::settings::{Role, RoleAgents, Settings};
+pub use self::request::auto::{AutoChoices, ContinueAuto, StartAuto};
+pub use self::request::choices::RunChoices;
+pub use self::request::interview::{
+    AfterAnswers, CloseInterview, InterviewAnswers, InterviewDocument,
+};
+pub use self::request::lineage::{EvolveLineage, LineageTarget, RewindLineage};
+pub use self::request::review::MeasureDrift;
+pub use self::request::run::{ContinueJob, EvaluateRun, StartRun};
+pub use self::request::seed::{LoadedSeed, SeedFromParts, SeedParts, SeedSource};
+pub use self::request::sender::{Face, Sender};
+pub use self::settings::{RewindHook, Role, RoleAgents, Settings};
 pub use self::workflow::apply::ApplyReport;
-pub use self::workflow::auto::AutoReport;
+pub use self::workflow::evolve::steer::{GenerationsAsked, Pace};
 pub use self::workflow::interview::{
-    Interview, InterviewRequest, InterviewSummary, Reply, WrittenProduct,
+    Interview, InterviewReply, InterviewRequest, InterviewSummary, WrittenProduct,
 };
 pub use self::workflow::receipt::{Receipt, Recheck};
 pub use self::workflow::resume::Replay;

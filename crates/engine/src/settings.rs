@@ -1,13 +1,15 @@
 //! Everything that the engine needs from the configuration, already resolved.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use ouroboros_agents::Agent;
 use ouroboros_agents::mcp::UserMcpServer;
 use ouroboros_checks::Allowances;
 use ouroboros_core::document::Problem;
+use ouroboros_core::event::Options;
 use ouroboros_core::redact::Redactor;
 use ouroboros_workspace::{Env, Mechanism};
 
@@ -41,7 +43,13 @@ pub struct Settings {
     pub check_timeout: Duration,
     /// Whether a consensus is argued out instead of put to a vote.
     pub deliberative: bool,
+    /// The options of a run whose request chooses nothing.
+    pub run_defaults: Options,
+    pub on_rewind: RewindHook,
 }
+
+/// Is called with the project's folder, after a lineage has been rewound.
+pub type RewindHook = Arc<dyn Fn(&Path) + Send + Sync>;
 
 /// The parts that can be given to different agents.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,97 +1,145 @@
 //! Seeds, sessions and events, a page at a time. None holds a hidden check.
 
+use ouroboros_core::log::OrLog;
 use ouroboros_core::seed::Seed;
 use ouroboros_core::{regex, text};
-use ouroboros_engine::Result;
+use ouroboros_engine::{Result, SeedSource};
 use serde_json::{Value, json};
 
-use crate::call::{Call, refuse};
-use crate::tools;
+use crate::call::{ToolCall, refuse};
+use crate::results::{self, EventPage};
 
-const PAGE: usize = 50;
-const KINDS: [(&str, &str); 3] = [
+pub(crate) const MIME_TYPE: &str = "application/json";
+const PAGE_SIZE: usize = 50;
+
+/// The name and the description of each list. Each also takes `/ID`.
+const COLLECTIONS: [(&str, &str); 3] = [
     ("seeds", "Seeds, without their checks"),
     ("sessions", "Runs, newest first"),
     ("events", "A run's events, without their content"),
 ];
 
 pub(crate) fn list() -> Value {
-    let all = KINDS.into_iter().chain([("sessions/current", "The latest run")]);
-    let resource = |(name, about)| json!({"uri": format!("ouroboros://{name}"), "name": name, "description": about, "mimeType": "application/json"});
+    let resource = |(name, description)| {
+        json!({
+            "uri": format!("ouroboros://{name}"),
+            "name": name,
+            "description": description,
+            "mimeType": MIME_TYPE,
+        })
+    };
+    let all = COLLECTIONS.into_iter().chain([("sessions/current", "The latest run")]);
     json!({"resources": all.map(resource).collect::<Value>()})
 }
 
 pub(crate) fn templates() -> Value {
-    let template = |(name, about)| json!({"uriTemplate": format!("ouroboros://{name}/{{resource_id}}"), "name": name, "description": about, "mimeType": "application/json"});
-    json!({"resourceTemplates": KINDS.map(template)})
+    let template = |(name, description)| {
+        json!({
+            "uriTemplate": format!("ouroboros://{name}/{{resource_id}}"),
+            "name": name,
+            "description": description,
+            "mimeType": MIME_TYPE,
+        })
+    };
+    json!({"resourceTemplates": COLLECTIONS.map(template)})
 }
 
-/// A list has `next`, the address of its next page.
-pub(crate) fn read(call: &Call<'_>, uri: &str) -> Result<Value> {
-    let address =
-        regex!(r"^(ouroboros://(seeds|sessions|events)(?:/([\w.-]+))?)(?:\?offset=(\d{1,9}))?$");
-    let Some(found) = address.captures(uri) else {
-        return refuse(format!("there is no resource {uri}"), "List the resources.");
-    };
-    let (engine, id) = (&call.engine, found.get(3).map(|id| id.as_str()));
+pub(crate) fn read(call: &ToolCall, uri: &str) -> Result<Value> {
+    let unknown = || refuse(format!("there is no resource {uri}"), "List the resources.");
+    let pattern = regex!(r"^(ouroboros://(\w+)(?:/([\w.-]+))?)(?:\?offset=(\d{1,9}))?$");
+    let Some(found) = pattern.captures(uri) else { return unknown() };
+    let id = found.get(3).map(|id| id.as_str());
     let offset = found.get(4).and_then(|offset| offset.as_str().parse().ok()).unwrap_or(0);
-    let next = |total: usize| {
-        (offset + PAGE < total).then(|| format!("{}?offset={}", &found[1], offset + PAGE))
-    };
-    let session = |id: &String| tools::session(engine, &engine.listed_report(id)?);
-    Ok(match (&found[2], id) {
-        ("seeds", None) => {
-            let seeds: Vec<_> =
-                engine.seeds()?.into_iter().filter_map(|(_, seed)| seed.ok()).collect();
-            let line = |seed: &Seed| {
-                json!({
-                    "id": seed.id(), "goal": text::headline(&seed.without_secrets(&seed.goal), 200), "task_type": seed.task_type,
-                    "ambiguity_score": seed.metadata.ambiguity_score, "created_at": seed.metadata.kept.get("created_at"),
-                })
-            };
-            json!({"count": seeds.len(), "seeds": seeds.iter().skip(offset).take(PAGE).map(line).collect::<Value>(), "next": next(seeds.len())})
-        }
-        ("seeds", Some(id)) => {
-            let stored =
-                fs_err::read(engine.seed_path(id)).ok().and_then(|bytes| Seed::parse(&bytes).ok());
-            let runs = engine
-                .run_ids()?
-                .into_iter()
-                .filter_map(|run| engine.start(&call.job(&run).ok()?).ok());
-            let Some(seed) =
-                stored.or_else(|| runs.map(|start| start.seed).find(|seed| seed.id() == id))
-            else {
-                return refuse(format!("there is no Seed {id}"), "Read ouroboros://seeds.");
-            };
-            json!(seed.public())
-        }
-        ("sessions", None) => {
-            let ids: Vec<_> = engine
-                .run_ids()?
-                .into_iter()
-                .filter(|id| call.server.roots.is_empty() || call.job(id).is_ok())
-                .collect();
-            let page =
-                ids.iter().skip(offset).take(PAGE).map(session).collect::<Result<Value>>()?;
-            json!({"count": ids.len(), "sessions": page, "next": next(ids.len())})
-        }
+    let page = PageAddress { uri: &found[1], offset };
+
+    match (&found[2], id) {
+        ("seeds", None) => seeds(call, &page),
+        ("seeds", Some(id)) => seed(call, id),
+        ("sessions", None) => sessions(call, &page),
         ("sessions", Some("current")) => {
-            json!({"session": call.run(None).ok().as_ref().map(session).transpose()?})
+            let latest = call.reachable_runs()?.next();
+            Ok(json!({"session": latest.map(|id| session(call, &id)).transpose()?}))
         }
-        ("sessions", id) => session(&call.run(id)?)?,
-        (_, None) if call.run(None).is_err() => json!({"count": 0, "events": []}),
-        (_, id) => {
-            let mut page = tools::events(
-                engine,
-                &id.map_or_else(|| call.run(None), |id| call.job(id))?,
-                None,
-                offset,
-                PAGE,
-            )?;
-            page["next"] = json!(next(
-                page["total"].as_u64().and_then(|total| total.try_into().ok()).unwrap_or(0)
-            ));
-            page
+        ("sessions", Some(id)) => session(call, &call.engine.find_run(id, &call.sender)?),
+        ("events", None) => match call.reachable_runs()?.next() {
+            Some(latest) => events(call, &latest, &page),
+            None => Ok(json!({"count": 0, "events": []})),
+        },
+        ("events", Some(id)) => events(call, &call.find_job(id)?, &page),
+        _ => unknown(),
+    }
+}
+
+/// Which page of a list is asked for.
+struct PageAddress<'a> {
+    /// The list's address, without an offset.
+    uri: &'a str,
+    offset: usize,
+}
+
+impl PageAddress<'_> {
+    fn items<'a, T>(&self, all: &'a [T]) -> impl Iterator<Item = &'a T> + use<'a, T> {
+        all.iter().skip(self.offset).take(PAGE_SIZE)
+    }
+
+    /// The address of the next page, if a list of `total` items has one.
+    fn next(&self, total: usize) -> Option<String> {
+        let offset = self.offset + PAGE_SIZE;
+        (offset < total).then(|| format!("{}?offset={offset}", self.uri))
+    }
+}
+
+fn seeds(call: &ToolCall, page: &PageAddress<'_>) -> Result<Value> {
+    let stored = call.engine.seeds()?.into_iter();
+    let seeds: Vec<_> =
+        stored.filter_map(|(_, seed)| seed.or_log("a stored Seed does not load")).collect();
+    let summary = |seed: &Seed| {
+        json!({
+            "id": seed.id(),
+            "goal": text::headline(&seed.without_secrets(&seed.goal), 200),
+            "task_type": seed.task_type,
+            "ambiguity_score": seed.metadata.ambiguity_score,
+            "created_at": seed.metadata.kept.get("created_at"),
+        })
+    };
+    let listed: Value = page.items(&seeds).map(summary).collect();
+    Ok(json!({"count": seeds.len(), "seeds": listed, "next": page.next(seeds.len())}))
+}
+
+/// A Seed that was run from a file of the user's is not in the state folder, but its run has it.
+fn seed(call: &ToolCall, id: &str) -> Result<Value> {
+    let engine = &call.engine;
+    let stored = engine.seed_path(id);
+    if stored.is_file() {
+        let loaded = engine.load_seed(&SeedSource::File(stored), &call.sender);
+        if let Some(loaded) = loaded.or_log("a stored Seed does not load") {
+            return Ok(json!(loaded.seed.public()));
         }
-    })
+    }
+
+    for run in call.reachable_runs()? {
+        if let Some(start) = engine.start(&run).or_log("a run's start cannot be read")
+            && start.seed.id() == id
+        {
+            return Ok(json!(start.seed.public()));
+        }
+    }
+    refuse(format!("there is no Seed {id}"), "Read ouroboros://seeds.")
+}
+
+fn sessions(call: &ToolCall, page: &PageAddress<'_>) -> Result<Value> {
+    let ids: Vec<_> = call.reachable_runs()?.collect();
+    let listed = page.items(&ids).map(|id| session(call, id)).collect::<Result<Value>>()?;
+    Ok(json!({"count": ids.len(), "sessions": listed, "next": page.next(ids.len())}))
+}
+
+fn session(call: &ToolCall, id: &str) -> Result<Value> {
+    results::session_fields(&call.engine, &call.engine.listed_report(id)?)
+}
+
+fn events(call: &ToolCall, id: &str, page: &PageAddress<'_>) -> Result<Value> {
+    let events = EventPage::read(&call.engine, id, None, page.offset, PAGE_SIZE)?;
+    let mut value = json!(events);
+    value["next"] = json!(page.next(events.total));
+    Ok(value)
 }

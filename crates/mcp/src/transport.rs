@@ -3,76 +3,78 @@
 use std::io;
 use std::sync::Arc;
 
-use axum::extract::Request;
+use axum::extract::{Request, State};
 use axum::http::{StatusCode, header};
 use axum::middleware::{self, Next};
-use axum::response::IntoResponse;
+use axum::response::{IntoResponse, Response};
 use ouroboros_core::text;
 use rmcp::ServiceExt;
+use rmcp::service::ServerInitializeError;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::net::TcpListener;
 
-use crate::Server;
+use crate::server::McpServer;
 
-/// Room for the largest Seed, escaped.
+/// This leaves room for the largest Seed, escaped.
 const LARGEST_BODY: usize = 4 << 20;
+const LOCAL_HOSTS: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
 
-pub struct Http {
+/// Who may call the server over HTTP.
+pub struct HttpAccess {
     pub token: String,
-    /// Besides those of this machine.
+    /// The names under which it is reached, besides those of this machine.
     pub hosts: Vec<String>,
+    /// The web pages that may call it, besides those on this machine.
     pub origins: Vec<String>,
 }
 
-impl Server {
+impl McpServer {
     /// Ends with its input, or with the process that started it.
     pub async fn serve_stdio(self) -> io::Result<()> {
-        let served = async {
-            match Box::pin(self.serve(rmcp::transport::stdio())).await {
-                Ok(running) => running.waiting().await.map(drop).map_err(io::Error::other),
-                Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-                Err(error) => Err(io::Error::other(error)),
-            }
-        };
+        // Another process may hold our input open after the client has died.
+        let orphaned = ouroboros_workspace::platform::orphaned();
         tokio::select! {
-                    served = served => served,
-                    // Another process may hold our input open after the client has died.
-        () = ouroboros_workspace::platform::orphaned() => Ok(()),
-                }
+            served = self.serve_until_input_ends() => served,
+            () = orphaned => Ok(()),
+        }
     }
 
-    pub async fn serve_http(
-        self,
-        listener: TcpListener,
-        Http { token, hosts, origins }: Http,
-    ) -> io::Result<()> {
-        let local = ["localhost", "127.0.0.1", "[::1]"];
-        let mut config = StreamableHttpServerConfig::default()
-            .with_allowed_origins(
-                local.map(|host| format!("http://{host}:*")).into_iter().chain(origins),
-            )
-            .with_max_request_body_bytes(LARGEST_BODY);
-        config.allowed_hosts.extend(hosts);
-        let service = StreamableHttpService::new(
-            move || Ok(self.clone()),
-            Arc::new(LocalSessionManager::default()),
-            config,
-        );
-        // Hashes are compared, so that the time it takes says nothing of the token.
-        let expected = text::digest(format!("Bearer {token}"));
-        let guard = middleware::from_fn(move |request: Request, next: Next| {
-            let is_known = request
-                .headers()
-                .get(header::AUTHORIZATION)
-                .is_some_and(|given| text::digest(given) == expected);
-            let refusal = (
-                StatusCode::UNAUTHORIZED,
-                [(header::WWW_AUTHENTICATE, "Bearer")],
-                "Send the server's token as a bearer token.",
-            );
-            async move { if is_known { next.run(request).await } else { refusal.into_response() } }
-        });
-        axum::serve(listener, axum::Router::new().nest_service("/mcp", service).layer(guard)).await
+    async fn serve_until_input_ends(self) -> io::Result<()> {
+        match Box::pin(self.serve(rmcp::transport::stdio())).await {
+            Ok(running) => {
+                running.waiting().await.map_err(io::Error::other)?;
+                Ok(())
+            }
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(io::Error::other(error)),
+        }
     }
+
+    pub async fn serve_http(self, listener: TcpListener, access: HttpAccess) -> io::Result<()> {
+        let local_origins = LOCAL_HOSTS.map(|host| format!("http://{host}:*"));
+        let mut config = StreamableHttpServerConfig::default()
+            .with_allowed_origins(local_origins.into_iter().chain(access.origins))
+            .with_max_request_body_bytes(LARGEST_BODY);
+        config.allowed_hosts.extend(access.hosts);
+
+        let sessions = Arc::new(LocalSessionManager::default());
+        let service = StreamableHttpService::new(move || Ok(self.clone()), sessions, config);
+        let expected = text::digest(format!("Bearer {}", access.token));
+        let router = axum::Router::new()
+            .nest_service("/mcp", service)
+            .layer(middleware::from_fn_with_state(expected, require_token));
+        axum::serve(listener, router).await
+    }
+}
+
+/// Hashes are compared, so that the time it takes says nothing of the token.
+async fn require_token(State(expected): State<String>, request: Request, next: Next) -> Response {
+    let given = request.headers().get(header::AUTHORIZATION);
+    if given.is_some_and(|given| text::digest(given) == expected) {
+        return next.run(request).await;
+    }
+    let challenge = [(header::WWW_AUTHENTICATE, "Bearer")];
+    let advice = "Send the server's token as a bearer token.";
+    (StatusCode::UNAUTHORIZED, challenge, advice).into_response()
 }

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
 
-use super::AgentArgs;
+use super::input::BrownfieldCommand;
+use super::shared::AgentArgs;
 
 #[derive(Subcommand)]
 pub(crate) enum McpCommand {
@@ -23,7 +24,7 @@ pub(crate) enum McpCommand {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub(crate) enum Transport {
+pub(crate) enum ServeTransport {
     Stdio,
     #[value(alias = "http")]
     StreamableHttp,
@@ -34,7 +35,7 @@ pub(crate) enum Transport {
 #[derive(Args)]
 pub(crate) struct ServeArgs {
     #[arg(long, short, default_value = "stdio")]
-    pub(crate) transport: Transport,
+    pub(crate) transport: ServeTransport,
     /// The address to listen on, over HTTP
     #[arg(long, short = 'h', default_value = "127.0.0.1")]
     pub(crate) host: String,
@@ -58,10 +59,12 @@ pub(crate) struct ServeArgs {
     pub(crate) workspace_root: Vec<PathBuf>,
     #[arg(long, hide = true)]
     pub(crate) db: Option<PathBuf>,
+    // Python Ouroboros has this flag. `no_effect` says that it is not read.
     #[arg(long, hide = true)]
     idle_timeout: Option<String>,
     #[command(flatten)]
     pub(crate) agents: AgentArgs,
+    // As in Python Ouroboros, `-h` is the host here, so help has only its long flag.
     /// Print help
     #[arg(long, action = clap::ArgAction::Help)]
     help: Option<bool>,
@@ -97,6 +100,7 @@ pub(crate) struct SetupArgs {
     /// Replace what Python Ouroboros installed. `setup undo` puts that back
     #[arg(long, global = true)]
     pub(crate) take_over: bool,
+    // Python Ouroboros has these two flags. `no_effect` says that they are not read.
     #[arg(long, hide = true)]
     opencode_mode: Option<String>,
     #[arg(long, hide = true)]
@@ -112,7 +116,7 @@ pub(crate) enum SetupCommand {
     /// List the models of your Copilot plan
     Models,
     #[command(flatten)]
-    Registry(super::BrownfieldCommand),
+    Registry(BrownfieldCommand),
 }
 
 #[derive(Args)]

@@ -6,7 +6,8 @@ use clap::{Args, Subcommand};
 use ouroboros_core::evolution::{Pattern, Persona};
 use serde::de::DeserializeOwned;
 
-use super::{AgentArgs, WorkArgs};
+use super::run::WorkArgs;
+use super::shared::AgentArgs;
 
 #[derive(Args)]
 pub(crate) struct EvolveArgs {
@@ -16,7 +17,8 @@ pub(crate) struct EvolveArgs {
     #[arg(long, value_name = "NAME")]
     pub(crate) lineage: Option<String>,
     /// How many more generations to allow [default: 1 for `evolve`, 10 for `ralph`]
-    #[arg(long, visible_alias = "steps", value_name = "N", value_parser = clap::value_parser!(u8).range(1..=30))]
+    #[arg(long, visible_alias = "steps", value_name = "N")]
+    #[arg(value_parser = clap::value_parser!(u8).range(1..=30))]
     pub(crate) max_generations: Option<u8>,
     /// Go on until there is a reason to stop, for up to 30 generations
     #[arg(long = "loop", conflicts_with = "max_generations")]
@@ -66,7 +68,7 @@ pub(crate) struct UnstuckArgs {
     pub(crate) agents: AgentArgs,
 }
 
-/// Under a name of its own, or clap would take it for many values.
+/// What one word of `--persona` stands for. Clap would take a plain `Vec` for many words.
 type Personas = Vec<Persona>;
 
 fn persona(typed: &str) -> Result<Personas, String> {

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
+use ouroboros_engine::CloseInterview;
 
-use super::{AgentArgs, LimitArgs, seconds};
+use super::shared::{AgentArgs, LimitArgs, seconds};
 
 #[derive(Subcommand)]
 pub(crate) enum InterviewCommand {
@@ -31,6 +32,7 @@ pub(crate) struct InterviewArgs {
     /// Show the questions that wait, and exit
     #[arg(long)]
     pub(crate) round: bool,
+    // `dispatch` sets this, so that the next steps are shown as they are typed in a chat.
     #[arg(long, hide = true)]
     pub(crate) in_chat: bool,
     /// Answer the next question, show those that follow, and exit. Also /1, /decide or /later
@@ -58,10 +60,16 @@ pub(crate) struct ClosingArgs {
     pub(crate) agents: AgentArgs,
 }
 
+impl ClosingArgs {
+    pub(crate) fn request(&self) -> CloseInterview {
+        CloseInterview { goal: self.goal.clone(), force: self.force }
+    }
+}
+
 fn numbered(typed: &str) -> Result<(usize, String), &'static str> {
-    let parts =
-        typed.split_once('=').and_then(|(n, text)| Some((n.trim().parse().ok()?, text.into())));
-    parts.ok_or("write it like 2='the new text'")
+    let hint = "write it like 2='the new text'";
+    let (number, text) = typed.split_once('=').ok_or(hint)?;
+    Ok((number.trim().parse().or(Err(hint))?, text.into()))
 }
 
 #[derive(Subcommand)]
@@ -139,7 +147,7 @@ pub(crate) struct AutoArgs {
     /// The most times that the Seed is written again [default: 5]
     #[arg(long, value_name = "N")]
     pub(crate) max_repair_rounds: Option<usize>,
-    /// Stop at the graded Seed. A later `--resume` without this runs it
+    /// Stop at the graded Seed. Once it has stopped there, `--resume` runs it
     #[arg(long)]
     pub(crate) skip_run: bool,
     /// Go on in the background, and return at once
@@ -166,13 +174,16 @@ pub(crate) struct AutoArgs {
     /// End at the first verdict
     #[arg(long)]
     pub(crate) no_auto_evolve: bool,
-    /// The project's folder
-    #[arg(long, value_name = "DIR", default_value = ".")]
-    pub(crate) project_dir: PathBuf,
+    /// The project's folder [default: this one]
+    #[arg(long, value_name = "DIR")]
+    pub(crate) project_dir: Option<PathBuf>,
+    // Python Ouroboros has this flag. `no_effect` says that it is not read.
     #[arg(long, hide = true)]
     complete_product: bool,
-    #[arg(long, hide = true, num_args = 0..=1, action = clap::ArgAction::Append, default_missing_value = "")]
-    #[arg(aliases = ["attach-job", "attach-session", "attach-source", "reconcile-run", "reconcile-source"])]
+    // These flags of Python Ouroboros are all refused alike, with or without a value.
+    #[arg(long, hide = true, num_args = 0..=1, default_missing_value = "")]
+    #[arg(aliases = ["attach-job", "attach-session", "attach-source"])]
+    #[arg(aliases = ["reconcile-run", "reconcile-source"])]
     pub(crate) attach_execution: Vec<String>,
     #[command(flatten)]
     pub(crate) limits: LimitArgs,

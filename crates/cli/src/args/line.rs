@@ -3,70 +3,92 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use clap::Parser;
 use clap::error::ErrorKind;
+use clap::{CommandFactory, FromArgMatches};
+use ouroboros_core::log::OrLog;
 use ouroboros_plugins::PluginStore;
 
-use super::Arguments;
+use super::{CommandLine, no_effect};
 use crate::config::{environment, state_folder};
-use crate::switching;
+use crate::{render, switching};
 
-pub(crate) fn parse(words: Vec<OsString>) -> Result<Arguments, clap::Error> {
+/// A line that does not parse is rewritten for as long as a plugin's name or a word of Python
+/// Ouroboros explains why. Every flag that has no effect is named on stderr.
+pub(crate) fn parse(words: Vec<OsString>) -> Result<CommandLine, clap::Error> {
     let mut words = as_dispatch(words);
-    loop {
-        let usage = match Arguments::try_parse_from(&words) {
-            Ok(arguments) => return Ok(arguments),
-            Err(usage) => usage,
+    let matches = loop {
+        let error = match CommandLine::command().try_get_matches_from(&words) {
+            Ok(matches) => break matches,
+            Err(error) => error,
         };
-        words = match as_plugin(&words).filter(|_| usage.kind() == ErrorKind::InvalidSubcommand) {
-            Some(words) => words,
-            None => switching::translate(&words, usage)?,
+        words = if error.kind() == ErrorKind::InvalidSubcommand
+            && let Some(rewritten) = as_plugin(&words)
+        {
+            rewritten
+        } else {
+            switching::translate(&words, error)?
         };
+    };
+
+    for warning in no_effect::warnings(&matches)? {
+        render::warning(&warning);
     }
+    CommandLine::from_arg_matches(&matches)
 }
 
 /// Under the name `ooo`, the program takes its arguments as a line typed in a chat.
-fn as_dispatch(all: Vec<OsString>) -> Vec<OsString> {
-    if all
-        .first()
-        .is_none_or(|program| Path::new(program).file_stem().is_none_or(|name| name != "ooo"))
-    {
-        return all;
+fn as_dispatch(words: Vec<OsString>) -> Vec<OsString> {
+    let program = words.first().and_then(|program| Path::new(program).file_stem());
+    if program.is_none_or(|name| name != "ooo") {
+        return words;
     }
-    let quoted = |word: &OsString| match word.to_string_lossy() {
-        word if word.contains(char::is_whitespace) => {
-            shlex::try_quote(&word).unwrap_or_default().into_owned()
+
+    let mut typed = Vec::new();
+    let mut is_json = false;
+    for word in words[1..].iter().map(|word| word.to_string_lossy()) {
+        if word == "--json" {
+            is_json = true;
+        } else if word.contains(char::is_whitespace) {
+            // Quoting fails only for a NUL byte, which no argument of a process can hold.
+            typed.push(shlex::try_quote(&word).unwrap_or_default().into_owned());
+        } else {
+            typed.push(word.into_owned());
         }
-        word => word.into_owned(),
-    };
-    let (json, words): (Vec<_>, Vec<_>) =
-        all[1..].iter().map(quoted).partition(|word| word == "--json");
-    let line = ["ouroboros".into(), "dispatch".into(), format!("ooo {}", words.join(" "))];
-    line.into_iter().chain(json).map(Into::into).collect()
+    }
+
+    let line = format!("ooo {}", typed.join(" "));
+    let mut rewritten = vec!["ouroboros".into(), "dispatch".into(), line.into()];
+    rewritten.extend(is_json.then(|| "--json".into()));
+    rewritten
 }
 
-/// `NAME COMMAND …` means `plugin run NAME COMMAND -- …`, unless NAME is a command of ours.
+/// Rewrites a line that starts with a plugin's name, unless a command of ours has that name.
+///
+/// `tools --yes wipe --all` becomes `plugin run tools --yes wipe -- --all`. The flags before the
+/// plugin's command are ours, and all that follows it is the plugin's.
 fn as_plugin(words: &[OsString]) -> Option<Vec<OsString>> {
-    let at = 1 + words.iter().skip(1).take_while(|word| *word == "--json").count();
-    let word = words.get(at)?.to_str()?;
-    if <Arguments as clap::CommandFactory>::command().find_subcommand(word).is_some() {
+    let (before, rest) = words.split_at_checked(switching::command_position(words))?;
+    let (word, rest) = rest.split_first()?;
+    let word = word.to_str()?;
+    if CommandLine::command().find_subcommand(word).is_some() {
         return None;
     }
-    let name = PluginStore::of(&state_folder(&environment()).ok()?).name_for(word)?;
-    let flags =
-        words[at + 1..].iter().take_while(|word| word.as_encoded_bytes().starts_with(b"-")).count();
-    let (ours, theirs) = words[at + 1..].split_at((flags + 1).min(words.len() - at - 1));
-    Some(
-        [&words[..at], &["plugin".into(), "run".into(), name.into()], ours, &["--".into()], theirs]
-            .concat(),
-    )
+    let state = state_folder(&environment()).or_log("plugins cannot be looked up")?;
+    let name = PluginStore::of(&state).name_for(word)?;
+
+    let flags = rest.iter().take_while(|word| word.as_encoded_bytes().starts_with(b"-")).count();
+    let (ours, theirs) = rest.split_at((flags + 1).min(rest.len()));
+    let command = ["plugin".into(), "run".into(), name.into()];
+    Some([before, &command, ours, &["--".into()], theirs].concat())
 }
 
 #[cfg(test)]
 mod tests {
+    use clap::Parser;
+
     use super::*;
 
-    /// The tutorial's are really run, in the workflow tests. Most others need ids.
+    /// Most of these need the id of a run, so they can only be parsed.
     #[test]
     fn every_command_in_the_manual_parses() {
         let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
@@ -80,7 +102,7 @@ mod tests {
                 .filter(|line| line.starts_with("ouroboros ") && !line.contains("line-count b"))
             {
                 let typed = line.split(['#', '<', '>']).next().unwrap().replace(['[', ']'], "");
-                let parsed = Arguments::try_parse_from(shlex::split(&typed).unwrap());
+                let parsed = CommandLine::try_parse_from(shlex::split(&typed).unwrap());
                 assert!(parsed.is_ok(), "{}: {line}\n{}", page.display(), parsed.err().unwrap());
                 count += 1;
             }

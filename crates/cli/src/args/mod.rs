@@ -4,40 +4,44 @@ mod chat;
 mod evolve;
 mod input;
 mod line;
+mod no_effect;
 mod run;
+mod shared;
 mod upkeep;
 mod view;
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
-use ouroboros_core::limits::Limits;
+use clap::{Parser, Subcommand};
 
 pub(crate) use self::chat::*;
 pub(crate) use self::evolve::*;
 pub(crate) use self::input::*;
 pub(crate) use self::line::parse;
 pub(crate) use self::run::*;
+pub(crate) use self::shared::*;
 pub(crate) use self::upkeep::*;
 pub(crate) use self::view::*;
 
 /// From a vague request to verified code.
 #[derive(Parser)]
 #[command(name = "ouroboros", version, after_help = AFTER_HELP)]
-pub(crate) struct Arguments {
+pub(crate) struct CommandLine {
     /// Print the result as one JSON value
     #[arg(long, global = true)]
     pub(crate) json: bool,
     #[command(subcommand)]
-    pub(crate) command: Command,
+    pub(crate) command: CliCommand,
 }
 
-const AFTER_HELP: &str = "Start with `ouroboros demo`, or with `ouroboros interview \"what you want\"`.\n\n\
-    Exit status: 0 approved or done, 1 rejected or failed, 2 bad input, 3 unverified, 4 paused, 130 interrupted.";
+const AFTER_HELP: &str = "Start with `ouroboros demo`, \
+    or with `ouroboros interview \"what you want\"`.\n\n\
+    Exit status: 0 approved or done, 1 rejected or failed, 2 bad input, 3 unverified, 4 paused, \
+    130 interrupted.";
 
 #[derive(Subcommand)]
-#[expect(clippy::large_enum_variant, reason = "there is one, once")]
-pub(crate) enum Command {
+#[expect(clippy::large_enum_variant, reason = "the program makes one value of it")]
+pub(crate) enum CliCommand {
     /// Watch the whole loop on a small project, with a scripted model: no key, no network
     Demo {
         /// Work in this new folder and keep it
@@ -196,16 +200,7 @@ pub(crate) enum Command {
     #[command(subcommand)]
     Status(StatusCommand),
     /// Show the lint, build and test commands that a project is checked with
-    Detect {
-        #[arg(default_value = ".")]
-        dir: PathBuf,
-        /// Save them as .ouroboros/mechanical.toml, to be edited
-        #[arg(long)]
-        write: bool,
-        /// Save them, even over an existing file
-        #[arg(long, short)]
-        force: bool,
-    },
+    Detect(DetectArgs),
     /// Show or change the settings
     Config {
         #[command(subcommand)]
@@ -241,90 +236,7 @@ pub(crate) enum Command {
     /// Write the man pages to a folder
     ManPages { folder: PathBuf },
     #[command(hide = true)]
-    Reference { page: Reference },
+    Reference { page: ReferencePage },
     #[command(name = ouroboros_checks::browser::COMMAND, hide = true)]
     BrowserCheck,
-}
-
-#[derive(Args, Default)]
-pub(crate) struct AgentArgs {
-    /// The agent that does the work, such as claude or codex. `ouroboros doctor` lists them
-    #[arg(long, value_name = "NAME")]
-    pub(crate) runtime: Option<String>,
-    /// What asks, writes checks and judges: an agent's name, or `api`
-    #[arg(long, value_name = "NAME")]
-    pub(crate) llm_backend: Option<String>,
-    /// The model for every role
-    #[arg(long, short)]
-    pub(crate) model: Option<String>,
-    /// MCP servers whose tools workers get [default: `mcp_servers.yaml` in the state folder]
-    #[arg(long, value_name = "FILE")]
-    pub(crate) mcp_config: Option<PathBuf>,
-    /// Where attempts and checks run: local, or temporal
-    #[arg(long, value_name = "NAME", help_heading = "Pool")]
-    pub(crate) executor: Option<String>,
-    /// The git repository through which a pool's code travels
-    #[arg(long, value_name = "URL", help_heading = "Pool")]
-    pub(crate) remote: Option<String>,
-    /// The pool's task queue [default: ouroboros]
-    #[arg(long, value_name = "NAME", help_heading = "Pool")]
-    pub(crate) queue: Option<String>,
-    #[arg(long, hide = true, overrides_with = "no_pin_models")]
-    pub(crate) pin_models: bool,
-    #[arg(long, hide = true)]
-    pub(crate) no_pin_models: bool,
-}
-
-impl AgentArgs {
-    /// Each flag that was given, by its name.
-    pub(crate) fn overrides(&self) -> Overrides {
-        let mcp_config = self.mcp_config.as_ref().and_then(|path| std::path::absolute(path).ok());
-        let flags = [
-            ("--runtime", self.runtime.clone()),
-            ("--llm-backend", self.llm_backend.clone()),
-            ("--model", self.model.clone()),
-            ("--executor", self.executor.clone()),
-            ("--remote", self.remote.clone()),
-            ("--queue", self.queue.clone()),
-            (
-                "--pin-models",
-                (self.pin_models || self.no_pin_models).then(|| self.pin_models.to_string()),
-            ),
-            ("--mcp-config", mcp_config.map(|path| path.display().to_string())),
-        ];
-        flags.into_iter().filter_map(|(flag, value)| Some((flag.into(), value?))).collect()
-    }
-}
-
-pub(crate) type Overrides = std::collections::BTreeMap<String, String>;
-
-#[derive(Args, Clone, Copy)]
-#[expect(clippy::struct_field_names, reason = "they are the flags' names")]
-pub(crate) struct LimitArgs {
-    /// Pause after this much time in all, like 90s, 30m or 2h
-    #[arg(long, value_name = "TIME", value_parser = seconds)]
-    max_time: Option<u64>,
-    /// Pause once this many tokens are spent
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
-    max_tokens: Option<u64>,
-    /// Pause once this many US dollars are spent
-    #[arg(long, value_name = "USD", value_parser = dollars)]
-    max_cost: Option<f64>,
-}
-
-impl From<LimitArgs> for Limits {
-    fn from(flags: LimitArgs) -> Self {
-        Self { seconds: flags.max_time, tokens: flags.max_tokens, cost_usd: flags.max_cost }
-    }
-}
-
-fn seconds(text: &str) -> Result<u64, &'static str> {
-    let spelled = || text.parse::<jiff::SignedDuration>().ok()?.as_secs().try_into().ok();
-    let seconds = text.parse().ok().or_else(spelled);
-    seconds.filter(|seconds| (1..1 << 40).contains(seconds)).ok_or("write it like 90s, 30m or 2h")
-}
-
-pub(crate) fn dollars(text: &str) -> Result<f64, &'static str> {
-    let amount = text.trim_start_matches('$').parse().ok();
-    amount.filter(|amount: &f64| amount.is_finite() && *amount > 0.0).ok_or("write it like 2.50")
 }

@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
+use ouroboros_core::qa;
+use ouroboros_engine::{DEFAULT_CANCEL_REASON, RunChoices};
 
-use super::{AgentArgs, LimitArgs};
+use super::shared::{AgentArgs, LimitArgs};
 
 #[derive(Subcommand)]
 pub(crate) enum JobCommand {
@@ -40,7 +42,7 @@ pub(crate) enum CancelCommand {
         #[arg(long, short, conflicts_with = "id")]
         all: bool,
         /// Why, for the record
-        #[arg(long, short, default_value = "the user asked for it")]
+        #[arg(long, short, default_value = DEFAULT_CANCEL_REASON)]
         reason: String,
     },
 }
@@ -81,6 +83,7 @@ pub(crate) struct WorkArgs {
     #[arg(long, value_name = "DIR")]
     pub(crate) project_dir: Option<PathBuf>,
     /// Call no model but the worker: the Seed's own checks decide
+    // Two flags of Python Ouroboros become this one, so it may be given twice.
     #[arg(long, overrides_with = "checks_only")]
     pub(crate) checks_only: bool,
     /// Refuse a judge's word, a worker's own tests, old failures and a missing sandbox
@@ -102,6 +105,20 @@ pub(crate) struct WorkArgs {
     pub(crate) limits: LimitArgs,
     #[command(flatten)]
     pub(crate) agents: AgentArgs,
+}
+
+impl WorkArgs {
+    pub(crate) fn choices(&self) -> RunChoices {
+        RunChoices {
+            checks_only: self.checks_only.then_some(true),
+            strict: self.strict,
+            apply: self.apply,
+            jobs: if self.sequential { Some(1) } else { self.jobs.map(usize::from) },
+            auto_evolve: None,
+            limits: self.limits.into(),
+            overrides: self.agents.overrides(),
+        }
+    }
 }
 
 #[derive(Args)]
@@ -130,13 +147,15 @@ pub(crate) struct VerifyArgs {
     /// Refuse new tests as sole proof, old failures and a missing sandbox
     #[arg(long)]
     pub(crate) strict: bool,
-    #[arg(long, value_name = "FILE", help = "Write the result as JUnit XML")]
+    /// Write the result as JUnit XML
+    #[arg(long, value_name = "FILE")]
     pub(crate) junit: Option<PathBuf>,
     /// Write the result as Markdown
     #[arg(long, value_name = "FILE")]
     pub(crate) markdown: Option<PathBuf>,
     /// Run this receipt's checks in a fresh clone, and say whether its verdict holds
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["base", "head", "seed", "strict", "junit", "markdown"])]
+    #[arg(long, value_name = "FILE")]
+    #[arg(conflicts_with_all = ["base", "head", "seed", "strict", "junit", "markdown"])]
     pub(crate) receipt: Option<PathBuf>,
     /// The project's folder
     #[arg(long, value_name = "DIR", default_value = ".")]
@@ -155,13 +174,13 @@ pub(crate) struct QaArgs {
     )]
     pub(crate) quality_bar: String,
     /// What kind of thing it is
-    #[arg(long, short = 't', default_value = "code")]
+    #[arg(long, short = 't', default_value = qa::DEFAULT_KIND)]
     pub(crate) artifact_type: String,
     /// A file or a text to compare it with
     #[arg(long, short)]
     pub(crate) reference: Option<String>,
     /// The lowest score that passes
-    #[arg(long, default_value_t = ouroboros_core::qa::PASS, value_parser = fraction)]
+    #[arg(long, default_value_t = qa::PASS, value_parser = fraction)]
     pub(crate) pass_threshold: f64,
     /// Record it with an earlier check of the same artifact
     #[arg(long, value_name = "ID")]
@@ -180,7 +199,8 @@ fn fraction(text: &str) -> Result<f64, &'static str> {
 #[derive(Args)]
 pub(crate) struct WorkerArgs {
     /// How many tasks to do at once
-    #[arg(long, value_name = "N", default_value_t = 2, value_parser = clap::value_parser!(u16).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 2)]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..))]
     pub(crate) slots: u16,
     /// What verdicts call this machine [default: a new name]
     #[arg(long)]

@@ -60,7 +60,7 @@ pub(crate) struct UpdateArgs {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-pub(crate) enum Reference {
+pub(crate) enum ReferencePage {
     Commands,
     Settings,
     Switching,

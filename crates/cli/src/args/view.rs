@@ -53,21 +53,7 @@ pub(crate) enum StatusCommand {
         original: bool,
     },
     /// Show one run
-    Execution {
-        id: String,
-        /// Show what each check printed, the hidden ones too
-        #[arg(long, group = "view")]
-        checks: bool,
-        /// Show its journal, hidden checks included
-        #[arg(long, short, group = "view")]
-        events: bool,
-        /// Show each attempt's tier, and tokens and cost by role, unit and tier
-        #[arg(long, group = "view")]
-        spend: bool,
-        /// Print it as an OpenTelemetry trace
-        #[arg(long, group = "view")]
-        otlp: bool,
-    },
+    Execution(ExecutionArgs),
     /// Sum up a project's runs and what they spent
     Project {
         #[arg(default_value = ".")]
@@ -79,4 +65,34 @@ pub(crate) enum StatusCommand {
     Drift { id: String },
     /// Show which agent, model and sandbox would be used
     Health,
+}
+
+#[derive(Args)]
+#[expect(clippy::struct_excessive_bools, reason = "flags")]
+pub(crate) struct ExecutionArgs {
+    pub(crate) id: String,
+    /// Show what each check printed, the hidden ones too
+    #[arg(long, group = "view")]
+    pub(crate) checks: bool,
+    /// Show its journal, hidden checks included
+    #[arg(long, short, group = "view")]
+    pub(crate) events: bool,
+    /// Show each attempt's tier, and tokens and cost by role, unit and tier
+    #[arg(long, group = "view")]
+    pub(crate) spend: bool,
+    /// Print it as an OpenTelemetry trace
+    #[arg(long, group = "view")]
+    pub(crate) otlp: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct DetectArgs {
+    #[arg(default_value = ".")]
+    pub(crate) dir: PathBuf,
+    /// Save them as .ouroboros/mechanical.toml, to be edited
+    #[arg(long)]
+    pub(crate) write: bool,
+    /// Save them, even over an existing file
+    #[arg(long, short)]
+    pub(crate) force: bool,
 }

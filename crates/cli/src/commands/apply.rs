@@ -6,17 +6,17 @@ use anyhow::Result;
 use ouroboros_engine::ApplyReport;
 use ouroboros_workspace::platform::outlast_terminal;
 
-use super::engine;
+use super::context::open_engine;
 use crate::console::{Console, DIM, Exit};
 
 pub(super) async fn apply(id: &str, force: bool, console: &Console) -> Result<Exit> {
     outlast_terminal()?;
-    Ok(show(&engine()?.apply(id, force).await?, console))
+    Ok(show(&open_engine()?.apply(id, force).await?, console))
 }
 
 pub(super) async fn undo(id: Option<String>, console: &Console) -> Result<Exit> {
     outlast_terminal()?;
-    let engine = engine()?;
+    let engine = open_engine()?;
     let report = match id {
         Some(id) => engine.undo_apply(&id).await?,
         None => engine.undo_last_apply(Path::new(".")).await?,
@@ -32,10 +32,8 @@ fn show(report: &ApplyReport, console: &Console) -> Exit {
             page.line(note);
         }
         if !report.undone && !report.files.is_empty() {
-            page.styled(
-                DIM,
-                format!("`ouroboros apply {} --undo` takes it back.", report.session_id),
-            );
+            let id = &report.session_id;
+            page.styled(DIM, format!("`ouroboros apply {id} --undo` takes it back."));
         }
     });
     Exit::Done

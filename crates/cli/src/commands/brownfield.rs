@@ -1,30 +1,44 @@
-//! The registry of repositories.
+//! The repositories that interviews draw on.
 
 use anyhow::Result;
+use ouroboros_core::event::Registered;
 
-use super::engine;
-use crate::args::BrownfieldCommand::{self, Default, List, Register, Remove, Scan};
-use crate::console::{BOLD, Console, DIM, Exit};
+use super::context::open_engine;
+use crate::args::BrownfieldCommand;
+use crate::console::{BOLD, Console, DIM, Exit, Page};
 
+/// Every subcommand ends by listing the repositories.
 pub(super) fn brownfield(command: BrownfieldCommand, console: &Console) -> Result<Exit> {
-    let engine = engine()?;
+    let engine = open_engine()?;
     let all = match command {
-        Scan { root } => engine.scan(&root),
-        Register { path, name, desc, default } => engine.register(&path, name, desc, default),
-        List => engine.repositories(),
-        Default { repositories, .. } => engine.set_defaults(&repositories),
-        Remove { repository } => engine.unregister(&repository),
+        BrownfieldCommand::Scan { root } => engine.scan(&root),
+        BrownfieldCommand::Register { path, name, desc, default } => {
+            engine.register(&path, name, desc, default)
+        }
+        BrownfieldCommand::List => engine.repositories(),
+        // With `--none`, the list is empty.
+        BrownfieldCommand::Default { repositories, .. } => engine.set_defaults(&repositories),
+        BrownfieldCommand::Remove { repository } => engine.unregister(&repository),
     }?;
-    console.show(&all, |page| {
-        for (n, known) in (1..).zip(&all) {
-            page.span(BOLD, format!("{n:>3}  {}", known.name)).span(DIM, format!("  {}", known.path.display()));
-            page.line(if known.is_default { "  (default)" } else { "" }).indented(5, DIM, &known.desc);
-        }
-        if all.is_empty() {
-            page.line("No repository is registered. Find some with `ouroboros brownfield scan FOLDER`.");
-        } else if !all.iter().any(|known| known.is_default) {
-            page.styled(DIM, "Interviews draw on none of them until you choose: `ouroboros brownfield default N`.");
-        }
-    });
+    console.show(&all, |page| render(page, &all));
     Ok(Exit::Done)
+}
+
+fn render(page: &mut Page, all: &[Registered]) {
+    for (number, repository) in (1..).zip(all) {
+        page.span(BOLD, format!("{number:>3}  {}", repository.name));
+        page.span(DIM, format!("  {}", repository.path.display()));
+        page.line(if repository.is_default { "  (default)" } else { "" });
+        page.indented(5, DIM, &repository.desc);
+    }
+
+    if all.is_empty() {
+        page.line(
+            "No repository is registered. Find some with `ouroboros brownfield scan FOLDER`.",
+        );
+    } else if !all.iter().any(|repository| repository.is_default) {
+        let hint =
+            "Interviews draw on none of them until you choose: `ouroboros brownfield default N`.";
+        page.styled(DIM, hint);
+    }
 }

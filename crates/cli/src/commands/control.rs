@@ -1,136 +1,100 @@
-//! Runs seen from outside: detaching, waiting, cancelling, replaying and cleaning up.
+//! Jobs seen from outside: waiting, pausing, cancelling, replaying and cleaning up.
 
 use std::time::Duration;
 
 use anyhow::Result;
-use ouroboros_core::document::Problem;
-use ouroboros_core::limits::Limits;
 use ouroboros_core::text;
-use ouroboros_engine::{Cleaned, CleanupOptions, Engine, JobKind, Report, State};
-use serde_json::json;
+use ouroboros_engine::{Cleaned, CleanupOptions, Engine, JobReport, Report, Sender, State};
 
-use super::{engine, run, status};
+use super::context::open_engine;
+use super::outcome::show_job;
 use crate::args::{CancelCommand, JobCommand};
 use crate::console::{BAD, BOLD, Console, DIM, Exit, GOOD, PLAIN, Page};
 use crate::render;
 
-/// Hands a run that has been recorded to a process of its own.
-pub(super) async fn detach(
-    engine: &Engine,
-    id: &str,
-    limits: Limits,
-    console: &Console,
-) -> Result<Exit> {
-    let log = engine.detach(id, limits).await?;
-    console.show(
-        &json!({"session_id": id, "job_id": id, "state": "running", "log": log}),
-        |page| {
-            page.span(BOLD, id)
-                .line(format!(" is running. Wait for it with `ouroboros job wait {id}`."));
-            page.styled(DIM, format!("Its progress goes to {}.", log.display()));
-        },
-    );
-    Ok(Exit::Done)
-}
-
 pub(super) async fn job(command: JobCommand, console: &Console) -> Result<Exit> {
-    let engine = engine()?;
+    let engine = open_engine()?;
     match command {
-        JobCommand::Status { id } => drop(conclude(&engine, &id, console)?),
+        JobCommand::Status { id } => {
+            show_job(&engine, &engine.job_report(&id)?, console)?;
+            Ok(Exit::Done)
+        }
         JobCommand::Wait { id, timeout_seconds } => {
             engine.wait(&id, timeout_seconds.map(Duration::from_secs)).await?;
-            return conclude(&engine, &id, console);
+            show_job(&engine, &engine.job_report(&id)?, console)
         }
-        JobCommand::Result { id } => return conclude(&engine, &id, console),
+        JobCommand::Result { id } => show_job(&engine, &engine.job_report(&id)?, console),
         JobCommand::Events { id, since, limit } => {
-            let records = engine.history(&id)?.records;
-            let records = &records[since.min(records.len())..];
-            status::events(&records[..limit.unwrap_or(usize::MAX).min(records.len())], console);
-        }
-    }
-    Ok(Exit::Done)
-}
-
-fn conclude(engine: &Engine, id: &str, console: &Console) -> Result<Exit> {
-    match JobKind::of(id) {
-        JobKind::Run => Ok(run::conclude(&engine.report(id)?, console)),
-        JobKind::Auto => super::auto::conclude(engine, &engine.auto_report(id)?, false, console),
-        JobKind::ShortJob => {
-            let id = engine.job_id(id)?;
-            let (state, errand) = (engine.state(&id)?, engine.errand_report(&id)?);
-            let value = json!({"job_id": id, "state": state, "result": errand.result, "stopped": errand.stopped});
-            Console::new(true).show(&value, |_| {});
-            Ok(if state == State::Completed { Exit::Done } else { run::exit(state, None) })
+            let later = engine.history(&id)?.records.into_iter().skip(since);
+            let records: Vec<_> = later.take(limit.unwrap_or(usize::MAX)).collect();
+            console.show(&records, |page| render::events(page, &records));
+            Ok(Exit::Done)
         }
     }
 }
 
 pub(super) async fn pause(id: &str, console: &Console) -> Result<Exit> {
-    let engine = engine()?;
+    let engine = open_engine()?;
     engine.pause(id)?;
     Page::default().styled(DIM, "Waiting for the calls in flight.").tell();
     engine.wait(id, None).await?;
-    conclude(&engine, id, console).map(|_| Exit::Done)
-}
-
-pub(super) async fn cancel(
-    CancelCommand::Execution { id, all, reason }: CancelCommand,
-    console: &Console,
-) -> Result<Exit> {
-    let engine = engine()?;
-    let is_running = |report: &Report| report.state == State::Running;
-    let running = || -> Result<Vec<_>> {
-        Ok(engine.reports(usize::MAX)?.into_iter().filter(is_running).collect())
-    };
-    let ids = match id {
-        Some(id) if JobKind::of(&id) != JobKind::Run => {
-            engine.cancel(&id, &reason).await?;
-            return conclude(&engine, &id, console).map(|_| Exit::Done);
-        }
-        Some(id) if engine.report(&id)?.state == State::Completed => {
-            return Err(Problem::new(
-                format!("{id} has already ended"),
-                "There is nothing to cancel.",
-            )
-            .into());
-        }
-        Some(id) => vec![id],
-        None if all => running()?.into_iter().map(|report| report.session_id).collect(),
-        None => {
-            let running = running()?;
-            console.show(&running, |page| render::runs(page, &running, "Nothing is running."));
-            return Ok(Exit::Done);
-        }
-    };
-    let mut cancelled = Vec::new();
-    for id in ids {
-        engine.cancel(&id, &reason).await?;
-        cancelled.push(engine.report(&id)?);
-    }
-    console.show(&cancelled, |page| render::runs(page, &cancelled, "Nothing is running."));
+    show_job(&engine, &engine.job_report(id)?, console)?;
     Ok(Exit::Done)
 }
 
+/// Runs are shown as a list, even when one was named.
+pub(super) async fn cancel(command: CancelCommand, console: &Console) -> Result<Exit> {
+    let CancelCommand::Execution { id, all, reason } = command;
+    let engine = open_engine()?;
+
+    let mut runs = Vec::new();
+    if let Some(typed) = id {
+        let id = engine.cancel_job(&typed, Some(&reason), &Sender::terminal()).await?;
+        match engine.job_report(&id)? {
+            JobReport::Run(run) => runs.push(*run),
+            other @ (JobReport::Auto(_) | JobReport::ShortJob(_)) => {
+                show_job(&engine, &other, console)?;
+                return Ok(Exit::Done);
+            }
+        }
+    } else if all {
+        for run in running_runs(&engine)? {
+            engine.cancel(&run.session_id, &reason).await?;
+            runs.push(engine.report(&run.session_id)?);
+        }
+    } else {
+        runs = running_runs(&engine)?;
+    }
+
+    console.show(&runs, |page| render::runs(page, &runs, "Nothing is running."));
+    Ok(Exit::Done)
+}
+
+fn running_runs(engine: &Engine) -> Result<Vec<Report>> {
+    let mut runs = engine.reports(usize::MAX)?;
+    runs.retain(|run| run.state == State::Running);
+    Ok(runs)
+}
+
 pub(super) async fn replay(id: &str, console: &Console) -> Result<Exit> {
-    let replay = engine()?.replay(id).await?;
+    let replay = open_engine()?.replay(id).await?;
     console.show(&replay, |page| {
-        match &replay.divergence {
-            Some(divergence) => page.span(BAD, "diverges").line(format!("  {divergence}")),
-            None => page.span(GOOD, "matches").line(format!(
-                "  {} steps lead to {} again",
-                replay.steps,
-                text::name(&replay.verdict)
-            )),
-        };
+        if let Some(divergence) = &replay.divergence {
+            page.span(BAD, "diverges").line(format!("  {divergence}"));
+        } else {
+            let verdict = text::name(&replay.verdict);
+            page.span(GOOD, "matches");
+            page.line(format!("  {} steps lead to {verdict} again", replay.steps));
+        }
     });
     Ok(if replay.divergence.is_some() { Exit::Failed } else { Exit::Done })
 }
 
-pub(super) async fn cleanup(sweep: CleanupOptions, console: &Console) -> Result<Exit> {
-    let Cleaned { runs: swept, folders } = engine()?.cleanup(sweep).await?;
-    console.show(&swept, |page| {
-        let verb = if sweep.dry_run { "would remove" } else { "removed" };
-        for run in &swept {
+pub(super) async fn cleanup(options: CleanupOptions, console: &Console) -> Result<Exit> {
+    let Cleaned { runs, folders } = open_engine()?.cleanup(options).await?;
+    console.show(&runs, |page| {
+        let verb = if options.dry_run { "would remove" } else { "removed" };
+        for run in &runs {
             page.span(BOLD, &run.session_id);
             if !run.removed.is_empty() {
                 page.span(PLAIN, format!("  {verb} its {}", run.removed.join(", ")));
@@ -140,7 +104,7 @@ pub(super) async fn cleanup(sweep: CleanupOptions, console: &Console) -> Result<
         for folder in &folders {
             page.line(format!("{verb} {}", folder.display()));
         }
-        if swept.is_empty() && folders.is_empty() {
+        if runs.is_empty() && folders.is_empty() {
             page.line("There is nothing to clean up.");
         }
     });

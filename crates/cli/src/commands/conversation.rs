@@ -1,9 +1,9 @@
 //! An interview's questions and answers, until the user says that they are done.
 
 use anyhow::Result;
-use ouroboros_core::interview::Question;
+use ouroboros_core::interview::{Question, Round, Transcript};
 use ouroboros_core::text;
-use ouroboros_engine::{Error, Interview, Reply};
+use ouroboros_engine::{CloseInterview, Error, Interview, InterviewReply};
 
 use crate::console::{BOLD, DIM, Page, UNSURE};
 use crate::listen::{Listener, agrees, typed};
@@ -11,145 +11,179 @@ use crate::render;
 
 /// An endless pipe must not spend without end.
 const MOST_PIPED_ANSWERS: usize = 50;
-/// Between a command and its explanation, in the list that a terminal offers.
-const GAP: &str = "  · ";
+/// This stands between a command and its explanation, in the list that a terminal offers.
+const SEPARATOR: &str = "  · ";
+const DONE: &str = "/done";
 
-/// Only the user ends it, however clear it has become. Returns whether they force a Seed.
+/// Only the user ends the conversation, however clear the request has become.
+///
+/// `closing` is how the flags say to close the interview. It comes back with what the user has
+/// said about that at the end.
 pub(super) async fn converse(
     interview: &mut Interview<'_>,
     listener: &mut Listener,
-    force: bool,
-) -> Result<bool> {
-    let at_terminal = listener.is_terminal();
-    let (mut shown, mut answers) = (0, 0);
+    closing: CloseInterview,
+) -> Result<CloseInterview> {
+    let mut shown_round = None;
+    let mut answers = 0;
     while answers < MOST_PIPED_ANSWERS || !matches!(listener, Listener::Pipe) {
         let round = interview.round().await?;
-        let (is_complete, transcript) = (round.clarity.is_complete(), interview.transcript());
-        let (question, mut page) = (transcript.pending.first().cloned(), Page::default());
-        if std::mem::replace(&mut shown, round.number) != round.number {
+        if shown_round.replace(round.number) != Some(round.number) {
+            let mut page = Page::default();
             render::round(&mut page, &round);
+            page.tell();
         }
-        render::question(
-            page.line(""),
-            transcript.answers.len() + 1,
-            question.as_ref(),
-            !at_terminal,
-        );
-        page.indented(
-            0,
-            DIM,
-            if is_complete { "It is clear enough: an empty line finishes." } else { "" },
-        )
-        .tell();
 
-        let suggestions = suggestions(question.as_ref(), !transcript.answers.is_empty());
-        let said = loop {
-            match listener.hear(suggestions.clone()).await? {
-                Some(said) if said.is_empty() && !is_complete => {}
-                said => {
-                    break said.filter(|said| !said.is_empty()).unwrap_or_else(|| "/done".into());
-                }
-            }
-        };
-        let saved = match command(&said).split_once(' ').unwrap_or((command(&said), "")) {
-            ("/done", "") if !at_terminal => return Ok(force),
-            ("/done", "") => match finish(interview, force).await? {
-                Some(force) => return Ok(force),
+        let question = interview.transcript().pending.first().cloned();
+        let said = ask(interview.transcript(), &round, listener).await?;
+        let saved = match said.split_once(' ').unwrap_or((&said, "")) {
+            (DONE, "") if !listener.is_terminal() => break,
+            (DONE, "") => match confirm_ending(interview, &closing).await? {
+                Some(confirmed) => return Ok(confirmed),
                 None => continue,
             },
-            ("/back", which) => go_back(interview, listener, which).await?,
-            _ => interview.answer(question.as_ref(), Reply::parse(command(&said))),
+            ("/back", rest) => {
+                let (number, reply) = ask_revision(interview.transcript(), rest, listener).await?;
+                interview.revise(number, reply)
+            }
+            _ => interview.answer(question.as_ref(), InterviewReply::parse(&said)),
         };
+
+        // At a terminal the user can try again. A script's later answers would all be misplaced.
         match saved {
-            Err(Error::Input(problem)) if at_terminal => {
+            Err(Error::Input(problem)) if listener.is_terminal() => {
                 Page::default().styled(UNSURE, problem.to_string()).tell();
             }
             saved => saved?,
         }
         answers += 1;
     }
-    Ok(force)
+    Ok(closing)
 }
 
-fn command(said: &str) -> &str {
-    said.split_once(GAP).filter(|_| said.starts_with('/')).map_or(said, |(command, _)| command)
-}
+/// Shows the next question, and returns the answer or command. The end of input means `/done`.
+async fn ask(transcript: &Transcript, round: &Round, listener: &mut Listener) -> Result<String> {
+    let question = transcript.pending.first();
+    let is_clear = round.clarity.is_complete();
 
-fn suggestions(question: Option<&Question>, can_go_back: bool) -> Vec<String> {
-    let options = question.iter().flat_map(|question| &question.options);
-    let options = (1..)
-        .zip(options)
-        .map(|(n, option)| (format!("/{n}"), text::headline(&text::printable(option), 200)));
-    let commands = [
-        ("/decide", "You decide; it is recorded as an assumption", question.is_some()),
-        ("/later", "Later; it stays an open question", question.is_some()),
-        ("/back", "Change an earlier answer", can_go_back),
-        ("/done", "Finish", true),
-    ];
-    let commands = commands.into_iter().filter(|(.., applies)| *applies);
-    let all = options.chain(commands.map(|(command, meaning, _)| (command.into(), meaning.into())));
-    all.map(|(command, meaning)| format!("{command}{GAP}{meaning}")).collect()
-}
-
-/// `/back`, `/back N` or `/back N the new answer`. The inner result is whether it could be saved.
-async fn go_back(
-    interview: &mut Interview<'_>,
-    listener: &mut Listener,
-    which: &str,
-) -> Result<Result<(), Error>> {
-    let transcript = interview.transcript();
-    let mut which = which.trim().to_owned();
-    if which.is_empty() && listener.is_terminal() {
-        Page::default().styled(BOLD, "Which answer?").tell();
-        let line = |(n, said): (usize, &ouroboros_core::interview::Answer)| {
-            let [question, answer] =
-                [&said.question, &said.answer].map(|t| text::headline(&text::printable(t), 50));
-            format!("{n}{GAP}{question} {answer}")
-        };
-        let chosen =
-            typed(String::new(), (1..).zip(&transcript.answers).map(line).collect()).await?;
-        which = chosen.split(' ').next().unwrap_or_default().into();
+    let mut page = Page::default();
+    show_question(page.line(""), transcript.answers.len() + 1, question, listener);
+    if is_clear {
+        page.styled(DIM, "It is clear enough: an empty line finishes.");
     }
-    let (number, text) = which.split_once(' ').unwrap_or((&which, ""));
+    page.tell();
+
+    let mut offered = answer_suggestions(question);
+    if !transcript.answers.is_empty() {
+        offered.push(suggestion("/back", "Change an earlier answer"));
+    }
+    offered.push(suggestion(DONE, "Finish"));
+    loop {
+        match listener.hear(offered.clone()).await? {
+            Some(said) if !said.is_empty() => return Ok(without_explanation(&said).into()),
+            Some(_) if !is_clear => {}
+            Some(_) | None => return Ok(DONE.into()),
+        }
+    }
+}
+
+/// A terminal lists the options as suggestions, so only a pipe gets them with the question.
+fn show_question(page: &mut Page, number: usize, question: Option<&Question>, listener: &Listener) {
+    render::question(page, number, question);
+    if !listener.is_terminal() {
+        render::options(page, question);
+    }
+}
+
+fn suggestion(command: &str, explanation: &str) -> String {
+    format!("{command}{SEPARATOR}{explanation}")
+}
+
+/// Choosing a suggestion enters its whole line, of which only the command counts.
+fn without_explanation(said: &str) -> &str {
+    match said.split_once(SEPARATOR) {
+        Some((command, _)) if said.starts_with('/') => command,
+        Some(_) | None => said,
+    }
+}
+
+fn answer_suggestions(question: Option<&Question>) -> Vec<String> {
+    let Some(question) = question else { return Vec::new() };
+    let mut offered = Vec::new();
+    for (number, option) in (1..).zip(&question.options) {
+        let option = text::headline(&text::printable(option), 200);
+        offered.push(suggestion(&format!("/{number}"), &option));
+    }
+    offered.push(suggestion("/decide", "You decide; it is recorded as an assumption"));
+    offered.push(suggestion("/later", "Later; it stays an open question"));
+    offered
+}
+
+/// The number and the new answer for `/back`, `/back N` or `/back N the new answer`.
+/// Whatever `rest` leaves out is asked for.
+async fn ask_revision(
+    transcript: &Transcript,
+    rest: &str,
+    listener: &mut Listener,
+) -> Result<(usize, InterviewReply)> {
+    let mut rest = rest.trim().to_owned();
+    if rest.is_empty() && listener.is_terminal() {
+        rest = choose_answer(transcript).await?;
+    }
+    let (number, answer) = rest.split_once(' ').unwrap_or((&rest, ""));
+
+    // No answer has the number 0, so the interview refuses that with the range to choose from.
     let number =
         if number.is_empty() { transcript.answers.len() } else { number.parse().unwrap_or(0) };
-    let said = match transcript.answers.get(number.wrapping_sub(1)) {
-        Some(earlier) if text.is_empty() => {
-            let asked = transcript.question(&earlier.question);
+    let earlier = number.checked_sub(1).and_then(|index| transcript.answers.get(index));
+
+    let said = match earlier {
+        Some(earlier) if answer.is_empty() => {
+            let question = transcript.question(&earlier.question);
             let mut page = Page::default();
-            render::question(&mut page, number, asked, !listener.is_terminal());
+            show_question(&mut page, number, question, listener);
             page.tell();
-            let mut offered = suggestions(asked, false);
-            offered.pop();
-            listener.hear(offered).await?.unwrap_or_default()
+            listener.hear(answer_suggestions(question)).await?.unwrap_or_default()
         }
-        _ => text.into(),
+        Some(_) | None => answer.into(),
     };
-    Ok(interview.revise(number, Reply::parse(command(&said))))
+    Ok((number, InterviewReply::parse(without_explanation(&said))))
 }
 
-/// Has the goal confirmed. Nothing, if the user would rather go on; else whether they force a Seed.
-async fn finish(interview: &mut Interview<'_>, mut force: bool) -> Result<Option<bool>> {
+/// Lists the earlier answers, and returns the number of the chosen one as it was typed.
+async fn choose_answer(transcript: &Transcript) -> Result<String> {
+    Page::default().styled(BOLD, "Which answer?").tell();
+    let brief = |said: &str| text::headline(&text::printable(said), 50);
+    let mut offered = Vec::new();
+    for (number, earlier) in (1_usize..).zip(&transcript.answers) {
+        let summary = format!("{} {}", brief(&earlier.question), brief(&earlier.answer));
+        offered.push(suggestion(&number.to_string(), &summary));
+    }
+    let chosen = typed(String::new(), offered).await?;
+    Ok(chosen.split(' ').next().unwrap_or_default().into())
+}
+
+/// Has the user confirm the goal, and any ambiguity. Gives nothing if they would rather go on.
+async fn confirm_ending(
+    interview: &mut Interview<'_>,
+    closing: &CloseInterview,
+) -> Result<Option<CloseInterview>> {
     let round = interview.score().await?;
-    if !round.clarity.passes_gate() && !force {
-        force = agrees(format!("The ambiguity is still {:.2}. Finish anyway?", round.ambiguity))
-            .await?;
-        if !force {
+    let needs_force = !round.clarity.passes_gate();
+    if needs_force && !closing.force {
+        let question = format!("The ambiguity is still {:.2}. Finish anyway?", round.ambiguity);
+        if !agrees(question).await? {
             return Ok(None);
         }
     }
+
     let transcript = interview.transcript();
     let restated = if round.goal.is_empty() { &transcript.request.text } else { &round.goal };
-    let goal = text::squeeze(&text::printable(transcript.goal.as_ref().unwrap_or(restated)));
-    Page::default()
-        .line("")
-        .span(BOLD, "Is this the goal?")
-        .styled(DIM, " Edit it, or press Enter.")
-        .tell();
-    let goal = typed(goal, vec![]).await?;
-    if goal.is_empty() {
-        return Ok(None);
-    }
-    interview.confirm_goal(&goal)?;
-    Ok(Some(force))
+    let proposed = closing.goal.as_ref().or(transcript.goal.as_ref()).unwrap_or(restated);
+    let mut page = Page::default();
+    page.line("").span(BOLD, "Is this the goal?").styled(DIM, " Edit it, or press Enter.").tell();
+
+    let goal = typed(text::squeeze(&text::printable(proposed)), vec![]).await?;
+    let force = closing.force || needs_force;
+    Ok((!goal.is_empty()).then_some(CloseInterview { goal: Some(goal), force }))
 }

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use ouroboros_core::document::Problem;
-use ouroboros_core::limits::Limits;
-use ouroboros_engine::{Engine, InterviewRequest, RunRequest};
+use ouroboros_engine::{
+    CloseInterview, Engine, InterviewRequest, RunChoices, SeedSource, Sender, StartRun,
+};
 use serde_json::json;
 
 use super::conversation::converse;
@@ -15,8 +16,11 @@ use crate::console::{BOLD, Console, Exit, Page, UNSURE};
 use crate::listen::Listener;
 use crate::render;
 
+/// Each path under `demo/`, with its content.
 macro_rules! bundled {
-    ($($path:literal),* $(,)?) => { [$(($path, include_str!(concat!("../../demo/", $path)))),*] };
+    ($($path:literal),* $(,)?) => {
+        [$(($path, include_str!(concat!("../../demo/", $path)))),*]
+    };
 }
 
 const FILES: [(&str, &str); 14] = bundled![
@@ -37,47 +41,56 @@ const FILES: [(&str, &str); 14] = bundled![
 ];
 const REQUEST: &str = "a to-do app";
 const ANSWERS: &str = "Add an item, and mark one as done by its number. Bash only.\n/1\n/decide";
-const NOTICE: &str = "The model and the worker in this demo are scripted. Git, the journal, the checks and the verdict are real.";
+const NOTICE: &str = "The model and the worker in this demo are scripted. \
+                      Git, the journal, the checks and the verdict are real.";
 
 pub(super) async fn demo(keep: Option<PathBuf>, console: &Console) -> Result<Exit> {
     let temporary = tempfile::Builder::new().prefix("ouroboros-demo-").tempdir()?;
     let root = lay_out(keep.as_deref().unwrap_or(temporary.path()))?;
-    let (folder, mut env) = (root.join("project"), environment());
-    env.retain(|name, _| !name.starts_with("OUROBOROS_"));
-    env.insert("OUROBOROS_HOME".into(), root.join("state").display().to_string());
-    let config = Config::load(env, &Overrides::default())?;
-    let engine = Engine::open(config.settings()?, Console::watcher())?;
+    let project = root.join("project");
+    let state = root.join("state");
+    let engine = open_demo_engine(&state)?;
     Page::default().styled(UNSURE, NOTICE).line("").span(BOLD, "Interview: ").line(REQUEST).tell();
 
-    let mut interview = engine
-        .start_interview(InterviewRequest { request: REQUEST, folder: &folder, product: false })
-        .await?;
-    converse(&mut interview, &mut Listener::script(ANSWERS, false)?, false).await?;
-    let written = interview.write_seed(false).await?;
+    let request = InterviewRequest { request: REQUEST, folder: &project, product: false };
+    let mut interview = engine.start_interview(request).await?;
+    let mut answers = Listener::script(ANSWERS, false)?;
+    let closing = converse(&mut interview, &mut answers, CloseInterview::default()).await?;
+    let written = interview.write_seed(closing.force).await?;
     let mut page = Page::default();
     render::seed(page.line(""), &written.seed);
     page.line("").tell();
 
-    let order = RunRequest {
-        seed: written.seed,
-        seed_path: Some(written.path),
-        folder,
-        options: config.options(false),
+    let request = StartRun {
+        seed: SeedSource::File(written.path),
+        project_dir: Some(project),
+        name: None,
+        choices: RunChoices::default(),
     };
-    let report = engine.resume(&engine.begin(order).await?, Limits::default()).await?;
+    let job = engine.start_run(request, &Sender::terminal()).await?;
+    engine.run_job(&job).await?;
+    let report = engine.report(&job.id)?;
+
+    let next = match keep {
+        Some(_) => format!("Look around with OUROBOROS_HOME={}.", state.display()),
+        None => "Try it on your own project with `ouroboros interview \"what you want\"`.".into(),
+    };
     let mut value = json!(report);
     value["scripted"] = true.into();
     console.show(&value, |page| {
         render::verdict(page.line(""), &report);
-        page.line("").styled(UNSURE, NOTICE);
-        match keep {
-            Some(_) => page
-                .line(format!("Look around with OUROBOROS_HOME={}.", root.join("state").display())),
-            None => page
-                .line("Try it on your own project with `ouroboros interview \"what you want\"`."),
-        };
+        page.line("").styled(UNSURE, NOTICE).line(next);
     });
     Ok(report.verdict.map_or(Exit::Failed, Exit::from))
+}
+
+/// None of the user's own variables may choose a real agent for the demo.
+fn open_demo_engine(state: &Path) -> Result<Engine> {
+    let mut env = environment();
+    env.retain(|name, _| !name.starts_with("OUROBOROS_"));
+    env.insert("OUROBOROS_HOME".into(), state.display().to_string());
+    let config = Config::load(env, &Overrides::default())?;
+    Ok(Engine::open(config.settings()?, Console::watcher())?)
 }
 
 /// The project and its scripted agent, for the user to go through by hand.
@@ -94,15 +107,16 @@ pub(super) fn prepare(folder: &Path, console: &Console) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
+/// Writes the demo's files into a new or empty folder, and returns its real path.
 fn lay_out(root: &Path) -> Result<PathBuf> {
     if root.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
-        return Err(
-            Problem::new(format!("{} is not empty", root.display()), "Name a new folder.").into()
-        );
+        bail!(Problem::new(format!("{} is not empty", root.display()), "Name a new folder."));
     }
     fs_err::create_dir_all(root)?;
     let root = fs_err::canonicalize(root)?;
-    let config = json!({"orchestrator": {"runtime_backend": "command", "command": ["bash", root.join("agent.sh")]}});
+
+    let command = json!(["bash", root.join("agent.sh")]);
+    let config = json!({"orchestrator": {"runtime_backend": "command", "command": command}});
     let config = serde_saphyr::to_string(&config)?;
     for (path, content) in FILES.into_iter().chain([("state/settings.yaml", config.as_str())]) {
         let path = root.join(path.replace("mechanical.toml", ouroboros_checks::OVERRIDES));

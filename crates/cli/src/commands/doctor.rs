@@ -9,7 +9,7 @@ use ouroboros_hosts::{
 use serde::Serialize;
 use serde_json::json;
 
-use super::App;
+use super::context::CommandContext;
 use crate::args::AgentArgs;
 use crate::config::environment;
 use crate::console::{BAD, BOLD, Console, DIM, Exit, GOOD, PLAIN, Page, UNSURE};
@@ -25,7 +25,7 @@ pub(super) async fn doctor(markdown: bool, console: &Console) -> Result<Exit> {
         });
         return Ok(Exit::Done);
     }
-    let app = App::open(&AgentArgs::default())?;
+    let app = CommandContext::open(&AgentArgs::default())?;
     let hosts = futures::future::try_join_all(HOSTS.iter().map(|host| examine(&app, host))).await?;
     let sandbox = app.engine.confinement();
     let pool = app.engine.pool_health().await?;
@@ -100,7 +100,7 @@ enum InstallState {
     OutOfDate,
 }
 
-async fn examine(app: &App, host: &'static Host) -> Result<HostHealth> {
+async fn examine(app: &CommandContext, host: &'static Host) -> Result<HostHealth> {
     let mut health = HostHealth {
         host: host.name,
         found: false,

@@ -2,15 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use ouroboros_core::document::Problem;
 use ouroboros_core::product::Product;
 use ouroboros_core::text;
-use ouroboros_engine::{Interview, InterviewRequest, JobKind, Reply, Role};
+use ouroboros_engine::{
+    CloseInterview, Engine, Interview, InterviewAnswers, InterviewDocument, InterviewReply,
+    InterviewRequest, JobKind, Role, Sender, WrittenProduct,
+};
 use serde_json::json;
 
+use super::context::{CommandContext, open_engine};
 use super::conversation::converse;
-use super::{App, engine, seed};
+use super::seed;
 use crate::args::{ClosingArgs, InterviewArgs};
 use crate::config::read_text;
 use crate::console::{BOLD, Console, DIM, Exit, Page};
@@ -19,73 +23,83 @@ use crate::render;
 
 const LARGEST_FILE: u64 = 1_000_000;
 
-/// Where a product interview's requirements go, besides the state folder.
-pub(super) enum Kind {
-    Engineering,
-    Product(Option<PathBuf>),
+/// What an interview is to end in.
+pub(super) enum InterviewPurpose {
+    Seed,
+    /// A product's requirements. They go to the state folder, and to `output` too.
+    Requirements {
+        output: Option<PathBuf>,
+    },
 }
 
 pub(super) async fn interview(
     arguments: InterviewArgs,
-    kind: Kind,
+    purpose: InterviewPurpose,
     console: &Console,
 ) -> Result<Exit> {
-    let app = App::open(&arguments.closing.agents)?;
+    let (is_product, output) = match purpose {
+        InterviewPurpose::Seed => (false, None),
+        InterviewPurpose::Requirements { output } => (true, output),
+    };
+    let context = CommandContext::open(&arguments.closing.agents)?;
+    let engine = &context.engine;
     let mut listener = match &arguments.answers {
-        Some(path) => {
-            let is_list = path
-                .extension()
-                .is_some_and(|kind| ["yaml", "yml", "json"].iter().any(|e| kind == *e));
-            Listener::script(&read_text(path, LARGEST_FILE)?, is_list)
-                .map_err(|p| p.in_file(path.display()))?
-        }
+        Some(file) => scripted_listener(file)?,
         None => Listener::stdin(),
     };
+
     let mut interview = if let Some(id) = &arguments.resume {
-        app.engine.resume_interview(id)?
+        engine.resume_interview(id)?
     } else {
-        app.config.agents().agent(Role::Interviewer)?;
-        let folder = std::env::current_dir()?;
-        let request = request(&arguments, &app, &folder, &mut listener).await?;
-        app.engine
-            .start_interview(InterviewRequest {
-                request: &request,
-                folder: &folder,
-                product: matches!(kind, Kind::Product(_)),
-            })
-            .await?
+        // Nobody should type a request that no interviewer will read.
+        context.config.agents().agent(Role::Interviewer)?;
+        let folder = &std::env::current_dir()?;
+        let request = &request_text(&arguments, engine, folder, &mut listener).await?;
+        engine.start_interview(InterviewRequest { request, folder, product: is_product }).await?
     };
+    if output.is_some() && !interview.transcript().request.product {
+        let cause = format!("{} ends in a Seed, so `--output` cannot apply", interview.id());
+        bail!(Problem::new(cause, "Leave it out. `ouroboros seed show` prints a Seed."));
+    }
+
     console.enter_interview(interview.id());
     if arguments.round || !arguments.answer.is_empty() || !arguments.revise.is_empty() {
         return one_round(&mut interview, &arguments, console).await;
     }
-    app.introduce(&[(Role::Interviewer, "Interviewer")]);
+
+    context.name_agents(&[Role::Interviewer]);
     let help =
         format!("{}: each answer is saved at once, and /done ends the questions.", interview.id());
     Page::default().styled(DIM, help).tell();
-    let force = converse(&mut interview, &mut listener, arguments.closing.force).await?;
-    let output = if let Kind::Product(output) = kind { output } else { None };
-    close(&mut interview, &ClosingArgs { force, ..arguments.closing }, output, console).await
+    let closing = converse(&mut interview, &mut listener, arguments.closing.request()).await?;
+    close(&mut interview, &closing, output, console).await
 }
 
-async fn request(
+fn scripted_listener(file: &Path) -> Result<Listener, Problem> {
+    let extension = file.extension().and_then(|extension| extension.to_str());
+    let is_list = matches!(extension, Some("yaml" | "yml" | "json"));
+    Listener::script(&read_text(file, LARGEST_FILE)?, is_list)
+        .map_err(|problem| problem.in_file(file.display()))
+}
+
+/// What the user wants built, from whichever argument has it. Without one, they are asked.
+async fn request_text(
     arguments: &InterviewArgs,
-    app: &App,
+    engine: &Engine,
     folder: &Path,
     listener: &mut Listener,
 ) -> Result<String> {
-    Ok(match arguments {
-        InterviewArgs { request: Some(request), .. } => request.clone(),
-        InterviewArgs { issue: Some(issue), .. } => app.engine.issue_text(issue, folder).await?,
-        InterviewArgs { file: Some(file), .. } => {
-            let brief = read_text(&app.engine.seed_file(file), LARGEST_FILE)?;
-            Product::parse(&brief).map_or(brief, |product| product.to_markdown())
-        }
-        _ => {
-            Page::default().styled(BOLD, "What do you want built?").tell();
-            listener.hear(vec![]).await?.unwrap_or_default()
-        }
-    })
+    if let Some(request) = &arguments.request {
+        Ok(request.clone())
+    } else if let Some(issue) = &arguments.issue {
+        Ok(engine.issue_text(issue, folder).await?)
+    } else if let Some(file) = &arguments.file {
+        let brief = read_text(&engine.seed_file(file, &Sender::terminal()), LARGEST_FILE)?;
+        Ok(Product::parse(&brief).map_or(brief, |product| product.to_markdown()))
+    } else {
+        Page::default().styled(BOLD, "What do you want built?").tell();
+        Ok(listener.hear(vec![]).await?.unwrap_or_default())
+    }
 }
 
 async fn one_round(
@@ -93,21 +107,22 @@ async fn one_round(
     arguments: &InterviewArgs,
     console: &Console,
 ) -> Result<Exit> {
-    // They answer the questions that the user has seen, so no new round may come between them.
-    let mut waiting = interview.transcript().pending.clone().into_iter();
-    for answer in &arguments.answer {
-        interview.answer(waiting.next().as_ref(), Reply::parse(answer))?;
-    }
-    for (number, answer) in &arguments.revise {
-        interview.revise(*number, Reply::parse(answer))?;
-    }
+    let revision = |(number, typed): &(usize, String)| (*number, InterviewReply::parse(typed));
+    interview.record_answers(InterviewAnswers {
+        replies: arguments.answer.iter().map(|typed| InterviewReply::parse(typed)).collect(),
+        revisions: arguments.revise.iter().map(revision).collect(),
+    })?;
     let round = interview.round().await?;
-    let (id, transcript) = (interview.id(), interview.transcript());
+
+    let id = interview.id();
+    let transcript = interview.transcript();
     console.show(&interview.standing(), |page| {
         render::round(page, &round);
         for (number, question) in (transcript.answers.len() + 1..).zip(&transcript.pending) {
-            render::question(page.line(""), number, Some(question), true);
+            render::question(page.line(""), number, Some(question));
+            render::options(page, Some(question));
         }
+
         let (program, answer) = if arguments.in_chat {
             ("ooo", format!("{id} your answer"))
         } else {
@@ -121,85 +136,87 @@ async fn one_round(
     Ok(Exit::Done)
 }
 
+/// `seed INTERVIEW_ID`.
+pub(super) async fn write_seed(id: &str, closing: &ClosingArgs, console: &Console) -> Result<Exit> {
+    let engine = CommandContext::open(&closing.agents)?.engine;
+    let mut interview = engine.resume_interview(id)?;
+    console.enter_interview(interview.id());
+    close(&mut interview, &closing.request(), None, console).await
+}
+
 async fn close(
     interview: &mut Interview<'_>,
-    ClosingArgs { force, goal, .. }: &ClosingArgs,
+    request: &CloseInterview,
     output: Option<PathBuf>,
     console: &Console,
 ) -> Result<Exit> {
-    if let Some(goal) = goal {
-        interview.confirm_goal(goal)?;
-    }
-    interview.score().await?;
+    let closed = interview.close(request).await;
+    // If it is not clear enough to close, `--json` says what is still open.
     console.attach(json!({"round": interview.standing()}));
-    if !interview.transcript().request.product {
-        return Ok(seed::written(&interview.write_seed(*force).await?, console));
+
+    match closed? {
+        InterviewDocument::Seed(written) => seed::show_written(&written, console),
+        InterviewDocument::Product(mut written) => {
+            if let Some(output) = output {
+                written.prd_path = if output.is_dir() { output.join("pm.md") } else { output };
+                seed::write_new(&written.prd_path, &written.pm_seed.to_markdown())?;
+            }
+            show_product(&written, console);
+        }
     }
-    let mut written = interview.write_product(*force).await?;
-    if let Some(output) = output {
-        let path = if output.is_dir() { output.join("pm.md") } else { output };
-        seed::write_new(&path, &written.pm_seed.to_markdown())?;
-        written.prd_path = path;
-    }
-    console.show(&written, |page| {
-        let id = &written.pm_seed.pm_id;
-        page.line("")
-            .line(written.pm_seed.to_markdown())
-            .styled(BOLD, format!("Written to {}", written.prd_path.display()));
-        page.heading("Next")
-            .line(format!("  ouroboros interview --file {id}\n  ouroboros publish {id}"));
-    });
     Ok(Exit::Done)
+}
+
+fn show_product(written: &WrittenProduct, console: &Console) {
+    console.show(written, |page| {
+        let id = &written.pm_seed.pm_id;
+        page.line("").line(written.pm_seed.to_markdown());
+        page.styled(BOLD, format!("Written to {}", written.prd_path.display()));
+        page.heading("Next");
+        page.line(format!("  ouroboros interview --file {id}"));
+        page.line(format!("  ouroboros publish {id}"));
+    });
 }
 
 /// The Ledger of an interview, of `auto`, or of the interview that a Seed came from.
 pub(super) fn ledger(typed: &str, console: &Console) -> Result<Exit> {
-    let engine = engine()?;
-    let file = engine.seed_file(Path::new(typed));
-    let given = file.is_file().then(|| seed::load(&file)).transpose()?;
-    let id = match &given {
-        Some(seed) => seed.metadata.interview_id.clone().ok_or_else(|| {
-            Problem::new(
-                format!("{typed} did not come from an interview"),
-                "Only an interview has a Ledger.",
-            )
-        })?,
-        None if JobKind::of(typed) == JobKind::Auto => engine.auto_request(typed)?.interview_id,
-        None => typed.into(),
+    let engine = open_engine()?;
+    let file = engine.seed_file(Path::new(typed), &Sender::terminal());
+    let account = if file.is_file() {
+        let seed = seed::load(&engine, &file)?.seed;
+        let Some(id) = seed.metadata.interview_id.clone() else {
+            let cause = format!("{typed} did not come from an interview");
+            bail!(Problem::new(cause, "Only an interview has a Ledger."));
+        };
+        engine.account(&id, Some(seed))?
+    } else if JobKind::of(typed) == JobKind::Auto {
+        engine.account(&engine.auto_report(typed)?.interview_id, None)?
+    } else {
+        engine.account(typed, None)?
     };
-    let account = engine.account(&id, given)?;
     console.show(&account, |page| render::account(page, &account));
     Ok(Exit::Done)
 }
 
 pub(super) fn list(console: &Console) -> Result<Exit> {
-    let interviews = engine()?.interviews()?;
+    let interviews = open_engine()?.interviews()?;
     console.show(&interviews, |page| {
         if interviews.is_empty() {
             page.line("No interviews yet. Start one with `ouroboros interview \"what you want\"`.");
         }
         for interview in &interviews {
-            let score = interview
-                .ambiguity
-                .map_or("not scored".into(), |score| format!("ambiguity {score:.2}"));
-            let standing = if interview.seed_path.is_some() {
-                "Seed written".into()
-            } else {
-                text::counted(interview.answers, "answer")
+            let score = match interview.ambiguity {
+                Some(ambiguity) => format!("ambiguity {ambiguity:.2}"),
+                None => "not scored".into(),
             };
+            let progress = match interview.seed_path {
+                Some(_) => "Seed written".into(),
+                None => text::counted(interview.answers, "answer"),
+            };
+            let request = text::headline(&interview.request, 50);
             page.span(BOLD, &interview.interview_id);
-            page.line(format!(
-                "  {score:14}  {standing:12}  {}",
-                text::headline(&interview.request, 50)
-            ));
+            page.line(format!("  {score:14}  {progress:12}  {request}"));
         }
     });
     Ok(Exit::Done)
-}
-
-pub(super) async fn write_seed(id: &str, closing: &ClosingArgs, console: &Console) -> Result<Exit> {
-    let app = App::open(&closing.agents)?;
-    let mut interview = app.engine.resume_interview(id)?;
-    console.enter_interview(interview.id());
-    close(&mut interview, closing, None, console).await
 }

@@ -1,182 +1,208 @@
 //! The MCP server's command line.
 
+use std::process::Stdio;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use ouroboros_core::document::Problem;
+use ouroboros_core::log::OrLog;
 use ouroboros_core::text;
 use ouroboros_engine::{Engine, Role};
-use ouroboros_mcp::{Http, Listing, Server, TOOLS, Tool, reference};
+use ouroboros_mcp::{HttpAccess, McpServer, TOOLS, Tool, ToolListing, reference};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::net::TcpListener;
 
-use crate::args::{McpCommand, Overrides, ServeArgs, Transport};
+use crate::args::{McpCommand, Overrides, ServeArgs, ServeTransport};
 use crate::config::{Config, environment};
 use crate::console::{BOLD, Console, DIM, Exit, GOOD, Page};
+
+/// A host may start its servers through a shell or a wrapper, so the parent is not enough.
+const ANCESTORS_TO_CHECK: usize = 3;
 
 pub(super) async fn mcp(command: McpCommand, console: &Console) -> Result<Exit> {
     match command {
         McpCommand::Serve(arguments) => serve(*arguments).await?,
-        McpCommand::Info { markdown: true } => console.show(&reference(), |page| {
-            page.line(reference().trim_end());
-        }),
-        McpCommand::Info { markdown: false } => {
-            let tools: Vec<_> =
-                Tool::listed(server(Overrides::new()).listing).map(Tool::definition).collect();
-            console.show(&json!({"name": "ouroboros-mcp", "tools": tools}), |page| {
-                for tool in &tools {
-                    let [name, about] =
-                        ["name", "description"].map(|key| tool[key].as_str().unwrap_or_default());
-                    page.styled(BOLD, name).indented(2, DIM, about);
-                }
-                page.line(format!(
-                    "{} are listed, and {} can be called.",
-                    tools.len(),
-                    TOOLS.len()
-                ));
+        McpCommand::Info { markdown: true } => {
+            let manual = reference();
+            console.show(&manual, |page| {
+                page.line(manual.trim_end());
             });
         }
+        McpCommand::Info { markdown: false } => list_tools(console),
         McpCommand::Doctor => doctor(console).await?,
     }
     Ok(Exit::Done)
 }
 
-/// A faulty configuration does not keep it from starting: each call then says what is wrong.
-fn server(mut overrides: Overrides) -> Server {
-    let config = Config::load(environment(), &overrides).ok();
-    if config
-        .as_ref()
-        .is_some_and(|config| config.is_detected() && config.agents().agent(Role::Worker).is_err())
-    {
-        overrides.insert("--runtime".into(), "host".into());
+/// A faulty configuration does not keep the server from starting: each call then says what is wrong.
+fn configured_server(mut overrides: Overrides) -> McpServer {
+    let mut listing = ToolListing::Loop;
+    let mut patience = Duration::ZERO;
+    let config = Config::load(environment(), &overrides).or_log("the configuration is faulty");
+    if let Some(config) = config {
+        // With no agent on this machine, the chat's own does the work.
+        if config.is_detected() && config.agents().agent(Role::Worker).is_err() {
+            overrides.insert("--runtime".into(), "host".into());
+        }
+        if config.count("limits.nesting") == 0 || is_under_a_worker() {
+            listing = ToolListing::None;
+        } else if config.flag("mcp.all_tools") {
+            listing = ToolListing::All;
+        }
+        patience = config.seconds("mcp.patience_seconds");
     }
-    let listing = match &config {
-        Some(config) if config.count("limits.nesting") == 0 || is_under_a_worker() => Listing::None,
-        Some(config) if config.flag("mcp.all_tools") => Listing::All,
-        _ => Listing::Loop,
-    };
-    let open = |flags: &Overrides| {
-        let config = Config::load(environment(), flags)?;
-        Ok((Engine::open(config.settings()?, Arc::new(|_| {}))?, config.options(false)))
-    };
-    let patience = config.map_or(Duration::ZERO, |config| config.seconds("mcp.patience_seconds"));
-    Server {
-        open: Arc::new(open),
-        overrides,
-        listing,
-        patience,
-        roots: vec![],
-        beginning: Arc::default(),
-    }
+
+    let open_engine = Arc::new(move || {
+        let config = Config::load(environment(), &overrides)?;
+        Engine::open(config.settings()?, Arc::new(|_| {}))
+    });
+    McpServer { open_engine, listing, patience, roots: Vec::new(), beginning: Arc::default() }
 }
 
-/// Some hosts keep their variables from the servers that they start.
+/// A run tells its worker by a variable that it may start no other run. Some hosts keep their
+/// variables from the servers that they start, so it is looked for in the processes above us.
+///
+/// Where there is no `/proc`, or a process is another user's, the answer is no.
 fn is_under_a_worker() -> bool {
     let parent = |process: &String| {
         let status = fs_err::read_to_string(format!("/proc/{process}/status")).ok()?;
         Some(status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().into())
     };
-    let mut ancestors = std::iter::successors(Some("self".to_owned()), parent).skip(1).take(3);
-    ancestors.any(|process| {
-        fs_err::read(format!("/proc/{process}/environ"))
-            .is_ok_and(|all| all.split(|byte| *byte == 0).any(|one| one == b"OUROBOROS_NESTING=0"))
-    })
+    let is_worker = |process: String| {
+        let variables = fs_err::read(format!("/proc/{process}/environ")).unwrap_or_default();
+        variables.split(|byte| *byte == 0).any(|variable| variable == b"OUROBOROS_NESTING=0")
+    };
+    let ancestors = std::iter::successors(Some("self".to_owned()), parent).skip(1);
+    ancestors.take(ANCESTORS_TO_CHECK).any(is_worker)
+}
+
+fn list_tools(console: &Console) {
+    let tools: Vec<_> = Tool::listed(configured_server(Overrides::new()).listing).collect();
+    let definitions: Value = tools.iter().map(|tool| tool.definition()).collect();
+    console.show(&json!({"name": "ouroboros-mcp", "tools": definitions}), |page| {
+        for tool in &tools {
+            page.styled(BOLD, tool.full_name()).indented(2, DIM, tool.description);
+        }
+        page.line(format!("{} are listed, and {} can be called.", tools.len(), TOOLS.len()));
+    });
 }
 
 async fn serve(arguments: ServeArgs) -> Result<()> {
     if arguments.db.is_some() {
-        bail!(Problem::new(
-            "`--db` has no meaning here",
-            "Set OUROBOROS_HOME to the folder that is to hold the journal."
-        ));
+        let hint = "Set OUROBOROS_HOME to the folder that is to hold the journal.";
+        bail!(Problem::new("`--db` has no meaning here", hint));
     }
-    let mut server = server(arguments.agents.overrides());
+    let mut server = configured_server(arguments.agents.overrides());
     for root in &arguments.workspace_root {
-        server.roots.push(
-            fs_err::canonicalize(root)
-                .map_err(|error| Problem::new(error.to_string(), "Check `--workspace-root`."))?,
-        );
+        let real = fs_err::canonicalize(root)
+            .map_err(|error| Problem::new(error.to_string(), "Check `--workspace-root`."))?;
+        server.roots.push(real);
     }
+
     match arguments.transport {
-        Transport::Stdio => return Ok(server.serve_stdio().await?),
-        Transport::Sse => bail!(Problem::new(
-            "MCP has replaced the `sse` transport",
-            "Use `--transport streamable-http`."
-        )),
-        Transport::StreamableHttp if server.roots.is_empty() => {
-            server.roots.push(std::env::current_dir()?.canonicalize()?);
+        ServeTransport::Stdio => Ok(server.serve_stdio().await?),
+        ServeTransport::StreamableHttp => serve_http(server, arguments).await,
+        ServeTransport::Sse => {
+            let cause = "MCP has replaced the `sse` transport";
+            bail!(Problem::new(cause, "Use `--transport streamable-http`."))
         }
-        Transport::StreamableHttp => {}
     }
-    let unusable = |error| {
-        Problem::new(
-            format!("{}:{} cannot be used: {error}", arguments.host, arguments.port),
-            "Choose another `--host` or `--port`.",
-        )
-    };
-    let addresses: Vec<_> = tokio::net::lookup_host((&*arguments.host, arguments.port))
-        .await
-        .map_err(unusable)?
-        .collect();
-    if !arguments.allow_remote && addresses.iter().any(|address| !address.ip().is_loopback()) {
-        let hint = "Whoever has the token can run agents as you. If you want that, add `--allow-remote` and `--allowed-host`, behind TLS.";
-        bail!(Problem::new(format!("other machines can reach {}", arguments.host), hint));
+}
+
+async fn serve_http(mut server: McpServer, arguments: ServeArgs) -> Result<()> {
+    if server.roots.is_empty() {
+        server.roots.push(std::env::current_dir()?.canonicalize()?);
     }
-    let listener = tokio::net::TcpListener::bind(&*addresses).await.map_err(unusable)?;
-    let given = arguments
-        .auth_token
-        .or_else(|| std::env::var("OUROBOROS_MCP_AUTH_TOKEN").ok())
-        .filter(|token| !token.trim().is_empty());
+    let listener = listen(&arguments).await?;
+
     let mut page = Page::default();
     page.line(format!("Listening on http://{}/mcp", listener.local_addr()?));
-    let token = given.unwrap_or_else(|| {
+    let given = arguments.auth_token.or_else(|| environment().remove("OUROBOROS_MCP_AUTH_TOKEN"));
+    let token = given.filter(|token| !token.trim().is_empty()).unwrap_or_else(|| {
         let token = uuid::Uuid::new_v4().simple().to_string();
         page.line(format!("Authorization: Bearer {token}"));
         token
     });
     page.tell();
-    Ok(server
-        .serve_http(
-            listener,
-            Http { token, hosts: arguments.allowed_host, origins: arguments.allowed_origin },
-        )
-        .await?)
+
+    let access =
+        HttpAccess { token, hosts: arguments.allowed_host, origins: arguments.allowed_origin };
+    Ok(server.serve_http(listener, access).await?)
+}
+
+async fn listen(arguments: &ServeArgs) -> Result<TcpListener, Problem> {
+    let ServeArgs { host, port, allow_remote, .. } = arguments;
+    let unusable = |error| {
+        let cause = format!("{host}:{port} cannot be used: {error}");
+        Problem::new(cause, "Choose another `--host` or `--port`.")
+    };
+
+    let found = tokio::net::lookup_host((host.as_str(), *port)).await.map_err(unusable)?;
+    let addresses: Vec<_> = found.collect();
+    if !allow_remote && addresses.iter().any(|address| !address.ip().is_loopback()) {
+        let hint = "Whoever has the token can run agents as you. \
+                    If you want that, add `--allow-remote` and `--allowed-host`, behind TLS.";
+        return Err(Problem::new(format!("other machines can reach {host}"), hint));
+    }
+    TcpListener::bind(addresses.as_slice()).await.map_err(unusable)
 }
 
 async fn doctor(console: &Console) -> Result<()> {
-    let server = server(Overrides::new());
-    let (engine, _) = (server.open)(&server.overrides)?;
+    let engine = (configured_server(Overrides::new()).open_engine)()?;
     let began = Instant::now();
-    let mut command = tokio::process::Command::new(std::env::current_exe()?);
-    let piped = std::process::Stdio::piped;
-    let mut child =
-        command.args(["mcp", "serve"]).stdin(piped()).stdout(piped()).kill_on_drop(true).spawn()?;
-    let (Some(mut input), Some(output)) = (child.stdin.take(), child.stdout.take()) else {
-        bail!("the server has no pipes")
+    let reply = ask_new_server_for_tools().await?;
+    let milliseconds = began.elapsed().as_millis();
+
+    let parsed: Value = serde_json::from_str(&reply).unwrap_or_default();
+    let Some(tools) = parsed["result"]["tools"].as_array().map(Vec::len) else {
+        bail!("the server did not list its tools: {}", text::headline(&reply, 200));
     };
-    let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "doctor", "version": "1"}});
-    let (mut lines, mut reply) = (BufReader::new(output).lines(), String::new());
+    let Some((worker, judge)) = engine.player(Role::Worker).zip(engine.player(Role::Judge)) else {
+        bail!("the server answers, but its agents are not set up\nRun `ouroboros status health`.");
+    };
+
+    let value = json!({
+        "healthy": true,
+        "tools": tools,
+        "bytes": reply.len(),
+        "milliseconds": milliseconds,
+        "worker": worker,
+        "judge": judge,
+    });
+    console.show(&value, |page| {
+        page.span(GOOD, "ok").line(format!(
+            "  The server listed {tools} tools in {milliseconds} ms. \
+             Worker: {worker}. Judge: {judge}."
+        ));
+    });
+    Ok(())
+}
+
+/// Starts the server as a host would, and returns the line with which it answers `tools/list`.
+async fn ask_new_server_for_tools() -> Result<String> {
+    let mut server = tokio::process::Command::new(std::env::current_exe()?)
+        .args(["mcp", "serve"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .kill_on_drop(true)
+        .spawn()?;
+    let (Some(mut input), Some(output)) = (server.stdin.take(), server.stdout.take()) else {
+        bail!("the server has no pipes");
+    };
+
+    let hello = json!({
+        "protocolVersion": "2025-06-18",
+        "capabilities": {},
+        "clientInfo": {"name": "doctor", "version": "1"},
+    });
+    let mut lines = BufReader::new(output).lines();
+    let mut reply = None;
     for (method, params) in [("initialize", hello), ("tools/list", json!({}))] {
         let request = json!({"jsonrpc": "2.0", "id": method, "method": method, "params": params});
         input.write_all(format!("{request}\n").as_bytes()).await?;
-        reply = tokio::time::timeout(Duration::from_secs(10), lines.next_line())
-            .await??
-            .unwrap_or_default();
+        reply = tokio::time::timeout(Duration::from_secs(10), lines.next_line()).await??;
     }
-    let Some(tools) = serde_json::from_str::<Value>(&reply)
-        .ok()
-        .and_then(|reply| Some(reply["result"]["tools"].as_array()?.len()))
-    else {
-        bail!("the server did not list its tools: {}", text::headline(&reply, 200));
-    };
-    let (time, worker, judge) =
-        (began.elapsed().as_millis(), engine.player(Role::Worker), engine.player(Role::Judge));
-    let (Some(worker), Some(judge)) = (worker, judge) else {
-        bail!("the server answers, but its agents are not set up\nRun `ouroboros status health`.");
-    };
-    console.show(&json!({"healthy": true, "tools": tools, "bytes": reply.len(), "milliseconds": time, "worker": worker, "judge": judge}), |page| {
-        page.span(GOOD, "ok").line(format!("  The server listed {tools} tools in {time} ms. Worker: {worker}. Judge: {judge}."));
-    });
-    Ok(())
+    Ok(reply.unwrap_or_default())
 }

@@ -12,7 +12,7 @@ use crate::config::{environment, state_folder};
 use crate::console::{BOLD, Console, DIM, Exit, GOOD, PLAIN, Page, UNSURE};
 use crate::listen::{Listener, agrees};
 
-pub(super) fn shelf() -> Result<PluginStore> {
+fn shelf() -> Result<PluginStore> {
     Ok(PluginStore::of(&std::path::absolute(state_folder(&environment())?)?))
 }
 

@@ -4,15 +4,16 @@ use std::path::Path;
 
 use anyhow::Result;
 use ouroboros_core::document::Problem;
-use ouroboros_core::qa::Quality;
-use ouroboros_core::qa::Submission;
+use ouroboros_core::qa::{Quality, Submission};
 use ouroboros_core::{regex, text};
 use serde_json::json;
 
-use super::App;
+use super::context::CommandContext;
 use crate::args::QaArgs;
 use crate::config::read_text;
 use crate::console::{BAD, Console, Exit, GOOD, PLAIN, UNSURE};
+
+const LARGEST_FILE: u64 = 400_000;
 
 pub(super) async fn qa(arguments: QaArgs, console: &Console) -> Result<Exit> {
     let submission = Submission {
@@ -24,13 +25,15 @@ pub(super) async fn qa(arguments: QaArgs, console: &Console) -> Result<Exit> {
         pass_threshold: arguments.pass_threshold,
         session: arguments.qa_session_id,
     };
-    let (id, review) = App::open(&arguments.agents)?.engine.qa(submission).await?;
+    let (id, review) = CommandContext::open(&arguments.agents)?.engine.qa(submission).await?;
+
     // Python Ouroboros exits with 2 for anything short of a pass.
     let (style, exit) = match review.verdict {
         Quality::Pass => (GOOD, Exit::Done),
         Quality::Revise => (UNSURE, Exit::BadInput),
         Quality::Fail => (BAD, Exit::BadInput),
     };
+
     let mut value = json!(review);
     value["qa_session_id"] = id.as_str().into();
     console.show(&value, |page| {
@@ -55,7 +58,7 @@ pub(super) async fn qa(arguments: QaArgs, console: &Console) -> Result<Exit> {
 fn file_or_text(typed: String) -> Result<String, Problem> {
     let looks_like_path = regex!(r"^[\w./~-]*\.[A-Za-z]\w{0,4}$").is_match(&typed);
     if looks_like_path || Path::new(&typed).exists() {
-        read_text(Path::new(&typed), 400_000)
+        read_text(Path::new(&typed), LARGEST_FILE)
     } else {
         Ok(typed)
     }

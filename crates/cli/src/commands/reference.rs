@@ -1,78 +1,82 @@
 //! What is generated from the definitions: completions, man pages and the manual's references.
 
-use std::fmt::Write;
 use std::path::Path;
 
 use anyhow::Result;
 use clap::CommandFactory;
 use serde_json::json;
 
-use crate::args::{Arguments, Reference};
+use crate::args::{CommandLine, ReferencePage};
 use crate::config::KEYS;
 use crate::console::{Console, Exit, PLAIN};
 
 pub(super) fn completions(shell: clap_complete::Shell, console: &Console) -> Exit {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Arguments::command(), "ouroboros", &mut script);
+    clap_complete::generate(shell, &mut CommandLine::command(), "ouroboros", &mut script);
     print(&String::from_utf8_lossy(&script), console)
 }
 
 pub(super) fn man_pages(folder: &Path, console: &Console) -> Result<Exit> {
     fs_err::create_dir_all(folder)?;
-    clap_mangen::generate_to(Arguments::command(), folder)?;
+    clap_mangen::generate_to(CommandLine::command(), folder)?;
     console.show(&json!({"folder": folder}), |page| {
         page.line(format!("Written to {}", folder.display()));
     });
     Ok(Exit::Done)
 }
 
-pub(super) fn reference(page: Reference, console: &Console) -> Exit {
-    let mut text = String::new();
-    match page {
-        Reference::Commands => {
-            text += "| Command | What it does | Flags |\n|---|---|---|\n";
-            commands(&mut text, "", &Arguments::command());
-        }
-        Reference::Settings => {
-            text += "| Setting | Default | Variable, after `OUROBOROS_` | Meaning |\n|---|---|---|---|\n";
-            for key in KEYS.iter() {
-                let _ = writeln!(
-                    text,
-                    "| `{}` | {} | {} | {} |",
-                    key.name,
-                    key.default,
-                    key.variables.join(", "),
-                    key.about
-                );
-            }
-        }
-        Reference::Switching => text = crate::switching::markdown(),
-    }
+pub(super) fn reference(page: ReferencePage, console: &Console) -> Exit {
+    let text = match page {
+        ReferencePage::Commands => commands_table(),
+        ReferencePage::Settings => settings_table(),
+        ReferencePage::Switching => crate::switching::markdown(),
+    };
     print(&text, console)
 }
 
-fn commands(table: &mut String, above: &str, parent: &clap::Command) {
-    for command in parent.get_subcommands().filter(|command| !command.is_hide_set()) {
-        let (name, shown) = (format!("{above}{} ", command.get_name()), || {
-            command.get_arguments().filter(|a| !a.is_hide_set())
-        });
-        let values = shown()
-            .filter(|argument| argument.is_positional())
-            .flat_map(|a| a.get_value_names().unwrap_or_default());
-        let values: Vec<_> = values.map(clap::builder::Str::as_str).collect();
-        let flags: Vec<_> =
-            shown().filter_map(|flag| Some(format!("--{}", flag.get_long()?))).collect();
-        if !command.is_subcommand_required_set() {
-            let about = command.get_about().map(ToString::to_string).unwrap_or_default();
-            let _ = writeln!(
-                table,
-                "| `{}` | {about} | {} |",
-                (name.clone() + &values.join(" ")).trim(),
-                flags.join(" ")
-            );
-        }
-        commands(table, &name, command);
+fn settings_table() -> String {
+    let mut lines = vec![
+        "| Setting | Default | Variable, after `OUROBOROS_` | Meaning |".to_owned(),
+        "|---|---|---|---|".to_owned(),
+    ];
+    for key in KEYS.iter() {
+        let variables = key.variables.join(", ");
+        lines.push(format!("| `{}` | {} | {variables} | {} |", key.name, key.default, key.about));
     }
+    lines.join("\n") + "\n"
+}
+
+fn commands_table() -> String {
+    let mut lines =
+        vec!["| Command | What it does | Flags |".to_owned(), "|---|---|---|".to_owned()];
+    add_subcommands(&mut lines, &[], &CommandLine::command());
+    lines.join("\n") + "\n"
+}
+
+/// Adds a row for each command under `parent`, which is typed as the words `path`.
+fn add_subcommands(lines: &mut Vec<String>, path: &[&str], parent: &clap::Command) {
+    for command in parent.get_subcommands().filter(|command| !command.is_hide_set()) {
+        let path = [path, &[command.get_name()]].concat();
+        if !command.is_subcommand_required_set() {
+            lines.push(command_row(&path, command));
+        }
+        add_subcommands(lines, &path, command);
+    }
+}
+
+fn command_row(path: &[&str], command: &clap::Command) -> String {
+    let mut usage = path.to_vec();
+    let mut flags = Vec::new();
+    for argument in command.get_arguments().filter(|argument| !argument.is_hide_set()) {
+        if argument.is_positional() {
+            let names = argument.get_value_names().unwrap_or_default();
+            usage.extend(names.iter().map(clap::builder::Str::as_str));
+        } else if let Some(long) = argument.get_long() {
+            flags.push(format!("--{long}"));
+        }
+    }
+    let about = command.get_about().map(ToString::to_string).unwrap_or_default();
+    format!("| `{}` | {about} | {} |", usage.join(" "), flags.join(" "))
 }
 
 fn print(text: &str, console: &Console) -> Exit {

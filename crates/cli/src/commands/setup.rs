@@ -12,7 +12,7 @@ use ouroboros_hosts::{
 use ouroboros_plugins::PluginStore;
 use serde_json::json;
 
-use super::App;
+use super::context::{CommandContext, open_engine};
 use crate::args::{AgentArgs, Overrides, SetupArgs, SetupCommand, UninstallArgs};
 use crate::config::{self, Config, environment};
 use crate::console::{BOLD, Console, DIM, Exit, Page, UNSURE};
@@ -43,7 +43,7 @@ pub(super) async fn setup(arguments: SetupArgs, console: &Console) -> Result<Exi
             confirm(show, "Go ahead?").await?;
         }
         // Opening the engine makes the state folder, for its owner alone.
-        super::engine()?;
+        open_engine()?;
         changes = setup.run(InstallMode::Write)?;
         if let (Some(host), SetupAction::Install) = (named, action) {
             config::set_own(&config.state, "orchestrator.runtime_backend", host.name)?;
@@ -168,7 +168,7 @@ async fn confirm(show: impl FnOnce(&mut Page), question: &str) -> Result<()> {
 }
 
 async fn list_copilot_models(console: &Console) -> Result<Exit> {
-    let app = App::open(&AgentArgs::default())?;
+    let app = CommandContext::open(&AgentArgs::default())?;
     let listed =
         app.engine.copilot_models(app.config.text("llm.copilot_url").unwrap_or_default()).await;
     let fallback = listed.as_ref().err().cloned();
@@ -264,7 +264,7 @@ impl Uninstallation {
 
     /// Cleans up every run, unless some run has work that exists nowhere else.
     async fn clean_up_runs(&mut self, mode: InstallMode) -> Result<()> {
-        let engine = super::engine()?;
+        let engine = open_engine()?;
         let cleanup = |dry_run| engine.cleanup(CleanupOptions { dry_run, ..Default::default() });
         for run in cleanup(true).await?.runs {
             self.kept.extend(run.kept.map(|reason| format!("{}: {reason}", run.session_id)));

@@ -10,75 +10,71 @@ use ouroboros_core::text;
 use ouroboros_engine::{Receipt, RunRequest};
 use serde_json::json;
 
-use super::{engine, seed};
+use super::context::open_engine;
+use super::seed;
 use crate::args::VerifyArgs;
 use crate::config::read_text;
 use crate::console::{BAD, Console, DIM, Exit, GOOD, PLAIN};
 use crate::render;
 
+const LARGEST_RECEIPT: u64 = 256 << 20;
+
 pub(super) async fn verify(arguments: VerifyArgs, console: &Console) -> Result<Exit> {
     if let Some(path) = &arguments.receipt {
         return Box::pin(recheck(path, &arguments.project_dir, console)).await;
     }
+
+    let engine = open_engine()?;
     let base = arguments.base.unwrap_or_default();
-    let no_seed = || Seed {
-        goal: format!("The change from {base}"),
-        task_type: "code".into(),
-        ..Seed::default()
+    let (seed, seed_path) = if let Some(typed) = &arguments.seed {
+        let loaded = seed::load(&engine, typed)?;
+        (loaded.seed, loaded.path)
+    } else {
+        let goal = format!("The change from {base}");
+        (Seed { goal, task_type: "code".into(), ..Seed::default() }, None)
     };
-    let order = RunRequest {
-        seed: arguments.seed.as_deref().map(seed::load).transpose()?.unwrap_or_else(no_seed),
-        seed_path: arguments.seed.and_then(|path| path.canonicalize().ok()),
-        folder: arguments.project_dir,
-        options: Options { strict: arguments.strict, ..Options::default() },
-    };
-    let report = engine()?.verify(order, &base, arguments.head.as_deref()).await?;
-    for (path, content) in
-        [(arguments.junit, render::junit(&report)), (arguments.markdown, render::markdown(&report))]
-    {
-        if let Some(path) = path {
-            write(&path, &content)?;
-        }
+    let options = Options { strict: arguments.strict, ..Options::default() };
+    let request = RunRequest { seed, seed_path, folder: arguments.project_dir, options };
+    let report = engine.verify(request, &base, arguments.head.as_deref()).await?;
+
+    if let Some(path) = &arguments.junit {
+        write(path, &render::junit(&report))?;
+    }
+    if let Some(path) = &arguments.markdown {
+        write(path, &render::markdown(&report))?;
     }
     console.show(&report, |page| render::verdict(page.line(""), &report));
     Ok(report.verdict.map_or(Exit::Failed, Exit::from))
 }
 
 async fn recheck(path: &Path, folder: &Path, console: &Console) -> Result<Exit> {
-    let receipt = Receipt::parse(&read_text(path, 256 << 20)?).map_err(|damage| {
-        Problem::new(
-            format!("{} is damaged: {damage}", path.display()),
-            "Write it again with `ouroboros receipt ID`.",
-        )
+    let receipt = Receipt::parse(&read_text(path, LARGEST_RECEIPT)?).map_err(|damage| {
+        let cause = format!("{} is damaged: {damage}", path.display());
+        Problem::new(cause, "Write it again with `ouroboros receipt ID`.")
     })?;
-    let recheck = engine()?.recheck(&receipt, folder, path).await?;
+    let recheck = open_engine()?.recheck(&receipt, folder, path).await?;
+
     console.show(&recheck, |page| {
-        let (recorded, now) = (text::name(&recheck.recorded), text::name(&recheck.verdict));
+        let id = &recheck.session_id;
+        let recorded = text::name(&recheck.recorded);
+        let now = text::name(&recheck.verdict);
         if recheck.holds {
-            page.span(GOOD, "holds")
-                .line(format!("  {} is {now} in a fresh clone too", recheck.session_id));
+            page.span(GOOD, "holds").line(format!("  {id} is {now} in a fresh clone too"));
         } else {
-            page.span(BAD, "does not hold").line(format!(
-                "  {} was {recorded}, and is {now} in a fresh clone",
-                recheck.session_id
-            ));
+            page.span(BAD, "does not hold");
+            page.line(format!("  {id} was {recorded}, and is {now} in a fresh clone"));
         }
         page.indented(2, PLAIN, recheck.differences.join("\n"));
         if !recheck.taken_on_trust.is_empty() {
-            page.styled(
-                DIM,
-                format!(
-                    "Taken from the receipt, not repeated: {}.",
-                    recheck.taken_on_trust.join(", ")
-                ),
-            );
+            let trusted = recheck.taken_on_trust.join(", ");
+            page.styled(DIM, format!("Taken from the receipt, not repeated: {trusted}."));
         }
     });
     Ok(if recheck.holds { Exit::Done } else { Exit::Failed })
 }
 
 pub(super) fn receipt(id: &str, output: Option<&Path>, console: &Console) -> Result<Exit> {
-    let receipt = engine()?.receipt(id)?.to_json();
+    let receipt = open_engine()?.receipt(id)?.to_json();
     if let Some(path) = output {
         write(path, &format!("{receipt:#}\n"))?;
         console.show(&json!({"path": path}), |page| {

@@ -8,7 +8,7 @@ use ouroboros_core::{regex, text};
 use super::MAX_BYTES;
 
 /// Reads `limit` bytes and one more at most, so that the caller can tell that there were too many.
-pub(crate) fn read_bounded(path: &Path, limit: u64) -> Result<Vec<u8>, Problem> {
+fn read_bounded(path: &Path, limit: u64) -> Result<Vec<u8>, Problem> {
     use std::io::Read;
     let mut bytes = Vec::new();
     let read =

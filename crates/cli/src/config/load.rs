@@ -36,7 +36,14 @@ impl Config {
         // Workers and checks get their variables from these, and the log is not theirs to write.
         env.remove(debug_log::VARIABLE);
         let credentials = document(&state.join("credentials.yaml"))?;
-        let mut config = Self { state, env, values: BTreeMap::new(), credentials, unread: vec![] };
+        let mut config = Self {
+            state,
+            env,
+            values: BTreeMap::new(),
+            credentials,
+            unread: vec![],
+            flags: flags.clone(),
+        };
 
         for key in KEYS.iter().filter(|key| !key.default.is_empty()) {
             let value = key.parse(key.default)?;

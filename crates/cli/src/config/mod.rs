@@ -14,6 +14,7 @@ mod servers;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use ouroboros_checks::Allowances;
@@ -23,12 +24,13 @@ use ouroboros_core::limits::Limits;
 use ouroboros_core::log::OrLog;
 use ouroboros_core::redact::{Redactor, is_secret_name};
 use ouroboros_engine::{Pool, Settings};
+use ouroboros_plugins::PluginStore;
 use ouroboros_workspace::{Env, Mechanism};
 use serde_json::Value;
 
 pub(crate) use self::edit::{init, set, set_own};
 use self::files::document;
-pub(crate) use self::files::{read_bounded, read_text};
+pub(crate) use self::files::read_text;
 pub(crate) use self::keys::{KEYS, SettingKey};
 use crate::args::Overrides;
 use crate::switching;
@@ -46,6 +48,8 @@ pub(crate) struct Config {
     credentials: Option<Node>,
     /// The keys in the files that are not ours.
     unread: Vec<String>,
+    /// The flags that it was loaded with, which a new job records.
+    flags: Overrides,
 }
 
 pub(crate) struct SettingValue {
@@ -194,9 +198,9 @@ impl Config {
         secrets
     }
 
-    /// The options of a run that is given no flags.
-    pub(crate) fn options(&self, no_auto_evolve: bool) -> Options {
-        let evolves = self.flag("execution.auto_evolve") && !no_auto_evolve;
+    /// The options of a run whose request chooses nothing.
+    fn run_defaults(&self) -> Options {
+        let evolves = self.flag("execution.auto_evolve");
         let value = |name| self.setting(name).map(|setting| &setting.value);
         Options {
             jobs: self.count("orchestrator.max_parallel_workers"),
@@ -211,6 +215,7 @@ impl Config {
                 tokens: value("limits.tokens").and_then(Value::as_u64),
                 cost_usd: value("limits.cost_usd").and_then(Value::as_f64),
             },
+            overrides: self.flags.clone(),
             ..Options::default()
         }
     }
@@ -243,6 +248,7 @@ impl Config {
         let is_allowed = |one: &Mechanism| sandbox == Some("auto") || sandbox == Some(one.name());
         let credentials = self.list("checks.registry_credentials");
         let credentials = credentials.iter().map(|path| expand_home(&self.env, path));
+        let plugins = PluginStore::of(&std::path::absolute(&self.state)?);
         Ok(Settings {
             state: self.state.clone(),
             env: self.env.clone(),
@@ -269,6 +275,8 @@ impl Config {
             model_timeout: self.seconds("llm.timeout_seconds"),
             check_timeout: self.seconds("execution.verify_command_timeout_seconds"),
             deliberative: self.text("consensus.mode") == Some("deliberative"),
+            run_defaults: self.run_defaults(),
+            on_rewind: Arc::new(move |project| plugins.announce_rewind(project)),
         })
     }
 }

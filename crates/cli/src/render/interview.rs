@@ -39,32 +39,26 @@ pub(crate) fn round(page: &mut Page, round: &Round) {
     }
 }
 
-/// With no question, the invitation to add something.
-pub(crate) fn question(
-    page: &mut Page,
-    number: usize,
-    question: Option<&Question>,
-    with_options: bool,
-) {
+/// With no question, the user is invited to add something.
+pub(crate) fn question(page: &mut Page, number: usize, question: Option<&Question>) {
     let Some(question) = question else {
         page.styled(BOLD, "Is there anything to add?");
         return;
     };
     page.span(DIM, format!("Q{number}  ")).span(BOLD, &question.text);
-    page.styled(
-        UNSURE,
-        if question.stakes == Stakes::Ordinary {
-            String::new()
-        } else {
-            format!("  [{}]", text::name(&question.stakes))
-        },
-    );
-    if with_options {
-        for (n, option) in (1..).zip(&question.options) {
-            page.line(format!("  /{n}  {option}"));
-        }
-        page.styled(DIM, "  /decide  /later");
+    if question.stakes != Stakes::Ordinary {
+        page.span(UNSURE, format!("  [{}]", text::name(&question.stakes)));
     }
+    page.line("");
+}
+
+/// What can be typed in place of an answer to the question, if there is one.
+pub(crate) fn options(page: &mut Page, question: Option<&Question>) {
+    let Some(question) = question else { return };
+    for (number, option) in (1..).zip(&question.options) {
+        page.line(format!("  /{number}  {option}"));
+    }
+    page.styled(DIM, "  /decide  /later");
 }
 
 fn words(name: &impl serde::Serialize) -> String {
@@ -113,27 +107,28 @@ pub(crate) fn account(page: &mut Page, account: &Account) {
 }
 
 pub(crate) fn auto(page: &mut Page, report: &AutoReport) {
-    page.line("").span(BOLD, &report.auto_session_id).line(format!(
-        "  {}, phase {}",
-        text::name(&report.state),
-        report.phase
-    ));
+    let state = text::name(&report.state);
+    let phase = text::name(&report.phase);
+    page.line("").span(BOLD, &report.auto_session_id).line(format!("  {state}, phase {phase}"));
+
     if report.seed_id.is_some() {
-        page.heading(if report.guesses.is_empty() {
-            "Nothing was guessed"
-        } else {
-            "Guessed, and not binding"
-        });
-        report.guesses.iter().for_each(|guess| entry(page, guess));
-        super::findings(page, &report.findings);
+        let is_unguessed = report.guesses.is_empty();
+        page.heading(if is_unguessed { "Nothing was guessed" } else { "Guessed, and not binding" });
+        for guess in &report.guesses {
+            entry(page, guess);
+        }
+        super::seed::findings(page, &report.findings);
     }
-    match (&report.run, report.seed_path.as_ref().zip(report.seed_id.as_ref())) {
-        (Some(run), _) => super::report(page.line(""), run),
-        (None, Some((path, id))) if report.state == State::Completed => {
-            super::next_run(page, path, id);
-        }
-        _ => {
-            page.indented(2, PLAIN, report.stopped.as_deref().unwrap_or_default());
-        }
+
+    if let Some(run) = &report.run {
+        super::report::report(page.line(""), run);
+    } else if let Some((path, seed_id)) = report.seed_path.as_ref().zip(report.seed_id.as_ref())
+        && report.state == State::Completed
+    {
+        super::seed::next_run(page, path, seed_id);
+        let id = &report.auto_session_id;
+        page.line(format!("`ouroboros auto --resume {id}` runs it with this `auto`'s options."));
+    } else {
+        page.indented(2, PLAIN, report.stopped.as_deref().unwrap_or_default());
     }
 }

@@ -1,12 +1,13 @@
 //! A run's verdict: what it is, why to believe it, and what to do next.
 
 use anstyle::Style;
+use ouroboros_core::drift::{self, Drift};
 use ouroboros_core::evidence::Evidence;
 use ouroboros_core::limits::span;
 use ouroboros_core::mechanical::Standing;
 use ouroboros_core::text;
 use ouroboros_core::verdict::{Stage, Verdict};
-use ouroboros_engine::{ProjectReport, Report, State};
+use ouroboros_engine::{ProjectReport, Record, Report, State};
 
 use crate::console::{BAD, BOLD, DIM, GOOD, PLAIN, Page, UNSURE};
 
@@ -290,4 +291,24 @@ pub(crate) fn project_runs(page: &mut Page, project: &ProjectReport) {
     page.line(format!("Spent {}, in {} of work.", project.usage, span(project.active_seconds)))
         .line("");
     runs(page, &project.runs[..project.runs.len().min(10)], "It has no run yet.");
+}
+
+pub(crate) fn drift(page: &mut Page, drift: &Drift) {
+    let (style, word) = if drift.acceptable { (GOOD, "acceptable") } else { (BAD, "too far") };
+    page.span(style, word);
+    page.line(format!("  drift {:.2}, acceptable up to {:.2}", drift.combined, drift::ACCEPTABLE));
+    for (name, weight, value) in [
+        ("goal", drift::GOAL_WEIGHT, drift.goal),
+        ("constraint", drift::CONSTRAINT_WEIGHT, drift.constraint),
+        ("ontology", drift::ONTOLOGY_WEIGHT, drift.ontology),
+    ] {
+        page.line(format!("  {name:11}{value:.2} × {weight}"));
+    }
+}
+
+pub(crate) fn events(page: &mut Page, records: &[Record]) {
+    for Record { at, step, event, .. } in records {
+        page.span(DIM, at.strftime("%F %T").to_string());
+        page.line(format!("  {:17} {}", event.name(), step.as_deref().unwrap_or_default()));
+    }
 }

@@ -1,62 +1,87 @@
-//! Command lines that were written for Python Ouroboros. Each part of one works, or says what
-//! replaced it. The tables are looked at only once a line has failed to parse.
+//! Command lines that were written for Python Ouroboros.
+//!
+//! Each part of one works, or says what has replaced it. The tables are looked at only once a line
+//! has failed to parse, so they can never change the meaning of one of ours.
 
 mod tables;
 
 use std::ffi::OsString;
-use std::fmt::Write;
+use std::ops::Range;
 
 use clap::error::{ContextKind, ErrorKind};
 
 pub(crate) use self::tables::UNREAD_VARIABLES;
-use self::tables::{COMMANDS, FLAGS, Fate, UNREAD_KEYS};
+use self::tables::{COMMANDS, FLAGS, Translation, UNREAD_KEYS};
 use crate::console::{DIM, Page};
 
-/// The line to try instead of `words`, or the error to show instead of `usage`.
+/// A command or a flag of Python Ouroboros on a command line.
+struct ForeignWords {
+    name: String,
+    /// Which words of the line it takes up, with its value if it has one.
+    place: Range<usize>,
+    translation: &'static Translation,
+}
+
+/// The line to try instead of `words`, or the error to show instead of `error`.
 pub(crate) fn translate(
     words: &[OsString],
-    usage: clap::Error,
+    error: clap::Error,
 ) -> Result<Vec<OsString>, clap::Error> {
-    let typed: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();
-    let start = 1 + typed.iter().skip(1).take_while(|word| *word == "--json").count();
-    let begins_with = |command: &str| {
-        command
-            .split_whitespace()
-            .enumerate()
-            .all(|(n, word)| typed.get(start + n).is_some_and(|own| own == word))
-    };
-    let found = if usage.kind() == ErrorKind::InvalidSubcommand {
-        let known = COMMANDS.iter().find(|(command, _)| begins_with(command));
-        known.map(|(command, fate)| {
-            ((*command).to_owned(), start..start + command.split(' ').count(), fate)
-        })
+    let found = if error.kind() == ErrorKind::InvalidSubcommand {
+        find_command(words)
     } else {
-        let flag = usage.get(ContextKind::InvalidArg).map(ToString::to_string).unwrap_or_default();
-        let at = typed.iter().position(|word| word.split('=').next() == Some(&flag));
-        let known = FLAGS.iter().find(|(command, names, _)| {
-            begins_with(command) && names.split(' ').any(|name| name == flag)
-        });
-        known.zip(at).map(|((_, names, fate), at)| {
-            let has_value = names.ends_with(" X") && typed[at] == flag && at + 1 < typed.len();
-            (flag, at..at + 1 + usize::from(has_value), fate)
-        })
+        error.get(ContextKind::InvalidArg).and_then(|flag| find_flag(words, flag.to_string()))
     };
-    let Some((name, place, fate)) = found else { return Err(usage) };
-    let instead = match fate {
-        Fate::Refused(hint) => {
+    let Some(ForeignWords { name, place, translation }) = found else { return Err(error) };
+
+    let replacement = match translation {
+        Translation::Means(line) => line.split(' ').map(OsString::from).collect(),
+        // After `--flag VALUE` the value is a word of its own, and stays where it is.
+        Translation::ValueOnly => match words[place.start].to_string_lossy().split_once('=') {
+            Some((_, value)) => vec![value.into()],
+            None => Vec::new(),
+        },
+        Translation::PassedOver(why) => {
+            Page::default().styled(DIM, format!("`{name}` is passed over. {why}")).tell();
+            Vec::new()
+        }
+        Translation::Refused(hint) => {
             let message = format!("`{name}` of Python Ouroboros is not here\n{hint}\n");
             return Err(clap::Error::raw(ErrorKind::UnknownArgument, message));
         }
-        Fate::Moot(why) => {
-            Page::default().styled(DIM, format!("`{name}` is passed over. {why}")).tell();
-            vec![]
-        }
-        Fate::Means(line) => line.split(' ').map(OsString::from).collect(),
-        Fate::Bare => {
-            typed[place.start].split_once('=').map(|(_, value)| value.into()).into_iter().collect()
-        }
     };
-    Ok([&words[..place.start], &instead, &words[place.end..]].concat())
+    Ok([&words[..place.start], &replacement, &words[place.end..]].concat())
+}
+
+/// Where the command begins: after the program's name, and after any `--json`.
+pub(crate) fn command_position(words: &[OsString]) -> usize {
+    1 + words.iter().skip(1).take_while(|word| *word == "--json").count()
+}
+
+/// Whether the line's command starts with the words of `command`. Any starts with none.
+fn has_command(words: &[OsString], command: &str) -> bool {
+    let mut typed = words.iter().skip(command_position(words));
+    command.split_whitespace().all(|wanted| typed.next().is_some_and(|word| word == wanted))
+}
+
+fn find_command(words: &[OsString]) -> Option<ForeignWords> {
+    let (command, translation) =
+        COMMANDS.iter().find(|(command, _)| has_command(words, command))?;
+    let start = command_position(words);
+    let place = start..start + command.split(' ').count();
+    Some(ForeignWords { name: (*command).into(), place, translation })
+}
+
+fn find_flag(words: &[OsString], name: String) -> Option<ForeignWords> {
+    let is_flag = |word: &OsString| word.to_string_lossy().split('=').next() == Some(&name);
+    let start = words.iter().position(is_flag)?;
+    let row = FLAGS.iter().find(|row| {
+        has_command(words, row.command) && row.names.split(' ').any(|known| known == name)
+    })?;
+
+    let value_follows = row.takes_value && words[start] == *name && start + 1 < words.len();
+    let place = start..start + if value_follows { 2 } else { 1 };
+    Some(ForeignWords { name, place, translation: &row.translation })
 }
 
 /// What stands in the place of a key that is not read.
@@ -67,30 +92,35 @@ pub(crate) fn instead_of(key: &str) -> Option<&'static str> {
 
 /// The manual's tables.
 pub(crate) fn markdown() -> String {
-    let code = |words: &str| format!("`{}`", words.trim_end_matches(" X").replace(' ', "`, `"));
-    let told = |fate: &Fate| match fate {
-        Fate::Means(line) => format!("Means `{line}`."),
-        Fate::Bare => "Its value is taken as the id.".into(),
-        Fate::Moot(why) => format!("Passed over. {why}"),
-        Fate::Refused(hint) => format!("Refused. {hint}"),
-    };
-    let commands = COMMANDS.iter().map(|(command, fate)| (format!("`{command}`"), told(fate)));
-    let flags = FLAGS.iter().map(|(command, names, fate)| {
-        (format!("{command} {}", code(names)).trim().to_owned(), told(fate))
-    });
-    let plain = |(names, instead): &(&str, &str)| (code(names), (*instead).to_owned());
-    let tables: [(_, Vec<_>); 3] = [
-        ("Command or flag", commands.chain(flags).collect()),
-        ("Setting that is not read", UNREAD_KEYS.iter().map(plain).collect()),
-        (
-            "Variable that is not read, after `OUROBOROS_`",
-            UNREAD_VARIABLES.iter().map(plain).collect(),
-        ),
-    ];
-    let mut page = String::new();
-    for (heading, rows) in tables {
-        let _ = write!(page, "\n| {heading} | Here |\n|---|---|\n");
-        page.extend(rows.iter().flat_map(|(old, new)| ["| ", old, " | ", new, " |\n"]));
+    let heading = |title: &str| format!("\n| {title} | Here |\n|---|---|");
+    let as_code = |names: &str| format!("`{}`", names.replace(' ', "`, `"));
+
+    let mut lines = vec![heading("Command or flag")];
+    for (command, translation) in COMMANDS {
+        lines.push(format!("| `{command}` | {} |", describe(translation)));
     }
-    page
+    for row in FLAGS {
+        let flags = format!("{} {}", row.command, as_code(row.names));
+        lines.push(format!("| {} | {} |", flags.trim(), describe(&row.translation)));
+    }
+
+    for (title, table) in [
+        ("Setting that is not read", UNREAD_KEYS),
+        ("Variable that is not read, after `OUROBOROS_`", UNREAD_VARIABLES),
+    ] {
+        lines.push(heading(title));
+        for (names, instead) in table {
+            lines.push(format!("| {} | {instead} |", as_code(names)));
+        }
+    }
+    lines.join("\n") + "\n"
+}
+
+fn describe(translation: &Translation) -> String {
+    match translation {
+        Translation::Means(line) => format!("Means `{line}`."),
+        Translation::ValueOnly => "Its value is taken as the id.".into(),
+        Translation::PassedOver(why) => format!("Passed over. {why}"),
+        Translation::Refused(hint) => format!("Refused. {hint}"),
+    }
 }

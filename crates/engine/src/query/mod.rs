@@ -1,5 +1,6 @@
 //! Read-only views, folded from the journal.
 
+pub(crate) mod auto;
 pub(crate) mod inspect;
 pub(crate) mod interview;
 pub(crate) mod lineage;

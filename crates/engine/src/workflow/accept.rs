@@ -2,20 +2,13 @@
 
 use ouroboros_core::event::{Acceptance, Evaluated};
 use ouroboros_core::evidence::ObservedCheck;
-use ouroboros_core::limits::Limits;
 use ouroboros_core::text;
 
-use crate::{Engine, Error, Report, Result};
+use crate::{Engine, Error, Result};
 
 impl Engine {
-    /// Records the acceptance, and gives the verdict that follows.
-    pub async fn accept(&self, id: &str, acceptance: Acceptance) -> Result<Report> {
-        self.record_acceptance(id, acceptance)?;
-        self.resume(id, Limits::default()).await
-    }
-
     /// The verdict follows when the run is next resumed.
-    pub fn record_acceptance(&self, id: &str, mut acceptance: Acceptance) -> Result<()> {
+    pub(crate) fn record_acceptance(&self, id: &str, mut acceptance: Acceptance) -> Result<()> {
         let session = self.session(&self.run_id(id)?)?.kept()?;
         let history = session.history()?;
         let Some(Evaluated { evaluation, .. }) = history.last() else {

@@ -5,375 +5,354 @@ use std::time::Duration;
 
 use ouroboros_core::document::Problem;
 use ouroboros_core::event::{
-    AutoBounds, AutoRequest, Graded, Options, ProcessAttached, Stop, WrittenSeed,
+    AutoBounds, AutoRequest, Graded, Options, ProcessAttached, WrittenSeed,
 };
 use ouroboros_core::interview::{Manner, Question, Round, Stakes, Transcript};
-use ouroboros_core::ledger::{LedgerEntry, Section};
+use ouroboros_core::ledger::Section;
 use ouroboros_core::limits::Limits;
-use ouroboros_core::seed::{Finding, Grade};
+use ouroboros_core::log::OrLog;
+use ouroboros_core::seed::Grade;
 use ouroboros_core::text;
 use ouroboros_workspace::End;
-use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::durable::keys;
 use crate::durable::meter::Meter;
 use crate::durable::session::{Session, new_id};
+use crate::workflow::run;
 use crate::{
-    Engine, Error, Interview, InterviewRequest, Reply, Report, Result, RunRequest, State, review_in,
+    AutoReport, Engine, Error, Interview, InterviewReply, InterviewRequest, Result, RunRequest,
+    review_in,
 };
 
 pub(crate) const KIND: &str = "auto_";
-/// A goal that the interviewer rates lower gives nothing to build on.
+/// A goal whose clarity the interviewer rates lower gives nothing to build on.
 const EMPTIEST_GOAL: f64 = 0.3;
 /// Guessing ends when this many rounds in a row have not made the request clearer.
 const PATIENCE: usize = 2;
+/// A round that lowers the ambiguity by less has not made the request clearer.
+const SMALLEST_GAIN: f64 = 0.02;
 
-#[derive(Debug, Serialize)]
-pub struct AutoReport {
-    pub auto_session_id: String,
-    pub state: State,
-    pub phase: &'static str,
-    pub goal: String,
-    pub interview_id: String,
-    /// What it waits for a person to answer.
-    pub questions: Vec<Question>,
-    pub guesses: Vec<LedgerEntry>,
-    pub seed_id: Option<String>,
-    pub seed_path: Option<PathBuf>,
-    pub grade: Option<Grade>,
-    pub findings: Vec<Finding>,
-    pub stopped: Option<String>,
-    #[serde(skip)]
-    pub run: Option<Report>,
-}
-
-impl AutoReport {
-    /// With the fields of its run, so that whatever reads the result of `run` can read this.
-    pub fn to_json(&self) -> Value {
-        let mut all = self
-            .run
-            .as_ref()
-            .map_or_else(|| json!({"session_id": null, "verdict": null}), |run| json!(run));
-        for (name, value) in json!(self).as_object().into_iter().flatten() {
-            all[name] = value.clone();
-        }
-        all
-    }
+/// Why `auto` leaves a question to a person, where it would otherwise guess.
+#[derive(Clone, Copy)]
+enum NoGuess {
+    RealStakes,
+    EmptyGoal,
+    OutOfRounds,
 }
 
 impl Engine {
-    /// Records the mission and returns its id. Nothing is spent until it is [resumed](Self::resume_auto).
-    pub async fn begin_auto(
+    /// Records what is asked, and returns its id. Nothing is spent until it is resumed.
+    pub(crate) async fn record_auto(
         &self,
         goal: &str,
-        folder: &Path,
+        folder: PathBuf,
         bounds: AutoBounds,
         options: Options,
     ) -> Result<String> {
-        let folder = self.project_folder(folder)?;
         if !bounds.skip_run {
-            self.require_agents(&options)?;
-            // The run would refuse these too, but only after the interview has been paid for.
-            let (repository, _history) = self.repository_for_looking(&folder)?;
-            repository.require_recent_git()?;
-            crate::workflow::run::require_room_for_branches(&repository)?;
-            let snapshot = self.snapshot(&repository).await?;
-            crate::folder::require_own_files(&repository, &snapshot, None)?;
+            self.require_runnable(&folder, &options).await?;
         }
-        let interview = self
-            .start_interview(InterviewRequest { request: goal, folder: &folder, product: false })
-            .await?;
-        let (goal, interview_id) =
-            (interview.transcript().request.text.clone(), interview.id().into());
+        let request = InterviewRequest { request: goal, folder: &folder, product: false };
+        let interview = self.start_interview(request).await?;
+
+        let request = AutoRequest {
+            goal: interview.transcript().request.text.clone(),
+            folder,
+            interview_id: interview.id().into(),
+            run_id: new_id(run::KIND, 12),
+            bounds,
+            options,
+        };
         let session = self.session(&new_id(KIND, 12))?;
-        let run_id = new_id(crate::workflow::run::KIND, 12);
-        session.commit(
-            &keys::AUTO_REQUEST,
-            AutoRequest { goal, folder, interview_id, run_id, bounds, options },
-        )?;
+        session.commit(&keys::AUTO_REQUEST, request)?;
         Ok(session.id)
     }
 
-    /// The one that is at work on this very goal, if any is.
-    pub fn running_auto(&self, goal: &str, folder: &Path) -> Result<Option<String>> {
-        let is_same = |id: &String| {
-            self.auto_request(id).is_ok_and(|auto_request| {
-                auto_request.goal == goal.trim() && auto_request.folder == folder
-            })
-        };
-        Ok(self.journal.sessions(KIND)?.into_iter().filter(|id| self.is_running(id)).find(is_same))
+    /// The run would refuse the same, but only after the interview has been paid for.
+    async fn require_runnable(&self, folder: &Path, options: &Options) -> Result<()> {
+        self.require_agents(options)?;
+        let (repository, _history) = self.repository_for_looking(folder)?;
+        repository.require_recent_git()?;
+        run::require_room_for_branches(&repository)?;
+        let snapshot = self.snapshot(&repository).await?;
+        crate::folder::require_own_files(&repository, &snapshot, None)
     }
 
-    pub fn auto_id(&self, typed: &str) -> Result<String> {
+    /// The `auto` that is at work on this very goal in this folder, if there is one.
+    pub(crate) fn running_auto(&self, goal: &str, folder: &Path) -> Result<Option<String>> {
+        for id in self.journal.sessions(KIND)? {
+            if self.is_running(&id)
+                && let Some(request) = self.auto_request(&id).or_log("an auto cannot be read")
+                && request.goal == goal.trim()
+                && request.folder == folder
+            {
+                return Ok(Some(id));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The whole id of the `auto` that `typed` is the start of.
+    pub(crate) fn auto_id(&self, typed: &str) -> Result<String> {
         self.find(KIND, typed, "auto --status")
     }
 
-    /// With the bounds that it was last given.
-    pub fn auto_request(&self, id: &str) -> Result<AutoRequest> {
+    /// What the `auto` was asked for, with the bounds that it was last given.
+    pub(crate) fn auto_request(&self, id: &str) -> Result<AutoRequest> {
         let history = self.journal.history(&self.auto_id(id)?)?;
         history.last().cloned().ok_or_else(|| Error::unfinished(id))
     }
 
     /// Changes the bounds, and gives `replies` to the questions that it waits on, in order.
-    pub fn steer_auto(&self, id: &str, bounds: AutoBounds, replies: Vec<Reply>) -> Result<()> {
-        let (session, auto_request) = (self.session(&self.auto_id(id)?)?, self.auto_request(id)?);
-        if !replies.is_empty() && session.recall(&keys::GRADED_SEED)?.is_some() {
-            return Err(Error::input(
-                format!("{id} has its Seed already"),
-                "Change it with `ouroboros seed amend`.",
-            ));
-        }
-        let mut interview = self.resume_interview(&auto_request.interview_id)?;
-        let mut waiting = awaited(interview.transcript()).into_iter();
+    pub(crate) fn update_auto(
+        &self,
+        id: &str,
+        bounds: AutoBounds,
+        replies: Vec<InterviewReply>,
+    ) -> Result<()> {
+        let session = self.session(id)?;
+        let request = self.auto_request(id)?;
+
+        let mut interview = self.resume_interview(&request.interview_id)?;
+        let mut waiting = awaited_questions(interview.transcript()).into_iter();
         for reply in replies {
             interview.answer(waiting.next().as_ref(), reply)?;
         }
-        if bounds != auto_request.bounds {
-            session.note(AutoRequest { bounds, ..auto_request })?;
+
+        if bounds != request.bounds {
+            session.note(AutoRequest { bounds, ..request })?;
         }
         Ok(())
     }
 
     /// Goes on from wherever it stands. Limits that are set replace its own.
-    pub async fn resume_auto(&self, id: &str, limits: Limits) -> Result<AutoReport> {
-        let (session, auto_request) = (self.session(&self.auto_id(id)?)?, self.auto_request(id)?);
-        let history = session.history()?;
-        let limits = limits.or(history
-            .last::<ProcessAttached>()
-            .map_or(auto_request.options.limits, |stint| stint.limits));
+    pub(crate) async fn resume_auto(&self, id: &str, limits: Limits) -> Result<AutoReport> {
+        let session = self.session(id)?;
+        let request = self.auto_request(id)?;
+        let earlier = session.history()?.last::<ProcessAttached>().map(|attached| attached.limits);
+        let limits = limits.or(earlier.unwrap_or(request.options.limits));
+
         session.note(ProcessAttached { limits })?;
-        self.run_supervised(&session, self.pursue_mission(&session, auto_request, limits)).await?;
+        self.run_supervised(&session, self.run_auto(&session, request, limits)).await?;
+
+        // While the session holds its lock, the report would call it running.
         drop(session);
         self.auto_report(id)
     }
 
-    async fn pursue_mission(
+    async fn run_auto(
         &self,
         session: &Session<'_>,
-        auto_request: AutoRequest,
+        request: AutoRequest,
         limits: Limits,
     ) -> Result<()> {
         let graded = session.step(&keys::GRADED_SEED, async {
-            let mut interview = self.resume_interview(&auto_request.interview_id)?;
+            let mut interview = self.resume_interview(&request.interview_id)?;
             let spent = self.journal.history(interview.id())?.usage();
-            interview.session.meter =
-                Meter::new(&session.id, spent, session.history()?.active_time(), limits).into();
+            let time = session.history()?.active_time();
+            interview.session.meter = Meter::new(&session.id, spent, time, limits).into();
+
             self.phase("Interview");
-            self.interview_alone(&session.id, &auto_request, &mut interview).await?;
+            self.interview_unattended(&session.id, &request, &mut interview).await?;
             self.phase("Seed");
-            self.review_and_repair(&auto_request, &mut interview).await
+            self.write_and_repair_seed(&request, &mut interview).await
         });
-        let Graded { written, .. } = graded.await?;
-        if auto_request.bounds.skip_run {
+        let WrittenSeed { seed, path } = graded.await?.written;
+        if request.bounds.skip_run {
             return Ok(());
         }
-        if self.journal.recall(&auto_request.run_id, &keys::START)?.is_none() {
-            let (seed, seed_path) = (written.seed, Some(written.path));
-            // The limits are the whole mission's, and the interview has used some of them.
-            let before = (
-                self.journal.history(&auto_request.interview_id)?.usage(),
-                session.history()?.active_time(),
-            );
-            let options = Options { spent_before: Some(before), ..auto_request.options };
-            let order = RunRequest { seed, seed_path, folder: auto_request.folder, options };
-            self.begin_as(&auto_request.run_id, order).await?;
+
+        if !self.is_recorded_run(&request.run_id)? {
+            // The limits cover the whole of `auto`, and the interview has used some of them.
+            let spent = self.journal.history(&request.interview_id)?.usage();
+            let time = session.history()?.active_time();
+            let options = Options { spent_before: Some((spent, time)), ..request.options };
+            let run = RunRequest { seed, seed_path: Some(path), folder: request.folder, options };
+            self.begin_as(&request.run_id, run).await?;
         }
-        self.resume(&auto_request.run_id, limits).await.map(drop)
+        self.resume(&request.run_id, limits).await?;
+        Ok(())
     }
 
-    async fn interview_alone(
+    /// Answers round after round until the request is clear, or pauses for a person.
+    async fn interview_unattended(
         &self,
         id: &str,
-        auto_request: &AutoRequest,
+        request: &AutoRequest,
         interview: &mut Interview<'_>,
     ) -> Result<()> {
         loop {
-            // Asked of a person before anything is spent, since the goal itself raises it.
+            // The goal itself raises this question, so it comes before anything is spent.
             if let Some(question) = stakes_question(interview.transcript()) {
-                let reply = self.ask_requester(auto_request, &question, 0).await;
-                let reply = reply
-                    .ok_or_else(|| needs_you(id, "it will not guess about this", interview))?;
+                let Some(reply) = self.ask_requester(request, &question, 0).await else {
+                    return Err(pause_for_answers(id, NoGuess::RealStakes, interview));
+                };
                 interview.answer(Some(&question), reply)?;
             }
+
             let round = interview.round().await?;
             self.say(format!("Round {}: ambiguity {:.2}", round.number, round.ambiguity));
             let transcript = interview.transcript();
-            let is_empty = round.clarity.goal < EMPTIEST_GOAL;
-            let is_spent =
-                round.number > auto_request.bounds.rounds || has_stalled(&transcript.rounds);
-            let is_clear = round.clarity.is_complete() || (is_spent && round.clarity.passes_gate());
-            let mut reason = None;
+            let is_last = round.number > request.bounds.rounds || has_stalled(&transcript.rounds);
+            let is_clear = round.clarity.is_complete() || (is_last && round.clarity.passes_gate());
+
+            let mut reason_to_pause = None;
             for question in transcript.pending.clone() {
-                let withheld = match question.stakes {
-                    Stakes::Ordinary if is_clear => continue,
-                    Stakes::Ordinary if is_empty => Some("the goal says too little to build on"),
-                    Stakes::Ordinary if is_spent => Some("guessing has not made the request clear"),
-                    Stakes::Ordinary => None,
-                    _ => Some("it will not guess about this"),
+                let no_guess = if question.stakes != Stakes::Ordinary {
+                    Some(NoGuess::RealStakes)
+                } else if is_clear {
+                    continue;
+                } else if round.clarity.goal < EMPTIEST_GOAL {
+                    Some(NoGuess::EmptyGoal)
+                } else {
+                    is_last.then_some(NoGuess::OutOfRounds)
                 };
-                let told = if is_spent {
+
+                // The bound on rounds holds for a requester too, or it could go on without end.
+                let reply = if is_last {
                     None
                 } else {
-                    self.ask_requester(auto_request, &question, round.number).await
+                    self.ask_requester(request, &question, round.number).await
                 };
-                match told.or(withheld.is_none().then_some(Reply::YouDecide)) {
-                    Some(reply) => interview.answer(Some(&question), reply)?,
-                    None => reason = reason.or(withheld),
+                match (reply, no_guess) {
+                    (Some(reply), _) => interview.answer(Some(&question), reply)?,
+                    (None, None) => interview.answer(Some(&question), InterviewReply::YouDecide)?,
+                    (None, Some(reason)) => reason_to_pause = reason_to_pause.or(Some(reason)),
                 }
             }
-            if let Some(reason) = reason {
-                return Err(needs_you(id, reason, interview));
-            } else if is_clear {
+
+            if let Some(reason) = reason_to_pause {
+                return Err(pause_for_answers(id, reason, interview));
+            }
+            if is_clear {
                 return Ok(());
             }
         }
     }
 
-    /// The answer of the user's own program. Any failure of it leaves the question to us.
+    /// The answer of the user's own program. If that fails, it is as if there were none.
     async fn ask_requester(
         &self,
-        auto_request: &AutoRequest,
+        request: &AutoRequest,
         question: &Question,
         round: usize,
-    ) -> Option<Reply> {
-        let (argv, seconds) = auto_request.bounds.requester.clone()?;
+    ) -> Option<InterviewReply> {
+        let (argv, seconds) = request.bounds.requester.clone()?;
         let draft = question.options.first().filter(|_| question.stakes == Stakes::Ordinary);
         let input = json!({
-            "question": question.text, "goal": auto_request.goal, "round": round, "options": question.options,
-            "draft_answer": draft, "draft_source": if draft.is_some() { "conservative_default" } else { "blocker" },
+            "question": question.text,
+            "goal": request.goal,
+            "round": round,
+            "options": question.options,
+            "draft_answer": draft,
+            "draft_source": if draft.is_some() { "conservative_default" } else { "blocker" },
         });
-        let finished = self
-            .run_own(argv, input.to_string(), &auto_request.folder, Duration::from_secs(seconds))
-            .await;
-        let said =
-            finished.ok().filter(|finished| finished.end == End::Exited(0)).map(|f| f.stdout);
-        let answer = said.and_then(|said| match serde_json::from_str::<Value>(&said) {
-            Ok(reply @ Value::Object(_)) => reply["answer"].as_str().map(String::from),
-            _ => Some(said),
-        });
-        let answer = answer.filter(|answer| self.typed_answer(answer).is_ok());
+
+        let timeout = Duration::from_secs(seconds);
+        let finished = self.run_own(argv, input.to_string(), &request.folder, timeout).await;
+        let answer = finished
+            .or_log("the requester command could not be run")
+            .filter(|finished| finished.end == End::Exited(0))
+            .and_then(|finished| requester_answer(finished.stdout))
+            .filter(|answer| self.typed_answer(answer).is_ok());
         if answer.is_none() {
             self.say("The requester command gave no answer");
         }
-        answer.map(Reply::Text)
+        answer.map(InterviewReply::Text)
     }
 
-    async fn review_and_repair(
+    /// Has the Seed written again for as long as that removes findings.
+    async fn write_and_repair_seed(
         &self,
-        auto_request: &AutoRequest,
+        request: &AutoRequest,
         interview: &mut Interview<'_>,
     ) -> Result<Graded> {
-        let review = |written: WrittenSeed| Graded {
-            findings: review_in(&written.seed, &Ok(auto_request.folder.clone())),
-            written,
-            repairs: 0,
+        let grade = |written: WrittenSeed, repairs| {
+            let findings = review_in(&written.seed, &Ok(request.folder.clone()));
+            Graded { written, findings, repairs }
         };
-        let mut best = review(interview.write_seed(false).await?);
-        for turn in 1..=auto_request.bounds.repairs {
-            // Only a person can settle the rest.
-            let mendable: Vec<_> =
-                best.findings.iter().filter(|f| f.criterion.is_some()).cloned().collect();
-            if mendable.is_empty() {
+        let criteria = |graded: &Graded| graded.written.seed.acceptance_criteria.len();
+
+        let mut best = grade(interview.write_seed(false).await?, 0);
+        for turn in 1..=request.bounds.repairs {
+            // A finding that is not about one criterion takes a person to settle.
+            let mut repairable = best.findings.clone();
+            repairable.retain(|finding| finding.criterion.is_some());
+            if repairable.is_empty() {
                 break;
             }
-            self.say(format!("Repair {turn}: {}", text::counted(mendable.len(), "finding")));
-            let repaired =
-                review(interview.repair_seed(&best.written.seed, &mendable, turn).await?);
-            // Dropping a criterion would remove its finding too.
-            let count = |graded: &Graded| graded.written.seed.acceptance_criteria.len();
-            if repaired.findings.len() >= best.findings.len() || count(&repaired) < count(&best) {
+
+            self.say(format!("Repair {turn}: {}", text::counted(repairable.len(), "finding")));
+            let written = interview.repair_seed(&best.written.seed, &repairable, turn).await?;
+            let repaired = grade(written, turn);
+
+            // Dropping a criterion would remove its finding too, and is no repair.
+            if repaired.findings.len() >= best.findings.len()
+                || criteria(&repaired) < criteria(&best)
+            {
                 break;
             }
-            best = Graded { repairs: turn, ..repaired };
+            best = repaired;
         }
+
         self.say(format!("{} has grade {:?}", best.written.seed.id(), Grade::of(&best.findings)));
         Ok(best)
     }
+}
 
-    /// Newest first.
-    pub fn auto_reports(&self) -> Result<Vec<AutoReport>> {
-        self.readable(self.journal.sessions(KIND)?.iter().map(|id| self.auto_report(id)))
-    }
-
-    pub fn auto_report(&self, id: &str) -> Result<AutoReport> {
-        let (id, auto_request) = (self.auto_id(id)?, self.auto_request(id)?);
-        let is_running = self.is_running(&id);
-        let (history, transcript) =
-            (self.journal.history(&id)?, self.transcript(&auto_request.interview_id)?);
-        let started = self.journal.recall(&auto_request.run_id, &keys::START)?;
-        let run = started.map(|_| self.report(&auto_request.run_id)).transpose()?;
-        // The run may have been resumed by its own id since.
-        let is_over = run.as_ref().is_some_and(|run| run.state == State::Completed);
-        let state = if is_running {
-            State::Running
-        } else if is_over {
-            State::Completed
-        } else {
-            State::of(&history)
-        };
-        let (graded, ledger) = (history.last::<Graded>(), transcript.ledger());
-        let is_waiting = state == State::Paused && graded.is_none();
-        Ok(AutoReport {
-            state,
-            phase: match graded {
-                _ if state == State::Completed => "complete",
-                None => "interview",
-                Some(_) => "run",
-            },
-            questions: if is_waiting { awaited(&transcript) } else { vec![] },
-            guesses: ledger.guesses().cloned().collect(),
-            seed_id: graded.map(|graded| graded.written.seed.id()),
-            seed_path: graded.map(|graded| graded.written.path.clone()),
-            grade: graded.map(|graded| Grade::of(&graded.findings)),
-            findings: graded.map(|graded| graded.findings.clone()).unwrap_or_default(),
-            stopped: history
-                .last::<Stop>()
-                .filter(|_| !matches!(state, State::Running | State::Completed))
-                .map(|stop| stop.cause.clone()),
-            auto_session_id: id,
-            goal: auto_request.goal,
-            interview_id: auto_request.interview_id,
-            run,
-        })
+/// A requester prints its answer as text, or as `{"answer": …}`.
+fn requester_answer(output: String) -> Option<String> {
+    match serde_json::from_str(&output) {
+        Ok(Value::Object(reply)) => reply.get("answer")?.as_str().map(String::from),
+        Ok(_) | Err(_) => Some(output),
     }
 }
 
 fn has_stalled(rounds: &[Round]) -> bool {
-    rounds.len() > PATIENCE
-        && rounds
-            .windows(2)
-            .rev()
-            .take(PATIENCE)
-            .all(|pair| pair[0].ambiguity - pair[1].ambiguity < 0.02)
+    let gains = rounds.windows(2).map(|pair| pair[0].ambiguity - pair[1].ambiguity);
+    rounds.len() > PATIENCE && gains.rev().take(PATIENCE).all(|gain| gain < SMALLEST_GAIN)
 }
 
 /// The question that the goal's own words raise, until someone has answered it.
 fn stakes_question(transcript: &Transcript) -> Option<Question> {
     let stakes = Stakes::of(&transcript.request.text);
+    if stakes == Stakes::Ordinary {
+        return None;
+    }
+
+    // An answer is stored with its question's words, so rewording these asks paused autos again.
     let text = format!(
-        "The goal touches real stakes ({}). What may the work use and change, and what stands in for the real thing \
-         while it is built and checked? Name a secret's variable, never its value.",
+        "The goal touches real stakes ({}). What may the work use and change, \
+         and what stands in for the real thing while it is built and checked? \
+         Name a secret's variable, never its value.",
         text::name(&stakes)
     );
-    let is_answered =
-        transcript.answers.iter().any(|said| said.question == text && said.manner == Manner::Said);
-    let question =
-        Question { text, stakes, section: Section::RuntimeContext, ..Question::default() };
-    (stakes != Stakes::Ordinary && !is_answered).then_some(question)
+    let mut answers = transcript.answers.iter();
+    if answers.any(|answer| answer.question == text && answer.manner == Manner::Said) {
+        return None;
+    }
+    Some(Question { text, stakes, section: Section::RuntimeContext, ..Question::default() })
 }
 
-fn awaited(transcript: &Transcript) -> Vec<Question> {
-    stakes_question(transcript)
-        .map_or_else(|| transcript.pending.clone(), |question| vec![question])
+/// The questions that a paused `auto` waits on, in the order in which it takes their answers.
+pub(crate) fn awaited_questions(transcript: &Transcript) -> Vec<Question> {
+    match stakes_question(transcript) {
+        Some(question) => vec![question],
+        None => transcript.pending.clone(),
+    }
 }
 
-fn needs_you(id: &str, reason: &str, interview: &Interview<'_>) -> Error {
-    let questions = (1..)
-        .zip(awaited(interview.transcript()))
-        .map(|(n, question)| format!("\n  {n}. {}", question.text));
-    Error::Paused(Problem::new(
-        format!("{reason}:{}", questions.collect::<String>()),
-        format!("Answer in order with `ouroboros auto --resume {id} --answer \"…\"`."),
-    ))
+fn pause_for_answers(id: &str, reason: NoGuess, interview: &Interview<'_>) -> Error {
+    let reason = match reason {
+        NoGuess::RealStakes => "it will not guess about this",
+        NoGuess::EmptyGoal => "the goal says too little to build on",
+        NoGuess::OutOfRounds => "guessing has not made the request clear",
+    };
+    let mut lines = vec![format!("{reason}:")];
+    for (number, question) in (1..).zip(awaited_questions(interview.transcript())) {
+        lines.push(format!("  {number}. {}", question.text));
+    }
+    let hint = format!("Answer in order with `ouroboros auto --resume {id} --answer \"…\"`.");
+    Error::Paused(Problem::new(lines.join("\n"), hint))
 }

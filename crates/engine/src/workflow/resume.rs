@@ -30,7 +30,7 @@ pub struct Replay {
 
 impl Engine {
     /// Takes a run from wherever it stands to its verdict. Limits that are set replace the run's own.
-    pub async fn resume(&self, id: &str, limits: Limits) -> Result<Report> {
+    pub(crate) async fn resume(&self, id: &str, limits: Limits) -> Result<Report> {
         self.finish(self.session(&self.run_id(id)?)?, limits).await
     }
 

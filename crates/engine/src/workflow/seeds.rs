@@ -1,5 +1,6 @@
 //! The Seeds in the state folder: keeping, finding, reviewing and amending them.
 
+use std::cmp::Reverse;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -8,7 +9,9 @@ use ouroboros_core::event::WrittenSeed;
 use ouroboros_core::seed::{Criterion, Finding, Grade, Seed, review};
 use ouroboros_core::{regex, text};
 
-use crate::{Engine, Error, Result};
+use crate::{Engine, Error, Result, Sender};
+
+const SEEDS_FOLDER: &str = "seeds";
 
 /// Changes to a Seed. Numbers are those of the parent, from 1.
 #[derive(Debug, Default)]
@@ -23,54 +26,77 @@ pub struct Amendment {
 
 impl Amendment {
     pub fn applied_to(self, parent: &Seed) -> Result<Seed, Problem> {
-        let validate = |numbers: &mut dyn Iterator<Item = usize>, count: usize, what: &str| {
-            numbers.filter(|n| !(1..=count).contains(n)).try_for_each(|n| {
-                Err(Problem::new(
-                    format!("there is no {what} {n}"),
-                    format!("The Seed has {count}, numbered from 1."),
-                ))
-            })
-        };
-        let numbers = self.removed.iter().chain(self.reworded.iter().map(|(number, _)| number));
-        validate(&mut numbers.copied(), parent.acceptance_criteria.len(), "criterion")?;
-        validate(
-            &mut self.removed_constraints.iter().copied(),
-            parent.constraints.len(),
-            "constraint",
-        )?;
+        let count = parent.acceptance_criteria.len();
+        for number in self.removed.iter().chain(self.reworded.iter().map(|(number, _)| number)) {
+            require_number(*number, count, "criterion")?;
+        }
+        for number in &self.removed_constraints {
+            require_number(*number, parent.constraints.len(), "constraint")?;
+        }
 
         let mut child = parent.clone();
         child.goal = self.goal.unwrap_or(child.goal);
         for (number, description) in self.reworded {
             let criterion = &mut child.acceptance_criteria[number - 1];
             criterion.description = description;
-            // They went with the old words.
+            // The example and the sources were those of the old words.
             criterion.kept.retain(|key, _| key != "example" && key != "from");
         }
-        let kept: Vec<_> =
-            (1..=parent.acceptance_criteria.len()).filter(|n| !self.removed.contains(n)).collect();
-        let renumbered = |needs: Vec<usize>| {
-            needs.iter().filter_map(|n| Some(kept.binary_search(n).ok()? + 1)).collect()
-        };
-        let criteria = kept.iter().map(|number| child.criterion(*number).clone());
-        let criteria =
-            criteria.map(|c| Criterion { depends_on: c.depends_on.map(renumbered), ..c });
-        child.acceptance_criteria =
-            criteria.chain(self.added.into_iter().map(Criterion::new)).collect();
-        let constraints =
-            (1..).zip(child.constraints).filter(|(n, _)| !self.removed_constraints.contains(n));
-        child.constraints =
-            constraints.map(|(_, text)| text).chain(self.added_constraints).collect();
+
+        child.acceptance_criteria = without_criteria(&child, &self.removed);
+        child.acceptance_criteria.extend(self.added.into_iter().map(Criterion::new));
+
+        let numbered = (1..).zip(child.constraints);
+        let kept = numbered.filter(|(number, _)| !self.removed_constraints.contains(number));
+        child.constraints = kept.map(|(_, constraint)| constraint).collect();
+        child.constraints.extend(self.added_constraints);
+
+        // Reading it back holds the child to every rule for a Seed. The user never sees that text,
+        // so a line of it would mislead.
         Seed::parse(child.to_yaml().as_bytes()).map_err(|problem| Problem { line: None, ..problem })
     }
 }
 
+fn require_number(number: usize, count: usize, what: &str) -> Result<(), Problem> {
+    if (1..=count).contains(&number) {
+        return Ok(());
+    }
+    let hint = format!("The Seed has {count}, numbered from 1.");
+    Err(Problem::new(format!("there is no {what} {number}"), hint))
+}
+
+/// The other criteria, with their dependencies renumbered. Without criterion 1, a dependency on
+/// `[1, 2]` becomes one on `[1]`.
+fn without_criteria(seed: &Seed, removed: &[usize]) -> Vec<Criterion> {
+    let numbers = 1..=seed.acceptance_criteria.len();
+    let kept: Vec<_> = numbers.filter(|number| !removed.contains(number)).collect();
+    let new_number = |old: &usize| kept.iter().position(|number| number == old).map(|at| at + 1);
+
+    let mut criteria = Vec::new();
+    for number in &kept {
+        let mut criterion = seed.criterion(*number).clone();
+        if let Some(needs) = &mut criterion.depends_on {
+            *needs = needs.iter().filter_map(new_number).collect();
+        }
+        criteria.push(criterion);
+    }
+    criteria
+}
+
 impl Engine {
+    fn seeds_folder(&self) -> PathBuf {
+        self.settings.state.join(SEEDS_FOLDER)
+    }
+
     /// Where the Seed with this id is kept. An id comes from a file, and must not lead elsewhere.
     pub fn seed_path(&self, id: &str) -> PathBuf {
         let name =
             if regex!(r"^[\w-]{1,100}$").is_match(id) { id.into() } else { text::digest(id) };
-        self.settings.state.join("seeds").join(format!("{name}.yaml"))
+        self.seeds_folder().join(format!("{name}.yaml"))
+    }
+
+    pub(crate) fn is_stored_seed(&self, path: &Path) -> bool {
+        path.parent() == Some(&self.seeds_folder()) && path.is_file()
     }
 
     /// Keeps a Seed under its id, unless one is there: the user may have edited that.
@@ -80,27 +106,46 @@ impl Engine {
         Ok(path)
     }
 
-    /// The file that `typed` means: a path, or the id of a Seed or a PM Seed that is kept here.
-    pub fn seed_file(&self, typed: &Path) -> PathBuf {
-        let stored = self.settings.state.join("seeds").join(typed);
-        let places = [typed.into(), stored.with_extension("yaml"), stored.with_extension("json")];
-        places.into_iter().find(|path| path.exists()).unwrap_or_else(|| typed.into())
+    /// The file that `typed` means: a path, or else the id of a Seed or a PM Seed in the state
+    /// folder. The file need not exist.
+    ///
+    /// `~/.ouroboros/seeds/ID.yaml` counts as that id, since no shell expands a model's `~`.
+    pub fn seed_file(&self, typed: &Path, sender: &Sender) -> PathBuf {
+        let as_path = sender.current_dir.join(typed);
+        let may_be_id = typed
+            .parent()
+            .is_some_and(|folder| folder.as_os_str().is_empty() || folder.ends_with(SEEDS_FOLDER));
+        let Some(name) = typed.file_name().filter(|_| may_be_id && !as_path.exists()) else {
+            return as_path;
+        };
+
+        let stored = self.seeds_folder().join(name);
+        let candidates = ["yaml", "json"].map(|extension| stored.with_extension(extension));
+        candidates.into_iter().find(|path| path.is_file()).unwrap_or(as_path)
     }
 
     /// Newest first, each with what keeps it from loading, if anything does.
     pub fn seeds(&self) -> Result<Vec<(PathBuf, Result<Seed, Problem>)>> {
-        let files = self.settings.state.join("seeds").read_dir().into_iter().flatten().flatten();
-        let mut paths: Vec<_> = files
-            .map(|file| file.path())
-            .filter(|p| p.extension().is_some_and(|e| e == "yaml"))
-            .collect();
-        paths.sort_by_cached_key(|path| {
-            std::cmp::Reverse(path.metadata().and_then(|m| m.modified()).ok())
-        });
-        paths
-            .into_iter()
-            .map(|path| Ok((path.clone(), Seed::parse(&fs_err::read(path)?))))
-            .collect()
+        let folder = self.seeds_folder();
+        if !folder.is_dir() {
+            return Ok(Vec::new());
+        }
+
+        let mut files = Vec::new();
+        for entry in fs_err::read_dir(folder)? {
+            let path = entry?.path();
+            if path.extension().is_some_and(|extension| extension == "yaml") {
+                files.push((fs_err::metadata(&path)?.modified()?, path));
+            }
+        }
+        files.sort_by_key(|(modified, _)| Reverse(*modified));
+
+        let mut seeds = Vec::new();
+        for (_, path) in files {
+            let seed = Seed::parse(&fs_err::read(&path)?);
+            seeds.push((path, seed));
+        }
+        Ok(seeds)
     }
 
     /// Makes `changed` the child of `parent`, and keeps both.
@@ -119,43 +164,55 @@ impl Engine {
     }
 
     /// The folder that a Seed belongs to, by the same rules as Python Ouroboros.
-    pub fn folder_of(
+    ///
+    /// | The Seed's file | Its project |
+    /// |---|---|
+    /// | None, or in the state folder | `here` |
+    /// | `app/.ouroboros/seeds/a.yaml` | `app` |
+    /// | `app/a.yaml` | `app` |
+    ///
+    /// A Seed may also name a folder inside that one.
+    pub(crate) fn folder_of(
         &self,
         seed: &Seed,
         path: Option<&Path>,
         here: &Path,
     ) -> Result<PathBuf, Problem> {
-        let folder = path.and_then(Path::parent).unwrap_or(here);
-        let base = match folder.ancestors().nth(2) {
-            _ if folder.starts_with(&self.settings.state) => here,
-            Some(owner) if folder.ends_with(".ouroboros/seeds") => owner,
-            _ => folder,
+        let beside = path.and_then(Path::parent).unwrap_or(here);
+        let base = if beside.starts_with(&self.settings.state) {
+            here
+        } else if beside.ends_with(".ouroboros/seeds") {
+            beside.ancestors().nth(2).unwrap_or(beside)
+        } else {
+            beside
         };
         let Some(named) = seed.project_dir() else { return Ok(base.into()) };
+
         // A Seed may come from anyone, so it cannot send an agent to some other folder.
-        let inside = base
-            .join(named)
-            .canonicalize()
-            .ok()
-            .filter(|real| real.starts_with(base) || real == here);
-        inside.ok_or_else(|| {
-            let cause =
-                format!("the Seed is for {named}, which is not a folder inside {}", base.display());
-            Problem::new(cause, "Name the project's folder with `--project-dir`.")
-        })
+        match base.join(named).canonicalize() {
+            Ok(real) if real.starts_with(base) || real == here => Ok(real),
+            Ok(_) | Err(_) => Err(Problem::new(
+                format!("the Seed is for {named}, which is not a folder inside {}", base.display()),
+                "Name the project's folder with `--project-dir`.",
+            )),
+        }
     }
 }
 
-/// What stands between a Seed and a good run in `folder`.
+/// What stands between a Seed and a good run in `folder`, or the problem of having no folder.
 pub fn review_in(seed: &Seed, folder: &Result<PathBuf, Problem>) -> Vec<Finding> {
-    let mut findings =
-        review(seed, &|path| folder.as_ref().ok().is_none_or(|f| f.join(path).exists()));
-    if let Err(Problem { cause, hint, .. }) = folder {
-        findings.push(Finding::new("no_project", Grade::C, "metadata", cause.clone(), hint));
+    match folder {
+        Ok(folder) => review(seed, &|path| folder.join(path).exists()),
+        Err(Problem { cause, hint, .. }) => {
+            // With nowhere to look, every path that the Seed names would be one more finding.
+            let mut findings = review(seed, &|_| true);
+            findings.push(Finding::new("no_project", Grade::C, "metadata", cause.clone(), hint));
+            findings
+        }
     }
-    findings
 }
 
+/// Writes the whole file or none of it, unless it exists.
 pub(crate) fn write_once(path: &Path, content: &str) -> Result<()> {
     if let Some(folder) = path.parent().filter(|_| !path.exists()) {
         fs_err::create_dir_all(folder)?;

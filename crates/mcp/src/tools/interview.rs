@@ -1,235 +1,181 @@
-//! Both interviews, and what they end in.
+//! The tools of both interviews, and of what they end in.
 
-use std::fmt::Write;
+use ouroboros_engine::{
+    AfterAnswers, CloseInterview, InterviewAnswers, InterviewReply, InterviewRequest, Result,
+    SeedFromParts,
+};
+use serde_json::json;
 
-use ouroboros_core::event::{JobRequest, WrittenSeed};
-use ouroboros_core::interview::Transcript;
-use ouroboros_core::product::Product;
-use ouroboros_core::seed::{Grade, Seed};
-use ouroboros_core::text;
-use ouroboros_engine::{InterviewRequest, Reply as Said, Result, Standing, review_in};
-use serde_json::{Value, json};
+use crate::call::{ToolAction, ToolCall, UserAnswer, refuse};
+use crate::parameters::{
+    GenerateSeedParameters, InterviewParameters, ProductAction, ProductInterviewParameters,
+};
+use crate::results;
 
-use crate::call::{Call, Reply, Step, User, refuse};
+/// The skills of Python Ouroboros send this once the user has confirmed the goal in the chat.
+const GOAL_CONFIRMED: &str = "restate_goal_approved";
 
-/// The draft is shown only while a reply, which says everything twice, stays under 4 kB.
-const ROOM: usize = 1_300;
+/// What an interview asks about.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum InterviewTopic {
+    Engineering,
+    Product,
+}
 
-pub(super) async fn interview(call: &Call<'_>, product: bool) -> Result<Step> {
-    let (engine, arguments) = (&call.engine, &call.arguments);
-    let id = match (arguments.text("session_id"), arguments.text("initial_context")) {
-        (Some(id), _) => known(call, id)?,
-        (None, Some(request)) => {
-            let brief = InterviewRequest { request, folder: &call.path("cwd")?, product };
-            match arguments.text("interview_id") {
-                Some(id) => match known(call, id) {
-                    Ok(id) => id,
-                    Err(_) => engine.keep_interview(id, brief).await?.id().into(),
-                },
-                None => engine.start_interview(brief).await?.id().into(),
-            }
-        }
-        (None, None) => {
-            return refuse(
-                "there is neither `initial_context` nor `session_id`",
-                "Ask the user what they want built.",
-            );
-        }
-    };
-    let typed =
-        arguments.texts("answers").into_iter().chain(arguments.text("answer").map(String::from));
-    let replies: Vec<_> = typed.map(|typed| Said::parse(&typed)).collect();
-    let next_round = |transcript: &Transcript| JobRequest::Round {
-        interview: id.clone(),
-        turns: transcript.turns,
-    };
-    let mut transcript = engine.transcript(&id)?;
-    let repeats = |last: &Said| match last {
-        Said::Text(text) | Said::Observation(text) => {
-            transcript.answers.iter().any(|said| said.answer == *text)
-        }
-        _ => true,
-    };
-    // Whoever has not been shown the next questions cannot be answering them.
-    if engine.is_undelivered(&next_round(&transcript))? && replies.last().is_none_or(repeats) {
-        return call.errand(next_round(&transcript));
+pub(super) async fn engineering(
+    call: &mut ToolCall,
+    given: &InterviewParameters,
+) -> Result<ToolAction> {
+    take_turn(call, given, InterviewTopic::Engineering).await
+}
+
+pub(super) async fn product(
+    call: &mut ToolCall,
+    given: &ProductInterviewParameters,
+) -> Result<ToolAction> {
+    if given.action == Some(ProductAction::Generate) {
+        let unused = [("answer", given.answer.is_some()), ("answers", !given.answers.is_empty())];
+        call.note_unused(&unused, "send it in a call of its own, before `generate`");
+        let closing = GenerateSeedParameters {
+            session_id: given.session_id.clone(),
+            goal: given.goal.clone(),
+            force: given.force,
+            session_context: None,
+            client_gates: Vec::new(),
+        };
+        return generate_seed(call, &closing);
     }
-    if !replies.is_empty() {
-        let mut interview = engine.resume_interview(&id)?;
-        let mut waiting = interview.transcript().pending.clone().into_iter();
-        for reply in replies {
-            match arguments.whole("revise") {
-                Some(number) => interview.revise(number, reply)?,
-                None => interview.answer(waiting.next().as_ref(), reply)?,
-            }
-        }
-        transcript = interview.transcript().clone();
-    }
-    if transcript.pending.is_empty() {
-        call.errand(next_round(&transcript))
+
+    let is_unknown = given.action == Some(ProductAction::Unknown);
+    call.note_unused(&[("action", is_unknown)], "the only action is `generate`");
+    let unused = [("force", given.force), ("goal", given.goal.is_some())];
+    call.note_unused(&unused, "it goes with the action `generate`");
+    let turn = InterviewParameters {
+        initial_context: given.initial_context.clone(),
+        session_id: given.session_id.clone(),
+        answers: given.answers.clone(),
+        answer: given.answer.clone(),
+        revise: given.revise,
+        cwd: given.cwd.clone(),
+        interview_id: given.interview_id.clone(),
+    };
+    take_turn(call, &turn, InterviewTopic::Product).await
+}
+
+async fn take_turn(
+    call: &mut ToolCall,
+    given: &InterviewParameters,
+    topic: InterviewTopic,
+) -> Result<ToolAction> {
+    let id = find_or_start(call, given, topic).await?;
+
+    let typed = given.answers.iter().chain(&given.answer);
+    let replies: Vec<_> = typed.map(|typed| InterviewReply::parse(typed)).collect();
+    let mut answers = InterviewAnswers::default();
+    if let Some(number) = given.revise {
+        call.note_unused(&[("revise", replies.is_empty())], "give the new `answer` with it");
+        answers.revisions = replies.into_iter().map(|reply| (number, reply)).collect();
     } else {
-        Ok(round(&Standing::of(&id, &transcript)).into())
+        answers.replies = replies;
     }
-}
 
-pub(super) fn status(call: &Call<'_>, typed: &str) -> Result<Step> {
-    let id = known(call, typed)?;
-    Ok(round(&Standing::of(&id, &call.engine.transcript(&id)?)).into())
-}
-
-pub(super) fn known(call: &Call<'_>, typed: &str) -> Result<String> {
-    let id = call.engine.interview_id(typed)?;
-    if !call.server.roots.is_empty() {
-        call.admit(&call.engine.transcript(&id)?.request.folder)?;
-    }
-    Ok(id)
-}
-
-pub(super) fn round(standing: &Standing) -> Reply {
-    let (id, ambiguity) = (&standing.interview_id, standing.ambiguity.unwrap_or(1.0));
-    let milestone = [(0.2, "ready"), (0.3, "refined"), (0.4, "progress")]
-        .into_iter()
-        .find(|(most, _)| ambiguity <= *most);
-    let mut asked = Vec::new();
-    for (number, question) in (standing.answers.len() + 1..).zip(&standing.questions) {
-        let options: Vec<_> =
-            question.options.iter().take(4).map(|option| text::headline(option, 80)).collect();
-        let options =
-            if options.is_empty() { String::new() } else { format!(" [{}]", options.join(" | ")) };
-        asked.push(format!("Q{number}. {}{options}", text::headline(&question.text, 300)));
-    }
-    let mut reply = Reply::new(
-        format!("Session {id}\n(ambiguity: {ambiguity:.2}) {}", asked.join("\n")),
-        json!({
-            "session_id": id, "ambiguity_score": ambiguity, "milestone": milestone.map_or("initial", |(_, name)| name),
-            "seed_ready": standing.ready, "completed": standing.complete,
-        }),
-    );
-    reply = reply.detail("questions", asked);
-    let facts: Vec<_> =
-        standing.facts.iter().map(|fact| format!("{} ({})", fact.finding, fact.place())).collect();
-    let goal = Vec::from_iter(Some(standing.goal.clone()).filter(|_| standing.ready));
-    for (name, label, items) in [
-        ("goal", "Goal", &goal),
-        ("criteria", "Criteria so far", &standing.criteria),
-        ("assumptions", "Assumed", &standing.assumptions),
-        ("facts", "In the code", &facts),
-    ] {
-        let items = items.join("; ");
-        if !items.is_empty() && reply.text.len() + items.len() <= ROOM {
-            reply = reply.say(name, format!("{label}: {items}"));
-        }
-    }
-    reply.say(
-        "next",
-        if standing.ready {
-            "It is clear enough. Ask the user whether to finish with this goal, or to answer more."
-        } else {
-            "Ask the user, and call again with session_id and their answers."
-        },
-    )
-}
-
-pub(super) fn generate(call: &Call<'_>) -> Result<Step> {
-    let (engine, arguments) = (&call.engine, &call.arguments);
-    let Some(typed) = arguments.text("session_id") else { return of_context(call) };
-    let id = known(call, typed)?;
-    let transcript = engine.transcript(&id)?;
-    let restated =
-        transcript.rounds.last().map(|round| &round.goal).filter(|goal| !goal.is_empty());
-    let is_confirmed = transcript.goal.is_some()
-        || arguments.get("client_gates").to_string().contains("restate_goal_approved");
-    let goal = match (arguments.text("goal"), &call.user, restated) {
-        (Some(goal), ..) => Some(goal),
-        (None, User::Said(said), _) => said.as_str(),
-        (None, User::Unasked, Some(goal)) if !is_confirmed => {
-            let field = json!({"type": "string", "title": "Goal", "default": goal});
-            return Ok(Step::Ask {
-                message: "Is this the goal? Edit it if it is not.".into(),
-                field,
-            });
-        }
-        (None, User::Declined, _) => {
-            return refuse(
-                "the user has not confirmed the goal",
-                "Ask them in the chat, and pass it as `goal`.",
-            );
-        }
-        _ => None,
-    };
-    if let Some(goal) = goal.filter(|goal| transcript.goal.as_deref() != Some(goal.trim())) {
-        engine.resume_interview(&id)?.confirm_goal(goal)?;
-    }
-    let Transcript { turns, goal, .. } = engine.transcript(&id)?;
-    call.errand(JobRequest::Close {
-        interview: id,
-        turns,
-        goal,
-        force: arguments.flag("force") == Some(true),
+    Ok(match call.engine.answer_interview(&id, answers, &call.sender)? {
+        AfterAnswers::MoreQuestions(standing) => results::interview_round(&standing).into(),
+        AfterAnswers::NextRound(job) => ToolAction::StartJob(job),
     })
 }
 
-/// A Seed from what the chat has settled already. No model is asked.
-fn of_context(call: &Call<'_>) -> Result<Step> {
-    let context = call.arguments.get("session_context");
-    if context.is_null() {
-        return refuse(
-            "there is neither `session_id` nor `session_context`",
-            "Hold an interview first.",
-        );
+async fn find_or_start(
+    call: &mut ToolCall,
+    given: &InterviewParameters,
+    topic: InterviewTopic,
+) -> Result<String> {
+    if let Some(typed) = &given.session_id {
+        let id = call.engine.find_interview(typed, &call.sender)?;
+        note_changed_start(call, given, &id)?;
+        return Ok(id);
     }
-    let needed = [
-        ("goal", "What is to be built?"),
-        ("acceptance_criteria", "How will anyone see that it works?"),
-    ];
-    let is_missing = |key: &str| [Value::Null, json!(""), json!([])].contains(&context[key]);
-    let gaps: Vec<_> = needed
-        .into_iter()
-        .filter(|(key, _)| is_missing(key))
-        .map(|(_, question)| question)
-        .collect();
-    if !gaps.is_empty() {
-        return Ok(gap_questions(&gaps).into());
+    let Some(request) = &given.initial_context else {
+        let cause = "there is neither `initial_context` nor `session_id`";
+        return refuse(cause, "Ask the user what they want built.");
+    };
+
+    let folder = &call.real_path(given.cwd.as_deref())?;
+    let request = InterviewRequest { request, folder, product: topic == InterviewTopic::Product };
+    let Some(chosen) = &given.interview_id else {
+        return Ok(call.engine.start_interview(request).await?.id().into());
+    };
+    if call.engine.interview_id(chosen).is_err() {
+        return Ok(call.engine.keep_interview(chosen, request).await?.id().into());
     }
-    let constraints = ["constraints", "decisions"]
-        .map(|key| context[key].as_array().cloned().unwrap_or_default());
-    let document = json!({
-        "goal": context["goal"], "acceptance_criteria": context["acceptance_criteria"], "constraints": constraints.concat(),
-        "brownfield_context": {"project_type": context["project_type"].as_str().unwrap_or("greenfield")},
+    let id = call.engine.find_interview(chosen, &call.sender)?;
+    note_changed_start(call, given, &id)?;
+    Ok(id)
+}
+
+/// Names what would start an interview, where it differs from what the interview `id` began with.
+fn note_changed_start(call: &mut ToolCall, given: &InterviewParameters, id: &str) -> Result<()> {
+    let began = call.engine.transcript(id)?.request;
+    let has_other_text =
+        given.initial_context.as_ref().is_some_and(|text| text.trim() != began.text);
+    let has_other_folder = given.cwd.as_ref().is_some_and(|typed| {
+        !call.sender.real_path(typed).is_ok_and(|folder| folder == began.folder)
     });
-    let mut seed = Seed::parse(document.to_string().as_bytes())?;
-    seed.metadata.seed_id = Some(seed.id());
-    Ok(written(&WrittenSeed { path: call.engine.store_seed(&seed)?, seed }).into())
+    let has_other_id = given.interview_id.as_ref().is_some_and(|chosen| !id.starts_with(chosen));
+
+    let unused = [
+        ("initial_context", has_other_text),
+        ("cwd", has_other_folder),
+        ("interview_id", has_other_id),
+    ];
+    call.note_unused(&unused, &format!("{id} has begun already"));
+    Ok(())
 }
 
-/// The result of closing an interview: a Seed, a product's requirements, or what is still open.
-pub(super) fn closed(result: Value) -> Result<Reply> {
-    if let Ok(seed) = serde_json::from_value(result.clone()) {
-        return Ok(written(&seed));
-    } else if let Ok(product) = serde_json::from_value::<Product>(result["pm_seed"].clone()) {
-        let fields = json!({"pm_id": product.pm_id, "session_id": product.interview_id, "prd_path": result["prd_path"]});
-        return Ok(Reply::new(product.pm_id.clone(), fields).say("document", product.to_markdown()));
-    }
-    let standing: Standing = serde_json::from_value(result).map_err(std::io::Error::from)?;
-    let questions: Vec<_> =
-        standing.questions.iter().map(|question| question.text.as_str()).collect();
-    Ok(gap_questions(&questions)
-        .with(json!({"session_id": standing.interview_id, "ambiguity_score": standing.ambiguity})))
+pub(super) fn generate_seed(
+    call: &mut ToolCall,
+    given: &GenerateSeedParameters,
+) -> Result<ToolAction> {
+    let Some(typed) = &given.session_id else { return seed_from_context(call, given) };
+    let unused = [("session_context", given.session_context.is_some())];
+    call.note_unused(&unused, "the Seed is written from the interview");
+
+    let id = call.engine.find_interview(typed, &call.sender)?;
+    let transcript = call.engine.transcript(&id)?;
+    let restated =
+        transcript.rounds.last().map(|round| &round.goal).filter(|goal| !goal.is_empty());
+    let is_confirmed = transcript.goal.is_some()
+        || given.client_gates.iter().any(|gate| gate.contains(GOAL_CONFIRMED));
+
+    let goal = match (&given.goal, &call.user) {
+        (Some(goal), _) => Some(goal.clone()),
+        (None, UserAnswer::Given(goal)) => goal.as_str().map(String::from),
+        (None, UserAnswer::NotAskedYet) if restated.is_some() && !is_confirmed => {
+            return Ok(ToolAction::AskUser {
+                message: "Is this the goal? Edit it if it is not.".into(),
+                field: json!({"type": "string", "title": "Goal", "default": restated}),
+            });
+        }
+        (None, UserAnswer::Declined) => {
+            let hint = "Ask them in the chat, and pass it as `goal`.";
+            return refuse("the user has not confirmed the goal", hint);
+        }
+        (None, UserAnswer::NotAskedYet | UserAnswer::Unreachable) => None,
+    };
+    let request = CloseInterview { goal, force: given.force };
+    call.engine.close_interview(&id, &request, &call.sender).map(ToolAction::StartJob)
 }
 
-fn gap_questions(questions: &[&str]) -> Reply {
-    let fields = json!({"status": "gap_questions_required", "gap_questions": questions});
-    Reply::new(format!("No Seed was written. Still open:\n{}", questions.join("\n")), fields)
-        .say("next", "Ask the user these.")
-}
+fn seed_from_context(call: &mut ToolCall, given: &GenerateSeedParameters) -> Result<ToolAction> {
+    let Some(parts) = &given.session_context else {
+        let cause = "there is neither `session_id` nor `session_context`";
+        return refuse(cause, "Hold an interview first.");
+    };
+    let unused = [("goal", given.goal.is_some()), ("force", given.force)];
+    call.note_unused(&unused, "without an interview, `session_context` is the whole Seed");
 
-fn written(WrittenSeed { path, seed }: &WrittenSeed) -> Reply {
-    let (id, findings) = (seed.id(), review_in(seed, &Ok(".".into())));
-    let mut reply = Reply::new(format!("Seed {id}, grade {:?}", Grade::of(&findings)), json!({
-        "seed_id": id, "seed_path": path, "interview_id": seed.metadata.interview_id, "grade": Grade::of(&findings),
-        "ambiguity_score": seed.metadata.ambiguity_score, "gate_forced": seed.metadata.gate_forced,
-    }))
-    .say("next", format!("Show it to the user. To build it, call ouroboros_start_execute_seed with seed_path {id}."));
-    let _ = write!(reply.text, "\n\n--- Seed YAML ---\n{}", seed.to_yaml());
-    reply.detail("seed_yaml", seed.to_yaml())
+    Ok(match call.engine.seed_from_parts(parts)? {
+        SeedFromParts::Written(written) => results::written_seed(&written).into(),
+        SeedFromParts::Incomplete(questions) => results::open_questions(&questions).into(),
+    })
 }

@@ -1,344 +1,215 @@
-//! Starting runs, and saying what they came to.
+//! The tools that start work on a Seed, go on with it, and bring it in.
 
-use std::fmt::Write;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
-use ouroboros_core::event::{Acceptance, AutoBounds, Options};
+use ouroboros_core::event::Acceptance;
 use ouroboros_core::limits::Limits;
 use ouroboros_core::text;
-use ouroboros_core::verdict::{Stage, Verdict};
-use ouroboros_engine::{Engine, Reply as Said, Report, Result, RunRequest, State};
+use ouroboros_engine::{
+    AutoChoices, ContinueAuto, ContinueJob, EvolveLineage, GenerationsAsked, InterviewReply,
+    LineageTarget, Pace, Result, RunChoices, SeedSource, StartAuto, StartRun,
+};
 use serde_json::{Value, json};
 
-use crate::arguments::plain;
-use crate::call::{Call, Reply, Step, User, refuse};
+use crate::arguments::as_text;
+use crate::call::{ToolAction, ToolCall, UserAnswer, refuse};
+use crate::parameters::{
+    AcceptParameters, ApplyParameters, AutoParameters, ExecuteSeedParameters, LineageParameters,
+};
+use crate::reply::ToolReply;
 
-const SHOWN_CRITERIA: usize = 50;
-
-/// The order for the call's Seed, if it has one. `folder` names the argument that holds the project's.
-pub(super) fn order(call: &Call<'_>, folder: &str) -> Result<Option<RunRequest>> {
-    let (arguments, folder) = (&call.arguments, call.path(folder)?);
-    let Some((seed, seed_path)) = call.seed(&folder)? else { return Ok(None) };
-    let mut overrides = call.overrides();
-    if let Some(typed) = arguments.text("model_tier") {
-        let tiers = [("small", "frugal"), ("medium", "standard"), ("large", "frontier")];
-        let Some((_, tier)) = tiers.into_iter().find(|(size, tier)| [size, tier].contains(&&typed))
-        else {
-            return refuse(format!("`{typed}` is not a tier"), "Use small, medium or large.");
-        };
-        overrides.insert("--model".into(), tier.into());
-    }
-    let options = Options {
-        checks_only: arguments.flag("checks_only") == Some(true),
-        generations: if arguments.flag("auto_evolve") == Some(false) {
-            1
-        } else {
-            call.options.generations
-        },
-        limits: call.limits("max_total_seconds").or(call.options.limits),
-        overrides,
-        ..call.options.clone()
+pub(super) async fn execute_seed(
+    call: &mut ToolCall,
+    given: &ExecuteSeedParameters,
+) -> Result<ToolAction> {
+    let project_dir = enter_project(call, given.cwd.as_deref())?;
+    let seed = seed_source(call, given.seed_content.as_deref(), given.seed_path.as_deref());
+    let choices = RunChoices {
+        checks_only: given.checks_only,
+        auto_evolve: given.auto_evolve,
+        limits: time_limit(given.max_total_seconds),
+        overrides: tier_override(given.model_tier.as_deref())?,
+        ..RunChoices::default()
     };
-    if seed_path.is_none() {
-        // So that its id can be looked up.
-        call.engine.store_seed(&seed)?;
-    }
-    Ok(Some(RunRequest { seed, seed_path, folder, options }))
-}
 
-pub(super) async fn execute(call: &Call<'_>, wait: bool) -> Result<Step> {
-    let limits = call.limits("max_total_seconds");
-    if let Some(typed) = call.arguments.text("session_id") {
-        return Ok(Step::Job { id: call.job(typed)?, limits, wait });
-    }
-    let Some(mut order) = order(call, "cwd")? else {
-        return refuse(
-            "there is no Seed",
-            "Give `seed_path` or `seed_content`, or `session_id` to resume.",
-        );
-    };
-    order.options.lineage = call.arguments.text("idempotency_key").map(String::from);
-    Ok(Step::Job { id: call.engine.found_lineage(order).await?, limits, wait })
-}
-
-pub(super) async fn auto(call: &Call<'_>, wait: bool) -> Result<Step> {
-    let (engine, arguments, limits) =
-        (&call.engine, &call.arguments, call.limits("pipeline_timeout_seconds"));
-    let bounds = |earlier: AutoBounds| AutoBounds {
-        rounds: arguments.whole("max_interview_rounds").unwrap_or(earlier.rounds),
-        repairs: arguments.whole("max_repair_rounds").unwrap_or(earlier.repairs),
-        skip_run: arguments.flag("skip_run") == Some(true),
-        ..earlier
-    };
-    let id = match (arguments.text("resume"), arguments.text("goal")) {
-        (Some(typed), _) => {
-            let id = engine.auto_id(&call.job(typed)?)?;
-            if !engine.is_running(&id) {
-                let replies =
-                    arguments.texts("answers").iter().map(|typed| Said::parse(typed)).collect();
-                engine.steer_auto(&id, bounds(engine.auto_request(&id)?.bounds), replies)?;
-            }
-            id
+    let job = match (given.session_id.clone(), seed) {
+        (Some(id), seed) => {
+            let unused = [("idempotency_key", given.idempotency_key.is_some())];
+            call.note_unused(&unused, "`session_id` names the run");
+            let request = ContinueJob { id, seed, project_dir, choices };
+            call.engine.continue_job(request, &call.sender)?
         }
-        (None, Some(goal)) => {
-            let mut goal = goal.to_owned();
-            for (topic, preference) in
-                arguments.get("user_preferences").as_object().into_iter().flatten()
-            {
-                let _ = write!(goal, "\n{topic}: {}", plain(preference));
-            }
-            let options = Options {
-                limits: limits.or(call.options.limits),
-                overrides: call.overrides(),
-                ..call.options.clone()
-            };
-            let folder = call.path("cwd")?;
-            // A host that gave up on the call may make it again.
-            match engine.running_auto(&goal, &folder)? {
-                Some(id) => id,
-                None => {
-                    engine
-                        .begin_auto(&goal, &folder, bounds(AutoBounds::default()), options)
-                        .await?
-                }
-            }
+        (None, Some(seed)) => {
+            let name = given.idempotency_key.clone();
+            let request = StartRun { seed, project_dir, name, choices };
+            call.engine.start_run(request, &call.sender).await?
         }
         (None, None) => {
-            return refuse(
-                "there is neither `goal` nor `resume`",
-                "Ask the user what they want built.",
-            );
+            let hint = "Give `seed_path` or `seed_content`, or `session_id` to resume.";
+            return refuse("there is no Seed", hint);
         }
     };
-    Ok(Step::Job { id, limits, wait })
+    Ok(ToolAction::StartJob(job))
 }
 
-pub(super) fn evaluate(call: &Call<'_>, wait: bool) -> Result<Step> {
-    let id = call.run(call.arguments.text("session_id"))?;
-    if !call.engine.is_running(&id) {
-        call.engine.order_evaluation(
-            &id,
-            call.arguments.flag("trigger_consensus") == Some(true),
-            false,
-        )?;
-    }
-    Ok(Step::Job { id, limits: Limits::default(), wait })
+pub(super) async fn evolve(
+    call: &mut ToolCall,
+    given: &LineageParameters,
+    pace: Pace,
+    count: Option<usize>,
+    seconds: Option<u64>,
+) -> Result<ToolAction> {
+    let project_dir = enter_project(call, given.project_dir.as_deref())?;
+    let seed = seed_source(call, given.seed_content.as_deref(), given.seed_path.as_deref());
+    let (target, name) = match seed {
+        Some(seed) => (LineageTarget::Seed(seed), Some(given.lineage_id.clone())),
+        None => (LineageTarget::Existing(given.lineage_id.clone()), None),
+    };
+
+    let generations = GenerationsAsked { pace, count, execute: given.execute.unwrap_or(true) };
+    let choices = RunChoices {
+        checks_only: given.checks_only,
+        limits: time_limit(seconds),
+        overrides: tier_override(given.model_tier.as_deref())?,
+        ..RunChoices::default()
+    };
+    let request = EvolveLineage { target, name, project_dir, generations, choices };
+    call.engine.evolve(request, &call.sender).await.map(ToolAction::StartJob)
 }
 
-pub(super) fn accept(call: &Call<'_>) -> Result<Step> {
-    let id = call.run(call.arguments.text("session_id"))?;
-    let (report, mut chosen) = (call.engine.report(&id)?, Vec::new());
-    for typed in call.arguments.texts("criteria") {
-        let Some(criterion) =
-            report.criteria.iter().find(|criterion| criterion.number.to_string() == typed)
-        else {
-            return refuse(format!("{id} has no criterion {typed}"), "Give numbers from 1.");
+pub(super) async fn auto(call: &mut ToolCall, given: &AutoParameters) -> Result<ToolAction> {
+    let project_dir = enter_project(call, given.cwd.as_deref())?;
+    let limits = time_limit(given.pipeline_timeout_seconds);
+    let choices = RunChoices { limits, ..RunChoices::default() };
+    let auto = AutoChoices {
+        rounds: given.max_interview_rounds,
+        repairs: given.max_repair_rounds,
+        skip_run: given.skip_run,
+        requester: None,
+    };
+
+    let job = match (given.resume.clone(), &given.goal) {
+        (Some(id), goal) => {
+            let unused = [
+                ("goal", goal.is_some()),
+                ("user_preferences", !given.user_preferences.is_empty()),
+            ];
+            call.note_unused(&unused, "an `auto` keeps the goal that it began with");
+
+            let job = ContinueJob { id, seed: None, project_dir, choices };
+            let replies = given.answers.iter().map(|typed| InterviewReply::parse(typed)).collect();
+            call.engine.continue_auto(ContinueAuto { job, replies, auto }, &call.sender)?
+        }
+        (None, Some(goal)) => {
+            let unused = [("answers", !given.answers.is_empty())];
+            call.note_unused(&unused, "nothing has been asked yet; send them with `resume`");
+
+            let mut lines = vec![goal.clone()];
+            for (topic, preference) in &given.user_preferences {
+                lines.push(format!("{topic}: {}", as_text(preference)));
+            }
+            let request = StartAuto { goal: lines.join("\n"), project_dir, auto, run: choices };
+            call.engine.start_auto(request, &call.sender).await?
+        }
+        (None, None) => {
+            let cause = "there is neither `goal` nor `resume`";
+            return refuse(cause, "Ask the user what they want built.");
+        }
+    };
+    Ok(ToolAction::StartJob(job))
+}
+
+/// Only the user's own reply through the client counts. The model could otherwise approve its work.
+pub(super) fn accept(call: &ToolCall, given: &AcceptParameters) -> Result<ToolAction> {
+    let id = call.engine.find_run(&given.session_id, &call.sender)?;
+    let report = call.engine.report(&id)?;
+    let mut lines = Vec::new();
+    for number in &given.criteria {
+        let Some(criterion) = report.criteria.iter().find(|line| line.number == *number) else {
+            return refuse(format!("{id} has no criterion {number}"), "Give numbers from 1.");
         };
-        chosen.push(criterion);
+        lines.push(format!("{number}. {}", text::headline(&criterion.description, 300)));
     }
-    let criteria: Vec<_> = chosen.iter().map(|criterion| criterion.number).collect();
+
     match &call.user {
-        User::Unasked if !chosen.is_empty() => {
-            let lines: Vec<_> = chosen
-                .iter()
-                .map(|c| format!("{}. {}", c.number, text::headline(&c.description, 300)))
-                .collect();
-            let field =
-                json!({"type": "boolean", "title": "I checked these myself, and they are met"});
-            Ok(Step::Ask {
-                message: format!("Accept without proof, in {id}?\n{}", lines.join("\n")),
-                field,
-            })
+        UserAnswer::NotAskedYet if !lines.is_empty() => Ok(ToolAction::AskUser {
+            message: format!("Accept without proof, in {id}?\n{}", lines.join("\n")),
+            field: json!({"type": "boolean", "title": "I checked these myself, and they are met"}),
+        }),
+        UserAnswer::Given(Value::Bool(true)) if !lines.is_empty() => {
+            let acceptance = Acceptance { criteria: given.criteria.clone(), ..<_>::default() };
+            call.engine.accept(&id, acceptance).map(ToolAction::StartJob)
         }
-        User::Said(Value::Bool(true)) if !chosen.is_empty() => {
-            call.engine.record_acceptance(&id, Acceptance { criteria, ..Acceptance::default() })?;
-            Ok(Step::Job { id, limits: Limits::default(), wait: true })
-        }
-        _ => refuse(
+        UserAnswer::NotAskedYet
+        | UserAnswer::Given(_)
+        | UserAnswer::Declined
+        | UserAnswer::Unreachable => refuse(
             "nothing was accepted: only the user can do that",
             format!(
-                "If they want to, they run `ouroboros accept {id} N` themselves. Do not run it for them."
+                "If they want to, they run `ouroboros accept {id} N` themselves. \
+                 Do not run it for them."
             ),
         ),
     }
 }
 
-pub(super) async fn apply(call: &Call<'_>) -> Result<Step> {
-    let id = call.run(call.arguments.text("session_id"))?;
-    let report = if call.arguments.flag("undo") == Some(true) {
-        call.engine.undo_apply(&id).await?
-    } else {
-        call.engine.apply(&id, false).await?
-    };
-    let files = if report.files.is_empty() {
-        String::new()
-    } else {
-        format!(": {}", text::some_of(&report.files))
-    };
-    let said = [vec![format!("{}{files}", report.headline())], report.notes].concat().join("\n");
+pub(super) async fn apply(call: &ToolCall, given: &ApplyParameters) -> Result<ToolAction> {
+    let engine = &call.engine;
+    let id = engine.find_run(&given.session_id, &call.sender)?;
+    let report =
+        if given.undo { engine.undo_apply(&id).await? } else { engine.apply(&id, false).await? };
+
+    let mut headline = report.headline();
+    if !report.files.is_empty() {
+        headline = format!("{headline}: {}", text::some_of(&report.files));
+    }
+    let mut lines = vec![headline];
+    lines.extend(report.notes);
+
     let fields = json!({"session_id": id, "undone": report.undone});
-    Ok(Reply::new(said, fields).detail("files", report.files).into())
+    Ok(ToolReply::new(lines.join("\n"), fields).with_detail("files", report.files).into())
 }
 
-pub(super) fn status(call: &Call<'_>) -> Result<Step> {
-    let (engine, arguments) = (&call.engine, &call.arguments);
-    let typed = arguments.text("session_id").or(arguments.text("execution_id"));
-    if let Some(id) = typed.filter(|id| id.starts_with("interview_")) {
-        return super::interview::status(call, id);
+/// The real path of the project that a call names. A relative `seed_path` then starts there,
+/// because the server's own folder is wherever its host happened to start it.
+fn enter_project(call: &mut ToolCall, named: Option<&Path>) -> Result<Option<PathBuf>> {
+    let Some(named) = named else { return Ok(None) };
+    let folder = call.sender.real_path(named)?;
+    call.sender.current_dir.clone_from(&folder);
+    Ok(Some(folder))
+}
+
+fn seed_source(
+    call: &mut ToolCall,
+    content: Option<&str>,
+    path: Option<&str>,
+) -> Option<SeedSource> {
+    if let Some(content) = content {
+        call.note_unused(&[("seed_path", path.is_some())], "`seed_content` is the Seed");
+        return Some(SeedSource::Text(content.into()));
     }
-    let of_seed = arguments.text("seed_id").map(|seed| {
-        let is_its = |id: &String| engine.start(id).is_ok_and(|start| start.seed.id() == seed);
-        engine
-            .run_ids()?
-            .into_iter()
-            .find(is_its)
-            .map_or_else(|| refuse(format!("{seed} has no run"), "Run it first."), Ok)
-    });
-    let id = match (call.run(typed.or(of_seed.transpose()?.as_deref())), typed) {
-        // An `auto` that has no run yet, or an errand.
-        (Err(_), Some(typed)) => return Ok(super::status(engine, &call.job(typed)?)?.into()),
-        (id, _) => id?,
-    };
-    let (report, cursor) = (engine.report(&id)?, engine.cursor(&id)?);
-    let most = arguments.whole("max_nodes").or(arguments.whole("limit")).unwrap_or(SHOWN_CRITERIA);
-    let fields = json!({"cursor": cursor, "changed": arguments.whole("cursor") != Some(cursor)});
-    Ok(describe(engine, &report, most)?
-        .with(fields)
-        .detail("units", &report.units[..most.min(report.units.len())])
-        .into())
+    // Models put the Seed itself into `seed_path` now and then.
+    let path = path?;
+    let is_text = path.contains('\n');
+    Some(if is_text { SeedSource::Text(path.into()) } else { SeedSource::File(path.into()) })
 }
 
-pub(crate) fn session(engine: &Engine, report: &Report) -> Result<Value> {
-    let (id, state) = (&report.session_id, report.state);
-    let seed_id = match engine.start(id) {
-        Err(error) if error.is_unreadable() => None,
-        start => Some(start?.seed.id()),
-    };
-    Ok(json!({
-        "session_id": id, "execution_id": id, "seed_id": seed_id, "status": state, "verdict": report.verdict,
-        "is_active": state == State::Running, "is_completed": state == State::Completed, "is_failed": state == State::Failed,
-        "messages_processed": report.usage.calls, "current_phase": report.phase,
-    }))
+/// A limit of 0 seconds means none, as it does in Python Ouroboros.
+fn time_limit(seconds: Option<u64>) -> Limits {
+    Limits { seconds: seconds.filter(|seconds| *seconds > 0), ..Limits::default() }
 }
 
-fn describe(engine: &Engine, report: &Report, most: usize) -> Result<Reply> {
-    let mut lines = vec![format!(
-        "{}: {}. {}",
-        report.session_id,
-        report.standing(),
-        text::headline(&report.goal, 200)
-    )];
-    lines.extend(report.stopped.clone());
-    // Those that are not met are the ones to read.
-    let mut criteria: Vec<_> = report.criteria.iter().collect();
-    criteria.sort_by_key(|criterion| report.criteria.len() > most && criterion.evidence.is_met());
-    let line = |c: &&ouroboros_engine::CriterionLine| {
-        format!(
-            "{}. [{}] {}",
-            c.number,
-            text::name(&c.evidence),
-            text::headline(&c.description, 160)
-        )
+/// A tier is chosen as `--model` would choose it.
+fn tier_override(typed: Option<&str>) -> Result<BTreeMap<String, String>> {
+    let tier = match typed {
+        None => return Ok(BTreeMap::new()),
+        Some("small" | "frugal") => "frugal",
+        Some("medium" | "standard") => "standard",
+        Some("large" | "frontier") => "frontier",
+        Some(other) => {
+            return refuse(format!("`{other}` is not a tier"), "Use small, medium or large.");
+        }
     };
-    lines.extend(criteria.iter().take(most).map(line));
-    lines.extend(criteria.len().checked_sub(most + 1).map(|rest| format!("and {} more", rest + 1)));
-    for objection in report.objections.iter().take(10) {
-        lines.push(format!(
-            "Not approved: {} {}",
-            text::headline(&objection.reason, 300),
-            objection.hint.as_deref().unwrap_or_default()
-        ));
-    }
-    lines.extend(
-        report
-            .confinement
-            .iter()
-            .flat_map(|c| &c.not_enforced)
-            .map(|gap| format!("Not enforced: {gap}")),
-    );
-    lines.extend(report.left_out_notes());
-    lines.extend(report.drift.map(|drift| format!("Drift {:.2}", drift.combined)));
-    lines.push(format!("Spent: {}", report.usage));
-    Ok(Reply::new("", session(engine, report)?).say("summary", lines.join("\n")))
-}
-
-pub(super) fn verdict(engine: &Engine, id: &str) -> Result<Reply> {
-    let report = engine.report(id)?;
-    let verdict = report.verdict.filter(|_| report.state == State::Completed);
-    let (approved, (passed, all)) = (verdict == Some(Verdict::Approved), report.progress());
-    let (judgement, consensus) = (
-        report.semantic.as_ref().and_then(Stage::done),
-        report.consensus.as_ref().and_then(Stage::done),
-    );
-    let checklist = report.criteria.iter().take(SHOWN_CRITERIA).map(|c| json!({
-        "ac_text": text::headline(&c.description, 160), "passed": c.evidence.is_met(), "evidence": c.evidence, "questions_used": [],
-        "reasoning": text::headline(&c.reason, 160), "failure_reason": (!c.evidence.is_met()).then(|| text::headline(&c.reason, 160)),
-    }));
-    let reasons: Vec<_> = report
-        .objections
-        .iter()
-        .take(10)
-        .map(|objection| text::headline(&objection.reason, 200))
-        .collect();
-    let rejects = report.objections.iter().any(|objection| objection.verdict == Verdict::Rejected);
-    let reply = describe(engine, &report, SHOWN_CRITERIA)?.with(json!({
-        "success": approved, "final_approved": approved, "acceptance_state": verdict, "verification_status": verdict, "error": report.stopped,
-        "executed_evidence": report.criteria.iter().any(|c| ["proved", "held"].contains(&&*text::name(&c.evidence))),
-        "highest_stage": 1 + u8::from(judgement.is_some()) + u8::from(consensus.is_some()),
-        "stage1_passed": verdict.is_some() && (judgement.is_some() || !rejects), "stage2_ac_compliance": judgement.map(|_| passed == all),
-        "stage2_score": judgement.map(|judgement| judgement.score), "stage3_approved": consensus.and_then(ouroboros_core::consensus::Consensus::passes),
-        "failure_reason": reasons.first(), "run_feedback": reasons, "multi_ac": all > 1, "checklist": checklist.collect::<Value>(),
-        "ac_count": all, "ac_total": all, "passed_count": passed, "ac_passed": passed, "ac_completed": passed, "pass_rate": ouroboros_core::evolution::share(passed, all),
-        "worktree_branch": report.branch, "worktree_path": null, "lineage_id": report.lineage_id, "generations": report.generations,
-        "stop_reason": report.stop_reason, "chained_evaluate_job_id": id, "chained_ralph_job_id": (report.generations > 1).then_some(id),
-        "chained_ralph_lineage_id": (report.generations > 1).then_some(&report.lineage_id),
-    }));
-    Ok(match verdict {
-        _ if report.applied || report.state != State::Completed => reply,
-        Some(Verdict::Approved) => reply.say(
-            "next",
-            format!(
-                "The work is on the branch {}. Call ouroboros_apply only if the user asks.",
-                report.branch
-            ),
-        ),
-        _ => reply.say(
-            "next",
-            format!("Tell the user that it is not approved. {}", report.hint.unwrap_or_default()),
-        ),
-    })
-}
-
-pub(super) fn auto_request(engine: &Engine, id: &str) -> Result<Reply> {
-    let auto = engine.auto_report(id)?;
-    let reply = match &auto.run {
-        Some(run) => verdict(engine, &run.session_id)?,
-        None => Reply::new(format!("{id}: {}", text::name(&auto.state)), Value::Null)
-            .say("summary", auto.stopped.clone().unwrap_or_default()),
-    };
-    let guess = |guess: &ouroboros_core::ledger::LedgerEntry| {
-        format!("Guessed: {} {}", guess.evidence.as_deref().unwrap_or_default(), guess.value)
-    };
-    let questions: Vec<_> = auto.questions.iter().map(|question| &question.text).collect();
-    let reply = reply.say("guesses", auto.guesses.iter().map(guess).collect::<Vec<_>>().join("\n")).with(json!({
-        "auto_session_id": id, "status": auto.state, "phase": auto.phase, "interview_id": auto.interview_id,
-        "seed_id": auto.seed_id, "grade": auto.grade, "questions": questions, "error": auto.stopped,
-    }));
-    Ok(match (auto.state, &auto.run) {
-        (State::Completed, Some(_)) => reply,
-        (State::Completed, None) => reply.say("next", format!("The Seed is {}. To build it, call ouroboros_auto with resume {id}.", auto.seed_id.unwrap_or_default())),
-        _ => reply.say("next", format!("Tell the user, and never answer for them. Go on by calling ouroboros_auto with resume {id} and any answers.")),
-    })
-}
-
-pub(super) fn project(call: &Call<'_>) -> Result<Step> {
-    let project = call
-        .engine
-        .project(&call.path("project_dir")?, call.arguments.whole("limit").unwrap_or(100))?;
-    let lines = project.runs.iter().map(|run| {
-        format!("{} {}: {}", run.session_id, run.standing(), text::headline(&run.goal, 80))
-    });
-    let fields = json!({"project_dir": project.folder, "count": project.runs.len(), "standings": project.standings, "usage": project.usage});
-    Ok(Reply::new(format!("Spent: {}", project.usage), fields)
-        .say("runs", lines.collect::<Vec<_>>().join("\n"))
-        .into())
+    Ok(BTreeMap::from([("--model".into(), tier.into())]))
 }

@@ -1,27 +1,47 @@
-//! What the user can have done. Long work goes to a process of its own, so that leaving stops nothing.
+//! What the user can have done.
+//!
+//! Long work goes to a process of its own, so that leaving the terminal UI stops nothing.
 
 use ouroboros_core::event::Acceptance;
-use ouroboros_core::limits::Limits;
-use ouroboros_engine::{Engine, Error, Result, State};
+use ouroboros_engine::{
+    ContinueJob, Engine, Error, InterviewReply, Result, RewindLineage, Sender, State,
+};
 
-pub(super) enum Action {
-    Pause,
-    Resume,
-    Cancel,
-    Accept(Acceptance),
-    Apply,
-    Rewind(usize),
-    /// With nothing, what was typed.
-    Answer(Option<String>),
-    NextRound,
-    Finish,
+/// What a key or a prompt leads to. Some of these use the text that was typed into the prompt.
+pub(super) enum UserAction {
+    Run(RunAction),
+    Interview(InterviewAction),
+    /// Filter the list on the screen by the typed words.
     Search,
+    /// Give the setting with this key the typed value.
     Set(&'static str),
 }
 
-impl Action {
-    /// Does it to the run `id`, and says what came of that.
-    pub(super) async fn steer(self, engine: &Engine, id: &str, typed: String) -> Result<String> {
+pub(super) enum RunAction {
+    Pause,
+    Resume,
+    Cancel,
+    /// The typed text is its note.
+    Accept(Acceptance),
+    Apply,
+    /// Go back to the generation with this number.
+    Rewind(usize),
+}
+
+pub(super) enum InterviewAction {
+    /// Answer with one of the offered choices.
+    Choose(InterviewReply),
+    /// Answer with the typed text.
+    Answer,
+    NextRound,
+    /// Close the interview, with the typed text as its goal.
+    Finish,
+}
+
+impl RunAction {
+    /// Sends the request for the run `id`, and says what came of it.
+    pub(super) async fn perform(self, engine: &Engine, id: &str, typed: String) -> Result<String> {
+        let sender = Sender::terminal();
         match self {
             Self::Pause => {
                 engine.pause(id)?;
@@ -30,27 +50,34 @@ impl Action {
             Self::Resume => match engine.state(id)? {
                 State::Running => Err(Error::input("it is running", "")),
                 State::Completed => Err(Error::input("it has ended", "")),
-                _ => engine.detach(id, Limits::default()).await.map(|_| "Resumed.".into()),
+                State::Paused
+                | State::Failed
+                | State::Cancelled
+                | State::Interrupted
+                | State::Unreadable => {
+                    let job = engine.continue_job(ContinueJob::unchanged(id), &sender)?;
+                    engine.detach(&job).await?;
+                    Ok("Resumed.".into())
+                }
             },
             Self::Cancel => {
-                engine.cancel(id, "the user asked for it").await?;
+                engine.cancel_job(id, None, &sender).await?;
                 Ok("Cancelled. Press r to resume it.".into())
             }
             Self::Accept(acceptance) => {
                 let note = Some(typed).filter(|note| !note.trim().is_empty());
-                engine.record_acceptance(id, Acceptance { note, ..acceptance })?;
-                engine.detach(id, Limits::default()).await?;
+                let job = engine.accept(id, Acceptance { note, ..acceptance })?;
+                engine.detach(&job).await?;
                 Ok("Accepted. The verdict is being drawn again.".into())
             }
             Self::Apply => {
                 let report = engine.apply(id, false).await?;
                 Ok(format!("{}. {}", report.headline(), report.notes.join(" ")).trim_end().into())
             }
-            Self::Rewind(to) => {
-                engine.rewind(id, to)?;
-                Ok(format!("The next generation will descend from generation {to}."))
+            Self::Rewind(to_generation) => {
+                engine.rewind(&RewindLineage { lineage_id: id.into(), to_generation }, &sender)?;
+                Ok(format!("The next generation will descend from generation {to_generation}."))
             }
-            _ => Ok(String::new()),
         }
     }
 }

@@ -6,9 +6,9 @@ use ouroboros_engine::{CheckVisibility, Engine, Error, Inspection, Result};
 use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use tokio::task::JoinHandle;
 
-use super::action::Action;
+use super::action::{InterviewAction, RunAction, UserAction};
 use super::criterion::Criterion;
-use super::interview::Interview;
+use super::interview::{Chosen, InterviewScreen};
 use super::lineage::Lineage;
 use super::log::Log;
 use super::prompt::Prompt;
@@ -25,7 +25,7 @@ pub(super) enum Screen {
     Log(Log),
     Lineage(Lineage),
     Settings(Settings),
-    Interview(Box<Interview>),
+    Interview(Box<InterviewScreen>),
 }
 
 pub(super) struct App<'a> {
@@ -38,8 +38,10 @@ pub(super) struct App<'a> {
     pub(super) shows_help: bool,
     pub(super) notice: Option<(Tone, String)>,
     pub(super) is_over: bool,
+    /// A plugin's hook may have printed over the screen, so all of it must be drawn again.
+    pub(super) is_overwritten: bool,
     /// What is to be done once the screen has said so, with what was typed for it.
-    due: Option<(Action, String)>,
+    due: Option<(UserAction, String)>,
     /// The journal's last event and the live processes, as of the last reading.
     stamp: (i64, Vec<bool>),
     /// A large run takes long enough to read that keys must not wait for it.
@@ -62,6 +64,7 @@ impl<'a> App<'a> {
             shows_help: false,
             notice: None,
             is_over: false,
+            is_overwritten: false,
             due: None,
             stamp: (0, vec![]),
             reading: None,
@@ -71,7 +74,7 @@ impl<'a> App<'a> {
     }
 
     fn open(&mut self, id: &str) -> Result<()> {
-        if let Some(interview) = Interview::open(&self.engine, id)? {
+        if let Some(interview) = InterviewScreen::open(&self.engine, id)? {
             self.screen = Screen::Interview(interview.into());
         } else {
             (self.run, self.reading) = (Some(Run::open(&self.engine, id)?), None);
@@ -151,11 +154,12 @@ impl<'a> App<'a> {
 
     fn type_in(&mut self, key: KeyEvent) -> Result<()> {
         let Some(mut prompt) = self.prompt.take() else { return Ok(()) };
-        let (decision, is_search) = (prompt.press(key), matches!(prompt.action, Action::Search));
+        let (decision, is_search) =
+            (prompt.press(key), matches!(prompt.action, UserAction::Search));
         let typed = if decision == Some(false) { String::new() } else { prompt.text() };
         match decision {
             None => self.prompt = Some(prompt),
-            Some(true) if !is_search => self.order(prompt.action, typed.clone()),
+            Some(true) if !is_search => self.schedule(prompt.action, typed.clone()),
             Some(_) => {}
         }
         match &mut self.screen {
@@ -187,16 +191,21 @@ impl<'a> App<'a> {
                 self.prompt = Some(Prompt::input(
                     "Show only what has these words:".into(),
                     "",
-                    Action::Search,
+                    UserAction::Search,
                 ));
             }
             (Enter | KeyCode::Right, Screen::Sessions) => self.open_chosen()?,
             (Enter, Screen::Settings(settings)) => self.prompt = settings.edit(),
             (Enter, Screen::Interview(interview)) => match interview.choose() {
-                Some(Ok(action)) => self.order(action, String::new()),
-                other => self.prompt = other.and_then(std::result::Result::err),
+                Some(Chosen::Do(action)) => {
+                    self.schedule(UserAction::Interview(action), String::new())
+                }
+                Some(Chosen::AskFirst(prompt)) => self.prompt = Some(prompt),
+                None => {}
             },
-            (Char('r'), Screen::Interview(_)) => self.order(Action::NextRound, String::new()),
+            (Char('r'), Screen::Interview(_)) => {
+                self.schedule(UserAction::Interview(InterviewAction::NextRound), String::new())
+            }
             (Char('1'..='3' | 't' | 'l' | 'e' | 'p' | 'r' | 'c' | 'A'), Screen::Sessions) => {
                 self.open_chosen()?;
                 if matches!(self.screen, Screen::Run) {
@@ -228,8 +237,8 @@ impl<'a> App<'a> {
             }
             (Char('3' | 'l'), _) => self.screen = Screen::Log(Log::open(engine, run.id())?),
             (Char('e'), _) => self.screen = Screen::Lineage(Lineage::open(&run.inspection.lineage)),
-            (Char('p'), _) => self.order(Action::Pause, String::new()),
-            (Char('r'), _) => self.order(Action::Resume, String::new()),
+            (Char('p'), _) => self.schedule(UserAction::Run(RunAction::Pause), String::new()),
+            (Char('r'), _) => self.schedule(UserAction::Run(RunAction::Resume), String::new()),
             (Char('c'), _) => self.prompt = Some(run.cancel()?),
             (Char('A'), _) => self.prompt = Some(run.apply()?),
             (Char('a'), Screen::Run) => self.prompt = Some(run.accept(run.chosen())?),
@@ -245,21 +254,27 @@ impl<'a> App<'a> {
         Ok(())
     }
 
-    fn order(&mut self, action: Action, typed: String) {
-        (self.due, self.notice) = (Some((action, typed)), Some((Tone::Busy, "One moment…".into())));
+    /// The action may take a moment, so it is done only after the screen has said so.
+    fn schedule(&mut self, action: UserAction, typed: String) {
+        self.due = Some((action, typed));
+        self.notice = Some((Tone::Busy, "One moment…".into()));
     }
 
-    /// Does what is due, if anything is.
+    /// Does what is due. Returns whether anything was.
     pub(super) async fn act(&mut self) -> bool {
         let Some((action, typed)) = self.due.take() else { return false };
         let done = match (action, &mut self.screen, &self.run) {
-            (Action::Set(key), Screen::Settings(settings), _) => {
+            (UserAction::Set(key), Screen::Settings(settings), _) => {
                 settings.set(self.preferences, key, &typed)
             }
-            (action, Screen::Interview(interview), _) => {
-                interview.act(&self.engine, action, typed).await
+            (UserAction::Interview(action), Screen::Interview(interview), _) => {
+                interview.act(&self.engine, action, typed).await.map(|()| String::new())
             }
-            (action, _, Some(run)) => action.steer(&self.engine, run.id(), typed).await,
+            (UserAction::Run(action), _, Some(run)) => {
+                self.is_overwritten = matches!(action, RunAction::Rewind(_));
+                action.perform(&self.engine, run.id(), typed).await
+            }
+            // A search is done as it is typed, and the others are offered only on their screens.
             _ => Ok(String::new()),
         };
         if let Some(said) = self.tell(done) {

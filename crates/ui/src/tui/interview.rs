@@ -1,51 +1,65 @@
 //! An interview, or the questions that an `auto` waits on.
 
-use std::collections::BTreeMap;
-
-use ouroboros_core::event::{JobRequest, WrittenSeed};
+use ouroboros_core::event::WrittenSeed;
 use ouroboros_core::interview::Question;
-use ouroboros_core::limits::Limits;
 use ouroboros_core::product::Product;
-use ouroboros_engine::{Engine, JobKind, Reply, Result, Standing, State};
+use ouroboros_engine::{
+    AfterAnswers, CloseInterview, ContinueAuto, ContinueJob, Engine, InterviewAnswers,
+    InterviewReply, JobKind, JobReport, PendingJob, Result, Sender, Standing, State,
+};
 use ratatui::Frame;
 use ratatui::crossterm::event::KeyCode;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::Line;
 
-use super::action::Action;
+use super::action::{InterviewAction, UserAction};
 use super::pager::Pager;
 use super::prompt::Prompt;
 use super::rows::Rows;
 use super::style::{BOLD, DIM, PLAIN, inline, panel};
 
 #[derive(Default)]
-pub(super) struct Interview {
+pub(super) struct InterviewScreen {
     id: String,
-    /// The `auto` that holds it, or the errand that was last sent for it.
+    /// The `auto` that holds the interview, or else the short job that was last started for it.
     job: Option<String>,
     question: Option<Question>,
     goal: String,
-    /// Each with what it stands for when it is typed.
-    choices: Vec<(String, String)>,
+    /// Each with its label.
+    choices: Vec<(InterviewChoice, String)>,
     rows: Rows,
     record: Pager,
     now: Pager,
 }
 
-impl Interview {
-    /// Nothing, if `typed` is a run's id.
+/// A line in the list of what the user can do next.
+enum InterviewChoice {
+    Reply(InterviewReply),
+    TypeAnswer,
+    NextRound,
+    Finish,
+}
+
+/// What follows from choosing a line.
+pub(super) enum Chosen {
+    Do(InterviewAction),
+    AskFirst(Prompt),
+}
+
+impl InterviewScreen {
+    /// Gives nothing if `typed` is a run's id.
     pub(super) fn open(engine: &Engine, typed: &str) -> Result<Option<Self>> {
-        let mut interview = if JobKind::of(typed) == JobKind::Auto {
-            let job = Some(engine.auto_id(typed)?);
-            Self { id: engine.auto_request(typed)?.interview_id, job, ..Self::default() }
+        let mut screen = if JobKind::of(typed) == JobKind::Auto {
+            let auto = engine.auto_report(typed)?;
+            Self { id: auto.interview_id, job: Some(auto.auto_session_id), ..Self::default() }
         } else if typed.starts_with("interview_") {
             Self { id: engine.interview_id(typed)?, ..Self::default() }
         } else {
             return Ok(None);
         };
-        interview.read(engine)?;
-        Ok(Some(interview))
+        screen.read(engine)?;
+        Ok(Some(screen))
     }
 
     pub(super) fn job(&self) -> Option<&str> {
@@ -57,58 +71,63 @@ impl Interview {
     }
 
     pub(super) fn read(&mut self, engine: &Engine) -> Result<()> {
-        let (transcript, history) = (engine.transcript(&self.id)?, engine.events(&self.id)?);
+        let transcript = engine.transcript(&self.id)?;
         let standing = Standing::of(&self.id, &transcript);
-        let top =
-            std::mem::replace(&mut self.record, record(&transcript.request.text, &standing)).top;
-        self.record.top = top;
-        self.goal =
-            Some(standing.goal).filter(|goal| !goal.is_empty()).unwrap_or(transcript.request.text);
-        let (questions, stopped) = match (self.auto(), self.job()) {
-            (Some(auto), _) => {
-                engine.auto_report(auto).map(|auto| (auto.questions, auto.stopped))?
-            }
-            (_, Some(errand)) => (standing.questions, engine.errand_report(errand)?.stopped),
-            _ => (standing.questions, None),
-        };
-        let seed =
-            history.last::<WrittenSeed>().map(|written| format!("run {}", written.seed.id()));
-        let next = seed.or(history
-            .last::<Product>()
-            .map(|product| format!("interview --file {}", product.pm_id)));
-        (self.question, self.now, self.choices) =
-            (questions.into_iter().next(), Pager::default(), vec![]);
+        let scrolled_to = self.record.top;
+        self.record = record(&transcript.request.text, &standing);
+        self.record.top = scrolled_to;
+        self.goal = if standing.goal.is_empty() { transcript.request.text } else { standing.goal };
 
-        let mut offer = |typed: &str, label: &str| self.choices.push((typed.into(), label.into()));
-        if self.job.as_ref().is_some_and(|job| engine.is_running(job)) {
+        let (questions, stopped) = match self.job().map(|id| engine.job_report(id)).transpose()? {
+            Some(JobReport::Auto(auto)) => (auto.questions, auto.stopped),
+            Some(JobReport::ShortJob(job)) => (standing.questions, job.stopped),
+            Some(JobReport::Run(_)) | None => (standing.questions, None),
+        };
+        self.question = questions.into_iter().next();
+        self.now = Pager::default();
+        self.choices.clear();
+
+        if self.job().is_some_and(|job| engine.is_running(job)) {
             self.now.add("", DIM, "The model is at work. You can leave, and come back.");
-        } else if let Some(next) = next {
-            self.now.add("", BOLD, "It is written.").add(
-                "",
-                PLAIN,
-                &format!("Go on with `ouroboros {next}`."),
-            );
+        } else if let Some(command) = self.command_after_closing(engine)? {
+            self.now.add("", BOLD, "It is written.");
+            self.now.add("", PLAIN, &format!("Go on with `ouroboros {command}`."));
         } else {
-            if let Some(question) = &self.question {
-                self.now.add("", BOLD, &question.text);
-                (1..)
-                    .zip(&question.options)
-                    .for_each(|(n, option)| offer(&format!("/{n}"), option));
-                offer("", "Type an answer…");
-                offer("/decide", "You decide");
-                offer("/later", "Later");
-            } else {
-                self.now.add("", PLAIN, stopped.as_deref().unwrap_or("No question is waiting."));
-                offer("/round", "Go on");
-                offer("", "Add something…");
-            }
-            if standing.ready
-                && self.job.as_deref().is_none_or(|id| JobKind::of(id) != JobKind::Auto)
-            {
-                offer("/done", "Finish, and write it…");
+            self.offer_answers(stopped.as_deref());
+            if standing.ready && self.auto().is_none() {
+                self.offer(InterviewChoice::Finish, "Finish, and write it…");
             }
         }
         Ok(())
+    }
+
+    /// The command that takes up the interview's Seed or requirements, once they are written.
+    fn command_after_closing(&self, engine: &Engine) -> Result<Option<String>> {
+        let history = engine.events(&self.id)?;
+        if let Some(written) = history.last::<WrittenSeed>() {
+            return Ok(Some(format!("run {}", written.seed.id())));
+        }
+        Ok(history.last::<Product>().map(|product| format!("interview --file {}", product.pm_id)))
+    }
+
+    fn offer_answers(&mut self, stopped: Option<&str>) {
+        let Some(question) = self.question.clone() else {
+            self.now.add("", PLAIN, stopped.unwrap_or("No question is waiting."));
+            self.offer(InterviewChoice::NextRound, "Go on");
+            self.offer(InterviewChoice::TypeAnswer, "Add something…");
+            return;
+        };
+        self.now.add("", BOLD, &question.text);
+        for (number, option) in (1..).zip(&question.options) {
+            self.offer(InterviewChoice::Reply(InterviewReply::Option(number)), option);
+        }
+        self.offer(InterviewChoice::TypeAnswer, "Type an answer…");
+        self.offer(InterviewChoice::Reply(InterviewReply::YouDecide), "You decide");
+        self.offer(InterviewChoice::Reply(InterviewReply::Later), "Later");
+    }
+
+    fn offer(&mut self, choice: InterviewChoice, label: &str) {
+        self.choices.push((choice, label.into()));
     }
 
     pub(super) fn press(&mut self, key: KeyCode) {
@@ -119,62 +138,72 @@ impl Interview {
         }
     }
 
-    /// What the chosen line does at once, or else what it must ask first.
-    pub(super) fn choose(&self) -> Option<std::result::Result<Action, Prompt>> {
-        let question =
-            self.question.as_ref().map_or("What else should be known?", |asked| &asked.text);
-        Some(match self.choices.get(self.rows.chosen)?.0.as_str() {
-            "" => Err(Prompt::input(question.into(), "", Action::Answer(None))),
-            "/done" => Err(Prompt::input("Is this the goal?".into(), &self.goal, Action::Finish)),
-            "/round" => Ok(Action::NextRound),
-            typed => Ok(Action::Answer(Some(typed.into()))),
+    pub(super) fn choose(&self) -> Option<Chosen> {
+        let ask = |question: &str, initial: &str, action| {
+            Chosen::AskFirst(Prompt::input(question.into(), initial, UserAction::Interview(action)))
+        };
+        let (choice, _) = self.choices.get(self.rows.chosen)?;
+        Some(match choice {
+            InterviewChoice::Reply(reply) => Chosen::Do(InterviewAction::Choose(reply.clone())),
+            InterviewChoice::NextRound => Chosen::Do(InterviewAction::NextRound),
+            InterviewChoice::Finish => {
+                ask("Is this the goal?", &self.goal, InterviewAction::Finish)
+            }
+            InterviewChoice::TypeAnswer => {
+                let question = self.question.as_ref().map(|question| question.text.as_str());
+                ask(question.unwrap_or("What else should be known?"), "", InterviewAction::Answer)
+            }
         })
     }
 
     pub(super) async fn act(
         &mut self,
         engine: &Engine,
-        action: Action,
+        action: InterviewAction,
         typed: String,
-    ) -> Result<String> {
-        let mut goal = None;
-        match (&action, self.auto()) {
-            (Action::Answer(chosen), auto) => {
-                let reply = Reply::parse(chosen.as_ref().unwrap_or(&typed));
-                match auto {
-                    Some(auto) => {
-                        engine.steer_auto(auto, engine.auto_request(auto)?.bounds, vec![reply])?;
-                    }
-                    None => {
-                        engine.resume_interview(&self.id)?.answer(self.question.as_ref(), reply)?;
-                    }
-                }
+    ) -> Result<()> {
+        let job = match action {
+            InterviewAction::Choose(reply) => self.send_replies(engine, vec![reply])?,
+            InterviewAction::Answer => {
+                self.send_replies(engine, vec![InterviewReply::parse(&typed)])?
             }
-            (Action::Finish, _) => {
-                engine.resume_interview(&self.id)?.confirm_goal(goal.insert(typed))?;
+            InterviewAction::NextRound => self.send_replies(engine, Vec::new())?,
+            InterviewAction::Finish => {
+                let request = CloseInterview { goal: Some(typed), force: false };
+                Some(engine.close_interview(&self.id, &request, &Sender::terminal())?)
             }
-            _ => {}
-        }
+        };
+
         self.rows.chosen = 0;
-        self.read(engine)?;
-        if goal.is_some() || self.question.is_none() {
-            let (interview, turns) = (self.id.clone(), engine.transcript(&self.id)?.turns);
-            let job = match (self.auto(), goal) {
-                (Some(auto), _) => auto.into(),
-                (_, None) => {
-                    engine.errand(JobRequest::Round { interview, turns }, BTreeMap::new())?
-                }
-                (_, goal) => engine.errand(
-                    JobRequest::Close { interview, turns, goal, force: false },
-                    BTreeMap::new(),
-                )?,
-            };
-            if engine.state(&job)? != State::Completed {
-                engine.detach(&job, Limits::default()).await?;
-            }
-            self.job = Some(job);
+        if let Some(job) = job {
+            engine.detach(&job).await?;
+            self.job = Some(job.id);
         }
-        self.read(engine).map(|()| String::new())
+        self.read(engine)
+    }
+
+    /// Records the replies. Once no question is waiting, gives the job that goes on from them.
+    fn send_replies(
+        &self,
+        engine: &Engine,
+        replies: Vec<InterviewReply>,
+    ) -> Result<Option<PendingJob>> {
+        let sender = Sender::terminal();
+        let Some(auto) = self.auto() else {
+            let answers = InterviewAnswers { replies, revisions: Vec::new() };
+            return Ok(match engine.answer_interview(&self.id, answers, &sender)? {
+                AfterAnswers::MoreQuestions(_) => None,
+                AfterAnswers::NextRound(job) => Some(job),
+            });
+        };
+
+        // One key must not start a paid run from an `auto` that has stopped at its Seed.
+        if replies.is_empty() && matches!(engine.state(auto)?, State::Running | State::Completed) {
+            return Ok(None);
+        }
+        let request = ContinueAuto { job: ContinueJob::unchanged(auto), replies, ..<_>::default() };
+        let job = engine.continue_auto(request, &sender)?;
+        Ok(engine.auto_report(auto)?.questions.is_empty().then_some(job))
     }
 
     pub(super) fn draw(&mut self, frame: &mut Frame<'_>, area: Rect) {
@@ -186,13 +215,14 @@ impl Interview {
         self.record.draw(frame, record, panel(&self.id));
         self.now.draw(frame, now, panel("Now"));
         self.rows.draw(frame, list, panel("Your answer"), count, |at| {
-            let (typed, label) = &self.choices[at];
-            let is_option = typed.ends_with(|c: char| c.is_ascii_digit());
+            let (choice, label) = &self.choices[at];
+            let is_option = matches!(choice, InterviewChoice::Reply(InterviewReply::Option(_)));
             Line::from(inline(if is_option { PLAIN } else { PLAIN.italic() }, label))
         });
     }
 }
 
+/// All that has been said, and how clear that has made the request.
 fn record(request: &str, standing: &Standing) -> Pager {
     let mut page = Pager::default();
     page.pair("Request", request);

@@ -10,7 +10,7 @@ use ratatui::symbols::Marker;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Axis, Chart, Dataset, GraphType, Paragraph};
 
-use super::action::Action;
+use super::action::{RunAction, UserAction};
 use super::pager::Pager;
 use super::prompt::Prompt;
 use super::rows::Rows;
@@ -40,7 +40,7 @@ impl Lineage {
     pub(super) fn rewind(&self, lineage: &LineageReport) -> Option<Prompt> {
         let number = lineage.generations.get(self.column)?.number;
         let question = format!("Go on from generation {number}? The later ones are kept.");
-        Some(Prompt::confirm(question, Action::Rewind(number)))
+        Some(Prompt::confirm(question, UserAction::Run(RunAction::Rewind(number))))
     }
 
     pub(super) fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, lineage: &LineageReport) {

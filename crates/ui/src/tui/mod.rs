@@ -22,6 +22,7 @@ use std::time::Duration;
 
 use ouroboros_engine::{Engine, Result};
 use ratatui::crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste};
+use ratatui::crossterm::terminal::{Clear, ClearType};
 use ratatui::crossterm::{cursor, execute};
 use ratatui::style::Color;
 
@@ -61,6 +62,11 @@ pub async fn tui(
     ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     let mut has_changed = true;
     while !app.is_over {
+        if std::mem::take(&mut app.is_overwritten) {
+            // Only what differs from the last frame is drawn, so that frame is forgotten too.
+            execute!(stdout(), Clear(ClearType::All))?;
+            terminal.swap_buffers();
+        }
         // A key that is held down gets one frame for all that has piled up.
         if has_changed && events.is_empty() {
             terminal.draw(|frame| {

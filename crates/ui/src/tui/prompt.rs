@@ -7,23 +7,23 @@ use ratatui::layout::{Constraint, Rect};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Clear;
 
-use super::action::Action;
+use super::action::UserAction;
 use super::pager::Pager;
 use super::style::{ACCENT, PLAIN, panel};
 
 pub(super) struct Prompt {
     question: String,
-    pub(super) action: Action,
+    pub(super) action: UserAction,
     /// What is before the cursor and after it. A confirmation has neither.
     typed: Option<(String, String)>,
 }
 
 impl Prompt {
-    pub(super) fn confirm(question: String, action: Action) -> Self {
+    pub(super) fn confirm(question: String, action: UserAction) -> Self {
         Self { question, action, typed: None }
     }
 
-    pub(super) fn input(question: String, initial: &str, action: Action) -> Self {
+    pub(super) fn input(question: String, initial: &str, action: UserAction) -> Self {
         Self { question, action, typed: Some((text::printable(initial).into(), String::new())) }
     }
 
@@ -72,7 +72,7 @@ impl Prompt {
         let height = question.height(width, screen.height);
         let mut area = screen.centered(Constraint::Length(width), Constraint::Length(height));
         // The list that is being searched must stay in sight.
-        if matches!(self.action, Action::Search) {
+        if matches!(self.action, UserAction::Search) {
             area.y = screen.bottom() - area.height;
         }
         let block = panel(title).border_style(ACCENT).title_bottom(keys);

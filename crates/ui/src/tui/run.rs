@@ -14,7 +14,7 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
 
-use super::action::Action;
+use super::action::{RunAction, UserAction};
 use super::pager::Pager;
 use super::prompt::Prompt;
 use super::rows::Rows;
@@ -115,7 +115,9 @@ impl Run {
 
     pub(super) fn cancel(&self) -> Result<Prompt> {
         let question = "Cancel this run? Attempts in flight are lost, and the rest can be resumed.";
-        let prompt = self.is_running().then(|| Prompt::confirm(question.into(), Action::Cancel));
+        let prompt = self
+            .is_running()
+            .then(|| Prompt::confirm(question.into(), UserAction::Run(RunAction::Cancel)));
         prompt.ok_or_else(|| Error::input("it is not running", ""))
     }
 
@@ -125,7 +127,7 @@ impl Run {
         let question =
             format!("Change {files} in {}? Nothing is committed.", report.folder.display());
         let prompt = (self.inspection.standing == "approved")
-            .then(|| Prompt::confirm(question, Action::Apply));
+            .then(|| Prompt::confirm(question, UserAction::Run(RunAction::Apply)));
         prompt.ok_or_else(|| {
             Error::input(
                 "it is not approved",
@@ -155,7 +157,7 @@ impl Run {
             ),
         };
         let question = format!("Accept {what}\nSay how you checked that, for the record:");
-        Ok(Prompt::input(question, "", Action::Accept(acceptance)))
+        Ok(Prompt::input(question, "", UserAction::Run(RunAction::Accept(acceptance))))
     }
 
     pub(super) fn draw(&mut self, frame: &mut Frame<'_>, area: Rect) {

@@ -7,7 +7,7 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::Line;
 
-use super::action::Action;
+use super::action::UserAction;
 use super::pager::Pager;
 use super::prompt::Prompt;
 use super::rows::Rows;
@@ -30,7 +30,7 @@ impl Settings {
 
     pub(super) fn edit(&self) -> Option<Prompt> {
         let Setting { key, value, about, .. } = self.all.get(self.rows.chosen)?;
-        Some(Prompt::input(format!("{key}\n{about}"), value, Action::Set(key)))
+        Some(Prompt::input(format!("{key}\n{about}"), value, UserAction::Set(key)))
     }
 
     pub(super) fn set(

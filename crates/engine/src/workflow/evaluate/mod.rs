@@ -11,7 +11,6 @@ use ouroboros_core::consensus::Signals;
 use ouroboros_core::contract::{Contract, Dispute, Ruling};
 use ouroboros_core::event::{Acceptance, Attempt, Candidate, Evaluated, EvaluationRequest, Start};
 use ouroboros_core::evidence::{Assessment, Evidence, Gap, ObservedCheck};
-use ouroboros_core::limits::Limits;
 use ouroboros_core::mechanical::Standing;
 use ouroboros_core::outcome::Status;
 use ouroboros_core::seed::Seed;
@@ -22,17 +21,16 @@ pub(crate) use self::subject::Subject;
 use crate::durable::keys;
 use crate::durable::session::Session;
 use crate::workflow::run::Run;
-use crate::{Engine, Error, Report, Result, Role};
+use crate::{Engine, Error, Result, Role};
 
 impl Engine {
-    /// Evaluates a run's candidate afresh: every check is run again, and every judge asked again.
-    pub async fn evaluate(&self, id: &str, consensus: bool, deliberative: bool) -> Result<Report> {
-        self.order_evaluation(id, consensus, deliberative)?;
-        self.resume(id, Limits::default()).await
-    }
-
     /// Has the run evaluated afresh when it is next resumed.
-    pub fn order_evaluation(&self, id: &str, consensus: bool, deliberative: bool) -> Result<()> {
+    pub(crate) fn order_evaluation(
+        &self,
+        id: &str,
+        consensus: bool,
+        deliberative: bool,
+    ) -> Result<()> {
         let session = self.session(&self.run_id(id)?)?.kept()?;
         session.candidate()?;
         let start: Start = session.require(&keys::START)?;

@@ -1,106 +1,148 @@
-//! The user's hand on a lineage: founding it, saying how far it goes, and going back.
+//! The user's say in a lineage: naming it, setting how far it goes, and going back.
 
 use ouroboros_core::event::{ProcessAttached, Stop, StopKind};
 use ouroboros_core::evolution::{EvolutionTarget, Lineage, MOST_GENERATIONS, Rewind};
 use ouroboros_core::text;
 
-use crate::LineageReport;
 use crate::durable::keys;
-use crate::durable::session::{Session, new_id};
+use crate::durable::session::Session;
 use crate::workflow::run::KIND;
-use crate::{Engine, Error, Result, Role, RunRequest, State};
+use crate::{Engine, Error, Result, Role, State};
+
+/// How much further a lineage is asked to go.
+#[derive(Debug, Clone, Copy)]
+pub struct GenerationsAsked {
+    pub pace: Pace,
+    /// How many more generations to allow, if the user has named a number.
+    pub count: Option<usize>,
+    /// Whether each generation's Seed is built too, and not only evolved.
+    pub execute: bool,
+}
+
+/// The two commands that evolve a lineage.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Pace {
+    /// `evolve` makes one more generation.
+    OneStep,
+    /// `ralph` goes on until the work is approved, or there is another reason to stop.
+    UntilApproved,
+}
+
+impl GenerationsAsked {
+    fn count_or_default(self) -> usize {
+        let default = match self.pace {
+            Pace::OneStep => 1,
+            Pace::UntilApproved => 10,
+        };
+        self.count.unwrap_or(default).min(MOST_GENERATIONS)
+    }
+}
 
 impl Engine {
-    /// The id of the run that has this name, or whose id starts with it.
-    pub fn lineage_id(&self, typed: &str) -> Result<String> {
-        self.run_id(&id_of(typed)).or_else(|_| self.run_id(typed)).or_else(|_| {
-            let known: Vec<_> =
-                self.lineages()?.into_iter().map(|lineage| lineage.lineage_id).collect();
-            let hint = if known.is_empty() {
-                "There is none yet: give a Seed.".into()
-            } else {
-                format!("Known: {}.", text::some_of(&known))
-            };
-            Err(Error::input(format!("there is no lineage `{typed}`"), hint))
-        })
-    }
-
-    /// Records a lineage and returns its run's id. If it has a name, asking again gives the same one.
-    pub async fn found_lineage(&self, order: RunRequest) -> Result<String> {
-        let id = order.options.lineage.as_deref().map_or_else(|| new_id(KIND, 12), id_of);
-        match self.journal.recall(&id, &keys::START)? {
-            None => self.begin_as(&id, order).await?,
-            Some(start) if start.seed_hash == order.seed.hash() => {}
-            Some(_) => {
-                let cause = format!(
-                    "the lineage `{}` has another Seed",
-                    order.options.lineage.unwrap_or_default()
-                );
-                return Err(Error::input(
-                    cause,
-                    "Give no Seed to go on with it, or choose another name.",
-                ));
-            }
+    /// The id of the run whose lineage has this name, or whose id starts with it.
+    pub(crate) fn lineage_id(&self, typed: &str) -> Result<String> {
+        if let Some(id) = self.run_with_name(typed)? {
+            return Ok(id);
         }
-        Ok(id)
+        if let Ok(id) = self.run_id(typed) {
+            return Ok(id);
+        }
+
+        let known: Vec<_> = self.lineages()?.into_iter().map(|report| report.lineage_id).collect();
+        let hint = if known.is_empty() {
+            "There is none yet: give a Seed.".into()
+        } else {
+            format!("Known: {}.", text::some_of(&known))
+        };
+        Err(Error::input(format!("there is no lineage `{typed}`"), hint))
     }
 
-    /// Lets a lineage make up to `more` generations when it is next [resumed](Self::resume).
-    /// Without a number, one that was cut off keeps its course, and any other gets `usual`.
-    pub fn steer(&self, id: &str, more: Option<usize>, usual: usize, execute: bool) -> Result<()> {
+    /// The id of the run that was begun under this name, if one was.
+    pub(crate) fn run_with_name(&self, name: &str) -> Result<Option<String>> {
+        let id = run_id_for_name(name);
+        Ok(self.is_recorded_run(&id)?.then_some(id))
+    }
+
+    pub(crate) fn is_recorded_run(&self, id: &str) -> Result<bool> {
+        Ok(self.journal.recall(id, &keys::START)?.is_some())
+    }
+
+    /// Lets the lineage make more generations when its run is next resumed.
+    pub(crate) fn set_evolution_target(&self, id: &str, asked: GenerationsAsked) -> Result<()> {
         let session = self.session(id)?;
-        let (lineage, start, history) =
-            (session.settled_lineage()?, session.require(&keys::START)?, session.history()?);
+        let lineage = session.lineage_with_first_generation()?;
+        let start = session.require(&keys::START)?;
+        let history = session.history()?;
+
         if start.seed.acceptance_criteria.is_empty() {
             return Err(Error::input(format!("{id} has no Seed to evolve"), "Give one."));
-        } else if start.options.checks_only && !execute {
+        }
+        if !start.options.checks_only {
+            self.settings.agents.agent(Role::Reflect)?;
+        } else if !asked.execute {
             return Err(Error::input(
                 "with neither models nor execution, nothing could change",
                 "Leave out one of the two flags.",
             ));
-        } else if !start.options.checks_only {
-            self.settings.agents.agent(Role::Reflect)?;
         }
+
+        // Typing `ralph` again after it was killed in generation 4 of 10 goes on to 10, not to 13.
         let was_cut_off = lineage.stop().is_none()
             && !lineage.course.is_repair
-            && lineage.course.execute == execute;
-        if more.is_none() && was_cut_off && usual > 1 {
+            && lineage.course.execute == asked.execute;
+        if was_cut_off && asked.pace == Pace::UntilApproved && asked.count.is_none() {
             return Ok(());
         }
+
         if State::of(&history) == State::Completed {
             session.require_movable_branch()?;
         }
-        session.note(ProcessAttached {
-            limits: history
-                .last::<ProcessAttached>()
-                .map_or(start.options.limits, |stint| stint.limits),
-        })?;
-        let until =
-            (lineage.next_number() - 1).saturating_add(more.unwrap_or(usual)).min(MOST_GENERATIONS);
-        session.log(EvolutionTarget { until, execute, is_repair: false })
+        // A run counts as completed for as long as its last event is the stop that says so.
+        let attached = history.last::<ProcessAttached>();
+        let limits = attached.map_or(start.options.limits, |attached| attached.limits);
+        session.note(ProcessAttached { limits })?;
+
+        let made = lineage.next_number() - 1;
+        let until = (made + asked.count_or_default()).min(MOST_GENERATIONS);
+        session.log(EvolutionTarget { until, execute: asked.execute, is_repair: false })
+    }
+
+    /// Whether the lineage's present target could have come from this very request, made at some
+    /// generation up to the present one.
+    pub(crate) fn is_working_toward(&self, id: &str, asked: GenerationsAsked) -> Result<bool> {
+        let lineage = self.lineage(id)?;
+        let target = lineage.course;
+        let count = asked.count_or_default();
+        let made = lineage.next_number() - 1;
+        Ok(!target.is_repair
+            && target.execute == asked.execute
+            && (count..=made + count).contains(&target.until))
     }
 
     /// Makes generation `to` the one that the next descends from. Later ones stay in the journal.
-    pub fn rewind(&self, id: &str, to: usize) -> Result<LineageReport> {
-        let session = self.session(&self.lineage_id(id)?)?;
-        let lineage = session.settled_lineage()?;
+    pub(crate) fn move_lineage_head(&self, id: &str, to: usize) -> Result<()> {
+        let session = self.session(id)?;
+        let lineage = session.lineage_with_first_generation()?;
         if lineage.generation(to).is_none() {
             return Err(no_generation(&lineage, to));
         }
         session.require_movable_branch()?;
-        // One that was begun descends from the old head, and must never be taken up.
-        let is_begun = !session.generation(lineage.next_number()).history()?.records.is_empty();
-        session.log(Rewind { to, spent: lineage.next_number() - usize::from(!is_begun) })?;
-        session.point_branch_at_best(&self.lineage(&session.run)?)?;
-        session.note(Stop { cause: String::new(), kind: StopKind::Completed })?;
-        drop(session);
-        self.lineage_report(id)
+
+        // A generation that was begun and not finished descends from the old head. Its number is
+        // used up, so that a resume never takes its steps for those of the new head's child.
+        let next = lineage.next_number();
+        let is_next_begun = !session.generation(next).history()?.records.is_empty();
+        let spent = if is_next_begun { next } else { next - 1 };
+        session.log(Rewind { to, spent })?;
+
+        session.point_branch_at_best(&self.lineage(id)?)?;
+        session.note(Stop { cause: String::new(), kind: StopKind::Completed })
     }
 }
 
 impl Session<'_> {
-    /// The lineage, with the first generation entered if the run is older than lineages are.
-    fn settled_lineage(&self) -> Result<Lineage> {
+    /// The lineage. A finished run whose journal has no entry for its first generation gets one.
+    fn lineage_with_first_generation(&self) -> Result<Lineage> {
         if self.engine.lineage(&self.run)?.head.is_none()
             && State::of(&self.history()?) == State::Completed
         {
@@ -109,13 +151,17 @@ impl Session<'_> {
         self.engine.lineage(&self.run)
     }
 
-    /// Going on moves the branch, which must not cost the user anything.
+    /// Going on moves the run's branch, so that must hold no commit or checkout of the user's.
     fn require_movable_branch(&self) -> Result<()> {
-        self.with_refs(|refs| refs.why_fixed())?.map_or(Ok(()), |problem| Err(problem.into()))
+        match self.with_refs(|refs| refs.why_fixed())? {
+            Some(problem) => Err(problem.into()),
+            None => Ok(()),
+        }
     }
 }
 
-fn id_of(name: &str) -> String {
+/// A named run's id follows from its name, so that two processes cannot begin it twice.
+pub(crate) fn run_id_for_name(name: &str) -> String {
     format!("{KIND}{}", &text::digest(name)[..12])
 }
 

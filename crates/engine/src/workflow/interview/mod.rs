@@ -41,7 +41,7 @@ pub struct InterviewRequest<'a> {
 
 /// What is said to a question.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Reply {
+pub enum InterviewReply {
     Text(String),
     /// One of its options, from 1.
     Option(usize),
@@ -61,7 +61,7 @@ pub struct InterviewSummary {
     pub seed_path: Option<PathBuf>,
 }
 
-impl Reply {
+impl InterviewReply {
     /// Only a whole `/word` is a command, so that no sentence is ever taken for one.
     pub fn parse(typed: &str) -> Self {
         let tagged = regex!(r"(?s)^\[from-(\w+)\]\s*(.+)").captures(typed.trim());
@@ -242,13 +242,13 @@ impl<'a> Interview<'a> {
     }
 
     /// Saves the reply to a question, or with none, an unprompted addition. Nothing is asked of a model.
-    pub fn answer(&mut self, question: Option<&Question>, reply: Reply) -> Result<()> {
+    pub fn answer(&mut self, question: Option<&Question>, reply: InterviewReply) -> Result<()> {
         let addition = Question { text: "Is there anything to add?".into(), ..Question::default() };
         self.record(question.unwrap_or(&addition), reply, None)
     }
 
     /// Changes the answer with this number.
-    pub fn revise(&mut self, number: usize, reply: Reply) -> Result<()> {
+    pub fn revise(&mut self, number: usize, reply: InterviewReply) -> Result<()> {
         let answers = &self.transcript.answers;
         let Some(Answer { question: text, .. }) = answers.get(number.wrapping_sub(1)) else {
             let hint =
@@ -268,13 +268,18 @@ impl<'a> Interview<'a> {
         Ok(())
     }
 
-    fn record(&mut self, question: &Question, reply: Reply, replaces: Option<usize>) -> Result<()> {
+    fn record(
+        &mut self,
+        question: &Question,
+        reply: InterviewReply,
+        replaces: Option<usize>,
+    ) -> Result<()> {
         let typed = |text: &str| self.session.engine.typed_answer(text);
         let option = |number: usize| question.options.get(number.wrapping_sub(1)).cloned();
         let (answer, manner) = match reply {
-            Reply::Text(text) => (typed(&text)?, Manner::Said),
-            Reply::Observation(text) => (typed(&text)?, Manner::Observed),
-            Reply::Option(number) => {
+            InterviewReply::Text(text) => (typed(&text)?, Manner::Said),
+            InterviewReply::Observation(text) => (typed(&text)?, Manner::Observed),
+            InterviewReply::Option(number) => {
                 let missing = || {
                     Error::input(
                         format!("there is no option {number}"),
@@ -283,10 +288,10 @@ impl<'a> Interview<'a> {
                 };
                 (option(number).ok_or_else(missing)?, Manner::Said)
             }
-            Reply::YouDecide => {
+            InterviewReply::YouDecide => {
                 (option(1).unwrap_or_else(|| "Whatever is simplest".into()), Manner::Guessed)
             }
-            Reply::Later => (String::new(), Manner::Deferred),
+            InterviewReply::Later => (String::new(), Manner::Deferred),
         };
         let answer = Answer { question: question.text.clone(), answer, manner, replaces };
         let key = keys::answer(self.transcript.turns + 1);

@@ -16,7 +16,7 @@ use crate::durable::session::new_id;
 use crate::prompts::Prompt;
 use crate::workflow::seeds::write_once;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct WrittenProduct {
     pub pm_seed: Product,
     pub pm_seed_path: PathBuf,

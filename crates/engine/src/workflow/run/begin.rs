@@ -14,9 +14,9 @@ use ouroboros_workspace::{Repository, Snapshot, TreeFiles, in_background};
 use serde::Serialize;
 
 use super::branch::{RunRefs, require_room_for_branches};
-use super::{KIND, design, discover};
+use super::{design, discover};
 use crate::durable::keys;
-use crate::durable::session::{Session, new_id};
+use crate::durable::session::Session;
 use crate::folder::require_own_files;
 use crate::{Engine, Error, Result, Role};
 
@@ -42,7 +42,7 @@ pub struct Preview {
 
 impl Engine {
     /// Writes nothing to the project or its repository.
-    pub async fn preview(&self, order: &RunRequest) -> Result<Preview> {
+    pub(crate) async fn preview(&self, order: &RunRequest) -> Result<Preview> {
         self.require_named_sandbox()?;
         let folder = self.project_folder(&order.folder)?;
         let (repository, _history) = self.repository_for_looking(&folder)?;
@@ -56,13 +56,6 @@ impl Engine {
             plan: design::in_seed_order(&order.seed)?,
             options: order.options.clone(),
         })
-    }
-
-    /// Records a new run and returns its id. Nothing is spent until it is [resumed](Self::resume).
-    pub async fn begin(&self, order: RunRequest) -> Result<String> {
-        let id = new_id(KIND, 12);
-        self.begin_as(&id, order).await?;
-        Ok(id)
     }
 
     /// Whether everyone and everything that a run will need is there.

@@ -64,7 +64,7 @@ impl Engine {
     }
 
     /// What a run was started with.
-    pub fn options(&self, id: &str) -> Result<Options> {
+    pub(crate) fn options(&self, id: &str) -> Result<Options> {
         let start = self.journal.recall(&self.run_id(id)?, &keys::START)?;
         Ok(start.map(|start| start.options).unwrap_or_default())
     }

@@ -1,0 +1,148 @@
+//! Answering an interview, and ending it.
+//!
+//! The command line waits for the model, so it works on an open [`Interview`]. The other faces
+//! cannot wait, so they get a short job that does the same to it.
+
+use ouroboros_core::event::{JobRequest, WrittenSeed};
+use ouroboros_core::interview::Transcript;
+
+use crate::{
+    Engine, Face, Interview, InterviewReply, PendingJob, Result, Sender, Standing, WrittenProduct,
+};
+
+/// What the user says in one turn of an interview.
+#[derive(Debug, Clone, Default)]
+pub struct InterviewAnswers {
+    /// One for each waiting question, in order. Any beyond those are unprompted additions.
+    pub replies: Vec<InterviewReply>,
+    /// Each replaces the earlier answer with that number.
+    pub revisions: Vec<(usize, InterviewReply)>,
+}
+
+/// What follows a turn of an interview.
+#[derive(Debug)]
+pub enum AfterAnswers {
+    /// Some questions of this round are still waiting.
+    MoreQuestions(Box<Standing>),
+    /// The job asks the model for the next round.
+    NextRound(PendingJob),
+}
+
+/// End an interview, and write its Seed or its requirements.
+#[derive(Debug, Clone, Default)]
+pub struct CloseInterview {
+    /// The goal in the user's own words.
+    pub goal: Option<String>,
+    /// Write it although the request is not clear enough.
+    pub force: bool,
+}
+
+/// What an interview ends in.
+#[derive(Debug)]
+pub enum InterviewDocument {
+    Seed(Box<WrittenSeed>),
+    Product(Box<WrittenProduct>),
+}
+
+impl Engine {
+    /// The whole id of the interview that `typed` is the start of, if the sender may reach it.
+    pub fn find_interview(&self, typed: &str, sender: &Sender) -> Result<String> {
+        let id = self.interview_id(typed)?;
+        if !sender.roots.is_empty() {
+            sender.require_reach(&self.transcript(&id)?.request.folder)?;
+        }
+        Ok(id)
+    }
+
+    pub fn answer_interview(
+        &self,
+        id: &str,
+        answers: InterviewAnswers,
+        sender: &Sender,
+    ) -> Result<AfterAnswers> {
+        let id = self.find_interview(id, sender)?;
+        let next_round = |transcript: &Transcript| JobRequest::Round {
+            interview: id.clone(),
+            turns: transcript.turns,
+        };
+
+        // A host that gave up on its last call has never seen the next questions. If it sends the
+        // same answers again, they must not be taken for answers to those.
+        let mut transcript = self.transcript(&id)?;
+        let is_repeated_call = sender.face == Face::Mcp
+            && self.is_undelivered(&next_round(&transcript))?
+            && answers.may_repeat(&transcript);
+
+        if !is_repeated_call && answers.last().is_some() {
+            let mut interview = self.resume_interview(&id)?;
+            interview.record_answers(answers)?;
+            transcript = interview.transcript().clone();
+        }
+        if is_repeated_call || transcript.pending.is_empty() {
+            return Ok(AfterAnswers::NextRound(self.record_short_job(next_round(&transcript))?));
+        }
+        Ok(AfterAnswers::MoreQuestions(Box::new(Standing::of(&id, &transcript))))
+    }
+
+    pub fn close_interview(
+        &self,
+        id: &str,
+        request: &CloseInterview,
+        sender: &Sender,
+    ) -> Result<PendingJob> {
+        let id = self.find_interview(id, sender)?;
+
+        // A repeated call must not need the interview's lock, which the first call's job may hold.
+        if let Some(goal) = &request.goal
+            && self.transcript(&id)?.goal.as_deref() != Some(goal.trim())
+        {
+            self.resume_interview(&id)?.confirm_goal(goal)?;
+        }
+        let Transcript { turns, goal, .. } = self.transcript(&id)?;
+        let force = request.force;
+        self.record_short_job(JobRequest::Close { interview: id, turns, goal, force })
+    }
+}
+
+impl Interview<'_> {
+    /// The replies answer the questions that the user has seen, so no round comes between them.
+    pub fn record_answers(&mut self, answers: InterviewAnswers) -> Result<()> {
+        let mut waiting = self.transcript().pending.clone().into_iter();
+        for reply in answers.replies {
+            self.answer(waiting.next().as_ref(), reply)?;
+        }
+        for (number, reply) in answers.revisions {
+            self.revise(number, reply)?;
+        }
+        Ok(())
+    }
+
+    /// Pauses if the request is not clear enough, and is not forced.
+    pub async fn close(&mut self, request: &CloseInterview) -> Result<InterviewDocument> {
+        if let Some(goal) = &request.goal {
+            self.confirm_goal(goal)?;
+        }
+        Ok(if self.transcript().request.product {
+            InterviewDocument::Product(Box::new(self.write_product(request.force).await?))
+        } else {
+            InterviewDocument::Seed(Box::new(self.write_seed(request.force).await?))
+        })
+    }
+}
+
+impl InterviewAnswers {
+    fn last(&self) -> Option<&InterviewReply> {
+        self.revisions.last().map(|(_, reply)| reply).or(self.replies.last())
+    }
+
+    /// Whether these could be the answers that the interview has already recorded.
+    fn may_repeat(&self, transcript: &Transcript) -> bool {
+        match self.last() {
+            Some(InterviewReply::Text(text) | InterviewReply::Observation(text)) => {
+                transcript.answers.iter().any(|earlier| earlier.answer == *text)
+            }
+            Some(InterviewReply::Option(_) | InterviewReply::YouDecide | InterviewReply::Later)
+            | None => true,
+        }
+    }
+}
