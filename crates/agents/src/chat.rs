@@ -66,7 +66,8 @@ impl Mailbox {
 
         match tokio::time::timeout(patience, wait_for_reply(folder.path())).await {
             Ok(Some(text)) => Ok(AgentReply { text, usage: Usage::unknown() }),
-            // A chat that declines or has gone quiet says nothing about the work, so the job pauses.
+            // A chat that declines or has gone quiet says nothing about the work, so the job
+            // pauses.
             Ok(None) | Err(_) => Err(FaultKind::Unreachable("no reply came from the chat".into())),
         }
     }

@@ -151,7 +151,8 @@ pub(crate) fn claude_arguments(servers: &[&UserMcpServer], env: &mut Env) -> Vec
     ]
 }
 
-/// The arguments that give Codex these servers, each as an inline TOML table. Secrets go into `env`.
+/// The arguments that give Codex these servers, each as an inline TOML table. Secrets go into
+/// `env`.
 pub(crate) fn codex_arguments(servers: &[&UserMcpServer], env: &mut Env) -> Vec<String> {
     let mut arguments = Vec::new();
     for (n, UserMcpServer { name, transport, timeout }) in servers.iter().enumerate() {

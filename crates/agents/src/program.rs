@@ -129,7 +129,8 @@ impl ProgramCall<'_> {
         Ok(if is_too_long && has_acp { driver.working } else { asking })
     }
 
-    /// Turns a worker's own sandbox on or off, by flags that are returned or by the job's variables.
+    /// Turns a worker's own sandbox on or off, by flags that are returned or by the job's
+    /// variables.
     fn confinement_arguments(
         &self,
         driver: &Driver,

@@ -28,7 +28,8 @@ const OWN_TARGETS: &str = "ouroboros";
 #[derive(Clone, Copy)]
 pub(crate) enum LogDestination {
     Stderr,
-    /// The terminal UI draws over the whole screen, so its log goes to [`file_in`] the state folder.
+    /// The terminal UI draws over the whole screen, so its log goes to [`file_in`] the state
+    /// folder.
     File,
 }
 
@@ -73,7 +74,8 @@ fn parse_filter(list: &str) -> Result<Targets, Problem> {
     for item in list.split(',') {
         let (target, level) = item.split_once('=').unwrap_or((OWN_TARGETS, item));
         let (target, level) = (target.trim(), level.trim());
-        // An empty target would match every crate, and `LevelFilter` takes an empty level as `error`.
+        // An empty target would match every crate, and `LevelFilter` takes an empty level as
+        // `error`.
         let is_whole = !target.is_empty() && !level.is_empty();
         let Some(level) = level.parse::<LevelFilter>().ok().filter(|_| is_whole) else {
             let cause = format!("`{item}` is neither a level nor like `target=level`");

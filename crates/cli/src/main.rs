@@ -20,8 +20,8 @@ use self::args::CommandLine;
 use self::console::{Console, Exit};
 use self::debug_log::LogDestination;
 
-/// How long we wait after a signal for folders to be removed. The next `resume` or `cleanup` removes
-/// the rest.
+/// How long we wait after a signal for folders to be removed. The next `resume` or `cleanup`
+/// removes the rest.
 const LAST_REMOVALS: Duration = Duration::from_millis(400);
 
 fn main() -> ExitCode {

@@ -32,35 +32,40 @@ impl Clarity {
 
     /// The side that costs the score most.
     pub fn weakest(&self) -> &'static str {
-        let named = self.sides().zip(["goal", "constraints", "success", "context"]);
-        let loss = |side: &Side| (1.0 - side.clarity) * side.weight;
-        named.max_by(|(a, _), (b, _)| loss(a).total_cmp(&loss(b))).map_or("goal", |(_, name)| name)
+        let loss = |side: &ClaritySide| (1.0 - side.clarity) * side.weight;
+        self.sides().max_by(|a, b| loss(a).total_cmp(&loss(b))).map_or("goal", |side| side.name)
     }
 
-    fn sides(&self) -> impl Iterator<Item = Side> {
-        let weights = match self.context {
-            None => [0.4, 0.3, 0.3, 0.0],
-            Some(_) => [0.35, 0.25, 0.25, 0.15],
+    fn sides(&self) -> impl Iterator<Item = ClaritySide> {
+        let side = |name, clarity: f64, weight, floor| ClaritySide {
+            name,
+            clarity: clarity.clamp(0.0, 1.0),
+            weight,
+            floor,
         };
-        [Some(self.goal), Some(self.constraints), Some(self.success), self.context]
-            .into_iter()
-            .flatten()
-            .zip(weights.into_iter().zip([0.75, 0.65, 0.7, 0.6]))
-            .map(|(clarity, (weight, floor))| Side {
-                clarity: clarity.clamp(0.0, 1.0),
-                weight,
-                floor,
-            })
+        // In an existing codebase, the context takes a little weight from each of the others.
+        let [goal, constraints, success] =
+            if self.context.is_some() { [0.35, 0.25, 0.25] } else { [0.4, 0.3, 0.3] };
+        let always = [
+            side("goal", self.goal, goal, 0.75),
+            side("constraints", self.constraints, constraints, 0.65),
+            side("success", self.success, success, 0.7),
+        ];
+        always.into_iter().chain(self.context.map(|context| side("context", context, 0.15, 0.6)))
     }
 }
 
-struct Side {
+/// One of the things that a request must be clear about.
+struct ClaritySide {
+    name: &'static str,
     clarity: f64,
     weight: f64,
+    /// The interview is not complete while the clarity is below this.
     floor: f64,
 }
 
-/// Four places, so that a sum which is exactly at a threshold on paper is at it here too.
+/// Rounds to four places, so that a sum which is exactly at a threshold on paper is at it here too.
+/// Adding zero turns `-0.0` into `0.0`.
 pub(crate) fn round(score: f64) -> f64 {
     (score * 10_000.0).round() / 10_000.0 + 0.0
 }

@@ -288,7 +288,8 @@ impl TreeBuilder {
         Ok(())
     }
 
-    /// Makes a mapping of keys and values that alternate. Its own keys outrank those that `<<` adds.
+    /// Makes a mapping of keys and values that alternate. Its own keys outrank those that `<<`
+    /// adds.
     fn pair_up(&mut self, children: Vec<Node>) -> Result<Value, Problem> {
         let mut entries = Vec::new();
         let mut merged = Vec::new();

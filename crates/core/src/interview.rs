@@ -131,27 +131,33 @@ impl Stakes {
         let patterns = [
             (
                 Self::Credentials,
-                regex!(
-                    r"(?i)\b(?:our|my|real|live|prod(?:uction)?|which)(?: \w+){0,2} (?:credentials?|(?:api|secret|access|private) (?:keys?|tokens?))\b"
-                ),
+                regex!(concat!(
+                    r"(?i)\b(?:our|my|real|live|prod(?:uction)?|which)(?: \w+){0,2} ",
+                    r"(?:credentials?|(?:api|secret|access|private) (?:keys?|tokens?))\b"
+                )),
             ),
             (
                 Self::Production,
-                regex!(
-                    r"(?i)\b(?:(?:to|in|on|against) prod(?:uction)?(?:\s*$|[.,;:?]| (?:with|using|and)\b)|prod(?:uction)? (?:\w+ )?(?:database|db|server|cluster|account|bucket|password|token|key)s?\b)"
-                ),
+                regex!(concat!(
+                    r"(?i)\b(?:(?:to|in|on|against) prod(?:uction)?",
+                    r"(?:\s*$|[.,;:?]| (?:with|using|and)\b)",
+                    r"|prod(?:uction)? (?:\w+ )?",
+                    r"(?:database|db|server|cluster|account|bucket|password|token|key)s?\b)",
+                )),
             ),
             (
                 Self::Payments,
-                regex!(
-                    r"(?i)\b(?:charge|bill|refund) (?:\w+ ){0,2}(?:cards?|customers)\b|\breal (?:money|payments?)\b"
-                ),
+                regex!(concat!(
+                    r"(?i)\b(?:charge|bill|refund) (?:\w+ ){0,2}(?:cards?|customers)\b",
+                    r"|\breal (?:money|payments?)\b"
+                )),
             ),
             (
                 Self::Destructive,
-                regex!(
-                    r"(?i)\b(?:wipe|purge|drop|erase|delete) (?:all |every )?(?:our|the existing|the live|real) "
-                ),
+                regex!(concat!(
+                    r"(?i)\b(?:wipe|purge|drop|erase|delete) (?:all |every )?",
+                    r"(?:our|the existing|the live|real) "
+                )),
             ),
         ];
         let found = patterns.into_iter().find(|(_, pattern)| pattern.is_match(text));
@@ -177,6 +183,7 @@ impl Fact {
     }
 }
 
+/// An interview as it stands, folded from its events.
 #[derive(Debug, Clone, Default)]
 pub struct Transcript {
     pub request: Request,
@@ -201,12 +208,12 @@ impl Transcript {
 
     pub fn answer(&mut self, answer: Answer) {
         self.turns += 1;
-        // The goal that was confirmed was that of the answers until then.
+        // A goal was confirmed for the answers until then, so it must be confirmed again.
         self.goal = None;
         if let Some(earlier) = answer.replaces.and_then(|n| self.answers.get_mut(n.wrapping_sub(1)))
         {
             *earlier = answer;
-            // They may follow from the answer that was withdrawn.
+            // The open questions may follow from the answer that was withdrawn.
             self.pending.clear();
         } else {
             self.pending.retain(|question| question.text != answer.question);
@@ -234,97 +241,80 @@ impl Transcript {
         questions
     }
 
+    /// Every decision so far. The order of entering matters, since each entry is settled against
+    /// those before it.
     pub fn ledger(&self) -> Ledger {
         let mut ledger = Ledger::default();
-        let mut enter = |id, section, key: &str, value: &str, source, evidence| {
-            let (confidence, status) = match source {
-                Source::Blocker => (0.0, EntryStatus::Blocked),
-                _ if value.is_empty() => (0.0, EntryStatus::Weak),
-                Source::ConservativeDefault => (0.6, EntryStatus::Defaulted),
-                Source::Inference => (0.5, EntryStatus::Inferred),
-                Source::Assumption => (0.3, EntryStatus::Inferred),
-                Source::RepoFact => (0.9, EntryStatus::Confirmed),
-                Source::UserGoal | Source::NonGoal | Source::UserPreference => {
-                    (1.0, EntryStatus::Confirmed)
-                }
-            };
-            let (key, value) = (key.to_lowercase(), value.into());
-            ledger.enter(LedgerEntry {
-                id,
-                section,
-                key,
-                value,
-                source,
-                confidence,
-                status,
-                evidence,
-            });
-        };
-        enter("R".into(), Section::Goal, "request", &self.request.text, Source::UserGoal, None);
+        let request = &self.request.text;
+        ledger.enter(entry("R".into(), Section::Goal, "request", request, Source::UserGoal));
         if let Some(goal) = &self.goal {
-            enter("G".into(), Section::Goal, "goal", goal, Source::UserGoal, None);
+            ledger.enter(entry("G".into(), Section::Goal, "goal", goal, Source::UserGoal));
         }
-        for (n, point) in (1..).zip(self.rounds.iter().flat_map(|round| &round.stated)) {
-            enter(
-                format!("R{n}"),
-                point.section,
-                &point.topic,
-                &point.text,
-                Source::UserGoal,
-                None,
-            );
+
+        let stated = self.rounds.iter().flat_map(|round| &round.stated);
+        for (n, Point { section, topic, text }) in (1..).zip(stated) {
+            ledger.enter(entry(format!("R{n}"), *section, topic, text, Source::UserGoal));
         }
         for (n, fact) in (1..).zip(self.facts()) {
-            // A key of its own, or how things are would overrule how the user wants them.
-            let (key, place) = (format!("{} at {}", fact.topic, fact.place()), Some(fact.place()));
-            enter(
-                format!("F{n}"),
-                Section::RuntimeContext,
-                &key,
-                &fact.finding,
-                Source::RepoFact,
-                place,
-            );
+            ledger.enter(fact_entry(format!("F{n}"), fact));
         }
-        for (n, point) in (1..).zip(self.rounds.last().iter().flat_map(|round| &round.assumptions))
-        {
-            enter(
-                format!("H{n}"),
-                point.section,
-                &point.topic,
-                &point.text,
-                Source::Assumption,
-                None,
-            );
+        let assumed = self.rounds.last().into_iter().flat_map(|round| &round.assumptions);
+        for (n, Point { section, topic, text }) in (1..).zip(assumed) {
+            ledger.enter(entry(format!("H{n}"), *section, topic, text, Source::Assumption));
         }
-        let topic = |asked: &Question| {
-            if asked.topic.is_empty() { asked.text.clone() } else { asked.topic.clone() }
-        };
         for (n, answer) in (1..).zip(&self.answers) {
-            let unlisted = || Question { text: answer.question.clone(), ..Question::default() };
-            let asked = self.question(&answer.question).cloned().unwrap_or_else(unlisted);
-            let source = match answer.manner {
-                Manner::Said if asked.section == Section::NonGoals => Source::NonGoal,
-                Manner::Said => Source::UserPreference,
-                Manner::Guessed => Source::ConservativeDefault,
-                Manner::Observed => Source::Inference,
-                Manner::Deferred => Source::Assumption,
-            };
-            let question = Some(asked.text.clone());
-            enter(format!("A{n}"), asked.section, &topic(&asked), &answer.answer, source, question);
+            ledger.enter(self.answer_entry(format!("A{n}"), answer));
         }
-        for (n, asked) in (1..).zip(self.pending.iter().filter(|q| q.stakes != Stakes::Ordinary)) {
-            enter(
-                format!("B{n}"),
-                asked.section,
-                &topic(asked),
-                &asked.text,
-                Source::Blocker,
-                None,
-            );
+        let blocking = self.pending.iter().filter(|asked| asked.stakes != Stakes::Ordinary);
+        for (n, asked) in (1..).zip(blocking) {
+            let id = format!("B{n}");
+            ledger.enter(entry(id, asked.section, ledger_key(asked), &asked.text, Source::Blocker));
         }
         ledger
     }
+
+    fn answer_entry(&self, id: String, answer: &Answer) -> LedgerEntry {
+        let unlisted = Question { text: answer.question.clone(), ..Question::default() };
+        let asked = self.question(&answer.question).unwrap_or(&unlisted);
+        let source = match answer.manner {
+            Manner::Said if asked.section == Section::NonGoals => Source::NonGoal,
+            Manner::Said => Source::UserPreference,
+            Manner::Guessed => Source::ConservativeDefault,
+            Manner::Observed => Source::Inference,
+            Manner::Deferred => Source::Assumption,
+        };
+        let entry = entry(id, asked.section, ledger_key(asked), &answer.answer, source);
+        LedgerEntry { evidence: Some(asked.text.clone()), ..entry }
+    }
+}
+
+fn fact_entry(id: String, fact: &Fact) -> LedgerEntry {
+    // A fact has a key of its own. Otherwise the finding "notes are kept in a file" would overrule
+    // the user's answer "keep them in a database", which has the same topic.
+    let key = format!("{} at {}", fact.topic, fact.place());
+    let entry = entry(id, Section::RuntimeContext, &key, &fact.finding, Source::RepoFact);
+    LedgerEntry { evidence: Some(fact.place()), ..entry }
+}
+
+fn ledger_key(asked: &Question) -> &str {
+    if asked.topic.is_empty() { &asked.text } else { &asked.topic }
+}
+
+/// An entry with the confidence and the status that its source gives it.
+fn entry(id: String, section: Section, key: &str, value: &str, source: Source) -> LedgerEntry {
+    let (confidence, status) = match source {
+        Source::Blocker => (0.0, EntryStatus::Blocked),
+        _ if value.is_empty() => (0.0, EntryStatus::Weak),
+        Source::ConservativeDefault => (0.6, EntryStatus::Defaulted),
+        Source::Inference => (0.5, EntryStatus::Inferred),
+        Source::Assumption => (0.3, EntryStatus::Inferred),
+        Source::RepoFact => (0.9, EntryStatus::Confirmed),
+        Source::UserGoal | Source::NonGoal | Source::UserPreference => {
+            (1.0, EntryStatus::Confirmed)
+        }
+    };
+    let (key, value) = (key.to_lowercase(), value.into());
+    LedgerEntry { id, section, key, value, source, confidence, status, evidence: None }
 }
 
 #[cfg(test)]

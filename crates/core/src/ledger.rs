@@ -34,7 +34,7 @@ impl Section {
     ];
 }
 
-/// The strongest first.
+/// Where an entry came from. Of two that disagree, the one that is listed earlier here stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Source {
@@ -99,6 +99,10 @@ pub struct Ledger(Vec<LedgerEntry>);
 
 impl Ledger {
     /// Adds an entry, and settles it against those that decide the same thing otherwise.
+    ///
+    /// Say that the storage was assumed to be "a file", and the user then answers "SQLite". The
+    /// answer has the stronger source, so the assumption becomes weak. Had both been guesses of one
+    /// source and confidence, both would be conflicting.
     pub fn enter(&mut self, mut new: LedgerEntry) {
         for old in &mut self.0 {
             if (old.section, &old.key) != (new.section, &new.key) || old.status == EntryStatus::Weak

@@ -35,21 +35,23 @@ impl Limits {
     }
 
     pub fn reached(&self, elapsed: Duration, spent: &Usage) -> Option<Reached> {
-        let time = self.seconds.filter(|most| elapsed.as_secs() >= *most).map(|most| Reached {
-            limit: format!("the time limit of {}", span(most)),
-            raise: format!("--max-time {}", span(most.max(elapsed.as_secs()) * 2)),
-        });
-        let tokens = self.tokens.filter(|most| spent.tokens() >= *most).map(|most| Reached {
-            limit: format!("the limit of {most} tokens ({} are spent)", spent.tokens()),
-            raise: format!("--max-tokens {}", spent.tokens().saturating_mul(2)),
-        });
-        let cost = self.cost_usd.zip(spent.cost_usd).filter(|(most, cost)| cost >= most).map(
-            |(most, cost)| Reached {
-                limit: format!("the cost limit of ${most} (${cost:.4} is spent)"),
-                raise: format!("--max-cost {:.2}", cost * 2.0 + 0.01),
-            },
-        );
-        time.or(tokens).or(cost)
+        if let Some(most) = self.seconds.filter(|most| elapsed.as_secs() >= *most) {
+            return Some(Reached {
+                limit: format!("the time limit of {}", span(most)),
+                raise: format!("--max-time {}", span(elapsed.as_secs() * 2)),
+            });
+        }
+        if let Some(most) = self.tokens.filter(|most| spent.tokens() >= *most) {
+            return Some(Reached {
+                limit: format!("the limit of {most} tokens ({} are spent)", spent.tokens()),
+                raise: format!("--max-tokens {}", spent.tokens().saturating_mul(2)),
+            });
+        }
+        let (most, cost) = self.cost_usd.zip(spent.cost_usd)?;
+        (cost >= most).then(|| Reached {
+            limit: format!("the cost limit of ${most} (${cost:.4} is spent)"),
+            raise: format!("--max-cost {:.2}", cost * 2.0 + 0.01),
+        })
     }
 }
 
@@ -57,15 +59,12 @@ impl fmt::Display for Limits {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let time = self.seconds.map_or("no time limit".into(), span);
         let tokens = self.tokens.map_or("no token limit".into(), |most| format!("{most} tokens"));
-        write!(
-            f,
-            "{time}, {tokens}, {}",
-            self.cost_usd.map_or("no cost limit".into(), |most| format!("${most}"))
-        )
+        let cost = self.cost_usd.map_or("no cost limit".into(), |most| format!("${most}"));
+        write!(f, "{time}, {tokens}, {cost}")
     }
 }
 
-/// In the largest unit that is exact, as a flag would take it.
+/// A time as a flag would take it, in the largest unit that is exact: `2h`, `90m` or `61s`.
 pub fn span(seconds: u64) -> String {
     let (size, unit) = [(3600, 'h'), (60, 'm')]
         .into_iter()

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::seed::Criterion;
 
-/// More would make a prompt, and a failure, too wide to be of use.
+/// More criteria in one unit would make a prompt, and a failure, too wide to be of use.
 pub const LARGEST_UNIT: usize = 6;
 
 /// Every unit comes after those that it waits for.
@@ -37,6 +37,7 @@ pub struct Group {
     pub needs: Vec<usize>,
 }
 
+/// Why the criteria cannot be put in an order.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unordered {
     #[error("criterion {criterion} depends on criterion {missing}, which does not exist")]
@@ -71,7 +72,9 @@ impl Plan {
         Ok(plan)
     }
 
-    /// Only the `open` criteria of a plan that has one in each unit, up to `size` to a unit.
+    /// Cuts a plan that has one criterion in each unit down to the `open` criteria, and puts up to
+    /// `size` of those in a unit. Of criteria 1 to 5, with 2, 3 and 5 open and a size of 2, the
+    /// units are `2, 3` and `5`.
     #[must_use]
     pub fn only(mut self, open: &[usize], size: usize) -> Self {
         self.units.retain(|unit| open.contains(&unit.criteria[0]));
@@ -102,45 +105,24 @@ impl Plan {
         })
     }
 
-    /// The proposed units, except that what the Seed declares wins.
-    pub fn of_groups(criteria: &[Criterion], mut groups: Vec<Group>) -> Result<Self, Unordered> {
-        let mut home = vec![None; criteria.len()];
-        for (at, group) in groups.iter().enumerate() {
-            for &criterion in &group.criteria {
-                let place = home
-                    .get_mut(criterion.wrapping_sub(1))
-                    .filter(|_| group.criteria.len() <= LARGEST_UNIT);
-                if place.is_none_or(|place| place.replace(at).is_some()) {
-                    return Err(Unordered::Misplaced { criterion });
-                }
-            }
-        }
-        if let Some(at) = home.iter().position(Option::is_none) {
-            return Err(Unordered::Misplaced { criterion: at + 1 });
-        }
+    /// The proposed units in an order in which they can be done. A criterion's own `depends_on`
+    /// replaces what its group is said to need.
+    pub fn of_groups(criteria: &[Criterion], groups: Vec<Group>) -> Result<Self, Unordered> {
+        let group_of = group_of_each_criterion(criteria.len(), &groups)?;
         let mut waits = Vec::new();
-        for (at, Group { criteria: members, needs }) in groups.iter().enumerate() {
-            let mut groups_needed = BTreeSet::new();
-            for &criterion in members {
-                for &missing in criteria[criterion - 1].depends_on.as_ref().unwrap_or(needs) {
-                    let group = home.get(missing.wrapping_sub(1)).copied().flatten();
-                    let group = group.ok_or(Unordered::Missing { criterion, missing })?;
-                    if group != at
-                        || criteria[criterion - 1].depends_on.is_some() && missing == criterion
-                    {
-                        groups_needed.insert(group);
-                    }
-                }
-            }
-            waits.push(groups_needed);
+        for (at, group) in groups.iter().enumerate() {
+            waits.push(groups_needed_by(at, group, criteria, &group_of)?);
         }
-        let mut order =
-            sort(&waits).map_err(|at| Unordered::Cycle { criterion: groups[at].criteria[0] })?;
+
+        let mut order = topological_order(&waits)
+            .map_err(|at| Unordered::Cycle { criterion: groups[at].criteria[0] })?;
         order.retain(|at| !groups[*at].criteria.is_empty());
+
+        let mut members: Vec<_> = groups.into_iter().map(|group| group.criteria).collect();
         let number = |at: &usize| order.iter().position(|placed| placed == at).map(|n| n + 1);
         let unit = |(n, &at): (usize, &usize)| Unit {
             number: n + 1,
-            criteria: std::mem::take(&mut groups[at].criteria),
+            criteria: std::mem::take(&mut members[at]),
             needs: waits[at].iter().filter_map(number).collect(),
             after: None,
         };
@@ -148,8 +130,50 @@ impl Plan {
     }
 }
 
-/// Indices in their own order, except that each comes after those it waits for; or one on a cycle.
-fn sort(waits: &[BTreeSet<usize>]) -> Result<Vec<usize>, usize> {
+/// For each criterion, the index of the one group that has it.
+fn group_of_each_criterion(count: usize, groups: &[Group]) -> Result<Vec<usize>, Unordered> {
+    let mut group_of = vec![None; count];
+    for (at, group) in groups.iter().enumerate() {
+        for &criterion in &group.criteria {
+            match group_of.get_mut(criterion.wrapping_sub(1)) {
+                Some(place @ None) if group.criteria.len() <= LARGEST_UNIT => *place = Some(at),
+                _ => return Err(Unordered::Misplaced { criterion }),
+            }
+        }
+    }
+    let placed = |(criterion, group): (usize, Option<usize>)| {
+        group.ok_or(Unordered::Misplaced { criterion })
+    };
+    (1..).zip(group_of).map(placed).collect()
+}
+
+/// The indices of the groups that the group at `at` must wait for.
+fn groups_needed_by(
+    at: usize,
+    group: &Group,
+    criteria: &[Criterion],
+    group_of: &[usize],
+) -> Result<BTreeSet<usize>, Unordered> {
+    let mut needed = BTreeSet::new();
+    for &criterion in &group.criteria {
+        let declared = criteria[criterion - 1].depends_on.as_ref();
+        for &other in declared.unwrap_or(&group.needs) {
+            let Some(&others_group) = group_of.get(other.wrapping_sub(1)) else {
+                return Err(Unordered::Missing { criterion, missing: other });
+            };
+            // A need within the group is met by doing the group. But a criterion that the Seed
+            // makes depend on itself is kept, so that it is reported as a cycle.
+            if others_group != at || (declared.is_some() && other == criterion) {
+                needed.insert(others_group);
+            }
+        }
+    }
+    Ok(needed)
+}
+
+/// The indices in their own order, except that each comes after those that it waits for. The error
+/// is an index that lies on a cycle.
+fn topological_order(waits: &[BTreeSet<usize>]) -> Result<Vec<usize>, usize> {
     let mut waiting: BTreeSet<_> = (0..waits.len()).collect();
     let mut order = Vec::new();
     while let Some(mut at) = waiting.first().copied() {

@@ -1,9 +1,9 @@
 //! The PM Seed: a product's requirements, before any engineering.
 
-use std::fmt::Write;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+pub(crate) const SUCCESS_CRITERIA: &str = "Success Criteria";
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -42,7 +42,7 @@ impl Product {
             |story: &Story| format!("{}: {} → {}", story.persona, story.action, story.benefit);
         let mut sections = vec![
             ("User Stories", self.user_stories.iter().map(story).collect()),
-            ("Success Criteria", self.success_criteria.clone()),
+            (SUCCESS_CRITERIA, self.success_criteria.clone()),
             ("Constraints", self.constraints.clone()),
             ("Deferred Items", self.deferred_items.clone()),
             ("Open Questions", self.decide_later_items.clone()),
@@ -56,9 +56,9 @@ impl Product {
     pub fn to_markdown(&self) -> String {
         let mut document = format!("# {}\n\n{}\n", self.product_name, self.goal);
         for (heading, items) in self.sections() {
-            let _ = writeln!(document, "\n## {heading}\n");
+            document.extend(["\n## ", heading, "\n\n"]);
             for item in items {
-                let _ = writeln!(document, "- {}", item.replace('\n', "\n  "));
+                document.extend(["- ", &item.replace('\n', "\n  "), "\n"]);
             }
         }
         document

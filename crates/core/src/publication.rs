@@ -1,15 +1,14 @@
 //! A Seed as GitHub issues: one Epic, and a Task for each criterion.
 
-use std::fmt::Write;
-
 use serde::Serialize;
 
-use crate::product::Product;
+use crate::product::{Product, SUCCESS_CRITERIA};
 use crate::seed::Seed;
 use crate::text::{self, markdown};
 
 /// GitHub takes 65,536 characters. The rest is for the marker and the parent's number.
 const LONGEST_BODY: usize = 64_000;
+const ACCEPTANCE_CRITERIA: &str = "Acceptance Criteria";
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Publication {
@@ -20,7 +19,7 @@ pub struct Publication {
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Issue {
-    /// By which it is recognised when it is there already.
+    /// This goes into its marker, by which it is recognised if it has been published already.
     #[serde(skip)]
     pub key: String,
     pub title: String,
@@ -31,14 +30,14 @@ pub struct Issue {
 type Sections<'a> = Vec<(&'a str, Vec<String>)>;
 
 impl Publication {
-    /// Nothing that decides a criterion in secret is in it.
+    /// The Seed's hidden checks and expected outputs are left out.
     pub fn of_seed(seed: &Seed) -> Self {
         let public = |text: &str| seed.without_secrets(text);
         let all = |texts: &mut dyn Iterator<Item = &str>| texts.map(public).collect::<Vec<_>>();
         let fields = seed.ontology_schema.fields.iter();
         let sections = vec![
             ("Constraints", all(&mut seed.constraints.iter().map(String::as_str))),
-            ("Acceptance Criteria", all(&mut seed.criteria().map(|(_, c)| c.description.as_str()))),
+            (ACCEPTANCE_CRITERIA, all(&mut seed.criteria().map(|(_, c)| c.description.as_str()))),
             (
                 "Ontology",
                 fields
@@ -103,7 +102,7 @@ pub fn posts(key: &str, body: &str) -> Vec<String> {
     let (mut posts, mut rest) = (Vec::new(), body);
     while !rest.is_empty() {
         let most = &rest[..rest.floor_char_boundary(LONGEST_BODY)];
-        // Not within a code span, which would set its mention free.
+        // A cut inside a code span would turn a quoted `@name` into a real mention.
         let outside = |(at, _): &(usize, &str)| most[..*at].matches('`').count().is_multiple_of(2);
         let gap = || most.rmatch_indices([' ', '`']).find(outside).map(|(at, _)| at);
         let cut = most.rfind('\n').filter(|at| *at > LONGEST_BODY / 2).or_else(gap);
@@ -126,10 +125,11 @@ fn title(kind: &str, text: &str) -> String {
 fn body(heading: &str, opening: &str, sections: &Sections<'_>) -> String {
     let mut body = format!("## {heading}\n\n{}\n", markdown(opening));
     for (heading, items) in sections.iter().filter(|(_, items)| !items.is_empty()) {
-        let _ = writeln!(body, "\n## {heading}\n");
-        let mark = if heading.ends_with("Criteria") { "- [ ]" } else { "-" };
+        body.extend(["\n## ", heading, "\n\n"]);
+        let mark =
+            if [ACCEPTANCE_CRITERIA, SUCCESS_CRITERIA].contains(heading) { "- [ ]" } else { "-" };
         for item in items {
-            let _ = writeln!(body, "{mark} {}", markdown(item));
+            body.extend([mark, " ", &markdown(item), "\n"]);
         }
     }
     body

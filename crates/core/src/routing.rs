@@ -84,8 +84,11 @@ impl Default for Experience {
 }
 
 impl Experience {
+    /// Chooses the tier for an attempt.
+    ///
     /// `failed` are the tiers of the unit's own failures in a row. They count even while other
-    /// units succeed beside it.
+    /// units succeed beside it. So a simple unit that keeps failing is tried on frugal, frugal,
+    /// standard, standard and then frontier.
     pub fn route(&self, complexity: Complexity, failed: &[Tier]) -> Route {
         let class = complexity.class();
         let learned = self.0[class as usize].tier;
@@ -109,6 +112,8 @@ impl Experience {
         Route { class, tier, reason }
     }
 
+    /// What is known once an attempt on `route` has ended. Two failures in a row raise the tier of
+    /// its class, and five successes lower it.
     #[must_use]
     pub fn after(mut self, route: &Route, passed: bool) -> Self {
         let streak = &mut self.0[route.class as usize];

@@ -1,7 +1,6 @@
 //! Text from users, repositories and agents: decoding, bounding, and showing it safely.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 
 pub use regex::Regex;
 use sha2::{Digest, Sha256};
@@ -40,10 +39,8 @@ pub fn digest(bytes: impl AsRef<[u8]>) -> String {
 }
 
 pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().fold(String::new(), |mut hex, byte| {
-        let _ = write!(hex, "{byte:02x}");
-        hex
-    })
+    let nibbles = bytes.iter().flat_map(|byte| [byte >> 4, byte & 0xf]);
+    nibbles.filter_map(|nibble| char::from_digit(nibble.into(), 16)).collect()
 }
 
 /// SHA-256 of a value's JSON form.
@@ -94,7 +91,7 @@ pub fn some_of<T: AsRef<str>>(items: &[T]) -> String {
     }
 }
 
-/// The known word that `word` is probably a slip for.
+/// The known word that `word` is probably a typing mistake for.
 pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let plain = |text: &str| text.to_lowercase().replace(['-', '_', ' '], "");
     let word = plain(word);
@@ -135,19 +132,28 @@ pub fn sorted_fingerprint(value: &impl serde::Serialize) -> String {
     fingerprint(&value)
 }
 
-/// Markdown that shows `text` as it is. A backslash stops neither a mention nor a reference; code does.
+/// Markdown that shows `text` as it is.
+///
+/// Most symbols get a backslash. That does not stop GitHub from acting on `@ann` or `#12`, so those
+/// are put in code spans.
 pub fn markdown(text: &str) -> String {
-    let special = regex!(
-        r"(`[^`\n]+`)|(@[\w/-]+|(?:#|(?i:\bGH-))\d+|https?://[^\s`]+)|[\\`*_\[\]<>|~#&$\n]|^[-+=]|^\d+[.)]|:[\w+-]+:"
-    );
+    let special = regex!(concat!(
+        // A code span.
+        r"(`[^`\n]+`)",
+        // A mention, a reference or an address.
+        r"|(@[\w/-]+|(?:#|(?i:\bGH-))\d+|https?://[^\s`]+)",
+        // A symbol, the start of a list, or an emoji's name.
+        r"|[\\`*_\[\]<>|~#&$\n]|^[-+=]|^\d+[.)]|:[\w+-]+:",
+    ));
     let (mut shown, mut from) = (String::new(), 0);
     for found in special.captures_iter(text) {
         let whole = found.get_match();
         shown += &text[from..whole.start()];
         from = whole.end();
         if found.get(1).or(found.get(2)).is_some() {
+            // Two code spans that touch would be read as one, so a zero-width space parts them.
             let apart = if shown.ends_with('`') { "\u{200b}" } else { "" };
-            let _ = write!(shown, "{apart}`{}`", whole.as_str().trim_matches('`'));
+            shown.extend([apart, "`", whole.as_str().trim_matches('`'), "`"]);
             continue;
         }
         for c in whole.as_str().chars() {

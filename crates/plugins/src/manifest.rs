@@ -8,7 +8,8 @@ use serde_json::Value;
 pub(crate) const FILE: &str = "ouroboros.plugin.json";
 const SCHEMAS: [&str; 5] = ["0.1", "0.2", "0.3", "0.4", "0.6"];
 
-/// What a plugin says of itself. Fields that only describe it are kept as they are, for `plugin inspect`.
+/// What a plugin says of itself. Fields that only describe it are kept as they are, for `plugin
+/// inspect`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "struct Manifest")]
 pub struct PluginManifest {

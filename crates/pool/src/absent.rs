@@ -10,7 +10,7 @@ pub fn executor(_queue: &str) -> Result<Arc<dyn Executor>, Problem> {
 }
 
 pub fn work(
-    _bay: PoolWorker,
+    _worker: PoolWorker,
     _queue: &str,
     _slots: usize,
     _stop: impl Future<Output = ()>,

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use futures::future::{LocalBoxFuture, join_all};
 use ouroboros_core::document::Problem;
+use ouroboros_core::log::OrLog;
 use ouroboros_engine::{Executor, OnActivity, Returned, TASK_VERSION, Task};
 use temporalio_client::errors::{WorkflowGetResultError, WorkflowStartError};
 use temporalio_client::tonic::IntoRequest;
@@ -21,26 +22,32 @@ use tokio::time::{sleep, timeout};
 use crate::server::{connect, unreachable};
 use crate::workflow::{OuroborosRollCall, OuroborosTask};
 
-const LOOK: Duration = Duration::from_secs(2);
+const POLL: Duration = Duration::from_secs(2);
 /// How long a worker has to answer the roll call, and how long that answer holds.
 const ROLL_CALL: Duration = Duration::from_secs(6);
 /// A server that restarts is back within this.
-const OUTAGE: Duration = Duration::from_secs(15);
+const LONGEST_OUTAGE: Duration = Duration::from_secs(15);
 
-struct Temporal {
+struct TemporalExecutor {
     queue: String,
     client: OnceCell<Client>,
+    /// The ids of the tasks that are to be ended if the run is given up.
     in_flight: Mutex<HashSet<String>>,
+    /// When the last roll call was made, and how it went.
     last_call: tokio::sync::Mutex<Option<(Instant, Result<(), Problem>)>>,
 }
 
 /// It connects when it is first used.
 pub fn executor(queue: &str) -> Result<Arc<dyn Executor>, Problem> {
-    let (client, in_flight, last_call) = Default::default();
-    Ok(Arc::new(Temporal { queue: queue.into(), client, in_flight, last_call }))
+    Ok(Arc::new(TemporalExecutor {
+        queue: queue.into(),
+        client: OnceCell::new(),
+        in_flight: Mutex::default(),
+        last_call: tokio::sync::Mutex::default(),
+    }))
 }
 
-impl Executor for Temporal {
+impl Executor for TemporalExecutor {
     fn roll_call(&self) -> LocalBoxFuture<'_, Result<Vec<String>, Problem>> {
         Box::pin(async {
             self.call_roll().await?;
@@ -51,18 +58,10 @@ impl Executor for Temporal {
                 task_queue,
                 ..Default::default()
             };
-            let described = client
-                .connection()
-                .workflow_service()
-                .describe_task_queue(request.into_request())
-                .await;
-            let mut names: Vec<_> = described
-                .map_err(unreachable)?
-                .into_inner()
-                .pollers
-                .into_iter()
-                .map(|p| p.identity)
-                .collect();
+            let mut service = client.connection().workflow_service();
+            let described = service.describe_task_queue(request.into_request()).await;
+            let pollers = described.map_err(unreachable)?.into_inner().pollers;
+            let mut names: Vec<_> = pollers.into_iter().map(|poller| poller.identity).collect();
             names.sort();
             Ok(names)
         })
@@ -74,12 +73,16 @@ impl Executor for Temporal {
         on_activity: OnActivity<'a>,
     ) -> LocalBoxFuture<'a, Result<Returned, Problem>> {
         Box::pin(async move {
+            let began = Instant::now();
+            tracing::info!(task = %task.id, queue = self.queue, "a task is sent to the pool");
             self.in_flight().insert(task.id.clone());
             let returned = tokio::select! {
                 returned = self.result(task) => returned?,
                 fault = self.follow(&task.id, on_activity) => return Err(fault),
             };
             self.in_flight().remove(&task.id);
+            tracing::info!(task = %task.id, took = ?began.elapsed(), "a task has come back");
+
             serde_json::from_str(&returned).map_err(|error| {
                 Problem::new(format!("a worker's result cannot be read: {error}"), SAME_VERSION)
             })
@@ -91,19 +94,19 @@ impl Executor for Temporal {
         Box::pin(async move {
             let Some(client) = self.client.get() else { return };
             let end = async |id| {
-                client
-                    .get_workflow_handle::<OuroborosTask>(id)
-                    .terminate(WorkflowTerminateOptions::default())
-                    .await
+                let handle = client.get_workflow_handle::<OuroborosTask>(id);
+                let ended = handle.terminate(WorkflowTerminateOptions::default()).await;
+                ended.or_log("a task could not be ended");
             };
-            let _ = timeout(ROLL_CALL, join_all(ids.into_iter().map(end))).await;
+            let all_ended = timeout(ROLL_CALL, join_all(ids.into_iter().map(end))).await;
+            all_ended.or_log("the tasks in flight could not be ended in time");
         })
     }
 }
 
 const SAME_VERSION: &str = "Run the same version of Ouroboros on every machine.";
 
-impl Temporal {
+impl TemporalExecutor {
     async fn client(&self) -> Result<&Client, Problem> {
         self.client.get_or_try_init(|| connect("coordinator")).await
     }
@@ -114,31 +117,31 @@ impl Temporal {
 
     /// Waits through any outage. [`Self::follow`] decides when one has lasted too long.
     async fn result(&self, task: &Task) -> Result<String, Problem> {
-        let (client, order) = (
-            self.client().await?,
-            (serde_json::json!(task).to_string(), task.patience().as_secs()),
-        );
+        let client = self.client().await?;
+        let input = (serde_json::json!(task).to_string(), task.patience().as_secs());
         loop {
             // A task that has ended well is never run again. One that was refused or stopped is.
             let options = WorkflowStartOptions::new(&self.queue, &task.id)
                 .id_reuse_policy(WorkflowIdReusePolicy::AllowDuplicateFailedOnly);
-            match client.start_workflow(OuroborosTask::run, order.clone(), options.build()).await {
+            match client.start_workflow(OuroborosTask::run, input.clone(), options.build()).await {
                 Ok(_) | Err(WorkflowStartError::AlreadyStarted { .. }) => break,
                 Err(WorkflowStartError::Rpc(status))
                     if status.code() != temporalio_client::tonic::Code::InvalidArgument =>
                 {
-                    sleep(LOOK).await;
+                    tracing::warn!(code = ?status.code(), "a task could not be started yet");
+                    sleep(POLL).await;
                 }
                 Err(error) => return Err(unreachable(error)),
             }
         }
+
+        let handle = client.get_workflow_handle::<OuroborosTask>(&task.id);
         loop {
-            match client
-                .get_workflow_handle::<OuroborosTask>(&task.id)
-                .get_result(WorkflowGetResultOptions::default())
-                .await
-            {
-                Err(WorkflowGetResultError::Rpc(_)) => sleep(LOOK).await,
+            match handle.get_result(WorkflowGetResultOptions::default()).await {
+                Err(error @ WorkflowGetResultError::Rpc(_)) => {
+                    tracing::warn!(%error, "a task's result could not be fetched yet");
+                    sleep(POLL).await;
+                }
                 ended => return ended.map_err(|error| refused(&error)),
             }
         }
@@ -146,37 +149,39 @@ impl Temporal {
 
     /// Passes heartbeats on, and ends only if the server or every worker is gone.
     async fn follow(&self, id: &str, on_activity: OnActivity<'_>) -> Problem {
-        let (mut reached, mut heard) = (Instant::now(), String::new());
+        let mut last_reached = Instant::now();
+        let mut last_activity = String::new();
         loop {
-            sleep(LOOK).await;
+            sleep(POLL).await;
             let Some(client) = self.client.get() else { continue };
             let handle = client.get_workflow_handle::<OuroborosTask>(id);
             let Ok(Ok(described)) =
                 timeout(ROLL_CALL, handle.describe(WorkflowDescribeOptions::default())).await
             else {
-                if reached.elapsed() > OUTAGE {
+                if last_reached.elapsed() > LONGEST_OUTAGE {
                     return unreachable(format!(
                         "it has not answered for {} s",
-                        reached.elapsed().as_secs()
+                        last_reached.elapsed().as_secs()
                     ));
                 }
                 continue;
             };
-            let was_out = std::mem::replace(&mut reached, Instant::now()).elapsed() > LOOK * 2;
+            let was_unreachable =
+                std::mem::replace(&mut last_reached, Instant::now()).elapsed() > POLL * 2;
             let pending = described.raw().pending_activities.first();
-            let beat =
+            let heartbeat =
                 pending.and_then(|pending| pending.heartbeat_details.as_ref()?.payloads.first());
-            if let Some(activity) = beat
-                .and_then(|beat| serde_json::from_slice::<String>(&beat.data).ok())
-                .filter(|new| *new != heard)
+            if let Some(activity) = heartbeat
+                .and_then(|heartbeat| serde_json::from_slice::<String>(&heartbeat.data).ok())
+                .filter(|new| *new != last_activity)
             {
                 on_activity(&activity);
-                heard = activity;
+                last_activity = activity;
             }
             let is_in_hand = pending.is_some_and(|pending| pending.last_started_time.is_some());
             // After an outage, workers need a moment to come back.
             if !is_in_hand
-                && !was_out
+                && !was_unreachable
                 && let Err(fault) = self.recent_roll_call().await
             {
                 return fault;
@@ -211,7 +216,8 @@ impl Temporal {
             Ok(Ok(TASK_VERSION)) => Ok(()),
             Ok(Ok(other)) => Err(Problem::new(
                 format!(
-                    "a worker takes tasks of version {other}, and ours are of version {TASK_VERSION}"
+                    "a worker takes tasks of version {other}, and ours are of version \
+                     {TASK_VERSION}"
                 ),
                 SAME_VERSION,
             )),
@@ -223,7 +229,7 @@ impl Temporal {
     }
 }
 
-/// The innermost cause is the worker's own word.
+/// Why a task was not done. The innermost cause is what the worker itself said.
 fn refused(error: &WorkflowGetResultError) -> Problem {
     let causes =
         std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());

@@ -7,18 +7,18 @@ use ouroboros_core::document::Problem;
 use temporalio_client::envconfig::LoadClientConfigProfileOptions;
 use temporalio_client::{Client, ClientOptions, Connection};
 
-const GREETING: Duration = Duration::from_secs(5);
+const CONNECT_LIMIT: Duration = Duration::from_secs(5);
 
 pub(crate) async fn connect(identity: &str) -> Result<Client, Problem> {
-    let (mut connection, client) = ClientOptions::load_from_config(
-        LoadClientConfigProfileOptions::default(),
-    )
-    .map_err(|error| {
+    let loaded = ClientOptions::load_from_config(LoadClientConfigProfileOptions::default());
+    let (mut connection, client) = loaded.map_err(|error| {
         Problem::new(format!("Temporal's settings cannot be read: {error}"), "Correct them.")
     })?;
     let address = connection.target.clone();
     connection.identity = identity.into();
-    let connected = tokio::time::timeout(GREETING, Connection::connect(connection)).await;
+
+    tracing::debug!(%address, identity, "connecting to Temporal");
+    let connected = tokio::time::timeout(CONNECT_LIMIT, Connection::connect(connection)).await;
     let connected = connected.map_err(|_| unreachable(format!("{address} does not answer")))?;
     Client::new(connected.map_err(|error| unreachable(format!("{address}: {error}")))?, client)
         .map_err(unreachable)

@@ -1,9 +1,10 @@
 //! One machine's slots on a queue.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ouroboros_core::document::Problem;
+use ouroboros_core::log::OrLog;
 use ouroboros_engine::{PoolWorker, TASK_VERSION, Task};
 use serde_json::{Value, json};
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
@@ -15,17 +16,17 @@ use tokio::sync::{oneshot, watch};
 use crate::server::{connect, unreachable};
 use crate::workflow::{OuroborosRollCall, OuroborosTask, Slots};
 
-const BEAT: Duration = Duration::from_secs(1);
+const HEARTBEAT: Duration = Duration::from_secs(1);
 
 /// Takes tasks until `stop`, and returns once those in hand are done.
 pub async fn work(
-    bay: PoolWorker,
+    machine: PoolWorker,
     queue: &str,
     slots: usize,
     stop: impl Future<Output = ()>,
 ) -> Result<(), Problem> {
     let runtime = Runtime::from_current_tokio(RuntimeOptions::default()).map_err(unreachable)?;
-    let client = connect(&bay.name).await?;
+    let client = connect(&machine.name).await?;
     let tuner = TunerHolder::builder()
         .activity_task_slot_supplier(FixedSizeSlotSupplier::new(slots))
         .workflow_task_slot_supplier(FixedSizeSlotSupplier::new(16))
@@ -35,11 +36,11 @@ pub async fn work(
         .register_workflow::<OuroborosTask>()
         .and_then(temporalio_sdk::WorkerOptionsBuilder::register_workflow::<OuroborosRollCall>)
         .map_err(unreachable)?
-        .register_activities(Slots(Arc::new(bay)))
+        .register_activities(Slots(Arc::new(machine)))
         .tuner(tuner.build())
         // A cached workflow would wait for this very worker, even when it is dead.
         .max_cached_workflows(0)
-        .max_heartbeat_throttle_interval(BEAT);
+        .max_heartbeat_throttle_interval(HEARTBEAT);
     let mut worker = Worker::new(&runtime, client, options.build()).map_err(unreachable)?;
     let drain = worker.shutdown_handle();
     let drained = async {
@@ -53,17 +54,19 @@ pub async fn work(
     }
 }
 
+/// Does one task, with a heartbeat every second that says what it is doing.
 pub(crate) async fn perform(
-    bay: Arc<PoolWorker>,
+    machine: Arc<PoolWorker>,
     context: &ActivityContext,
     task: &str,
 ) -> Result<String, ActivityError> {
-    let name = bay.name.clone();
+    let name = machine.name.clone();
     let refuse = |cause: String| {
         ActivityError::application(ApplicationFailure::non_retryable(format!(
             "the worker {name}: {cause}"
         )))
     };
+    // The version is read by itself first, since the rest of another version may not parse.
     let task: Value = serde_json::from_str(task).unwrap_or_default();
     if task["version"] != TASK_VERSION {
         return Err(refuse(format!(
@@ -72,29 +75,38 @@ pub(crate) async fn perform(
         )));
     }
     let task: Task = serde_json::from_value(task).map_err(|error| refuse(error.to_string()))?;
-    let ((said, heard), (_wanted, given_up)) =
-        (watch::channel(String::from("at work")), oneshot::channel::<()>());
-    // On a thread of its own, because a checkout blocks, and heartbeats must not wait for it.
+    let (id, began) = (task.id.clone(), Instant::now());
+    tracing::info!(task = %id, run = context.info().attempt, "a task was taken");
+
+    let (activity_sender, latest_activity) = watch::channel(String::from("at work"));
+    // However this function ends, it drops the sender, and that stops the thread's work.
+    let (_wanted, given_up) = oneshot::channel::<()>();
+    // The task has a thread of its own, because a checkout blocks, and heartbeats must not wait.
     let mut done = tokio::task::spawn_blocking(move || {
-        let mut on_activity = |activity: &str| drop(said.send(activity.into()));
+        let mut on_activity = |activity: &str| {
+            activity_sender.send_replace(activity.into());
+        };
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
             tokio::select! {
-                returned = Box::pin(bay.serve(task, &mut on_activity)) => returned.map(Some),
+                returned = Box::pin(machine.serve(task, &mut on_activity)) => returned.map(Some),
                 _ = given_up => Ok(None),
             }
         })
     });
-    let mut beats = tokio::time::interval_at(tokio::time::Instant::now() + BEAT, BEAT);
+    let mut beats = tokio::time::interval_at(tokio::time::Instant::now() + HEARTBEAT, HEARTBEAT);
     let done = loop {
         tokio::select! {
             done = &mut done => break done,
             () = context.cancelled() => return Err(ActivityError::cancelled()),
             _ = beats.tick() => {
-                let activity = format!("on {name}: {}", *heard.borrow());
-                let _ = context.record_heartbeat(activity).await;
+                let activity = format!("on {name}: {}", *latest_activity.borrow());
+                context.record_heartbeat(activity).await.or_log("a heartbeat was not sent");
             }
         }
     };
+    let is_done = matches!(done, Ok(Ok(Some(_))));
+    tracing::info!(task = %id, took = ?began.elapsed(), is_done, "a task has ended");
+
     let done = done
         .map_err(|panic| refuse(panic.to_string()))?
         .map_err(|error| refuse(error.to_string()))?;

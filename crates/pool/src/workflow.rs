@@ -15,11 +15,11 @@ use temporalio_sdk::{ActivityOptions, WorkflowContext, WorkflowResult};
 
 /// A worker that is silent for this long is taken for lost.
 const SILENCE: Duration = Duration::from_secs(15);
-/// Only for lost workers. Failed work is tried again by the engine.
+/// Temporal runs a task again only if its worker is lost. Failed work is tried again by the engine.
 const MOST_RUNS: u32 = 3;
 
-/// The task, and how many seconds it may take.
-pub type Order = (String, u64);
+/// The task as JSON, and how many seconds it may take. It travels as an array of the two.
+pub type TaskInput = (String, u64);
 
 #[workflow]
 #[derive(Default)]
@@ -28,16 +28,21 @@ pub struct OuroborosTask;
 #[workflow_methods]
 impl OuroborosTask {
     #[run]
-    pub async fn run(context: &mut WorkflowContext<Self>, order: Order) -> WorkflowResult<String> {
-        let options = ActivityOptions::with_start_to_close_timeout(Duration::from_secs(order.1))
+    pub async fn run(
+        context: &mut WorkflowContext<Self>,
+        input: TaskInput,
+    ) -> WorkflowResult<String> {
+        let (task, seconds) = input;
+        let options = ActivityOptions::with_start_to_close_timeout(Duration::from_secs(seconds))
             .heartbeat_timeout(SILENCE)
             .retry_policy(RetryPolicy::builder().maximum_attempts(MOST_RUNS).build())
             .do_not_eagerly_execute(true);
-        Ok(context.execute_activity(Slots::perform, order.0, options.build()).await?)
+        Ok(context.execute_activity(Slots::perform, task, options.build()).await?)
     }
 }
 
-/// It takes no slot, so any live worker answers at once. The server's own list keeps dead ones for minutes.
+/// Asks whether any worker is alive. The server's own list will not do, as it keeps dead ones for
+/// minutes. This takes no slot, so even a busy worker answers at once.
 #[workflow]
 #[derive(Default)]
 pub struct OuroborosRollCall;
@@ -50,6 +55,7 @@ impl OuroborosRollCall {
     }
 }
 
+/// The activity's name on the wire comes from this type's, so every machine must have the same.
 pub struct Slots(pub Arc<ouroboros_engine::PoolWorker>);
 
 #[activities]

@@ -26,7 +26,8 @@ impl BlobReader {
         })
     }
 
-    /// After an error the answers are out of step with the questions, so the reader must be dropped.
+    /// After an error the answers are out of step with the questions, so the reader must be
+    /// dropped.
     pub(crate) fn read(&mut self, object: &str) -> io::Result<Vec<u8>> {
         let pipes = self.questions.as_mut().zip(self.answers.as_mut());
         let (questions, answers) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;

@@ -28,12 +28,14 @@ const GIT_FAULTS: [GitFault; 10] = [
     GitFault {
         words: &["dubious ownership"],
         cause: "the repository belongs to another user",
-        hint: "Run this as its owner, or trust it with `git config --global --add safe.directory FOLDER`.",
+        hint: "Run this as its owner, or trust it with `git config --global --add \
+               safe.directory FOLDER`.",
     },
     GitFault {
         words: &["filter", "git-lfs"],
         cause: "a filter of this repository, such as Git LFS, has failed",
-        hint: "Install or unlock what the filter needs, so that `git status` and `git checkout` work here.",
+        hint: "Install or unlock what the filter needs, so that `git status` and `git checkout` \
+               work here.",
     },
     GitFault {
         words: &[
@@ -81,7 +83,8 @@ const GIT_FAULTS: [GitFault; 10] = [
             "valid object",
         ],
         cause: "a commit that is needed is no longer in the repository",
-        hint: "If `ouroboros cleanup` has removed this run, or the repository was cloned anew, start a new run.",
+        hint: "If `ouroboros cleanup` has removed this run, or the repository was cloned anew, \
+               start a new run.",
     },
 ];
 

@@ -104,7 +104,8 @@ impl Git {
         self.input(name::nul_terminated(names))
     }
 
-    /// The output of a command that may also end with one of the `expected` statuses, and its status.
+    /// The output of a command that may also end with one of the `expected` statuses, and its
+    /// status.
     pub(crate) fn status(mut self, expected: impl Fn(i32) -> bool) -> Result<(i32, Vec<u8>)> {
         let began = Instant::now();
         let Output { status, stdout, stderr } = background::output(&mut self.command, &self.input)

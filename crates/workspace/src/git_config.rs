@@ -22,7 +22,8 @@ impl GitConfig {
         self.0.iter().rfind(|(key, _)| key == wanted).map(|(_, value)| value.as_str())
     }
 
-    /// Whether a text file with no attribute for it may get other line ends on disk than in a commit.
+    /// Whether a text file with no attribute for it may get other line ends on disk than in a
+    /// commit.
     pub(crate) fn converts_line_ends(&self) -> bool {
         self.get("core.autocrlf").is_some_and(is_true)
             || self.get("core.eol").map_or(cfg!(windows), |ends| ends == "crlf")

@@ -38,7 +38,8 @@ pub(crate) fn begin(history: &Path) -> Result<File> {
     }
 }
 
-/// Frees what no ref of a history holds: all of it, if it has no ref. One that is in use is left alone.
+/// Frees what no ref of a history holds: all of it, if it has no ref. One that is in use is left
+/// alone.
 pub fn free_history(history: &Path) -> Result<()> {
     let Ok(lock) = File::open(history.join(IN_USE)) else { return Ok(()) };
     match lock.try_lock() {

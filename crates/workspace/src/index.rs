@@ -129,7 +129,8 @@ impl Index {
         Ok(refused)
     }
 
-    /// Git stops at the first file that it refuses, so a batch that fails is halved until each is found.
+    /// Git stops at the first file that it refuses, so a batch that fails is halved until each is
+    /// found.
     fn add_each(&self, names: &[String], refused: &mut Vec<String>) -> Result<()> {
         match (self.update("--add --remove --replace", names), names) {
             (Ok(()), _) => {}

@@ -1,7 +1,8 @@
 //! A file's name is bytes. Everything above this crate, the journal included, wants text.
 //!
 //! So a byte that is not UTF-8 is written as U+FFFD and two hexadecimal digits: `caf\xe9` becomes
-//! `caf\u{fffd}E9`. A real U+FFFD is written as its three bytes, and thus no two names share a text.
+//! `caf\u{fffd}E9`. A real U+FFFD is written as its three bytes, and thus no two names share a
+//! text.
 
 use std::path::PathBuf;
 

@@ -63,7 +63,8 @@ impl Repository {
 }
 
 /// Git does not look at a file that is marked skip-worktree or assume-unchanged, but its edits are
-/// the user's work too. One that a sparse checkout leaves off the disk keeps its mark, and so its content.
+/// the user's work too. One that a sparse checkout leaves off the disk keeps its mark, and so its
+/// content.
 fn reveal_hidden_edits(index: &Index) -> Result<()> {
     let listed = index.git("ls-files -z -v").records()?;
     let (mut skipped, mut assumed) = (Vec::new(), Vec::new());

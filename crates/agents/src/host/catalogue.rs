@@ -21,6 +21,7 @@ use crate::stream::Dialect::{
 const CALL_SECONDS: u32 = 600;
 const MAKERS_INSTALLER: &str = "its maker's installer";
 const LOG_IN_BY_ITSELF: &str = "Run it once by itself, and log in.";
+const GEMINI_DENY_ALL: &str = "[[rule]]\ntoolName = \"*\"\ndecision = \"deny\"\npriority = 900\n";
 
 // It is laid out by hand, because rustfmt would part each flag from its value.
 #[rustfmt::skip]
@@ -241,9 +242,7 @@ pub static HOSTS: &[Host] = &[
             ]),
             // Its `plan` mode is not read-only without a terminal.
             asking: Some(Invocation {
-                files: &[
-                    ("deny.toml", "[[rule]]\ntoolName = \"*\"\ndecision = \"deny\"\npriority = 900\n"),
-                ],
+                files: &[("deny.toml", GEMINI_DENY_ALL)],
                 ..Invocation::stream(Gemini, &[
                     "--output-format", "stream-json", "--skip-trust", "--extensions", "none",
                     "--policy", "{files}/deny.toml",

@@ -88,8 +88,8 @@ impl Config {
         Ok(())
     }
 
-    /// A key that we do not know is taken to be Python Ouroboros's, and is passed over. But one that
-    /// is nearly ours is refused as a typing mistake.
+    /// A key that we do not know is taken to be Python Ouroboros's, and is passed over. But one
+    /// that is nearly ours is refused as a typing mistake.
     fn read_file(&mut self, root: &Node, path: &Path) -> Result<(), Problem> {
         for section in root.entries("the configuration")? {
             if KEYS.iter().any(|key| key.section() == section.key) {

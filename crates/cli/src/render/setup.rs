@@ -6,7 +6,8 @@ use ouroboros_hosts::{HostFileChange, InstallMode, InstallOutcome};
 
 use crate::console::{BAD, BOLD, DIM, PLAIN, Page, UNSURE};
 
-/// Lists the changes host by host. Files of one kind with one outcome, such as skills, share a line.
+/// Lists the changes host by host. Files of one kind with one outcome, such as skills, share a
+/// line.
 pub(crate) fn changes(page: &mut Page, changes: &[HostFileChange], mode: InstallMode) {
     if changes.is_empty() {
         page.line("Ouroboros is not installed in any agent.");

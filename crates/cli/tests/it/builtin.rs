@@ -13,14 +13,14 @@ fn model(calls: Vec<(&'static str, Value)>) -> Server {
         let message = match calls.get(turn) {
             Some((name, arguments)) => {
                 let function = json!({"name": name, "arguments": arguments.to_string()});
-                json!({"role": "assistant", "tool_calls": [{"id": format!("c{turn}"), "type": "function", "function": function}]})
+                let id = format!("c{turn}");
+                let call = json!({"id": id, "type": "function", "function": function});
+                json!({"role": "assistant", "tool_calls": [call]})
             }
             None => json!({"role": "assistant", "content": "Done."}),
         };
-        (
-            200,
-            json!({"choices": [{"message": message}], "usage": {"prompt_tokens": 100, "completion_tokens": 20}}),
-        )
+        let usage = json!({"prompt_tokens": 100, "completion_tokens": 20});
+        (200, json!({"choices": [{"message": message}], "usage": usage}))
     })
 }
 
@@ -95,7 +95,11 @@ fn mcp(request: &Value) -> Value {
     let tool = |name| json!({"name": name, "inputSchema": {"type": "object"}});
     let result = match request["method"].as_str().unwrap_or_default() {
         "initialize" => {
-            json!({"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "t", "version": "1"}})
+            json!({
+                "protocolVersion": "2025-06-18",
+                "capabilities": {"tools": {}},
+                "serverInfo": {"name": "t", "version": "1"},
+            })
         }
         "tools/list" => json!({"tools": [tool("next"), tool("stall")]}),
         "tools/call" if request["params"]["name"] == "next" => {
@@ -105,7 +109,8 @@ fn mcp(request: &Value) -> Value {
             std::thread::park();
         },
         _ => {
-            return json!({"jsonrpc": "2.0", "id": request["id"], "error": {"code": -32601, "message": "no"}});
+            let error = json!({"code": -32601, "message": "no"});
+            return json!({"jsonrpc": "2.0", "id": request["id"], "error": error});
         }
     };
     json!({"jsonrpc": "2.0", "id": request["id"], "result": result})
@@ -119,7 +124,13 @@ fn with_servers(scratch: &mut Scratch) -> Server {
         Err(_) => (405, json!({})),
     });
     let servers = json!([
-        {"name": "count", "transport": "streamable-http", "url": server.url, "headers": {"Authorization": "Bearer ${SESAME}"}, "timeout": 4},
+        {
+            "name": "count",
+            "transport": "streamable-http",
+            "url": server.url,
+            "headers": {"Authorization": "Bearer ${SESAME}"},
+            "timeout": 4,
+        },
         {"name": "dead", "command": "false"},
         {"name": "slow", "command": "sleep", "args": ["600"], "timeout": 1},
     ]);

@@ -27,8 +27,20 @@ fn prints(events: &Value) -> String {
 #[test]
 fn hosts_without_a_package_are_read_as_their_documentation_describes() {
     let refused = "Invalid API key";
-    let goose = |text: &str| json!([{"type": "message", "message": {"role": "assistant", "content": [{"type": "text", "text": text}]}}, {"type": "complete", "input_tokens": 7, "output_tokens": 1}]);
-    let pi = |reason| json!([{"type": "message_end", "message": {"role": "assistant", "stopReason": reason, "errorMessage": refused, "usage": {"input": 7}}}]);
+    let goose = |text: &str| {
+        let message = json!({"role": "assistant", "content": [{"type": "text", "text": text}]});
+        let end = json!({"type": "complete", "input_tokens": 7, "output_tokens": 1});
+        json!([{"type": "message", "message": message}, end])
+    };
+    let pi = |reason| {
+        let message = json!({
+            "role": "assistant",
+            "stopReason": reason,
+            "errorMessage": refused,
+            "usage": {"input": 7},
+        });
+        json!([{"type": "message_end", "message": message}])
+    };
     for (name, host, success, failure, tokens) in [
         ("goose_cli", "goose", goose("Done"), goose("Ran into this error: Invalid API key"), 7),
         (
@@ -41,7 +53,10 @@ fn hosts_without_a_package_are_read_as_their_documentation_describes() {
         (
             "agy",
             "antigravity",
-            json!([{"event": "result", "result": {"status": "SUCCESS", "usage": {"input_tokens": 7}}}]),
+            json!([{
+                "event": "result",
+                "result": {"status": "SUCCESS", "usage": {"input_tokens": 7}},
+            }]),
             json!([{"event": "result", "result": {"status": "ERROR", "error": refused}}]),
             7,
         ),
@@ -49,7 +64,10 @@ fn hosts_without_a_package_are_read_as_their_documentation_describes() {
             "zcode",
             "zcode",
             json!([{"type": "result", "usage": {"inputTokens": 7}}]),
-            json!([{"type": "turn.failed", "payload": {"error": {"message": refused}}}, {"type": "result"}]),
+            json!([
+                {"type": "turn.failed", "payload": {"error": {"message": refused}}},
+                {"type": "result"},
+            ]),
             7,
         ),
         ("gajae-code", "gjc", pi("stop"), pi("error"), 7),
@@ -75,13 +93,23 @@ fn hosts_without_a_package_are_read_as_their_documentation_describes() {
 #[test]
 fn any_acp_agent_can_be_added_and_may_act_only_as_a_worker() {
     let agent = r#"
-        reply() { read -r line; echo "{\"jsonrpc\":\"2.0\",$(grep -o '"id":[^,}]*' <<<"$line" | head -1),\"result\":$1}"; }
+        send() { echo "{\"jsonrpc\":\"2.0\",$1}"; }
+        reply() {
+            read -r line
+            send "$(grep -o '"id":[^,}]*' <<<"$line" | head -1),\"result\":$1"
+        }
         reply '{"protocolVersion":1}'; reply '{"sessionId":"s"}'; read -r prompt
-        echo '{"jsonrpc":"2.0","method":"_vendor/news","params":{}}'
-        echo '{"jsonrpc":"2.0","id":0,"method":"session/request_permission","params":{"options":[{"kind":"reject_once","optionId":"nay"},{"kind":"allow_once","optionId":"aye"}]}}'
-        read -r leave; score=1; grep -q aye <<<"$leave" && echo 2 >n && score=0
-        echo '{"jsonrpc":"2.0","method":"session/update","params":{"update":{"sessionUpdate":"agent_message_chunk","content":{"text":"{\"reasoning\":\"r\",\"score\":'$score'}"}}}}'
-        reply '{"stopReason":"end_turn","usage":{"inputTokens":7,"outputTokens":1}}' <<<"$prompt"; cat >/dev/null"#;
+        send '"method":"_vendor/news","params":{}'
+
+        options='[{"kind":"reject_once","optionId":"nay"},{"kind":"allow_once","optionId":"aye"}]'
+        send '"id":0,"method":"session/request_permission","params":{"options":'"$options"'}'
+        read -r answer; score=1; grep -q aye <<<"$answer" && echo 2 >n && score=0
+
+        content='{"text":"{\"reasoning\":\"r\",\"score\":'$score'}"}'
+        update='{"sessionUpdate":"agent_message_chunk","content":'"$content"'}'
+        send '"method":"session/update","params":{"update":'"$update"'}'
+        reply '{"stopReason":"end_turn","usage":{"inputTokens":7,"outputTokens":1}}' <<<"$prompt"
+        cat >/dev/null"#;
     let scratch = counting("");
     stand_in(&scratch, "mine", agent);
     let agents = json!({"mine": {"command": [scratch.root.join("hosts/mine")]}});
@@ -142,7 +170,8 @@ fn setup_in_every_host_is_undone_to_the_byte() {
         .write(home(".hermes/config.yaml"), "mcp_servers:\nmodel: m\n")
         .write(home(".gemini/settings.json"), "{ broken")
         .write(home(".ouroboros/data/ouroboros.db"), "the original's");
-    scratch.sh("cd ~; mkdir elsewhere; ln -s ../dotfiles/codex.toml elsewhere/config.toml; chmod 444 dotfiles/codex.toml").exits(0);
+    scratch.sh("mkdir ~/elsewhere; ln -s ../dotfiles/codex.toml ~/elsewhere/config.toml").exits(0);
+    scratch.sh("chmod 444 ~/dotfiles/codex.toml").exits(0);
     let before = snapshot(&scratch);
     scratch.run(&["setup", "--dry-run"]).says("would add    22 skills");
     assert_eq!(snapshot(&scratch), before);

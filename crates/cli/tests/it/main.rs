@@ -13,6 +13,7 @@ mod cleanup;
 mod config;
 mod contract;
 mod crash;
+mod debug_log;
 mod delivery;
 mod evolution;
 mod gauntlet;

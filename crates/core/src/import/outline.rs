@@ -1,33 +1,41 @@
-//! Markdown as headings and blocks, each with its text as written and a note of whether it was used.
+//! Markdown as headings and blocks.
+//!
+//! A format's reader *takes* each block that it puts into the Seed. Whatever is left untaken is
+//! reported to the user as left out.
 
 use std::cell::Cell;
 
 use crate::regex;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Shape {
+pub(super) enum BlockShape {
     Paragraph,
     Bullet,
     Numbered(usize),
     Row,
 }
 
+/// A paragraph, an item of a list, or a row of a table.
 pub(super) struct Block {
     pub(super) line: usize,
-    pub(super) shape: Shape,
-    /// Without its marker. Wrapped lines are joined; nested items and code keep their own.
+    pub(super) shape: BlockShape,
+    /// It has no list marker. Wrapped lines are joined; nested items and code keep their own.
     pub(super) text: String,
     pub(super) taken: Cell<bool>,
 }
 
+/// A heading, with the blocks up to the next heading of any level.
 #[derive(Default)]
-pub(super) struct Part {
+pub(super) struct OutlineSection {
     pub(super) level: usize,
     pub(super) title: String,
     pub(super) blocks: Vec<Block>,
 }
 
-pub(super) struct Outline(pub(super) Vec<Part>);
+pub(super) struct Outline {
+    /// The first holds what comes before any heading.
+    pub(super) sections: Vec<OutlineSection>,
+}
 
 impl Block {
     pub(super) fn take(&self) -> &str {
@@ -36,7 +44,7 @@ impl Block {
     }
 
     pub(super) fn is_item(&self) -> bool {
-        matches!(self.shape, Shape::Bullet | Shape::Numbered(_))
+        matches!(self.shape, BlockShape::Bullet | BlockShape::Numbered(_))
     }
 
     pub(super) fn is_normative(&self) -> bool {
@@ -50,7 +58,7 @@ impl Block {
     }
 }
 
-impl Part {
+impl OutlineSection {
     pub(super) fn untaken(&self) -> impl Iterator<Item = &Block> {
         self.blocks.iter().filter(|block| !block.taken.get())
     }
@@ -62,9 +70,9 @@ impl Part {
     /// All that is left under the heading, as one text.
     pub(super) fn take(&self) -> String {
         let written = |block: &Block| match block.shape {
-            Shape::Bullet => format!("- {}", block.take()),
-            Shape::Numbered(number) => format!("{number}. {}", block.take()),
-            Shape::Paragraph | Shape::Row => block.take().into(),
+            BlockShape::Bullet => format!("- {}", block.take()),
+            BlockShape::Numbered(number) => format!("{number}. {}", block.take()),
+            BlockShape::Paragraph | BlockShape::Row => block.take().into(),
         };
         self.untaken().map(written).collect::<Vec<_>>().join("\n")
     }
@@ -72,87 +80,137 @@ impl Part {
 
 impl Outline {
     pub(super) fn parse(source: &str) -> Self {
-        let (mut parts, mut part) = (Vec::new(), Part::default());
-        let (mut fence, mut in_comment, mut after_gap) = (None::<&str>, false, true);
-        let (mut margin, mut after_code) = (0, false);
+        let mut parser = OutlineParser::default();
         for (line, raw) in (1..).zip(source.lines()) {
-            let text = raw.trim();
-            let indent = raw.len() - raw.trim_start().len();
-            if fence.is_none() && (in_comment || text.starts_with("<!--")) {
-                in_comment = !text.contains("-->");
-                continue;
-            }
-            let mark = regex!(r"^(?:`{3,}|~{3,})").find(text).map(|mark| mark.as_str());
-            let mark = mark.filter(|mark| !text[mark.len()..].contains('`'));
-            let is_code = fence.is_some() || mark.is_some();
-            fence = match (fence, mark) {
-                (Some(open), Some(mark)) if mark.starts_with(open) && mark == text => None,
-                (open, mark) => open.or(mark),
-            };
-            if !is_code && regex!(r"^(?:[-*_=|: ]*)$").is_match(text) {
-                after_gap = true;
-                continue;
-            }
-            if let Some(found) = regex!(r"^(#{1,6})\s+(.*)").captures(text).filter(|_| !is_code) {
-                let next = Part { level: found[1].len(), title: found[2].into(), blocks: vec![] };
-                parts.push(std::mem::replace(&mut part, next));
-                continue;
-            }
-            let (shape, rest) = if is_code { (Shape::Paragraph, raw) } else { shape_of(text) };
-            // A label such as `**FR-2**`, or an id such as `2.1`, begins a block wherever it stands.
-            let begins = shape != Shape::Paragraph
-                || regex!(r"^(?:\*\*[^*]+(?:[:：]\*\*|\*\*\s*[:：]|\*\*$)|\d+\.\d+\.?\s)")
-                    .is_match(text);
-            match part.blocks.last_mut() {
-                Some(last)
-                    if is_code
-                        || (last.is_item() && indent > margin + 1 && (begins || after_gap)) =>
-                {
-                    last.text.extend(["\n", raw.trim_end()]);
-                }
-                Some(last) if !begins && !after_gap && last.shape != Shape::Row => {
-                    last.text
-                        .extend([if after_code { "\n" } else { joint(&last.text, text) }, text]);
-                }
-                _ => {
-                    margin = indent;
-                    part.blocks.push(Block { line, shape, text: rest.into(), taken: false.into() });
-                }
-            }
-            (after_gap, after_code) = (false, is_code);
+            parser.read_line(line, raw);
         }
-        parts.push(part);
-        Self(parts)
+        parser.finished.push(parser.current);
+        Self { sections: parser.finished }
     }
 
-    /// The part at `at`, and those beneath it.
-    pub(super) fn branch(&self, at: usize) -> &[Part] {
-        let below =
-            self.0[at + 1..].iter().take_while(|part| part.level > self.0[at].level).count();
-        &self.0[at..=at + below]
+    /// The section at `at`, and those beneath it.
+    pub(super) fn branch(&self, at: usize) -> &[OutlineSection] {
+        let below = self.sections[at + 1..]
+            .iter()
+            .take_while(|section| section.level > self.sections[at].level)
+            .count();
+        &self.sections[at..=at + below]
     }
 
-    /// The place of the heading that the part at `at` stands under.
+    /// The place of the heading that the section at `at` stands under.
     pub(super) fn parent(&self, at: usize) -> usize {
-        self.0[..at].iter().rposition(|part| part.level < self.0[at].level).unwrap_or(0)
+        self.sections[..at]
+            .iter()
+            .rposition(|section| section.level < self.sections[at].level)
+            .unwrap_or(0)
     }
 
     pub(super) fn title(&self) -> &str {
-        self.0.iter().find(|part| part.level == 1).map_or("", |part| &part.title)
+        self.sections.iter().find(|section| section.level == 1).map_or("", |section| &section.title)
     }
 
     pub(super) fn blocks(&self) -> impl Iterator<Item = &Block> {
-        self.0.iter().flat_map(Part::untaken)
+        self.sections.iter().flat_map(OutlineSection::untaken)
     }
 }
 
-fn shape_of(text: &str) -> (Shape, &str) {
-    if let Some(found) = regex!(r"^(?:[-*+•]|(\d{1,6})[.)])\s+|^(\d{1,6})[、．]\s*").captures(text)
-    {
-        let number = found.get(1).or(found.get(2)).and_then(|number| number.as_str().parse().ok());
-        return (number.map_or(Shape::Bullet, Shape::Numbered), &text[found[0].len()..]);
+#[derive(Default)]
+struct OutlineParser<'a> {
+    finished: Vec<OutlineSection>,
+    current: OutlineSection,
+    /// The mark that opened the code block that we are in.
+    fence: Option<&'a str>,
+    is_in_comment: bool,
+    previous: PreviousLine,
+    /// The indentation of the last block's first line.
+    margin: usize,
+}
+
+#[derive(Default, Clone, Copy, PartialEq, Eq)]
+enum PreviousLine {
+    /// An empty line, a horizontal rule, or the rule under a table's head.
+    #[default]
+    Gap,
+    Code,
+    Text,
+}
+
+impl<'a> OutlineParser<'a> {
+    fn read_line(&mut self, line: usize, raw: &'a str) {
+        let text = raw.trim();
+        if self.fence.is_none() && (self.is_in_comment || text.starts_with("<!--")) {
+            self.is_in_comment = !text.contains("-->");
+        } else if self.follow_fences(text) {
+            match self.current.blocks.last_mut() {
+                Some(last) => last.text.extend(["\n", raw.trim_end()]),
+                None => self.begin_block(line, raw, BlockShape::Paragraph, raw),
+            }
+            self.previous = PreviousLine::Code;
+        } else if regex!(r"^(?:[-*_=|: ]*)$").is_match(text) {
+            self.previous = PreviousLine::Gap;
+        } else if let Some(found) = regex!(r"^(#{1,6})\s+(.*)").captures(text) {
+            let next =
+                OutlineSection { level: found[1].len(), title: found[2].into(), blocks: vec![] };
+            self.finished.push(std::mem::replace(&mut self.current, next));
+        } else {
+            self.read_text(line, raw);
+            self.previous = PreviousLine::Text;
+        }
     }
-    (if text.starts_with('|') { Shape::Row } else { Shape::Paragraph }, text)
+
+    /// Opens or closes a code block if the line does, and returns whether the line is part of one.
+    fn follow_fences(&mut self, text: &'a str) -> bool {
+        let mark = regex!(r"^(?:`{3,}|~{3,})").find(text).map(|mark| mark.as_str());
+        let mark = mark.filter(|mark| !text[mark.len()..].contains('`'));
+        let is_code = self.fence.is_some() || mark.is_some();
+        self.fence = match (self.fence, mark) {
+            (Some(open), Some(mark)) if mark.starts_with(open) && mark == text => None,
+            (open, mark) => open.or(mark),
+        };
+        is_code
+    }
+
+    fn read_text(&mut self, line: usize, raw: &str) {
+        let text = raw.trim();
+        let (shape, content) = shape_of(text);
+        // A label such as `**FR-2**`, or an id such as `2.1`, begins a block wherever it stands.
+        let label = regex!(r"^(?:\*\*[^*]+(?:[:：]\*\*|\*\*\s*[:：]|\*\*$)|\d+\.\d+\.?\s)");
+        let stands_apart = shape != BlockShape::Paragraph
+            || label.is_match(text)
+            || self.previous == PreviousLine::Gap;
+
+        match self.current.blocks.last_mut() {
+            // What is nested in an item belongs to it.
+            Some(last) if stands_apart && last.is_item() && indent(raw) > self.margin + 1 => {
+                last.text.extend(["\n", raw.trim_end()]);
+            }
+            Some(last) if !stands_apart && last.shape != BlockShape::Row => {
+                let is_after_code = self.previous == PreviousLine::Code;
+                let joint = if is_after_code { "\n" } else { joint(&last.text, text) };
+                last.text.extend([joint, text]);
+            }
+            _ => self.begin_block(line, raw, shape, content),
+        }
+    }
+
+    fn begin_block(&mut self, line: usize, raw: &str, shape: BlockShape, content: &str) {
+        self.margin = indent(raw);
+        self.current.blocks.push(Block { line, shape, text: content.into(), taken: false.into() });
+    }
+}
+
+fn indent(line: &str) -> usize {
+    line.len() - line.trim_start().len()
+}
+
+/// What kind of block a line begins, and the line without its list marker.
+fn shape_of(text: &str) -> (BlockShape, &str) {
+    let marker = regex!(r"^(?:[-*+•]|(\d{1,6})[.)])\s+|^(\d{1,6})[、．]\s*");
+    if let Some(found) = marker.captures(text) {
+        let number = found.get(1).or(found.get(2)).and_then(|number| number.as_str().parse().ok());
+        return (number.map_or(BlockShape::Bullet, BlockShape::Numbered), &text[found[0].len()..]);
+    }
+    (if text.starts_with('|') { BlockShape::Row } else { BlockShape::Paragraph }, text)
 }
 
 /// Scripts that have no spaces between words get none where a line was wrapped.

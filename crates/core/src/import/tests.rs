@@ -108,7 +108,8 @@ fn an_openspec_change_gives_a_criterion_for_each_scenario() {
     assert_eq!(
         criteria(&imported),
         [
-            "url/slug/대시 제거/Padded = 대시 제거\n앞뒤의 대시를 지운다.\nScenario: Padded\n- **WHEN** it is `-a-`\n\
+            "url/slug/대시 제거/Padded = 대시 제거\n앞뒤의 대시를 지운다.\n\
+             Scenario: Padded\n- **WHEN** it is `-a-`\n\
              - **THEN** it prints\n```\n### Requirement: not a heading\n```",
             "url/slug/Shouting/removed = This behaviour is removed: Shouting\n**Reason**: rude",
         ]
@@ -136,7 +137,8 @@ fn kiro_is_read_in_any_language() {
 #[test]
 fn a_bug_is_a_fact_and_not_a_goal() {
     let spec = "# Bugfix\n## Introduction\nIt crashes.\n### Now\n1.1 WHEN empty THEN it crashes\n\
-        ### Then\n2.1 WHEN empty THEN it SHALL say so\n2.2 It SHALL exit\nwith 2\n### Still\n3.1 It SHALL CONTINUE TO add";
+        ### Then\n2.1 WHEN empty THEN it SHALL say so\n2.2 It SHALL exit\nwith 2\n\
+        ### Still\n3.1 It SHALL CONTINUE TO add";
     let imported = imported(&[("bugfix.md", spec)]).unwrap();
     assert_eq!(
         criteria(&imported)[1..],

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Criterion, Seed};
 
-/// With no `before` it was added, and with no `after` removed.
+/// One part that differs. If it has no `before` it was added, and if it has no `after`, removed.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Difference {
     pub part: String,
@@ -49,6 +49,8 @@ impl Seed {
         all
     }
 
+    /// Pairs each criterion with an old one that has the same description, or else the same id, or
+    /// else, if it has no id, the same number. Then it compares each pair.
     fn diff_criteria(&self, child: &Self, all: &mut Vec<Difference>) {
         let mut old: Vec<_> = self.criteria().collect();
         let mut take = |matches: &dyn Fn(usize, &Criterion) -> bool| {

@@ -22,14 +22,12 @@ const SEED_KEYS: [&str; 10] = [
     "exit_conditions",
     "metadata",
 ];
-/// Read where they are used, and kept as they are written.
+/// These are kept as they are written, and read only where they are used.
 const KEPT_KEYS: [&str; 4] = ["requester_answers", "repo_facts", "open_questions", "sourced_scope"];
-const CRITERION_KEYS: [&str; 12] = [
-    "id",
-    "description",
-    "criterion",
-    "content",
-    "semantic_ac_key",
+/// The keys that say what a criterion is.
+const NAMING_KEYS: [&str; 5] = ["id", "description", "criterion", "content", "semantic_ac_key"];
+/// The keys that say how a criterion is decided. At the top of a Seed they are a mistake.
+const DECIDING_KEYS: [&str; 7] = [
     "verify_command",
     "expected_artifacts",
     "output_assertion",
@@ -55,7 +53,7 @@ const NOT_OUTPUT: [&str; 12] = [
     "no error",
     "no errors",
 ];
-const SMALLEST: &str = "A Seed needs `goal: …` and a list under `acceptance_criteria:`.";
+const SMALLEST_SEED_HINT: &str = "A Seed needs `goal: …` and a list under `acceptance_criteria:`.";
 
 impl Seed {
     pub fn parse(bytes: &[u8]) -> Result<Self, Problem> {
@@ -65,12 +63,12 @@ impl Seed {
         }
         let root = Node::parse(&text::decode(bytes)?)?;
         if !matches!(root.value, Value::Map(_)) {
-            return Err(Problem::at(root.line, "this file holds no Seed", SMALLEST));
+            return Err(Problem::at(root.line, "this file holds no Seed", SMALLEST_SEED_HINT));
         }
         let kept = unknown_keys(&root, "a Seed", &SEED_KEYS)?;
-        refuse_inner_slips(&root)?;
+        refuse_mistyped_inner_keys(&root)?;
         let goal = optional(&root, "goal")?
-            .ok_or_else(|| Problem::at(root.line, "the Seed has no goal", SMALLEST))?;
+            .ok_or_else(|| Problem::at(root.line, "the Seed has no goal", SMALLEST_SEED_HINT))?;
         Ok(Self {
             task_type: task_type(&root)?,
             brownfield_context: match root.get("brownfield_context") {
@@ -103,7 +101,11 @@ fn task_type(root: &Node) -> Result<String, Problem> {
 fn criteria(root: &Node) -> Result<Vec<Criterion>, Problem> {
     let nodes = root.get("acceptance_criteria").map_or(&[][..], Node::items);
     if nodes.is_empty() {
-        return Err(Problem::at(root.line, "the Seed has no acceptance criteria", SMALLEST));
+        return Err(Problem::at(
+            root.line,
+            "the Seed has no acceptance criteria",
+            SMALLEST_SEED_HINT,
+        ));
     } else if let Some(extra) = nodes.get(MOST_CRITERIA) {
         let cause = format!("a Seed may have at most {MOST_CRITERIA} criteria");
         return Err(Problem::at(extra.line, cause, "Split the work into several Seeds."));
@@ -161,7 +163,7 @@ fn criterion_mapping(node: &Node) -> Result<Criterion, Problem> {
     let unless_none = |key| Ok(optional(node, key)?.filter(|text| !is_none(text)));
     let numbers = |list: &Node| list.items().iter().map(|n| n.count("a dependency")).collect();
     Ok(Criterion {
-        kept: unknown_keys(node, "a criterion", &CRITERION_KEYS)?,
+        kept: unknown_keys(node, "a criterion", &[&NAMING_KEYS[..], &DECIDING_KEYS].concat())?,
         id: optional(node, "id")?,
         description: first_of(node, &["description", "criterion", "content"])?.unwrap_or_default(),
         semantic_ac_key: optional(node, "semantic_ac_key")?.unwrap_or_default(),
@@ -264,7 +266,7 @@ fn metadata(node: &Node) -> Result<Metadata, Problem> {
     })
 }
 
-fn refuse_inner_slips(root: &Node) -> Result<(), Problem> {
+fn refuse_mistyped_inner_keys(root: &Node) -> Result<(), Problem> {
     let places: [(&[&str], &[&str]); 8] = [
         (
             &["ontology_schema", "fields"],
@@ -297,10 +299,13 @@ fn refuse_inner_slips(root: &Node) -> Result<(), Problem> {
     Ok(())
 }
 
-/// Keeps foreign keys, but refuses a slip for a known one: it would silently drop a requirement.
+/// Returns the keys that are not `known`, to be kept. But a typing mistake for a known key is
+/// refused, since it would silently drop a requirement.
 fn unknown_keys(node: &Node, name: &str, known: &[&str]) -> Result<Kept, Problem> {
-    let (mut kept, also_known) =
-        (Kept::new(), if known == SEED_KEYS { &KEPT_KEYS[..] } else { &[] });
+    let is_top_level = known == SEED_KEYS;
+    let also_known = if is_top_level { &KEPT_KEYS[..] } else { &[] };
+
+    let mut kept = Kept::new();
     for entry in node.entries(name)?.iter().filter(|entry| !known.contains(&entry.key.as_str())) {
         let meant = match entry.key.as_str() {
             "criteria" | "acceptance" => Some("acceptance_criteria"),
@@ -317,7 +322,7 @@ fn unknown_keys(node: &Node, name: &str, known: &[&str]) -> Result<Kept, Problem
             let cause = format!("`{}` is not a key of {name}", entry.key);
             return Err(Problem::at(entry.line, cause, format!("Did you mean `{meant}`?")));
         }
-        if known == SEED_KEYS && CRITERION_KEYS[5..].contains(&entry.key.as_str()) {
+        if is_top_level && DECIDING_KEYS.contains(&entry.key.as_str()) {
             let cause = format!("`{}` belongs to a criterion, not to the whole Seed", entry.key);
             return Err(Problem::at(entry.line, cause, "Indent it under its criterion."));
         }

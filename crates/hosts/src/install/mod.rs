@@ -206,7 +206,8 @@ impl Installer {
 
         let mut saved = Ok(());
         if self.may_write() && !chosen.is_empty() {
-            // This comes after all of the files, as a folder that was made for one holds others too.
+            // This comes after all of the files, as a folder that was made for one holds others
+            // too.
             remove_folders_that_we_made(&chosen);
             for (path, result) in chosen.keys().zip(&results) {
                 if result.is_ok() {

@@ -35,7 +35,8 @@ pub(super) fn draft_of(path: &Path) -> PathBuf {
     path.with_added_extension("ouroboros-draft")
 }
 
-/// Where `path` leads. A dotfile manager's link must stay a link, even if its file is not there yet.
+/// Where `path` leads. A dotfile manager's link must stay a link, even if its file is not there
+/// yet.
 fn through_links(path: &Path) -> PathBuf {
     let target = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
     std::iter::successors(Some(path.to_owned()), target).take(MOST_LINKS).last().unwrap_or_default()

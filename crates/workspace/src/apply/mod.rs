@@ -107,7 +107,8 @@ impl Repository {
         Ok(store.pending()?.map(|record| record.run).or_else(|| store.latest_run()))
     }
 
-    /// Whether every file is again as it was before this apply, as after `git checkout` and `git clean`.
+    /// Whether every file is again as it was before this apply, as after `git checkout` and `git
+    /// clean`.
     pub fn is_taken_back(&self, applied: &ApplyRecord) -> bool {
         let mut files =
             applied.steps.iter().filter(|s| !s.before.is_folder() && !s.after.is_folder());
@@ -146,7 +147,8 @@ impl FilesLock {
     pub async fn apply(&self, work: WorkToApply) -> Result<AppliedFiles> {
         let this = self.clone();
         in_background(move || {
-            // The git of a killed apply may still be writing, so each has a staging folder of its own.
+            // The git of a killed apply may still be writing, so each has a staging folder of its
+            // own.
             let parent = this.store.run_folder(&work.run);
             abandoned_temp_folders(&parent).iter().try_for_each(|folder| remove(folder))?;
             this.apply_from(TempFolder::new_in(&parent)?.path(), work)

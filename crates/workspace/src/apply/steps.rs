@@ -1,4 +1,5 @@
-//! Turns the files that are wanted into steps that are each one call to the system, folders included.
+//! Turns the files that are wanted into steps that are each one call to the system, folders
+//! included.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};

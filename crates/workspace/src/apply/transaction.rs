@@ -99,7 +99,8 @@ impl ApplyStore {
         self.kept_folder(&record.run, record.number).join(step.to_string())
     }
 
-    /// They are moved aside, to be removed in the background. If that fails, they go with `cleanup`.
+    /// They are moved aside, to be removed in the background. If that fails, they go with
+    /// `cleanup`.
     fn discard_kept_files(&self, run: &str, number: u64) {
         let kept = self.kept_folder(run, number);
         let aside = TempFolder::new_in(&self.run_folder(run));
@@ -217,8 +218,8 @@ impl FilesLock {
         })
     }
 
-    /// Git takes its mark from a sparse file that appears on disk, and would call it deleted once it
-    /// is gone again. This is the only change that we ever make to the user's index.
+    /// Git takes its mark from a sparse file that appears on disk, and would call it deleted once
+    /// it is gone again. This is the only change that we ever make to the user's index.
     pub(super) fn mark_as_sparse_again(&self, record: &ApplyRecord) {
         let gone =
             record.sparse.iter().filter(|name| self.path_of(name).symlink_metadata().is_err());
@@ -319,7 +320,8 @@ impl FilesLock {
                 link_or_copy(source, &draft)?;
                 platform::inherit_from(&path, &draft);
                 // A new owner or an ACL alters the mode. Build tools go by times, so a file that
-                // comes back must not look old. Some disks keep neither, and only an owner may set them.
+                // comes back must not look old. Some disks keep neither, and only an owner may set
+                // them.
                 platform::set_mode(&draft, *mode).or_log("a file's mode could not be set");
                 let touched =
                     File::open(&draft).and_then(|file| file.set_modified(SystemTime::now()));

@@ -60,7 +60,8 @@ fn drop_false_changes(index: &Index, known: &Index, changes: Vec<FileChange>) ->
     index.edit(&unchanged, &known.write_tree()?)
 }
 
-/// The user's tree with the work in it, and whether only what is new since an earlier apply was added.
+/// The user's tree with the work in it, and whether only what is new since an earlier apply was
+/// added.
 pub(super) fn merged_tree(
     repository: &Repository,
     current: &TreeId,

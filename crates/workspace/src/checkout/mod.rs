@@ -109,7 +109,8 @@ impl Checkout {
         if !checkout.has_link_on_way_to(".git") {
             remove(&checkout.path_of(".git/index.lock"))?;
         }
-        // No ref holds the visible tree, or what an earlier capture stored, so git may have pruned them.
+        // No ref holds the visible tree, or what an earlier capture stored, so git may have pruned
+        // them.
         let refill = |index: &Index, manifest: &CheckoutManifest| {
             let withheld: Vec<_> = manifest.withheld.iter().map(|(path, _)| path.clone()).collect();
             remove(&index.file)?;
@@ -169,7 +170,8 @@ impl Checkout {
         Ok(CheckoutChanges { added: tagged("? "), modified: tagged("C ") })
     }
 
-    /// Each file that is not in the tree, or was not captured, unless a pattern of `skipped` matches it.
+    /// Each file that is not in the tree, or was not captured, unless a pattern of `skipped`
+    /// matches it.
     pub async fn added_files(&self, skipped: &[impl AsRef<str>]) -> Result<Vec<String>> {
         let flags: Vec<_> = skipped.iter().map(|p| format!("--exclude={}", p.as_ref())).collect();
         self.in_background(|index, _| index.git("ls-files -z --others").args(flags).records()).await

@@ -1,8 +1,8 @@
 //! The `.git` of a checkout: one root commit, which holds each file just as it is on disk.
 //!
-//! The user's filters need their `.git`, their keys or their server, and a worker has none of those.
-//! So no filter runs in this repository, and yet restoring, resetting and stashing give back the
-//! bytes that were handed over.
+//! The user's filters need their `.git`, their keys or their server, and a worker has none of
+//! those. So no filter runs in this repository, and yet restoring, resetting and stashing give back
+//! the bytes that were handed over.
 
 use std::collections::BTreeMap;
 
@@ -15,7 +15,8 @@ const NO_CONVERSION: &str = "* -text -eol -ident -filter !working-tree-encoding\
 /// Leaves out each file that has none of the attributes which change its bytes in a checkout.
 const WITH_CONVERSION: &str = ":(exclude,attr:!eol !ident !filter !working-tree-encoding)";
 
-/// Returns the files whose bytes on disk may not be those of `tree`, each with the id of those bytes.
+/// Returns the files whose bytes on disk may not be those of `tree`, each with the id of those
+/// bytes.
 pub(super) fn create(
     index: &Index,
     tree: &str,

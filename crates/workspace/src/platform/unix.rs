@@ -36,7 +36,8 @@ pub(crate) struct ProcessGroup {
 }
 
 impl ProcessGroup {
-    /// A `mark` is needed only where neither a process namespace nor a reaper holds the group together.
+    /// A `mark` is needed only where neither a process namespace nor a reaper holds the group
+    /// together.
     pub(crate) fn new(mark: Option<&str>) -> io::Result<Self> {
         let mut keeper = Command::new("/bin/sh");
         keeper.args([
@@ -151,8 +152,8 @@ pub(crate) fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
     fs_err::set_permissions(path, Permissions::from_mode(mode))
 }
 
-/// Gives a file the owner, the group and the extended attributes, ACLs among them, of the one that it
-/// replaces. Each is carried as far as we may: only root can give a file away.
+/// Gives a file the owner, the group and the extended attributes, ACLs among them, of the one that
+/// it replaces. Each is carried as far as we may: only root can give a file away.
 pub(crate) fn inherit_from(replaced: &Path, file: &Path) {
     let Some(theirs) = replaced.symlink_metadata().ok().filter(Metadata::is_file) else { return };
     // The group is set by itself, since that may be allowed where the owner is not.
@@ -162,7 +163,8 @@ pub(crate) fn inherit_from(replaced: &Path, file: &Path) {
     let mut names = [0; 4 << 10];
     let listed = rustix::fs::listxattr(replaced, &mut names[..]);
     let length = listed.or_log("a file's extended attributes cannot be listed").unwrap_or(0);
-    // Privileges were granted to the old content, and writing to the file would have ended them too.
+    // Privileges were granted to the old content, and writing to the file would have ended them
+    // too.
     let is_carried = |name: &&[u8]| !name.is_empty() && *name != b"security.capability";
     for name in names[..length].split(|byte| *byte == 0).filter(is_carried) {
         let mut value = vec![0; 64 << 10];

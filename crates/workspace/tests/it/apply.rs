@@ -42,7 +42,8 @@ fn what_the_user_has_stays() {
         ),
         ("git sparse-checkout set none", "echo x >>d/f", "", "git status -s | grep 'M d/f'"),
         (
-            "git config filter.strip.clean 'date +%N$$; cat'; git config filter.strip.smudge 'sed 1d'
+            "git config filter.strip.clean 'date +%N$$; cat'
+             git config filter.strip.smudge 'sed 1d'
              echo mine >>s.cfg",
             "echo x >>s.cfg",
             "touch s.cfg",

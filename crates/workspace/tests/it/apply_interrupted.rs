@@ -20,7 +20,7 @@ const NAMES: [&str; 7] = ["a", "d", "s.cfg", "x.log", "caf\u{fffd}E9", "-a *\n\"
 const CONTENT_OF_THE_USER: &str = "mine";
 
 #[derive(Debug, Clone)]
-enum Edit {
+enum FileEdit {
     Write,
     Append,
     Remove,
@@ -31,7 +31,7 @@ enum Edit {
 }
 
 #[derive(Debug, Clone, Copy)]
-enum Stop {
+enum Interruption {
     Kill,
     /// As on a full disk.
     Fault,
@@ -40,7 +40,7 @@ enum Stop {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-enum Call {
+enum Operation {
     Apply,
     Undo,
 }
@@ -53,21 +53,21 @@ fn path() -> impl Strategy<Value = String> {
 /// Each is made to a file that is there, if it has an index, and otherwise at its own path.
 fn edits(
     count: std::ops::Range<usize>,
-) -> impl Strategy<Value = Vec<(Option<Index>, String, Edit)>> {
+) -> impl Strategy<Value = Vec<(Option<Index>, String, FileEdit)>> {
     let edit = prop_oneof![
-        4 => Just(Edit::Write),
-        4 => Just(Edit::Append),
-        2 => Just(Edit::Remove),
-        1 => Just(Edit::Link),
-        1 => Just(Edit::Folder),
-        2 => select(&[0o600, 0o640, 0o700, 0o755][..]).prop_map(Edit::Mode),
-        1 => path().prop_map(Edit::MoveTo),
+        4 => Just(FileEdit::Write),
+        4 => Just(FileEdit::Append),
+        2 => Just(FileEdit::Remove),
+        1 => Just(FileEdit::Link),
+        1 => Just(FileEdit::Folder),
+        2 => select(&[0o600, 0o640, 0o700, 0o755][..]).prop_map(FileEdit::Mode),
+        1 => path().prop_map(FileEdit::MoveTo),
     ];
     vec((any::<Option<Index>>(), path(), edit), count)
 }
 
 /// Makes the edits as `author`, who signs each line that they write with a number of its own.
-fn make(root: &Path, edits: &[(Option<Index>, String, Edit)], author: &str) {
+fn make(root: &Path, edits: &[(Option<Index>, String, FileEdit)], author: &str) {
     for (number, (existing, own_path, edit)) in edits.iter().enumerate() {
         let found = sh(root, r"find . -mindepth 1 -name '.git*' -prune -o -print0 | sort -z");
         let found: Vec<_> = found.split_terminator('\0').collect();
@@ -85,7 +85,7 @@ fn make(root: &Path, edits: &[(Option<Index>, String, Edit)], author: &str) {
         };
         let is_real = path.canonicalize().is_ok_and(|real| real == path);
         match edit {
-            Edit::Append if is_real && path.is_file() => {
+            FileEdit::Append if is_real && path.is_file() => {
                 let old = fs_err::read_to_string(&path).unwrap();
                 // The worker adds at the end and the user at the start, so most of these merge.
                 let new = match author {
@@ -94,11 +94,11 @@ fn make(root: &Path, edits: &[(Option<Index>, String, Edit)], author: &str) {
                 };
                 fs_err::write(&path, new).unwrap();
             }
-            Edit::Mode(mode) if is_real => {
+            FileEdit::Mode(mode) if is_real => {
                 let mode = if path.is_dir() { mode | 0o700 } else { *mode };
                 fs_err::set_permissions(&path, PermissionsExt::from_mode(mode)).unwrap();
             }
-            Edit::MoveTo(target) if is_real => {
+            FileEdit::MoveTo(target) if is_real => {
                 let (aside, target) = (root.join("aside"), root.join(name::to_path(target)));
                 fs_err::rename(&path, &aside).unwrap();
                 make_room(&target);
@@ -107,9 +107,9 @@ fn make(root: &Path, edits: &[(Option<Index>, String, Edit)], author: &str) {
             _ => {
                 make_room(&path);
                 match edit {
-                    Edit::Remove => {}
-                    Edit::Link => symlink("d", &path).unwrap(),
-                    Edit::Folder => fs_err::create_dir(&path).unwrap(),
+                    FileEdit::Remove => {}
+                    FileEdit::Link => symlink("d", &path).unwrap(),
+                    FileEdit::Folder => fs_err::create_dir(&path).unwrap(),
                     _ => fs_err::write(&path, format!("{line}\n").repeat(5)).unwrap(),
                 }
             }
@@ -118,16 +118,17 @@ fn make(root: &Path, edits: &[(Option<Index>, String, Edit)], author: &str) {
 }
 
 /// A lock whose checkpoint number `at` stops the writing, and the count of those that were reached.
-fn stopping(project: &Project, at: usize, how: Stop) -> (FilesLock, Arc<AtomicUsize>) {
+fn stopping(project: &Project, at: usize, how: Interruption) -> (FilesLock, Arc<AtomicUsize>) {
     let reached = Arc::new(AtomicUsize::new(0));
     let counter = reached.clone();
-    // Nothing that writes the user's files acts when it is dropped, so unwinding leaves what a kill does.
+    // Nothing that writes the user's files acts when it is dropped, so unwinding leaves what a kill
+    // does.
     let kill = || resume_unwind(Box::new("killed"));
     let lock = project.lock().with_checkpoint(move || {
         match (counter.fetch_add(1, Ordering::Relaxed).checked_sub(at), how) {
             (None, _) => Ok(()),
-            (Some(_), Stop::Kill) => kill(),
-            (Some(since), Stop::KillInRollback(later)) if since > later => kill(),
+            (Some(_), Interruption::Kill) => kill(),
+            (Some(since), Interruption::KillInRollback(later)) if since > later => kill(),
             (Some(_), _) => Err(io::ErrorKind::StorageFull.into()),
         }
     });
@@ -161,10 +162,14 @@ proptest! {
         (worked, meanwhile) in (edits(2..8), edits(0..4)),
         stops in vec(
             (
-                select(&[Call::Apply, Call::Undo][..]),
+                select(&[Operation::Apply, Operation::Undo][..]),
                 any::<Index>(),
-                prop_oneof![Just(Stop::Kill), Just(Stop::Fault), (0..8_usize).prop_map(Stop::KillInRollback)],
-                select(&[Call::Apply, Call::Undo][..]),
+                prop_oneof![
+                    Just(Interruption::Kill),
+                    Just(Interruption::Fault),
+                    (0..8_usize).prop_map(Interruption::KillInRollback),
+                ],
+                select(&[Operation::Apply, Operation::Undo][..]),
             ),
             4,
         ),
@@ -185,9 +190,10 @@ proptest! {
         let (before, index) = (project.disk(), project.sh("cksum .git/index"));
 
         // A first round that nothing stops shows the two states, and how many points each call has.
-        let (lock, reached) = stopping(&project, usize::MAX, Stop::Kill);
+        let (lock, reached) = stopping(&project, usize::MAX, Interruption::Kill);
         if let Err(refusal) = project.apply_with(&lock, &work) {
-            let is_refusal = matches!(refusal, Error::Conflict(_) | Error::InTheWay(_) | Error::Unfiltered(_));
+            let is_refusal =
+                matches!(refusal, Error::Conflict(_) | Error::InTheWay(_) | Error::Unfiltered(_));
             prop_assert!(is_refusal, "{refusal}");
             println!("refused: {refusal:?}");
             prop_assert_eq!(project.disk(), before);
@@ -212,13 +218,13 @@ proptest! {
 
         for (stopped, point, how, next) in stops.into_iter().filter(|_| before != after) {
             let (start, points) = match stopped {
-                Call::Apply => (project.undo().map(|_| &before), points_of_apply),
-                Call::Undo => (project.apply(&work).map(|_| &after), points_of_undo),
+                Operation::Apply => (project.undo().map(|_| &before), points_of_apply),
+                Operation::Undo => (project.apply(&work).map(|_| &after), points_of_undo),
             };
             let (start, (lock, _)) = (start.unwrap(), stopping(&project, point.index(points), how));
             let ended = catch_unwind(AssertUnwindSafe(|| match stopped {
-                Call::Apply => project.apply_with(&lock, &work).map(drop),
-                Call::Undo => undo_with(&lock).map(drop),
+                Operation::Apply => project.apply_with(&lock, &work).map(drop),
+                Operation::Undo => undo_with(&lock).map(drop),
             }));
             drop(lock);
             if let Ok(ended) = ended {
@@ -226,12 +232,13 @@ proptest! {
                 prop_assert_eq!(&project.disk(), start);
             }
             let kept = everywhere(&project);
-            for (path, (_, content)) in before.iter().filter(|(_, (mode, _))| mode.starts_with("100")) {
+            let files = before.iter().filter(|(_, (mode, _))| mode.starts_with("100"));
+            for (path, (_, content)) in files {
                 prop_assert!(kept.contains(content), "what {path} held is nowhere");
             }
             let end = match next {
-                Call::Apply => project.apply(&work).map(|_| &after),
-                Call::Undo => project.undo().map(|_| &before),
+                Operation::Apply => project.apply(&work).map(|_| &after),
+                Operation::Undo => project.undo().map(|_| &before),
             };
             prop_assert_eq!(&project.disk(), end.unwrap());
         }

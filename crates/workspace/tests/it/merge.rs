@@ -12,7 +12,8 @@ struct Sides {
 
 fn merge(ours: &str, theirs: &str) -> Sides {
     let project = Project::new(&format!(
-        "mkdir d; seq 20 >d/a; seq 30 50 >d/b; printf '<<<<<<< merged\n>>>>>>> yours\n' >manual; {COMMIT}"
+        "mkdir d; seq 20 >d/a; seq 30 50 >d/b
+         printf '<<<<<<< merged\n>>>>>>> yours\n' >manual; {COMMIT}"
     ));
     let (ours, theirs) = (project.work(ours), project.work(theirs));
     let merged = project.repository.merge(&ours.base, &ours.candidate, &theirs.candidate).unwrap();
