@@ -244,3 +244,68 @@ fn may_have_failed_by_chance(CheckExecution { outcome, end, .. }: &CheckExecutio
     let did_not_compile = !outcome.diagnostics.is_empty() && outcome.tests.ran() == 0;
     outcome.status == Status::Failed && matches!(end, End::Exited(_)) && !did_not_compile
 }
+
+#[cfg(all(test, unix))]
+mod tests {
+    use ouroboros_core::redact::Redactor;
+    use ouroboros_toolchains::OVERRIDES;
+    use ouroboros_workspace::{Env, Repository, Sandbox};
+
+    use super::*;
+    use crate::config::Allowances;
+
+    /// A runner with no sandbox, for a project in `folder` whose build fills `target`.
+    fn runner_in(folder: &Path) -> LocalCheckRunner {
+        let (project, state) = (folder.join("project"), folder.join("state"));
+        let build = "build = 'mkdir -p target; touch target/CACHEDIR.TAG'";
+        fs_err::create_dir_all(project.join(".ouroboros")).unwrap();
+        fs_err::write(project.join(OVERRIDES), build).unwrap();
+
+        let history = state.join("history");
+        let repository = Repository::open_or_begin(&project, Some(&history), &state).unwrap();
+        let config = CheckoutConfig {
+            base: repository.snapshot().unwrap().commit,
+            repository,
+            sandbox: Sandbox::probe(&[]),
+            env: Env::from([("PATH".into(), std::env::var("PATH").unwrap())]),
+            redactor: Redactor::default(),
+            allowances: Allowances::default(),
+            own_program: PathBuf::new(),
+            scratch: state.join("scratch"),
+            tag: None,
+            withheld: Vec::new(),
+            repositories: Vec::new(),
+            hidden: Vec::new(),
+        };
+        LocalCheckRunner::new(config, state.join("evidence")).unwrap()
+    }
+
+    #[tokio::test]
+    async fn a_worker_gets_the_bases_build_while_a_check_is_still_running_there() {
+        let temporary = tempfile::tempdir().unwrap();
+        let folder = temporary.path().canonicalize().unwrap();
+        let runner = runner_in(&folder);
+
+        let started = folder.join("started");
+        let check =
+            Action::command(&format!("touch target/hidden {}; sleep 600", started.display()));
+        let worker = async {
+            while !started.exists() {
+                tokio::time::sleep(Duration::from_millis(10)).await;
+            }
+            let place = folder.join("worker");
+            fs_err::create_dir(&place).unwrap();
+            runner.prepared(&runner.base_tree, &place).await.unwrap()
+        };
+
+        tokio::select! {
+            outcome = runner.run(&runner.base_tree, &check, Duration::from_mins(1)) => {
+                panic!("the worker had to wait for the check: {outcome:?}");
+            }
+            prepared = worker => {
+                assert!(prepared.checkout.path_of("target/CACHEDIR.TAG").exists());
+                assert!(!prepared.checkout.path_of("target/hidden").exists());
+            }
+        }
+    }
+}

@@ -36,7 +36,7 @@ pub(crate) struct Conventions {
 
     /// The names of folders that hold only packages or what a build made.
     pub(crate) generated_folders: &'static [&'static str],
-    /// Other folders that its tools fill, in git's ignore syntax. A project may use such a name too.
+    /// Other folders that its tools fill, in git's ignore syntax. A project may use these too.
     pub(crate) tool_output_folders: &'static [&'static str],
     /// The extensions of text files that its tools leave behind.
     pub(crate) leftover_extensions: &'static [&'static str],

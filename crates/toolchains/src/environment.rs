@@ -34,7 +34,7 @@ pub struct Environment {
     pub download_caches: &'static [&'static str],
     /// Where a worker's downloads go if the sandbox cannot throw away its writes to those.
     pub private_download_cache: Option<VariableFolder>,
-    /// Where in the store its [`PackageInstallation`] puts packages, and the variable that leads there.
+    /// Where in the store its installation puts packages, and the variable that leads there.
     pub store: Option<VariableFolder>,
     /// The folder in the store that holds the programs of those packages.
     pub store_programs: Option<&'static str>,

@@ -9,7 +9,8 @@ use crate::support::{Ran, Scratch};
 
 fn standing(ran: &Ran, kind: &str) -> Value {
     let report = ran.json();
-    report["mechanical"].as_array().unwrap().iter().find(|line| line["kind"] == kind).unwrap()["standing"].clone()
+    let mut lines = report["mechanical"].as_array().unwrap().iter();
+    lines.find(|line| line["kind"] == kind).unwrap()["standing"].clone()
 }
 
 fn with_command(command: &str, worker: &str) -> Scratch {
@@ -77,7 +78,10 @@ fn coverage_below_the_threshold_rejects() {
 
 #[test]
 fn any_junit_report_tells_old_failures_from_new() {
-    let script = r#"for t in a b; do grep -q $t broken && f='<failure/>' || f=; all="$all<testcase name='$t'>$f</testcase>"; done
+    let script = r#"for t in a b; do
+            grep -q $t broken && f='<failure/>' || f=
+            all="$all<testcase name='$t'>$f</testcase>"
+        done
         mkdir -p out; echo "<testsuite>$all</testsuite>" >out/TEST-all.xml; exit 1"#;
     for (broken, status, expected) in [("a", 0, "pre_existing"), ("b", 1, "failed")] {
         let scratch = counting(&format!("echo 2 >n; echo {broken} >broken"));
@@ -92,7 +96,9 @@ fn any_junit_report_tells_old_failures_from_new() {
 #[test]
 fn a_pass_on_the_second_run_is_shown_as_flaky() {
     let scratch = counting("echo 2 >n");
-    let script = "echo 1..1; mkdir -p target; if rm target/mark; then echo ok 1 - shaky; else touch target/mark; echo not ok 1 - shaky; fi";
+    let script = "echo 1..1; mkdir -p target
+        if rm target/mark; then echo ok 1 - shaky
+        else touch target/mark; echo not ok 1 - shaky; fi";
     scratch.write("suite", script).write(".ouroboros/mechanical.toml", "test = 'sh suite'");
     scratch.run_checks_only().exits(0).says("flaky: shaky");
 }
@@ -127,7 +133,8 @@ fn a_missing_tool_is_neither_a_failure_nor_a_pass() {
 fn a_suite_that_cannot_pass_here_pauses_before_any_spend() {
     let mut scratch = with_command("true", "touch app");
     scratch.set_env("DATABASE", "x");
-    let suite = "echo 1..1; test -n \"$DATABASE\" && test -e local.ini && echo ok 1 - db || echo not ok 1 - db";
+    let suite = "echo 1..1; test -n \"$DATABASE\" && test -e local.ini &&
+        echo ok 1 - db || echo not ok 1 - db";
     scratch.write("suite", suite).write(".ouroboros/mechanical.toml", "test = 'sh suite'");
     scratch.write(".gitignore", "local.ini").write("local.ini", "");
     let id = scratch.run_checks_only().exits(4).says("checks.env").id();
@@ -151,8 +158,10 @@ fn a_check_reaches_nothing_that_is_not_its_own() {
         let (project, port) = (scratch.project.display(), server.url.rsplit(':').next().unwrap());
         let attempts = format!(
             "echo x >~/planted; echo x >{project}/planted; echo x >{project}/.git/planted
-             cat ~/.ssh/id ~/.ouroboros/config.yaml {project}/seed.yaml {project}/.git/marker; echo key=${{OPENAI_API_KEY:0:9}}
-             printf 'GET / HTTP/1.0\\r\\n\\r\\n' >/dev/tcp/127.0.0.1/{port}; echo made >$TMPDIR/t; cat $TMPDIR/t; test -e app"
+             cat ~/.ssh/id ~/.ouroboros/config.yaml {project}/seed.yaml {project}/.git/marker
+             echo key=${{OPENAI_API_KEY:0:9}}
+             printf 'GET / HTTP/1.0\\r\\n\\r\\n' >/dev/tcp/127.0.0.1/{port}
+             echo made >$TMPDIR/t; cat $TMPDIR/t; test -e app"
         );
         scratch.seed(&json!([{"description": "It works", "verify_command": attempts}])).commit();
         scratch.write(scratch.home.join(".ssh/id"), "private-key").write(".git/marker", "history");
@@ -213,7 +222,8 @@ fn checks_find_the_virtual_environment_and_the_submodules() {
         return;
     }
     let setup = "echo 'n = 40' >$(echo .venv/lib/*/site-packages)/lib.py; echo .venv >.gitignore
-        git init -q ../lib; echo 2 >../lib/n; git -C ../lib add n; git -C ../lib -c user.name=t -c user.email=t@t commit -qm n
+        git init -q ../lib; echo 2 >../lib/n; git -C ../lib add n
+        git -C ../lib -c user.name=t -c user.email=t@t commit -qm n
         git init -q; git -c protocol.file.allow=always submodule add -q ../lib sub";
     scratch.sh(setup).exits(0);
     assert_eq!(
@@ -257,7 +267,11 @@ fn an_undeclared_change_to_a_test_waits_for_a_person() {
 fn accepting_one_test_change_does_not_vouch_for_another() {
     let scratch = Scratch::new();
     let counted = json!({"description": "n is one more", "verify_command": "grep 2 n"});
-    let weakened = json!({"description": "w is made", "verify_command": "sh tests/w.sh", "may_change": ["tests/w.sh"]});
+    let weakened = json!({
+        "description": "w is made",
+        "verify_command": "sh tests/w.sh",
+        "may_change": ["tests/w.sh"],
+    });
     scratch
         .write("n", "1\n")
         .write("tests/n.sh", "grep -q 1 n\n")

@@ -116,7 +116,8 @@ fn the_judges_that_a_check_calls_are_material_and_the_program_is_not() {
     let criteria = "lint.py and app.sh satisfy check.sh, with its asserts.sh and verify.py";
     assert_eq!(
         guarded(&base, (Criterion, "sh scripts/check.sh"), criteria),
-        "expected.txt scripts/assert_equal.sh scripts/asserts.sh scripts/check.sh smoke.sh verify.py"
+        "expected.txt scripts/assert_equal.sh scripts/asserts.sh scripts/check.sh \
+         smoke.sh verify.py"
     );
 }
 

@@ -290,7 +290,7 @@ mod tests {
     #[test]
     fn test_material_is_found_wherever_it_is_and_nowhere_else() {
         for marked in [
-            "fn f() {}\n«/// Tests.\n#[allow(x)]\n#[cfg(test)]\nmod tests { fn g() {} }»\nfn h() {}",
+            "fn f() {}\n«/// Tests.\n#[allow(x)]\n#[cfg(test)]\nmod tests {}»\nfn g() {}",
             "«#[tokio::test] async fn t() {}»« #[rstest] fn u() {}»",
             "«#[cfg(all(unix, not(miri), test))] use a::{b, c};»",
             "«#[cfg( /* only */ test )] const A: S = S { a: 1 };»",
@@ -300,12 +300,13 @@ mod tests {
             "«#[test] fn t() { /* /* */ } */ }» fn f() {}",
             r#####"«#[test] fn t() { r####"}"###}"####; '}'; b'{'; }» fn f<'a>(_: &'a u8) {}"#####,
             "const S: &str = r\"\n#[test] fn t() {}\n/// ```\n/// a\n/// ```\n\";",
-            "struct S {« #[cfg(test)] a: Map<u8, u8>,» b: u8 } struct T(«#[cfg(test)] pub u8,» u8);",
+            "struct S {« #[cfg(test)] a: Map<u8, u8>,» b: u8 }",
+            "struct T(«#[cfg(test)] pub u8,» u8);",
             "fn f() -> u8 {« #[cfg(test)] return 2;» 1 }",
             "fn f() { S {« #[cfg(test)] a: 1,» b }; match x {« #[cfg(test)] 1 => 2,» _ => 3 } }",
             "proptest! {« #[test] fn t(x in 0..1) { a; }» fn helper() {} }",
             "fn broken() { let = ; }\n«#[cfg(test)] mod tests {}»",
-            "impl S {\n  /// Adds.\n«  /// ```\n  /// a();\n  /// ```\n»  /// More.\n  fn a() {}\n}",
+            "impl S {\n /// Adds.\n« /// ```\n /// a();\n /// ```\n» /// More.\n fn a() {}\n}",
             "«//! ~~~\n//! left_open();\n»\n/// Prose.\nfn f() {}",
             "«/** ```\na();\n``` */» fn a() {}",
         ] {
