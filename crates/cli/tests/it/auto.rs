@@ -1,3 +1,5 @@
+//! `auto`, from one sentence to a verdict.
+
 use serde_json::{Value, json};
 
 use crate::rounds::{draft, round};
@@ -5,8 +7,11 @@ use crate::server::Server;
 use crate::support::{PROGRAM, Scratch, content_judge, eventually, say};
 
 const GOAL: &str = "a script that greets";
+/// Its own words make `auto` pause for a person, before any model is called.
+pub(crate) const RISKY_GOAL: &str = "Greet from the production database, with our credentials";
 
-/// Every role of an `auto` that asks `question` once. The first draft has no example, and needs a repair.
+/// Scripts every role of an `auto` that asks `question` once. The first draft of its Seed has no
+/// example, and so needs a repair. Each role first runs the bash in `before_each`.
 pub(crate) fn scripted(question: &Value, before_each: &str) -> Scratch {
     let scratch = Scratch::new();
     let either = |word: &str, yes: &Value, no: &Value| {
@@ -16,10 +21,11 @@ pub(crate) fn scripted(question: &Value, before_each: &str) -> Scratch {
             say(no)
         )
     };
-    let (mut bare, sound) =
-        (draft(&[("greet.sh prints hello", "R")]), draft(&[("greet.sh prints hello", "R")]));
+    let sound = draft(&[("greet.sh prints hello", "R")]);
+    let mut bare = sound.clone();
     bare["acceptance_criteria"][0]["example"].take();
-    let checks = json!({"criteria": [{"number": 1, "cases": [{"command": "sh greet.sh", "stdout": "hello"}]}]});
+    let case = json!({"command": "sh greet.sh", "stdout": "hello"});
+    let checks = json!({"criteria": [{"number": 1, "cases": [case]}]});
     scratch
         .worker(&format!("{before_each}\necho 'echo hello' > greet.sh"))
         .role(
@@ -97,10 +103,9 @@ fn a_kill_in_any_phase_repeats_only_the_call_that_it_cut_off() {
 fn real_stakes_wait_for_a_person() {
     let flagged =
         json!({"text": "어느 계정을 씁니까?", "options": ["운영 계정"], "stakes": "credentials"});
-    for (goal, question, asked) in [
-        (GOAL, flagged, "어느 계정"),
-        ("Greet from the production database, with our credentials", language(), "real stakes"),
-    ] {
+    for (goal, question, asked) in
+        [(GOAL, flagged, "어느 계정"), (RISKY_GOAL, language(), "real stakes")]
+    {
         let scratch = scripted(&question, "");
         let paused = scratch.run(&["auto", goal, "--json"]).exits(4).says("will not guess").json();
         assert!(paused["questions"][0]["text"].as_str().unwrap().contains(asked), "{paused}");
@@ -112,6 +117,24 @@ fn real_stakes_wait_for_a_person() {
             .exits(0)
             .says("Nothing was guessed");
     }
+}
+
+#[test]
+fn skipping_the_run_outlasts_a_pause_and_one_more_resume_runs_it() {
+    let scratch = scripted(&language(), "");
+    let paused = scratch.run(&["auto", RISKY_GOAL, "--skip-run", "--json"]).exits(4).json();
+    let id = paused["auto_session_id"].as_str().unwrap();
+    let runs = || scratch.run(&["status", "executions", "--json"]).json();
+
+    scratch.run(&["auto", "--resume", id]).exits(4);
+    let answered = scratch.run(&["auto", "--resume", id, "--answer", "A fake one"]).exits(0);
+    answered.says(&format!("`ouroboros auto --resume {id}` runs it"));
+    scratch.run(&["resume", id]).exits(0);
+    scratch.run(&["auto", "--resume", id, "--skip-run"]).exits(0);
+    assert_eq!(runs(), json!([]));
+
+    scratch.run(&["auto", "--resume", id]).exits(0);
+    assert_eq!(runs()[0]["verdict"], "approved");
 }
 
 #[test]

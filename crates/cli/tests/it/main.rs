@@ -16,6 +16,7 @@ mod crash;
 mod debug_log;
 mod delivery;
 mod evolution;
+mod flags;
 mod gauntlet;
 mod hosts;
 mod interview;

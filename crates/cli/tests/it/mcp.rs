@@ -5,11 +5,11 @@ use std::process::{Child, ChildStdout, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::auto::{language, scripted};
+use crate::auto::{RISKY_GOAL, language, scripted};
 use crate::rounds::{draft, round};
 use crate::support::{PROGRAM, Scratch, content_judge, eventually, file_criterion};
 
-struct Client {
+pub(crate) struct McpClient {
     server: Child,
     output: BufReader<ChildStdout>,
     /// What the user says when they are asked.
@@ -17,20 +17,20 @@ struct Client {
     progress: usize,
 }
 
-impl Client {
+impl McpClient {
     fn connect(scratch: &Scratch, flags: &[&str], capabilities: &Value) -> Self {
         let mut command = scratch.command(PROGRAM);
         let mut server =
             command.args(["mcp", "serve"]).args(flags).stdin(Stdio::piped()).spawn().unwrap();
         let output = BufReader::new(server.stdout.take().unwrap());
         let mut client = Self { server, output, user: json!({"action": "cancel"}), progress: 0 };
-        let hello = json!({"protocolVersion": "2025-11-25", "capabilities": capabilities, "clientInfo": {"name": "t", "version": "1"}});
+        let hello = hello("2025-11-25", capabilities);
         assert_eq!(client.request("initialize", &hello)["serverInfo"]["name"], "ouroboros-mcp");
         client.send(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
         client
     }
 
-    fn plain(scratch: &Scratch) -> Self {
+    pub(crate) fn plain(scratch: &Scratch) -> Self {
         Self::connect(scratch, &[], &json!({}))
     }
 
@@ -59,11 +59,13 @@ impl Client {
     }
 
     fn raw(&mut self, tool: &str, arguments: &Value) -> Value {
-        self.request("tools/call", &json!({"name": format!("ouroboros_{tool}"), "arguments": arguments, "_meta": {"progressToken": 7}}))
+        let name = format!("ouroboros_{tool}");
+        let params = json!({"name": name, "arguments": arguments, "_meta": {"progressToken": 7}});
+        self.request("tools/call", &params)
     }
 
     #[track_caller]
-    fn call(&mut self, tool: &str, arguments: &Value) -> Value {
+    pub(crate) fn call(&mut self, tool: &str, arguments: &Value) -> Value {
         let mut result = self.raw(tool, arguments);
         assert_eq!(result["isError"], false, "{result}");
         result["structuredContent"].take()
@@ -78,6 +80,13 @@ impl Client {
         );
     }
 
+    /// Calls a tool, which must go on, and must say that something had no effect.
+    #[track_caller]
+    fn notes(&mut self, tool: &str, arguments: &Value, words: &str) {
+        let result = self.call(tool, arguments);
+        assert!(result["notes"].to_string().contains(words), "{result}");
+    }
+
     /// Calls a tool, and follows any job to its end.
     #[track_caller]
     fn finish(&mut self, tool: &str, arguments: &Value) -> Value {
@@ -90,11 +99,20 @@ impl Client {
     }
 }
 
-impl Drop for Client {
+impl Drop for McpClient {
     fn drop(&mut self) {
         self.server.kill().unwrap();
         self.server.wait().unwrap();
     }
+}
+
+/// The parameters of `initialize`.
+fn hello(version: &str, capabilities: &Value) -> Value {
+    json!({
+        "protocolVersion": version,
+        "capabilities": capabilities,
+        "clientInfo": {"name": "test", "version": "1"},
+    })
 }
 
 fn seed(criteria: &Value) -> String {
@@ -105,8 +123,9 @@ fn seed(criteria: &Value) -> String {
 fn the_loop_goes_on_while_servers_come_and_go() {
     let scratch = scripted(&language(), "sleep 0.2");
     scratch.configure("mcp.patience_seconds", "0");
-    let fresh = || Client::plain(&scratch);
-    let id = fresh().finish("interview", &json!({"initial_context": "a script that greets"}))["session_id"].take();
+    let fresh = || McpClient::plain(&scratch);
+    let request = json!({"initial_context": "a script that greets"});
+    let id = fresh().finish("interview", &request)["session_id"].take();
     let gaps = fresh().finish("generate_seed", &json!({"session_id": id}));
     assert_eq!(
         [&gaps["status"], &gaps["gap_questions"][0]],
@@ -137,7 +156,7 @@ fn the_loop_goes_on_while_servers_come_and_go() {
 #[test]
 fn with_no_agent_installed_the_chat_does_everything_but_sees_no_check() {
     let scratch = Scratch::new();
-    let mut client = Client::plain(&scratch);
+    let mut client = McpClient::plain(&scratch);
     let criterion =
         json!({"description": "It greets", "verify_command": "grep -q hello greet.sh # xyzzy"});
     let mut result =
@@ -192,7 +211,7 @@ fn every_tool_can_be_called_and_few_are_listed() {
     scratch
         .reply("reviewer", &json!({"reasoning": "Fine", "score": 0.5}))
         .reply("seed-writer", &draft(&[("It greets", "R")]));
-    let mut client = Client::plain(&scratch);
+    let mut client = McpClient::plain(&scratch);
     let listed = client.request("tools/list", &json!({}));
     assert!(listed["tools"].as_array().unwrap().len() <= 20 && listed.to_string().len() <= 14_000);
     assert_eq!(
@@ -201,9 +220,22 @@ fn every_tool_can_be_called_and_few_are_listed() {
     );
     scratch.run(&["mcp", "doctor"]).exits(0).says("listed 19 tools");
 
-    let id = client.finish("start_auto", &json!({"goal": "greet", "commit_policy": "none"}))["session_id"].take();
-    let (text, run) = (seed(&json!([file_criterion("greet.sh", &[])])), json!({"session_id": id}));
-    let lineage = json!({"lineage_id": "lin_1", "seed_content": text, "checks_only": "True", "to_generation": "1"});
+    let auto = json!({"goal": "greet", "commit_policy": "none"});
+    let id = client.finish("start_auto", &auto)["session_id"].take();
+    let text = seed(&json!([file_criterion("greet.sh", &[])]));
+    let run = json!({"session_id": id});
+    let lineage = json!({
+        "lineage_id": "lin_1",
+        "seed_content": text,
+        "checks_only": "True",
+        "to_generation": "1",
+    });
+    let review = json!({
+        "artifact": "a",
+        "quality_bar": "b",
+        "pass_threshold": "0.4",
+        "iteration_history": "[]",
+    });
     for (tools, arguments, field, expected) in [
         ("session_status ac_tree_hud query_projection", &run, "is_completed", json!(true)),
         ("start_evaluate checklist_verify", &run, "pass_rate", json!(1.0)),
@@ -212,12 +244,7 @@ fn every_tool_can_be_called_and_few_are_listed() {
         ("project_status", &json!({}), "standings", json!({"approved": 1})),
         ("start_evolve_step evolve_step ralph start_ralph", &lineage, "action", json!("converged")),
         ("lineage_status ac_dashboard evolve_rewind", &lineage, "generations", json!(1)),
-        (
-            "qa",
-            &json!({"artifact": "a", "quality_bar": "b", "pass_threshold": "0.4", "iteration_history": "[]"}),
-            "passed",
-            json!(true),
-        ),
+        ("qa", &review, "passed", json!(true)),
         (
             "measure_drift",
             &json!({"current_output": "a", "seed_content": text}),
@@ -243,11 +270,7 @@ fn every_tool_can_be_called_and_few_are_listed() {
             assert_eq!(client.finish(tool, arguments)[field], expected, "{tool}");
         }
     }
-    assert!(
-        client.call("session_status", &json!({"skip_qa": true}))["notes"]
-            .to_string()
-            .contains("checks_only")
-    );
+    client.notes("session_status", &json!({"skip_qa": true}), "checks_only");
     for (tool, arguments, words) in [
         ("session_signal", json!({}), "seed amend"),
         ("fetch_artifact", json!({}), "job_result"),
@@ -265,7 +288,7 @@ fn every_tool_can_be_called_and_few_are_listed() {
 #[test]
 fn a_call_that_is_repeated_before_it_is_answered_begins_one_job() {
     let scratch = scripted(&language(), "sleep 600");
-    let mut client = Client::plain(&scratch);
+    let mut client = McpClient::plain(&scratch);
     let params = json!({"name": "ouroboros_start_auto", "arguments": {"goal": "greet"}});
     for id in [2, 3] {
         client.send(&json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params}));
@@ -285,7 +308,7 @@ fn a_long_round_stays_small() {
     let mut reply = round(0.5, &json!([question(1), question(2), question(3)]));
     reply["criteria"] = (0..10).map(long).collect();
     scratch.worker("").reply("interviewer", &reply);
-    let result = Client::plain(&scratch).raw("interview", &json!({"initial_context": "app"}));
+    let result = McpClient::plain(&scratch).raw("interview", &json!({"initial_context": "app"}));
     assert!(
         result["structuredContent"]["questions"][2].is_string() && result.to_string().len() < 4_096,
         "{result}"
@@ -297,8 +320,8 @@ fn only_the_user_can_accept() {
     let scratch = Scratch::new();
     let id = scratch.worker("touch a").seed(&json!(["It is nice"])).run_checks_only().exits(3).id();
     let arguments = json!({"session_id": id, "criteria": [1], "answer": true});
-    Client::plain(&scratch).refuses("accept", &arguments, "only the user");
-    let mut client = Client::connect(&scratch, &[], &json!({"elicitation": {"form": {}}}));
+    McpClient::plain(&scratch).refuses("accept", &arguments, "only the user");
+    let mut client = McpClient::connect(&scratch, &[], &json!({"elicitation": {"form": {}}}));
     client.refuses("accept", &arguments, "only the user");
     client.user = json!({"action": "accept", "content": {"answer": true}});
     assert_eq!(client.finish("accept", &arguments)["acceptance_state"], "approved");
@@ -308,7 +331,7 @@ fn only_the_user_can_accept() {
 fn a_slow_call_is_a_task_for_a_client_that_has_them() {
     let scratch = Scratch::new();
     scratch.worker("sleep 600").configure("mcp.patience_seconds", "0");
-    let mut client = Client::connect(
+    let mut client = McpClient::connect(
         &scratch,
         &[],
         &json!({"extensions": {"io.modelcontextprotocol/tasks": {}}}),
@@ -319,7 +342,7 @@ fn a_slow_call_is_a_task_for_a_client_that_has_them() {
     assert_eq!(client.request("tasks/get", &task)["status"], "working");
     client.request("tasks/cancel", &task);
     assert_eq!(
-        Client::plain(&scratch).call("job_status", &json!({"job_id": task["taskId"]}))["status"],
+        McpClient::plain(&scratch).call("job_status", &json!({"job_id": task["taskId"]}))["status"],
         "cancelled"
     );
     eventually(|| scratch.processes().is_empty());
@@ -333,8 +356,9 @@ fn twenty_busy_servers_share_one_journal_and_lose_nothing() {
         &round(0.5, &json!([{"text": "a?"}, {"text": "b?"}, {"text": "c?"}])),
     );
     let interview = |n: usize| {
-        let mut client = Client::plain(&scratch);
-        let id = client.finish("interview", &json!({"initial_context": format!("app {n}")}))["session_id"].take();
+        let mut client = McpClient::plain(&scratch);
+        let request = json!({"initial_context": format!("app {n}")});
+        let id = client.finish("interview", &request)["session_id"].take();
         for turn in 0..6 {
             client.finish("interview", &json!({"session_id": id, "answer": turn}));
         }
@@ -352,12 +376,16 @@ fn it_ends_with_its_input_or_its_parent_and_offers_a_worker_nothing() {
     let mut scratch = Scratch::new();
     assert_eq!(scratch.run(&["mcp", "serve"]).exits(0).stdout, "");
     // The server's input stays open, in the hands of the outer shell.
-    let orphaning = r#"mkfifo in out; exec 3<>in; bash -c '$OUROBOROS mcp serve --workspace-root "$PWD" <in >out &
-        echo {\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"ping\"} >in; read <out'; while pgrep -f "[s]erve --workspace-root $PWD" >/dev/null; do sleep 0.1; done"#;
+    let orphaning = r#"
+        mkfifo in out
+        exec 3<>in
+        bash -c '$OUROBOROS mcp serve --workspace-root "$PWD" <in >out &
+            echo {\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"ping\"} >in; read <out'
+        while pgrep -f "[s]erve --workspace-root $PWD" >/dev/null; do sleep 0.1; done"#;
     scratch.sh(&format!("cat >script <<'END'\n{orphaning}\nEND\ntimeout 60 bash script")).exits(0);
 
     scratch.set_env("OUROBOROS_NESTING", "0");
-    assert_eq!(Client::plain(&scratch).request("tools/list", &json!({}))["tools"], json!([]));
+    assert_eq!(McpClient::plain(&scratch).request("tools/list", &json!({}))["tools"], json!([]));
 }
 
 #[test]
@@ -368,7 +396,7 @@ fn over_http_it_needs_its_token_and_keeps_to_its_workspace() {
         .run(&["mcp", "serve", "-t", "streamable-http", "--host", "0.0.0.0"])
         .exits(2)
         .says("--allow-remote");
-    let mut rooted = Client::connect(&scratch, &["--workspace-root", "."], &json!({}));
+    let mut rooted = McpClient::connect(&scratch, &["--workspace-root", "."], &json!({}));
     for arguments in [
         json!({"seed_path": "link.yaml"}),
         json!({"seed_content": seed(&json!(["a"])), "cwd": ".."}),
@@ -384,19 +412,20 @@ fn over_http_it_needs_its_token_and_keeps_to_its_workspace() {
     let mut said = BufReader::new(server.stderr.take().unwrap()).lines().map(Result::unwrap);
     let (address, token) =
         (said.next().unwrap().split('/').nth(2).unwrap().to_owned(), said.next().unwrap());
-    let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}});
+    let hello = hello("2025-06-18", &json!({}));
     let hello =
         json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}).to_string();
     let status = |headers: &str, body: &str| {
         let mut stream = std::net::TcpStream::connect(&address).unwrap();
         let usual = "Content-Type: application/json\r\nAccept: application/json, text/event-stream";
-        let _ = write!(
+        // The server may refuse a large body and hang up before all of it is written.
+        let written = write!(
             stream,
             "POST /mcp HTTP/1.1\r\n{headers}\r\n{usual}\r\nContent-Length: {}\r\n\r\n{body}",
             body.len()
         );
         let mut head = [0; 12];
-        stream.read_exact(&mut head).unwrap();
+        stream.read_exact(&mut head).unwrap_or_else(|error| panic!("{error}, after {written:?}"));
         String::from_utf8_lossy(&head[9..]).into_owned()
     };
     let statuses = [
@@ -425,4 +454,117 @@ fn typed_lines_are_dispatched_and_other_text_is_left_alone() {
         .exits(0)
         .says(&format!("ooo seed {id}"));
     scratch.sh("../ooo cleanup").exits(78);
+}
+
+/// Clients and skills depend on every name and type here, and every conversation pays for the size.
+#[test]
+fn the_list_of_tools_is_the_one_that_was_released() {
+    let scratch = Scratch::new();
+    scratch.configure("mcp.all_tools", "true");
+    let listed = McpClient::plain(&scratch).request("tools/list", &json!({}));
+
+    let released = include_str!("../../testdata/mcp-tools.jsonl").lines();
+    let tools = listed["tools"].as_array().unwrap();
+    assert_eq!(tools.len(), released.clone().count());
+    for (tool, line) in tools.iter().zip(released) {
+        assert_eq!(*tool, serde_json::from_str::<Value>(line).unwrap());
+    }
+}
+
+/// A stored result is found by its id, so another id for the same request would be paid for twice.
+#[test]
+fn a_short_job_has_the_id_and_the_result_that_were_released() {
+    let scratch = Scratch::new();
+    scratch.worker("").reply("reviewer", &json!({"reasoning": "Fine", "score": 0.5}));
+    let mut client = McpClient::plain(&scratch);
+
+    let review = client.finish("qa", &json!({"artifact": "a", "quality_bar": "b"}));
+    assert_eq!([&review["job_id"], &review["job_type"]], ["job_19460e778e0c", "errand"]);
+    let stored = scratch.run(&["job", "result", "job_19460e778e0c"]).exits(0).json();
+    assert_eq!(stored["result"]["review"]["verdict"], "revise");
+
+    let drift = client.finish(
+        "measure_drift",
+        &json!({
+            "current_output": "a",
+            "seed_content": "{goal: g, acceptance_criteria: [c], constraints: [a, b], \
+                             ontology_schema: {fields: [{name: Title}, {name: done}]}}",
+            "constraint_violations": ["a"],
+            "current_concepts": ["title", "due"],
+        }),
+    );
+    assert_eq!(drift["job_id"], "job_ca8e4bd7f25a");
+    let parts = ["goal_drift", "constraint_drift", "ontology_drift"].map(|part| &drift[part]);
+    assert_eq!(parts, [0.5, 0.5, 0.6667]);
+}
+
+#[test]
+fn an_auto_that_skips_its_run_still_does_after_an_answer() {
+    let scratch = scripted(&language(), "");
+    let mut client = McpClient::plain(&scratch);
+    for filled_in in [Value::Null, json!(false)] {
+        let paused = client.finish("auto", &json!({"goal": RISKY_GOAL, "skip_run": true}));
+        let id = &paused["auto_session_id"];
+
+        let answer = json!({"resume": id, "answers": ["A fake one"], "skip_run": filled_in});
+        let written = client.finish("auto", &answer);
+        assert!(written["seed_id"].is_string() && written["session_id"].is_null(), "{written}");
+
+        assert_eq!(client.finish("auto", &json!({"resume": id}))["verdict"], "approved");
+    }
+}
+
+#[test]
+fn a_seed_is_built_in_the_folder_that_the_command_line_would_choose() {
+    let scratch = Scratch::new();
+    let text = seed(&json!([file_criterion("f", &[])]));
+    scratch.worker("touch f").write("app/.ouroboros/seeds/a.yaml", text);
+
+    let start = json!({"seed_path": "app/.ouroboros/seeds/a.yaml", "checks_only": true});
+    let done = McpClient::plain(&scratch).finish("execute_seed", &start);
+    let report = scratch.run(&["job", "result", done["job_id"].as_str().unwrap(), "--json"]).json();
+    assert_eq!(report["folder"], json!(scratch.project.join("app")));
+}
+
+#[test]
+fn a_parameter_that_cannot_take_effect_is_refused_or_named() {
+    let scratch = scripted(&language(), "");
+    scratch.configure("mcp.patience_seconds", "0");
+    let mut client = McpClient::plain(&scratch);
+    let done = client.finish("auto", &json!({"goal": "greet"}));
+    let (run, interview) = (&done["session_id"], &done["interview_id"]);
+    let other_seed = seed(&json!([file_criterion("f", &[])]));
+
+    for (tool, arguments, words) in [
+        ("evolve_step", json!({"lineage_id": run, "checks_only": true}), "`checks_only` cannot"),
+        ("ralph", json!({"lineage_id": run, "seed_content": other_seed}), "another Seed"),
+        ("execute_seed", json!({"session_id": run, "auto_evolve": false}), "`auto_evolve: false`"),
+        ("execute_seed", json!({"session_id": run, "cwd": ".."}), "works in"),
+    ] {
+        client.refuses(tool, &arguments, words);
+    }
+    for (tool, arguments, words) in [
+        ("execute_seed", json!({"session_id": run, "model_tier": "large"}), "already ended"),
+        ("execute_seed", json!({"session_id": run, "idempotency_key": "k"}), "`idempotency_key`"),
+        ("job_wait", json!({"job_id": run, "wait_for": "phase_change"}), "`wait_for`"),
+        ("job_status", json!({"job_id": run, "view": "compact"}), "no such parameter"),
+        ("generate_seed", json!({"session_context": {}, "force": true}), "`force`"),
+        ("brownfield", json!({"action": "query", "indices": "1"}), "`indices`"),
+        ("interview", json!({"session_id": interview, "initial_context": "x"}), "begun already"),
+    ] {
+        client.notes(tool, &arguments, words);
+    }
+
+    scratch.worker("sleep 600");
+    let start = json!({"seed_content": other_seed, "checks_only": true});
+    let busy = client.call("start_execute_seed", &start)["job_id"].take();
+    for (tool, arguments, words) in [
+        ("evaluate", json!({"session_id": busy, "trigger_consensus": true}), "`trigger_consensus`"),
+        ("ralph", json!({"lineage_id": busy, "max_generations": 2}), "generations had no effect"),
+        ("execute_seed", json!({"session_id": busy, "max_total_seconds": 9}), "limits had no"),
+        ("execute_seed", json!({"session_id": busy, "checks_only": false}), "`checks_only: false`"),
+    ] {
+        client.notes(tool, &arguments, words);
+    }
+    client.call("cancel_job", &json!({"job_id": busy}));
 }

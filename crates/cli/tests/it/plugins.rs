@@ -2,40 +2,57 @@
 
 use serde_json::{Value, json};
 
+use crate::mcp::McpClient;
 use crate::support::{PROGRAM, Scratch, eventually, file_criterion};
+use crate::tui::TestTerminal;
 
 const EXAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/line-count");
 
-/// Each of its hooks notes its name, and `guard` refuses while the file `closed` exists.
+/// Each of its hooks notes its name in the file `hooks`, and fails while the file `closed` exists.
 fn write_plugin(scratch: &Scratch, folder: &str, name: &str) {
     let command = |name, more: Value| {
-        let mut command = json!({"namespace": "tools", "name": name, "summary": "Does it.", "usage": "u", "risk": "write"});
+        let mut command = json!({
+            "namespace": "tools",
+            "name": name,
+            "summary": "Does it.",
+            "usage": "u",
+            "risk": "write",
+        });
         command.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
         command
     };
     let hook = |name: &str| {
         let policy = if name.starts_with("before") { "fail_closed" } else { "fail_open" };
-        json!({"name": name, "entrypoint": {"type": "command", "command": format!("sh hook.sh {name}")}, "failure_policy": policy})
+        let entrypoint = json!({"type": "command", "command": format!("sh hook.sh {name}")});
+        json!({"name": name, "entrypoint": entrypoint, "failure_policy": policy})
     };
     let scope = |scope, required| json!({"scope": scope, "risk": "write", "required": required});
+    let hooks = ["before_invocation", "after_invocation", "on_error", "on_cancel", "on_rewind"];
     let manifest = json!({
-        "schema_version": "0.6", "name": name, "version": "1.0.0", "source": {"type": "local_path", "path": "."},
+        "schema_version": "0.6",
+        "name": name,
+        "version": "1.0.0",
+        "source": {"type": "local_path", "path": "."},
         "commands": [
-            command("say", json!({})), command("hang", json!({})), command("slow", json!({"timeout_seconds": 1})),
+            command("say", json!({})),
+            command("hang", json!({})),
+            command("slow", json!({"timeout_seconds": 1})),
             command("wipe", json!({"requires_confirmation": true, "permissions": ["disk:wipe"]})),
         ],
-        "capabilities": [], "permissions": [scope("disk:read", true), scope("disk:wipe", false)],
+        "capabilities": [],
+        "permissions": [scope("disk:read", true), scope("disk:wipe", false)],
         "entrypoint": {"type": "command", "command": "sh run.sh"},
-        "hooks": (["before_invocation", "after_invocation", "on_error", "on_cancel", "on_rewind"].map(hook)),
+        "hooks": hooks.map(hook),
     });
-    let run = r#"case $1 in hang | slow) touch "$OUROBOROS_PLUGIN_WORKDIR/began"; exec sleep 100 ;; esac; echo "$@"; exit ${STATUS:-0}"#;
-    scratch
-        .write(format!("{folder}/ouroboros.plugin.json"), manifest.to_string())
-        .write(format!("{folder}/run.sh"), run);
-    scratch.write(
-        format!("{folder}/hook.sh"),
-        r#"cd "$OUROBOROS_PLUGIN_WORKDIR"; echo $1 >>hooks; test ! -e closed"#,
-    );
+
+    let run = r#"
+        case $1 in hang | slow) touch "$OUROBOROS_PLUGIN_WORKDIR/began"; exec sleep 100 ;; esac
+        echo "$@"
+        exit ${STATUS:-0}"#;
+    let note_hook = r#"cd "$OUROBOROS_PLUGIN_WORKDIR"; echo $1 >>hooks; test ! -e closed"#;
+    scratch.write(format!("{folder}/ouroboros.plugin.json"), manifest.to_string());
+    scratch.write(format!("{folder}/run.sh"), run);
+    scratch.write(format!("{folder}/hook.sh"), note_hook);
 }
 
 #[test]
@@ -105,11 +122,30 @@ fn each_hook_runs_at_its_moment() {
         (Some(130), "before_invocation on_cancel\n")
     );
     scratch.run(&["demo-tool", "slow"]).exits(1).says("stopped after 1 s");
-    heard();
+}
 
+#[test]
+fn a_rewind_is_announced_whichever_face_asks_for_it() {
+    let scratch = Scratch::new();
+    write_plugin(&scratch, &scratch.state("plugins/demo-tool").display().to_string(), "demo-tool");
+    scratch.run(&["plugin", "trust", "demo-tool", "--scope", "disk:read"]).exits(0);
     scratch.seed(&json!([file_criterion("f", &[])])).commit().worker("touch f");
-    scratch.run(&["lineage", "rewind", &scratch.run_checks_only().id(), "1"]).exits(0);
-    assert_eq!(heard(), "on_rewind\n");
+    let id = scratch.run_checks_only().id();
+    let announcements = || scratch.read("hooks").matches("on_rewind").count();
+
+    scratch.run(&["lineage", "rewind", &id, "1"]).exits(0);
+    assert_eq!(announcements(), 1);
+
+    let rewind = json!({"lineage_id": id, "to_generation": 1});
+    McpClient::plain(&scratch).call("evolve_rewind", &rewind);
+    assert_eq!(announcements(), 2);
+
+    if scratch.has("script --version") {
+        let mut screen = TestTerminal::open(&scratch, &format!("tui {id}"), (80, 24));
+        screen.shows("approved").press("ew").shows("Go on from generation 1?");
+        screen.press("y").shows("will descend").shows("Criteria by generation").press("q").ends();
+        assert_eq!(announcements(), 3);
+    }
 }
 
 #[test]

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use ouroboros_core::regex;
 use serde_json::json;
 
+use crate::auto::{RISKY_GOAL, language, scripted};
 use crate::rounds::{draft, round};
 use crate::support::{PROGRAM, Scratch, eventually, file_criterion};
 
@@ -14,14 +15,14 @@ use crate::support::{PROGRAM, Scratch, eventually, file_criterion};
 pub(crate) const HOSTILE: &str =
     "<script>alert(1)</script> \u{1b}[2J\u{1b}]0;title\u{7}| `a|b` @octocat 한국어 👩‍👩‍👧";
 
-struct Screen {
+pub(crate) struct TestTerminal {
     child: Child,
     /// The last frame that was drawn whole, and every byte so far.
     seen: Arc<Mutex<(String, String)>>,
 }
 
-impl Screen {
-    fn open(scratch: &Scratch, arguments: &str, (columns, rows): (u16, u16)) -> Self {
+impl TestTerminal {
+    pub(crate) fn open(scratch: &Scratch, arguments: &str, (columns, rows): (u16, u16)) -> Self {
         let line = format!(
             "stty cols {columns} rows {rows}; echo $$ >../pid; exec '{PROGRAM}' {arguments}"
         );
@@ -55,20 +56,20 @@ impl Screen {
     }
 
     #[track_caller]
-    fn shows(&mut self, words: &str) -> &mut Self {
+    pub(crate) fn shows(&mut self, words: &str) -> &mut Self {
         let waited =
             std::panic::catch_unwind(|| eventually(|| self.seen.lock().unwrap().0.contains(words)));
         assert!(waited.is_ok(), "no `{words}` in:\n{}", self.frame());
         self
     }
 
-    fn press(&mut self, keys: &str) -> &mut Self {
+    pub(crate) fn press(&mut self, keys: &str) -> &mut Self {
         self.child.stdin.as_mut().unwrap().write_all(keys.as_bytes()).unwrap();
         self
     }
 
     /// Its exit status, and all that it wrote, once it has left the terminal as it found it.
-    fn ends(&mut self) -> (Option<i32>, String) {
+    pub(crate) fn ends(&mut self) -> (Option<i32>, String) {
         let status = self.child.wait().unwrap().code();
         eventually(|| self.seen.lock().unwrap().1.contains("\x1b[?1049l"));
         (status, self.seen.lock().unwrap().1.clone())
@@ -78,7 +79,8 @@ impl Screen {
 /// The demo's approved run, one that is rejected in its third generation, and an open interview.
 fn history() -> Scratch {
     let mut scratch = Scratch::new();
-    scratch.sh("$OUROBOROS demo --keep ../demo && ln -s $PWD/../demo/state ~/.ouroboros && rm ~/.ouroboros/settings.yaml").exits(0);
+    scratch.run(&["demo", "--keep", "../demo"]).exits(0);
+    scratch.sh("ln -s $PWD/../demo/state ~/.ouroboros && rm ~/.ouroboros/settings.yaml").exits(0);
     let criteria = ["g1", "g2", "g3", "never"].map(|name| file_criterion(name, &[]));
     scratch.seed(&json!(criteria)).commit().worker("echo done > g$OUROBOROS_GENERATION");
     scratch.configure("execution.ac_retry_attempts", "0");
@@ -110,7 +112,7 @@ fn every_screen_in_a_narrow_and_a_wide_terminal() {
     }
     let _bound = settings.bind_to_scope();
     for size in [(80, 24), (140, 36)] {
-        let mut screen = Screen::open(&scratch, "tui monitor", size);
+        let mut screen = TestTerminal::open(&scratch, "tui monitor", size);
         for (name, keys, sign) in [
             ("sessions", "", "Enter open"),
             ("interview", "\r", "Who reads"),
@@ -144,14 +146,14 @@ fn a_live_run_is_cancelled_resumed_paused_and_applied() {
         scratch.run(&["run", "seed.yaml", "--checks-only", "--detach", "--json"]).exits(0).id();
     let state = || scratch.run(&["job", "status", &id, "--json"]).json()["state"].take();
 
-    let mut screen = Screen::open(&scratch, "monitor", (100, 30));
+    let mut screen = TestTerminal::open(&scratch, "monitor", (100, 30));
     screen.shows("● running").press("\r").shows("attempt 1 for").shows("frugal tier");
     screen.press("c").shows("Cancel this run?").press("n").shows("p pause");
     screen.press("cy").shows("! cancelled").shows(&format!("ouroboros resume {id}"));
     screen.press("r").shows("attempt 1 for").press("q").ends();
     assert_eq!(state(), "running", "leaving stops nothing");
 
-    let mut screen = Screen::open(&scratch, &format!("tui {id}"), (100, 30));
+    let mut screen = TestTerminal::open(&scratch, &format!("tui {id}"), (100, 30));
     screen.shows("attempt 1 for").press("p").shows("pausing");
     scratch.write(&gate, "");
     screen.shows("! paused").shows("you asked for a pause");
@@ -175,7 +177,7 @@ fn an_interview_is_answered_and_finished() {
         .reply("interviewer", &round(0.95, &json!([])))
         .reply("seed-writer", &draft(&[("It lists", "A1")]));
 
-    let mut screen = Screen::open(&scratch, "tui", (80, 24));
+    let mut screen = TestTerminal::open(&scratch, "tui", (80, 24));
     screen.shows("! open").press("\r").shows("Who reads?").press("j\r").shows("Where?");
     screen
         .press("\r")
@@ -194,6 +196,22 @@ fn an_interview_is_answered_and_finished() {
 }
 
 #[test]
+fn an_auto_that_skips_its_run_still_does_after_an_answer() {
+    let scratch = scripted(&language(), "");
+    if !scratch.has("script --version") {
+        return;
+    }
+    let paused = scratch.run(&["auto", RISKY_GOAL, "--skip-run", "--json"]).exits(4).json();
+    let id = paused["auto_session_id"].as_str().unwrap();
+
+    let mut screen = TestTerminal::open(&scratch, &format!("tui {id}"), (80, 24));
+    screen.shows("real stakes").press("\r").shows("Enter go ahead");
+    screen.press("A fake one\r").shows("It is written").press("rq").ends();
+    scratch.run(&["job", "wait", id]).exits(0);
+    assert_eq!(scratch.run(&["status", "executions", "--json"]).json(), json!([]));
+}
+
+#[test]
 fn a_criterion_is_accepted_a_lineage_rewound_and_a_setting_changed() {
     let scratch = Scratch::new();
     if !scratch.has("script --version") {
@@ -201,7 +219,7 @@ fn a_criterion_is_accepted_a_lineage_rewound_and_a_setting_changed() {
     }
     scratch.seed(&json!([file_criterion("f", &[]), "It looks good"])).commit().worker("touch f");
     let id = scratch.run_checks_only().exits(3).id();
-    let mut screen = Screen::open(&scratch, &format!("tui {id}"), (80, 24));
+    let mut screen = TestTerminal::open(&scratch, &format!("tui {id}"), (80, 24));
     screen.shows("! unverified").press("A").shows("it is not approved");
     screen.press("a").shows("Accept criterion 2").press("I looked\r").shows("✓ approved");
     screen.press("ew").shows("Go on from generation 1?").press("y").shows("will descend");
@@ -223,7 +241,7 @@ fn hostile_text_stays_text_and_a_signal_leaves_the_terminal_whole() {
         return;
     }
     scratch.set_env("NO_COLOR", "1");
-    Screen::open(&scratch, "tui", (80, 24)).shows("ouroboros demo").press("q").ends();
+    TestTerminal::open(&scratch, "tui", (80, 24)).shows("ouroboros demo").press("q").ends();
     let criterion = json!({"description": HOSTILE, "verify_command": "cat long; test -e binary"});
     scratch.seed(&json!([criterion])).commit();
     scratch.worker(
@@ -231,7 +249,7 @@ fn hostile_text_stays_text_and_a_signal_leaves_the_terminal_whole() {
     );
     scratch.run_checks_only().exits(0);
 
-    let mut screen = Screen::open(&scratch, "tui", (80, 24));
+    let mut screen = TestTerminal::open(&scratch, "tui", (80, 24));
     screen.shows("approved").press("\rj\r").shows("<script>alert(1)</script> | `a|b`");
     let frame = screen.press("G").shows("↑ more").shows("bytes left out").frame();
     assert!(frame.lines().skip(2).take(20).all(|line| line.ends_with('│')), "{frame}");
@@ -240,7 +258,7 @@ fn hostile_text_stays_text_and_a_signal_leaves_the_terminal_whole() {
     assert_eq!(status, Some(130));
     assert!(!written.contains("]0;title") && !written.contains("38;5;"));
 
-    Screen::open(&scratch, "tui", (12, 4)).press("\r\re4?qq").ends();
+    TestTerminal::open(&scratch, "tui", (12, 4)).press("\r\re4?qq").ends();
     scratch.run(&["tui"]).exits(2).says("ouroboros status executions");
 }
 
@@ -253,7 +271,7 @@ fn a_run_that_crashed_is_shown_as_that() {
     scratch.seed(&json!([file_criterion("f", &[])])).commit().worker("sleep 100");
     let mut run =
         scratch.command(PROGRAM).args(["run", "seed.yaml", "--checks-only"]).spawn().unwrap();
-    let mut screen = Screen::open(&scratch, "tui", (80, 24));
+    let mut screen = TestTerminal::open(&scratch, "tui", (80, 24));
     screen.shows("● running").press("\r").shows("attempt 1 for");
     run.kill().unwrap();
     run.wait().unwrap();

@@ -69,7 +69,8 @@ impl Engine {
         }
         // A pipe would keep the server waiting, and its standard input carries the protocol.
         if sender.face == Face::Mcp && !file.is_file() {
-            let cause = format!("{} is not a file", typed.display());
+            let fault = if file.exists() { "is not a file" } else { "does not exist" };
+            let cause = format!("{} {fault}", typed.display());
             return Err(Error::input(cause, "Name a Seed's file or id."));
         }
 
