@@ -5,6 +5,7 @@ use ouroboros_core::outcome::Trial;
 use ouroboros_core::text;
 use ouroboros_core::verdict::Evaluation;
 
+use super::words::words;
 use crate::console::{BAD, BOLD, DIM, GOOD, PLAIN, Page};
 
 pub(crate) fn contract(page: &mut Page, contract: &Contract) {
@@ -14,13 +15,21 @@ pub(crate) fn contract(page: &mut Page, contract: &Contract) {
     }
     for terms in &contract.criteria {
         page.heading(format!("Criterion {}", terms.number));
-        let notes = terms.interface.iter().map(|line| format!("Interface: {line}"));
-        let notes = notes.chain(terms.preserves.then(|| "Preserves present behaviour".into()));
-        let notes =
-            notes.chain(terms.judge_only.iter().map(|why| format!("Left to the judge: {why}")));
-        let notes = notes.chain(terms.may_change.iter().map(|path| format!("May change {path}")));
-        page.indented(2, PLAIN, notes.collect::<Vec<_>>().join("\n"));
-        terms.checks.iter().for_each(|each| check(page, each));
+        for line in &terms.interface {
+            page.indented(2, PLAIN, format!("Interface: {line}"));
+        }
+        if terms.preserves {
+            page.line("  Preserves present behaviour");
+        }
+        if let Some(why) = &terms.judge_only {
+            page.indented(2, PLAIN, format!("Left to the judge: {why}"));
+        }
+        for path in &terms.may_change {
+            page.line(format!("  May change {path}"));
+        }
+        for one in &terms.checks {
+            check(page, one);
+        }
     }
     if !contract.dropped.is_empty() {
         page.heading("Dropped").indented(2, PLAIN, contract.dropped.join("\n"));
@@ -39,11 +48,8 @@ pub(crate) fn checks(page: &mut Page, evaluation: &Evaluation) {
         }
     }
     for criterion in &evaluation.criteria {
-        page.heading(format!(
-            "Criterion {}: {}",
-            criterion.number,
-            text::headline(&criterion.description, 100)
-        ));
+        let description = text::headline(&criterion.description, 100);
+        page.heading(format!("Criterion {}: {description}", criterion.number));
         for seen in &criterion.checks {
             check(page, &seen.check);
             trial(page, &seen.trial);
@@ -57,9 +63,8 @@ fn trial(page: &mut Page, trial: &Trial) {
         if outcome.passed() {
             page.styled(GOOD, "passed");
         } else {
-            page.span(BAD, text::name(&outcome.status).replace('_', " "))
-                .line(format!(": {}", outcome.cause));
-            // Failing on the base is what a good check does.
+            page.span(BAD, words(&outcome.status)).line(format!(": {}", outcome.cause));
+            // A good check fails on the base, so what it printed there is of no interest.
             page.indented(9, DIM, if tree == "base" { "" } else { outcome.output.trim() });
         }
     }

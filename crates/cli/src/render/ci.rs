@@ -5,130 +5,157 @@ use ouroboros_core::mechanical::Standing;
 use ouroboros_core::text;
 use ouroboros_engine::Report;
 
-/// One line of the result.
-struct Row {
+use super::words::words;
+
+/// One criterion, check or test of the result.
+struct ResultRow {
     name: String,
     result: String,
     reason: String,
-    /// The `JUnit` element that it gets, unless it passed.
-    element: Option<&'static str>,
+    status: JunitStatus,
 }
 
-fn rows(report: &Report) -> Vec<Row> {
-    let criteria = report.criteria.iter().map(|criterion| Row {
-        name: format!(
-            "criterion {}: {}",
-            criterion.number,
-            text::headline(&criterion.description, 200)
-        ),
-        result: text::name(&criterion.evidence),
-        reason: criterion.reason.clone(),
-        element: match criterion.evidence {
-            Evidence::Failed => Some("failure"),
-            Evidence::Unverified => Some("error"),
-            _ => None,
-        },
-    });
-    let stage_one = report.mechanical.iter().map(|line| Row {
-        name: line.kind.name().into(),
-        result: text::name(&line.standing).replace('_', " "),
-        reason: line.reason.clone(),
-        element: match line.standing {
-            Standing::Passed => None,
-            Standing::Skipped | Standing::PreExisting => Some("skipped"),
-            Standing::Failed => Some("failure"),
-            Standing::TestsChanged | Standing::Unverified => Some("error"),
-        },
-    });
-    let new_tests = report.new_tests.iter().map(|test| Row {
-        name: format!("new test {}", test.name),
-        result: "passed".into(),
-        reason: if test.fails_on_base {
-            "it fails on the old code"
-        } else {
-            "it passes on the old code too"
-        }
-        .into(),
-        element: None,
-    });
-    let removed = report.removed_tests.iter().map(|name| Row {
-        name: format!("test {name}"),
-        result: "removed".into(),
-        reason: "it was removed or skipped, although it passes".into(),
-        element: Some("skipped"),
-    });
-    criteria.chain(stage_one).chain(new_tests).chain(removed).collect()
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum JunitStatus {
+    Passed,
+    Failure,
+    /// It is not known whether it passes.
+    Error,
+    /// It does not count against the change.
+    Skipped,
 }
 
 pub(crate) fn junit(report: &Report) -> String {
-    let escape = |text: &str| {
-        let entities = [
-            ('&', "&amp;"),
-            ('<', "&lt;"),
-            ('>', "&gt;"),
-            ('"', "&quot;"),
-            ('\u{fffe}', ""),
-            ('\u{ffff}', ""),
-        ];
-        entities
-            .into_iter()
-            .fold(text::printable(text).into_owned(), |text, (from, to)| text.replace(from, to))
-    };
-    let mut rows = rows(report);
     let reasons: Vec<_> =
         report.objections.iter().map(|objection| objection.reason.as_str()).collect();
-    let element = (!reasons.is_empty()).then_some("failure");
-    rows.push(Row {
+    let mut rows = rows(report);
+    rows.push(ResultRow {
         name: "verdict".into(),
         result: text::name(&report.verdict),
         reason: reasons.join("; "),
-        element,
+        status: if reasons.is_empty() { JunitStatus::Passed } else { JunitStatus::Failure },
     });
 
-    let case = |row: &Row| {
-        let message = escape(&format!("{}: {}", row.result, row.reason));
-        let inner = row.element.map_or(format!("<system-out>{message}</system-out>"), |e| {
-            format!("<{e} message=\"{message}\"/>")
-        });
-        format!(
-            "    <testcase classname=\"ouroboros\" name=\"{}\">{inner}</testcase>\n",
-            escape(&row.name)
-        )
-    };
-    let [failures, errors, skipped] = ["failure", "error", "skipped"]
-        .map(|e| rows.iter().filter(|row| row.element == Some(e)).count());
-    format!(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n  <testsuite name=\"ouroboros\" tests=\"{}\" \
-         failures=\"{failures}\" errors=\"{errors}\" skipped=\"{skipped}\">\n{}  </testsuite>\n</testsuites>\n",
+    let count = |status| rows.iter().filter(|row| row.status == status).count();
+    let counts = format!(
+        r#"tests="{}" failures="{}" errors="{}" skipped="{}""#,
         rows.len(),
-        rows.iter().map(case).collect::<String>(),
-    )
+        count(JunitStatus::Failure),
+        count(JunitStatus::Error),
+        count(JunitStatus::Skipped),
+    );
+    let mut lines = vec![
+        r#"<?xml version="1.0" encoding="UTF-8"?>"#.to_owned(),
+        "<testsuites>".to_owned(),
+        format!(r#"  <testsuite name="ouroboros" {counts}>"#),
+    ];
+    lines.extend(rows.iter().map(test_case));
+    lines.push("  </testsuite>\n</testsuites>\n".into());
+    lines.join("\n")
+}
+
+fn test_case(row: &ResultRow) -> String {
+    let name = escape_xml(&row.name);
+    let message = escape_xml(&format!("{}: {}", row.result, row.reason));
+    let content = match row.status {
+        JunitStatus::Passed => format!("<system-out>{message}</system-out>"),
+        JunitStatus::Failure => format!(r#"<failure message="{message}"/>"#),
+        JunitStatus::Error => format!(r#"<error message="{message}"/>"#),
+        JunitStatus::Skipped => format!(r#"<skipped message="{message}"/>"#),
+    };
+    format!(r#"    <testcase classname="ouroboros" name="{name}">{content}</testcase>"#)
+}
+
+/// XML cannot hold control characters, U+FFFE or U+FFFF in any form, so those are left out.
+fn escape_xml(text: &str) -> String {
+    text::printable(text)
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
+        .replace(['\u{fffe}', '\u{ffff}'], "")
 }
 
 pub(crate) fn markdown(report: &Report) -> String {
     let escape = |said: &str| text::markdown_cell(&text::printable(said));
-    let mut lines = vec![format!("## Ouroboros: {}\n", text::name(&report.verdict))];
-    lines.extend(
-        report.objections.iter().map(|objection| format!("- {}", escape(&objection.reason))),
-    );
-    lines.push("\n| Check | Result | Why |\n|---|---|---|".into());
-    lines.extend(rows(report).iter().map(|row| {
-        format!("| {} | {} | {} |", escape(&row.name), row.result, escape(&row.reason))
-    }));
+    let mut blocks = vec![format!("## Ouroboros: {}", text::name(&report.verdict))];
+
+    let objections: Vec<_> =
+        report.objections.iter().map(|one| format!("- {}", escape(&one.reason))).collect();
+    if !objections.is_empty() {
+        blocks.push(objections.join("\n"));
+    }
+
+    let mut table = vec!["| Check | Result | Why |\n|---|---|---|".to_owned()];
+    for row in rows(report) {
+        table.push(format!("| {} | {} | {} |", escape(&row.name), row.result, escape(&row.reason)));
+    }
+    blocks.push(table.join("\n"));
+
     for change in &report.test_changes {
-        // Indented, because the diff could close any fence.
-        let diff: Vec<_> =
+        blocks.push(format!("### Undeclared change to {}", escape(&change.path)));
+        // The diff is indented, because it could close any fence.
+        let lines: Vec<_> =
             text::printable(&change.diff).lines().map(|line| format!("    {line}")).collect();
-        lines.push(format!(
-            "\n### Undeclared change to {}\n\n{}",
-            escape(&change.path),
-            diff.join("\n")
-        ));
+        blocks.push(lines.join("\n"));
     }
+
     if let Some(confinement) = &report.confinement {
-        let missing: Vec<_> =
-            confinement.not_enforced.iter().map(|what| format!(" Not enforced: {what}.")).collect();
-        lines.push(format!("\nSandbox: {}.{}", confinement.mechanism, missing.concat()));
+        let mut sentences = vec![format!("Sandbox: {}.", confinement.mechanism)];
+        sentences
+            .extend(confinement.not_enforced.iter().map(|gap| format!("Not enforced: {gap}.")));
+        blocks.push(sentences.join(" "));
     }
-    lines.join("\n").replace("\n\n\n", "\n\n") + "\n"
+    blocks.join("\n\n") + "\n"
+}
+
+fn rows(report: &Report) -> Vec<ResultRow> {
+    let mut rows = Vec::new();
+    for criterion in &report.criteria {
+        let description = text::headline(&criterion.description, 200);
+        rows.push(ResultRow {
+            name: format!("criterion {}: {description}", criterion.number),
+            result: words(&criterion.evidence),
+            reason: criterion.reason.clone(),
+            status: match criterion.evidence {
+                Evidence::Failed => JunitStatus::Failure,
+                Evidence::Unverified => JunitStatus::Error,
+                Evidence::Proved | Evidence::Held | Evidence::Judged | Evidence::Accepted => {
+                    JunitStatus::Passed
+                }
+            },
+        });
+    }
+    for line in &report.mechanical {
+        rows.push(ResultRow {
+            name: line.kind.name().into(),
+            result: words(&line.standing),
+            reason: line.reason.clone(),
+            status: match line.standing {
+                Standing::Passed => JunitStatus::Passed,
+                Standing::Skipped | Standing::PreExisting => JunitStatus::Skipped,
+                Standing::Failed => JunitStatus::Failure,
+                Standing::TestsChanged | Standing::Unverified => JunitStatus::Error,
+            },
+        });
+    }
+    for test in &report.new_tests {
+        let on_base =
+            if test.fails_on_base { "fails on the old code" } else { "passes on the old code too" };
+        rows.push(ResultRow {
+            name: format!("new test {}", test.name),
+            result: "passed".into(),
+            reason: format!("it {on_base}"),
+            status: JunitStatus::Passed,
+        });
+    }
+    for name in &report.removed_tests {
+        rows.push(ResultRow {
+            name: format!("test {name}"),
+            result: "removed".into(),
+            reason: "it was removed or skipped, although it passes".into(),
+            status: JunitStatus::Skipped,
+        });
+    }
+    rows
 }

@@ -6,24 +6,24 @@ use ouroboros_core::ledger::{EntryStatus, LedgerEntry};
 use ouroboros_core::text;
 use ouroboros_engine::{Account, AutoReport, State};
 
+use super::words::words;
 use crate::console::{BOLD, DIM, GOOD, PLAIN, Page, UNSURE};
 
 pub(crate) fn round(page: &mut Page, round: &Round) {
     let clarity = round.clarity;
     let context =
         clarity.context.map(|context| format!(", context {context:.2}")).unwrap_or_default();
-    page.line("").span(
-        if clarity.passes_gate() { GOOD } else { UNSURE },
-        format!("Ambiguity {:.2}", round.ambiguity),
-    );
+    let style = if clarity.passes_gate() { GOOD } else { UNSURE };
+    page.line("").span(style, format!("Ambiguity {:.2}", round.ambiguity));
     page.styled(DIM, format!(" (a Seed needs {GATE:.2} or less)"));
     page.line(format!(
         "Clarity: goal {:.2}, constraints {:.2}, success {:.2}{context}",
         clarity.goal, clarity.constraints, clarity.success
     ));
+
     for fact in &round.facts {
-        page.span(PLAIN, format!("In the code: {}", fact.finding))
-            .styled(DIM, format!("  {}", fact.place()));
+        page.span(PLAIN, format!("In the code: {}", fact.finding));
+        page.styled(DIM, format!("  {}", fact.place()));
     }
     for assumption in &round.assumptions {
         page.line(format!("Taken for granted: {}", assumption.text));
@@ -61,48 +61,40 @@ pub(crate) fn options(page: &mut Page, question: Option<&Question>) {
     page.styled(DIM, "  /decide  /later");
 }
 
-fn words(name: &impl serde::Serialize) -> String {
-    text::name(name).replace('_', " ")
-}
-
 fn entry(page: &mut Page, entry: &LedgerEntry) {
     let value =
         if entry.value.is_empty() { "(put off)".into() } else { text::headline(&entry.value, 200) };
-    page.span(DIM, format!("  {:4}", entry.id))
-        .styled(if entry.status == EntryStatus::Weak { DIM } else { PLAIN }, value);
-    let evidence =
-        entry.evidence.as_ref().map(|evidence| format!("; {}", text::headline(evidence, 120)));
-    let standing = format!(
-        "{}, {}, confidence {:.1}",
-        words(&entry.source),
-        words(&entry.status),
-        entry.confidence
-    );
-    page.indented(6, DIM, standing + &evidence.unwrap_or_default());
+    let style = if entry.status == EntryStatus::Weak { DIM } else { PLAIN };
+    page.span(DIM, format!("  {:4}", entry.id)).styled(style, value);
+
+    let source = words(&entry.source);
+    let status = words(&entry.status);
+    let mut origin = format!("{source}, {status}, confidence {:.1}", entry.confidence);
+    if let Some(evidence) = &entry.evidence {
+        origin.extend(["; ", &text::headline(evidence, 120)]);
+    }
+    page.indented(6, DIM, origin);
 }
 
+/// The Ledger by section, and then the entries that each criterion rests on.
 pub(crate) fn account(page: &mut Page, account: &Account) {
     for chapter in &account.sections {
         page.span(BOLD, format!("{:21}", words(&chapter.section)));
         page.styled(if chapter.status.is_open() { DIM } else { GOOD }, words(&chapter.status));
-        chapter.entries.iter().for_each(|own| entry(page, own));
+        for one in &chapter.entries {
+            entry(page, one);
+        }
     }
+
     if !account.criteria.is_empty() {
         page.heading("What each criterion rests on");
     }
     for origin in &account.criteria {
         let ids: Vec<_> = origin.from.iter().map(|entry| entry.id.as_str()).collect();
-        page.span(
-            PLAIN,
-            format!("{:>3}  {}", origin.number, text::headline(&origin.description, 200)),
-        );
-        page.styled(
-            DIM,
-            format!(
-                "  ← {}",
-                if ids.is_empty() { "not from the interview".into() } else { ids.join(", ") }
-            ),
-        );
+        let sources = if ids.is_empty() { "not from the interview".into() } else { ids.join(", ") };
+        let description = text::headline(&origin.description, 200);
+        page.span(PLAIN, format!("{:>3}  {description}", origin.number));
+        page.styled(DIM, format!("  ← {sources}"));
     }
 }
 

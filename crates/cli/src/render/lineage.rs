@@ -3,7 +3,8 @@
 use ouroboros_core::text;
 use ouroboros_engine::{GenerationLine, LineageReport};
 
-use crate::console::{BAD, BOLD, DIM, GOOD, PLAIN, Page, UNSURE};
+use super::words::{evidence_style, words};
+use crate::console::{BOLD, DIM, PLAIN, Page};
 
 pub(crate) fn lineages(page: &mut Page, all: &[LineageReport]) {
     if all.is_empty() {
@@ -12,8 +13,8 @@ pub(crate) fn lineages(page: &mut Page, all: &[LineageReport]) {
     for lineage in all {
         let count = text::counted(lineage.generations.len(), "generation");
         let standing = lineage.stop_reason.as_deref().unwrap_or("running").replace('_', " ");
-        page.span(BOLD, &lineage.lineage_id)
-            .line(format!("  {count:15}{standing:21}{}", text::headline(&lineage.goal, 40)));
+        let goal = text::headline(&lineage.goal, 40);
+        page.span(BOLD, &lineage.lineage_id).line(format!("  {count:15}{standing:21}{goal}"));
     }
 }
 
@@ -21,27 +22,16 @@ pub(crate) fn lineage(page: &mut Page, lineage: &LineageReport) {
     page.span(BOLD, &lineage.lineage_id).line(format!("  {}", text::headline(&lineage.goal, 80)));
     page.heading("Generation  Parent  Verdict     Similarity  Drift  Spent");
     for generation in &lineage.generations {
-        row(page, generation, lineage.best == Some(generation.number));
+        generation_row(page, generation, lineage.best);
     }
     if lineage.best.is_some() {
-        page.heading("Criteria by generation")
-            .styled(DIM, "  + met, x failed, ? unverified, . not tried");
-        for (at, description) in lineage.criteria.iter().enumerate() {
-            page.span(PLAIN, format!("{:>3}  ", at + 1));
-            for generation in lineage.generations.iter().filter(|generation| generation.is_live) {
-                let mark = generation.mark(at + 1);
-                let style = [('+', GOOD), ('x', BAD), ('?', UNSURE)]
-                    .into_iter()
-                    .find(|(known, _)| *known == mark);
-                page.span(style.map_or(DIM, |(_, style)| style), mark.to_string());
-            }
-            page.line(format!("  {}", text::headline(description, 60)));
-        }
+        criteria_by_generation(page, lineage);
     }
     stop(page, lineage.stop_reason.as_deref(), lineage.hint.as_deref());
 }
 
-fn row(page: &mut Page, generation: &GenerationLine, is_kept: bool) {
+/// `kept` is the number of the generation whose work the run keeps.
+fn generation_row(page: &mut Page, generation: &GenerationLine, kept: Option<usize>) {
     let figure = |value: Option<f64>| value.map_or("-".into(), |value| format!("{value:.2}"));
     let cells = format!(
         "{:>10}  {:>6}  {:12}{:>10}  {:>5}  {}",
@@ -52,7 +42,7 @@ fn row(page: &mut Page, generation: &GenerationLine, is_kept: bool) {
         figure(generation.drift),
         generation.usage,
     );
-    let remark = if is_kept {
+    let remark = if kept == Some(generation.number) {
         "  (kept)"
     } else if generation.is_live {
         ""
@@ -60,16 +50,25 @@ fn row(page: &mut Page, generation: &GenerationLine, is_kept: bool) {
         "  (rewound)"
     };
     page.span(if generation.is_live { PLAIN } else { DIM }, cells).styled(BOLD, remark);
+
     for nudge in &generation.personas {
-        page.indented(
-            20,
-            DIM,
-            format!(
-                "{}, for {}",
-                text::name(&nudge.persona),
-                text::name(&nudge.pattern).replace('_', " ")
-            ),
-        );
+        page.indented(20, DIM, format!("{}, for {}", words(&nudge.persona), words(&nudge.pattern)));
+    }
+}
+
+fn criteria_by_generation(page: &mut Page, lineage: &LineageReport) {
+    page.heading("Criteria by generation");
+    page.styled(DIM, "  + met, x failed, ? unverified, . not tried");
+    for (number, description) in (1..).zip(&lineage.criteria) {
+        page.span(PLAIN, format!("{number:>3}  "));
+        for generation in lineage.generations.iter().filter(|generation| generation.is_live) {
+            let style = match generation.evidence.get(number - 1) {
+                None => DIM,
+                Some(evidence) => evidence_style(*evidence),
+            };
+            page.span(style, generation.mark(number).to_string());
+        }
+        page.line(format!("  {}", text::headline(description, 60)));
     }
 }
 

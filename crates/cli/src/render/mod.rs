@@ -9,16 +9,19 @@ mod report;
 mod seed;
 mod setup;
 mod spend;
+mod verdict;
+mod words;
 
 pub(crate) use self::checks::{checks, contract};
 pub(crate) use self::ci::{junit, markdown};
 pub(crate) use self::interview::{account, auto, options, question, round};
 pub(crate) use self::lineage::{lineage, lineages};
 pub(crate) use self::project::{preview, project};
-pub(crate) use self::report::{drift, events, project_runs, report, runs, verdict};
+pub(crate) use self::report::{drift, events, project_runs, report, runs};
 pub(crate) use self::seed::{differences, findings, left_out, next_run, seed};
 pub(crate) use self::setup::changes;
 pub(crate) use self::spend::spend;
+pub(crate) use self::verdict::verdict;
 use crate::console::{Page, UNSURE};
 
 /// Tells the user on stderr of something that does not stop the command.

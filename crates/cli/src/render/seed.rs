@@ -8,6 +8,9 @@ use ouroboros_core::text;
 
 use crate::console::{BAD, BOLD, DIM, GOOD, Page, UNSURE};
 
+/// Further findings with the same hint are only counted.
+const SHOWN_ALIKE: usize = 8;
+
 pub(crate) fn seed(page: &mut Page, seed: &Seed) {
     page.span(BOLD, "Seed: ").line(&seed.goal);
     for (number, criterion) in seed.criteria() {
@@ -23,16 +26,16 @@ pub(crate) fn seed(page: &mut Page, seed: &Seed) {
     }
 }
 
-/// Findings of one kind share their way on.
+/// Findings in a row that have the same hint share it.
 pub(crate) fn findings(page: &mut Page, findings: &[Finding]) {
     page.heading(format!("Grade {:?}", Grade::of(findings)));
     for alike in findings.chunk_by(|one, next| one.hint == next.hint) {
-        for finding in alike.iter().take(8) {
+        for finding in alike.iter().take(SHOWN_ALIKE) {
             let line = finding.line.map(|line| format!("line {line}: ")).unwrap_or_default();
             page.line(format!("  {line}{}", finding.message));
         }
-        if alike.len() > 8 {
-            page.line(format!("  and {} more like these", alike.len() - 8));
+        if alike.len() > SHOWN_ALIKE {
+            page.line(format!("  and {} more like these", alike.len() - SHOWN_ALIKE));
         }
         page.indented(4, DIM, &alike[0].hint);
     }
@@ -50,13 +53,14 @@ pub(crate) fn differences(page: &mut Page, differences: &[Difference]) {
     for Difference { part, before, after } in differences {
         page.styled(BOLD, part);
         for (style, sign, side) in [(BAD, '-', before), (GOOD, '+', after)] {
-            side.iter()
-                .flat_map(|side| side.lines())
-                .fold(&mut *page, |page, line| page.styled(style, format!("  {sign} {line}")));
+            for line in side.as_deref().unwrap_or_default().lines() {
+                page.styled(style, format!("  {sign} {line}"));
+            }
         }
     }
 }
 
+/// What an import has not carried over. Passages under one heading share a line.
 pub(crate) fn left_out(page: &mut Page, passages: &[SkippedText]) {
     page.heading(if passages.is_empty() {
         "Everything was carried over"

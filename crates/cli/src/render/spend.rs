@@ -1,6 +1,10 @@
 //! What a run cost, and on what.
 
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
 use ouroboros_core::limits::span;
+use ouroboros_core::usage::Usage;
 use ouroboros_engine::Report;
 
 use crate::console::{DIM, Page, UNSURE};
@@ -18,16 +22,20 @@ pub(crate) fn spend(page: &mut Page, report: &Report) {
         }
         page.indented(4, UNSURE, attempt.cut_short.as_deref().unwrap_or_default());
     }
-    let by_unit =
-        report.spend.by_unit.iter().map(|(unit, spent)| (format!("unit {unit}"), *spent)).collect();
-    let [by_role, by_tier] =
-        [&report.spend.by_role, &report.spend.by_tier].map(|rows| Vec::from_iter(rows.clone()));
-    for (heading, rows) in [("By role", by_role), ("By unit", by_unit), ("By tier", by_tier)] {
-        if !rows.is_empty() {
-            page.heading(heading);
-        }
-        for (name, spent) in rows {
-            page.line(format!("  {name:16}{spent}"));
-        }
+
+    let spend = &report.spend;
+    breakdown(page, "By role", "", &spend.by_role);
+    breakdown(page, "By unit", "unit ", &spend.by_unit);
+    breakdown(page, "By tier", "", &spend.by_tier);
+}
+
+/// A section with a line for each key, which is shown after `prefix`.
+fn breakdown(page: &mut Page, heading: &str, prefix: &str, rows: &BTreeMap<impl Display, Usage>) {
+    if !rows.is_empty() {
+        page.heading(heading);
+    }
+    for (key, spent) in rows {
+        let name = format!("{prefix}{key}");
+        page.line(format!("  {name:16}{spent}"));
     }
 }

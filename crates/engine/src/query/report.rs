@@ -219,6 +219,9 @@ pub struct StageLine {
     pub kind: CheckKind,
     pub standing: Standing,
     pub reason: String,
+    /// Whether the project has a command for this kind of check.
+    #[serde(skip)]
+    pub is_configured: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -447,7 +450,12 @@ impl Report {
         self.criteria = evaluation.criteria.into_iter().map(line).collect();
         let findings = evaluation.mechanical.into_iter();
         self.mechanical = findings
-            .map(|f| StageLine { kind: f.kind, standing: f.standing, reason: f.reason })
+            .map(|f| StageLine {
+                is_configured: f.command.is_some(),
+                kind: f.kind,
+                standing: f.standing,
+                reason: f.reason,
+            })
             .collect();
         self.new_tests = evaluation
             .new_tests

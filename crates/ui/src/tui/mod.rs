@@ -20,6 +20,7 @@ use std::io::stdout;
 use std::sync::Arc;
 use std::time::Duration;
 
+use ouroboros_core::log::OrLog;
 use ouroboros_engine::{Engine, Result};
 use ratatui::crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste};
 use ratatui::crossterm::terminal::{Clear, ClearType};
@@ -36,8 +37,9 @@ struct Restorer;
 
 impl Drop for Restorer {
     fn drop(&mut self) {
-        let _ = execute!(stdout(), DisableBracketedPaste, cursor::Show);
-        let _ = ratatui::try_restore();
+        execute!(stdout(), DisableBracketedPaste, cursor::Show)
+            .or_log("the cursor cannot be shown");
+        ratatui::try_restore().or_log("the terminal cannot be restored");
     }
 }
 
