@@ -45,6 +45,7 @@ enum ToolEffect {
     Changes,
 }
 
+#[expect(clippy::too_many_lines, reason = "it is a table")]
 fn tools_of_the_loop() -> Vec<Tool> {
     vec![
         Tool::new(
@@ -170,6 +171,7 @@ fn tools_of_the_loop() -> Vec<Tool> {
 }
 
 /// The other names that Python Ouroboros has.
+#[expect(clippy::too_many_lines, reason = "it is a table")]
 fn other_tools() -> Vec<Tool> {
     vec![
         Tool::new(

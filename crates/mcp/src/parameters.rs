@@ -113,7 +113,7 @@ pub(crate) struct GenerateSeedParameters {
     #[serde(default)]
     pub(crate) force: bool,
     /// With no interview: goal, acceptance_criteria, constraints
-    pub(crate) session_context: Option<SeedParts>,
+    pub(crate) session_context: Option<Box<SeedParts>>,
     /// What the skills of Python Ouroboros have asked the user already
     #[serde(default)]
     #[schemars(extend("listed" = false))]

@@ -30,8 +30,10 @@ pub(super) async fn launch_run(
         context.name_agents(&[Role::Worker, Role::Judge]);
     }
     name_limits(context, job)?;
-    if work.agents.queue.is_some() && !context.uses_pool() {
-        render::warning("`--queue` has no effect. Add `--executor temporal` to use a pool.");
+    for (flag, value) in [("--queue", &work.agents.queue), ("--remote", &work.agents.remote)] {
+        if value.is_some() && !context.uses_pool() {
+            render::warning(&format!("`{flag}` has no effect without `--executor temporal`."));
+        }
     }
 
     console.enter_run(id);

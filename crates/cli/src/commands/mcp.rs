@@ -36,7 +36,7 @@ pub(super) async fn mcp(command: McpCommand, console: &Console) -> Result<Exit> 
     Ok(Exit::Done)
 }
 
-/// A faulty configuration does not keep the server from starting: each call then says what is wrong.
+/// The server starts even if the configuration is faulty. Each call then says what is wrong.
 fn configured_server(mut overrides: Overrides) -> McpServer {
     let mut listing = ToolListing::Loop;
     let mut patience = Duration::ZERO;

@@ -45,6 +45,7 @@ fn a_run_keeps_what_it_began_with_and_may_be_told_that_again() {
     run_line(&scratch, repeated, &id).exits(0).never_says("warning");
     run_line(&scratch, "resume ID --max-time 5m", &id).exits(0).says("limits had no effect");
     run_line(&scratch, "resume ID --model other", &id).exits(0).says("model had no effect");
+    run_line(&scratch, "evolve ID --queue q", &id).exits(0).says("without `--executor temporal`");
 }
 
 #[test]

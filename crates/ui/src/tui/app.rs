@@ -198,13 +198,13 @@ impl<'a> App<'a> {
             (Enter, Screen::Settings(settings)) => self.prompt = settings.edit(),
             (Enter, Screen::Interview(interview)) => match interview.choose() {
                 Some(Chosen::Do(action)) => {
-                    self.schedule(UserAction::Interview(action), String::new())
+                    self.schedule(UserAction::Interview(action), String::new());
                 }
                 Some(Chosen::AskFirst(prompt)) => self.prompt = Some(prompt),
                 None => {}
             },
             (Char('r'), Screen::Interview(_)) => {
-                self.schedule(UserAction::Interview(InterviewAction::NextRound), String::new())
+                self.schedule(UserAction::Interview(InterviewAction::NextRound), String::new());
             }
             (Char('1'..='3' | 't' | 'l' | 'e' | 'p' | 'r' | 'c' | 'A'), Screen::Sessions) => {
                 self.open_chosen()?;
