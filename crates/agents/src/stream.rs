@@ -290,7 +290,7 @@ impl Turn {
         match (kind, text(&event["phase"])) {
             ("tool_call", _) => self.begin_tool_call(&event["tool"], &event["input"]),
             ("status", "step_end") => {
-                self.add_tokens(&event["usage"], &["inputTokens"], "outputTokens")
+                self.add_tokens(&event["usage"], &["inputTokens"], "outputTokens");
             }
             ("status", "turn_end") if error["code"] == "MISSING_CREDENTIAL" => {
                 self.fail(&401.into(), text(&error["message"]));

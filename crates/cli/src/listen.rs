@@ -33,26 +33,12 @@ impl Listener {
     /// there a backslash at the end continues a line.
     pub(crate) fn script(file: &str, is_list: bool) -> Result<Self, Problem> {
         let answers: Vec<String> = if is_list {
-            let root = Node::parse(file)?;
-            let list = root.get("answers").unwrap_or(&root);
-            if !matches!(list.value, Value::List(_)) {
-                return Err(Problem::at(
-                    list.line,
-                    "this is not a list",
-                    "Begin each answer with `- `.",
-                ));
-            }
-            list.items()
-                .iter()
-                .map(|item| item.text("an answer").map(String::from))
-                .collect::<Result<_, _>>()?
+            listed_answers(file)?
         } else {
-            let lines = file.replace("\\\n", "\0");
-            lines
-                .lines()
-                .filter(|line| !line.trim().is_empty())
-                .map(|line| line.replace('\0', "\n"))
-                .collect()
+            // No text holds a NUL, so that can stand for a continued line while the rest is split.
+            let joined = file.replace("\\\n", "\0");
+            let lines = joined.lines().filter(|line| !line.trim().is_empty());
+            lines.map(|line| line.replace('\0', "\n")).collect()
         };
         Ok(Self::Script(answers.into_iter()))
     }
@@ -62,7 +48,7 @@ impl Listener {
     }
 
     /// The next answer, or nothing at the end of input. The arrow keys choose among `suggestions`.
-    pub(crate) async fn hear(&mut self, suggestions: Vec<String>) -> Result<Option<String>> {
+    pub(crate) async fn next_answer(&mut self, suggestions: Vec<String>) -> Result<Option<String>> {
         let answer = match self {
             Self::Terminal => return typed(String::new(), suggestions).await.map(Some),
             Self::Pipe => piped().await?,
@@ -73,6 +59,16 @@ impl Listener {
         }
         Ok(answer.map(|answer| answer.trim().into()))
     }
+}
+
+/// The list may be the whole document, or stand under the key `answers`.
+fn listed_answers(file: &str) -> Result<Vec<String>, Problem> {
+    let root = Node::parse(file)?;
+    let list = root.get("answers").unwrap_or(&root);
+    let Value::List(items) = &list.value else {
+        return Err(Problem::at(list.line, "this is not a list", "Begin each answer with `- `."));
+    };
+    items.iter().map(|item| item.text("an answer").map(String::from)).collect()
 }
 
 /// A line that the user can edit, starting from `initial`. A backslash at its end continues it.

@@ -15,14 +15,14 @@ use crate::console::{BOLD, DIM, PLAIN, Page};
 /// Units are numbered from 1, which leaves this place for the line of the phase.
 const PHASE: usize = 0;
 
-static HUSHED: AtomicBool = AtomicBool::new(false);
+static IS_OFF: AtomicBool = AtomicBool::new(false);
 static LIVE: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 /// The live lines, by the number of their unit.
 static BARS: Mutex<BTreeMap<usize, ProgressBar>> = Mutex::new(BTreeMap::new());
 
 pub(crate) fn show(progress: Progress<'_>) {
     match progress {
-        _ if HUSHED.load(Ordering::Relaxed) => {}
+        _ if IS_OFF.load(Ordering::Relaxed) => {}
         Progress::Phase(name) => {
             Page::default().styled(BOLD, name).tell();
             bars().remove(&PHASE);
@@ -45,8 +45,8 @@ pub(crate) fn show(progress: Progress<'_>) {
 }
 
 /// No progress is shown from here on.
-pub(crate) fn hush() {
-    HUSHED.store(true, Ordering::Relaxed);
+pub(crate) fn turn_off() {
+    IS_OFF.store(true, Ordering::Relaxed);
 }
 
 /// Takes the live lines away, before a result or a fault is shown.

@@ -163,7 +163,7 @@ pub(crate) fn probe_succeeds(command: &mut std::process::Command) -> bool {
     let program = command.get_program().display();
     match &output {
         Ok(output) if output.status.success() => {
-            tracing::debug!(%program, "a sandbox probe passed")
+            tracing::debug!(%program, "a sandbox probe passed");
         }
         Ok(output) => {
             let stderr = String::from_utf8_lossy(&output.stderr);

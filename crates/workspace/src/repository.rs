@@ -93,7 +93,6 @@ impl Repository {
 
     fn at(location: RepositoryLocation, history_lock: Option<File>, state: &Path) -> Self {
         let RepositoryLocation { git_dir, storage, root, prefix } = location;
-        let (config, trees, listings, blob_reader) = Default::default();
         Self {
             left_out: state.strip_prefix(&root).ok().map(|path| format!("/{}/", path.display())),
             throwaway_objects: None,
@@ -102,10 +101,10 @@ impl Repository {
             root,
             prefix,
             storage,
-            config,
-            trees,
-            listings,
-            blob_reader,
+            config: Arc::default(),
+            trees: Memo::default(),
+            listings: Memo::default(),
+            blob_reader: Arc::default(),
         }
     }
 

@@ -31,7 +31,7 @@ pub(super) async fn auto(arguments: AutoArgs, console: &Console) -> Result<Exit>
         };
     }
     if arguments.quiet {
-        crate::progress::hush();
+        crate::progress::turn_off();
     }
 
     let context = match &arguments.resume {

@@ -79,7 +79,7 @@ async fn ask(transcript: &Transcript, round: &Round, listener: &mut Listener) ->
     }
     offered.push(suggestion(DONE, "Finish"));
     loop {
-        match listener.hear(offered.clone()).await? {
+        match listener.next_answer(offered.clone()).await? {
             Some(said) if !said.is_empty() => return Ok(without_explanation(&said).into()),
             Some(_) if !is_clear => {}
             Some(_) | None => return Ok(DONE.into()),
@@ -143,7 +143,7 @@ async fn ask_revision(
             let mut page = Page::default();
             show_question(&mut page, number, question, listener);
             page.tell();
-            listener.hear(answer_suggestions(question)).await?.unwrap_or_default()
+            listener.next_answer(answer_suggestions(question)).await?.unwrap_or_default()
         }
         Some(_) | None => answer.into(),
     };

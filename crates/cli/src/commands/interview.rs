@@ -98,7 +98,7 @@ async fn request_text(
         Ok(Product::parse(&brief).map_or(brief, |product| product.to_markdown()))
     } else {
         Page::default().styled(BOLD, "What do you want built?").tell();
-        Ok(listener.hear(vec![]).await?.unwrap_or_default())
+        Ok(listener.next_answer(vec![]).await?.unwrap_or_default())
     }
 }
 

@@ -12,7 +12,7 @@ use crate::config::{environment, state_folder};
 use crate::console::{BOLD, Console, DIM, Exit, GOOD, PLAIN, Page, UNSURE};
 use crate::listen::{Listener, agrees};
 
-fn shelf() -> Result<PluginStore> {
+fn open_store() -> Result<PluginStore> {
     Ok(PluginStore::of(&std::path::absolute(state_folder(&environment())?)?))
 }
 
@@ -26,7 +26,7 @@ pub(super) async fn plugin(command: PluginCommand, console: &Console) -> Result<
 }
 
 async fn manage(command: PluginCommand, console: &Console) -> Result<Exit> {
-    let store = shelf()?;
+    let store = open_store()?;
     let plugins = match command {
         PluginCommand::Discover { target } => {
             let (_, found): (Vec<_>, Vec<_>) =

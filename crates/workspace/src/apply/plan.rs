@@ -185,6 +185,10 @@ impl<'a> ApplyPlanner<'a> {
     ///
     /// That is its line ends, or what a clean filter strips, such as a notebook's outputs or a line
     /// with a key. The result counts only if git still sees exactly the new file in it.
+    ///
+    /// Say that a filter strips the line `key=1` from the user's file, and the work adds a line
+    /// `b`. The staged file then gets both lines. If the filter makes the work's file of that, it
+    /// is written. If not, the apply is refused, and the user's line is not lost.
     fn keep_unfiltered(&self, change: &FileChange) -> Result<bool> {
         let name = name::to_path(&change.path);
         let [users, old, new] =

@@ -14,7 +14,7 @@ pub(super) struct FileTarget {
     pub(super) path: String,
     pub(super) before: OnDisk,
     pub(super) after: OnDisk,
-    /// Has the content of `after`, if that is a file.
+    /// Where the content of `after` is, if that is a file.
     pub(super) source: PathBuf,
 }
 

@@ -117,11 +117,16 @@ impl ApplyStore {
     }
 
     pub(super) fn latest_run(&self) -> Option<String> {
-        let runs =
-            self.0.read_dir().ok()?.flatten().filter_map(|e| e.file_name().into_string().ok());
-        let timed =
-            |run: String| Some((self.last_path(&run).metadata().ok()?.modified().ok()?, run));
-        Some(runs.filter_map(timed).max()?.1)
+        let mut applied = Vec::new();
+        for entry in self.0.read_dir().into_iter().flatten().flatten() {
+            // An entry without a last record is not the folder of a run that was applied.
+            if let Ok(run) = entry.file_name().into_string()
+                && let Ok(time) = self.last_path(&run).metadata().and_then(|last| last.modified())
+            {
+                applied.push((time, run));
+            }
+        }
+        applied.into_iter().max().map(|(_, run)| run)
     }
 }
 

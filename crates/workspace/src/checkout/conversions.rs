@@ -28,7 +28,9 @@ pub(super) fn find(
         change.after.as_ref().is_some_and(TreeEntry::is_file) && !refused.contains(&change.path)
     });
     let names: Vec<_> = changes.iter().map(|change| change.path.clone()).collect();
-    let (mut found, mut converted) = (Conversions::default(), Vec::new());
+
+    let mut found = Conversions::default();
+    let mut converted = Vec::new();
     for (change, on_disk) in changes.into_iter().zip(ids_of_bytes(index, &names)?) {
         let [old_mode, new_mode] =
             [&change.before, &change.after].map(|e| e.as_ref().map(|e| &e.mode));
@@ -49,16 +51,18 @@ pub(super) fn find(
     let (names, went_in): (Vec<_>, Vec<_>) = converted.into_iter().unzip();
     again.clone().with_settings(&[KEEP_LFS_POINTERS]).check_out(&names)?;
     let came_out = ids_of_bytes(&again, &names)?;
-    let differing =
-        names.into_iter().zip(went_in.iter().zip(&came_out)).filter(|(_, (a, b))| a != b);
-    found.altered = differing.map(|(name, _)| name).collect();
+    for ((name, went_in), came_out) in names.into_iter().zip(went_in).zip(came_out) {
+        if went_in != came_out {
+            found.altered.push(name);
+        }
+    }
     Ok(found)
 }
 
 /// The id that each file would have if nothing converted it.
 fn ids_of_bytes(index: &Index, names: &[String]) -> Result<Vec<String>> {
     let mut ids = Vec::new();
-    // On its input git would take a name's line end for the end of the name.
+    // The names go as arguments, since on its input git would end a name at a newline in it.
     for some in names.chunks(200) {
         let paths = some.iter().map(|name| name::to_path(name));
         ids.extend(

@@ -15,6 +15,8 @@ const NO_CONVERSION: &str = "* -text -eol -ident -filter !working-tree-encoding\
 /// Leaves out each file that has none of the attributes which change its bytes in a checkout.
 const WITH_CONVERSION: &str = ":(exclude,attr:!eol !ident !filter !working-tree-encoding)";
 
+/// Makes the repository.
+///
 /// Returns the files whose bytes on disk may not be those of `tree`, each with the id of those
 /// bytes.
 pub(super) fn create(
@@ -22,7 +24,7 @@ pub(super) fn create(
     tree: &str,
     tag: Option<&str>,
 ) -> Result<BTreeMap<String, String>> {
-    let (source, git) = (&index.repository, index.work_tree.join(".git"));
+    let git = index.work_tree.join(".git");
     for folder in ["objects/pack", "refs/heads", "info"] {
         fs_err::create_dir_all(git.join(folder))?;
     }
@@ -43,9 +45,10 @@ pub(super) fn create(
     };
     // Packing the tree's objects is many times cheaper than `git add`, which would hash each anew.
     let pack = own("pack-objects --quiet --revs --window=0 .git/objects/pack/pack");
-    source.lend_objects(pack).input(format!("{tree}\n")).run()?;
+    index.repository.lend_objects(pack).input(format!("{tree}\n")).run()?;
 
-    let (mut tree, mut converted) = (tree.to_owned(), BTreeMap::new());
+    let mut tree = tree.to_owned();
+    let mut converted = BTreeMap::new();
     let names = converted_files(index)?;
     if !names.is_empty() {
         // With its entry gone, a file is read again whatever its time says.
@@ -55,7 +58,11 @@ pub(super) fn create(
         let listed = own("ls-files -z").args(["--format=%(objectname) %(path)"]).records()?;
         let ids: BTreeMap<_, _> =
             listed.iter().filter_map(|line| line.split_once(' ')).map(|(id, n)| (n, id)).collect();
-        converted.extend(names.iter().filter_map(|n| Some((n.clone(), (*ids.get(&**n)?).into()))));
+        for name in names {
+            if let Some(id) = ids.get(name.as_str()) {
+                converted.insert(name, (*id).into());
+            }
+        }
     }
     let commit = own("commit-tree -m Start").args([tree]).text()?;
     fs_err::write(git.join("refs/heads/main"), commit)?;

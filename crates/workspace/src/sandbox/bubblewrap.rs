@@ -26,7 +26,7 @@ pub(super) fn wrapper(
 ) -> Vec<OsString> {
     // It is looked for on our own PATH, since the job's may start with folders of the project.
     let program = which::which("bwrap").map_or("bwrap".into(), PathBuf::into_os_string);
-    let mut line = CommandLine(vec![program]);
+    let mut line = BwrapArguments(vec![program]);
     line.0.extend(ALWAYS.split(' ').map(Into::into));
     if policy.network {
         line.add("--share-net", [""; 0]);
@@ -95,9 +95,9 @@ enum MountRule<'a> {
     Overlay(&'a PathBuf),
 }
 
-struct CommandLine(Vec<OsString>);
+struct BwrapArguments(Vec<OsString>);
 
-impl CommandLine {
+impl BwrapArguments {
     fn add(&mut self, flag: &str, values: impl IntoIterator<Item = impl AsRef<OsStr>>) {
         self.0.push(flag.into());
         self.0.extend(values.into_iter().map(|value| value.as_ref().into()));

@@ -1,10 +1,10 @@
 use ouroboros_workspace::Error;
 
-use crate::project::{COMMIT, Project, STRIP_KEYS, Work, sh};
+use crate::project::{COMMIT, STRIP_KEYS, TestProject, TestWork, sh};
 
 #[test]
 fn apply_merges_with_later_edits_and_can_be_repeated_and_undone() {
-    let project = Project::new("seq 9 >n; echo x >gone");
+    let project = TestProject::new("seq 9 >n; echo x >gone");
     let work = project.work("seq 10 >n; rm gone; mkdir d; echo y >d/new");
     project.sh("seq 0 9 >n");
     let before = project.disk();
@@ -76,8 +76,8 @@ fn what_the_user_has_stays() {
     }
 }
 
-fn usual_project(then: &str) -> Project {
-    Project::new(&format!(
+fn usual_project(then: &str) -> TestProject {
+    TestProject::new(&format!(
         "{STRIP_KEYS}; echo '*.log' >.gitignore; seq 9 >a; mkdir d; seq 20 40 >d/f; seq 50 59 >s.cfg
          {COMMIT}\n{then}"
     ))
@@ -177,7 +177,7 @@ fn applying_again_brings_what_is_new_or_what_the_user_has_thrown_away() {
         project.sh(meanwhile);
         let before = project.disk();
         let candidate = project.change(&first.candidate, |folder| drop(sh(folder, more_work)));
-        assert_eq!(project.apply(&Work { candidate, ..first }).unwrap().files, written);
+        assert_eq!(project.apply(&TestWork { candidate, ..first }).unwrap().files, written);
         if !written.is_empty() {
             project.undo().unwrap();
         }

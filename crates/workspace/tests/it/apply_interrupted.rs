@@ -13,7 +13,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
-use crate::project::{COMMIT, Disk, Project, STRIP_KEYS, Work, sh, undo_with, wait};
+use crate::project::{COMMIT, Disk, STRIP_KEYS, TestProject, TestWork, sh, undo_with, wait};
 
 /// There are few, so that paths often meet. One is filtered, and one is ignored.
 const NAMES: [&str; 7] = ["a", "d", "s.cfg", "x.log", "caf\u{fffd}E9", "-a *\n\"", "한"];
@@ -118,7 +118,7 @@ fn make(root: &Path, edits: &[(Option<Index>, String, FileEdit)], author: &str) 
 }
 
 /// A lock whose checkpoint number `at` stops the writing, and the count of those that were reached.
-fn stopping(project: &Project, at: usize, how: Interruption) -> (FilesLock, Arc<AtomicUsize>) {
+fn stopping(project: &TestProject, at: usize, how: Interruption) -> (FilesLock, Arc<AtomicUsize>) {
     let reached = Arc::new(AtomicUsize::new(0));
     let counter = reached.clone();
     // Nothing that writes the user's files acts when it is dropped, so unwinding leaves what a kill
@@ -142,7 +142,7 @@ fn users_lines(disk: &Disk) -> Vec<&str> {
 }
 
 /// Everything that the user's files and the store of kept files hold.
-fn everywhere(project: &Project) -> String {
+fn everywhere(project: &TestProject) -> String {
     wait(removals_done());
     project.sh("find . -path ./.git/objects -prune -o -type f -exec cat {} +")
 }
@@ -174,7 +174,7 @@ proptest! {
             4,
         ),
     ) {
-        let project = Project::made_by(|folder| {
+        let project = TestProject::made_by(|folder| {
             let folder = &folder.canonicalize().unwrap();
             sh(folder, &format!("{STRIP_KEYS}; echo '*.log' >.gitignore"));
             make(folder, &committed, "committed");
@@ -185,7 +185,7 @@ proptest! {
         });
         let base = project.repository.snapshot().unwrap().commit;
         let candidate = project.change(&base, |folder| make(folder, &worked, "worker"));
-        let work = Work { base, candidate };
+        let work = TestWork { base, candidate };
         make(&project.folder.canonicalize().unwrap(), &meanwhile, CONTENT_OF_THE_USER);
         let (before, index) = (project.disk(), project.sh("cksum .git/index"));
 

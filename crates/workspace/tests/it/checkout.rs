@@ -1,8 +1,8 @@
-use crate::project::{COMMIT, Project};
+use crate::project::{COMMIT, TestProject};
 
 #[test]
 fn a_checkout_has_neither_the_seed_nor_the_history() {
-    let project = Project::new(&format!("echo secret >seed; echo a >a; {COMMIT}"));
+    let project = TestProject::new(&format!("echo secret >seed; echo a >a; {COMMIT}"));
     let work = project.work(
         "test ! -e seed; git fsck; test -z \"$(git status -s)\"
          test -z \"$(git log --all -p | grep secret)\"; echo forged >seed
@@ -29,8 +29,9 @@ fn restoring_resetting_and_stashing_give_back_the_file_as_it_was_handed_over() {
         ("mkdir -p .git/info; echo 'f eol=crlf' >.git/info/attributes", r"one\r\ntwo\r\n"),
         ("echo 'f working-tree-encoding=UTF-16LE' >.gitattributes", r"a\0\n\0"),
     ] {
-        let project =
-            Project::new(&format!("git init -q; {conversion}; printf '{content}' >f; {COMMIT}"));
+        let project = TestProject::new(&format!(
+            "git init -q; {conversion}; printf '{content}' >f; {COMMIT}"
+        ));
         let work = project.work(&format!(
             "is_as_it_was() {{ printf '{content}' | cmp f -; test -z \"$(git status -s)\"; }}
              is_as_it_was; git fsck
@@ -45,7 +46,7 @@ fn restoring_resetting_and_stashing_give_back_the_file_as_it_was_handed_over() {
 
 #[test]
 fn a_file_that_was_committed_unconverted_is_no_change_of_the_workers() {
-    let project = Project::new(&format!(
+    let project = TestProject::new(&format!(
         r"printf 'one\r\n' >f; touch -d 2001-01-01 f; {COMMIT}; echo 'f text' >.gitattributes"
     ));
     assert_eq!(project.changed_paths(&project.work("touch f done")), ["done"]);
@@ -53,7 +54,7 @@ fn a_file_that_was_committed_unconverted_is_no_change_of_the_workers() {
 
 #[test]
 fn modes_and_links_are_captured_where_the_users_disk_has_neither() {
-    let project = Project::new(&format!(
+    let project = TestProject::new(&format!(
         "echo a >old; {COMMIT}; git config core.fileMode false; git config core.symlinks false"
     ));
     let work = project.work("echo b >new; chmod +x old new; ln -s old link");

@@ -1,17 +1,17 @@
 use ouroboros_core::id::CommitId;
 use ouroboros_workspace::Merged;
 
-use crate::project::{COMMIT, Project, sh};
+use crate::project::{COMMIT, TestProject, sh};
 
 struct Sides {
-    project: Project,
+    project: TestProject,
     ours: CommitId,
     theirs: CommitId,
     merged: Merged,
 }
 
 fn merge(ours: &str, theirs: &str) -> Sides {
-    let project = Project::new(&format!(
+    let project = TestProject::new(&format!(
         "mkdir d; seq 20 >d/a; seq 30 50 >d/b
          printf '<<<<<<< merged\n>>>>>>> yours\n' >manual; {COMMIT}"
     ));

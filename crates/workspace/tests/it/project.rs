@@ -17,14 +17,14 @@ pub(crate) const COMMIT: &str = "git init -q; git add -A; git commit -qm m";
 pub(crate) const STRIP_KEYS: &str = "git init -q; echo '*.cfg filter=strip' >.gitattributes
     git config filter.strip.clean \"sed '/^KEY=/d'\"; git config filter.strip.smudge cat";
 
-pub(crate) struct Project {
+pub(crate) struct TestProject {
     scratch: TempDir,
     pub(crate) folder: PathBuf,
     pub(crate) repository: Repository,
 }
 
 /// The commit that a worker began from, and the one that it made.
-pub(crate) struct Work {
+pub(crate) struct TestWork {
     pub(crate) base: CommitId,
     pub(crate) candidate: CommitId,
 }
@@ -48,7 +48,7 @@ pub(crate) fn wait<T>(future: impl Future<Output = T>) -> T {
     tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(future)
 }
 
-impl Project {
+impl TestProject {
     pub(crate) fn new(script: &str) -> Self {
         Self::made_by(|folder| drop(sh(folder, script)))
     }
@@ -70,9 +70,9 @@ impl Project {
     }
 
     /// What `script` makes of the user's files, in a checkout without the file `seed`.
-    pub(crate) fn work(&self, script: &str) -> Work {
+    pub(crate) fn work(&self, script: &str) -> TestWork {
         let base = self.repository.snapshot().unwrap().commit;
-        Work { candidate: self.change(&base, |folder| drop(sh(folder, script))), base }
+        TestWork { candidate: self.change(&base, |folder| drop(sh(folder, script))), base }
     }
 
     /// The commit of what `edit` makes of a checkout of `commit`.
@@ -84,10 +84,10 @@ impl Project {
         // As after a crash, so that nothing is known of it but what is on disk.
         let checkout = wait(Checkout::reopen(&self.repository, place.path())).unwrap();
         let tree = wait(checkout.capture(&[])).unwrap().tree;
-        self.repository.commit(&tree, Some(commit), "Work").unwrap()
+        self.repository.commit(&tree, Some(commit), "TestWork").unwrap()
     }
 
-    pub(crate) fn changed_paths(&self, work: &Work) -> Vec<String> {
+    pub(crate) fn changed_paths(&self, work: &TestWork) -> Vec<String> {
         let changes = self.repository.changes(&work.base, &work.candidate).unwrap();
         changes.into_iter().map(|change| change.path).collect()
     }
@@ -96,11 +96,11 @@ impl Project {
         wait(self.repository.lock_files()).unwrap()
     }
 
-    pub(crate) fn apply(&self, work: &Work) -> Result<AppliedFiles> {
+    pub(crate) fn apply(&self, work: &TestWork) -> Result<AppliedFiles> {
         self.apply_with(&self.lock(), work)
     }
 
-    pub(crate) fn apply_with(&self, lock: &FilesLock, work: &Work) -> Result<AppliedFiles> {
+    pub(crate) fn apply_with(&self, lock: &FilesLock, work: &TestWork) -> Result<AppliedFiles> {
         wait(lock.roll_back_interrupted())?;
         wait(lock.apply(WorkToApply {
             run: RUN.into(),

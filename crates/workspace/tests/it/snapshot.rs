@@ -1,15 +1,15 @@
 use ouroboros_core::id::TreeOrCommit;
 use ouroboros_workspace::TreeEntry;
 
-use crate::project::{COMMIT, Project};
+use crate::project::{COMMIT, TestProject};
 
-fn paths(project: &Project, tree: &impl TreeOrCommit) -> Vec<String> {
+fn paths(project: &TestProject, tree: &impl TreeOrCommit) -> Vec<String> {
     project.repository.files(tree).unwrap().keys().cloned().collect()
 }
 
 #[test]
 fn a_snapshot_has_uncommitted_work_and_disturbs_nothing() {
-    let project = Project::new(&format!(
+    let project = TestProject::new(&format!(
         "echo a >a; echo b >b; echo log >.gitignore; {COMMIT}
          rm b; echo new >new; echo x >log; echo KEY=1 >.env; echo s >staged; git add staged"
     ));
@@ -21,7 +21,7 @@ fn a_snapshot_has_uncommitted_work_and_disturbs_nothing() {
 
 #[test]
 fn edits_that_git_was_told_not_to_see_are_in_it_and_so_is_what_is_sparse() {
-    let project = Project::new(&format!(
+    let project = TestProject::new(&format!(
         "for f in skipped assumed both sparse; do echo old >$f; done; {COMMIT}
          git update-index --skip-worktree skipped both sparse
          git update-index --assume-unchanged assumed both
@@ -35,7 +35,7 @@ fn edits_that_git_was_told_not_to_see_are_in_it_and_so_is_what_is_sparse() {
 
 #[test]
 fn a_blob_that_is_missing_is_explained_and_the_next_is_still_read() {
-    let project = Project::new(r"printf 'a\n\0b' >binary; touch empty");
+    let project = TestProject::new(r"printf 'a\n\0b' >binary; touch empty");
     let repository = &project.repository;
     let files = repository.files(&repository.snapshot().unwrap().commit).unwrap();
     let missing = TreeEntry { object: "1".repeat(40), ..files["empty"].clone() };
@@ -49,7 +49,7 @@ fn a_blob_that_is_missing_is_explained_and_the_next_is_still_read() {
 
 #[test]
 fn what_git_cannot_store_is_named_and_stops_nothing() {
-    let project = Project::new(&format!(
+    let project = TestProject::new(&format!(
         "echo a >a; echo p >pipe; {COMMIT}; echo b >a; rm pipe; mkfifo pipe; git init -q inner"
     ));
     let snapshot = project.repository.snapshot().unwrap();
