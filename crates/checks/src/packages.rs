@@ -52,7 +52,7 @@ impl PackageStores {
 
         let store = &stores[&key];
         lend_packages(config, tree, &store.folder, prepared).await?;
-        set_search_paths(config, tree, &store.folder, prepared);
+        set_search_paths(config, tree, &store.folder, prepared)?;
         Ok(store.unavailable.clone())
     }
 }
@@ -82,7 +82,7 @@ fn set_search_paths(
     tree: &TreeFiles<'_>,
     store: &Path,
     prepared: &mut PreparedCheckout,
-) {
+) -> Result<()> {
     for tools in environment::all() {
         if let Some(packages) = &tools.store
             && let path = store.join(packages.folder)
@@ -106,9 +106,10 @@ fn set_search_paths(
             prepend(&mut prepared.env, "PATH", &project.join(folder.name).join(programs));
         }
     }
-    for import_path in environment::import_paths(tree) {
+    for import_path in environment::import_paths(&config.tree(&config.base)?, tree) {
         prepend(&mut prepared.env, import_path.variable, &project.join(import_path.folder));
     }
+    Ok(())
 }
 
 /// Fetches into `store` what `tree` needs and the user lacks. Returns what could not be had.

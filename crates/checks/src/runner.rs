@@ -245,7 +245,8 @@ fn may_have_failed_by_chance(CheckExecution { outcome, end, .. }: &CheckExecutio
     outcome.status == Status::Failed && matches!(end, End::Exited(_)) && !did_not_compile
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests {
     use ouroboros_core::redact::Redactor;
     use ouroboros_toolchains::OVERRIDES;
@@ -288,7 +289,7 @@ mod tests {
 
         let started = folder.join("started");
         let check =
-            Action::command(&format!("touch target/hidden {}; sleep 600", started.display()));
+            Action::command(format!("touch target/hidden {}; sleep 600", started.display()));
         let worker = async {
             while !started.exists() {
                 tokio::time::sleep(Duration::from_millis(10)).await;

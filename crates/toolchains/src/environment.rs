@@ -150,8 +150,19 @@ pub fn installations(request: &InstallRequest<'_>) -> Result<Vec<PackageInstalla
 }
 
 /// The folders of `tree` that must be searched for the project's own code.
-pub fn import_paths(tree: &dyn ProjectFiles) -> Vec<ImportPath> {
-    ALL.into_iter().flat_map(|toolchain| toolchain.import_paths(tree)).collect()
+///
+/// Those of `base` stay. If work could take one away, the tests might import a copy of the project
+/// that the user has installed, and pass whatever the work had broken.
+pub fn import_paths(base: &dyn ProjectFiles, tree: &dyn ProjectFiles) -> Vec<ImportPath> {
+    let mut paths = Vec::new();
+    for toolchain in ALL {
+        for path in toolchain.import_paths(base).into_iter().chain(toolchain.import_paths(tree)) {
+            if !paths.contains(&path) {
+                paths.push(path);
+            }
+        }
+    }
+    paths
 }
 
 fn matches_name(pattern: &str, name: &str) -> bool {
@@ -195,8 +206,16 @@ mod tests {
             ("src/shop.py", 0),
         ] {
             let files: Vec<_> = paths.split(' ').map(|path| (path, "")).collect();
-            assert_eq!(import_paths(&in_memory(&files)).len(), expected, "{paths}");
+            let tree = in_memory(&files);
+            assert_eq!(import_paths(&tree, &tree).len(), expected, "{paths}");
         }
+    }
+
+    #[test]
+    fn work_cannot_take_src_off_the_path() {
+        let base = [("pyproject.toml", ""), ("src/shop.py", "")];
+        let tree = [base[0], base[1], ("src/__init__.py", "")];
+        assert_eq!(import_paths(&in_memory(&base), &in_memory(&tree)).len(), 1);
     }
 
     #[test]

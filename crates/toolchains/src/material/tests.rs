@@ -161,7 +161,7 @@ fn a_new_module_is_a_shadow_only_where_python_finds_it_first() {
     let manifest = ("pyproject.toml", "");
     let package = ("src/__init__.py", "");
     let on_path = ("pyproject.toml", "[tool.pytest.ini_options]\npythonpath = [\n  'src',\n]");
-    let table: [(FileTable<'_>, &str, &str, bool); 16] = [
+    let table: [(FileTable<'_>, &str, &str, bool); 17] = [
         (&[], "pytest", "types.py", true),
         (&[("__init__.py", "")], "pytest", "token.py", true),
         (&[], "pytest", "pytest/__init__.py", true),
@@ -169,6 +169,7 @@ fn a_new_module_is_a_shadow_only_where_python_finds_it_first() {
         (&[], "jest", "node_modules/.bin/jest", true),
         (&[manifest], "pytest", "src/token.py", true),
         (&[manifest], "pytest", "src/json/__init__.py", true),
+        (&[manifest, ("src/shop.py", "")], "pytest", "src/types.py", true),
         (&[on_path, package], "pytest", "src/token.py", true),
         (&[package], "PYTHONPATH=src pytest", "src/token.py", true),
         (&[("src/test_a.py", "")], "pytest", "src/token.py", true),

@@ -76,7 +76,7 @@ fn is_searched_first(folder: &str, context: &ChangeContext<'_>) -> Result<bool> 
     let candidate = context.candidate;
     let holds_loose_tests = !candidate.has("src/__init__.py")
         && candidate.paths().any(|path| is_here(path) && is_test(path));
-    if holds_loose_tests || has_src_layout(candidate) {
+    if holds_loose_tests || has_src_layout(context.base) || has_src_layout(candidate) {
         return Ok(true);
     }
 
