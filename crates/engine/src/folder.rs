@@ -134,7 +134,7 @@ impl Engine {
     }
 
     /// Where a detached run's progress goes.
-    pub fn log_path(&self, id: &str) -> PathBuf {
+    pub(crate) fn log_path(&self, id: &str) -> PathBuf {
         self.settings.state.join("logs").join(format!("{id}.log"))
     }
 }

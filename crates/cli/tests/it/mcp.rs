@@ -301,6 +301,18 @@ fn a_call_that_is_repeated_before_it_is_answered_begins_one_job() {
 }
 
 #[test]
+fn an_interview_with_a_chosen_id_is_started_once() {
+    let scratch = scripted(&language(), "");
+    let mut client = McpClient::plain(&scratch);
+    let start = json!({"initial_context": "greet", "interview_id": "interview_mine"});
+    for _ in 0..2 {
+        let round = client.finish("interview", &start);
+        assert!(round["session_id"] == "interview_mine" && round["notes"].is_null(), "{round}");
+    }
+    assert_eq!(scratch.run(&["init", "list", "--json"]).json().as_array().unwrap().len(), 1);
+}
+
+#[test]
 fn a_long_round_stays_small() {
     let scratch = Scratch::new();
     let long = |n: usize| format!("{n}{}", "long words ".repeat(17));

@@ -1,4 +1,4 @@
-//! Answering an interview, and ending it.
+//! Finding an interview, answering it, and ending it.
 //!
 //! The command line waits for the model, so it works on an open [`Interview`]. The other faces
 //! cannot wait, so they get a short job that does the same to it.
@@ -7,7 +7,8 @@ use ouroboros_core::event::{JobRequest, WrittenSeed};
 use ouroboros_core::interview::Transcript;
 
 use crate::{
-    Engine, Face, Interview, InterviewReply, PendingJob, Result, Sender, Standing, WrittenProduct,
+    Engine, Error, Face, Interview, InterviewReply, InterviewRequest, PendingJob, Result, Sender,
+    Standing, WrittenProduct,
 };
 
 /// What the user says in one turn of an interview.
@@ -52,6 +53,20 @@ impl Engine {
             sender.require_reach(&self.transcript(&id)?.request.folder)?;
         }
         Ok(id)
+    }
+
+    /// The interview with an id of the sender's own choice, which is started if there is none yet.
+    pub async fn find_or_start_interview(
+        &self,
+        chosen_id: &str,
+        request: InterviewRequest<'_>,
+        sender: &Sender,
+    ) -> Result<String> {
+        match self.interview_id(chosen_id) {
+            Ok(id) => self.find_interview(&id, sender),
+            Err(Error::Input(_)) => Ok(self.keep_interview(chosen_id, request).await?.id().into()),
+            Err(error) => Err(error),
+        }
     }
 
     pub fn answer_interview(

@@ -105,10 +105,7 @@ async fn find_or_start(
     let Some(chosen) = &given.interview_id else {
         return Ok(call.engine.start_interview(request).await?.id().into());
     };
-    if call.engine.interview_id(chosen).is_err() {
-        return Ok(call.engine.keep_interview(chosen, request).await?.id().into());
-    }
-    let id = call.engine.find_interview(chosen, &call.sender)?;
+    let id = call.engine.find_or_start_interview(chosen, request, &call.sender).await?;
     note_changed_start(call, given, &id)?;
     Ok(id)
 }

@@ -54,7 +54,7 @@ impl InterviewScreen {
             let auto = engine.auto_report(typed)?;
             Self { id: auto.interview_id, job: Some(auto.auto_session_id), ..Self::default() }
         } else if typed.starts_with("interview_") {
-            Self { id: engine.interview_id(typed)?, ..Self::default() }
+            Self { id: engine.find_interview(typed, &Sender::terminal())?, ..Self::default() }
         } else {
             return Ok(None);
         };

@@ -45,7 +45,7 @@ impl Run {
         let inspection = engine.inspect(id, CheckVisibility::Shown)?;
         let (tree, criteria) = (tree(&inspection), &inspection.report.criteria);
         // What the user came for is the first thing that is not met.
-        let is_unmet = |node: &Node| matches!(node, Node::Criterion(n, _) if !criteria[n - 1].evidence.is_met());
+        let is_unmet = |node: &Node| matches!(node, Node::Criterion(number, _) if !criteria[number - 1].evidence.is_met());
         let mut rows = Rows::default();
         rows.chosen = inspection.report.verdict.and(tree.iter().position(is_unmet)).unwrap_or(0);
         let mut run = Self {

@@ -91,7 +91,7 @@ impl Engine {
     }
 
     /// The interview with this whole id, which is started if there is none yet.
-    pub async fn keep_interview(
+    pub(crate) async fn keep_interview(
         &self,
         id: &str,
         brief: InterviewRequest<'_>,
@@ -110,7 +110,7 @@ impl Engine {
         Interview::open(self.session(&self.interview_id(id)?)?)
     }
 
-    pub fn interview_id(&self, typed: &str) -> Result<String> {
+    pub(crate) fn interview_id(&self, typed: &str) -> Result<String> {
         self.find(KIND, typed, "init list")
             .or_else(|unknown| self.adopt_interview(typed)?.ok_or(unknown))
     }
