@@ -347,3 +347,27 @@ fn a_worker_gets_the_caches_of_the_projects_own_commands_and_of_no_hidden_check(
     scratch.reply("check-author", &authored).run(&["resume", &id]);
     assert_eq!(seen(&scratch, &id), "built built\n");
 }
+
+/// The package comes from a file, so that no registry is asked.
+#[test]
+fn a_declared_package_is_installed_and_a_failed_install_explains_its_missing_command() {
+    let explained = json!({"how": "tool_missing", "command": null});
+    for (source, ending) in
+        [("file:greeter", json!({"how": "exited"})), ("file:absent.tgz", explained)]
+    {
+        let scratch = with_command("greet && test -e app", "touch app");
+        if !scratch.has("npm --version") {
+            return;
+        }
+        let greeter = json!({"name": "greeter", "version": "1.0.0", "bin": {"greet": "greet.sh"}});
+        scratch
+            .write("package.json", json!({"dependencies": {"greeter": source}}).to_string())
+            .write("greeter/package.json", greeter.to_string())
+            .write("greeter/greet.sh", "#!/bin/sh\necho hello\n");
+        scratch.sh("chmod +x greeter/greet.sh").exits(0);
+
+        let id = scratch.run_checks_only().id();
+        let outcome = scratch.events(&id, "check_ran").pop().unwrap();
+        assert_eq!(outcome["ending"], ending, "{outcome}");
+    }
+}
