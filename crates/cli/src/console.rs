@@ -1,26 +1,19 @@
-//! Results go to stdout and progress to stderr. Whatever is printed is made safe to show first.
+//! Results go to stdout and progress to stderr.
 
-use std::io::{IsTerminal, Write};
+use std::io::Write;
 use std::process::ExitCode;
 use std::sync::{Arc, OnceLock};
 
-use anstyle::{AnsiColor, Style};
 use ouroboros_core::document::Problem;
-use ouroboros_core::text::printable;
 use ouroboros_core::verdict::Verdict;
 use ouroboros_engine::{Error, Watcher};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::listen::Quit;
-use crate::progress;
-
-pub(crate) const PLAIN: Style = Style::new();
-pub(crate) const BOLD: Style = Style::new().bold();
-pub(crate) const DIM: Style = Style::new().dimmed();
-pub(crate) const GOOD: Style = AnsiColor::Green.on_default().bold();
-pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
-pub(crate) const UNSURE: Style = AnsiColor::Yellow.on_default().bold();
+use crate::page::log_if_unwritten;
+pub(crate) use crate::page::{BAD, BOLD, DIM, GOOD, PLAIN, Page, UNSURE};
+use crate::{live_lines, progress};
 
 /// How a command ended, which decides the exit status.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -59,84 +52,6 @@ impl From<Verdict> for Exit {
             Verdict::Rejected => Self::Failed,
             Verdict::Unverified => Self::Unverified,
         }
-    }
-}
-
-/// Styled text. Only the styles are ours, so only they may hold escape sequences.
-#[derive(Default)]
-pub(crate) struct Page {
-    text: String,
-    /// The width of the terminal that it is for. In a file or a pipe, no line is broken.
-    width: Option<usize>,
-}
-
-impl Page {
-    pub(crate) fn as_wide_as(stream: &impl IsTerminal) -> Self {
-        let size = stream.is_terminal().then(terminal_size::terminal_size).flatten();
-        let width = size.map(|(width, _)| width.0.into());
-        Self { text: String::new(), width }
-    }
-
-    /// Ends the line with `text`. What does not fit goes on below, `hang` columns in.
-    pub(crate) fn flow(&mut self, hang: usize, style: Style, text: impl AsRef<str>) -> &mut Self {
-        let text = printable(text.as_ref());
-        let used = textwrap::core::display_width(self.text.rsplit('\n').next().unwrap_or_default());
-        let [first, rest] = [used, hang].map(|columns| " ".repeat(columns));
-        let options = textwrap::Options::new(self.width.unwrap_or(usize::MAX))
-            .word_splitter(textwrap::WordSplitter::NoHyphenation)
-            .break_words(false);
-        let filled = textwrap::fill(&text, options.initial_indent(&first).subsequent_indent(&rest));
-        self.styled(style, filled.get(used..).unwrap_or_default())
-    }
-
-    /// How far to indent what stands under a column, unless that would leave no room.
-    pub(crate) fn margin(&self, wanted: usize) -> usize {
-        if self.width.is_some_and(|width| width < wanted + 45) { 5 } else { wanted }
-    }
-
-    pub(crate) fn span(&mut self, style: Style, text: impl AsRef<str>) -> &mut Self {
-        self.text.extend([
-            style.render().to_string(),
-            printable(text.as_ref()).into(),
-            style.render_reset().to_string(),
-        ]);
-        self
-    }
-
-    pub(crate) fn styled(&mut self, style: Style, text: impl AsRef<str>) -> &mut Self {
-        self.span(style, text).text.push('\n');
-        self
-    }
-
-    pub(crate) fn line(&mut self, text: impl AsRef<str>) -> &mut Self {
-        self.styled(PLAIN, text)
-    }
-
-    /// Starts a section, after an empty line.
-    pub(crate) fn heading(&mut self, text: impl AsRef<str>) -> &mut Self {
-        self.line("").styled(BOLD, text)
-    }
-
-    pub(crate) fn indented(&mut self, by: usize, style: Style, text: impl AsRef<str>) -> &mut Self {
-        text.as_ref()
-            .lines()
-            .fold(self, |page, line| page.styled(style, format!("{:by$}{line}", "")))
-    }
-
-    /// Writes the page to stderr.
-    pub(crate) fn tell(&self) {
-        log_if_unwritten(progress::above(|| anstream::stderr().write_all(self.text.as_bytes())));
-    }
-
-    fn print(&self) {
-        log_if_unwritten(anstream::stdout().write_all(self.text.as_bytes()));
-    }
-}
-
-/// A closed pipe is the reader's choice, so it does not fail the command.
-fn log_if_unwritten(written: std::io::Result<()>) {
-    if let Err(error) = written {
-        tracing::debug!(%error, "some output could not be written");
     }
 }
 
@@ -194,7 +109,7 @@ impl Console {
     }
 
     pub(crate) fn show(&self, value: &impl Serialize, render: impl FnOnce(&mut Page)) {
-        progress::end();
+        live_lines::clear();
         if self.json {
             // This skips the terminal filter. JSON's own escapes keep the text safe, and whole.
             log_if_unwritten(writeln!(std::io::stdout(), "{:#}", json!(value)));
@@ -236,7 +151,12 @@ impl Console {
         let (style, label, state) = match exit {
             Exit::Paused => (UNSURE, "paused: ", "paused"),
             Exit::Interrupted => (UNSURE, "interrupted: ", "interrupted"),
-            _ => (BAD, "error: ", "failed"),
+            Exit::Done
+            | Exit::Failed
+            | Exit::BadInput
+            | Exit::Unverified
+            | Exit::NotOurs
+            | Exit::Own(_) => (BAD, "error: ", "failed"),
         };
         let mut page = Page::default();
         page.span(style, label).line(message);
@@ -259,7 +179,7 @@ impl Console {
                 value[name] = field.clone();
             }
         }
-        progress::end();
+        live_lines::clear();
         page.tell();
         self.show(&value, |_| {});
         exit

@@ -19,7 +19,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt::MakeWriter;
 use tracing_subscriber::layer::SubscriberExt;
 
-use crate::{config, progress};
+use crate::{config, live_lines};
 
 pub(crate) const VARIABLE: &str = "OUROBOROS_LOG";
 /// The names of all of our crates begin with this, and a target matches by its beginning.
@@ -129,7 +129,7 @@ impl Write for &LogSink {
         let line = self.safe_line(&String::from_utf8_lossy(event));
         match self.file.as_ref() {
             Some(mut file) => file.write_all(line.as_bytes())?,
-            None => progress::above(|| io::stderr().write_all(line.as_bytes()))?,
+            None => live_lines::above(|| io::stderr().write_all(line.as_bytes()))?,
         }
         Ok(event.len())
     }

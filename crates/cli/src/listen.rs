@@ -7,7 +7,7 @@ use inquire::{Confirm, InquireError, Text};
 use ouroboros_core::document::{Node, Problem, Value};
 use ouroboros_core::text;
 
-use crate::console::{DIM, PLAIN, Page};
+use crate::page::{DIM, PLAIN, Page};
 
 const LONGEST_LINE: u64 = 1 << 20;
 
@@ -25,8 +25,8 @@ pub(crate) enum Listener {
 
 impl Listener {
     pub(crate) fn stdin() -> Self {
-        let is_seen = std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
-        if is_seen { Self::Terminal } else { Self::Pipe }
+        let is_interactive = std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
+        if is_interactive { Self::Terminal } else { Self::Pipe }
     }
 
     /// Answers from a file. That is a YAML or JSON list, or else has one answer on each line, and
@@ -51,7 +51,7 @@ impl Listener {
     pub(crate) async fn next_answer(&mut self, suggestions: Vec<String>) -> Result<Option<String>> {
         let answer = match self {
             Self::Terminal => return typed(String::new(), suggestions).await.map(Some),
-            Self::Pipe => piped().await?,
+            Self::Pipe => read_piped_line().await?,
             Self::Script(answers) => answers.next(),
         };
         if let Some(answer) = answer.as_ref().filter(|answer| !answer.trim().is_empty()) {
@@ -105,7 +105,7 @@ async fn prompt<T: Send + 'static>(
 }
 
 /// One line of standard input, or more if they end in a backslash.
-async fn piped() -> Result<Option<String>> {
+async fn read_piped_line() -> Result<Option<String>> {
     let read = tokio::task::spawn_blocking(|| {
         let mut bytes = Vec::new();
         let mut input = std::io::stdin().lock().take(LONGEST_LINE);

@@ -6,6 +6,8 @@ mod config;
 mod console;
 mod debug_log;
 mod listen;
+mod live_lines;
+mod page;
 mod progress;
 mod render;
 mod switching;

@@ -80,6 +80,9 @@ impl Consensus {
 
     /// Whether two thirds approve. Undecided when the seats that failed could have tipped it:
     /// their failure is no yes, but it says nothing about the work either.
+    ///
+    /// For example, of three seats, "yes, yes, failed" passes and "no, no, failed" does not, while
+    /// "yes, no, failed" is undecided.
     pub fn passes(&self) -> Option<bool> {
         let enough = |yes: usize| yes > 0 && yes * 3 >= self.votes.len() * 2;
         match (enough(self.approvals()), enough(self.approvals() + self.count(None))) {

@@ -7,7 +7,7 @@ use crate::text;
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct LeftOut {
     pub cause: Cause,
-    /// From the repository's root.
+    /// The path is relative to the repository's root.
     pub path: String,
 }
 
@@ -37,7 +37,8 @@ pub fn sentences(left_out: &[LeftOut]) -> Vec<String> {
                 format!("Line ends, or what a filter strips, which git does not store of: {paths}.")
             }
             Cause::Unreadable => format!(
-                "Refused by git, as no plain file or as not what its `.gitattributes` call for: {paths}."
+                "Refused by git, as no plain file or as not what its \
+                 `.gitattributes` call for: {paths}."
             ),
         }
     };

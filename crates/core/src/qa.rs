@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+/// The lowest score that passes, unless the user sets another.
 pub const PASS: f64 = 0.8;
 /// What an artifact is taken for, unless the user says.
 pub const DEFAULT_KIND: &str = "code";

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 #[serde(default)]
 pub struct Usage {
     pub calls: u64,
-    /// Cached tokens included.
+    /// This count includes the tokens that were read from a cache.
     pub input_tokens: u64,
     pub output_tokens: u64,
     /// The sum of the costs that were reported; absent if none was.

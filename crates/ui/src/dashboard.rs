@@ -17,7 +17,7 @@ use tokio::net::TcpListener;
 
 use crate::{Preferences, page, words};
 
-const PAGE: usize = 100;
+const ROWS_PER_PAGE: usize = 100;
 const HEADERS: [(header::HeaderName, &str); 4] = [
     (
         header::CONTENT_SECURITY_POLICY,
@@ -37,18 +37,18 @@ pub struct Dashboard {
     pub token: String,
 }
 
-type Shared = State<Arc<Dashboard>>;
+type DashboardState = State<Arc<Dashboard>>;
 
 #[derive(Deserialize, Default)]
 #[serde(default)]
-struct Search {
+struct ListQuery {
     q: String,
     page: u16,
 }
 
-impl Search {
+impl ListQuery {
     fn skipped(&self) -> usize {
-        usize::from(self.page) * PAGE
+        usize::from(self.page) * ROWS_PER_PAGE
     }
 }
 
@@ -64,22 +64,26 @@ impl Dashboard {
             .route("/{token}/live.js", get(script))
             .route("/{token}/run/{id}", get(run))
             .route("/{token}/log/{id}", get(log))
-            .layer(middleware::from_fn_with_state((dashboard.clone(), port), guard))
+            .layer(middleware::from_fn_with_state(
+                (dashboard.clone(), port),
+                require_local_host_and_token,
+            ))
             .with_state(dashboard);
         axum::serve(listener, router).await
     }
 
-    /// The page, unless the browser has it as of `stamp`. That is cheap to take, and a page is not.
+    /// Renders a page, or answers "not modified" if neither the journal nor `stamp` has changed
+    /// since the browser got it. Comparing those is cheap, and building a page is not.
     fn answer(
         &self,
-        asked: &HeaderMap,
+        headers: &HeaderMap,
         template: &str,
         stamp: &Value,
         context: impl FnOnce() -> Result<Value>,
     ) -> Response {
         let page = self.engine.journal_mark().and_then(|mark| {
             let stamp = format!("\"{}\"", &text::fingerprint(&(mark, stamp))[..16]);
-            if asked.get(header::IF_NONE_MATCH).is_some_and(|known| *known == stamp) {
+            if headers.get(header::IF_NONE_MATCH).is_some_and(|known| *known == stamp) {
                 return Ok(StatusCode::NOT_MODIFIED.into_response());
             }
             let mut context = context()?;
@@ -93,7 +97,7 @@ impl Dashboard {
     }
 }
 
-async fn guard(
+async fn require_local_host_and_token(
     State((dashboard, port)): State<(Arc<Dashboard>, u16)>,
     request: Request,
     next: Next,
@@ -116,23 +120,23 @@ async fn guard(
 }
 
 async fn sessions(
-    State(dashboard): Shared,
-    Query(search): Query<Search>,
-    asked: HeaderMap,
+    State(dashboard): DashboardState,
+    Query(search): Query<ListQuery>,
+    headers: HeaderMap,
 ) -> Response {
-    let found = dashboard.engine.summaries(&search.q, search.skipped() + PAGE + 1);
+    let found = dashboard.engine.summaries(&search.q, search.skipped() + ROWS_PER_PAGE + 1);
     let stamp = json!(found.as_ref().ok());
-    dashboard.answer(&asked, "sessions.html", &stamp, || Ok(paged(found?.into_iter(), &search)))
+    dashboard.answer(&headers, "sessions.html", &stamp, || Ok(paged(found?.into_iter(), &search)))
 }
 
 async fn run(
-    State(dashboard): Shared,
+    State(dashboard): DashboardState,
     Path((_, id)): Path<(String, String)>,
-    asked: HeaderMap,
+    headers: HeaderMap,
 ) -> Response {
     let engine = &dashboard.engine;
     dashboard.answer(
-        &asked,
+        &headers,
         "run.html",
         &json!((engine.is_running(&id), engine.workers(&id))),
         || Ok(page::run_page(engine, &engine.inspect(&id, dashboard.checks)?)),
@@ -140,15 +144,15 @@ async fn run(
 }
 
 async fn log(
-    State(dashboard): Shared,
+    State(dashboard): DashboardState,
     Path((_, id)): Path<(String, String)>,
-    Query(search): Query<Search>,
-    asked: HeaderMap,
+    Query(search): Query<ListQuery>,
+    headers: HeaderMap,
 ) -> Response {
-    dashboard.answer(&asked, "log.html", &Value::Null, || {
+    dashboard.answer(&headers, "log.html", &Value::Null, || {
         let history = dashboard.engine.history(&id)?;
         let row = |Record { at, event, .. }: &Record| {
-            [at.strftime("%T").to_string(), event.name(), words::gist(event)]
+            [at.strftime("%T").to_string(), event.name(), words::event_summary(event)]
         };
         let rows = history.records.iter().rev().map(row);
         let mut context =
@@ -158,16 +162,16 @@ async fn log(
     })
 }
 
-async fn settings(State(dashboard): Shared, asked: HeaderMap) -> Response {
+async fn settings(State(dashboard): DashboardState, headers: HeaderMap) -> Response {
     let settings = dashboard.preferences.list();
     let stamp = json!(settings.as_ref().ok());
-    dashboard.answer(&asked, "settings.html", &stamp, || {
+    dashboard.answer(&headers, "settings.html", &stamp, || {
         Ok(json!({"settings": settings.map_err(Error::Input)?}))
     })
 }
 
-fn paged(rows: impl Iterator<Item = impl serde::Serialize>, search: &Search) -> Value {
+fn paged(rows: impl Iterator<Item = impl serde::Serialize>, search: &ListQuery) -> Value {
     let mut rows = rows.skip(search.skipped());
-    let shown: Vec<_> = rows.by_ref().take(PAGE).collect();
+    let shown: Vec<_> = rows.by_ref().take(ROWS_PER_PAGE).collect();
     json!({"rows": shown, "q": search.q, "page": search.page, "has_more": rows.next().is_some()})
 }

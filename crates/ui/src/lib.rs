@@ -1,4 +1,5 @@
-//! Three views of the journal: the terminal UI, a run's report and the dashboard. None holds a rule.
+//! Three views of the journal: the terminal UI, a run's report and the dashboard.
+//! None of them holds a rule of the loop.
 
 mod dashboard;
 mod page;

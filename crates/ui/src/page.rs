@@ -6,6 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{Environment, HtmlEscape, UndefinedBehavior};
+use ouroboros_core::log::OrLog;
 use ouroboros_core::{regex, text};
 use ouroboros_engine::{CheckVisibility, Engine, Inspection, Result};
 use serde_json::{Value, json};
@@ -59,15 +60,16 @@ pub fn html(engine: &Engine, id: &str, checks: CheckVisibility) -> Result<String
 
 /// A pull request's description.
 pub fn markdown(engine: &Engine, id: &str, checks: CheckVisibility) -> Result<String> {
-    render("report.md", outline(&engine.inspect(id, checks)?)).map(|page| page + "\n")
+    render("report.md", common_context(&engine.inspect(id, checks)?)).map(|page| page + "\n")
 }
 
-fn outline(run: &Inspection) -> Value {
+fn common_context(run: &Inspection) -> Value {
     json!({"run": run, "gauges": words::gauges(run, 0), "version": env!("CARGO_PKG_VERSION")})
 }
 
 pub(crate) fn run_page(engine: &Engine, run: &Inspection) -> Value {
-    let (id, mut page) = (&run.report.session_id, outline(run));
+    let id = &run.report.session_id;
+    let mut page = common_context(run);
     match engine.patches(id, None) {
         Ok(mut patches) => {
             let mut shown = 0;
@@ -81,10 +83,15 @@ pub(crate) fn run_page(engine: &Engine, run: &Inspection) -> Value {
         }
         Err(error) => page["no_diff"] = error.to_string().into(),
     }
-    let image = |path| Some(BASE64_STANDARD.encode(fs_err::read(path).ok()?));
+
+    let image = |path| {
+        let bytes = fs_err::read(path).or_log("a screenshot is left out of the page")?;
+        Some(BASE64_STANDARD.encode(bytes))
+    };
     let images =
         run.report.criteria.iter().map(|c| c.screenshots.iter().filter_map(image).collect());
     page["screenshots"] = json!(images.collect::<Vec<Vec<_>>>());
+
     let ends = run.timeline.iter().flat_map(|lane| &lane.stretches).map(|stretch| stretch.end);
     page["seconds"] = ends.fold(0.001, f64::max).into();
     page["phases"] = json!(words::phases(run));
@@ -94,16 +101,16 @@ pub(crate) fn run_page(engine: &Engine, run: &Inspection) -> Value {
 }
 
 pub(crate) fn render(template: &str, mut context: Value) -> Result<String> {
-    tame(&mut context);
+    make_printable(&mut context);
     Ok(TEMPLATES.get_template(template)?.render(Serde(&context))?)
 }
 
 /// Markup is escaped by the templates. This drops escape codes, and what would reorder a line.
-fn tame(value: &mut Value) {
+fn make_printable(value: &mut Value) {
     match value {
         Value::String(said) => *said = text::printable(said).into(),
-        Value::Array(items) => items.iter_mut().for_each(tame),
-        Value::Object(fields) => fields.values_mut().for_each(tame),
-        _ => {}
+        Value::Array(items) => items.iter_mut().for_each(make_printable),
+        Value::Object(fields) => fields.values_mut().for_each(make_printable),
+        Value::Null | Value::Bool(_) | Value::Number(_) => {}
     }
 }

@@ -1,4 +1,4 @@
-//! What the views say alike.
+//! The words, signs and figures that the terminal UI and the pages share.
 
 use ouroboros_core::event::Event;
 use ouroboros_core::text;
@@ -74,9 +74,10 @@ pub(crate) struct Gauge {
     pub(crate) limit: Option<String>,
 }
 
-/// `more` is the time that has passed since the run's last event.
+/// `more` is the number of seconds that have passed since the run's last event.
 pub(crate) fn gauges(run: &Inspection, more: u64) -> [Gauge; 4] {
-    let (usage, limits) = (run.report.usage, run.report.limits);
+    let usage = run.report.usage;
+    let limits = run.report.limits;
     let gauge = |name, spent: Option<String>, limit| Gauge {
         name,
         spent: spent.unwrap_or_else(|| "unknown".into()),
@@ -125,20 +126,20 @@ pub(crate) fn plots(lineage: &LineageReport) -> [Plot; 3] {
     [plot("Similarity", 1.0, |g| g.similarity), plot("Drift", 1.0, |g| g.drift), cost]
 }
 
-/// An event in a few words, none of which is of a hidden check.
-pub(crate) fn gist(event: &Event) -> String {
+/// Describes an event in a few words, which never reveal a hidden check.
+pub(crate) fn event_summary(event: &Event) -> String {
     if let Some(attempt) = event.attempt() {
         return format!("unit {}, attempt {}, by {}", attempt.unit, attempt.number, attempt.agent);
     }
-    let gist = match event {
+    let summary = match event {
         Event::RunStarted(start) => start.seed.without_secrets(&start.seed.goal),
-        Event::ProcessAttached(stint) => stint.limits.to_string(),
+        Event::ProcessAttached(process) => process.limits.to_string(),
         Event::ProjectDetected(project) => text::counted(project.checks.len(), "command"),
         Event::CheckRan(outcome) if outcome.passed() => "passed".into(),
         Event::CheckRan(outcome) => format!("{}: {}", text::name(&outcome.status), outcome.cause),
         Event::ContractFrozen(contract) => text::counted(contract.checks().count(), "check"),
         Event::Planned(plan) => text::counted(plan.units.len(), "unit"),
-        Event::UnitBegun(footing) => format!("unit {}", footing.unit),
+        Event::UnitBegun(begun) => format!("unit {}", begun.unit),
         Event::Disputed(dispute) => format!("check {}: {}", dispute.check, dispute.ruling.name()),
         Event::Merged(merge) if merge.conflicts.is_empty() => format!("unit {}", merge.unit),
         Event::Merged(merge) => format!("unit {}, with conflicts", merge.unit),
@@ -154,7 +155,28 @@ pub(crate) fn gist(event: &Event) -> String {
         Event::GenerationEnded(generation) => format!("generation {}", generation.number),
         Event::Rewound(rewind) => format!("to generation {}", rewind.to),
         Event::Stopped(stop) => format!("{} {}", text::name(&stop.kind), stop.cause),
-        _ => String::new(),
+        Event::InterviewStarted(_)
+        | Event::RoundAsked(_)
+        | Event::Answered(_)
+        | Event::GoalConfirmed(_)
+        | Event::SeedWritten(_)
+        | Event::ProductWritten(_)
+        | Event::AutoStarted(_)
+        | Event::SeedGraded(_)
+        | Event::RegistryChanged(_)
+        | Event::BaseTaken(_)
+        | Event::Attempted(_)
+        | Event::Salvaged(_)
+        | Event::Learned(_)
+        | Event::EvaluationBegun(_)
+        | Event::Reviewed(_)
+        | Event::EvolutionTargetSet(_)
+        | Event::SeedDerived(_)
+        | Event::Inherited(_)
+        | Event::Reopened(_)
+        | Event::ShortJobSet(_)
+        | Event::ShortJobDone(_)
+        | Event::PoolWorkerUsed(_) => String::new(),
     };
-    text::headline(&gist, 200)
+    text::headline(&summary, 200)
 }

@@ -5,7 +5,8 @@ use serde::Deserialize;
 
 use crate::seed::{Criterion, Field, Seed};
 
-/// Over a whole lineage, so that prompts stop growing and the first Seed stays the point.
+/// How many criteria, and how many fields, a whole lineage may gain. The limit keeps prompts from
+/// growing, and the first Seed from being buried.
 const MOST_ADDED: usize = 8;
 const MOST_SHARPENED_BYTES: usize = 600;
 const LONGEST_TEXT: usize = 400;
@@ -55,34 +56,30 @@ pub struct Loosening {
 }
 
 impl Reflection {
-    /// The child of `parent`, or `parent` itself if nothing changes. An ontology that has converged stays.
+    /// The child of `parent`, or `parent` itself if nothing changes. An ontology that has converged
+    /// stays as it is. Growth is measured against `first`, the Seed that the lineage began with.
     pub fn apply(&self, first: &Seed, parent: &Seed, has_converged: bool) -> Result<Seed, String> {
         let mut child = parent.clone();
-        for mutation in self.ontology.iter().filter(|_| !has_converged) {
-            mutation.apply(&mut child.ontology_schema.fields)?;
-        }
-        for Sharpening { criterion: number, sentence } in &self.sharpen {
-            let criterion = child.acceptance_criteria.get_mut(number.wrapping_sub(1));
-            let description =
-                &mut criterion.ok_or(format!("there is no criterion {number}"))?.description;
-            let own = first.acceptance_criteria.get(number - 1).map_or(0, |c| c.description.len());
-            let sentence = parent.without_secrets(short(sentence)?);
-            if !description.contains(&sentence) {
-                if description.len() > own + MOST_SHARPENED_BYTES {
-                    return Err(format!("criterion {number} cannot be sharpened any further"));
-                }
-                description.extend(["\n", &sentence]);
+        if !has_converged {
+            for mutation in &self.ontology {
+                mutation.apply(&mut child.ontology_schema.fields)?;
             }
         }
+        for sharpening in &self.sharpen {
+            sharpening.apply(first, parent, &mut child)?;
+        }
         for text in &self.add {
-            let text = parent.without_secrets(short(text)?);
+            let text = parent.without_secrets(validate_text(text)?);
             if !child.criteria().any(|(_, known)| known.description.starts_with(&text)) {
                 child.acceptance_criteria.push(Criterion::new(text));
             }
         }
-        let sizes =
-            |seed: &Seed| [seed.acceptance_criteria.len(), seed.ontology_schema.fields.len()];
-        if sizes(&child).into_iter().zip(sizes(first)).any(|(now, then)| now > then + MOST_ADDED) {
+
+        let most_criteria = first.acceptance_criteria.len() + MOST_ADDED;
+        let most_fields = first.ontology_schema.fields.len() + MOST_ADDED;
+        if child.acceptance_criteria.len() > most_criteria
+            || child.ontology_schema.fields.len() > most_fields
+        {
             return Err(format!(
                 "a lineage may gain at most {MOST_ADDED} criteria and {MOST_ADDED} fields"
             ));
@@ -91,9 +88,32 @@ impl Reflection {
     }
 }
 
+impl Sharpening {
+    /// Adds the sentence to its criterion in `child`, unless the criterion has it already.
+    fn apply(&self, first: &Seed, parent: &Seed, child: &mut Seed) -> Result<(), String> {
+        let number = self.criterion;
+        let index = number.wrapping_sub(1);
+        let Some(criterion) = child.acceptance_criteria.get_mut(index) else {
+            return Err(format!("there is no criterion {number}"));
+        };
+        let sentence = parent.without_secrets(validate_text(&self.sentence)?);
+        if criterion.description.contains(&sentence) {
+            return Ok(());
+        }
+
+        let original = first.acceptance_criteria.get(index);
+        let original_length = original.map_or(0, |original| original.description.len());
+        if criterion.description.len() > original_length + MOST_SHARPENED_BYTES {
+            return Err(format!("criterion {number} cannot be sharpened any further"));
+        }
+        criterion.description.extend(["\n", &sentence]);
+        Ok(())
+    }
+}
+
 impl Mutation {
     fn apply(&self, fields: &mut Vec<Field>) -> Result<(), String> {
-        let name = short(&self.name)?;
+        let name = validate_text(&self.name)?;
         let at = match (self.action, fields.iter().position(|field| field.name == name)) {
             (Change::Add, Some(_)) => return Err(format!("the field `{name}` exists already")),
             (Change::Add, None) => {
@@ -105,7 +125,9 @@ impl Mutation {
                 });
                 fields.len() - 1
             }
-            (_, None) => return Err(format!("the ontology has no field `{name}`")),
+            (Change::Modify | Change::Remove, None) => {
+                return Err(format!("the ontology has no field `{name}`"));
+            }
             (Change::Remove, Some(at)) => {
                 fields.remove(at);
                 return Ok(());
@@ -115,16 +137,19 @@ impl Mutation {
         let Field { kind, description, .. } = &mut fields[at];
         for (part, new) in [(kind, &self.kind), (description, &self.description)] {
             if let Some(new) = new.as_ref().filter(|new| !new.trim().is_empty()) {
-                short(new)?.clone_into(part);
+                validate_text(new)?.clone_into(part);
             }
         }
         Ok(())
     }
 }
 
-fn short(text: &str) -> Result<&str, String> {
-    let is_fit = (1..=LONGEST_TEXT).contains(&text.trim().chars().count());
-    is_fit
-        .then(|| text.trim())
-        .ok_or(format!("each text must have from 1 to {LONGEST_TEXT} characters"))
+/// The text without the space around it, if it is neither empty nor too long.
+fn validate_text(text: &str) -> Result<&str, String> {
+    let text = text.trim();
+    if (1..=LONGEST_TEXT).contains(&text.chars().count()) {
+        Ok(text)
+    } else {
+        Err(format!("each text must have from 1 to {LONGEST_TEXT} characters"))
+    }
 }

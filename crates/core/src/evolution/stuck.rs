@@ -53,10 +53,14 @@ pub struct AttemptTrace {
 }
 
 impl Pattern {
-    /// In the failed attempts at one piece of work, which has `checks` in all.
-    pub fn within(tries: &[AttemptTrace], checks: usize) -> Option<Self> {
-        let [.., before, last] = tries else { return None };
-        let earlier = tries.len().checked_sub(3).map(|at| &tries[at].failing);
+    /// The pattern that the latest failed attempts at one unit show. The unit has `checks` checks,
+    /// all of which count as failing before the first attempt.
+    ///
+    /// For example, with 10 checks, attempts that leave 4 and then 3 failing gain 6 and then 1.
+    /// That is less than half, and another gain of 1 would not finish, so returns are diminishing.
+    pub fn within(attempts: &[AttemptTrace], checks: usize) -> Option<Self> {
+        let [.., before, last] = attempts else { return None };
+        let earlier = attempts.len().checked_sub(3).map(|at| &attempts[at].failing);
         let gain = before.failing.len().saturating_sub(last.failing.len());
         let earlier_gain =
             earlier.map_or(checks, BTreeSet::len).saturating_sub(before.failing.len());
@@ -72,7 +76,7 @@ impl Pattern {
         }
     }
 
-    /// The best suited of those that have not been `used`.
+    /// The persona that suits this pattern best, among those that have not been `used`.
     pub fn nudge(self, used: &[Persona]) -> Option<PersonaNudge> {
         let suited: &[Persona] = match self {
             Self::Spinning => &[Hacker, Contrarian],

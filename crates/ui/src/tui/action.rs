@@ -7,7 +7,7 @@ use ouroboros_engine::{
     ContinueJob, Engine, Error, InterviewReply, Result, RewindLineage, Sender, State,
 };
 
-/// What a key or a prompt leads to. Some of these use the text that was typed into the prompt.
+/// What a key or a dialog leads to. Some of these use the text that was typed into the dialog.
 pub(super) enum UserAction {
     Run(RunAction),
     Interview(InterviewAction),

@@ -7,69 +7,78 @@ use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use tokio::task::JoinHandle;
 
 use super::action::{InterviewAction, RunAction, UserAction};
-use super::criterion::Criterion;
-use super::interview::{Chosen, InterviewScreen};
-use super::lineage::Lineage;
-use super::log::Log;
-use super::prompt::Prompt;
-use super::run::Run;
-use super::sessions::Sessions;
-use super::settings::Settings;
+use super::criterion::CriterionScreen;
+use super::dialog::{Decision, Dialog};
+use super::interview::{ChoiceOutcome, InterviewScreen};
+use super::lineage::LineageScreen;
+use super::log::LogScreen;
+use super::run::RunScreen;
+use super::sessions::SessionsScreen;
+use super::settings::SettingsScreen;
 use crate::Preferences;
 use crate::words::Tone;
 
 pub(super) enum Screen {
     Sessions,
     Run,
-    Criterion(Criterion),
-    Log(Log),
-    Lineage(Lineage),
-    Settings(Settings),
+    Criterion(CriterionScreen),
+    Log(LogScreen),
+    Lineage(LineageScreen),
+    Settings(SettingsScreen),
     Interview(Box<InterviewScreen>),
 }
 
-pub(super) struct App<'a> {
+pub(super) struct TerminalApp<'a> {
     engine: Arc<Engine>,
     preferences: &'a dyn Preferences,
     pub(super) screen: Screen,
-    pub(super) sessions: Sessions,
-    pub(super) run: Option<Run>,
-    pub(super) prompt: Option<Prompt>,
+    pub(super) sessions: SessionsScreen,
+    pub(super) run: Option<RunScreen>,
+    pub(super) dialog: Option<Dialog>,
     pub(super) shows_help: bool,
     pub(super) notice: Option<(Tone, String)>,
-    pub(super) is_over: bool,
+    pub(super) should_quit: bool,
     /// A plugin's hook may have printed over the screen, so all of it must be drawn again.
     pub(super) is_overwritten: bool,
-    /// What is to be done once the screen has said so, with what was typed for it.
+    /// The action to perform once the screen has announced it, and the text that was typed for it.
     due: Option<(UserAction, String)>,
-    /// The journal's last event and the live processes, as of the last reading.
-    stamp: (i64, Vec<bool>),
+    stamp: ReadingStamp,
     /// A large run takes long enough to read that keys must not wait for it.
     reading: Option<JoinHandle<Result<Inspection>>>,
 }
 
-impl<'a> App<'a> {
+/// How things stood at the last reading. While that is unchanged, nothing is read again.
+#[derive(Default, PartialEq)]
+struct ReadingStamp {
+    journal_mark: i64,
+    /// Whether each watched session has a process, since one can die without writing an event.
+    running: Vec<bool>,
+}
+
+impl<'a> TerminalApp<'a> {
     pub(super) fn new(
         engine: Arc<Engine>,
         preferences: &'a dyn Preferences,
         session: Option<&str>,
     ) -> Result<Self> {
         let mut app = Self {
-            sessions: Sessions::open(&engine)?,
+            sessions: SessionsScreen::open(&engine)?,
             screen: Screen::Sessions,
             engine,
             preferences,
             run: None,
-            prompt: None,
+            dialog: None,
             shows_help: false,
             notice: None,
-            is_over: false,
+            should_quit: false,
             is_overwritten: false,
             due: None,
-            stamp: (0, vec![]),
+            stamp: ReadingStamp::default(),
             reading: None,
         };
-        session.map(|id| app.open(id)).transpose()?;
+        if let Some(id) = session {
+            app.open(id)?;
+        }
         Ok(app)
     }
 
@@ -77,7 +86,8 @@ impl<'a> App<'a> {
         if let Some(interview) = InterviewScreen::open(&self.engine, id)? {
             self.screen = Screen::Interview(interview.into());
         } else {
-            (self.run, self.reading) = (Some(Run::open(&self.engine, id)?), None);
+            self.run = Some(RunScreen::open(&self.engine, id)?);
+            self.reading = None;
             self.screen = Screen::Run;
         }
         Ok(())
@@ -87,22 +97,28 @@ impl<'a> App<'a> {
     pub(super) async fn tick(&mut self) -> bool {
         let has_news = match self.reading.take_if(|reading| reading.is_finished()) {
             Some(reading) => match reading.await {
-                Ok(inspection) => inspection.map(|inspection| self.take(inspection)).map(|()| true),
+                Ok(inspection) => {
+                    inspection.map(|inspection| self.show_inspection(inspection)).map(|()| true)
+                }
                 Err(panic) => std::panic::resume_unwind(panic.into_panic()),
             },
             None if self.reading.is_some() => Ok(false),
-            None => self.look(),
+            None => self.read_journal(),
         };
-        let is_live = self.run.as_mut().is_some_and(|run| run.listen(&self.engine));
-        self.tell(has_news).unwrap_or(true) || is_live
+        let is_live = self.run.as_mut().is_some_and(|run| run.read_activity(&self.engine));
+        self.show_fault(has_news).unwrap_or(true) || is_live
     }
 
-    fn look(&mut self) -> Result<bool> {
-        let (engine, run) = (self.engine.clone(), self.run.as_ref().map(|run| run.id().to_owned()));
+    fn read_journal(&mut self) -> Result<bool> {
+        let engine = self.engine.clone();
+        let run = self.run.as_ref().map(|run| run.id().to_owned());
         let job =
             if let Screen::Interview(interview) = &self.screen { interview.job() } else { None };
         let watched = self.sessions.running().chain(run.as_deref()).chain(job);
-        let stamp = (engine.journal_mark()?, watched.map(|id| engine.is_running(id)).collect());
+        let stamp = ReadingStamp {
+            journal_mark: engine.journal_mark()?,
+            running: watched.map(|id| engine.is_running(id)).collect(),
+        };
         if std::mem::replace(&mut self.stamp, stamp) == self.stamp {
             return Ok(false);
         }
@@ -110,7 +126,7 @@ impl<'a> App<'a> {
             Screen::Sessions => self.sessions.read(&engine)?,
             Screen::Log(log) => log.read(&engine)?,
             Screen::Interview(interview) => interview.read(&engine)?,
-            _ => {}
+            Screen::Run | Screen::Criterion(_) | Screen::Lineage(_) | Screen::Settings(_) => {}
         }
         let read = |id: String| {
             tokio::task::spawn_blocking(move || engine.inspect(&id, CheckVisibility::Shown))
@@ -119,53 +135,57 @@ impl<'a> App<'a> {
         Ok(true)
     }
 
-    fn take(&mut self, inspection: Inspection) {
+    fn show_inspection(&mut self, inspection: Inspection) {
         if let Screen::Criterion(criterion) = &mut self.screen {
             criterion.read(&self.engine, &inspection);
         }
         if let Some(run) = &mut self.run {
-            run.take(inspection);
+            run.update(inspection);
         }
     }
 
     pub(super) fn handle(&mut self, event: Event) {
-        let handled = match (event, &mut self.prompt) {
+        let handled = match (event, &mut self.dialog) {
             (Event::Key(key), _) if key.is_release() => Ok(()),
             (Event::Key(key), _)
                 if key == KeyEvent::new(KeyCode::Char('c'), KeyModifiers::CONTROL) =>
             {
-                self.is_over = true;
+                self.should_quit = true;
                 Ok(())
             }
             (Event::Key(key), Some(_)) => self.type_in(key),
             (Event::Key(_), None) if std::mem::take(&mut self.shows_help) => Ok(()),
             (Event::Key(key), None) => {
                 self.notice = None;
-                self.press(plain(key))
+                self.press(translate_vi_key(key))
             }
-            (Event::Paste(pasted), Some(prompt)) => {
-                prompt.paste(&pasted);
+            (Event::Paste(pasted), Some(dialog)) => {
+                dialog.paste(&pasted);
                 Ok(())
             }
             _ => Ok(()),
         };
-        self.tell(handled);
+        self.show_fault(handled);
     }
 
     fn type_in(&mut self, key: KeyEvent) -> Result<()> {
-        let Some(mut prompt) = self.prompt.take() else { return Ok(()) };
-        let (decision, is_search) =
-            (prompt.press(key), matches!(prompt.action, UserAction::Search));
-        let typed = if decision == Some(false) { String::new() } else { prompt.text() };
+        let Some(mut dialog) = self.dialog.take() else { return Ok(()) };
+        let decision = dialog.press(key);
+        let is_search = matches!(dialog.action, UserAction::Search);
+        let typed = if decision == Decision::Dismissed { String::new() } else { dialog.text() };
         match decision {
-            None => self.prompt = Some(prompt),
-            Some(true) if !is_search => self.schedule(prompt.action, typed.clone()),
-            Some(_) => {}
+            Decision::Pending => self.dialog = Some(dialog),
+            Decision::Confirmed if !is_search => self.schedule(dialog.action, typed.clone()),
+            Decision::Confirmed | Decision::Dismissed => {}
         }
-        match &mut self.screen {
-            Screen::Sessions if is_search => self.sessions.search(&self.engine, typed)?,
-            Screen::Log(log) if is_search => log.search(typed),
-            _ => {}
+
+        // A search takes effect with each key, and dismissing it shows the whole list again.
+        if is_search {
+            if let Screen::Log(log) = &mut self.screen {
+                log.search(typed);
+            } else if matches!(self.screen, Screen::Sessions) {
+                self.sessions.search(&self.engine, typed)?;
+            }
         }
         Ok(())
     }
@@ -174,10 +194,10 @@ impl<'a> App<'a> {
         use KeyCode::{Char, Enter, Esc};
         let engine = &self.engine.clone();
         match (key, &mut self.screen) {
-            (Char('q'), _) => self.is_over = true,
+            (Char('q'), _) => self.should_quit = true,
             (Char('?'), _) => self.shows_help = true,
             (Char('4' | 'd'), _) => {
-                self.screen = Screen::Settings(Settings::open(self.preferences)?);
+                self.screen = Screen::Settings(SettingsScreen::open(self.preferences)?);
             }
             (Esc, Screen::Log(log)) if log.is_zoomed() => log.press(key),
             (Esc, Screen::Criterion(_) | Screen::Log(_) | Screen::Lineage(_)) => {
@@ -188,19 +208,19 @@ impl<'a> App<'a> {
                 self.sessions.read(engine)?;
             }
             (Char('/'), Screen::Sessions | Screen::Log(_)) => {
-                self.prompt = Some(Prompt::input(
+                self.dialog = Some(Dialog::input(
                     "Show only what has these words:".into(),
                     "",
                     UserAction::Search,
                 ));
             }
             (Enter | KeyCode::Right, Screen::Sessions) => self.open_chosen()?,
-            (Enter, Screen::Settings(settings)) => self.prompt = settings.edit(),
+            (Enter, Screen::Settings(settings)) => self.dialog = settings.edit(),
             (Enter, Screen::Interview(interview)) => match interview.choose() {
-                Some(Chosen::Do(action)) => {
+                Some(ChoiceOutcome::Do(action)) => {
                     self.schedule(UserAction::Interview(action), String::new());
                 }
-                Some(Chosen::AskFirst(prompt)) => self.prompt = Some(prompt),
+                Some(ChoiceOutcome::AskFirst(dialog)) => self.dialog = Some(dialog),
                 None => {}
             },
             (Char('r'), Screen::Interview(_)) => {
@@ -233,18 +253,22 @@ impl<'a> App<'a> {
             (Char('1' | 't'), _) => self.screen = Screen::Run,
             (Char('2'), _) | (Enter | Right, Screen::Run) => {
                 self.screen =
-                    Screen::Criterion(Criterion::open(engine, &run.inspection, run.chosen()));
+                    Screen::Criterion(CriterionScreen::open(engine, &run.inspection, run.chosen()));
             }
-            (Char('3' | 'l'), _) => self.screen = Screen::Log(Log::open(engine, run.id())?),
-            (Char('e'), _) => self.screen = Screen::Lineage(Lineage::open(&run.inspection.lineage)),
+            (Char('3' | 'l'), _) => self.screen = Screen::Log(LogScreen::open(engine, run.id())?),
+            (Char('e'), _) => {
+                self.screen = Screen::Lineage(LineageScreen::open(&run.inspection.lineage))
+            }
             (Char('p'), _) => self.schedule(UserAction::Run(RunAction::Pause), String::new()),
             (Char('r'), _) => self.schedule(UserAction::Run(RunAction::Resume), String::new()),
-            (Char('c'), _) => self.prompt = Some(run.cancel()?),
-            (Char('A'), _) => self.prompt = Some(run.apply()?),
-            (Char('a'), Screen::Run) => self.prompt = Some(run.accept(run.chosen())?),
-            (Char('a'), Screen::Criterion(shown)) => self.prompt = Some(run.accept(shown.number)?),
+            (Char('c'), _) => self.dialog = Some(run.ask_to_cancel()?),
+            (Char('A'), _) => self.dialog = Some(run.ask_to_apply()?),
+            (Char('a'), Screen::Run) => self.dialog = Some(run.ask_to_accept(run.chosen())?),
+            (Char('a'), Screen::Criterion(shown)) => {
+                self.dialog = Some(run.ask_to_accept(shown.number)?)
+            }
             (Char('w'), Screen::Lineage(lineage)) => {
-                self.prompt = lineage.rewind(&run.inspection.lineage);
+                self.dialog = lineage.ask_to_rewind(&run.inspection.lineage);
             }
             (_, Screen::Criterion(criterion)) => criterion.press(engine, &run.inspection, key),
             (_, Screen::Log(log)) => log.press(key),
@@ -261,7 +285,7 @@ impl<'a> App<'a> {
     }
 
     /// Does what is due. Returns whether anything was.
-    pub(super) async fn act(&mut self) -> bool {
+    pub(super) async fn perform_due_action(&mut self) -> bool {
         let Some((action, typed)) = self.due.take() else { return false };
         let done = match (action, &mut self.screen, &self.run) {
             (UserAction::Set(key), Screen::Settings(settings), _) => {
@@ -277,20 +301,20 @@ impl<'a> App<'a> {
             // A search is done as it is typed, and the others are offered only on their screens.
             _ => Ok(String::new()),
         };
-        if let Some(said) = self.tell(done) {
+        if let Some(said) = self.show_fault(done) {
             self.notice = (!said.is_empty()).then_some((Tone::Good, said));
         }
         true
     }
 
-    /// A fault is shown, and ends nothing.
-    fn tell<T>(&mut self, result: Result<T>) -> Option<T> {
+    /// Shows a fault as a notice, so that it does not end the terminal UI.
+    fn show_fault<T>(&mut self, result: Result<T>) -> Option<T> {
         result.map_err(|error| self.notice = Some((Tone::Bad, error.to_string()))).ok()
     }
 }
 
-/// The key that a vi key stands for. `l` is the log's, as it always was.
-fn plain(key: KeyEvent) -> KeyCode {
+/// The key that a vi key stands for. `l` is not among them, since it opens the log.
+fn translate_vi_key(key: KeyEvent) -> KeyCode {
     match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
         (KeyCode::Char('d' | 'f'), true) | (KeyCode::Char(' '), _) => KeyCode::PageDown,
         (KeyCode::Char('u' | 'b'), true) => KeyCode::PageUp,

@@ -7,7 +7,7 @@ use ratatui::style::Stylize;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Clear;
 
-use super::app::{App, Screen};
+use super::app::{Screen, TerminalApp};
 use super::pager::Pager;
 use super::style::{ACCENT, BOLD, DIM, PLAIN, fitted, panel, toned};
 
@@ -38,7 +38,7 @@ const HELP: [(&str, &str); 15] = [
     ("q", "Leave. Whatever is running goes on"),
 ];
 
-pub(super) fn draw(app: &mut App<'_>, frame: &mut Frame<'_>) {
+pub(super) fn draw(app: &mut TerminalApp<'_>, frame: &mut Frame<'_>) {
     let mut notice = Pager::default();
     if let Some((tone, said)) = &app.notice {
         notice.add(
@@ -50,7 +50,7 @@ pub(super) fn draw(app: &mut App<'_>, frame: &mut Frame<'_>) {
     let last = (notice.height(frame.area().width + 4, 6).saturating_sub(2)).max(1);
     let [top, body, bottom] =
         frame.area().layout(&Layout::vertical([Length(1), Fill(1), Length(last)]));
-    let (tab, keys) = screen(app, frame, body);
+    let (tab, keys) = draw_screen(app, frame, body);
 
     let mut tabs = Line::from(Span::styled(" Ouroboros ", BOLD));
     for (key, name) in TABS {
@@ -72,14 +72,18 @@ pub(super) fn draw(app: &mut App<'_>, frame: &mut Frame<'_>) {
         frame.render_widget(fitted(spans.collect(), bottom.width.into()), bottom);
     }
     if app.shows_help {
-        help(frame, body);
-    } else if let Some(prompt) = &app.prompt {
-        prompt.draw(frame, body);
+        draw_help(frame, body);
+    } else if let Some(dialog) = &app.dialog {
+        dialog.draw(frame, body);
     }
 }
 
-/// Draws it, and returns its tab and its keys.
-fn screen(app: &mut App<'_>, frame: &mut Frame<'_>, area: Rect) -> (&'static str, &'static str) {
+/// Draws the current screen, and returns the name of its tab and the hints for its keys.
+fn draw_screen(
+    app: &mut TerminalApp<'_>,
+    frame: &mut Frame<'_>,
+    area: Rect,
+) -> (&'static str, &'static str) {
     match (&mut app.screen, &mut app.run) {
         (Screen::Run, Some(run)) => {
             run.draw(frame, area);
@@ -105,14 +109,14 @@ fn screen(app: &mut App<'_>, frame: &mut Frame<'_>, area: Rect) -> (&'static str
             interview.draw(frame, area);
             ("Sessions", "↑↓ choose, Enter answer, PgUp scroll, Esc back")
         }
-        _ => {
+        (Screen::Sessions, _) | (Screen::Run | Screen::Lineage(_), None) => {
             app.sessions.draw(frame, area);
             ("Sessions", "Enter open, / search")
         }
     }
 }
 
-fn help(frame: &mut Frame<'_>, screen: Rect) {
+fn draw_help(frame: &mut Frame<'_>, screen: Rect) {
     let mut page = Pager::default();
     for (keys, what) in HELP {
         page.add(format!("{keys:11}").cyan(), PLAIN, what);

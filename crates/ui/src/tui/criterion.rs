@@ -11,66 +11,88 @@ use super::pager::Pager;
 use super::style::{ACCENT, BOLD, DIM, PLAIN, badge, panel};
 use super::verdict;
 
-pub(super) struct Criterion {
+pub(super) struct CriterionScreen {
     pub(super) number: usize,
     title: String,
-    /// The evidence and then the diff, for a narrow terminal; and each by itself.
-    pages: [Pager; 3],
+    /// The evidence and then the diff, for a terminal too narrow to show them side by side.
+    combined: Pager,
+    evidence: Pager,
+    diff: Pager,
 }
 
-impl Criterion {
+impl CriterionScreen {
     pub(super) fn open(engine: &Engine, run: &Inspection, number: usize) -> Self {
         let number = number.min(run.criteria.len());
-        let mut pages: [Pager; 3] = Default::default();
-        for page in &mut pages[..2] {
-            if number == 0 { whole(page, run) } else { one(page, run, number) }
-        }
-        let patches = engine.patches(&run.report.session_id, Some(number).filter(|n| *n > 0));
-        for page in pages.iter_mut().step_by(2) {
-            patches.iter().flatten().for_each(|patch| page.diff(patch));
-            match patches.as_deref() {
-                Ok([]) => page.heading("No change to show"),
-                Ok(_) => page,
-                Err(error) => {
-                    page.heading("The diff cannot be read").add("", DIM, &error.to_string())
-                }
-            };
-        }
         let title = if number == 0 {
             "The whole run".into()
         } else {
             format!("Criterion {number} of {}", run.criteria.len())
         };
-        Self { number, title, pages }
+        let mut screen = Self {
+            number,
+            title,
+            combined: Pager::default(),
+            evidence: Pager::default(),
+            diff: Pager::default(),
+        };
+
+        for page in [&mut screen.combined, &mut screen.evidence] {
+            if number == 0 {
+                write_whole_run(page, run);
+            } else {
+                write_criterion(page, run, number);
+            }
+        }
+
+        let patches = engine.patches(&run.report.session_id, (number > 0).then_some(number));
+        for page in [&mut screen.combined, &mut screen.diff] {
+            match patches.as_deref() {
+                Ok([]) => {
+                    page.heading("No change to show");
+                }
+                Ok(patches) => patches.iter().for_each(|patch| page.diff(patch)),
+                Err(error) => {
+                    page.heading("The diff cannot be read").add("", DIM, &error.to_string());
+                }
+            }
+        }
+        screen
     }
 
+    /// Shows the run as it is now, and keeps how far each page was scrolled.
     pub(super) fn read(&mut self, engine: &Engine, run: &Inspection) {
-        let tops = self.pages.each_ref().map(|page| page.top);
+        let tops = self.pages().map(|page| page.top);
         *self = Self::open(engine, run, self.number);
-        self.pages.iter_mut().zip(tops).for_each(|(page, top)| page.top = top);
+        for (page, top) in self.pages().into_iter().zip(tops) {
+            page.top = top;
+        }
+    }
+
+    fn pages(&mut self) -> [&mut Pager; 3] {
+        [&mut self.combined, &mut self.evidence, &mut self.diff]
     }
 
     pub(super) fn press(&mut self, engine: &Engine, run: &Inspection, key: KeyCode) {
         match key {
             KeyCode::Left => *self = Self::open(engine, run, self.number.saturating_sub(1)),
             KeyCode::Right => *self = Self::open(engine, run, self.number + 1),
-            _ => self.pages.iter_mut().for_each(|page| page.press(key)),
+            _ => self.pages().into_iter().for_each(|page| page.press(key)),
         }
     }
 
     pub(super) fn draw(&mut self, frame: &mut Frame<'_>, area: Rect) {
-        let [both, evidence, diff] = &mut self.pages;
         if area.width < 130 {
-            return both.draw(frame, area, panel(&self.title));
+            return self.combined.draw(frame, area, panel(&self.title));
         }
         let [left, right] = area.layout(&Layout::horizontal([Fill(1), Fill(1)]));
-        evidence.draw(frame, left, panel(&self.title));
-        diff.draw(frame, right, panel("Diff"));
+        self.evidence.draw(frame, left, panel(&self.title));
+        self.diff.draw(frame, right, panel("Diff"));
     }
 }
 
-fn one(page: &mut Pager, run: &Inspection, number: usize) {
-    let (criterion, detail) = (&run.report.criteria[number - 1], &run.criteria[number - 1]);
+fn write_criterion(page: &mut Pager, run: &Inspection, number: usize) {
+    let criterion = &run.report.criteria[number - 1];
+    let detail = &run.criteria[number - 1];
     let evidence = run.report.verdict.map_or("pending".into(), |_| text::name(&criterion.evidence));
     page.add(badge(&evidence, 10), BOLD, &criterion.description)
         .pair("Evidence", &criterion.reason);
@@ -95,18 +117,18 @@ fn one(page: &mut Pager, run: &Inspection, number: usize) {
             page.pair(&format!("  {who}"), argument);
         }
     }
-    for (label, said) in criterion
-        .by_hand
-        .iter()
-        .map(|how| ("Try it", how))
-        .chain(criterion.screenshots.iter().map(|path| ("Picture", path)))
-    {
-        page.pair(label, said);
+    if let Some(how) = &criterion.by_hand {
+        page.pair("Try it", how);
     }
-    detail.checks.iter().for_each(|each| check(page, each));
+    for path in &criterion.screenshots {
+        page.pair("Picture", path);
+    }
+    for check in &detail.checks {
+        write_check(page, check);
+    }
 }
 
-fn whole(page: &mut Pager, run: &Inspection) {
+fn write_whole_run(page: &mut Pager, run: &Inspection) {
     page.add(badge(&run.standing, 10), BOLD, &run.report.goal);
     verdict::write(page, run);
     page.heading("Spend").add("", PLAIN, &run.report.usage.to_string());
@@ -114,10 +136,10 @@ fn whole(page: &mut Pager, run: &Inspection) {
     for (name, usage) in spend.by_role.iter().chain(&spend.by_tier) {
         page.add(ratatui::text::Span::styled(format!("{name:16}"), DIM), PLAIN, &usage.to_string());
     }
-    run.project_checks.iter().for_each(|each| check(page, each));
+    run.project_checks.iter().for_each(|each| write_check(page, each));
 }
 
-fn check(page: &mut Pager, check: &CheckDetail) {
+fn write_check(page: &mut Pager, check: &CheckDetail) {
     page.heading(&check.name).add("  ", ACCENT, &check.definition.join("\n"));
     for seen in &check.sightings {
         let mut lead = badge(&text::name(&seen.status), 0);

@@ -14,9 +14,9 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::text::Line;
 
 use super::action::{InterviewAction, UserAction};
+use super::dialog::Dialog;
 use super::pager::Pager;
-use super::prompt::Prompt;
-use super::rows::Rows;
+use super::rows::RowList;
 use super::style::{BOLD, DIM, PLAIN, inline, panel};
 
 #[derive(Default)]
@@ -26,9 +26,9 @@ pub(super) struct InterviewScreen {
     job: Option<String>,
     question: Option<Question>,
     goal: String,
-    /// Each with its label.
+    /// Each choice is kept with the label that is shown for it.
     choices: Vec<(InterviewChoice, String)>,
-    rows: Rows,
+    rows: RowList,
     record: Pager,
     now: Pager,
 }
@@ -42,9 +42,9 @@ enum InterviewChoice {
 }
 
 /// What follows from choosing a line.
-pub(super) enum Chosen {
+pub(super) enum ChoiceOutcome {
     Do(InterviewAction),
-    AskFirst(Prompt),
+    AskFirst(Dialog),
 }
 
 impl InterviewScreen {
@@ -74,7 +74,7 @@ impl InterviewScreen {
         let transcript = engine.transcript(&self.id)?;
         let standing = Standing::of(&self.id, &transcript);
         let scrolled_to = self.record.top;
-        self.record = record(&transcript.request.text, &standing);
+        self.record = transcript_page(&transcript.request.text, &standing);
         self.record.top = scrolled_to;
         self.goal = if standing.goal.is_empty() { transcript.request.text } else { standing.goal };
 
@@ -138,14 +138,20 @@ impl InterviewScreen {
         }
     }
 
-    pub(super) fn choose(&self) -> Option<Chosen> {
+    pub(super) fn choose(&self) -> Option<ChoiceOutcome> {
         let ask = |question: &str, initial: &str, action| {
-            Chosen::AskFirst(Prompt::input(question.into(), initial, UserAction::Interview(action)))
+            ChoiceOutcome::AskFirst(Dialog::input(
+                question.into(),
+                initial,
+                UserAction::Interview(action),
+            ))
         };
         let (choice, _) = self.choices.get(self.rows.chosen)?;
         Some(match choice {
-            InterviewChoice::Reply(reply) => Chosen::Do(InterviewAction::Choose(reply.clone())),
-            InterviewChoice::NextRound => Chosen::Do(InterviewAction::NextRound),
+            InterviewChoice::Reply(reply) => {
+                ChoiceOutcome::Do(InterviewAction::Choose(reply.clone()))
+            }
+            InterviewChoice::NextRound => ChoiceOutcome::Do(InterviewAction::NextRound),
             InterviewChoice::Finish => {
                 ask("Is this the goal?", &self.goal, InterviewAction::Finish)
             }
@@ -223,7 +229,7 @@ impl InterviewScreen {
 }
 
 /// All that has been said, and how clear that has made the request.
-fn record(request: &str, standing: &Standing) -> Pager {
+fn transcript_page(request: &str, standing: &Standing) -> Pager {
     let mut page = Pager::default();
     page.pair("Request", request);
     if let Some((ambiguity, clarity)) = standing.ambiguity.zip(standing.clarity) {

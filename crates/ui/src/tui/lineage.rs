@@ -11,22 +11,22 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Axis, Chart, Dataset, GraphType, Paragraph};
 
 use super::action::{RunAction, UserAction};
+use super::dialog::Dialog;
 use super::pager::Pager;
-use super::prompt::Prompt;
-use super::rows::Rows;
+use super::rows::RowList;
 use super::style::{ACCENT, DIM, PLAIN, badge, inline, panel, toned};
 use crate::words::{self, Plot, Tone};
 
-pub(super) struct Lineage {
+pub(super) struct LineageScreen {
     /// The place of the chosen generation.
     column: usize,
-    rows: Rows,
+    rows: RowList,
 }
 
-impl Lineage {
+impl LineageScreen {
     pub(super) fn open(lineage: &LineageReport) -> Self {
         let kept = lineage.generations.iter().position(|g| Some(g.number) == lineage.best);
-        Self { column: kept.unwrap_or(0), rows: Rows::default() }
+        Self { column: kept.unwrap_or(0), rows: RowList::default() }
     }
 
     pub(super) fn press(&mut self, lineage: &LineageReport, key: KeyCode) {
@@ -37,10 +37,10 @@ impl Lineage {
         }
     }
 
-    pub(super) fn rewind(&self, lineage: &LineageReport) -> Option<Prompt> {
+    pub(super) fn ask_to_rewind(&self, lineage: &LineageReport) -> Option<Dialog> {
         let number = lineage.generations.get(self.column)?.number;
         let question = format!("Go on from generation {number}? The later ones are kept.");
-        Some(Prompt::confirm(question, UserAction::Run(RunAction::Rewind(number))))
+        Some(Dialog::confirm(question, UserAction::Run(RunAction::Rewind(number))))
     }
 
     pub(super) fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, lineage: &LineageReport) {
@@ -50,7 +50,7 @@ impl Lineage {
                 area,
             );
         };
-        let mut about = about(chosen, lineage);
+        let mut about = describe_generation(chosen, lineage);
         let layout = [
             Length(about.height(area.width, area.height / 3)),
             Fill(1),
@@ -63,36 +63,40 @@ impl Lineage {
             panel(&format!("Generation {} of {}", chosen.number, lineage.generations.len())),
         );
 
-        self.rows.draw(
-            frame,
-            matrix,
-            panel("Criteria by generation"),
-            lineage.criteria.len(),
-            |at| {
-                let mut line = Line::from(Span::styled(format!("{:>3} ", at + 1), DIM));
-                for (column, generation) in lineage.generations.iter().enumerate() {
-                    let tone = generation
-                        .evidence
-                        .get(at)
-                        .map_or(Tone::Quiet, |e| Tone::of(&text::name(e)));
-                    let style = if generation.is_live { toned(tone) } else { DIM };
-                    let (open, close) =
-                        match (column == self.column, lineage.generations.len() <= 12) {
-                            (true, _) => ("[", "]"),
-                            (false, true) => (" ", " "),
-                            (false, false) => ("", ""),
-                        };
-                    line.push_span(Span::styled(format!("{open}{}{close}", tone.sign()), style));
-                }
-                line + Span::raw(" ") + inline(PLAIN, &lineage.criteria[at])
-            },
-        );
+        let block = panel("Criteria by generation");
+        self.rows.draw(frame, matrix, block, lineage.criteria.len(), |index| {
+            criterion_row(lineage, index, self.column)
+        });
+
         let places: [Rect; 3] = plots.layout(&Layout::horizontal([Fill(1); 3]));
-        words::plots(lineage).iter().zip(places).for_each(|(each, place)| plot(frame, place, each));
+        for (plot, place) in words::plots(lineage).iter().zip(places) {
+            draw_plot(frame, place, plot);
+        }
     }
 }
 
-fn about(generation: &GenerationLine, lineage: &LineageReport) -> Pager {
+/// One criterion, with a sign for its evidence in each generation. The chosen one is in brackets.
+fn criterion_row(lineage: &LineageReport, index: usize, chosen_column: usize) -> Line<'static> {
+    let has_room_for_spaces = lineage.generations.len() <= 12;
+    let mut line = Line::from(Span::styled(format!("{:>3} ", index + 1), DIM));
+    for (column, generation) in lineage.generations.iter().enumerate() {
+        let evidence = generation.evidence.get(index);
+        let tone = evidence.map_or(Tone::Quiet, |evidence| Tone::of(&text::name(evidence)));
+        let sign = tone.sign();
+        let cell = if column == chosen_column {
+            format!("[{sign}]")
+        } else if has_room_for_spaces {
+            format!(" {sign} ")
+        } else {
+            sign.to_string()
+        };
+        let style = if generation.is_live { toned(tone) } else { DIM };
+        line.push_span(Span::styled(cell, style));
+    }
+    line + Span::raw(" ") + inline(PLAIN, &lineage.criteria[index])
+}
+
+fn describe_generation(generation: &GenerationLine, lineage: &LineageReport) -> Pager {
     let remarks = [
         (lineage.best == Some(generation.number)).then(|| "kept".into()),
         (!generation.is_live).then(|| "rewound".into()),
@@ -125,7 +129,11 @@ fn about(generation: &GenerationLine, lineage: &LineageReport) -> Pager {
     page
 }
 
-fn plot(frame: &mut Frame<'_>, area: Rect, Plot { name, points, top, last_generation }: &Plot) {
+fn draw_plot(
+    frame: &mut Frame<'_>,
+    area: Rect,
+    Plot { name, points, top, last_generation }: &Plot,
+) {
     let Some((_, last)) = points.last() else {
         return frame
             .render_widget(Paragraph::new("Not measured").style(DIM).block(panel(name)), area);

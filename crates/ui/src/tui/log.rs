@@ -8,22 +8,29 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::pager::Pager;
-use super::rows::Rows;
+use super::rows::RowList;
 use super::style::{ACCENT, DIM, PLAIN, column, inline, panel};
-use crate::words::gist;
+use crate::words::event_summary;
 
 #[derive(Default)]
-pub(super) struct Log {
+pub(super) struct LogScreen {
     id: String,
-    /// Each with its name and its gist.
-    records: Vec<(Record, String, String)>,
+    entries: Vec<LogEntry>,
     words: String,
+    /// The indexes of the entries that match `words`.
     shown: Vec<usize>,
-    rows: Rows,
+    rows: RowList,
     zoomed: Option<Pager>,
 }
 
-impl Log {
+/// A record, with the text that is shown for it and that searches look through.
+struct LogEntry {
+    record: Record,
+    name: String,
+    summary: String,
+}
+
+impl LogScreen {
     pub(super) fn open(engine: &Engine, id: &str) -> Result<Self> {
         let mut log = Self { id: id.into(), ..Self::default() };
         log.read(engine)?;
@@ -33,10 +40,11 @@ impl Log {
     /// Follows new events while the last one is chosen.
     pub(super) fn read(&mut self, engine: &Engine) -> Result<()> {
         let place = Some(self.rows.chosen).filter(|chosen| chosen + 1 < self.shown.len());
-        let news = engine.events_after(&self.id, self.records.len())?;
-        self.records.extend(news.into_iter().map(|record| {
-            let (name, gist) = (record.event.name().replace('_', " "), gist(&record.event));
-            (record, name, gist)
+        let news = engine.events_after(&self.id, self.entries.len())?;
+        self.entries.extend(news.into_iter().map(|record| LogEntry {
+            name: record.event.name().replace('_', " "),
+            summary: event_summary(&record.event),
+            record,
         }));
         self.search(self.words.clone());
         self.rows.chosen = place.unwrap_or(self.rows.chosen);
@@ -45,11 +53,12 @@ impl Log {
 
     pub(super) fn search(&mut self, words: String) {
         let holds = |at: &usize| {
-            let (_, name, gist) = &self.records[*at];
-            text::holds_words(&format!("{name} {gist}"), &words)
+            let LogEntry { name, summary, .. } = &self.entries[*at];
+            text::holds_words(&format!("{name} {summary}"), &words)
         };
-        self.shown = (0..self.records.len()).filter(holds).collect();
-        (self.words, self.rows.chosen) = (words, self.shown.len().saturating_sub(1));
+        self.shown = (0..self.entries.len()).filter(holds).collect();
+        self.words = words;
+        self.rows.chosen = self.shown.len().saturating_sub(1);
     }
 
     pub(super) fn is_zoomed(&self) -> bool {
@@ -61,7 +70,7 @@ impl Log {
             (KeyCode::Esc | KeyCode::Enter, Some(_), _) => self.zoomed = None,
             (_, Some(page), _) => page.press(key),
             (KeyCode::Enter, None, Some(at)) => {
-                let whole = format!("{:#}", serde_json::json!(self.records[*at].0));
+                let whole = format!("{:#}", serde_json::json!(self.entries[*at].record));
                 self.zoomed.insert(Pager::default()).add("", PLAIN, &whole);
             }
             _ => self.rows.press(key, self.shown.len()),
@@ -78,9 +87,9 @@ impl Log {
             format!("Events with: {}", self.words)
         };
         self.rows.draw(frame, area, panel(&title), self.shown.len(), |at| {
-            let (record, name, gist) = &self.records[self.shown[at]];
+            let LogEntry { record, name, summary } = &self.entries[self.shown[at]];
             let time = Span::styled(record.at.strftime("%T  ").to_string(), DIM);
-            Line::from(vec![time, column(ACCENT, name, 18), inline(PLAIN, gist)])
+            Line::from(vec![time, column(ACCENT, name, 18), inline(PLAIN, summary)])
         });
     }
 }

@@ -4,11 +4,11 @@ mod action;
 mod app;
 mod chrome;
 mod criterion;
+mod dialog;
 mod interview;
 mod lineage;
 mod log;
 mod pager;
-mod prompt;
 mod rows;
 mod run;
 mod sessions;
@@ -27,15 +27,15 @@ use ratatui::crossterm::terminal::{Clear, ClearType};
 use ratatui::crossterm::{cursor, execute};
 use ratatui::style::Color;
 
-use self::app::App;
+use self::app::TerminalApp;
 use crate::Preferences;
 
 const TICK: Duration = Duration::from_millis(250);
 
 /// Puts the terminal back however the UI ends: by a key, a fault, a signal or a panic.
-struct Restorer;
+struct TerminalRestorer;
 
-impl Drop for Restorer {
+impl Drop for TerminalRestorer {
     fn drop(&mut self) {
         execute!(stdout(), DisableBracketedPaste, cursor::Show)
             .or_log("the cursor cannot be shown");
@@ -50,20 +50,25 @@ pub async fn tui(
     session: Option<&str>,
     has_colour: bool,
 ) -> Result<()> {
-    let mut app = App::new(Arc::new(engine), preferences, session)?;
-    let _restorer = Restorer;
+    let mut app = TerminalApp::new(Arc::new(engine), preferences, session)?;
+    let _restorer = TerminalRestorer;
     let mut terminal = ratatui::try_init()?;
     // Otherwise pasted text would be taken for keys.
     execute!(stdout(), EnableBracketedPaste)?;
     let (sender, mut events) = tokio::sync::mpsc::unbounded_channel();
-    std::thread::spawn(
-        move || while event::read().is_ok_and(|event| sender.send(event).is_ok()) {},
-    );
+    std::thread::spawn(move || {
+        while let Some(event) = event::read().or_log("the terminal cannot be read") {
+            // Nobody receives events once the user has left.
+            if sender.send(event).is_err() {
+                break;
+            }
+        }
+    });
 
     let mut ticks = tokio::time::interval(TICK);
     ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     let mut has_changed = true;
-    while !app.is_over {
+    while !app.should_quit {
         if std::mem::take(&mut app.is_overwritten) {
             // Only what differs from the last frame is drawn, so that frame is forgotten too.
             execute!(stdout(), Clear(ClearType::All))?;
@@ -78,7 +83,8 @@ pub async fn tui(
                 }
             })?;
         }
-        has_changed = app.act().await
+
+        has_changed = app.perform_due_action().await
             || tokio::select! {
                 event = events.recv() => {
                     let Some(event) = event else { break };

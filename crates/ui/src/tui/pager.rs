@@ -9,18 +9,21 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Block;
 
-use super::rows::moved;
+use super::rows::position_after_key;
 use super::style::{ACCENT, BOLD, DIM, PLAIN};
 
 const LONGEST_LINE: usize = 4_000;
 
 #[derive(Default)]
 pub(super) struct Pager {
-    /// Each with what stands before its first line. The others hang under it.
+    /// Each paragraph has a lead before its first line, and its other lines are indented as far.
     paragraphs: Vec<(Span<'static>, Style, String)>,
     lines: Vec<Line<'static>>,
+    /// How many of the paragraphs are in `lines` so far.
     wrapped: usize,
-    size: (u16, u16),
+    /// The width that `lines` were wrapped to.
+    width: u16,
+    page_height: u16,
     pub(super) top: usize,
 }
 
@@ -65,7 +68,7 @@ impl Pager {
     }
 
     pub(super) fn press(&mut self, key: KeyCode) {
-        self.top = moved(self.top, key, self.size.1.into());
+        self.top = position_after_key(self.top, key, self.page_height.into());
     }
 
     /// How many lines it takes in a panel of this width, up to `most`.
@@ -78,7 +81,7 @@ impl Pager {
         let inner = block.inner(area);
         let height = usize::from(inner.height);
         self.wrap(inner.width, self.top.saturating_add(height + 1));
-        self.size.1 = inner.height;
+        self.page_height = inner.height;
         self.top = self.top.min(self.lines.len().saturating_sub(height));
         let more = match (self.top > 0, self.top + height < self.lines.len()) {
             (true, true) => " ↑↓ more ",
@@ -93,8 +96,9 @@ impl Pager {
     }
 
     fn wrap(&mut self, width: u16, wanted: usize) {
-        if std::mem::replace(&mut self.size.0, width) != width {
-            (self.lines, self.wrapped) = (vec![], 0);
+        if std::mem::replace(&mut self.width, width) != width {
+            self.lines.clear();
+            self.wrapped = 0;
         }
         while self.lines.len() < wanted
             && let Some((lead, style, text)) = self.paragraphs.get(self.wrapped)

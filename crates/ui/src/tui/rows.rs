@@ -10,14 +10,14 @@ use ratatui::widgets::{Block, Padding};
 use super::style::fitted;
 
 #[derive(Default)]
-pub(super) struct Rows {
+pub(super) struct RowList {
     pub(super) chosen: usize,
     top: usize,
     height: usize,
 }
 
 /// Where `key` leads from `at`. It may be past the end.
-pub(super) fn moved(at: usize, key: KeyCode, page: usize) -> usize {
+pub(super) fn position_after_key(at: usize, key: KeyCode, page: usize) -> usize {
     match key {
         KeyCode::Up => at.saturating_sub(1),
         KeyCode::Down => at.saturating_add(1),
@@ -29,9 +29,10 @@ pub(super) fn moved(at: usize, key: KeyCode, page: usize) -> usize {
     }
 }
 
-impl Rows {
+impl RowList {
     pub(super) fn press(&mut self, key: KeyCode, count: usize) {
-        self.chosen = moved(self.chosen, key, self.height).min(count.saturating_sub(1));
+        self.chosen =
+            position_after_key(self.chosen, key, self.height).min(count.saturating_sub(1));
     }
 
     pub(super) fn draw(

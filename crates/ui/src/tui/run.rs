@@ -15,38 +15,44 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
 
 use super::action::{RunAction, UserAction};
+use super::dialog::Dialog;
 use super::pager::Pager;
-use super::prompt::Prompt;
-use super::rows::Rows;
+use super::rows::RowList;
 use super::style::{ACCENT, BOLD, DIM, PLAIN, badge, fitted, inline, panel, toned};
 use super::verdict;
 use crate::words::{self, Tone};
 
-enum Node {
+enum TreeRow {
     Whole,
+    /// The index of the unit in the report.
     Unit(usize),
-    /// With what joins it to its unit.
+    /// The number of the criterion, and the branch that is drawn from its unit to it.
     Criterion(usize, &'static str),
 }
 
-pub(super) struct Run {
+pub(super) struct RunScreen {
     pub(super) inspection: Inspection,
     read_at: Instant,
-    tree: Vec<Node>,
-    rows: Rows,
+    tree: Vec<TreeRow>,
+    rows: RowList,
     side_top: usize,
     workers: Vec<Worker>,
-    last_said: Option<String>,
+    last_activity: Option<String>,
     is_pausing: bool,
 }
 
-impl Run {
+impl RunScreen {
     pub(super) fn open(engine: &Engine, id: &str) -> Result<Self> {
         let inspection = engine.inspect(id, CheckVisibility::Shown)?;
-        let (tree, criteria) = (tree(&inspection), &inspection.report.criteria);
+        let tree = tree(&inspection);
+        let criteria = &inspection.report.criteria;
+
         // What the user came for is the first thing that is not met.
-        let is_unmet = |node: &Node| matches!(node, Node::Criterion(number, _) if !criteria[number - 1].evidence.is_met());
-        let mut rows = Rows::default();
+        let is_unmet = |node: &TreeRow| match node {
+            TreeRow::Criterion(number, _) => !criteria[number - 1].evidence.is_met(),
+            TreeRow::Whole | TreeRow::Unit(_) => false,
+        };
+        let mut rows = RowList::default();
         rows.chosen = inspection.report.verdict.and(tree.iter().position(is_unmet)).unwrap_or(0);
         let mut run = Self {
             inspection,
@@ -55,10 +61,10 @@ impl Run {
             rows,
             side_top: 0,
             workers: vec![],
-            last_said: None,
+            last_activity: None,
             is_pausing: false,
         };
-        run.listen(engine);
+        run.read_activity(engine);
         Ok(run)
     }
 
@@ -66,16 +72,18 @@ impl Run {
         &self.inspection.report.session_id
     }
 
-    pub(super) fn take(&mut self, inspection: Inspection) {
+    pub(super) fn update(&mut self, inspection: Inspection) {
         self.read_at = Instant::now();
-        (self.tree, self.inspection, self.workers) = (tree(&inspection), inspection, vec![]);
+        self.tree = tree(&inspection);
+        self.inspection = inspection;
+        self.workers.clear();
     }
 
     /// Reads what is going on this moment. Returns whether anything is.
-    pub(super) fn listen(&mut self, engine: &Engine) -> bool {
+    pub(super) fn read_activity(&mut self, engine: &Engine) -> bool {
         if self.is_running() {
-            (self.workers, self.last_said) =
-                (engine.workers(self.id()), engine.activity(self.id()).pop());
+            self.workers = engine.workers(self.id());
+            self.last_activity = engine.activity(self.id()).pop();
             self.is_pausing = engine.is_pausing(self.id());
         }
         self.is_running()
@@ -89,9 +97,9 @@ impl Run {
     pub(super) fn chosen(&self) -> usize {
         let mut from_here = self.tree.iter().skip(self.rows.chosen);
         let number = from_here.find_map(|node| match node {
-            Node::Whole => Some(0),
-            Node::Unit(_) => None,
-            Node::Criterion(number, _) => Some(*number),
+            TreeRow::Whole => Some(0),
+            TreeRow::Unit(_) => None,
+            TreeRow::Criterion(number, _) => Some(*number),
         });
         number.unwrap_or(0)
     }
@@ -109,26 +117,33 @@ impl Run {
             (State::Running, _) => "Enter in depth, p pause, c cancel",
             (State::Completed, Some(Verdict::Approved)) => "Enter in depth, A apply",
             (State::Completed, _) => "Enter in depth, a accept",
-            _ => "Enter in depth, r resume",
+            (
+                State::Paused
+                | State::Failed
+                | State::Cancelled
+                | State::Interrupted
+                | State::Unreadable,
+                _,
+            ) => "Enter in depth, r resume",
         }
     }
 
-    pub(super) fn cancel(&self) -> Result<Prompt> {
+    pub(super) fn ask_to_cancel(&self) -> Result<Dialog> {
         let question = "Cancel this run? Attempts in flight are lost, and the rest can be resumed.";
-        let prompt = self
+        let dialog = self
             .is_running()
-            .then(|| Prompt::confirm(question.into(), UserAction::Run(RunAction::Cancel)));
-        prompt.ok_or_else(|| Error::input("it is not running", ""))
+            .then(|| Dialog::confirm(question.into(), UserAction::Run(RunAction::Cancel)));
+        dialog.ok_or_else(|| Error::input("it is not running", ""))
     }
 
-    pub(super) fn apply(&self) -> Result<Prompt> {
+    pub(super) fn ask_to_apply(&self) -> Result<Dialog> {
         let report = &self.inspection.report;
         let files = text::counted(report.changed_files.len(), "file");
         let question =
             format!("Change {files} in {}? Nothing is committed.", report.folder.display());
-        let prompt = (self.inspection.standing == "approved")
-            .then(|| Prompt::confirm(question, UserAction::Run(RunAction::Apply)));
-        prompt.ok_or_else(|| {
+        let dialog = (self.inspection.standing == "approved")
+            .then(|| Dialog::confirm(question, UserAction::Run(RunAction::Apply)));
+        dialog.ok_or_else(|| {
             Error::input(
                 "it is not approved",
                 format!("`ouroboros apply {} --force` applies it anyway.", self.id()),
@@ -136,7 +151,7 @@ impl Run {
         })
     }
 
-    pub(super) fn accept(&self, number: usize) -> Result<Prompt> {
+    pub(super) fn ask_to_accept(&self, number: usize) -> Result<Dialog> {
         let report = &self.inspection.report;
         let test_changes: Vec<_> =
             report.test_changes.iter().map(|change| change.path.clone()).collect();
@@ -157,7 +172,7 @@ impl Run {
             ),
         };
         let question = format!("Accept {what}\nSay how you checked that, for the record:");
-        Ok(Prompt::input(question, "", UserAction::Run(RunAction::Accept(acceptance))))
+        Ok(Dialog::input(question, "", UserAction::Run(RunAction::Accept(acceptance))))
     }
 
     pub(super) fn draw(&mut self, frame: &mut Frame<'_>, area: Rect) {
@@ -168,7 +183,7 @@ impl Run {
         let [head, body] = area.layout(&Layout::vertical([Length(height), Fill(1)]));
         self.draw_head(frame, head, &mut words);
 
-        let (title, mut side) = self.side();
+        let (title, mut side) = self.side_panel();
         let layout = if area.width >= 110 {
             Layout::horizontal([Fill(3), Fill(2)])
         } else {
@@ -227,7 +242,7 @@ impl Run {
         }
     }
 
-    fn side(&self) -> (&'static str, Pager) {
+    fn side_panel(&self) -> (&'static str, Pager) {
         let mut page = Pager::default();
         if !self.is_running() {
             verdict::write(&mut page, &self.inspection);
@@ -243,19 +258,19 @@ impl Run {
             page.add(" ".repeat(9), DIM, activity.as_deref().unwrap_or("at work"));
         }
         if self.workers.is_empty() {
-            page.add("", DIM, self.last_said.as_deref().unwrap_or("starting"));
+            page.add("", DIM, self.last_activity.as_deref().unwrap_or("starting"));
         }
         ("Now", page)
     }
 
-    fn row(&self, node: &Node) -> Line<'static> {
+    fn row(&self, node: &TreeRow) -> Line<'static> {
         let report = &self.inspection.report;
         match *node {
-            Node::Whole => Line::from(vec![
+            TreeRow::Whole => Line::from(vec![
                 "The whole run".into(),
                 Span::styled("  stages, votes, spend and diff", DIM),
             ]),
-            Node::Unit(at) => {
+            TreeRow::Unit(at) => {
                 let UnitLine { number, attempts, is_begun, is_merged, .. } = report.units[at];
                 let standing = match (is_merged, is_begun) {
                     (true, _) => "merged",
@@ -271,7 +286,7 @@ impl Run {
                     Span::styled(tried, DIM),
                 ])
             }
-            Node::Criterion(number, joint) => {
+            TreeRow::Criterion(number, joint) => {
                 let criterion = &report.criteria[number - 1];
                 let evidence =
                     report.verdict.map_or("pending".into(), |_| text::name(&criterion.evidence));
@@ -283,17 +298,18 @@ impl Run {
 }
 
 /// Criteria that no unit works on stand first, by themselves.
-fn tree(run: &Inspection) -> Vec<Node> {
-    let (units, count) = (&run.report.units, run.report.criteria.len());
+fn tree(run: &Inspection) -> Vec<TreeRow> {
+    let units = &run.report.units;
+    let count = run.report.criteria.len();
     let alone =
         (1..=count).filter(|number| units.iter().all(|unit| !unit.criteria.contains(number)));
-    let mut tree = vec![Node::Whole];
-    tree.extend(alone.map(|number| Node::Criterion(number, " ")));
+    let mut tree = vec![TreeRow::Whole];
+    tree.extend(alone.map(|number| TreeRow::Criterion(number, " ")));
     for (at, unit) in units.iter().enumerate() {
-        tree.push(Node::Unit(at));
+        tree.push(TreeRow::Unit(at));
         // A generation under way may have more criteria than the one that is kept.
         for number in unit.criteria.iter().filter(|number| **number <= count) {
-            tree.push(Node::Criterion(
+            tree.push(TreeRow::Criterion(
                 *number,
                 if Some(number) == unit.criteria.last() { "└" } else { "├" },
             ));

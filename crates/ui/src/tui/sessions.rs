@@ -7,21 +7,21 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::pager::Pager;
-use super::rows::Rows;
+use super::rows::RowList;
 use super::style::{ACCENT, DIM, PLAIN, badge, column, panel};
 
 /// More are read as the user comes near the end.
 const BATCH: usize = 64;
 
 #[derive(Default)]
-pub(super) struct Sessions {
+pub(super) struct SessionsScreen {
     all: Vec<Summary>,
     wanted: usize,
     words: String,
-    rows: Rows,
+    rows: RowList,
 }
 
-impl Sessions {
+impl SessionsScreen {
     pub(super) fn open(engine: &Engine) -> Result<Self> {
         let mut sessions = Self::default();
         sessions.search(engine, String::new())?;

@@ -8,29 +8,29 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::text::Line;
 
 use super::action::UserAction;
+use super::dialog::Dialog;
 use super::pager::Pager;
-use super::prompt::Prompt;
-use super::rows::Rows;
+use super::rows::RowList;
 use super::style::{ACCENT, DIM, PLAIN, column, inline, panel};
 use crate::{Preferences, Setting};
 
-pub(super) struct Settings {
+pub(super) struct SettingsScreen {
     all: Vec<Setting>,
-    rows: Rows,
+    rows: RowList,
 }
 
-impl Settings {
+impl SettingsScreen {
     pub(super) fn open(preferences: &dyn Preferences) -> Result<Self> {
-        Ok(Self { all: preferences.list().map_err(Error::Input)?, rows: Rows::default() })
+        Ok(Self { all: preferences.list().map_err(Error::Input)?, rows: RowList::default() })
     }
 
     pub(super) fn press(&mut self, key: KeyCode) {
         self.rows.press(key, self.all.len());
     }
 
-    pub(super) fn edit(&self) -> Option<Prompt> {
+    pub(super) fn edit(&self) -> Option<Dialog> {
         let Setting { key, value, about, .. } = self.all.get(self.rows.chosen)?;
-        Some(Prompt::input(format!("{key}\n{about}"), value, UserAction::Set(key)))
+        Some(Dialog::input(format!("{key}\n{about}"), value, UserAction::Set(key)))
     }
 
     pub(super) fn set(

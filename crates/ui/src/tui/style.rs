@@ -27,20 +27,20 @@ pub(super) fn badge(word: &str, width: usize) -> Span<'static> {
     Span::styled(format!("{:width$}", signed(word) + " "), toned(Tone::of(word)))
 }
 
-/// Any text, as part of one line.
+/// Makes any text safe and short enough to be part of one line.
 pub(super) fn inline(style: Style, text: &str) -> Span<'static> {
     let start = &text[..text.floor_char_boundary(4_000)];
     Span::styled(text::headline(&text::printable(start), 400), style)
 }
 
-/// The same in exactly `width` columns.
+/// Like [`inline`], but cut or padded to exactly `width` columns.
 pub(super) fn column(style: Style, text: &str, width: usize) -> Span<'static> {
     let mut line = fitted(Line::from(inline(style, text)), width).to_string();
     line += &" ".repeat(width.saturating_sub(Span::raw(&line).width()));
     Span::styled(line, style)
 }
 
-/// With `…` in the place of what is past `width`.
+/// Cuts the line to `width` columns, and ends it with `…` if anything was cut.
 pub(super) fn fitted(mut line: Line<'static>, width: usize) -> Line<'static> {
     if line.width() > width {
         let mut room = width.saturating_sub(1);

@@ -19,36 +19,39 @@ pub(super) fn write(page: &mut Pager, run: &Inspection) {
         let tone = Tone::of(&text::name(&objection.verdict));
         page.add(Span::styled(format!("{} ", tone.sign()), toned(tone)), PLAIN, &objection.reason);
     }
-    for line in report
-        .mechanical
-        .iter()
-        .filter(|line| line.standing == Standing::Passed || line.standing == Standing::PreExisting)
-    {
-        page.add(
-            badge(&text::name(&line.standing), 10),
-            PLAIN,
-            &format!("{}: {}", line.kind.name(), line.reason),
-        );
+
+    // The project's checks that stand in the way are among the objections above.
+    for line in &report.mechanical {
+        if matches!(line.standing, Standing::Passed | Standing::PreExisting) {
+            let description = format!("{}: {}", line.kind.name(), line.reason);
+            page.add(badge(&text::name(&line.standing), 10), PLAIN, &description);
+        }
     }
-    if let Some((judgement, drift)) =
-        report.semantic.as_ref().and_then(Stage::done).zip(report.drift)
+
+    if let Some(judgement) = report.semantic.as_ref().and_then(Stage::done)
+        && let Some(drift) = report.drift
     {
         page.pair("Judge", &format!("score {:.2}, drift {:.2}", judgement.score, drift.combined));
     }
+
     if let Some(consensus) = report.consensus.as_ref().and_then(Stage::done) {
-        let [trigger, independence] =
-            [text::name(&consensus.trigger), text::name(&consensus.independence)];
+        let trigger = text::name(&consensus.trigger);
+        let independence = text::name(&consensus.independence);
         let count = format!("{} of {} approve", consensus.approvals(), consensus.votes.len());
         page.pair(
             "Votes",
             &format!("{count}; called by {trigger}; independence {independence}").replace('_', " "),
         );
         for vote in &consensus.votes {
-            let word =
-                vote.approves.map_or("no vote", |approves| if approves { "yes" } else { "no" });
+            let word = match vote.approves {
+                Some(true) => "yes",
+                Some(false) => "no",
+                None => "no vote",
+            };
             page.add(badge(word, 10), DIM, &format!("{}: {}", vote.seat, vote.reason));
         }
     }
+
     if let Some(confinement) = &report.confinement {
         let missing = confinement.not_enforced.iter().map(|gap| format!("Not enforced: {gap}."));
         let gaps: Vec<_> = run.not_checked.iter().cloned().chain(missing).collect();

@@ -11,14 +11,22 @@ use super::action::UserAction;
 use super::pager::Pager;
 use super::style::{ACCENT, PLAIN, panel};
 
-pub(super) struct Prompt {
+pub(super) struct Dialog {
     question: String,
     pub(super) action: UserAction,
     /// What is before the cursor and after it. A confirmation has neither.
     typed: Option<(String, String)>,
 }
 
-impl Prompt {
+/// Where a dialog stands after a key.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Decision {
+    Pending,
+    Confirmed,
+    Dismissed,
+}
+
+impl Dialog {
     pub(super) fn confirm(question: String, action: UserAction) -> Self {
         Self { question, action, typed: None }
     }
@@ -37,25 +45,32 @@ impl Prompt {
         }
     }
 
-    /// Whether the user goes ahead, once they have said.
-    pub(super) fn press(&mut self, key: KeyEvent) -> Option<bool> {
+    pub(super) fn press(&mut self, key: KeyEvent) -> Decision {
         let Some((before, after)) = &mut self.typed else {
-            return Some(key.code == KeyCode::Char('y'));
+            return if key.code == KeyCode::Char('y') {
+                Decision::Confirmed
+            } else {
+                Decision::Dismissed
+            };
         };
         match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
-            (KeyCode::Enter, _) => return Some(true),
-            (KeyCode::Esc, _) => return Some(false),
+            (KeyCode::Enter, _) => return Decision::Confirmed,
+            (KeyCode::Esc, _) => return Decision::Dismissed,
             (KeyCode::Char('u'), true) => before.clear(),
             (KeyCode::Char(c), false) => before.push(c),
-            (KeyCode::Backspace, _) => drop(before.pop()),
-            (KeyCode::Delete, _) if !after.is_empty() => drop(after.remove(0)),
+            (KeyCode::Backspace, _) => {
+                before.pop();
+            }
+            (KeyCode::Delete, _) if !after.is_empty() => {
+                after.remove(0);
+            }
             (KeyCode::Left, _) => after.insert_str(0, &String::from_iter(before.pop())),
             (KeyCode::Right, _) if !after.is_empty() => before.push(after.remove(0)),
             (KeyCode::Home, _) => after.insert_str(0, &std::mem::take(before)),
             (KeyCode::End, _) => *before += &std::mem::take(after),
             _ => {}
         }
-        None
+        Decision::Pending
     }
 
     pub(super) fn draw(&self, frame: &mut Frame<'_>, screen: Rect) {
