@@ -9,7 +9,6 @@ mod built_checkout;
 mod collect;
 mod config;
 mod confinement;
-mod guard;
 mod outcome;
 mod packages;
 mod prepared_checkout;
@@ -18,14 +17,10 @@ mod script;
 mod survey;
 
 use ouroboros_core::document::Problem;
-use ouroboros_core::mechanical::Project;
-use ouroboros_toolchains::ProjectFiles;
-pub use ouroboros_toolchains::{OVERRIDES, to_toml};
 
 pub use self::collect::{Collected, left_out_folder};
 pub use self::config::{Allowances, CheckoutConfig};
 pub use self::confinement::confinement;
-pub use self::guard::{Guard, Scope};
 pub use self::prepared_checkout::PreparedCheckout;
 pub use self::runner::LocalCheckRunner;
 pub use self::script::syntax_error;
@@ -50,9 +45,4 @@ impl From<ouroboros_toolchains::Error> for Error {
             ouroboros_toolchains::Error::Workspace(error) => error.into(),
         }
     }
-}
-
-/// [`ouroboros_toolchains::detect`], with this crate's error.
-pub fn detect(base: &dyn ProjectFiles, tree: &dyn ProjectFiles) -> Result<Project> {
-    Ok(ouroboros_toolchains::detect(base, tree)?)
 }

@@ -202,7 +202,19 @@ impl Action {
 
     /// Whether a model wrote it, so that it may be wrong and can be disputed.
     pub fn is_authored(&self) -> bool {
-        !matches!(self, Self::Command { .. } | Self::Artifacts { .. })
+        match self {
+            Self::Command { .. } | Self::Artifacts { .. } => false,
+            Self::Case(_) | Self::TestFile(_) | Self::Browser(_) => true,
+        }
+    }
+
+    /// Whether the project's tests or their settings can sway it, so that it needs a guard run.
+    /// The other kinds look at the program from outside, and bring all that they judge by.
+    pub fn uses_test_material(&self) -> bool {
+        match self {
+            Self::Command { .. } | Self::TestFile(_) => true,
+            Self::Artifacts { .. } | Self::Case(_) | Self::Browser(_) => false,
+        }
     }
 
     pub fn script(&self) -> Option<&str> {

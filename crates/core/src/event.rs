@@ -5,11 +5,12 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::candidate::{Acceptance, Candidate};
 use crate::confinement::Confinement;
 use crate::consensus::Consensus;
 use crate::contract::{Contract, Dispute};
 use crate::evolution::{EvolutionTarget, Generation, InheritedWork, PersonaNudge, Rewind};
-use crate::id::{CheckId, CommitId};
+use crate::id::CommitId;
 use crate::interview::{Answer, Goal, Request, Round};
 use crate::left_out::LeftOut;
 use crate::limits::Limits;
@@ -285,26 +286,6 @@ pub struct Attempt {
     pub usage: Usage,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Candidate {
-    pub commit: CommitId,
-    pub branch: String,
-    pub contributions: Vec<Contribution>,
-    /// Criteria whose work is not in the commit, each with the reason.
-    pub undone: Vec<(usize, String)>,
-    /// Authored checks that a worker has been shown.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub revealed: Vec<CheckId>,
-}
-
-/// The commits between which some criteria were worked on.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Contribution {
-    pub criteria: Vec<usize>,
-    pub from: CommitId,
-    pub to: CommitId,
-}
-
 /// One evaluation that was asked for. Each runs its checks and its judges afresh.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct EvaluationRequest {
@@ -334,14 +315,6 @@ pub struct SeedDerivation {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reopened {
     pub generation: usize,
-}
-
-/// A person's own word.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Acceptance {
-    pub criteria: Vec<usize>,
-    pub test_changes: Vec<String>,
-    pub note: Option<String>,
 }
 
 /// An apply, or the undoing of one.

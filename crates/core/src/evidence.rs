@@ -2,9 +2,72 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::contract::{Action, Check, Terms};
-use crate::outcome::{Outcome, Status, Trial, WHOLE_CHECK};
+use crate::candidate::{Acceptance, Candidate};
+use crate::contract::{Action, Check, Contract, Terms};
+use crate::outcome::{Ending, Outcome, WHOLE_CHECK};
 use crate::seed::cannot_fail;
+use crate::trial::{CandidateResult, Trial};
+
+/// What the checks alone say about a criterion. The first rule that applies decides.
+pub fn assess(terms: &Terms, checks: &[ObservedCheck]) -> Assessment {
+    objection_of(checks).unwrap_or_else(|| support_from(terms, checks))
+}
+
+/// Why the checks do not all count as passing, if they do not.
+fn objection_of(checks: &[ObservedCheck]) -> Option<Assessment> {
+    if let Some((check, why)) = checks.iter().find_map(|check| Some((check, check.failure()?))) {
+        return Some(Assessment::new(Evidence::Failed, format!("{} failed: {why}", check.name())));
+    }
+    if let Some(unfinished) = checks.iter().find_map(ObservedCheck::why_unfinished) {
+        return Some(unfinished);
+    }
+    if let Some(check) = checks.iter().find(|check| check.failed_guard().is_some()) {
+        let reason = format!(
+            "{} passes only with the worker's changes to the tests, or to how they run",
+            check.name()
+        );
+        return Some(Assessment::unverified(Gap::TestsChanged, reason));
+    }
+    let flaky = checks.iter().find(|check| check.is_flaky())?;
+    let reason = format!("{} failed, then passed on a second run", flaky.name());
+    Some(Assessment::unverified(Gap::Flaky, reason))
+}
+
+/// What checks that all pass are worth. A pass shows something only if it could have been a failure.
+fn support_from(terms: &Terms, checks: &[ObservedCheck]) -> Assessment {
+    // That a file exists says little when there is anything else to go by.
+    let artifacts_count =
+        checks.iter().all(ObservedCheck::is_artifacts) && terms.judge_only.is_none();
+    let telling: Vec<_> = checks
+        .iter()
+        .filter(|check| !check.cannot_fail() && (artifacts_count || !check.is_artifacts()))
+        .collect();
+
+    if let Some(check) = telling.iter().find(|check| check.was_red()) {
+        let reason = format!("{} failed before the work and passes now", check.name());
+        return Assessment::new(Evidence::Proved, reason);
+    }
+    if terms.preserves && telling.iter().any(|check| check.trial.old_code().passed()) {
+        return Assessment::new(Evidence::Held, "its checks pass before and after the work");
+    }
+    if telling.iter().any(|check| check.is_shown_by_own_test()) {
+        let reason = "the worker's own test fails on the old code and passes now";
+        return Assessment { own_tests: true, ..Assessment::new(Evidence::Proved, reason) };
+    }
+
+    if let Some(check) = telling.iter().find(|check| check.trial.old_code().timed_out()) {
+        let reason = format!("{} passes, but only timed out on the old code", check.name());
+        Assessment::unverified(Gap::TimedOut, reason)
+    } else if !telling.is_empty() {
+        Assessment::unverified(Gap::NeverRed, "its checks pass, but none failed on the old code")
+    } else if let Some(why) = &terms.judge_only {
+        Assessment::unverified(Gap::NeedsJudge, format!("only a judge can decide it: {why}"))
+    } else if let Some(check) = checks.iter().find(|check| check.cannot_fail()) {
+        Assessment::unverified(Gap::CannotFail, format!("{} cannot fail", check.name()))
+    } else {
+        Assessment::unverified(Gap::NoCheck, "it has no check")
+    }
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -17,6 +80,12 @@ pub enum Evidence {
     Unverified,
 }
 
+impl Evidence {
+    pub fn is_met(self) -> bool {
+        !matches!(self, Self::Failed | Self::Unverified)
+    }
+}
+
 /// Why a criterion is unverified.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -24,22 +93,16 @@ pub enum Gap {
     NoCheck,
     NeedsJudge,
     CouldNotRun,
+    /// The check's own script cannot be parsed.
+    BadCheck,
+    /// The check did not finish on the base, so what it says of the old code is not known.
+    TimedOut,
     CannotFail,
     NeverRed,
     TestsChanged,
     Flaky,
-}
-
-/// One check of a criterion, and everything that was seen of it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct ObservedCheck {
-    pub check: Check,
-    #[serde(flatten)]
-    pub trial: Trial,
-    /// It has nothing to run without tests that a worker added.
-    pub needs_additions: bool,
-    /// A test that a worker wrote, and that this check runs, fails on the base's code.
-    pub own_test_is_red: bool,
+    /// The judge read the diff in parts, and they add up to neither a yes nor a no.
+    JudgeUndecided,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -61,25 +124,31 @@ impl Assessment {
     }
 }
 
+/// One check of a criterion, and everything that was seen of it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ObservedCheck {
+    pub check: Check,
+    #[serde(flatten)]
+    pub trial: Trial,
+    /// A test that a worker wrote, and that this check runs, fails on the base's code.
+    pub own_test_is_red: bool,
+}
+
 impl ObservedCheck {
     /// Why this check counts as failed on the candidate.
     pub fn failure(&self) -> Option<String> {
-        let Trial { base, candidate, guard, .. } = &self.trial;
-        match candidate.status {
-            Status::Failed => Some(candidate.cause.clone()),
-            Status::CouldNotRun => None,
-            Status::Passed if self.failed_guard().is_some() => None,
-            Status::Passed => self.trial.shortfall().or_else(|| {
-                let deciding = guard.as_ref().unwrap_or(candidate);
-                let runs_tests =
-                    (base.tests.reported || deciding.tests.reported) && !self.is_black_box();
-                (runs_tests && deciding.tests.ran() == 0).then(|| "no test ran".to_owned())
-            }),
+        match self.trial.candidate_result() {
+            CandidateResult::Failed(cause) => Some(cause),
+            CandidateResult::CouldNotRun | CandidateResult::NeverFinishes => None,
+            // The change to the tests may be right, which is for a person to say.
+            CandidateResult::Passed if self.failed_guard().is_some() => None,
+            CandidateResult::Passed if self.trial.shortfall().is_some() => self.trial.shortfall(),
+            CandidateResult::Passed => self.ran_no_test().then(|| "no test ran".to_owned()),
         }
     }
 
     pub fn failed_guard(&self) -> Option<&Outcome> {
-        self.trial.guard.as_ref().filter(|guard| !guard.passed())
+        self.trial.guard.outcome().filter(|guard| !guard.passed())
     }
 
     /// A person may know better than a model's check. The Seed's own is changed in the Seed.
@@ -87,89 +156,142 @@ impl ObservedCheck {
         self.check.action.is_authored() || self.failure().is_none()
     }
 
-    /// Whether it failed before the work with no help from a worker's tests.
+    /// Whether it failed before the work, with no help from tests that a worker wrote.
+    ///
+    /// A check that needs the worker's additions is red on the base only because they are not
+    /// there. An authored test is an exception. A model wrote it before the work, so it counts
+    /// even if it needs the runner that the worker set up, once it is seen to fail with that
+    /// runner on the base's code.
     pub fn was_red(&self) -> bool {
-        let red = |outcome: &Outcome| outcome.status == Status::Failed;
-        !self.needs_additions && red(&self.trial.base) && red(self.trial.before())
+        let stands_alone = !self.trial.guard.needs_additions() || self.is_authored_and_red();
+        stands_alone && self.trial.is_red_before()
     }
 
-    fn is_black_box(&self) -> bool {
-        matches!(&self.check.action, Action::Case(_) | Action::Browser(_))
+    fn is_shown_by_own_test(&self) -> bool {
+        self.own_test_is_red && !self.is_authored_and_red()
+    }
+
+    fn is_authored_and_red(&self) -> bool {
+        self.check.action.is_authored() && self.own_test_is_red && self.trial.is_red_on_old_code()
+    }
+
+    /// The assessment of a check that neither passed nor failed on the candidate.
+    fn why_unfinished(&self) -> Option<Assessment> {
+        let Outcome { cause, ending, .. } = &self.trial.candidate;
+        let (gap, what) = match self.trial.candidate_result() {
+            CandidateResult::Passed | CandidateResult::Failed(_) => return None,
+            CandidateResult::NeverFinishes => (Gap::TimedOut, "finished neither before nor after"),
+            CandidateResult::CouldNotRun if *ending == Some(Ending::BadCheck) => {
+                (Gap::BadCheck, "could not run")
+            }
+            CandidateResult::CouldNotRun => (Gap::CouldNotRun, "could not run"),
+        };
+        Some(Assessment::unverified(gap, format!("{} {what}: {cause}", self.name())))
+    }
+
+    /// Whether it is a test runner's, and the runner found nothing to do.
+    fn ran_no_test(&self) -> bool {
+        let deciding = &self.trial.deciding().tests;
+        let has_runner = self.trial.old_code().tests.reported || deciding.reported;
+        self.check.action.uses_test_material() && has_runner && deciding.ran() == 0
     }
 
     fn cannot_fail(&self) -> bool {
+        let Action::Command { command, output_contains: None } = &self.check.action else {
+            return false;
+        };
         // Failing tests count even where the command hides its exit status.
-        let blind = self.trial.candidate.tests.ran() == 0;
-        matches!(&self.check.action,
-            Action::Command { command, output_contains: None } if blind && cannot_fail(command))
+        self.trial.candidate.tests.ran() == 0 && cannot_fail(command)
     }
 
-    /// A suite may hold an unrelated flaky test. What shows the change must not be flaky itself.
+    /// Whether something that failed at first and then passed is what shows the change.
+    ///
+    /// A suite may hold an old test `network` that passed on the base and fails now and then. That
+    /// says nothing of the work. But if `parse` was red on the base, or is new, and it too passes
+    /// only on a second run, then the proof itself is chance.
     fn is_flaky(&self) -> bool {
-        let Trial { base, candidate, guard, .. } = &self.trial;
-        let red_before = base.tests.failing();
-        let is_new =
-            |name: &String| base.tests.unnamed_passes == 0 && !base.tests.named.contains_key(name);
-        let mut flaky = candidate.flaky.iter().chain(guard.iter().flat_map(|guard| &guard.flaky));
+        let old = &self.trial.old_code().tests;
+        let red_before = old.failing();
+        // Where the base's passes have no names, a test that is not named may be an old one.
+        let is_new = |name: &String| old.unnamed_passes == 0 && !old.named.contains_key(name);
+        let runs = [Some(&self.trial.candidate), self.trial.guard.outcome()];
+        let mut flaky = runs.into_iter().flatten().flat_map(|run| &run.flaky);
         flaky.any(|name| name == WHOLE_CHECK || red_before.contains(name) || is_new(name))
     }
-}
 
-/// What the checks alone say about a criterion.
-pub fn assess(terms: &Terms, observed: &[ObservedCheck]) -> Assessment {
-    let first = |is: &dyn Fn(&ObservedCheck) -> bool| observed.iter().find(|seen| is(seen));
-    let name =
-        |seen: &ObservedCheck| format!("check {}, {},", seen.check.id, seen.check.action.label());
-
-    if let Some((seen, why)) = observed.iter().find_map(|seen| Some((seen, seen.failure()?))) {
-        return Assessment::new(Evidence::Failed, format!("{} failed: {why}", name(seen)));
-    }
-    if let Some(seen) = first(&|seen| seen.trial.candidate.status == Status::CouldNotRun) {
-        let reason = format!("{} could not run: {}", name(seen), seen.trial.candidate.cause);
-        return Assessment::unverified(Gap::CouldNotRun, reason);
-    }
-    if let Some(seen) = first(&|seen| seen.failed_guard().is_some()) {
-        let reason = format!(
-            "{} passes only with the worker's changes to the tests, or to how they run",
-            name(seen)
-        );
-        return Assessment::unverified(Gap::TestsChanged, reason);
-    }
-    if let Some(seen) = first(&ObservedCheck::is_flaky) {
-        let reason = format!("{} failed, then passed on a second run", name(seen));
-        return Assessment::unverified(Gap::Flaky, reason);
+    fn is_artifacts(&self) -> bool {
+        matches!(self.check.action, Action::Artifacts { .. })
     }
 
-    // That a file exists says little when there is anything else to go by.
-    let is_artifacts = |seen: &ObservedCheck| matches!(seen.check.action, Action::Artifacts { .. });
-    let only_artifacts = observed.iter().all(is_artifacts) && terms.judge_only.is_none();
-    let telling =
-        |seen: &ObservedCheck| !seen.cannot_fail() && (only_artifacts || !is_artifacts(seen));
-    if let Some(seen) = first(&|seen| telling(seen) && seen.was_red()) {
-        let reason = format!("{} failed before the work and passes now", name(seen));
-        return Assessment::new(Evidence::Proved, reason);
-    }
-    if terms.preserves && first(&|seen| telling(seen) && seen.trial.base.passed()).is_some() {
-        return Assessment::new(Evidence::Held, "its checks pass before and after the work");
-    }
-    if first(&|seen| telling(seen) && seen.own_test_is_red).is_some() {
-        let reason = "the worker's own test fails on the old code and passes now";
-        return Assessment { own_tests: true, ..Assessment::new(Evidence::Proved, reason) };
-    }
-    if first(&telling).is_some() {
-        Assessment::unverified(Gap::NeverRed, "its checks pass, but none failed on the old code")
-    } else if let Some(why) = &terms.judge_only {
-        Assessment::unverified(Gap::NeedsJudge, format!("only a judge can decide it: {why}"))
-    } else if let Some(seen) = first(&ObservedCheck::cannot_fail) {
-        Assessment::unverified(Gap::CannotFail, format!("{} cannot fail", name(seen)))
-    } else {
-        Assessment::unverified(Gap::NoCheck, "it has no check")
+    /// How a reason begins. It gives nothing of the check away.
+    fn name(&self) -> String {
+        format!("check {}, {},", self.check.id, self.check.action.label())
     }
 }
 
-impl Evidence {
-    pub fn is_met(self) -> bool {
-        !matches!(self, Self::Failed | Self::Unverified)
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CriterionResult {
+    pub number: usize,
+    pub description: String,
+    #[serde(flatten)]
+    pub assessment: Assessment,
+    pub by_hand: Option<String>,
+    pub checks: Vec<ObservedCheck>,
+}
+
+impl CriterionResult {
+    pub fn is_met(&self) -> bool {
+        self.assessment.evidence.is_met()
+    }
+
+    /// Whether a worker could change it. A missing check or tool is for a person to mend.
+    pub fn needs_work(&self) -> bool {
+        self.assessment.evidence == Evidence::Failed
+            || matches!(self.assessment.gap, Some(Gap::NeverRed | Gap::TestsChanged | Gap::Flaky))
+    }
+
+    /// Whether its checks came to no result, so that they say nothing of the work or the worker.
+    pub fn is_untested(&self) -> bool {
+        matches!(self.assessment.gap, Some(Gap::CouldNotRun | Gap::BadCheck | Gap::TimedOut))
+    }
+
+    /// Adds what the checks cannot know: that a person has vouched for it, or that its work is
+    /// missing from the candidate.
+    pub fn reconsider(
+        &mut self,
+        contract: &Contract,
+        candidate: &Candidate,
+        accepted: &Acceptance,
+    ) {
+        let is_accepted = accepted.criteria.contains(&self.number)
+            && self.checks.iter().all(ObservedCheck::can_be_overruled);
+        let undone = candidate.undone.iter().find(|(number, _)| *number == self.number);
+
+        if is_accepted {
+            self.assessment = Assessment::new(Evidence::Accepted, "a person checked it");
+        } else if self.passes_by_accepted_test_change(contract, accepted) {
+            let reason = "it passes with a change to the tests that a person accepted";
+            self.assessment = Assessment::new(Evidence::Accepted, reason);
+        } else if let Some((_, why)) = undone
+            && self.assessment.evidence != Evidence::Proved
+        {
+            self.assessment = Assessment::new(Evidence::Failed, why);
+        }
+    }
+
+    /// Whether a check was red, and turned green through a change to a test that a person accepted.
+    ///
+    /// Accepted changes and those under `may_change` go into one tree. So if the contract allows
+    /// any, it may be one of those that made the check pass, and nobody has vouched for that.
+    fn passes_by_accepted_test_change(&self, contract: &Contract, accepted: &Acceptance) -> bool {
+        let is_persons_change = !accepted.test_changes.is_empty()
+            && contract.criteria.iter().all(|terms| terms.may_change.is_empty());
+        let turned_green = |ObservedCheck { trial, .. }: &ObservedCheck| {
+            trial.is_red_on_old_code() && trial.base_with_allowed_tests.is_some()
+        };
+        is_persons_change
+            && self.assessment.gap == Some(Gap::NeverRed)
+            && self.checks.iter().any(turned_green)
     }
 }
 
@@ -177,28 +299,23 @@ impl Evidence {
 mod tests {
     use super::Evidence::{Failed, Held, Proved, Unverified};
     use super::*;
-    use crate::outcome::{sketch, sketch_trial};
+    use crate::contract::TestFile;
+    use crate::id::CheckId;
+    use crate::seed::Criterion;
+    use crate::sketch;
+    use crate::trial::GuardRun;
 
     fn observed(command: &str, trial: &str) -> ObservedCheck {
         ObservedCheck {
-            check: Check { id: crate::id::CheckId::of(1, 1), action: Action::command(command) },
-            trial: sketch_trial(trial),
-            needs_additions: false,
+            check: Check { id: CheckId::of(1, 1), action: Action::command(command) },
+            trial: sketch::trial(trial),
             own_test_is_red: false,
         }
     }
 
-    fn assessed(preserves: bool, observed: &[ObservedCheck]) -> (Evidence, Option<Gap>) {
-        let terms = Terms {
-            number: 1,
-            checks: vec![],
-            interface: vec![],
-            preserves,
-            judge_only: None,
-            may_change: vec![],
-            by_hand: None,
-        };
-        let assessment = assess(&terms, observed);
+    fn assessed(preserves: bool, checks: &[ObservedCheck]) -> (Evidence, Option<Gap>) {
+        let terms = Terms { preserves, ..Terms::of_criterion(1, &Criterion::new("c")) };
+        let assessment = assess(&terms, checks);
         (assessment.evidence, assessment.gap)
     }
 
@@ -220,11 +337,32 @@ mod tests {
             ("pass | pass", Unverified, Some(Gap::NeverRed)),
             ("none | pass", Unverified, Some(Gap::NeverRed)),
             ("none | none", Unverified, Some(Gap::CouldNotRun)),
+            ("bad | bad", Unverified, Some(Gap::BadCheck)),
             ("fail a- | pass a+ | fail a-", Unverified, Some(Gap::TestsChanged)),
             ("fail a- | pass a+ a?", Unverified, Some(Gap::Flaky)),
         ] {
             assert_eq!(assessed(false, &[observed("t", trial)]), (evidence, gap), "{trial}");
         }
+    }
+
+    #[test]
+    fn a_time_out_is_neither_red_on_the_base_nor_a_pass_on_the_candidate() {
+        for (trial, evidence, gap) in [
+            ("slow | pass", Unverified, Some(Gap::TimedOut)),
+            ("slow a- | pass a+", Unverified, Some(Gap::TimedOut)),
+            ("slow | slow", Unverified, Some(Gap::TimedOut)),
+            ("slow | fail", Failed, None),
+            ("fail | slow", Failed, None),
+            ("pass | slow", Failed, None),
+            ("fail | pass | slow", Unverified, Some(Gap::TestsChanged)),
+        ] {
+            for preserves in [false, true] {
+                let found = assessed(preserves, &[observed("t", trial)]);
+                assert_eq!(found, (evidence, gap), "{trial}");
+            }
+        }
+        let with_proof = [observed("t", "slow | pass"), observed("u", "fail | pass")];
+        assert_eq!(assessed(false, &with_proof), (Proved, None));
     }
 
     #[test]
@@ -237,18 +375,26 @@ mod tests {
 
     #[test]
     fn a_workers_test_counts_only_if_it_is_red_on_the_base() {
-        let mut seen =
-            ObservedCheck { needs_additions: true, ..observed("t", "fail f! | pass a+") };
-        assert_eq!(assessed(false, &[seen.clone()]), (Unverified, Some(Gap::NeverRed)));
-        seen.own_test_is_red = true;
-        assert_eq!(assessed(false, &[seen]), (Proved, None));
+        let terms = Terms::of_criterion(1, &Criterion::new("c"));
+        let mut check = observed("t", "fail f! | pass a+");
+        check.trial.guard = GuardRun::NothingToRun { with_additions: None };
+        assert_eq!(assessed(false, &[check.clone()]), (Unverified, Some(Gap::NeverRed)));
+
+        check.own_test_is_red = true;
+        let by_worker = assess(&terms, &[check.clone()]);
+        assert_eq!((by_worker.evidence, by_worker.own_tests), (Proved, true));
+
+        let (path, content, command) = Default::default();
+        check.check.action = Action::TestFile(TestFile { path, content, command });
+        let by_author = assess(&terms, &[check]);
+        assert_eq!((by_author.evidence, by_author.own_tests), (Proved, false));
     }
 
     #[test]
     fn weakening_a_test_that_may_change_proves_nothing() {
-        let mut seen = observed("t", "fail a- | pass a+");
-        seen.trial.rebased = Some(sketch("pass a+"));
-        assert_eq!(assessed(false, &[seen]), (Unverified, Some(Gap::NeverRed)));
+        let mut check = observed("t", "fail a- | pass a+");
+        check.trial.base_with_allowed_tests = Some(sketch::outcome("pass a+"));
+        assert_eq!(assessed(false, &[check]), (Unverified, Some(Gap::NeverRed)));
     }
 
     #[test]

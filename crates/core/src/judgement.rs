@@ -44,6 +44,18 @@ pub struct Opinion {
     pub quotes: Vec<Quote>,
     pub reason: String,
     pub finding: Met,
+    /// One part of a split diff was found to meet it. Another was found not to, but with no line
+    /// to show for that, and a part cannot know what the others hold.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[schemars(skip)]
+    pub is_contradicted: bool,
+}
+
+impl Opinion {
+    /// Whether it says `not_met` without pointing at any text.
+    fn only_misses_something(&self) -> bool {
+        self.finding == Met::NotMet && self.quotes.is_empty()
+    }
 }
 
 /// In rising order of weight, when the parts of a split diff are judged differently.
@@ -73,9 +85,37 @@ pub struct Breach {
 }
 
 impl Judgement {
-    /// One judgement from those of two parts of a diff. A fault in either part stands.
-    #[must_use]
-    pub fn merge(mut self, other: Self) -> Self {
+    /// One judgement from those of each part of a diff and each batch of criteria. Their quotes
+    /// must already have been looked up in the files.
+    ///
+    /// A fault that a part can quote stands, whatever the other parts say. But a part that holds
+    /// only the README may call a criterion `not_met` because it sees no code. If another part
+    /// finds that criterion met, the two contradict each other: the criterion is then neither
+    /// failed nor met, and the score that went with the refusal does not count.
+    pub fn of_parts(mut parts: Vec<Self>) -> Option<Self> {
+        let opinions = || parts.iter().flat_map(|part| &part.criteria);
+        let numbers_with = |has: fn(&Opinion) -> bool| -> BTreeSet<usize> {
+            opinions().filter(|opinion| has(opinion)).map(|opinion| opinion.number).collect()
+        };
+        let met = numbers_with(|opinion| opinion.finding == Met::Met);
+        let faulted =
+            numbers_with(|opinion| opinion.finding == Met::NotMet && !opinion.quotes.is_empty());
+
+        for part in &mut parts {
+            for opinion in &mut part.criteria {
+                opinion.is_contradicted = opinion.only_misses_something()
+                    && met.contains(&opinion.number)
+                    && !faulted.contains(&opinion.number);
+            }
+            if part.criteria.iter().any(|opinion| opinion.is_contradicted) {
+                part.score = part.score.max(PASS);
+            }
+        }
+        parts.into_iter().reduce(Self::merge)
+    }
+
+    /// The worse of the two in every respect.
+    fn merge(mut self, other: Self) -> Self {
         for theirs in other.criteria {
             match self.criteria.iter_mut().find(|ours| ours.number == theirs.number) {
                 Some(ours) if theirs.finding > ours.finding => *ours = theirs,
@@ -121,20 +161,31 @@ impl Judgement {
     pub fn weigh(&self, number: usize, checked: &Assessment) -> Option<Assessment> {
         let opinion = self.criteria.iter().find(|opinion| opinion.number == number)?;
         let reason = &opinion.reason;
-        match (opinion.finding, checked.evidence, checked.gap) {
-            (_, Evidence::Accepted | Evidence::Failed, _) => None,
-            (Met::NotMet, ..) => Some(Assessment::new(
+        if matches!(checked.evidence, Evidence::Accepted | Evidence::Failed) {
+            return None;
+        }
+        let is_left_to_judge = checked.gap == Some(Gap::NeedsJudge);
+        let undecided = |reason: String| Assessment::unverified(Gap::JudgeUndecided, reason);
+        match opinion.finding {
+            Met::NotMet if opinion.is_contradicted => Some(undecided(format!(
+                "the judge finds it met in one part of the diff, and unmet in another: {reason}"
+            ))),
+            Met::NotMet => Some(Assessment::new(
                 Evidence::Failed,
                 format!("the judge finds it unmet: {reason}"),
             )),
-            (Met::Met, _, Some(Gap::NeedsJudge)) if !opinion.quotes.is_empty() => {
+            Met::Met if is_left_to_judge && !opinion.quotes.is_empty() => {
                 Some(Assessment::new(Evidence::Judged, reason))
             }
-            (_, _, Some(Gap::NeedsJudge)) => Some(Assessment::unverified(
-                Gap::NeedsJudge,
-                "the judge quoted nothing for it that is in the files",
-            )),
-            _ => None,
+            Met::Met | Met::NotInThisPart if is_left_to_judge => {
+                let reason = "the judge quoted nothing for it that is in the files";
+                Some(Assessment::unverified(Gap::NeedsJudge, reason))
+            }
+            // Something that had to change is in no part. What had only to stay need not be.
+            Met::NotInThisPart if checked.evidence == Evidence::Proved => {
+                Some(undecided("the judge finds it in no part of the diff".into()))
+            }
+            Met::Met | Met::NotInThisPart => None,
         }
     }
 }
@@ -170,12 +221,27 @@ mod tests {
     }
 
     #[test]
-    fn a_fault_in_any_part_stands() {
-        let parts = [("not_in_this_part", 0.9), ("not_met", 0.5), ("met", 1.0)];
-        let all =
-            parts.map(|(f, score)| judgement(f, true, score)).into_iter().reduce(Judgement::merge);
-        let all = all.unwrap();
-        assert_eq!((all.criteria[0].finding, all.score), (Met::NotMet, 0.5));
+    fn the_parts_of_a_diff_add_up() {
+        use Evidence::{Failed, Held, Proved, Unverified};
+        let (absent, met) = (("not_in_this_part", false, 0.9), ("met", true, 1.0));
+        let (faulty, missed) = (("not_met", true, 0.5), ("not_met", false, 0.2));
+        for (parts, checked, expected, score) in [
+            (&[absent, met][..], Proved, Proved, 0.9),
+            (&[absent, faulty, met], Proved, Failed, 0.5),
+            (&[missed, met], Proved, Unverified, PASS),
+            (&[met, missed], Held, Unverified, PASS),
+            (&[missed, met, faulty], Proved, Failed, 0.2),
+            (&[missed, absent], Proved, Failed, 0.2),
+            (&[absent, absent], Proved, Unverified, 0.9),
+            (&[absent, absent], Held, Held, 0.9),
+        ] {
+            let each =
+                parts.iter().map(|&(finding, quoted, score)| judgement(finding, quoted, score));
+            let whole = Judgement::of_parts(each.collect()).unwrap();
+            let weighed = whole.weigh(1, &Assessment::new(checked, ""));
+            let evidence = weighed.map_or(checked, |assessment| assessment.evidence);
+            assert_eq!((evidence, whole.score), (expected, score), "{parts:?}");
+        }
     }
 
     #[test]

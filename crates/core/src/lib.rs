@@ -1,6 +1,7 @@
 //! The types and rules of the loop, as pure functions: no I/O, no clock, no async.
 
 pub mod ambiguity;
+pub mod candidate;
 pub mod confinement;
 pub mod consensus;
 pub mod contract;
@@ -20,6 +21,7 @@ pub mod left_out;
 pub mod limits;
 pub mod log;
 pub mod mechanical;
+pub mod objection;
 pub mod outcome;
 pub mod plan;
 pub mod product;
@@ -28,8 +30,10 @@ pub mod qa;
 pub mod redact;
 pub mod routing;
 pub mod seed;
+pub mod sketch;
 mod stable_hash;
 pub mod text;
+pub mod trial;
 pub mod usage;
 pub mod verdict;
 

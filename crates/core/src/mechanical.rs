@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::outcome::{Outcome, Status, Trial};
+use crate::outcome::{Outcome, Test};
 use crate::regex;
 use crate::text::some_of;
+use crate::trial::{CandidateResult, Trial};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -41,6 +42,23 @@ pub struct Project {
     pub coverage_threshold: f64,
 }
 
+impl Project {
+    /// This project, as it was recorded for the base, with any check that the work brings.
+    ///
+    /// `on_base` and `with_work` are what detection finds today. Only their difference is used, so
+    /// that an upgrade which detects otherwise does not change a run in flight.
+    #[must_use]
+    pub fn with_new_checks(mut self, on_base: &Self, with_work: Self) -> Self {
+        for check in with_work.checks {
+            if !on_base.checks.contains(&check) && !self.checks.contains(&check) {
+                self.checks.push(check);
+            }
+        }
+        self.checks.sort_by_key(|check| check.kind);
+        self
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ProjectCheck {
     pub kind: CheckKind,
@@ -49,6 +67,7 @@ pub struct ProjectCheck {
     pub detected: bool,
 }
 
+/// How one of the project's checks stands, by comparison with the base.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Standing {
@@ -78,41 +97,66 @@ impl ProjectCheckResult {
     }
 
     pub fn new(check: &ProjectCheck, trial: Trial, coverage_threshold: f64) -> Self {
-        let (standing, mut reason) = stand(check, &trial, coverage_threshold);
+        let (standing, mut reason) = standing_of(check, &trial, coverage_threshold);
         if !trial.candidate.flaky.is_empty() {
             reason = format!("{reason}; flaky: {}", some_of(&trial.candidate.flaky));
         }
         let command = Some(check.command.clone());
         Self { kind: check.kind, command, standing, reason, trial: Some(trial) }
     }
+
+    /// Whether a worker could mend it.
+    pub fn needs_work(&self) -> bool {
+        matches!(self.standing, Standing::Failed | Standing::TestsChanged)
+    }
+
+    /// Whether the check did not finish on the base, so that there is nothing to compare with.
+    pub fn timed_out_on_base(&self) -> bool {
+        self.trial.as_ref().is_some_and(|trial| trial.old_code().timed_out())
+    }
 }
 
-fn stand(check: &ProjectCheck, trial: &Trial, threshold: f64) -> (Standing, String) {
-    let Trial { base, candidate, guard, .. } = trial;
-    if candidate.status == Status::CouldNotRun {
-        let absent = check.detected && base.status != Status::Passed && base.tests.ran() == 0;
-        let standing = if absent { Standing::Skipped } else { Standing::Unverified };
-        return (standing, format!("could not run: {}", candidate.cause));
+/// The standing, and the reason for it.
+fn standing_of(check: &ProjectCheck, trial: &Trial, threshold: f64) -> (Standing, String) {
+    let candidate = &trial.candidate;
+    match trial.candidate_result() {
+        CandidateResult::CouldNotRun => {
+            // A tool that we only guessed at, and that never ran here, is not the project's.
+            let is_absent = check.detected && !trial.base.passed() && trial.base.tests.ran() == 0;
+            let standing = if is_absent { Standing::Skipped } else { Standing::Unverified };
+            return (standing, format!("could not run: {}", candidate.cause));
+        }
+        CandidateResult::NeverFinishes => {
+            let reason = format!("it finished neither before nor after: {}", candidate.cause);
+            return (Standing::Unverified, reason);
+        }
+        CandidateResult::Failed(cause) if !candidate.is_red() => return (Standing::Failed, cause),
+        CandidateResult::Failed(_) | CandidateResult::Passed => {}
     }
-    let own = compare(check.kind, base, candidate);
-    if matches!(own.0, Standing::Failed | Standing::Unverified) {
-        return own;
+
+    let on_candidate = compare_with_base(check.kind, trial, candidate);
+    if matches!(on_candidate.0, Standing::Failed | Standing::Unverified) {
+        return on_candidate;
     }
-    if let Some((Standing::Failed | Standing::Unverified, why)) =
-        guard.as_ref().map(|guard| compare(check.kind, base, guard))
+    if let Some(guard) = trial.guard.outcome()
+        && let (Standing::Failed | Standing::Unverified, why) =
+            compare_with_base(check.kind, trial, guard)
     {
         return (Standing::TestsChanged, format!("with the tests as they were, {why}"));
     }
     if let Some(shortfall) = trial.shortfall() {
         return (Standing::Failed, shortfall);
     }
-    match check.kind {
-        CheckKind::Coverage if candidate.passed() => cover(base, candidate, threshold),
-        _ => own,
+    if check.kind == CheckKind::Coverage && candidate.passed() {
+        return compare_coverage(trial.old_code(), candidate, threshold);
     }
+    on_candidate
 }
 
-fn compare(kind: CheckKind, base: &Outcome, now: &Outcome) -> (Standing, String) {
+/// A failure is pre-existing only if the base had the same one, as exactly as the output can tell:
+/// test for test, or else by file and rule, or else line for line.
+fn compare_with_base(kind: CheckKind, trial: &Trial, now: &Outcome) -> (Standing, String) {
+    let base = trial.old_code();
     if now.passed() {
         let reason = match now.tests.passes() {
             0 => "exits normally".to_owned(),
@@ -121,32 +165,34 @@ fn compare(kind: CheckKind, base: &Outcome, now: &Outcome) -> (Standing, String)
         };
         return (Standing::Passed, reason);
     }
-    let failing = now.tests.failing();
+    if now.timed_out() {
+        return (Standing::Failed, now.cause.clone());
+    }
+
     let mut regressions = now.tests.failing_since(&base.tests);
     regressions.retain(|name| !base.flaky.contains(name));
+    if base.timed_out() {
+        // The base never came to some tests, and the one in flight only seems to have failed.
+        regressions.retain(|name| base.tests.named.get(name) == Some(&Test::Passed));
+    }
     if !regressions.is_empty() {
         return (Standing::Failed, format!("newly failing: {}", some_of(&regressions)));
     }
-    if !failing.is_empty() {
-        return (
-            Standing::PreExisting,
-            format!("failed before the work too: {}", some_of(&failing)),
-        );
+    if base.timed_out() {
+        let reason = format!("it fails, and did not finish before the work: {}", now.cause);
+        return (Standing::Unverified, reason);
     }
-    if base.status != Status::Failed || !base.tests.failing().is_empty() {
+
+    let failing = now.tests.failing();
+    if !failing.is_empty() {
+        let reason = format!("failed before the work too: {}", some_of(&failing));
+        return (Standing::PreExisting, reason);
+    }
+    if !trial.is_red_on_old_code() || !base.tests.failing().is_empty() {
         return (Standing::Failed, now.cause.clone());
     }
     if !now.diagnostics.is_empty() && kind != CheckKind::Test {
-        let grew = |(key, count): (&String, &usize)| {
-            (base.diagnostics.get(key) < Some(count)).then(|| key.clone())
-        };
-        let new: Vec<_> = now.diagnostics.iter().filter_map(grew).collect();
-        return match new.as_slice() {
-            [] => {
-                (Standing::PreExisting, "it reports only what it reported before the work".into())
-            }
-            new => (Standing::Failed, format!("new findings: {}", some_of(new))),
-        };
+        return compare_diagnostics(base, now);
     }
     if now.cause == base.cause && shape(&now.output).is_subset(&shape(&base.output)) {
         (Standing::PreExisting, format!("it failed in the same way before the work: {}", now.cause))
@@ -156,12 +202,23 @@ fn compare(kind: CheckKind, base: &Outcome, now: &Outcome) -> (Standing, String)
     }
 }
 
+fn compare_diagnostics(base: &Outcome, now: &Outcome) -> (Standing, String) {
+    let has_grown = |(key, count): &(&String, &usize)| base.diagnostics.get(*key) < Some(count);
+    let new: Vec<_> = now.diagnostics.iter().filter(has_grown).map(|(key, _)| key).collect();
+    if new.is_empty() {
+        (Standing::PreExisting, "it reports only what it reported before the work".into())
+    } else {
+        (Standing::Failed, format!("new findings: {}", some_of(&new)))
+    }
+}
+
 /// The lines of an output without their numbers, which move with every edit and every run.
 fn shape(output: &str) -> BTreeSet<String> {
     output.lines().map(|line| regex!(r"[\d.]+|\s+").replace_all(line, "").into_owned()).collect()
 }
 
-fn cover(base: &Outcome, now: &Outcome, threshold: f64) -> (Standing, String) {
+/// Coverage that was below the threshold already may stay there, but must not drop.
+fn compare_coverage(base: &Outcome, now: &Outcome, threshold: f64) -> (Standing, String) {
     let percent = |share: f64| format!("{:.1}%", share * 100.0);
     let Some(covered) = now.coverage else {
         let reason = "it gave no coverage figure; have it write LCOV or Cobertura";
@@ -181,7 +238,7 @@ fn cover(base: &Outcome, now: &Outcome, threshold: f64) -> (Standing, String) {
 mod tests {
     use super::Standing::{Failed, Passed, PreExisting, Skipped, TestsChanged, Unverified};
     use super::*;
-    use crate::outcome::sketch_trial;
+    use crate::sketch;
 
     fn standing(kind: CheckKind, detected: bool, trial: Trial) -> Standing {
         ProjectCheckResult::new(&ProjectCheck { kind, command: "c".into(), detected }, trial, 0.7)
@@ -204,9 +261,49 @@ mod tests {
             ("pass a+ | none", Unverified),
             ("none | none", Skipped),
         ] {
-            assert_eq!(standing(CheckKind::Test, true, sketch_trial(trial)), expected, "{trial}");
+            assert_eq!(standing(CheckKind::Test, true, sketch::trial(trial)), expected, "{trial}");
         }
-        assert_eq!(standing(CheckKind::Test, false, sketch_trial("none | none")), Unverified);
+        assert_eq!(standing(CheckKind::Test, false, sketch::trial("none | none")), Unverified);
+    }
+
+    #[test]
+    fn a_time_out_is_never_a_pass_nor_a_pre_existing_failure() {
+        for (trial, expected) in [
+            ("slow | slow", Unverified),
+            ("slow a+ b- | slow a- b+", Unverified),
+            ("slow a+ b- | fail a+ b-", Unverified),
+            ("slow a+ | fail a+ late-", Unverified),
+            ("slow | fail", Unverified),
+            ("slow a+ b- | fail a- b+", Failed),
+            ("fail a- | slow a-", Failed),
+            ("fail | slow", Failed),
+            ("fail a- | fail a- | slow a-", TestsChanged),
+            ("slow a+ b- | pass a+ b+", Passed),
+        ] {
+            assert_eq!(standing(CheckKind::Test, true, sketch::trial(trial)), expected, "{trial}");
+        }
+    }
+
+    #[test]
+    fn a_typo_in_the_work_does_not_make_a_detected_suite_look_absent() {
+        let typo = Trial { work_mentions_missing_command: true, ..sketch::trial("fail | none:x") };
+        assert_eq!(standing(CheckKind::Test, true, typo), Failed);
+    }
+
+    #[test]
+    fn only_the_work_adds_to_the_recorded_checks() {
+        let project = |commands: &[&str]| {
+            let check = |command: &&str| ProjectCheck {
+                kind: CheckKind::Test,
+                command: (*command).into(),
+                detected: true,
+            };
+            let checks = commands.iter().map(check).collect();
+            Project { languages: vec![], checks, timeout_seconds: 1, coverage_threshold: 0.0 }
+        };
+        let found = project(&["as recorded"])
+            .with_new_checks(&project(&["as detected now"]), project(&["as detected now", "new"]));
+        assert_eq!(found, project(&["as recorded", "new"]));
     }
 
     #[test]
@@ -214,7 +311,7 @@ mod tests {
         for (key, count, expected) in
             [("a E1", 2, PreExisting), ("a E1", 3, Failed), ("b E1", 1, Failed)]
         {
-            let mut trial = sketch_trial("fail | fail");
+            let mut trial = sketch::trial("fail | fail");
             trial.base.diagnostics.insert("a E1".into(), 2);
             trial.candidate.diagnostics.insert(key.into(), count);
             assert_eq!(standing(CheckKind::Lint, true, trial), expected, "{key} {count}");
@@ -224,7 +321,7 @@ mod tests {
     #[test]
     fn an_opaque_failure_is_old_only_if_it_reads_the_same() {
         for (output, expected) in [("line 9: bad, 0.2s", PreExisting), ("worse", Unverified)] {
-            let mut trial = sketch_trial("fail | fail");
+            let mut trial = sketch::trial("fail | fail");
             trial.base.output = "line 12: bad, 1.5s".into();
             trial.candidate.output = output.into();
             assert_eq!(standing(CheckKind::Test, true, trial), expected, "{output}");
@@ -240,7 +337,7 @@ mod tests {
             (None, Some(0.69), Failed),
             (Some(0.9), None, Unverified),
         ] {
-            let mut trial = sketch_trial("pass | pass");
+            let mut trial = sketch::trial("pass | pass");
             (trial.base.coverage, trial.candidate.coverage) = (before, now);
             assert_eq!(standing(CheckKind::Coverage, false, trial), expected, "{before:?} {now:?}");
         }

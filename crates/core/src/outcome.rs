@@ -1,39 +1,10 @@
-//! What one check did on one tree.
+//! What one check did on one tree. An outcome is a record, and nothing rewrites it afterwards.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 use crate::confinement::Confinement;
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Status {
-    #[default]
-    Passed,
-    Failed,
-    /// An outside tool or the sandbox is at fault. It says nothing about the work.
-    CouldNotRun,
-}
-
-/// How a check came to its end.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "how", rename_all = "snake_case")]
-pub enum Ending {
-    /// It ran to its end, with whatever exit status.
-    Exited,
-    /// It was stopped at its time limit. Its status is [`Status::Failed`], but what it would have
-    /// found is not known.
-    TimedOut,
-    /// Something that it needs from outside is missing. Its status is [`Status::CouldNotRun`].
-    ToolMissing {
-        /// The name that a shell could not find, unless a failed install explains that. It may
-        /// be a tool's name or a typo in the work, and one run cannot tell which.
-        command: Option<String>,
-    },
-    /// Its own script cannot be parsed. Its status is [`Status::CouldNotRun`].
-    BadCheck,
-}
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -61,6 +32,35 @@ pub struct Outcome {
     pub worker: Option<String>,
 }
 
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    #[default]
+    Passed,
+    Failed,
+    /// An outside tool, the sandbox or the check itself seems to be at fault.
+    CouldNotRun,
+}
+
+/// How a check came to its end.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "how", rename_all = "snake_case")]
+pub enum Ending {
+    /// It ran to its end, with whatever exit status.
+    Exited,
+    /// It was stopped at its time limit. Its status is [`Status::Failed`], but what it would have
+    /// found is not known.
+    TimedOut,
+    /// Something that it needs from outside is missing. Its status is [`Status::CouldNotRun`].
+    ToolMissing {
+        /// The name that a shell could not find, unless a failed install explains that. It may
+        /// be a tool's name or a typo in the work, and one run cannot tell which.
+        command: Option<String>,
+    },
+    /// Its own script cannot be parsed. Its status is [`Status::CouldNotRun`].
+    BadCheck,
+}
+
 /// The entry in [`Outcome::flaky`] for a check that names no tests.
 pub const WHOLE_CHECK: &str = "the whole check";
 
@@ -69,22 +69,41 @@ impl Outcome {
         self.status == Status::Passed
     }
 
+    pub fn timed_out(&self) -> bool {
+        self.ending == Some(Ending::TimedOut)
+    }
+
+    /// Whether it ran to its end and failed. One that was stopped might have passed a second later.
+    pub fn is_red(&self) -> bool {
+        self.status == Status::Failed && !self.timed_out()
+    }
+
+    /// The command that a shell could not find, if that is how it ended.
+    pub fn missing_command(&self) -> Option<&str> {
+        match &self.ending {
+            Some(Ending::ToolMissing { command }) => command.as_deref(),
+            _ => None,
+        }
+    }
+
     /// This failure, read in the light of a second run on the same tree.
     #[must_use]
-    pub fn after_rerun(self, second: Self) -> Self {
+    pub fn after_rerun(mut self, second: Self) -> Self {
         let passes_now = |name: &String| second.tests.named.get(name) == Some(&Test::Passed);
         let mut flaky = self.tests.failing();
         flaky.retain(|name| second.passed() || passes_now(name));
         if second.passed() {
-            flaky.extend(flaky.is_empty().then(|| WHOLE_CHECK.to_owned()));
+            if flaky.is_empty() {
+                flaky.push(WHOLE_CHECK.to_owned());
+            }
             return Self { flaky, ..second };
         }
-        let mut first = self;
-        first.tests.named.extend(flaky.iter().map(|name| (name.clone(), Test::Passed)));
-        Self { flaky, ..first }
+        self.tests.named.extend(flaky.iter().map(|name| (name.clone(), Test::Passed)));
+        Self { flaky, ..self }
     }
 }
 
+/// What one test did.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Test {
@@ -95,6 +114,7 @@ pub enum Test {
     NotLoaded,
 }
 
+/// The tests that a runner reported.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Tests {
@@ -106,34 +126,39 @@ pub struct Tests {
 }
 
 impl Tests {
-    /// Runners allow two tests of one name; both must count.
+    /// Runners allow two tests of one name, and both must count.
     pub fn record(&mut self, name: &str, test: Test) {
         self.reported = true;
         let mut unique = name.to_owned();
-        for n in 2.. {
+        for number in 2.. {
             if !self.named.contains_key(&unique) {
                 break;
             }
-            unique = format!("{name} #{n}");
+            unique = format!("{name} #{number}");
         }
         self.named.insert(unique, test);
     }
 
     pub fn ran(&self) -> usize {
-        self.those(&[Test::Passed, Test::Failed]).count() + self.unnamed_passes
+        self.named_as(&[Test::Passed, Test::Failed]).count() + self.unnamed_passes
     }
 
     pub fn passes(&self) -> usize {
-        self.those(&[Test::Passed]).count() + self.unnamed_passes
+        self.named_as(&[Test::Passed]).count() + self.unnamed_passes
     }
 
     pub fn failing(&self) -> Vec<String> {
-        self.those(&[Test::Failed, Test::NotLoaded]).cloned().collect()
+        self.named_as(&[Test::Failed, Test::NotLoaded]).cloned().collect()
     }
 
     /// Whether some of the tests could not even be built or imported.
     pub fn incomplete(&self) -> bool {
-        self.ran() == 0 || self.those(&[Test::NotLoaded]).next().is_some()
+        self.ran() == 0 || self.named_as(&[Test::NotLoaded]).next().is_some()
+    }
+
+    /// Whether a runner started, and found nothing to run.
+    pub fn found_none(&self) -> bool {
+        self.reported && self.ran() == 0
     }
 
     /// Failures that `before` did not have.
@@ -143,22 +168,39 @@ impl Tests {
         self.failing().into_iter().filter(|name| !failed_before(name)).collect()
     }
 
-    /// Tests that ran in `before` and are gone or skipped here.
+    /// Tests that ran in `before`, and are gone or skipped here.
+    ///
+    /// A test that has only moved is not gone. Its name holds its place, so `src/lib.rs - double`
+    /// becomes `src/math.rs - math::double`: it is known by the last part of its name, and each
+    /// new test stands for one old one at most.
     pub fn lost_since(&self, before: &Self) -> Vec<String> {
-        let runs =
-            |name: &String| matches!(self.named.get(name), Some(Test::Passed | Test::Failed));
-        let mut lost: Vec<_> =
-            before.those(&[Test::Passed, Test::Failed]).filter(|n| !runs(n)).cloned().collect();
         if self.unnamed_passes + before.unnamed_passes > 0 {
             // A repaired test loses its name, so only the counts can be compared.
-            let fewer = before.ran().saturating_sub(self.ran());
-            lost =
-                (fewer > 0).then(|| format!("{fewer} of {}", before.ran())).into_iter().collect();
+            return match before.ran().saturating_sub(self.ran()) {
+                0 => vec![],
+                fewer => vec![format!("{fewer} of {}", before.ran())],
+            };
+        }
+        let mut new: Vec<&str> = self
+            .named_as(&[Test::Passed, Test::Failed])
+            .filter(|name| !before.named.contains_key(*name))
+            .map(|name| without_place(name))
+            .collect();
+        let mut lost = Vec::new();
+        for name in before.named_as(&[Test::Passed, Test::Failed]) {
+            match self.named.get(name) {
+                Some(Test::Passed | Test::Failed) => {}
+                Some(Test::Skipped | Test::NotLoaded) => lost.push(name.clone()),
+                None => match new.iter().position(|other| *other == without_place(name)) {
+                    Some(moved) => _ = new.swap_remove(moved),
+                    None => lost.push(name.clone()),
+                },
+            }
         }
         lost
     }
 
-    /// The tests that `other` has too.
+    /// The tests that `other` has too, and does not skip.
     #[must_use]
     pub fn shared_with(&self, other: &Self) -> Self {
         let mut shared = self.clone();
@@ -167,106 +209,46 @@ impl Tests {
         shared
     }
 
-    fn those<'a>(&'a self, kinds: &'a [Test]) -> impl Iterator<Item = &'a String> {
-        self.named.iter().filter(|(_, test)| kinds.contains(test)).map(|(name, _)| name)
+    /// The names of the tests that have one of these results.
+    pub fn named_as<'a>(&'a self, results: &'a [Test]) -> impl Iterator<Item = &'a String> {
+        self.named.iter().filter(|(_, test)| results.contains(test)).map(|(name, _)| name)
     }
 }
 
-/// One check, on each tree that has a say in what its result means.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Trial {
-    pub base: Outcome,
-    /// On the base's code with the tests that were allowed to change, if any did.
-    pub rebased: Option<Outcome>,
-    pub candidate: Outcome,
-    /// On the candidate with the test material as the base had it, if any was touched.
-    pub guard: Option<Outcome>,
-}
-
-impl Trial {
-    /// Each run that a person is shown, with the name of its tree.
-    pub fn by_tree(&self) -> impl Iterator<Item = (&'static str, &Outcome)> {
-        let guard = self.guard.iter().map(|guard| ("guard run", guard));
-        [("base", &self.base), ("candidate", &self.candidate)].into_iter().chain(guard)
-    }
-
-    /// The result before the work, by the tests that count now.
-    pub fn before(&self) -> &Outcome {
-        self.rebased.as_ref().unwrap_or(&self.base)
-    }
-
-    /// Whether the tests that were added between two runs on the old code show the change:
-    /// one of them fails there, and passes on the candidate.
-    pub fn is_shown_by(&self, before: &Outcome, after: &Outcome) -> bool {
-        let now = &self.candidate.tests;
-        let passes_now = |name: &String| match now.named.get(name) {
-            Some(test) => *test == Test::Passed,
-            None => now.unnamed_passes > 0,
-        };
-        let skipped = |tests: &Tests| tests.those(&[Test::Skipped]).count();
-        let is_new = |name: &&String| before.tests.named.get(*name) != Some(&Test::Failed);
-        let newly_unloaded = match after.tests.those(&[Test::NotLoaded]).collect::<Vec<_>>()[..] {
-            [] => after.tests.ran() == 0 && before.passed(),
-            ref files => files.iter().any(|file| !before.tests.named.contains_key(*file)),
-        };
-        // What does not load has no names, so it must at least not be skipped on the candidate.
-        let unloaded = newly_unloaded && skipped(now) <= skipped(&self.base.tests);
-        after.status == Status::Failed
-            && (unloaded || after.tests.those(&[Test::Failed]).filter(is_new).any(passes_now))
-    }
-
-    /// Why the run that decides ran too few tests to count as a pass.
-    pub fn shortfall(&self) -> Option<String> {
-        let deciding = &self.guard.as_ref().unwrap_or(&self.candidate).tests;
-        let owed = self.base.tests.shared_with(&self.before().tests);
-        let lost = deciding.lost_since(&owed);
-        (!lost.is_empty()).then(|| {
-            format!("tests that ran before the work no longer run: {}", crate::text::some_of(&lost))
-        })
-    }
-}
-
-/// An outcome from a sketch such as `"fail a- b+"`: the status, then each test and its result.
-#[cfg(test)]
-pub(crate) fn sketch(sketch: &str) -> Outcome {
-    let mut words = sketch.split(' ');
-    let status = match words.next() {
-        Some("pass") => Status::Passed,
-        Some("fail") => Status::Failed,
-        _ => Status::CouldNotRun,
-    };
-    let mut outcome = Outcome { status, ..Outcome::default() };
-    for word in words {
-        match word.split_at(word.len() - 1) {
-            (name, "+") => outcome.tests.record(name, Test::Passed),
-            (name, "-") => outcome.tests.record(name, Test::Failed),
-            (name, "~") => outcome.tests.record(name, Test::Skipped),
-            (name, "!") => outcome.tests.record(name, Test::NotLoaded),
-            (name, "?") => outcome.flaky.push(name.to_owned()),
-            _ => outcome.tests.unnamed_passes = word.parse().unwrap(),
-        }
-    }
-    outcome
-}
-
-/// A trial from sketches of the base, the candidate and perhaps the guard run, between `|`.
-#[cfg(test)]
-pub(crate) fn sketch_trial(sketches: &str) -> Trial {
-    let mut outcomes = sketches.split(" | ").map(sketch);
-    let (base, candidate) = (outcomes.next().unwrap(), outcomes.next().unwrap());
-    Trial { base, rebased: None, candidate, guard: outcomes.next() }
+/// A test's name without the file and the modules that it is in.
+fn without_place(name: &str) -> &str {
+    let in_file = name.split_once(" - ").map_or(name, |(_, rest)| rest);
+    in_file.rsplit("::").next().unwrap_or(in_file)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::sketch;
 
     #[test]
     fn a_pass_on_the_second_run_is_flaky() {
-        let healed = sketch("fail a- b+").after_rerun(sketch("pass a+ b+"));
+        let rerun = |first, second| sketch::outcome(first).after_rerun(sketch::outcome(second));
+        let healed = rerun("fail a- b+", "pass a+ b+");
         assert_eq!((healed.passed(), healed.flaky), (true, vec!["a".to_owned()]));
-        let partly = sketch("fail a- b-").after_rerun(sketch("fail a+ b-"));
+        let partly = rerun("fail a- b-", "fail a+ b-");
         assert_eq!((partly.tests.failing(), partly.flaky), (vec!["b".into()], vec!["a".into()]));
-        assert_eq!(sketch("fail").after_rerun(sketch("pass")).flaky, [WHOLE_CHECK]);
+        assert_eq!(rerun("fail", "pass").flaky, [WHOLE_CHECK]);
+    }
+
+    #[test]
+    fn a_test_that_has_moved_is_not_lost() {
+        for (before, now, lost) in [
+            ("pass old::a+", "pass new::a+", ""),
+            ("pass old::a+", "pass new::b+", "old::a"),
+            ("pass x::a+ y::a+", "pass x::a+", "y::a"),
+            ("pass x::a+ y::a+", "pass new::a+", "y::a"),
+            ("pass old::a+", "pass old::a~ new::a+", "old::a"),
+            ("pass old::a+", "pass new::a~", "old::a"),
+        ] {
+            let found = sketch::outcome(now).tests.lost_since(&sketch::outcome(before).tests);
+            assert_eq!(found.join(" "), lost, "{before} | {now}");
+        }
+        assert_eq!(without_place("src/lib.rs - double"), without_place("src/a.rs - a::double"));
     }
 }

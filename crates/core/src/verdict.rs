@@ -5,11 +5,12 @@ use serde::{Deserialize, Serialize};
 use crate::confinement::Confinement;
 use crate::consensus::Consensus;
 use crate::drift::Drift;
-use crate::evidence::{Assessment, Evidence, Gap, ObservedCheck};
+use crate::evidence::{CriterionResult, Evidence, Gap};
 use crate::id::CommitId;
 use crate::judgement::{self, Judgement};
 use crate::mechanical::{CheckKind, ProjectCheckResult, Standing};
-use crate::outcome::Trial;
+use crate::objection::{Objection, Remedy};
+use crate::trial::Trial;
 
 /// In rising order of weight: one rejection outweighs any number of approvals.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -51,16 +52,6 @@ impl<T> Stage<T> {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct CriterionResult {
-    pub number: usize,
-    pub description: String,
-    #[serde(flatten)]
-    pub assessment: Assessment,
-    pub by_hand: Option<String>,
-    pub checks: Vec<ObservedCheck>,
-}
-
 /// A change to test material that nobody declared.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TestChange {
@@ -68,6 +59,7 @@ pub struct TestChange {
     pub diff: String,
 }
 
+/// All that the three stages found. The verdict follows from this alone.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Evaluation {
     pub base: CommitId,
@@ -90,38 +82,37 @@ pub struct Evaluation {
     pub confinement: Confinement,
 }
 
-/// One thing that stands between the work and its approval.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Objection {
-    pub verdict: Verdict,
-    pub reason: String,
-    /// `ID` stands for the session's id.
-    #[serde(rename = "way_on")]
-    pub hint: Option<String>,
-}
-
-impl Objection {
-    fn rejects(reason: String) -> Self {
-        Self { verdict: Verdict::Rejected, reason, hint: None }
-    }
-
-    fn withholds(reason: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { verdict: Verdict::Unverified, reason: reason.into(), hint: Some(hint.into()) }
-    }
-}
-
-const REVIEW_TESTS: &str = "If the change to the tests is right, say so with \
-    `ouroboros accept ID --test-change PATH`, or list the file under `may_change` in the Seed.";
-const EVALUATE_AGAIN: &str = "Remove the cause, then run `ouroboros evaluate ID`.";
-const NOT_STRICT: &str = "Remove the cause, or run without `--strict`.";
-
 impl Evaluation {
+    /// The weightiest objection decides, and with none the work is approved.
     pub fn verdict(&self) -> Verdict {
-        self.objections().iter().map(|o| o.verdict).max().unwrap_or(Verdict::Approved)
+        let objections = self.objections();
+        if objections.iter().any(Objection::rejects) {
+            Verdict::Rejected
+        } else if objections.is_empty() {
+            Verdict::Approved
+        } else {
+            Verdict::Unverified
+        }
+    }
+
+    /// Everything that stands between the work and its approval.
+    pub fn objections(&self) -> Vec<Objection> {
+        let mut all = Vec::new();
+        for criterion in &self.criteria {
+            let objection = self.objection_to_criterion(criterion);
+            all.extend(objection.map(|objection| objection.about_criterion(criterion.number)));
+        }
+        all.extend(self.mechanical.iter().filter_map(|check| self.objection_of_stage_one(check)));
+        all.extend(self.objections_of_judge());
+        all.extend(self.objection_of_consensus());
+        if !all.iter().any(Objection::rejects) {
+            all.extend(self.objection_to_whole());
+        }
+        all
     }
 
     /// Takes in stage 2.
-    pub fn admit(&mut self, judgement: Judgement) {
+    pub fn add_judgement(&mut self, judgement: Judgement) {
         for criterion in &mut self.criteria {
             if let Some(weighed) = judgement.weigh(criterion.number, &criterion.assessment) {
                 criterion.assessment = weighed;
@@ -130,110 +121,91 @@ impl Evaluation {
         self.semantic = Stage::Done(judgement);
     }
 
-    pub fn objections(&self) -> Vec<Objection> {
-        let mut all: Vec<_> = self.criteria.iter().filter_map(|c| self.to_criterion(c)).collect();
-        all.extend(self.mechanical.iter().filter_map(|finding| self.to_finding(finding)));
-        all.extend(self.to_semantic());
-        all.extend(self.to_consensus());
-        if all.iter().all(|objection| objection.verdict != Verdict::Rejected) {
-            all.extend(self.to_whole());
-        }
-        all
-    }
-
-    fn to_criterion(&self, criterion: &CriterionResult) -> Option<Objection> {
+    fn objection_to_criterion(&self, criterion: &CriterionResult) -> Option<Objection> {
         let CriterionResult { number, assessment, .. } = criterion;
         let reason = format!("criterion {number}: {}", assessment.reason);
-        let accept = format!("check it yourself and run `ouroboros accept ID {number}`");
-        let hint = match (assessment.evidence, assessment.gap) {
-            (Evidence::Failed, _) => return Some(Objection::rejects(reason)),
-            (_, Some(Gap::TestsChanged)) => REVIEW_TESTS.to_owned(),
-            (_, Some(Gap::CouldNotRun | Gap::Flaky)) => EVALUATE_AGAIN.to_owned(),
-            (_, Some(Gap::NeverRed)) => format!(
-                "Give it a command that fails without the work, mark it `preserves: true`, or {accept}."
-            ),
-            (Evidence::Unverified, _) => {
-                format!("Give it a `verify_command` that can fail, or {accept}.")
+        match assessment.evidence {
+            Evidence::Failed => Some(Objection::rejecting(reason)),
+            Evidence::Unverified => {
+                let gap = assessment.gap.unwrap_or(Gap::NoCheck);
+                Some(Objection::withholding(reason, Remedy::for_gap(gap, *number)))
             }
-            (evidence, _)
-                if self.strict && (evidence == Evidence::Judged || assessment.own_tests) =>
-            {
+            Evidence::Proved | Evidence::Held | Evidence::Judged | Evidence::Accepted => {
+                let is_weak = assessment.evidence == Evidence::Judged || assessment.own_tests;
                 let reason =
                     format!("criterion {number} has no proof but a judge's or its worker's");
-                return Some(Objection::withholds(reason, NOT_STRICT));
+                (self.strict && is_weak).then(|| Objection::withholding(reason, Remedy::NotStrict))
             }
-            _ => return None,
-        };
-        Some(Objection::withholds(reason, hint))
-    }
-
-    fn to_finding(&self, finding: &ProjectCheckResult) -> Option<Objection> {
-        let reason = format!("{}: {}", finding.kind.name(), finding.reason);
-        match finding.standing {
-            Standing::Failed => Some(Objection::rejects(reason)),
-            Standing::TestsChanged => Some(Objection::withholds(reason, REVIEW_TESTS)),
-            Standing::Unverified => Some(Objection::withholds(reason, EVALUATE_AGAIN)),
-            Standing::PreExisting if self.strict => Some(Objection::withholds(reason, NOT_STRICT)),
-            Standing::PreExisting | Standing::Passed | Standing::Skipped => None,
         }
     }
 
-    fn to_semantic(&self) -> Vec<Objection> {
+    fn objection_of_stage_one(&self, check: &ProjectCheckResult) -> Option<Objection> {
+        let reason = format!("{}: {}", check.kind.name(), check.reason);
+        let remedy = match check.standing {
+            Standing::Failed => return Some(Objection::rejecting(reason)),
+            Standing::TestsChanged => Remedy::ReviewTestChange,
+            Standing::Unverified if check.timed_out_on_base() => Remedy::RaiseProjectTimeLimit,
+            Standing::Unverified => Remedy::EvaluateAgain,
+            Standing::PreExisting if self.strict => Remedy::NotStrict,
+            Standing::PreExisting | Standing::Passed | Standing::Skipped => return None,
+        };
+        Some(Objection::withholding(reason, remedy))
+    }
+
+    /// What the judge says of one criterion is in that criterion's evidence already.
+    fn objections_of_judge(&self) -> Vec<Objection> {
         let judgement = match &self.semantic {
             Stage::Skipped { .. } => return vec![],
             Stage::Impossible { reason } => {
-                return vec![Objection::withholds(reason, "Split the work into smaller Seeds.")];
+                return vec![Objection::withholding(reason, Remedy::SplitTheWork)];
             }
             Stage::Done(judgement) => judgement,
         };
-        let broken = judgement.broken_constraints.iter();
-        let broken = broken.map(|b| format!("constraint {} is broken: {}", b.number, b.reason));
-        let low = (judgement.score < judgement::PASS).then(|| {
-            format!("the judge's score is {}, below {}", judgement.score, judgement::PASS)
-        });
-        broken.chain(low).map(Objection::rejects).collect()
+        let mut reasons = Vec::new();
+        for breach in &judgement.broken_constraints {
+            reasons.push(format!("constraint {} is broken: {}", breach.number, breach.reason));
+        }
+        if judgement.score < judgement::PASS {
+            let score = judgement.score;
+            reasons.push(format!("the judge's score is {score}, below {}", judgement::PASS));
+        }
+        reasons.into_iter().map(Objection::rejecting).collect()
     }
 
-    fn to_consensus(&self) -> Option<Objection> {
+    fn objection_of_consensus(&self) -> Option<Objection> {
         let consensus = self.consensus.done()?;
         let count = format!("{} of {} seats approve", consensus.approvals(), consensus.votes.len());
         match consensus.passes() {
             Some(true) => None,
-            Some(false) => Some(Objection::rejects(format!("only {count}"))),
-            None => Some(Objection::withholds(
-                format!("{count}, and too many could not vote"),
-                "Remove the cause, then run `ouroboros evaluate ID --consensus`.",
-            )),
+            Some(false) => Some(Objection::rejecting(format!("only {count}"))),
+            None => {
+                let reason = format!("{count}, and too many could not vote");
+                Some(Objection::withholding(reason, Remedy::VoteAgain))
+            }
         }
     }
 
-    fn to_whole(&self) -> Option<Objection> {
-        let judged = |c: &CriterionResult| c.assessment.evidence == Evidence::Judged;
-        let tested = |finding: &ProjectCheckResult| {
-            let passes =
-                |trial: &Trial| trial.candidate.passed() || trial.candidate.tests.passes() > 0;
-            finding.kind == CheckKind::Test && finding.trial.as_ref().is_some_and(passes)
-        };
-        if self.is_code && self.changed_files.is_empty() {
-            Some(Objection::withholds(
-                "nothing was changed",
-                "See whether the work was already done.",
-            ))
-        } else if self.is_code && !self.criteria.is_empty() && self.criteria.iter().all(judged) {
-            Some(Objection::withholds(
-                "every criterion rests on a judge alone",
-                "Give one a `verify_command`, or check one yourself and run `ouroboros accept ID N`.",
-            ))
-        } else if self.criteria.is_empty() && !self.mechanical.iter().any(tested) {
-            Some(Objection::withholds(
-                "there is neither a Seed nor a passing test to go by",
-                "Pass `--seed FILE`, or name the test command in .ouroboros/mechanical.toml.",
-            ))
+    /// Why work against which nothing speaks may still have too little that speaks for it.
+    fn objection_to_whole(&self) -> Option<Objection> {
+        let is_judged = |result: &CriterionResult| result.assessment.evidence == Evidence::Judged;
+        let (reason, remedy) = if self.is_code && self.changed_files.is_empty() {
+            ("nothing was changed", Remedy::SeeWhetherDone)
+        } else if self.is_code && !self.criteria.is_empty() && self.criteria.iter().all(is_judged) {
+            ("every criterion rests on a judge alone", Remedy::CheckOneCriterion)
+        } else if self.criteria.is_empty() && !self.has_passing_test() {
+            ("there is neither a Seed nor a passing test to go by", Remedy::GiveSeedOrTests)
         } else if self.strict && !self.confinement.not_enforced.is_empty() {
-            Some(Objection::withholds("the sandbox was missing or partial", NOT_STRICT))
+            ("the sandbox was missing or partial", Remedy::NotStrict)
         } else {
-            None
-        }
+            return None;
+        };
+        Some(Objection::withholding(reason, remedy))
+    }
+
+    fn has_passing_test(&self) -> bool {
+        let passes = |trial: &Trial| trial.candidate.passed() || trial.candidate.tests.passes() > 0;
+        let suites = self.mechanical.iter().filter(|check| check.kind == CheckKind::Test);
+        suites.filter_map(|check| check.trial.as_ref()).any(passes)
     }
 }
 
@@ -242,6 +214,7 @@ mod tests {
     use super::Evidence::{Accepted, Failed, Held, Judged, Proved};
     use super::Verdict::{Approved, Rejected, Unverified};
     use super::*;
+    use crate::evidence::Assessment;
 
     fn evaluation(evidence: &[Evidence]) -> Evaluation {
         let criterion = |evidence: &Evidence| CriterionResult {

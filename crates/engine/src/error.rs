@@ -67,6 +67,12 @@ impl From<std::io::Error> for Error {
     }
 }
 
+impl From<ouroboros_toolchains::Error> for Error {
+    fn from(error: ouroboros_toolchains::Error) -> Self {
+        ouroboros_checks::Error::from(error).into()
+    }
+}
+
 impl From<ouroboros_checks::Error> for Error {
     fn from(error: ouroboros_checks::Error) -> Self {
         match error {

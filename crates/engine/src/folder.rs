@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use ouroboros_checks::detect;
 use ouroboros_core::mechanical::Project;
 use ouroboros_core::text;
+use ouroboros_toolchains::{detect, is_generated_folder};
 use ouroboros_workspace::{Repository, Snapshot, TempFolder, TreeFiles, in_background};
 
 use crate::{Engine, Error, Result};
@@ -177,9 +177,7 @@ fn is_vast(folder: &Path) -> bool {
     while let Some(folder) = pending.pop().filter(|_| files <= MOST_FILES) {
         for entry in folder.read_dir().into_iter().flatten().flatten() {
             files += 1;
-            let generated = ["node_modules", "target", ".venv", "venv"]
-                .iter()
-                .any(|name| entry.file_name() == *name);
+            let generated = entry.file_name().to_str().is_some_and(is_generated_folder);
             if !generated && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 pending.push(entry.path());
             }

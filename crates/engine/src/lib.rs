@@ -5,6 +5,7 @@ mod error;
 mod external;
 mod folder;
 mod jobs;
+mod names;
 mod prompts;
 mod query;
 mod request;
@@ -38,7 +39,7 @@ pub use self::query::interview::{Account, Chapter, Origin, Standing};
 pub use self::query::lineage::{GenerationLine, LineageReport};
 pub use self::query::listing::ProjectReport;
 pub use self::query::report::{
-    AttemptLine, CriterionLine, NewTest, Report, Spend, StageLine, State, UnitLine,
+    AttemptLine, CriterionLine, NewTest, ObjectionLine, Report, Spend, StageLine, State, UnitLine,
 };
 pub use self::request::auto::{AutoChoices, ContinueAuto, StartAuto};
 pub use self::request::choices::RunChoices;

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use ouroboros_core::candidate::Acceptance;
 use ouroboros_core::contract::{Contract, Dispute};
-use ouroboros_core::event::{Acceptance, Event, Payload};
+use ouroboros_core::event::{Event, Payload};
 use ouroboros_core::usage::Usage;
 use serde::Serialize;
 

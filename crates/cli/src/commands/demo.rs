@@ -119,7 +119,7 @@ fn lay_out(root: &Path) -> Result<PathBuf> {
     let config = json!({"orchestrator": {"runtime_backend": "command", "command": command}});
     let config = serde_saphyr::to_string(&config)?;
     for (path, content) in FILES.into_iter().chain([("state/settings.yaml", config.as_str())]) {
-        let path = root.join(path.replace("mechanical.toml", ouroboros_checks::OVERRIDES));
+        let path = root.join(path.replace("mechanical.toml", ouroboros_toolchains::OVERRIDES));
         fs_err::create_dir_all(path.parent().unwrap_or(&root))?;
         fs_err::write(path, content)?;
     }

@@ -1,8 +1,8 @@
 //! `detect`: the commands that a project is checked with.
 
 use anyhow::{Result, bail};
-use ouroboros_checks::{OVERRIDES, to_toml};
 use ouroboros_core::document::Problem;
+use ouroboros_toolchains::{OVERRIDES, to_toml};
 
 use super::context::open_engine;
 use crate::args::DetectArgs;

@@ -36,7 +36,7 @@ mod worker;
 use std::time::Duration;
 
 use anyhow::Result;
-use ouroboros_core::event::Acceptance;
+use ouroboros_core::candidate::Acceptance;
 use ouroboros_engine::{CleanupOptions, EvaluateRun, Pace};
 
 use self::interview::InterviewPurpose;

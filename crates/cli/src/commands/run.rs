@@ -1,7 +1,7 @@
 //! Running a Seed, resuming a job, and having a verdict drawn again.
 
 use anyhow::Result;
-use ouroboros_core::event::Acceptance;
+use ouroboros_core::candidate::Acceptance;
 use ouroboros_engine::{
     ContinueJob, EvaluateRun, JobKind, JobReport, RunChoices, SeedSource, Sender, StartRun, State,
 };

@@ -1,8 +1,8 @@
 //! Checks in full, for the user who asks to see what is hidden from the worker.
 
 use ouroboros_core::contract::{Check, Contract};
-use ouroboros_core::outcome::Trial;
 use ouroboros_core::text;
+use ouroboros_core::trial::Trial;
 use ouroboros_core::verdict::Evaluation;
 
 use super::words::words;

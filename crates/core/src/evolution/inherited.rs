@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Persona, PersonaNudge};
+use crate::candidate::Contribution;
 use crate::contract::{Contract, Terms};
-use crate::event::Contribution;
-use crate::evidence::{Evidence, Gap};
+use crate::evidence::CriterionResult;
 use crate::id::{CheckId, CommitId};
 use crate::seed::Seed;
-use crate::verdict::{CriterionResult, Evaluation};
+use crate::verdict::Evaluation;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct InheritedWork {
@@ -17,14 +17,16 @@ pub struct InheritedWork {
     pub contract: Contract,
     /// Criteria that need checks written.
     pub unwritten: Vec<usize>,
-    /// Those of them whose old terms stand, and can only gain checks.
+    /// The unwritten criteria that an earlier generation had in other words. They keep the checks
+    /// that they had, and can only gain more.
     pub sharpened: Vec<usize>,
     /// Criteria that need a worker. The others are only checked again.
     pub open: Vec<usize>,
     pub contributions: Vec<Contribution>,
     /// Authored checks that a worker has been shown.
     pub revealed: Vec<CheckId>,
-    /// For the workers on a criterion, or for all.
+    /// What was wrong with the earlier work. A note with a number is for the workers on that
+    /// criterion, and one without is for all.
     pub notes: Vec<(Option<usize>, String)>,
     #[serde(rename = "aid")]
     pub nudge: Option<PersonaNudge>,
@@ -49,11 +51,12 @@ impl InheritedWork {
         }
     }
 
-    /// Takes over the checks of each criterion that `old` has too; in a lineage, of sharpened ones as well.
+    /// Takes over the checks of each criterion that `old` has too. In a lineage, a criterion that
+    /// Reflect has reworded keeps its checks as well.
     pub fn keep_checks(&mut self, seed: &Seed, old: &Seed, contract: &Contract, in_lineage: bool) {
         self.contract.interface.clone_from(&contract.interface);
         for (number, _) in seed.criteria() {
-            let same = twin(seed, number, old);
+            let same = same_criterion_in(seed, number, old);
             let Some(was) =
                 same.or((in_lineage && number <= contract.criteria.len()).then_some(number))
             else {
@@ -79,15 +82,18 @@ impl InheritedWork {
         evaluation: &Evaluation,
         contributions: &[Contribution],
     ) -> Vec<usize> {
-        let twins: Vec<_> =
-            seed.criteria().filter_map(|(n, _)| Some((n, twin(seed, n, old)?))).collect();
+        let same_criteria: Vec<_> = seed
+            .criteria()
+            .filter_map(|(n, _)| Some((n, same_criterion_in(seed, n, old)?)))
+            .collect();
         let result = |was: usize| evaluation.criteria.get(was - 1);
         self.open.retain(|number| {
-            let was = twins.iter().find(|(n, _)| n == number).and_then(|(_, was)| result(*was));
+            let was =
+                same_criteria.iter().find(|(n, _)| n == number).and_then(|(_, was)| result(*was));
             was.is_none_or(CriterionResult::needs_work)
         });
         let renumbered = |old: &Contribution| Contribution {
-            criteria: twins
+            criteria: same_criteria
                 .iter()
                 .filter(|(_, was)| old.criteria.contains(was))
                 .map(|(n, _)| *n)
@@ -95,7 +101,7 @@ impl InheritedWork {
             ..old.clone()
         };
         self.contributions = contributions.iter().map(renumbered).collect();
-        twins
+        same_criteria
             .into_iter()
             .filter(|(_, was)| result(*was).is_some_and(CriterionResult::is_met))
             .map(|(n, _)| n)
@@ -104,22 +110,10 @@ impl InheritedWork {
 }
 
 /// The number that a criterion of `seed` has in `old`, if it is the same there.
-fn twin(seed: &Seed, number: usize, old: &Seed) -> Option<usize> {
+fn same_criterion_in(seed: &Seed, number: usize, old: &Seed) -> Option<usize> {
     let in_place = old.criteria().nth(number - 1).into_iter();
     in_place
         .chain(old.criteria())
         .find(|(_, other)| other.is_same(seed.criterion(number)))
         .map(|(was, _)| was)
-}
-
-impl CriterionResult {
-    pub fn is_met(&self) -> bool {
-        self.assessment.evidence.is_met()
-    }
-
-    /// Whether a worker could change it. A missing check or tool is for a person to mend.
-    pub fn needs_work(&self) -> bool {
-        self.assessment.evidence == Evidence::Failed
-            || matches!(self.assessment.gap, Some(Gap::NeverRed | Gap::TestsChanged | Gap::Flaky))
-    }
 }

@@ -5,12 +5,11 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::{CONVERGED, Pattern, Persona, PersonaNudge, share, similarity};
-use crate::event::Event;
-use crate::evidence::Evidence;
+use crate::evidence::{CriterionResult, Evidence};
 use crate::id::CommitId;
 use crate::seed::Field;
 use crate::usage::Usage;
-use crate::verdict::{CriterionResult, Evaluation, Verdict};
+use crate::verdict::{Evaluation, Verdict};
 
 pub const MOST_GENERATIONS: usize = 30;
 /// This many generations in a row without a gain end a lineage.
@@ -90,7 +89,7 @@ impl Score {
         let met = |criteria: &[CriterionResult]| criteria.iter().filter(|c| c.is_met()).count();
         let criteria = &evaluation.criteria;
         let others =
-            evaluation.objections().into_iter().filter(|o| !o.reason.starts_with("criterion "));
+            evaluation.objections().into_iter().filter(|objection| objection.criterion.is_none());
         Self {
             approved: evaluation.verdict() == Verdict::Approved,
             reached_judge: evaluation.semantic.done().is_some(),
@@ -127,39 +126,45 @@ impl Lineage {
         Self { course, generations: vec![], head: None, spent: 0, forgiven: 0, reopened: None }
     }
 
-    pub fn take(&mut self, event: Event) {
-        match event {
-            Event::EvolutionTargetSet(course) => {
-                // Whoever goes on after a stop for being stuck knows that it was.
-                if self.barren() >= PATIENCE {
-                    self.forgiven = self.spent;
-                }
-                self.course = *course;
-            }
-            Event::GenerationEnded(ended) => {
-                self.reopened = None;
-                if let Some(known) = self.generations.iter_mut().find(|g| g.number == ended.number)
-                {
-                    *known = *ended;
-                } else {
-                    (self.head, self.spent) = (Some(ended.number), ended.number);
-                    self.generations.push(*ended);
-                }
-            }
-            Event::Reopened(reopened) => {
-                // A new verdict is all that was asked for, even if it is a rejection.
-                if self.stop().is_some() {
-                    self.course.until = self.spent;
-                }
-                self.reopened = Some(reopened.generation);
-            }
-            Event::Rewound(rewind) => {
-                (self.head, self.spent, self.forgiven) =
-                    (Some(rewind.to), rewind.spent, rewind.spent);
-                self.course.until = rewind.spent;
-            }
-            _ => {}
+    pub fn set_target(&mut self, target: EvolutionTarget) {
+        // Whoever goes on after a stop for being stuck knows that it was.
+        if self.stuck_generations() >= PATIENCE {
+            self.forgiven = self.spent;
         }
+        self.course = target;
+    }
+
+    /// Adds a generation, or gives one that was reopened its new verdict.
+    pub fn end_generation(&mut self, ended: Generation) {
+        self.reopened = None;
+        if let Some(known) = self.generations.iter_mut().find(|g| g.number == ended.number) {
+            *known = ended;
+        } else {
+            self.head = Some(ended.number);
+            self.spent = ended.number;
+            self.generations.push(ended);
+        }
+    }
+
+    pub fn reopen(&mut self, generation: usize) {
+        // A new verdict is all that was asked for, even if it is a rejection.
+        if self.stop().is_some() {
+            self.course.until = self.spent;
+        }
+        self.reopened = Some(generation);
+    }
+
+    pub fn rewind(&mut self, Rewind { to, spent }: Rewind) {
+        self.head = Some(to);
+        self.spent = spent;
+        self.forgiven = spent;
+        self.course.until = spent;
+    }
+
+    /// The number of the generation whose work the run keeps: the best, or with no verdict yet,
+    /// the latest.
+    pub fn kept(&self) -> usize {
+        self.best().map(|best| best.number).or(self.head).unwrap_or(1)
     }
 
     pub fn next_number(&self) -> usize {
@@ -209,7 +214,7 @@ impl Lineage {
             Some(StopReason::OntologyStable)
         } else if self.spent >= MOST_GENERATIONS {
             Some(StopReason::Exhausted)
-        } else if self.barren() >= PATIENCE {
+        } else if self.stuck_generations() >= PATIENCE {
             Some(match self.pattern() {
                 Some(Pattern::Oscillation) => StopReason::Oscillation,
                 Some(Pattern::RepetitiveFeedback) => StopReason::RepetitiveFeedback,
@@ -226,11 +231,11 @@ impl Lineage {
     }
 
     /// How many of the latest generations are stuck.
-    fn barren(&self) -> usize {
+    fn stuck_generations(&self) -> usize {
         let chain = self.chain();
-        let is_barren =
+        let is_stuck =
             |end: &usize| chain[*end].number > self.forgiven && pattern(&chain[..=*end]).is_some();
-        (0..chain.len()).rev().take(PATIENCE).take_while(is_barren).count()
+        (0..chain.len()).rev().take(PATIENCE).take_while(is_stuck).count()
     }
 }
 

@@ -3,7 +3,6 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::event::Payload;
 use crate::evidence::Evidence;
 use crate::id::{CheckId, TreeId};
 use crate::seed::Seed;
@@ -57,8 +56,7 @@ fn no_persona_comes_twice() {
 
 fn endless() -> Lineage {
     let mut lineage = Lineage::new(1);
-    lineage
-        .take(EvolutionTarget { until: usize::MAX, execute: true, is_repair: false }.into_event());
+    lineage.set_target(EvolutionTarget { until: usize::MAX, execute: true, is_repair: false });
     lineage
 }
 
@@ -77,7 +75,7 @@ fn grow(lineage: &mut Lineage, results: &str, generation: Generation) {
         score: Score { approved, met, ..Score::default() },
         ..generation
     };
-    lineage.take(generation.into_event());
+    lineage.end_generation(generation);
 }
 
 #[test]
@@ -152,7 +150,7 @@ proptest! {
         let (first, mut seed, mut lineage) = (first(), first(), endless());
         for (n, (reply, results, goes_on)) in turns.into_iter().enumerate() {
             if goes_on {
-                lineage.take(lineage.course.into_event());
+                lineage.set_target(lineage.course);
             }
             if lineage.stop().is_some() {
                 break;

@@ -13,6 +13,13 @@ pub struct Difference {
     pub after: Option<String>,
 }
 
+/// The criteria of a Seed and of its child, by their numbers.
+struct Pairing<'a> {
+    /// Each of the child's, with the one that it comes from unless it is new.
+    pairs: Vec<(usize, &'a Criterion, Option<&'a Criterion>)>,
+    removed: Vec<(usize, &'a Criterion)>,
+}
+
 impl Criterion {
     /// Whether both are worked on and decided in the same way, wherever they stand in their Seeds.
     pub fn is_same(&self, other: &Self) -> bool {
@@ -49,21 +56,32 @@ impl Seed {
         all
     }
 
-    /// Pairs each criterion with an old one that has the same description, or else the same id, or
-    /// else, if it has no id, the same number. Then it compares each pair.
-    fn diff_criteria(&self, child: &Self, all: &mut Vec<Difference>) {
-        let mut old: Vec<_> = self.criteria().collect();
+    /// Whether `child` has dropped one of this Seed's criteria, and not merely reworded it.
+    pub fn has_criterion_missing_from(&self, child: &Self) -> bool {
+        !self.pair_criteria(child).removed.is_empty()
+    }
+
+    /// Pairs each criterion of `child` with an old one that has the same description, or else the
+    /// same id, or else, if it has no id, the same number.
+    fn pair_criteria<'a>(&'a self, child: &'a Self) -> Pairing<'a> {
+        let mut unpaired: Vec<_> = self.criteria().collect();
         let mut take = |matches: &dyn Fn(usize, &Criterion) -> bool| {
-            old.iter().position(|(n, old)| matches(*n, old)).map(|at| old.remove(at).1)
+            let at = unpaired.iter().position(|(number, old)| matches(*number, old))?;
+            Some(unpaired.remove(at).1)
         };
-        let mut pairs: Vec<_> = child
-            .criteria()
-            .map(|(n, new)| (n, new, take(&|_, old| old.description == new.description)))
-            .collect();
+        let mut pairs = Vec::new();
+        for (number, new) in child.criteria() {
+            pairs.push((number, new, take(&|_, old| old.description == new.description)));
+        }
         for (number, new, earlier) in pairs.iter_mut().filter(|(.., earlier)| earlier.is_none()) {
             *earlier =
                 take(&|n, old| if new.id.is_some() { old.id == new.id } else { n == *number });
         }
+        Pairing { pairs, removed: unpaired }
+    }
+
+    fn diff_criteria(&self, child: &Self, all: &mut Vec<Difference>) {
+        let Pairing { pairs, removed } = self.pair_criteria(child);
         for (number, new, earlier) in pairs {
             let part = format!("criterion {number}");
             let Some(earlier) = earlier else {
@@ -75,7 +93,7 @@ impl Seed {
                 compare(&format!("{part}, {key}"), &before[key], &after[key], all);
             }
         }
-        all.extend(old.into_iter().map(|(number, removed)| Difference {
+        all.extend(removed.into_iter().map(|(number, removed)| Difference {
             part: format!("criterion {number}"),
             before: Some(removed.description.clone()),
             after: None,

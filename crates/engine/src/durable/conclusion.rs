@@ -1,7 +1,8 @@
 //! What a replay compares: a conclusion without its wording, which any version may improve.
 
+use ouroboros_core::candidate::Candidate;
 use ouroboros_core::contract::{Contract, Dispute};
-use ouroboros_core::event::{Candidate, Evaluated, Payload};
+use ouroboros_core::event::{Evaluated, Payload};
 use ouroboros_core::text;
 use serde_json::{Value, json};
 

@@ -3,10 +3,11 @@
 //! A resume finds what is already done by these texts, so a released one never changes. A key
 //! that holds only a position, such as "the second attempt", also takes the step's input.
 
+use ouroboros_core::candidate::Candidate;
 use ouroboros_core::consensus::Consensus;
 use ouroboros_core::contract::{Action, Contract, Dispute};
 use ouroboros_core::event::{
-    Attempt, AutoRequest, Base, Candidate, Evaluated, EvaluationRequest, Graded, Merge, ModelReply,
+    Attempt, AutoRequest, Base, Evaluated, EvaluationRequest, Graded, Merge, ModelReply,
     PoolWorkerUsed, Salvage, SeedDerivation, ShortJob, ShortJobResult, Start, Stop, UnitBase,
     WrittenSeed,
 };

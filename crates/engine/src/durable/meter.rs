@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use ouroboros_agents::Agent;
 use ouroboros_core::document::Problem;
 use ouroboros_core::limits::Limits;
 use ouroboros_core::usage::Usage;
@@ -83,4 +84,20 @@ impl Meter {
     fn spent(&self) -> MutexGuard<'_, Usage> {
         self.spent.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// A limit that cannot be measured would be a promise that is not kept.
+pub(crate) fn require_measurable_by(agent: &Agent, limits: &Limits) -> Result<()> {
+    let unmeasured = if limits.cost_usd.is_some() && !agent.reports_cost() {
+        "cost"
+    } else if limits.tokens.is_some() && !agent.reports_tokens() {
+        "tokens"
+    } else {
+        return Ok(());
+    };
+    let name = agent.name();
+    let cause = format!("{name} does not report its {unmeasured}, so that limit could not be kept");
+    let instead =
+        if agent.reports_tokens() { "`--max-tokens` or `--max-time`" } else { "`--max-time`" };
+    Err(Error::input(cause, format!("Use {instead} instead.")))
 }

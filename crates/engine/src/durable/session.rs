@@ -17,6 +17,7 @@ use ouroboros_journal::{History, NewEvent, StepKey};
 use super::conclusion::{Conclusion, difference};
 use super::keys;
 use super::meter::Meter;
+use crate::names::generation_id;
 use crate::{Engine, Error, Result};
 
 pub(crate) struct Session<'a> {
@@ -30,15 +31,6 @@ pub(crate) struct Session<'a> {
     pub(crate) replaying: bool,
     /// Held by the kernel, so that it is given up however the process ends.
     lock: Arc<File>,
-}
-
-/// A new id such as `orch_0123456789ab`.
-pub(crate) fn new_id(prefix: &str, digits: usize) -> String {
-    format!("{prefix}{}", &uuid::Uuid::new_v4().simple().to_string()[..digits])
-}
-
-pub(crate) fn generation_id(run: &str, number: usize) -> String {
-    if number == 1 { run.into() } else { format!("{run}/{number}") }
 }
 
 impl Engine {

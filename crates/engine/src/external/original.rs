@@ -110,12 +110,12 @@ impl Engine {
     }
 
     fn interview_files(&self) -> Result<Vec<Interview>> {
-        let ours = self.journal.sessions(crate::workflow::interview::KIND)?;
+        let ours = self.journal.sessions(crate::names::INTERVIEW_PREFIX)?;
         let files = self.settings.state.join("data").read_dir().into_iter().flatten().flatten();
         let read = |file: std::fs::DirEntry| {
             let name = file.file_name().into_string().ok()?;
             let id = name.strip_prefix("interview_")?.strip_suffix(".json")?;
-            let is_new = id.starts_with(crate::workflow::interview::KIND)
+            let is_new = id.starts_with(crate::names::INTERVIEW_PREFIX)
                 && ours.iter().all(|known| known != id);
             (is_new && file.metadata().ok()?.len() <= LARGEST_INTERVIEW).then_some(())?;
             let interview: Interview =

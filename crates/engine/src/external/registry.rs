@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use ouroboros_core::event::{Registered, Registry};
+use ouroboros_toolchains::is_generated_folder;
 
 use crate::{Engine, Error, Result};
 
@@ -112,7 +113,7 @@ fn repositories_in(folder: &Path, depth: usize) -> Vec<PathBuf> {
         let name = entry.file_name().display().to_string();
         depth > 0
             && !name.starts_with('.')
-            && name != "node_modules"
+            && !is_generated_folder(&name)
             && entry.file_type().is_ok_and(|kind| kind.is_dir())
     };
     let beneath = folder.read_dir().into_iter().flatten().flatten().filter(is_open);

@@ -6,6 +6,7 @@ use ouroboros_core::document::Problem;
 use ouroboros_core::import::{Imported, SpecFile, import};
 use ouroboros_core::seed::MAX_BYTES;
 use ouroboros_core::text;
+use ouroboros_toolchains::is_generated_folder;
 
 use crate::{Error, Result};
 
@@ -78,9 +79,10 @@ fn only_spec(folder: &Path) -> Result<PathBuf> {
 fn markdown_in(folder: &Path, depth: usize) -> Vec<PathBuf> {
     let mut entries: Vec<_> = folder.read_dir().into_iter().flatten().flatten().collect();
     entries.sort_by_key(std::fs::DirEntry::file_name);
-    let passed_over = [".git", ".specify", "archive", "node_modules", "target", ".venv"];
+    let is_passed_over =
+        |name: &str| [".git", ".specify", "archive"].contains(&name) || is_generated_folder(name);
     let beneath = |entry: std::fs::DirEntry| match entry.path() {
-        _ if passed_over.iter().any(|name| entry.file_name() == *name) => vec![],
+        _ if entry.file_name().to_str().is_some_and(is_passed_over) => vec![],
         path if depth > 0 && entry.file_type().is_ok_and(|kind| kind.is_dir()) => {
             markdown_in(&path, depth - 1)
         }

@@ -12,8 +12,6 @@ use ouroboros_core::limits::Limits;
 use ouroboros_core::log::OrLog;
 use ouroboros_core::text;
 
-use super::short_job;
-use crate::workflow::auto;
 use crate::{AutoReport, Engine, Error, Report, Result, Sender, ShortJobReport, State};
 
 /// What the journal says of a cancellation for which the user gave no reason.
@@ -64,9 +62,9 @@ pub enum JobReport {
 impl JobKind {
     /// A run's id may be typed without its prefix, so whatever is nothing else is a run's.
     pub fn of(id: &str) -> Self {
-        if id.starts_with(auto::KIND) {
+        if id.starts_with(crate::names::AUTO_PREFIX) {
             Self::Auto
-        } else if id.starts_with(short_job::KIND) {
+        } else if id.starts_with(crate::names::SHORT_JOB_PREFIX) {
             Self::ShortJob
         } else {
             Self::Run
@@ -180,7 +178,9 @@ impl Engine {
         match JobKind::of(typed) {
             JobKind::Run => self.run_id(typed),
             JobKind::Auto => self.auto_id(typed),
-            JobKind::ShortJob => self.find(short_job::KIND, typed, "status executions"),
+            JobKind::ShortJob => {
+                self.find(crate::names::SHORT_JOB_PREFIX, typed, "status executions")
+            }
         }
     }
 

@@ -14,12 +14,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::durable::keys;
+use crate::names::SHORT_JOB_PREFIX;
 use crate::{
     CloseInterview, Engine, Error, InterviewDocument, PendingJob, Result, Standing, State,
     WrittenProduct,
 };
-
-pub(crate) const KIND: &str = "job_";
 
 /// A short job, and what has come of it.
 #[derive(Debug, Serialize)]
@@ -178,5 +177,5 @@ impl Engine {
 }
 
 fn short_job_id(request: &JobRequest) -> String {
-    format!("{KIND}{}", &text::fingerprint(request)[..12])
+    format!("{SHORT_JOB_PREFIX}{}", &text::fingerprint(request)[..12])
 }

@@ -9,7 +9,8 @@ use ouroboros_core::seed::{Finding, Grade};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::workflow::auto::{KIND, awaited_questions};
+use crate::names::AUTO_PREFIX;
+use crate::workflow::auto::awaited_questions;
 use crate::{Engine, Report, Result, State};
 
 #[derive(Debug, Serialize)]
@@ -58,7 +59,7 @@ impl AutoReport {
 impl Engine {
     /// Newest first.
     pub fn auto_reports(&self) -> Result<Vec<AutoReport>> {
-        self.readable(self.journal.sessions(KIND)?.iter().map(|id| self.auto_report(id)))
+        self.readable(self.journal.sessions(AUTO_PREFIX)?.iter().map(|id| self.auto_report(id)))
     }
 
     pub fn auto_report(&self, typed: &str) -> Result<AutoReport> {

@@ -11,9 +11,8 @@ use ouroboros_core::verdict::Verdict;
 use serde::Serialize;
 
 use crate::durable::keys;
-use crate::durable::session::generation_id;
+use crate::names::{RUN_PREFIX, generation_id};
 use crate::workflow::evolve::steer::no_generation;
-use crate::workflow::run::KIND;
 use crate::{Engine, Error, Result, State};
 
 #[derive(Debug, Serialize)]
@@ -77,7 +76,7 @@ impl Engine {
             let is_listed = !lineage.course.is_repair || lineage.generations.len() > 1;
             is_listed.then(|| self.describe(id, &lineage)).transpose()
         };
-        let ids = self.journal.sessions(KIND)?;
+        let ids = self.journal.sessions(RUN_PREFIX)?;
         self.readable(ids.iter().filter_map(|id| described(id).transpose()))
     }
 

@@ -7,8 +7,8 @@ use ouroboros_core::event::Start;
 use ouroboros_core::usage::Usage;
 use serde::Serialize;
 
+use crate::names::{RUN_PREFIX, branch};
 use crate::query::report::phase;
-use crate::workflow::run::{KIND, branch};
 use crate::{Engine, Report, Result, State};
 
 #[derive(Debug, Serialize)]
@@ -24,7 +24,7 @@ pub struct ProjectReport {
 impl Engine {
     /// Newest first.
     pub fn run_ids(&self) -> Result<Vec<String>> {
-        Ok(self.journal.sessions(KIND)?)
+        Ok(self.journal.sessions(RUN_PREFIX)?)
     }
 
     /// The runs in a project's folder, newest first.

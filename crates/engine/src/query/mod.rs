@@ -6,4 +6,5 @@ pub(crate) mod interview;
 pub(crate) mod lineage;
 pub(crate) mod listing;
 pub(crate) mod report;
+mod runs;
 mod trace;

@@ -4,33 +4,34 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use ouroboros_checks::left_out_folder;
+use ouroboros_core::candidate::Candidate;
 use ouroboros_core::confinement::Confinement;
 use ouroboros_core::consensus::Consensus;
 use ouroboros_core::contract::Contract;
 use ouroboros_core::drift::Drift;
 use ouroboros_core::event::{
-    Attempt, Base, Candidate, Evaluated, Event, ModelReply, Payload, PoolWorkerUsed,
-    ProcessAttached, Start, Stop, StopKind,
+    Attempt, Base, Evaluated, Event, ModelReply, Payload, PoolWorkerUsed, ProcessAttached, Start,
+    Stop, StopKind,
 };
-use ouroboros_core::evidence::Evidence;
+use ouroboros_core::evidence::{CriterionResult, Evidence};
 use ouroboros_core::evolution::PersonaNudge;
 use ouroboros_core::id::CommitId;
 use ouroboros_core::judgement::Judgement;
 use ouroboros_core::left_out::{self, LeftOut};
 use ouroboros_core::limits::Limits;
 use ouroboros_core::mechanical::{CheckKind, Standing};
+use ouroboros_core::objection::Objection;
 use ouroboros_core::plan::Unit;
 use ouroboros_core::routing::Route;
 use ouroboros_core::text;
 use ouroboros_core::usage::Usage;
-use ouroboros_core::verdict::{CriterionResult, Evaluation, Objection, Stage, TestChange, Verdict};
+use ouroboros_core::verdict::{Evaluation, Stage, TestChange, Verdict};
 use ouroboros_journal::{History, Record};
 use serde::Serialize;
 
 use crate::durable::keys;
-use crate::durable::session::generation_id;
+use crate::names::{branch, generation_id};
 use crate::workflow::apply::awaits_apply;
-use crate::workflow::run::branch;
 use crate::workflow::task::AttemptRecord;
 use crate::{Engine, Error, Result};
 
@@ -140,7 +141,7 @@ pub struct Report {
     pub semantic: Option<Stage<Judgement>>,
     pub consensus: Option<Stage<Consensus>>,
     pub drift: Option<Drift>,
-    pub objections: Vec<Objection>,
+    pub objections: Vec<ObjectionLine>,
     pub changed_files: Vec<String>,
     /// What workers did that is not in the candidate, and the folder that has copies of it.
     pub left_out: Vec<LeftOut>,
@@ -163,6 +164,23 @@ pub struct Report {
     pub apply_error: Option<String>,
     /// Why it has no verdict yet.
     pub stopped: Option<String>,
+}
+
+/// One thing that stands between the work and its approval.
+#[derive(Debug, Serialize)]
+pub struct ObjectionLine {
+    pub verdict: Verdict,
+    pub reason: String,
+    #[serde(rename = "way_on")]
+    pub hint: Option<String>,
+}
+
+impl ObjectionLine {
+    fn of(objection: Objection, run: &str) -> Self {
+        let verdict = if objection.rejects() { Verdict::Rejected } else { Verdict::Unverified };
+        let hint = objection.remedy.map(|remedy| remedy.hint(run));
+        Self { verdict, reason: objection.reason, hint }
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -324,7 +342,7 @@ impl Engine {
         // In this order, a run that ends in between is not taken for one that was killed.
         let is_running = self.is_running(id);
         let lineage = self.lineage(id)?;
-        let kept = lineage.best().map(|best| best.number).or(lineage.head).unwrap_or(1);
+        let kept = lineage.kept();
         let histories = [self.journal.family(id)?, self.journal.history(&generation_id(id, kept))?];
         let [whole, history] = &histories;
         let start: &Start =
@@ -426,10 +444,8 @@ impl Report {
     }
 
     fn take(&mut self, evaluation: Evaluation) {
-        self.objections = evaluation.objections();
-        for hint in self.objections.iter_mut().filter_map(|objection| objection.hint.as_mut()) {
-            *hint = hint.replace(" ID", &format!(" {}", self.session_id));
-        }
+        let objections = evaluation.objections().into_iter();
+        self.objections = objections.map(|one| ObjectionLine::of(one, &self.session_id)).collect();
         let line =
             |CriterionResult { number, description, assessment, by_hand, checks }| CriterionLine {
                 number,

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::names::RUN_PREFIX;
 use crate::workflow::evolve::steer::GenerationsAsked;
-use crate::workflow::run::KIND;
 use crate::{
     ContinueJob, Engine, Error, LineageReport, PendingJob, Result, RunChoices, SeedSource, Sender,
     StartRun,
@@ -82,7 +82,7 @@ impl Engine {
     ) -> Result<PendingJob> {
         let EvolveLineage { target, name, project_dir, choices, .. } = request;
         let named_run = match &name {
-            Some(name) if name.starts_with(KIND) && self.run_id(name).is_ok() => {
+            Some(name) if name.starts_with(RUN_PREFIX) && self.run_id(name).is_ok() => {
                 Some(self.run_id(name)?)
             }
             Some(name) => self.run_with_name(name)?,

@@ -2,15 +2,16 @@
 
 use std::path::PathBuf;
 
-use ouroboros_core::event::{Acceptance, EvaluationRequest, Options, ProcessAttached};
+use ouroboros_core::candidate::Acceptance;
+use ouroboros_core::event::{EvaluationRequest, Options, ProcessAttached};
 use ouroboros_core::limits::Limits;
 use ouroboros_core::seed::Seed;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::durable::session::new_id;
+use crate::names::{RUN_PREFIX, new_id};
 use crate::workflow::evolve::steer::run_id_for_name;
-use crate::workflow::run::{KIND, RunRequest};
+use crate::workflow::run::RunRequest;
 use crate::{
     Engine, Error, JobKind, PendingJob, Preview, Result, RunChoices, SeedSource, Sender, State,
 };
@@ -75,9 +76,9 @@ impl Engine {
             // Results name the Seed by its id, and nothing else would have a file for that id.
             self.store_seed(&run.seed)?;
         }
-        let id = request.name.as_deref().map_or_else(|| new_id(KIND, 12), run_id_for_name);
+        let id = request.name.as_deref().map_or_else(|| new_id(RUN_PREFIX, 12), run_id_for_name);
         let notes = request.choices.notes_on(&run.options);
-        self.begin_as(&id, run).await?;
+        self.begin_run(&id, run).await?;
         Ok(PendingJob { notes, ..PendingJob::new(id) })
     }
 
@@ -104,7 +105,7 @@ impl Engine {
         let id = self.find_run(&request.id, sender)?;
         let mut job = PendingJob::new(id.clone());
         if !self.joins_running_job(&id, sender) {
-            self.order_evaluation(&id, request.consensus, request.deliberative)?;
+            self.request_evaluation(&id, request)?;
             return Ok(job);
         }
 

@@ -1,6 +1,7 @@
 //! A person's own word on a criterion, or on a change to the tests.
 
-use ouroboros_core::event::{Acceptance, Evaluated};
+use ouroboros_core::candidate::Acceptance;
+use ouroboros_core::event::Evaluated;
 use ouroboros_core::evidence::ObservedCheck;
 use ouroboros_core::text;
 
@@ -9,7 +10,7 @@ use crate::{Engine, Error, Result};
 impl Engine {
     /// The verdict follows when the run is next resumed.
     pub(crate) fn record_acceptance(&self, id: &str, mut acceptance: Acceptance) -> Result<()> {
-        let session = self.session(&self.run_id(id)?)?.kept()?;
+        let session = self.session(&self.run_id(id)?)?.kept_generation()?;
         let history = session.history()?;
         let Some(Evaluated { evaluation, .. }) = history.last() else {
             return Err(Error::unfinished(id));

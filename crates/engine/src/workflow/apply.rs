@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use ouroboros_core::event::{Applied, Candidate, Evaluated, Payload, Start};
+use ouroboros_core::candidate::Candidate;
+use ouroboros_core::event::{Applied, Evaluated, Payload, Start};
 use ouroboros_core::id::CommitId;
 use ouroboros_core::text;
 use ouroboros_core::verdict::Verdict;
@@ -12,7 +13,8 @@ use ouroboros_workspace::{FilesLock, Interrupted, Repository, WorkToApply};
 use serde::Serialize;
 
 use crate::durable::keys;
-use crate::durable::session::{Session, generation_id};
+use crate::durable::session::Session;
+use crate::names::generation_id;
 use crate::{Engine, Error, Result};
 
 #[derive(Debug, Serialize)]
@@ -48,7 +50,7 @@ impl Engine {
         let repository = self.repository_of(&id)?;
         // It is taken before the run's own lock, which does not wait, so that two applies take turns.
         let lock = repository.lock_files().await?;
-        let session = self.session(&id)?.kept()?;
+        let session = self.session(&id)?.kept_generation()?;
         session.candidate()?;
         let verdict = session.history()?.last::<Evaluated>().map(|evaluated| evaluated.verdict);
         if verdict != Some(Verdict::Approved) && !force {
@@ -67,7 +69,7 @@ impl Engine {
         let id = self.run_id(id)?;
         let repository = self.repository_of(&id)?;
         let lock = repository.lock_files().await?;
-        let session = self.session(&id)?.kept()?;
+        let session = self.session(&id)?.kept_generation()?;
         let is_recorded = repository.last_apply(&id)?.is_some()
             || repository.unfinished_apply()?.is_some_and(|record| record.run == id);
         if !is_recorded && session.applied_before(&repository)?.is_some() {
@@ -150,7 +152,7 @@ pub(crate) fn awaits_apply(kept: &History) -> bool {
 impl Session<'_> {
     /// Does what `--apply` asks for. The run has ended by now, so a fault here changes nothing of it.
     pub(crate) async fn apply_if_asked(&self) -> Result<()> {
-        let kept = self.kept()?;
+        let kept = self.kept_generation()?;
         if awaits_apply(&kept.history()?) {
             let repository = self.engine.repository_of(&self.run)?;
             let report = kept.apply(&repository, &repository.lock_files().await?).await?;

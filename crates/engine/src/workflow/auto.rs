@@ -18,14 +18,13 @@ use serde_json::{Value, json};
 
 use crate::durable::keys;
 use crate::durable::meter::Meter;
-use crate::durable::session::{Session, new_id};
-use crate::workflow::run;
+use crate::durable::session::Session;
+use crate::names::{AUTO_PREFIX, new_id};
 use crate::{
     AutoReport, Engine, Error, Interview, InterviewReply, InterviewRequest, Result, RunRequest,
     review_in,
 };
 
-pub(crate) const KIND: &str = "auto_";
 /// A goal whose clarity the interviewer rates lower gives nothing to build on.
 const EMPTIEST_GOAL: f64 = 0.3;
 /// Guessing ends when this many rounds in a row have not made the request clearer.
@@ -60,11 +59,11 @@ impl Engine {
             goal: interview.transcript().request.text.clone(),
             folder,
             interview_id: interview.id().into(),
-            run_id: new_id(run::KIND, 12),
+            run_id: new_id(crate::names::RUN_PREFIX, 12),
             bounds,
             options,
         };
-        let session = self.session(&new_id(KIND, 12))?;
+        let session = self.session(&new_id(AUTO_PREFIX, 12))?;
         session.commit(&keys::AUTO_REQUEST, request)?;
         Ok(session.id)
     }
@@ -74,14 +73,14 @@ impl Engine {
         self.require_agents(options)?;
         let (repository, _history) = self.repository_for_looking(folder)?;
         repository.require_recent_git()?;
-        run::require_room_for_branches(&repository)?;
+        crate::workflow::context::require_room_for_branches(&repository)?;
         let snapshot = self.snapshot(&repository).await?;
         crate::folder::require_own_files(&repository, &snapshot, None)
     }
 
     /// The `auto` that is at work on this very goal in this folder, if there is one.
     pub(crate) fn running_auto(&self, goal: &str, folder: &Path) -> Result<Option<String>> {
-        for id in self.journal.sessions(KIND)? {
+        for id in self.journal.sessions(AUTO_PREFIX)? {
             if self.is_running(&id)
                 && let Some(request) = self.auto_request(&id).or_log("an auto cannot be read")
                 && request.goal == goal.trim()
@@ -95,7 +94,7 @@ impl Engine {
 
     /// The whole id of the `auto` that `typed` is the start of.
     pub(crate) fn auto_id(&self, typed: &str) -> Result<String> {
-        self.find(KIND, typed, "auto --status")
+        self.find(AUTO_PREFIX, typed, "auto --status")
     }
 
     /// What the `auto` was asked for, with the bounds that it was last given.
@@ -169,7 +168,7 @@ impl Engine {
             let time = session.history()?.active_time();
             let options = Options { spent_before: Some((spent, time)), ..request.options };
             let run = RunRequest { seed, seed_path: Some(path), folder: request.folder, options };
-            self.begin_as(&request.run_id, run).await?;
+            self.begin_run(&request.run_id, run).await?;
         }
         self.resume(&request.run_id, limits).await?;
         Ok(())

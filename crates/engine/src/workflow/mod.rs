@@ -3,7 +3,8 @@
 mod accept;
 pub(crate) mod apply;
 pub(crate) mod auto;
-pub(crate) mod evaluate;
+pub(crate) mod context;
+mod evaluate;
 pub(crate) mod evolve;
 pub(crate) mod interview;
 mod qa;

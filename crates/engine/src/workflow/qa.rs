@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use crate::durable::keys;
 use crate::durable::model::{ModelCall, fraction};
-use crate::durable::session::new_id;
+use crate::names::new_id;
 use crate::prompts::Prompt;
 use crate::{Engine, Error, Result, Role};
 

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use ouroboros_core::candidate::{Acceptance, Candidate};
 use ouroboros_core::contract::Contract;
-use ouroboros_core::event::{Acceptance, Base, Candidate, Evaluated, Options, Start};
+use ouroboros_core::event::{Base, Evaluated, Options, Start};
 use ouroboros_core::id::CommitId;
 use ouroboros_core::seed::Seed;
 use ouroboros_core::text;
@@ -144,17 +145,16 @@ impl Engine {
             options: Options { checks_only: true, strict: recorded.strict, ..Options::default() },
         };
         let repository = Repository::open(&order.folder, None, &self.settings.state)?;
-        let (id, base) = (
-            crate::durable::session::new_id(crate::workflow::run::KIND, 12),
-            Base::at(recorded.base.clone()),
-        );
-        let session = engine.found(&id, order, None, &repository, base, &candidate.commit).await?;
+        let (id, base) =
+            (crate::names::new_id(crate::names::RUN_PREFIX, 12), Base::at(recorded.base.clone()));
+        let session =
+            engine.create_run(&id, order, None, &repository, base, &candidate.commit).await?;
         session.commit(&keys::CONTRACT, receipt.contract.clone())?;
         session.commit(&keys::CANDIDATE, candidate.clone())?;
         session.note(receipt.accepted.clone())?;
         let mut now = crate::workflow::run::run_generation(&session).await?.evaluation;
         if let Stage::Done(judgement) = &recorded.semantic {
-            now.admit(judgement.clone());
+            now.add_judgement(judgement.clone());
         } else {
             now.semantic = recorded.semantic.clone();
         }

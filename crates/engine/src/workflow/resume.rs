@@ -10,8 +10,9 @@ use ouroboros_core::verdict::Verdict;
 use serde::Serialize;
 
 use crate::durable::keys;
-use crate::durable::meter::Meter;
+use crate::durable::meter::{Meter, require_measurable_by};
 use crate::durable::session::Session;
+use crate::workflow::evolve::run_lineage;
 use crate::workflow::run::run_generation;
 use crate::workflow::task::AttemptRecord;
 use crate::{Engine, Error, Report, Result, State};
@@ -54,7 +55,7 @@ impl Engine {
                 for (_, health) in self.pool_health().await? {
                     health.map_err(Error::Paused)?;
                 }
-                session.evolve().await
+                run_lineage(&session).await
             };
             self.run_supervised(&session, work).await?;
             // Any that are left are of a generation that was given up.
@@ -77,7 +78,8 @@ impl Engine {
         checks_only: bool,
     ) -> Result<()> {
         let agents = &self.settings.agents;
-        let local = self.parts(checks_only)?.iter().filter_map(|part| agents.agent(*part).ok());
+        let local =
+            self.local_roles(checks_only)?.into_iter().filter_map(|role| agents.agent(role).ok());
         let seats = agents.seats.iter().filter(|_| !checks_only);
         local.chain(seats).try_for_each(|agent| require_measurable_by(agent, limits))
     }
@@ -201,21 +203,4 @@ impl Engine {
         let steps = history.records.iter().filter(|record| record.step.is_some()).count();
         Ok(Replay { session_id: history.session, steps, verdict, divergence })
     }
-}
-
-/// A limit that cannot be measured would be a promise that is not kept.
-pub(crate) fn require_measurable_by(
-    agent: &ouroboros_agents::Agent,
-    limits: &Limits,
-) -> Result<()> {
-    let unmeasured = [
-        (limits.cost_usd.is_some() && !agent.reports_cost(), "cost"),
-        (limits.tokens.is_some() && !agent.reports_tokens(), "tokens"),
-    ];
-    let Some((_, what)) = unmeasured.into_iter().find(|(is, _)| *is) else { return Ok(()) };
-    let other =
-        if agent.reports_tokens() { "`--max-tokens` or `--max-time`" } else { "`--max-time`" };
-    let cause =
-        format!("{} does not report its {what}, so that limit could not be kept", agent.name());
-    Err(Error::input(cause, format!("Use {other} instead.")))
 }

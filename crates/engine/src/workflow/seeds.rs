@@ -201,15 +201,28 @@ impl Engine {
 
 /// What stands between a Seed and a good run in `folder`, or the problem of having no folder.
 pub fn review_in(seed: &Seed, folder: &Result<PathBuf, Problem>) -> Vec<Finding> {
-    match folder {
-        Ok(folder) => review(seed, &|path| folder.join(path).exists()),
-        Err(Problem { cause, hint, .. }) => {
-            // With nowhere to look, every path that the Seed names would be one more finding.
-            let mut findings = review(seed, &|_| true);
-            findings.push(Finding::new("no_project", Grade::C, "metadata", cause.clone(), hint));
-            findings
-        }
+    // With nowhere to look, every path that the Seed names would be one more finding.
+    let exists = |path: &str| folder.as_ref().map_or(true, |folder| folder.join(path).exists());
+    let mut findings = review(seed, &exists);
+    findings.extend(syntax_findings(seed));
+    if let Err(Problem { cause, hint, .. }) = folder {
+        findings.push(Finding::new("no_project", Grade::C, "metadata", cause.clone(), hint));
     }
+    findings
+}
+
+/// A finding for each command that bash cannot parse. No work could ever make such a one pass.
+pub(crate) fn syntax_findings(seed: &Seed) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for (number, criterion) in seed.criteria() {
+        let command = criterion.verify_command.as_deref();
+        let Some(error) = command.and_then(ouroboros_checks::syntax_error) else { continue };
+        let message = format!("criterion {number} has a command that is not valid bash: {error}");
+        let hint = "Correct the `verify_command`. `bash -n` tries one without running it.";
+        let finding = Finding::new("bad_syntax", Grade::C, "acceptance_criteria", message, hint);
+        findings.push(Finding { criterion: Some(number), ..finding });
+    }
+    findings
 }
 
 /// Writes the whole file or none of it, unless it exists.

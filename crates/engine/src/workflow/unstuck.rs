@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::durable::keys;
 use crate::durable::model::ModelCall;
-use crate::durable::session::new_id;
+use crate::names::new_id;
 use crate::prompts::Prompt;
 use crate::{Engine, Error, Result};
 

@@ -1,12 +1,12 @@
 //! Judges a change that somebody else made, with no model and no worker.
 
-use ouroboros_core::event::{Base, Candidate, Contribution};
+use ouroboros_core::candidate::{Candidate, Contribution};
+use ouroboros_core::event::Base;
 use ouroboros_core::limits::Limits;
 use ouroboros_workspace::Repository;
 
 use crate::durable::keys;
-use crate::durable::session::new_id;
-use crate::workflow::run::KIND;
+use crate::names::{RUN_PREFIX, new_id};
 use crate::{Engine, Error, Report, Result, RunRequest};
 
 impl Engine {
@@ -43,8 +43,9 @@ impl Engine {
 
         let criteria = order.seed.criteria().map(|(number, _)| number).collect();
         let contributions = vec![Contribution { criteria, from: fork.clone(), to: commit.clone() }];
-        let id = new_id(KIND, 12);
-        let session = self.found(&id, order, None, &repository, Base::at(fork), &commit).await?;
+        let id = new_id(RUN_PREFIX, 12);
+        let session =
+            self.create_run(&id, order, None, &repository, Base::at(fork), &commit).await?;
         let branch = head.unwrap_or("HEAD").into();
         session.commit(
             &keys::CANDIDATE,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use ouroboros_core::event::Acceptance;
+use ouroboros_core::candidate::Acceptance;
 use ouroboros_core::limits::Limits;
 use ouroboros_core::text;
 use ouroboros_engine::{

@@ -2,7 +2,7 @@
 //!
 //! Long work goes to a process of its own, so that leaving the terminal UI stops nothing.
 
-use ouroboros_core::event::Acceptance;
+use ouroboros_core::candidate::Acceptance;
 use ouroboros_engine::{
     ContinueJob, Engine, Error, InterviewReply, Result, RewindLineage, Sender, State,
 };

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use ouroboros_core::event::Acceptance;
+use ouroboros_core::candidate::Acceptance;
 use ouroboros_core::text;
 use ouroboros_core::verdict::Verdict;
 use ouroboros_engine::{

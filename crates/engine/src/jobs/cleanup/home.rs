@@ -8,7 +8,7 @@ use ouroboros_journal::History;
 use ouroboros_workspace::{Ref, Repository};
 
 use crate::durable::keys;
-use crate::workflow::run::{BRANCHES, KIND, OWN_REFS};
+use crate::names::{BRANCHES, OWN_REFS, RUN_PREFIX};
 use crate::{Engine, Result};
 
 /// Where runs have their refs.
@@ -54,7 +54,8 @@ impl Listing {
     fn of(repository: Repository) -> Result<Self> {
         let mut by_run = HashMap::<_, Vec<_>>::new();
         for found in repository.refs(&[BRANCHES, OWN_REFS])? {
-            let run = found.name.split('/').find(|part| part.starts_with(KIND)).unwrap_or_default();
+            let run =
+                found.name.split('/').find(|part| part.starts_with(RUN_PREFIX)).unwrap_or_default();
             by_run.entry(run.into()).or_default().push(found);
         }
         let merged_branches = repository.merged_refs(BRANCHES).into_iter().collect();

@@ -9,8 +9,8 @@ use ouroboros_workspace::{Ref, Remote, Repository, abandoned_temp_folders, in_ba
 
 use super::home::{Home, Listing};
 use super::{CleanedRun, CleanupOptions, remove_now};
-use crate::workflow::run::{BRANCHES, OWN_REFS};
-use crate::workflow::task::{AttemptRecord, pool_refs};
+use crate::names::{BRANCHES, OWN_REFS, pool_refs};
+use crate::workflow::task::AttemptRecord;
 use crate::{Engine, Error, Result, State};
 
 impl Engine {

@@ -6,8 +6,9 @@ use ouroboros_core::id::CheckId;
 use ouroboros_core::judgement::Opinion;
 use ouroboros_core::ledger::LedgerEntry;
 use ouroboros_core::mechanical::ProjectCheckResult;
-use ouroboros_core::outcome::{Outcome, Status, Trial};
+use ouroboros_core::outcome::{Outcome, Status};
 use ouroboros_core::seed::Seed;
+use ouroboros_core::trial::Trial;
 use ouroboros_journal::History;
 use serde::Serialize;
 

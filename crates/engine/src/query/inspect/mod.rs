@@ -16,7 +16,7 @@ pub use self::criterion::{CheckDetail, CheckRun, CriterionDetail, DisputeDetail}
 pub use self::overview::Summary;
 pub use self::patch::Patch;
 pub use self::timeline::{Lane, Stretch};
-use crate::workflow::run::branch;
+use crate::names::branch;
 use crate::{Engine, LineageReport, Report, Result, State};
 
 /// Whether to show verify commands, expected outputs and held-out cases.

@@ -1,10 +1,11 @@
 //! A run's diff, file by file, for people to read.
 
-use ouroboros_core::event::{Base, Candidate, Start};
+use ouroboros_core::candidate::Candidate;
+use ouroboros_core::event::{Base, Start};
 use ouroboros_core::text;
 use serde::Serialize;
 
-use crate::workflow::run::branch;
+use crate::names::branch;
 use crate::{Engine, Result};
 
 /// Of one file's diff.

@@ -1,74 +1,85 @@
 //! What judges and voters are shown: the diff and the evidence, and never the worker's own account.
 
+use ouroboros_core::evidence::CriterionResult;
 use ouroboros_core::mechanical::Standing;
 use ouroboros_core::redact::Redactor;
 use ouroboros_core::seed::Seed;
-use ouroboros_core::verdict::{CriterionResult, Evaluation};
-use ouroboros_core::{regex, text};
+use ouroboros_core::text;
+use ouroboros_core::verdict::Evaluation;
+use ouroboros_toolchains::is_lockfile;
 use ouroboros_workspace::{Repository, in_background};
 use serde_json::{Value, json};
 
 use crate::Result;
-use crate::workflow::run::Run;
+use crate::workflow::context::RunContext;
 
 const PART_BYTES: usize = 60_000;
 const MOST_PARTS: usize = 20;
 
 pub(super) struct ReviewMaterial {
     seed: Seed,
-    pub(super) parts: Vec<String>,
-    pub(super) criteria: Vec<CriterionResult>,
+    /// The diff, in parts that each fit into one prompt.
+    parts: Vec<String>,
+    /// As stage 1 left them, so that a voter does not learn what the judge made of them.
+    criteria: Vec<CriterionResult>,
+    /// A line for each of the project's checks that ran.
     stage_one: Vec<String>,
 }
 
 impl ReviewMaterial {
-    /// The dossier, or why the change is too large to be judged.
+    /// The material, or why the change is too large to be judged.
     pub(super) async fn new(
-        run: &Run<'_>,
+        run: &RunContext<'_>,
         evaluation: &Evaluation,
     ) -> Result<Result<Self, String>> {
-        let (repository, redactor) =
-            (run.repository().clone(), run.engine().settings.redactor.clone());
+        let repository = run.repository().clone();
+        let redactor = run.engine().settings.redactor.clone();
         let change = evaluation.clone();
         let diffs = in_background(move || diffs_of(&change, &repository, &redactor)).await?;
         let parts = split(&diffs, PART_BYTES);
         if parts.len() > MOST_PARTS {
             let (size, most) = (diffs.concat().len() / 1000, PART_BYTES * MOST_PARTS / 1000);
-            return Ok(Err(format!(
-                "the diff has {size} kB, and the judge reads at most {most} kB"
-            )));
+            let reason = format!("the diff has {size} kB, and the judge reads at most {most} kB");
+            return Ok(Err(reason));
         }
-        let ran =
-            evaluation.mechanical.iter().filter(|finding| finding.standing != Standing::Skipped);
-        let mut stage_one: Vec<_> = ran
-            .map(|f| format!("{}: {}: {}", f.kind.name(), text::name(&f.standing), f.reason))
-            .collect();
+
+        let mut stage_one = Vec::new();
+        for check in evaluation.mechanical.iter().filter(|c| c.standing != Standing::Skipped) {
+            let (kind, standing) = (check.kind.name(), text::name(&check.standing));
+            stage_one.push(format!("{kind}: {standing}: {}", check.reason));
+        }
         if !evaluation.removed_tests.is_empty() {
-            stage_one.push(format!(
-                "Tests removed or skipped although they pass: {}",
-                evaluation.removed_tests.join(", ")
-            ));
+            let names = evaluation.removed_tests.join(", ");
+            stage_one.push(format!("Tests removed or skipped although they pass: {names}"));
         }
-        Ok(Ok(Self {
-            seed: run.seed().clone(),
-            parts,
-            criteria: evaluation.criteria.clone(),
-            stage_one,
-        }))
+        let (seed, criteria) = (run.seed().clone(), evaluation.criteria.clone());
+        Ok(Ok(Self { seed, parts, criteria, stage_one }))
     }
 
-    /// The input of a prompt about some criteria and one part of the diff.
+    pub(super) fn part_count(&self) -> usize {
+        self.parts.len()
+    }
+
+    /// A page for each part of the diff, each with all of the criteria.
+    pub(super) fn pages(&self) -> Vec<Value> {
+        (1..=self.parts.len()).map(|part| self.page(part, &self.criteria)).collect()
+    }
+
+    /// The input of a prompt about some criteria and one part of the diff, from 1.
     pub(super) fn page(&self, part: usize, criteria: &[CriterionResult]) -> Value {
-        let evidence =
-            criteria.iter().map(|c| format!("criterion {}: {}", c.number, c.assessment.reason));
-        let evidence: Vec<_> = self.stage_one.iter().cloned().chain(evidence).collect();
-        let criteria: Vec<_> = criteria
-            .iter()
-            .map(|c| json!({"number": c.number, "description": c.description}))
-            .collect();
+        let mut evidence = self.stage_one.clone();
+        let mut listed = Vec::new();
+        for CriterionResult { number, description, assessment, .. } in criteria {
+            evidence.push(format!("criterion {number}: {}", assessment.reason));
+            listed.push(json!({"number": number, "description": description}));
+        }
         json!({
-            "seed": self.seed, "criteria": criteria, "evidence": evidence.join("\n"),
-            "diff": self.parts[part], "part": part + 1, "parts": self.parts.len(),
+            "seed": self.seed,
+            "criteria": listed,
+            "evidence": evidence.join("\n"),
+            "diff": self.parts[part - 1],
+            "part": part,
+            "parts": self.parts.len(),
         })
     }
 }
@@ -79,11 +90,8 @@ fn diffs_of(
     repository: &Repository,
     redactor: &Redactor,
 ) -> Result<Vec<String>> {
-    let is_lockfile = regex!(
-        r"(?:^|/)(?:(?:Cargo|yarn|uv|poetry|bun)\.lock|package-lock\.json|pnpm-lock\.yaml|go\.sum)$"
-    );
     let diff_of = |path: &String| {
-        if is_lockfile.is_match(path) {
+        if is_lockfile(path) {
             return Ok(format!("{path} changed. It is a lockfile, and is not shown."));
         }
         Ok(redactor.redact(&repository.diff(&evaluation.base, &evaluation.candidate, path)?))
@@ -91,7 +99,8 @@ fn diffs_of(
     evaluation.changed_files.iter().map(diff_of).collect()
 }
 
-/// Packs files' diffs into parts. One that is too large goes on in the next part, under its first line.
+/// Packs files' diffs into parts. One that is too large goes on in the next part, where its first
+/// line, which names the file, is repeated.
 fn split(diffs: &[String], size: usize) -> Vec<String> {
     let mut parts = Vec::new();
     let mut part = String::new();

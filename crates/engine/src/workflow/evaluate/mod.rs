@@ -1,265 +1,193 @@
-//! The three stages, and the verdict that follows from them.
+//! The three stages, in their order. Stage 1 is the verifier's, and the verdict is `core`'s.
 
 mod consensus;
+mod judge;
 mod material;
-mod semantic;
-mod subject;
+mod request;
 
 use ouroboros_agents::Agent;
+use ouroboros_core::candidate::{Acceptance, Candidate};
 use ouroboros_core::confinement::Confinement;
 use ouroboros_core::consensus::Signals;
-use ouroboros_core::contract::{Contract, Dispute, Ruling};
-use ouroboros_core::event::{Acceptance, Attempt, Candidate, Evaluated, EvaluationRequest, Start};
-use ouroboros_core::evidence::{Assessment, Evidence, Gap, ObservedCheck};
-use ouroboros_core::mechanical::Standing;
-use ouroboros_core::outcome::Status;
+use ouroboros_core::contract::{Dispute, Ruling};
+use ouroboros_core::drift::Drift;
+use ouroboros_core::event::{Attempt, Evaluated, EvaluationRequest, ModelReply, PoolWorkerUsed};
+use ouroboros_core::judgement::Judgement;
 use ouroboros_core::seed::Seed;
-use ouroboros_core::verdict::{CriterionResult, Evaluation, Stage, Verdict};
+use ouroboros_core::text;
+use ouroboros_core::verdict::{Evaluation, Stage, Verdict};
+use ouroboros_journal::History;
 
 use self::material::ReviewMaterial;
-pub(crate) use self::subject::Subject;
-use crate::durable::keys;
-use crate::durable::session::Session;
-use crate::workflow::run::Run;
-use crate::{Engine, Error, Result, Role};
+use crate::Result;
+use crate::durable::keys::{self, CheckRound};
+use crate::prompts::Prompt;
+use crate::workflow::context::RunContext;
 
-impl Engine {
-    /// Has the run evaluated afresh when it is next resumed.
-    pub(crate) fn order_evaluation(
-        &self,
-        id: &str,
-        consensus: bool,
-        deliberative: bool,
-    ) -> Result<()> {
-        let session = self.session(&self.run_id(id)?)?.kept()?;
-        session.candidate()?;
-        let start: Start = session.require(&keys::START)?;
-        if (consensus || deliberative) && start.seed.acceptance_criteria.is_empty() {
-            return Err(Error::input(
-                format!("{id} has no criteria to vote on"),
-                "Run `ouroboros verify` with `--seed`.",
-            ));
-        } else if consensus || deliberative || !start.options.checks_only {
-            self.settings.agents.agent(Role::Judge)?;
-        }
-        let on_disk = start.seed_path.and_then(|path| fs_err::read(path).ok());
-        let pinned = session.generation(1).require(&keys::START)?.seed_hash;
-        let seed_edited = on_disk
-            .is_some_and(|bytes| Seed::parse(&bytes).is_ok_and(|seed| seed.hash() != pinned));
-        if seed_edited {
-            self.say("The Seed's file has changed. This run is still judged by the Seed that it began with");
-        }
-        let number = session.history()?.all::<EvaluationRequest>().count() + 1;
-        let request = EvaluationRequest {
-            number,
-            consensus: consensus || deliberative,
-            deliberative: deliberative || self.settings.deliberative,
-            seed_edited,
-        };
-        session.reopen()?;
-        session.commit(&keys::evaluation(number), request).map(drop)
+const SHOWN_TEST_DIFF: usize = 3_000;
+
+/// The verdict of the latest evaluation that was asked for.
+///
+/// A new evaluation runs every check and asks every judge afresh. A person's acceptance gives a
+/// new verdict too, but from the same outcomes and replies.
+pub(crate) async fn evaluate(run: &mut RunContext<'_>, candidate: &Candidate) -> Result<Evaluated> {
+    let session = run.session;
+    let deliberative = session.engine.settings.deliberative;
+    let first = EvaluationRequest { number: 1, deliberative, ..EvaluationRequest::default() };
+    session.step(&keys::evaluation(1), async { Ok(first) }).await?;
+
+    let history = session.history()?;
+    let request = history.last().copied().unwrap_or(first);
+    let key = keys::verdict(request.number, history.all::<Acceptance>().count());
+    let accepted = history.accepted();
+    drop(history);
+    if request.number > 1 {
+        run.check_round = CheckRound::LaterEvaluation(request.number);
     }
+
+    let evaluated = async {
+        session.engine.phase("Evaluate");
+        let mut evaluation = stage_one(run, candidate, &accepted).await?;
+        later_stages(run, request, &mut evaluation).await?;
+        add_chats_weaknesses(run, &mut evaluation.confinement)?;
+        Ok(Evaluated { verdict: evaluation.verdict(), evaluation })
+    };
+    session.derive(&key, Box::pin(evaluated)).await
 }
 
-impl Session<'_> {
-    pub(crate) fn candidate(&self) -> Result<Candidate> {
-        self.recall(&keys::CANDIDATE)?.ok_or_else(|| Error::unfinished(&self.run))
-    }
-}
-
-impl Run<'_> {
-    /// A person's acceptance gives a new verdict, but from the same checks and judges.
-    pub(crate) async fn evaluate(
-        &mut self,
-        candidate: &Candidate,
-        request: EvaluationRequest,
-    ) -> Result<Evaluated> {
-        if request.number > 1 {
-            self.round = keys::CheckRound::LaterEvaluation(request.number);
-        }
-        let history = self.session.history()?;
-        let key = keys::verdict(request.number, history.all::<Acceptance>().count());
-        let amended = history.all::<Dispute>().any(|dispute| dispute.ruling != Ruling::Upheld);
-        let accepted = history.accepted();
-        drop(history);
-        // The machine that replays need not have the sandbox that the run had.
-        let recorded =
-            self.session.recall::<Evaluated>(&key)?.map(|recorded| recorded.evaluation.confinement);
-        let evaluated = async {
-            self.engine().phase("Evaluate");
-            let mut evaluation = self.mechanical(candidate, &accepted).await?;
-            evaluation.confinement = recorded.map_or_else(|| self.confinement(), Ok)?;
-            self.judge_and_vote(&mut evaluation, request, amended).await?;
-            Ok(Evaluated { verdict: evaluation.verdict(), evaluation })
-        };
-        self.session.derive(&key, Box::pin(evaluated)).await
-    }
-
-    fn confinement(&self) -> Result<Confinement> {
-        let (engine, mut confinement) = (self.engine(), self.engine().confinement());
-        let whole = engine.journal.family(&self.session.run)?;
-        // The weakest machine speaks for a pool.
-        let staff = whole
-            .all::<ouroboros_core::event::PoolWorkerUsed>()
-            .map(|staffed| &staffed.confinement);
-        let own = engine.pool()?.is_none().then_some(&confinement);
-        let weakest = staff.chain(own).max_by_key(|each| each.not_enforced.len());
-        confinement = weakest.unwrap_or(&confinement).clone();
-        if whole.all::<Attempt>().any(|attempt| attempt.agent == Agent::CHAT) {
-            confinement
-                .not_enforced
-                .push("the worker was the chat's own agent, and was not confined".into());
-        }
-        if engine.is_chat(Role::Judge) && !self.start.options.checks_only {
-            confinement.not_enforced.push(
-                "that chat wrote the checks and judged, so its judge was not independent".into(),
-            );
-        }
-        Ok(confinement)
-    }
-
-    async fn mechanical(&self, candidate: &Candidate, accepted: &Acceptance) -> Result<Evaluation> {
-        self.engine().say("Stage 1: running the checks on a clean checkout");
-        let (contract, base) = (self.contract()?, self.base_files()?);
-        let subject = Subject::new(
-            self,
-            &base,
-            &candidate.commit,
-            &contract,
-            &accepted.test_changes,
-            &candidate.contributions,
-        )
-        .await?;
-        let mechanical = subject.stage_one().await?;
-        let mut criteria =
-            subject.criteria(self.seed().criteria().map(|(number, _)| number)).await?;
-        for result in &mut criteria {
-            reconsider(result, candidate, &contract, accepted);
-        }
-        let guard_failed = criteria.iter().any(|c| c.assessment.gap == Some(Gap::TestsChanged))
-            || mechanical.iter().any(|finding| finding.standing == Standing::TestsChanged);
-        let trials = mechanical.iter().filter_map(|finding| finding.trial.as_ref());
-        let removed = trials.filter_map(|trial| {
-            Some(trial.candidate.tests.lost_since(&trial.guard.as_ref()?.tests))
-        });
-        Ok(Evaluation {
-            base: self.base.commit.clone(),
-            candidate: candidate.commit.clone(),
-            contract_hash: contract.hash(),
-            is_code: self.seed().is_code(),
-            strict: self.start.options.strict,
-            changed_files: subject.changed_files(),
-            test_changes: if guard_failed { subject.test_changes()? } else { vec![] },
-            removed_tests: removed.flatten().collect(),
-            new_tests: if criteria.is_empty() {
-                subject.new_tests(&mechanical).await?
-            } else {
-                vec![]
-            },
-            criteria,
-            mechanical,
-            semantic: Stage::skipped("checks only"),
-            drift: None,
-            consensus: Stage::skipped("checks only"),
-            confinement: Confinement::default(),
-        })
-    }
-
-    async fn judge_and_vote(
-        &self,
-        evaluation: &mut Evaluation,
-        request: EvaluationRequest,
-        amended: bool,
-    ) -> Result<()> {
-        let skip = |evaluation: &mut Evaluation, why| {
-            (evaluation.semantic, evaluation.consensus) =
-                (Stage::skipped(why), Stage::skipped(why));
-            Ok(())
-        };
-        if self.start.options.checks_only && !request.consensus {
-            return skip(evaluation, "checks only");
-        } else if evaluation.verdict() == Verdict::Rejected {
-            return skip(evaluation, "stage 1 failed");
-        } else if evaluation.changed_files.is_empty() && evaluation.is_code {
-            return skip(evaluation, "nothing was changed");
-        }
-
-        let material = match ReviewMaterial::new(self, evaluation).await? {
-            Ok(material) => material,
-            Err(reason) => {
-                (evaluation.semantic, evaluation.consensus) =
-                    (Stage::Impossible { reason }, Stage::skipped("stage 2 was not possible"));
-                return Ok(());
-            }
-        };
-        let judgement = self.judge(request.number, &material, evaluation).await?;
-        let first = self.session.generation(1).require(&keys::START)?.seed;
-        let drift = judgement.drift(self.seed(), &first);
-        let is_aided =
-            self.session.history()?.all::<Attempt>().any(|attempt| attempt.nudge.is_some());
-        let is_reshaped = self.seed().ontology_schema != first.ontology_schema;
-        let demands =
-            |seed: &Seed| seed.criteria().map(|(_, c)| c.description.clone()).collect::<Vec<_>>();
-        let is_amended =
-            demands(self.seed()) != demands(&first) || first.metadata.parent_seed_id.is_some();
-        let signals = Signals {
-            requested: request.consensus,
-            seed_modified: request.seed_edited || amended || is_amended,
-            ontology_changed: judgement.ontology_changed || is_reshaped,
-            goal_reinterpreted: judgement.goal_reinterpreted,
-            drift: drift.combined,
-            uncertainty: judgement.uncertainty,
-            alternative_adopted: judgement.alternative_approach || is_aided,
-        };
-        evaluation.admit(judgement);
-        evaluation.drift = Some(drift);
-        evaluation.consensus = match signals.trigger() {
-            _ if evaluation.verdict() == Verdict::Rejected && !request.consensus => {
-                Stage::skipped("stage 2 failed")
-            }
-            Some(trigger) => {
-                let consensus = Box::pin(self.consensus(
-                    request.number,
-                    &material,
-                    trigger,
-                    request.deliberative,
-                ));
-                Stage::Done(self.session.step(&keys::consensus(request.number), consensus).await?)
-            }
-            None => Stage::skipped("nothing called for it"),
-        };
-        Ok(())
-    }
-}
-
-/// Adds what the checks cannot know: that the work is missing, or that a person has vouched for it.
-fn reconsider(
-    result: &mut CriterionResult,
+async fn stage_one(
+    run: &RunContext<'_>,
     candidate: &Candidate,
-    contract: &Contract,
     accepted: &Acceptance,
-) {
-    // Where tests may change anyway, it may be one of those that made the check pass.
-    let vouched = !accepted.test_changes.is_empty()
-        && contract.criteria.iter().all(|terms| terms.may_change.is_empty());
-    let assessment = &mut result.assessment;
-    let was_red = result
-        .checks
-        .iter()
-        .any(|seen| seen.trial.base.status == Status::Failed && seen.trial.rebased.is_some());
-    if accepted.criteria.contains(&result.number)
-        && result.checks.iter().all(ObservedCheck::can_be_overruled)
-    {
-        *assessment = Assessment::new(Evidence::Accepted, "a person checked it");
-    } else if assessment.gap == Some(Gap::NeverRed) && was_red && vouched {
-        *assessment = Assessment::new(
-            Evidence::Accepted,
-            "it passes with a change to the tests that a person accepted",
-        );
-    } else if let Some((_, why)) =
-        candidate.undone.iter().find(|(number, _)| *number == result.number)
-        && assessment.evidence != Evidence::Proved
-    {
-        *assessment = Assessment::new(Evidence::Failed, why);
+) -> Result<Evaluation> {
+    run.engine().say("Stage 1: running the checks on a clean checkout");
+    let Candidate { commit, contributions, .. } = candidate;
+    let contract = run.contract()?;
+    let verifier = run.verifier(&contract, commit, contributions, &accepted.test_changes).await?;
+    let mut evaluation =
+        verifier.stage_one(candidate, accepted, &assumed_confinement(run)?).await?;
+
+    evaluation.strict = run.options().strict;
+    for change in &mut evaluation.test_changes {
+        let redacted = run.engine().settings.redactor.redact(&change.diff);
+        change.diff = text::clip(&redacted, SHOWN_TEST_DIFF).into();
+    }
+    Ok(evaluation)
+}
+
+/// The best that is known of outcomes which do not record their confinement, as an earlier
+/// version's do not. It also stands for a verdict that ran no check at all.
+fn assumed_confinement(run: &RunContext<'_>) -> Result<Confinement> {
+    let engine = run.engine();
+    if let Some(earlier) = run.session.history()?.last::<Evaluated>() {
+        return Ok(earlier.evaluation.confinement.clone());
+    }
+    let whole = engine.journal.family(&run.session.run)?;
+    let of_pool = whole.all::<PoolWorkerUsed>().map(|used| used.confinement.clone());
+    Ok(of_pool.reduce(Confinement::weakest_with).unwrap_or_else(|| engine.confinement()))
+}
+
+/// A chat's own agent is outside any sandbox, and knows in one role what it did in another.
+fn add_chats_weaknesses(run: &RunContext<'_>, confinement: &mut Confinement) -> Result<()> {
+    let whole = run.engine().journal.family(&run.session.run)?;
+    let has_worked = whole.all::<Attempt>().any(|attempt| attempt.agent == Agent::CHAT);
+    let deciding_roles = [Prompt::CheckAuthor.name(), Prompt::Judge.name()];
+    let has_decided = whole
+        .all::<ModelReply>()
+        .any(|reply| reply.model == Agent::CHAT && deciding_roles.contains(&&*reply.role));
+
+    for (applies, weakness) in [
+        (has_worked, "the worker was the chat's own agent, and was not confined"),
+        (has_decided, "that chat wrote the checks and judged, so its judge was not independent"),
+    ] {
+        if applies && !confinement.not_enforced.iter().any(|known| known == weakness) {
+            confinement.not_enforced.push(weakness.into());
+        }
+    }
+    Ok(())
+}
+
+/// Stages 2 and 3. A failed stage skips the later ones, but for a consensus that was asked for.
+async fn later_stages(
+    run: &RunContext<'_>,
+    request: EvaluationRequest,
+    evaluation: &mut Evaluation,
+) -> Result<()> {
+    if let Some(why) = why_no_judge(run, request, evaluation) {
+        evaluation.semantic = Stage::skipped(why);
+        evaluation.consensus = Stage::skipped(why);
+        return Ok(());
+    }
+    let material = match ReviewMaterial::new(run, evaluation).await? {
+        Ok(material) => material,
+        Err(too_large) => {
+            evaluation.semantic = Stage::Impossible { reason: too_large };
+            evaluation.consensus = Stage::skipped("stage 2 was not possible");
+            return Ok(());
+        }
+    };
+
+    let judgement = judge::judge(run, request.number, &material, evaluation).await?;
+    let first_seed = run.session.generation(1).require(&keys::START)?.seed;
+    let drift = judgement.drift(run.seed(), &first_seed);
+    let history = run.session.history()?;
+    let trigger =
+        signals(request, &history, [&first_seed, run.seed()], &judgement, drift).trigger();
+    drop(history);
+    evaluation.add_judgement(judgement);
+    evaluation.drift = Some(drift);
+
+    evaluation.consensus = match trigger {
+        _ if evaluation.verdict() == Verdict::Rejected && !request.consensus => {
+            Stage::skipped("stage 2 failed")
+        }
+        None => Stage::skipped("nothing called for it"),
+        Some(trigger) => {
+            let held = Box::pin(consensus::hold(run, request, &material, trigger));
+            Stage::Done(run.session.step(&keys::consensus(request.number), held).await?)
+        }
+    };
+    Ok(())
+}
+
+fn why_no_judge(
+    run: &RunContext<'_>,
+    request: EvaluationRequest,
+    evaluation: &Evaluation,
+) -> Option<&'static str> {
+    if run.options().checks_only && !request.consensus {
+        Some("checks only")
+    } else if evaluation.verdict() == Verdict::Rejected {
+        Some("stage 1 failed")
+    } else if evaluation.changed_files.is_empty() && evaluation.is_code {
+        Some("nothing was changed")
+    } else {
+        None
+    }
+}
+
+/// What might call for a consensus. The Seeds are the lineage's first, and this generation's.
+fn signals(
+    request: EvaluationRequest,
+    history: &History,
+    [first, seed]: [&Seed; 2],
+    judgement: &Judgement,
+    drift: Drift,
+) -> Signals {
+    let demands = |seed: &Seed| -> Vec<String> {
+        seed.criteria().map(|(_, criterion)| criterion.description.clone()).collect()
+    };
+    let is_amended = demands(seed) != demands(first) || first.metadata.parent_seed_id.is_some();
+    let has_changed_checks = history.all::<Dispute>().any(|one| one.ruling != Ruling::Upheld);
+    let had_persona = history.all::<Attempt>().any(|attempt| attempt.nudge.is_some());
+    Signals {
+        requested: request.consensus,
+        seed_modified: request.seed_edited || has_changed_checks || is_amended,
+        ontology_changed: judgement.ontology_changed
+            || seed.ontology_schema != first.ontology_schema,
+        goal_reinterpreted: judgement.goal_reinterpreted,
+        drift: drift.combined,
+        uncertainty: judgement.uncertainty,
+        alternative_adopted: judgement.alternative_approach || had_persona,
     }
 }

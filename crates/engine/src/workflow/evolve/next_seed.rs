@@ -1,174 +1,193 @@
 //! Wonder and Reflect: from what the best work so far shows, to the next generation's Seed.
 
 use ouroboros_core::document::Problem;
-use ouroboros_core::event::{Base, Evaluated, SeedDerivation, Start, Stop, StopKind};
+use ouroboros_core::event::{SeedDerivation, Start};
 use ouroboros_core::evolution::{Lineage, PersonaNudge, Reflection, similarity};
 use ouroboros_core::seed::Seed;
 use ouroboros_core::text;
+use ouroboros_core::verdict::Evaluation;
 use ouroboros_journal::NewEvent;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::inherit::notes;
+use super::inherit;
 use crate::durable::keys;
 use crate::durable::model::ModelCall;
 use crate::durable::session::Session;
 use crate::prompts::Prompt;
+use crate::workflow::run::EvaluatedWork;
 use crate::{Error, Result};
 
 const MOST_QUESTIONS: usize = 5;
-const SHOWN_DIFF: usize = 8_000;
+const SHOWN_BYTES: usize = 8_000;
+const SHOWN_FILES: usize = 20;
 
 #[derive(Deserialize, JsonSchema)]
-struct Wondering {
+struct WonderReply {
     #[schemars(length(max = 5), inner(length(max = 300)))]
     questions: Vec<String>,
 }
 
-impl Session<'_> {
-    /// Records this generation's Seed and all that it inherits, at once or not at all.
-    pub(super) async fn derive_next_seed(&self, lineage: &Lineage) -> Result<()> {
-        if self.recall(&keys::START)?.is_some() {
-            return Ok(());
+/// What the next Seed is derived from.
+struct Ancestry<'a> {
+    session: &'a Session<'a>,
+    lineage: &'a Lineage,
+    /// How the lineage began. No later Seed may ask for less than this one's.
+    first: &'a Start,
+    parent: &'a Seed,
+    nudge: Option<PersonaNudge>,
+}
+
+/// Records this generation's Seed and all that it inherits, at once or not at all.
+pub(super) async fn begin_generation(session: &Session<'_>, lineage: &Lineage) -> Result<()> {
+    if session.recall(&keys::START)?.is_some() {
+        return Ok(());
+    }
+    let first_generation = session.generation(1);
+    let first = first_generation.require(&keys::START)?;
+    let base = first_generation.require(&keys::BASE)?;
+    let parent = session.generation(lineage.head.unwrap_or(1)).require(&keys::START)?.seed;
+
+    let nudge = lineage.pattern().and_then(|pattern| pattern.nudge(&lineage.used_personas()));
+    if let Some(PersonaNudge { pattern, persona }) = nudge {
+        let (pattern, persona) = (text::name(&pattern).replace('_', " "), text::name(&persona));
+        session.engine.say(format!("Stuck ({pattern}): bringing in the {persona}"));
+    }
+    let ancestry = Ancestry { session, lineage, first: &first, parent: &parent, nudge };
+    let mut derivation = SeedDerivation { parent: lineage.head, ..SeedDerivation::default() };
+    let seed = ancestry.next_seed(&mut derivation).await?;
+
+    let mut inherited = inherit::from_lineage(session, lineage, &seed, &base.commit)?;
+    inherited.nudge = nudge;
+    if !derivation.advice.is_empty() {
+        inherited.notes.push((None, derivation.advice.clone()));
+    }
+    session.append(&[
+        NewEvent::step(&keys::SEED_DERIVATION, derivation),
+        NewEvent::step(&keys::START, Start { seed_hash: seed.hash(), seed, ..first }),
+        NewEvent::step(&keys::BASE, base),
+        NewEvent::step(&keys::PROJECT, first_generation.require(&keys::PROJECT)?),
+        NewEvent::step(&keys::INHERITED_WORK, inherited),
+    ])
+}
+
+impl Ancestry<'_> {
+    /// Whatever Wonder and Reflect have said goes into `derivation`, even if the second fails.
+    async fn next_seed(&self, derivation: &mut SeedDerivation) -> Result<Seed> {
+        if self.first.options.checks_only {
+            return Ok(self.parent.clone());
         }
-        let first = self.generation(1);
-        let (start, base): (Start, Base) =
-            (first.require(&keys::START)?, first.require(&keys::BASE)?);
-        let parent = self.generation(lineage.head.unwrap_or(1)).require(&keys::START)?.seed;
-        let nudge = lineage.pattern().and_then(|pattern| pattern.nudge(&lineage.used_personas()));
-        if let Some(PersonaNudge { pattern, persona }) = nudge {
-            self.engine.say(format!(
-                "Stuck ({}): bringing in the {}",
-                text::name(&pattern).replace('_', " "),
-                text::name(&persona)
-            ));
-        }
-        let mut conception = SeedDerivation { parent: lineage.head, ..SeedDerivation::default() };
-        let mut seed = parent.clone();
-        if !start.options.checks_only {
-            match self.reflect(lineage, &start, &parent, nudge, &mut conception).await {
-                Ok(child) => seed = child,
-                // A plain run has the evidence, and can do without their thoughts on it.
-                Err(error @ (Error::Unusable { .. } | Error::Agent(_)))
-                    if lineage.course.is_repair && !error.is_pause() =>
-                {
-                    self.engine.say(format!(
-                        "Going on with the same Seed: {}",
-                        text::headline(&error.to_string(), 200)
-                    ));
-                }
-                Err(error) => return Err(error),
+        match self.wonder_and_reflect(derivation).await {
+            // A plain run has the evidence, and can do without their thoughts on it.
+            Err(error @ (Error::Unusable { .. } | Error::Agent(_)))
+                if self.lineage.course.is_repair && !error.is_pause() =>
+            {
+                let cause = text::headline(&error.to_string(), 200);
+                self.session.engine.say(format!("Going on with the same Seed: {cause}"));
+                Ok(self.parent.clone())
             }
+            result => result,
         }
-        let mut inherited_work = self.inherit(lineage, &seed, &base)?;
-        inherited_work.nudge = nudge;
-        inherited_work.notes.extend(
-            Some((None, conception.advice.clone())).filter(|(_, advice)| !advice.is_empty()),
-        );
-        let start = Start { seed_hash: seed.hash(), seed, ..start };
-        let steps = [
-            NewEvent::step(&keys::SEED_DERIVATION, conception),
-            NewEvent::step(&keys::START, start),
-            NewEvent::step(&keys::BASE, base),
-            NewEvent::step(&keys::PROJECT, first.require(&keys::PROJECT)?),
-            NewEvent::step(&keys::INHERITED_WORK, inherited_work),
-        ];
-        Ok(self.engine.journal.append(&self.id, &steps)?)
     }
 
-    async fn reflect(
-        &self,
-        lineage: &Lineage,
-        first: &Start,
-        parent: &Seed,
-        nudge: Option<PersonaNudge>,
-        conception: &mut SeedDerivation,
-    ) -> Result<Seed> {
-        let has_converged = lineage.has_converged();
-        let mut input = self.findings(lineage, first, parent)?;
-        input["earlier_questions"] = json!(lineage.chain().last().map(|parent| &parent.questions));
-        self.engine.say("Wonder: what is still unknown?");
-        let ask = ModelCall::new(keys::WONDER, Prompt::Wonder, input.clone());
-        let Wondering { questions } = self.ask(ask, |_| Ok(())).await?;
-        conception.questions =
-            questions.iter().take(MOST_QUESTIONS).map(|q| text::headline(q, 300)).collect();
+    async fn wonder_and_reflect(&self, derivation: &mut SeedDerivation) -> Result<Seed> {
+        let Self { session, lineage, first, parent, nudge } = *self;
+        let mut input = self.what_is_known()?;
+        input["earlier_questions"] = json!(lineage.chain().last().map(|last| &last.questions));
+        session.engine.say("Wonder: what is still unknown?");
+        let call = ModelCall::new(keys::WONDER, Prompt::Wonder, input.clone());
+        let WonderReply { questions } = session.ask(call, |_| Ok(())).await?;
+        let questions = questions.iter().take(MOST_QUESTIONS);
+        derivation.questions = questions.map(|question| text::headline(question, 300)).collect();
 
-        input["questions"] = json!(conception.questions);
-        (input["has_converged"], input["persona"]) =
-            (has_converged.into(), json!(nudge.map(|nudge| nudge.persona)));
-        self.engine.say("Reflect: what should change?");
-        let ask = ModelCall::new(keys::REFLECT, Prompt::Reflect, input);
-        let child = |reflection: &Reflection| reflection.apply(&first.seed, parent, has_converged);
-        let reflection = self.ask(ask, |reflection| child(reflection).map(drop)).await?;
-        self.pause_for_loosening(&reflection, first)?;
-        let child = child(&reflection).map_err(Error::Diverged)?;
-        conception.similarity =
-            Some(similarity(&parent.ontology_schema.fields, &child.ontology_schema.fields));
-        conception.advice = parent.without_secrets(&text::clip(reflection.advice.trim(), 1_500));
+        let has_converged = lineage.has_converged();
+        input["questions"] = json!(derivation.questions);
+        input["has_converged"] = has_converged.into();
+        input["persona"] = json!(nudge.map(|nudge| nudge.persona));
+        session.engine.say("Reflect: what should change?");
+        let call = ModelCall::new(keys::REFLECT, Prompt::Reflect, input);
+        let child_of =
+            |reflection: &Reflection| reflection.apply(&first.seed, parent, has_converged);
+        let reflection = session.ask(call, |reflection| child_of(reflection).map(drop)).await?;
+        self.pause_if_loosened(&reflection)?;
+
+        let child = child_of(&reflection).map_err(Error::Diverged)?;
+        let (old, new) = (&parent.ontology_schema.fields, &child.ontology_schema.fields);
+        derivation.similarity = Some(similarity(old, new));
+        derivation.advice = parent.without_secrets(&text::clip(reflection.advice.trim(), 1_500));
         Ok(child)
     }
 
-    fn pause_for_loosening(&self, reflection: &Reflection, first: &Start) -> Result<()> {
-        if reflection.loosen.is_empty() || self.recall(&keys::LOOSENING_PAUSE)?.is_some() {
+    /// Only the user can ask for less. One who resumes has declined.
+    fn pause_if_loosened(&self, reflection: &Reflection) -> Result<()> {
+        if reflection.loosen.is_empty() {
             return Ok(());
         }
-        let proposals: Vec<_> = reflection
-            .loosen
-            .iter()
-            .map(|p| text::headline(&format!("{}: {}", p.what, p.why), 500))
-            .collect();
-        let cause = format!(
-            "Reflect would loosen the Seed, which only you can do:\n  {}",
-            proposals.join("\n  ")
-        );
-        self.commit(&keys::LOOSENING_PAUSE, Stop { cause: cause.clone(), kind: StopKind::Paused })?;
-        let seed = first
-            .seed_path
-            .as_ref()
-            .map_or_else(|| first.seed.id(), |path| path.display().to_string());
+        let mut lines = vec!["Reflect would loosen the Seed, which only you can do:".to_owned()];
+        for proposal in &reflection.loosen {
+            lines.push(text::headline(&format!("{}: {}", proposal.what, proposal.why), 500));
+        }
+        let seed = match &self.first.seed_path {
+            Some(path) => path.display().to_string(),
+            None => self.first.seed.id(),
+        };
         let hint = format!(
-            "To agree, run `ouroboros seed amend {seed}` and then the child. To keep the Seed, run `ouroboros resume {}`.",
-            self.run
+            "To agree, run `ouroboros seed amend {seed}` and then the child. \
+             To keep the Seed, run `ouroboros resume {}`.",
+            self.session.run
         );
-        Err(Error::Paused(Problem::new(cause, hint)))
+        let pause = Error::Paused(Problem::new(lines.join("\n  "), hint));
+        self.session.pause_once(&keys::LOOSENING_PAUSE, pause)
     }
 
-    /// What they write reaches workers, so they are shown no more than a worker may know.
-    fn findings(&self, lineage: &Lineage, first: &Start, seed: &Seed) -> Result<Value> {
-        let best = lineage.best();
-        let criteria = seed.criteria().map(|(number, criterion)| {
-            let evidence = best
-                .and_then(|best| best.evidence.get(number - 1))
-                .map_or("not tried".into(), text::name);
-            json!({"description": criterion.description, "evidence": evidence})
-        });
-        let (mut findings, mut diff) = (Vec::new(), String::new());
-        let history = best.map(|best| self.generation(best.number).history()).transpose()?;
-        if let Some((Evaluated { evaluation, verdict }, base)) =
-            history.as_ref().and_then(|h| h.last().zip(h.last::<Base>()))
-        {
-            findings.push(format!("The verdict is {}.", text::name(verdict)));
-            for result in &evaluation.criteria {
-                let failed = result.checks.iter().filter(|seen| seen.failure().is_some());
-                findings.extend(failed.map(|seen| {
-                    format!("Criterion {} fails {}.", result.number, seen.check.action.label())
-                }));
-            }
-            findings.extend(notes(seed, evaluation).into_iter().map(|(_, note)| note));
-            let repository = self.engine.repository(first, base)?;
-            for path in evaluation.changed_files.iter().take(20) {
-                diff += &text::clip(
-                    &repository.diff(&evaluation.base, &evaluation.candidate, path)?,
-                    SHOWN_DIFF / 2,
-                );
-            }
+    /// What Wonder and Reflect write reaches workers, so they are shown no more than a worker may know.
+    fn what_is_known(&self) -> Result<Value> {
+        let (seed, best) = (self.parent, self.lineage.best());
+        let mut criteria = Vec::new();
+        for (number, criterion) in seed.criteria() {
+            let evidence = best.and_then(|best| best.evidence.get(number - 1));
+            let evidence = evidence.map_or("not tried".into(), text::name);
+            criteria.push(json!({"description": criterion.description, "evidence": evidence}));
         }
-        let shown =
-            |text: &str| self.engine.settings.redactor.redact(&text::clip(text, SHOWN_DIFF));
+
+        let history =
+            best.map(|best| self.session.generation(best.number).history()).transpose()?;
+        let (findings, diff) = match history.as_ref().and_then(EvaluatedWork::of) {
+            Some(work) => (findings_on(seed, &work), self.diff_of(work.evaluation)?),
+            None => Default::default(),
+        };
+        let redactor = &self.session.engine.settings.redactor;
+        let shown = |text: &str| redactor.redact(&text::clip(text, SHOWN_BYTES));
         Ok(json!({
-            "goal": seed.goal, "constraints": seed.constraints, "ontology": seed.ontology_schema,
-            "criteria": criteria.collect::<Vec<_>>(), "findings": shown(&findings.join("\n")), "diff": shown(&diff),
+            "goal": seed.goal,
+            "constraints": seed.constraints,
+            "ontology": seed.ontology_schema,
+            "criteria": criteria,
+            "findings": shown(&findings),
+            "diff": shown(&diff),
         }))
     }
+
+    fn diff_of(&self, evaluation: &Evaluation) -> Result<String> {
+        let base = self.session.generation(1).require(&keys::BASE)?;
+        let repository = self.session.engine.repository(self.first, &base)?;
+        let mut diff = String::new();
+        for path in evaluation.changed_files.iter().take(SHOWN_FILES) {
+            let of_file = repository.diff(&evaluation.base, &evaluation.candidate, path)?;
+            diff += &text::clip(&of_file, SHOWN_BYTES / 2);
+        }
+        Ok(diff)
+    }
+}
+
+fn findings_on(seed: &Seed, work: &EvaluatedWork<'_>) -> String {
+    let mut lines = vec![format!("The verdict is {}.", text::name(&work.verdict))];
+    for result in &work.evaluation.criteria {
+        for seen in result.checks.iter().filter(|seen| seen.failure().is_some()) {
+            lines.push(format!("Criterion {} fails {}.", result.number, seen.check.action.label()));
+        }
+    }
+    lines.extend(inherit::notes(seed, work.evaluation).into_iter().map(|(_, note)| note));
+    lines.join("\n")
 }

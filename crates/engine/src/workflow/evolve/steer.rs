@@ -4,9 +4,11 @@ use ouroboros_core::event::{ProcessAttached, Stop, StopKind};
 use ouroboros_core::evolution::{EvolutionTarget, Lineage, MOST_GENERATIONS, Rewind};
 use ouroboros_core::text;
 
+use super::{point_branch_at_best, summary};
 use crate::durable::keys;
 use crate::durable::session::Session;
-use crate::workflow::run::KIND;
+use crate::names::RUN_PREFIX;
+use crate::workflow::context::RunRefs;
 use crate::{Engine, Error, Result, Role, State};
 
 /// How much further a lineage is asked to go.
@@ -70,7 +72,7 @@ impl Engine {
     /// Lets the lineage make more generations when its run is next resumed.
     pub(crate) fn set_evolution_target(&self, id: &str, asked: GenerationsAsked) -> Result<()> {
         let session = self.session(id)?;
-        let lineage = session.lineage_with_first_generation()?;
+        let lineage = lineage_with_first_generation(&session)?;
         let start = session.require(&keys::START)?;
         let history = session.history()?;
 
@@ -95,7 +97,7 @@ impl Engine {
         }
 
         if State::of(&history) == State::Completed {
-            session.require_movable_branch()?;
+            require_movable_branch(&session)?;
         }
         // A run counts as completed for as long as its last event is the stop that says so.
         let attached = history.last::<ProcessAttached>();
@@ -104,7 +106,7 @@ impl Engine {
 
         let made = lineage.next_number() - 1;
         let until = (made + asked.count_or_default()).min(MOST_GENERATIONS);
-        session.log(EvolutionTarget { until, execute: asked.execute, is_repair: false })
+        session.log_in_lineage(EvolutionTarget { until, execute: asked.execute, is_repair: false })
     }
 
     /// Whether the lineage's present target could have come from this very request, made at some
@@ -122,47 +124,45 @@ impl Engine {
     /// Makes generation `to` the one that the next descends from. Later ones stay in the journal.
     pub(crate) fn move_lineage_head(&self, id: &str, to: usize) -> Result<()> {
         let session = self.session(id)?;
-        let lineage = session.lineage_with_first_generation()?;
+        let lineage = lineage_with_first_generation(&session)?;
         if lineage.generation(to).is_none() {
             return Err(no_generation(&lineage, to));
         }
-        session.require_movable_branch()?;
+        require_movable_branch(&session)?;
 
         // A generation that was begun and not finished descends from the old head. Its number is
         // used up, so that a resume never takes its steps for those of the new head's child.
         let next = lineage.next_number();
         let is_next_begun = !session.generation(next).history()?.records.is_empty();
         let spent = if is_next_begun { next } else { next - 1 };
-        session.log(Rewind { to, spent })?;
+        session.log_in_lineage(Rewind { to, spent })?;
 
-        session.point_branch_at_best(&self.lineage(id)?)?;
+        point_branch_at_best(&session, &self.lineage(id)?)?;
         session.note(Stop { cause: String::new(), kind: StopKind::Completed })
     }
 }
 
-impl Session<'_> {
-    /// The lineage. A finished run whose journal has no entry for its first generation gets one.
-    fn lineage_with_first_generation(&self) -> Result<Lineage> {
-        if self.engine.lineage(&self.run)?.head.is_none()
-            && State::of(&self.history()?) == State::Completed
-        {
-            self.log(self.summary()?)?;
-        }
-        self.engine.lineage(&self.run)
+/// The lineage. A finished run whose journal has no entry for its first generation gets one.
+fn lineage_with_first_generation(session: &Session<'_>) -> Result<Lineage> {
+    if session.engine.lineage(&session.run)?.head.is_none()
+        && State::of(&session.history()?) == State::Completed
+    {
+        session.log_in_lineage(summary::of(session)?)?;
     }
+    session.engine.lineage(&session.run)
+}
 
-    /// Going on moves the run's branch, so that must hold no commit or checkout of the user's.
-    fn require_movable_branch(&self) -> Result<()> {
-        match self.with_refs(|refs| refs.why_fixed())? {
-            Some(problem) => Err(problem.into()),
-            None => Ok(()),
-        }
+/// Going on moves the run's branch, so that must hold no commit or checkout of the user's.
+fn require_movable_branch(session: &Session<'_>) -> Result<()> {
+    match RunRefs::with(session, |refs| refs.why_fixed())? {
+        Some(problem) => Err(problem.into()),
+        None => Ok(()),
     }
 }
 
 /// A named run's id follows from its name, so that two processes cannot begin it twice.
 pub(crate) fn run_id_for_name(name: &str) -> String {
-    format!("{KIND}{}", &text::digest(name)[..12])
+    format!("{RUN_PREFIX}{}", &text::digest(name)[..12])
 }
 
 pub(crate) fn no_generation(lineage: &Lineage, number: usize) -> Error {

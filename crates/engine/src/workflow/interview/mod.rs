@@ -17,10 +17,10 @@ use serde::Serialize;
 
 pub use self::product::WrittenProduct;
 use crate::durable::keys;
-use crate::durable::session::{Session, new_id};
+use crate::durable::session::Session;
+use crate::names::{INTERVIEW_PREFIX, new_id};
 use crate::{Engine, Error, Result, Role};
 
-pub(crate) const KIND: &str = "interview_";
 const LONGEST_REQUEST: usize = 50_000;
 const LONGEST_ANSWER: usize = 10_000;
 const MOST_REFERENCES: usize = 3;
@@ -81,7 +81,7 @@ impl InterviewReply {
 impl Engine {
     pub async fn start_interview(&self, brief: InterviewRequest<'_>) -> Result<Interview<'_>> {
         let request = self.request(brief).await?;
-        let stamp = format!("{KIND}{}", Timestamp::now().strftime("%Y%m%d_%H%M%S"));
+        let stamp = format!("{INTERVIEW_PREFIX}{}", Timestamp::now().strftime("%Y%m%d_%H%M%S"));
         let session = match self.session(&stamp) {
             Ok(session) if session.history()?.records.is_empty() => session,
             _ => self.session(&new_id(&format!("{stamp}_"), 4))?,
@@ -111,7 +111,7 @@ impl Engine {
     }
 
     pub(crate) fn interview_id(&self, typed: &str) -> Result<String> {
-        self.find(KIND, typed, "init list")
+        self.find(INTERVIEW_PREFIX, typed, "init list")
             .or_else(|unknown| self.adopt_interview(typed)?.ok_or(unknown))
     }
 
@@ -135,7 +135,8 @@ impl Engine {
                 seed_path,
             })
         };
-        let own = self.readable(self.journal.sessions(KIND)?.into_iter().map(summary))?;
+        let own =
+            self.readable(self.journal.sessions(INTERVIEW_PREFIX)?.into_iter().map(summary))?;
         Ok(own.into_iter().chain(self.original_interviews()?).collect())
     }
 
@@ -201,9 +202,7 @@ impl Engine {
 }
 
 fn has_code(tree: &TreeFiles<'_>) -> bool {
-    let is_source =
-        regex!(r"\.(?:rs|py|go|[cm]?[jt]sx?|java|kt|rb|php|c|cc|cpp|cs|swift|sh|html|exs?)$");
-    tree.paths().any(|path| is_source.is_match(path))
+    tree.paths().any(ouroboros_toolchains::is_source)
 }
 
 pub(crate) fn transcript(history: History) -> Transcript {

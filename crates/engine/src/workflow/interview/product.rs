@@ -12,7 +12,7 @@ use super::{Interview, round};
 use crate::Result;
 use crate::durable::keys;
 use crate::durable::model::ModelCall;
-use crate::durable::session::new_id;
+use crate::names::new_id;
 use crate::prompts::Prompt;
 use crate::workflow::seeds::write_once;
 

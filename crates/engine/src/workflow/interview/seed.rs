@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use super::{Interview, round};
 use crate::durable::keys;
 use crate::durable::model::ModelCall;
-use crate::durable::session::new_id;
+use crate::names::new_id;
 use crate::prompts::Prompt;
 use crate::{Error, Result};
 

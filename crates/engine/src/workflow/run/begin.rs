@@ -1,8 +1,9 @@
 //! The beginning of a run: what must be in order, the base, and the first entries in the journal.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use ouroboros_checks::detect;
+use ouroboros_agents::Agent;
 use ouroboros_core::event::{Base, Options, Start};
 use ouroboros_core::id::CommitId;
 use ouroboros_core::mechanical::Project;
@@ -10,14 +11,16 @@ use ouroboros_core::plan::Plan;
 use ouroboros_core::seed::Seed;
 use ouroboros_core::text;
 use ouroboros_journal::NewEvent;
+use ouroboros_toolchains::detect;
 use ouroboros_workspace::{Repository, Snapshot, TreeFiles, in_background};
 use serde::Serialize;
 
-use super::branch::{RunRefs, require_room_for_branches};
-use super::{design, discover};
+use super::design;
 use crate::durable::keys;
 use crate::durable::session::Session;
 use crate::folder::require_own_files;
+use crate::workflow::context::{RunRefs, require_room_for_branches};
+use crate::workflow::seeds::syntax_findings;
 use crate::{Engine, Error, Result, Role};
 
 /// What the user asks to have run.
@@ -42,19 +45,19 @@ pub struct Preview {
 
 impl Engine {
     /// Writes nothing to the project or its repository.
-    pub(crate) async fn preview(&self, order: &RunRequest) -> Result<Preview> {
+    pub(crate) async fn preview(&self, request: &RunRequest) -> Result<Preview> {
         self.require_named_sandbox()?;
-        let folder = self.project_folder(&order.folder)?;
+        let folder = self.project_folder(&request.folder)?;
         let (repository, _history) = self.repository_for_looking(&folder)?;
-        let snapshot = self.take_base(&repository, order.seed_path.as_deref()).await?;
+        let snapshot = self.take_base(&repository, request.seed_path.as_deref()).await?;
         let tree = TreeFiles::open(&repository, &snapshot.commit)?;
         Ok(Preview {
             dry_run: true,
             folder,
-            seed_hash: order.seed.hash(),
+            seed_hash: request.seed.hash(),
             project: detect(&tree, &tree)?,
-            plan: design::in_seed_order(&order.seed)?,
-            options: order.options.clone(),
+            plan: design::in_seed_order(&request.seed)?,
+            options: request.options.clone(),
         })
     }
 
@@ -63,34 +66,55 @@ impl Engine {
         self.nesting_left()?;
         self.require_named_sandbox()?;
         self.require_measurable_limits(&options.limits, options.checks_only)?;
-        for part in self.parts(options.checks_only)? {
-            self.settings.agents.agent(*part)?;
+        for role in self.local_roles(options.checks_only)? {
+            self.settings.agents.agent(role)?;
         }
         Ok(())
     }
 
-    /// Those that are played on this machine. A pool's workers bring their own agents.
-    pub(crate) fn parts(&self, checks_only: bool) -> Result<&'static [Role]> {
-        let parts = &[Role::Worker, Role::CheckAuthor, Role::Planner, Role::Judge];
-        Ok(&parts[usize::from(self.pool()?.is_some())..if checks_only { 1 } else { parts.len() }])
+    /// The roles of a run that need an agent on this machine. A pool's machines bring their own
+    /// workers.
+    pub(crate) fn local_roles(&self, checks_only: bool) -> Result<Vec<Role>> {
+        let mut roles = Vec::new();
+        if self.pool()?.is_none() {
+            roles.push(Role::Worker);
+        }
+        if !checks_only {
+            roles.extend([Role::CheckAuthor, Role::Planner, Role::Judge]);
+        }
+        Ok(roles)
     }
 
-    pub(crate) async fn begin_as(&self, id: &str, order: RunRequest) -> Result<()> {
-        self.require_agents(&order.options)?;
-        let worker =
-            self.parts(true)?.first().and_then(|part| self.settings.agents.agent(*part).ok());
-        let worker_vendor = worker.and_then(|worker| worker.vendor()).map(String::from);
-        let folder = self.project_folder(&order.folder)?;
+    /// Records a new run on the user's files as they are. Nothing is spent until it is resumed.
+    pub(crate) async fn begin_run(&self, id: &str, request: RunRequest) -> Result<()> {
+        self.require_agents(&request.options)?;
+        for finding in syntax_findings(&request.seed) {
+            // Progress may reach an agent, so it does not quote the command as the finding does.
+            let number = finding.criterion.unwrap_or_default();
+            self.say(format!(
+                "Criterion {number} cannot be verified: its command is not valid bash. \
+                 `ouroboros seed check` says why"
+            ));
+        }
+        // Which agent a pool's machine has is not known here.
+        let local_worker = match self.pool()? {
+            Some(_) => None,
+            None => Some(self.settings.agents.agent(Role::Worker)?),
+        };
+        let worker_vendor = local_worker.and_then(Agent::vendor).map(String::from);
+
+        let folder = self.project_folder(&request.folder)?;
         let history = self.history_folder(&folder)?;
         let repository =
             Repository::open_or_begin(&folder, history.as_deref(), &self.settings.state)?;
         let Snapshot { commit, repositories, .. } =
-            self.take_base(&repository, order.seed_path.as_deref()).await?;
+            self.take_base(&repository, request.seed_path.as_deref()).await?;
         let storage = history.is_none().then(|| repository.storage().into());
-        let base =
-            Base { commit: commit.clone(), withheld: vec![], history, storage, repositories };
-        let order = RunRequest { folder, ..order };
-        let _session = self.found(id, order, worker_vendor, &repository, base, &commit).await?;
+        let base = Base { history, storage, repositories, ..Base::at(commit.clone()) };
+
+        let request = RunRequest { folder, ..request };
+        let _session =
+            self.create_run(id, request, worker_vendor, &repository, base, &commit).await?;
         let refs = RunRefs { repository: &repository, run: id, base: &commit };
         refs.hold("base", &commit)?;
         refs.move_branch(&commit)
@@ -113,7 +137,7 @@ impl Engine {
         Ok(snapshot)
     }
 
-    /// Never of files that an apply has written only some of.
+    /// Commits the user's files, but never while an apply has written only some of them.
     pub(crate) async fn snapshot(&self, repository: &Repository) -> Result<Snapshot> {
         if repository.unfinished_apply()?.is_some() {
             // One that is still under way has the lock, and is waited for.
@@ -123,7 +147,8 @@ impl Engine {
                 return Err(Error::input(
                     format!("an apply of {run} was killed, and has written only some of its files"),
                     format!(
-                        "Finish it with `ouroboros apply {run}`, or take it back with `ouroboros apply --undo`."
+                        "Finish it with `ouroboros apply {run}`, or take it back with \
+                         `ouroboros apply --undo`."
                     ),
                 ));
             }
@@ -132,50 +157,73 @@ impl Engine {
         Ok(in_background(move || repository.snapshot()).await?)
     }
 
-    /// Opens the session of a new run. The files that would give its Seed away, in `base` and in the
-    /// commit `head`, are added to those that `base` withholds.
-    pub(crate) async fn found(
+    /// Opens the session of a new run, and records what it starts from. The files that would give
+    /// its Seed away, in `base` and in the commit `head`, are added to those that `base` withholds.
+    pub(crate) async fn create_run(
         &self,
         id: &str,
-        order: RunRequest,
+        request: RunRequest,
         worker_vendor: Option<String>,
         repository: &Repository,
         mut base: Base,
         head: &CommitId,
     ) -> Result<Session<'_>> {
-        let RunRequest { seed, seed_path, folder, options } = order;
-        let start =
-            Start { seed_hash: seed.hash(), seed, seed_path, folder, options, worker_vendor };
-        let (repository, head) = (repository.clone(), head.to_owned());
-        let steps = in_background(move || {
-            let other = Some(head).filter(|head| *head != base.commit);
-            for commit in [base.commit.clone()].into_iter().chain(other) {
-                repository.fetch_missing_files(&commit)?;
-                let path = start.seed_path.as_deref();
-                base.withheld.extend(discover::seed_files(
-                    &repository,
-                    &commit,
-                    &start.seed,
-                    path,
-                )?);
+        let RunRequest { seed, seed_path, folder, options } = request;
+        let seed_hash = seed.hash();
+        let start = Start { seed, seed_hash, seed_path, folder, options, worker_vendor };
+        let mut commits = vec![base.commit.clone(), head.clone()];
+        commits.dedup();
+
+        let repository = repository.clone();
+        let first_steps = in_background(move || -> Result<_> {
+            for commit in &commits {
+                repository.fetch_missing_files(commit)?;
+                base.withheld.extend(seed_files(&repository, commit, &start)?);
             }
-            let tree = TreeFiles::open(&repository, &base.commit)?;
-            let project = detect(&tree, &tree)?;
-            // They go in together: a run with no base could be neither resumed nor shown.
-            Result::<_>::Ok([
+            let files = TreeFiles::open(&repository, &base.commit)?;
+            let project = detect(&files, &files)?;
+            Ok([
                 NewEvent::step(&keys::START, start),
                 NewEvent::step(&keys::BASE, base),
                 NewEvent::step(&keys::PROJECT, project),
             ])
         });
-        let (steps, session) = (steps.await?, self.session(id)?);
+        let first_steps = first_steps.await?;
+
+        let session = self.session(id)?;
         if session.recall(&keys::START)?.is_some() {
-            return Err(Error::input(
-                format!("{id} was begun by another process"),
-                "Go on with it by that id.",
-            ));
+            let cause = format!("{id} was begun by another process");
+            return Err(Error::input(cause, "Go on with it by that id."));
         }
-        self.journal.append(&session.id, &steps)?;
+        // They go in together, since a run with no base could be neither resumed nor shown.
+        session.append(&first_steps)?;
         Ok(session)
     }
+}
+
+/// The files of `commit` that would give the Seed away: itself, its copies and its relatives.
+fn seed_files(
+    repository: &Repository,
+    commit: &CommitId,
+    start: &Start,
+) -> Result<BTreeSet<String>> {
+    let files = repository.files(commit)?;
+    let own = start.seed_path.as_deref().and_then(|path| path.strip_prefix(repository.root()).ok());
+    let is_known_place =
+        |path: &&String| path.contains(".ouroboros/seeds/") || own == Some(Path::new(path));
+    let mut found: BTreeSet<_> = files.keys().filter(is_known_place).cloned().collect();
+
+    for path in repository.grep(commit, &["acceptance_criteria"])? {
+        let Some(entry) = files.get(&path) else { continue };
+        if Seed::parse(&repository.read(entry)?).is_ok_and(|other| is_related(&start.seed, &other))
+        {
+            found.insert(path);
+        }
+    }
+    Ok(found)
+}
+
+fn is_related(seed: &Seed, other: &Seed) -> bool {
+    let is_shared = |description| seed.criteria().any(|(_, own)| own.description == description);
+    seed.goal == other.goal || other.criteria().any(|(_, theirs)| is_shared(&*theirs.description))
 }

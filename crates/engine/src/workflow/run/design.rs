@@ -8,69 +8,77 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Run;
 use crate::durable::keys;
 use crate::durable::model::ModelCall;
 use crate::prompts::Prompt;
+use crate::workflow::context::RunContext;
 use crate::{Error, Result};
 
+const SHOWN_PATHS_BYTES: usize = 3_000;
+
 #[derive(Deserialize, JsonSchema)]
-struct Proposal {
+struct PlannerReply {
     units: Vec<Group>,
 }
 
-impl Run<'_> {
-    pub(super) async fn design(&self) -> Result<Plan> {
-        self.engine().phase("Design");
-        let plan = self.session.step(&keys::PLAN, self.plan()).await?;
-        self.engine().say(format!("{} of work", text::counted(plan.units.len(), "unit")));
-        Ok(plan)
-    }
+pub(super) async fn design(run: &RunContext<'_>) -> Result<Plan> {
+    run.engine().phase("Design");
+    let plan = run.session.step(&keys::PLAN, make_plan(run)).await?;
+    run.engine().say(format!("{} of work", text::counted(plan.units.len(), "unit")));
+    Ok(plan)
+}
 
-    /// What is left of earlier work is seldom worth a planner's call.
-    fn remainder(&self, inherited_work: &InheritedWork) -> Result<Plan> {
-        let whole = in_seed_order(self.seed())?;
-        if inherited_work.open.is_empty() && !inherited_work.notes.is_empty() {
-            // The fault is with the work as a whole, and one worker is told of it.
-            let faulted = inherited_work.notes.iter().filter_map(|(number, _)| *number);
-            let some: Vec<_> = faulted.chain(1..=whole.units.len()).take(LARGEST_UNIT).collect();
-            return Ok(whole.only(&some, LARGEST_UNIT));
-        }
-        Ok(whole.only(
-            &inherited_work.open,
-            if self.start.options.checks_only { 1 } else { LARGEST_UNIT },
-        ))
+async fn make_plan(run: &RunContext<'_>) -> Result<Plan> {
+    let criteria = run.seed().acceptance_criteria.len();
+    let has_work = |inherited: &&InheritedWork| {
+        inherited.open.len() < criteria || !inherited.contributions.is_empty()
+    };
+    if let Some(inherited) = run.inherited_work.as_ref().filter(has_work) {
+        plan_what_is_left(run, inherited)
+    } else if run.options().checks_only || criteria == 1 {
+        in_seed_order(run.seed())
+    } else {
+        ask_planner(run).await
     }
+}
 
-    async fn plan(&self) -> Result<Plan> {
-        let criteria = &self.seed().acceptance_criteria;
-        let has_work = |inherited_work: &&InheritedWork| {
-            inherited_work.open.len() < criteria.len() || !inherited_work.contributions.is_empty()
-        };
-        if let Some(inherited_work) = self.inherited_work.as_ref().filter(has_work) {
-            return self.remainder(inherited_work);
-        } else if self.start.options.checks_only || criteria.len() == 1 {
-            return in_seed_order(self.seed());
+/// What is left of earlier work is seldom worth a planner's call.
+fn plan_what_is_left(run: &RunContext<'_>, inherited: &InheritedWork) -> Result<Plan> {
+    let whole = in_seed_order(run.seed())?;
+    if inherited.open.is_empty() && !inherited.notes.is_empty() {
+        // Every criterion is met, and the fault is with the work as a whole. One worker is told of
+        // it, and gets the criteria that the notes name before any others.
+        let named = inherited.notes.iter().filter_map(|(number, _)| *number);
+        let some: Vec<_> = named.chain(1..=whole.units.len()).take(LARGEST_UNIT).collect();
+        return Ok(whole.only(&some, LARGEST_UNIT));
+    }
+    let unit_size = if run.options().checks_only { 1 } else { LARGEST_UNIT };
+    Ok(whole.only(&inherited.open, unit_size))
+}
+
+async fn ask_planner(run: &RunContext<'_>) -> Result<Plan> {
+    let seed = run.seed();
+    let paths = run.base_files()?.paths().collect::<Vec<_>>().join("\n");
+    let files = if paths.is_empty() {
+        "It is empty.".into()
+    } else {
+        text::clip(&paths, SHOWN_PATHS_BYTES)
+    };
+    let input = json!({"seed": seed, "files": files});
+    let call = ModelCall::new(keys::reply_for(&keys::PLAN), Prompt::Planner, input);
+
+    let plan_of = |reply: &PlannerReply| {
+        Plan::of_groups(&seed.acceptance_criteria, reply.units.clone())
+            .map_err(|fault| fault.to_string())
+    };
+    match run.session.ask(call, |reply| plan_of(reply).map(drop)).await {
+        Ok(reply) => plan_of(&reply).map_err(Error::Diverged),
+        // A plan only saves time, so the run can do without a clever one.
+        Err(Error::Unusable { .. }) => {
+            run.engine().say("Taking the criteria one by one, in the Seed's order");
+            in_seed_order(seed)
         }
-        let tree = self.base_files()?;
-        let files = tree.paths().collect::<Vec<_>>().join("\n");
-        let ask = ModelCall::new(
-            keys::reply_for(&keys::PLAN),
-            Prompt::Planner,
-            json!({"seed": self.seed(), "files": if files.is_empty() { "It is empty.".into() } else { text::clip(&files, 3_000) }}),
-        );
-        let plan = |proposal: &Proposal| {
-            Plan::of_groups(criteria, proposal.units.clone()).map_err(|e| e.to_string())
-        };
-        match self.session.ask(ask, |proposal| plan(proposal).map(drop)).await {
-            Ok(proposal) => plan(&proposal).or_else(|_| in_seed_order(self.seed())),
-            // A plan only saves time, so the run can do without a clever one.
-            Err(Error::Unusable { .. }) => {
-                self.engine().say("Taking the criteria one by one, in the Seed's order");
-                in_seed_order(self.seed())
-            }
-            Err(error) => Err(error),
-        }
+        Err(error) => Err(error),
     }
 }
 

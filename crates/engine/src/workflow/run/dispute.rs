@@ -1,144 +1,135 @@
 //! A way out for a wrong check: an arbiter, who never sees the worker's code, rules on it.
 
-use ouroboros_core::contract::{Check, Dispute, Ruling};
-use ouroboros_core::verdict::CriterionResult;
+use std::collections::BTreeSet;
+
+use ouroboros_core::contract::{Action, Check, Contract, Dispute, Ruling};
+use ouroboros_core::evidence::CriterionResult;
+use ouroboros_core::id::CheckId;
 use ouroboros_core::{regex, text};
-use ouroboros_journal::StepKey;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::define::AuthoredChecks;
-use super::hints::RetryHint;
-use super::unit::UnitRun;
+use super::authored::{AuthoredChecks, fault_of};
+use crate::Result;
 use crate::durable::keys;
 use crate::durable::model::ModelCall;
 use crate::prompts::Prompt;
-use crate::{Result, Role};
+use crate::workflow::context::RunContext;
+
+const LONGEST_OBJECTION: usize = 500;
+
+/// A failed authored check that the arbiter is to look at.
+pub(super) struct Appeal<'a> {
+    pub(super) check: &'a Check,
+    criterion: &'a CriterionResult,
+    /// The worker's words. A check that stayed hidden has none.
+    objection: Option<String>,
+}
 
 #[derive(Deserialize, JsonSchema)]
-struct Arbitration {
+struct ArbiterReply {
     reason: String,
-    ruling: Choice,
+    ruling: ArbiterChoice,
     /// For a repair: exactly one check.
     repaired: Option<AuthoredChecks>,
 }
 
 #[derive(PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-enum Choice {
+enum ArbiterChoice {
     Uphold,
     Repair,
     Drop,
 }
 
-impl UnitRun<'_> {
-    /// Rules on the failed checks that `reply` disputes. A check that stayed hidden could not be
-    /// disputed, so at the `last` attempt it gets a second look if nothing else fails.
-    /// Returns whether the contract changed, and what to tell the worker.
-    pub(super) async fn resolve_disputes(
-        &mut self,
-        reply: &str,
-        results: &[CriterionResult],
-        last: bool,
-    ) -> Result<(bool, Vec<RetryHint>)> {
-        let objections = regex!(r"(?m)^\W*DISPUTE\W+(\d+\.\d+)\W*(.*)$").captures_iter(reply);
-        let objections: Vec<_> = objections.map(|found| found.extract::<2>().1).collect();
-        let (mut amended, mut hints) = (false, Vec::new());
-        for result in results {
-            let failed: Vec<_> =
-                result.checks.iter().filter(|seen| seen.failure().is_some()).collect();
-            for check in
-                failed.iter().map(|seen| &seen.check).filter(|check| check.action.is_authored())
-            {
-                let objection = match objections.iter().find(|[id, _]| *id == check.id.as_str()) {
-                    Some([_, objection]) if self.shown.contains(&check.id) => {
-                        Some(text::headline(objection, 500))
-                    }
-                    // The chat would be shown the check.
-                    _ if self.delivery.run.engine().is_chat(Role::Judge) => continue,
-                    _ if last && failed.len() == 1 && !self.shown.contains(&check.id) => None,
-                    _ => continue,
-                };
-                if !self.ruled.insert(check.id.clone()) {
-                    continue;
-                }
-                let key = keys::dispute(&check.id);
-                let dispute = self
-                    .delivery
-                    .run
-                    .session
-                    .derive(&key, self.arbitrate(&key, result, check, objection))
-                    .await?;
-                self.delivery.contract().amend(&dispute);
-                let says =
-                    format!("Check {} was {}: {}", check.id, dispute.ruling.name(), dispute.reason);
-                if self.shown.contains(&check.id) {
-                    self.say(&says);
-                    hints.push(RetryHint::new(says));
-                }
-                amended |= dispute.ruling != Ruling::Upheld;
+/// The failed checks that a worker was `shown`, and that its `reply` disputes.
+///
+/// A check that stayed hidden could not be disputed. So with `includes_hidden`, one that is all
+/// that fails of its criterion gets a second look too.
+pub(super) fn appeals<'a>(
+    reply: &str,
+    results: &'a [CriterionResult],
+    shown: &BTreeSet<CheckId>,
+    includes_hidden: bool,
+) -> Vec<Appeal<'a>> {
+    let objection_to = |id: &CheckId| {
+        let mut lines = regex!(r"(?m)^\W*DISPUTE\W+(\d+\.\d+)\W*(.*)$").captures_iter(reply);
+        let line = lines.find(|line| line[1] == **id)?;
+        Some(text::headline(&line[2], LONGEST_OBJECTION))
+    };
+    let mut appeals = Vec::new();
+    for criterion in results {
+        let failed: Vec<_> = criterion.checks.iter().filter(|c| c.failure().is_some()).collect();
+        for check in failed.iter().map(|seen| &seen.check).filter(|c| c.action.is_authored()) {
+            let is_shown = shown.contains(&check.id);
+            let objection = objection_to(&check.id).filter(|_| is_shown);
+            let gets_second_look = includes_hidden && !is_shown && failed.len() == 1;
+            if objection.is_some() || gets_second_look {
+                appeals.push(Appeal { check, criterion, objection });
             }
         }
-        Ok((amended, hints))
     }
+    appeals
+}
 
-    async fn arbitrate(
-        &self,
-        key: &StepKey<Dispute>,
-        result: &CriterionResult,
-        check: &Check,
-        objection: Option<String>,
-    ) -> Result<Dispute> {
-        let run = self.delivery.run;
-        let interface = self
-            .delivery
-            .contract()
-            .interface_for(&[result.number])
-            .into_iter()
-            .map(String::from)
-            .collect::<Vec<_>>();
-        let ask = ModelCall::new(
-            keys::reply_for(key),
-            Prompt::Arbiter,
-            json!({
-                "seed": {"goal": run.seed().goal}, "interface": interface, "criterion": result.description,
-                "check": format!("{:#}", json!(check.action)), "objection": objection,
-            }),
-        );
-        let validate = |said: &Arbitration| match said.ruling {
-            Choice::Repair
-                if said.repaired.iter().flat_map(AuthoredChecks::actions).count() != 1 =>
-            {
-                Err("a repair must give exactly one check in `repaired`".to_owned())
-            }
-            _ => Ok(()),
-        };
-        let Arbitration { mut reason, ruling, repaired } = run.session.ask(ask, validate).await?;
-        let ruling = match (ruling, repaired.iter().flat_map(AuthoredChecks::actions).next()) {
-            (Choice::Drop, _) if objection.is_some() => Ruling::Dropped,
-            (Choice::Repair, Some(repaired)) => {
-                let was_red = !run.check(&run.base_tree, &check.action).await?.passed();
-                let blunted = was_red && run.check(&run.base_tree, &repaired).await?.passed();
-                match run
-                    .fault(&repaired)
-                    .await?
-                    .or(blunted.then(|| "passes without the work".into()))
-                {
-                    Some(fault) => {
-                        reason = format!("the repair that was proposed {fault}");
-                        Ruling::Upheld
-                    }
-                    None => Ruling::Repaired(repaired),
+pub(super) async fn rule_on(
+    run: &RunContext<'_>,
+    contract: &Contract,
+    appeal: &Appeal<'_>,
+) -> Result<Dispute> {
+    run.session.derive(&keys::dispute(&appeal.check.id), arbitrate(run, contract, appeal)).await
+}
+
+async fn arbitrate(
+    run: &RunContext<'_>,
+    contract: &Contract,
+    Appeal { check, criterion, objection }: &Appeal<'_>,
+) -> Result<Dispute> {
+    let input = json!({
+        "seed": {"goal": run.seed().goal},
+        "interface": contract.interface_for(&[criterion.number]),
+        "criterion": criterion.description,
+        "check": format!("{:#}", json!(check.action)),
+        "objection": objection,
+    });
+    let key = keys::reply_for(&keys::dispute(&check.id)).with_input(&check.action.hash());
+    let validate = |reply: &ArbiterReply| {
+        let repairs = reply.repaired.iter().flat_map(AuthoredChecks::actions).count();
+        if reply.ruling == ArbiterChoice::Repair && repairs != 1 {
+            return Err("a repair must give exactly one check in `repaired`".to_owned());
+        }
+        Ok(())
+    };
+    let ArbiterReply { mut reason, ruling, repaired } =
+        run.session.ask(ModelCall::new(key, Prompt::Arbiter, input), validate).await?;
+
+    let ruling = match (ruling, repaired.iter().flat_map(AuthoredChecks::actions).next()) {
+        // Only a worker's objection can cost a criterion a check. A second look can only mend it.
+        (ArbiterChoice::Drop, _) if objection.is_some() => Ruling::Dropped,
+        (ArbiterChoice::Repair, Some(repaired)) => {
+            match fault_of_repair(run, &check.action, &repaired).await? {
+                Some(fault) => {
+                    reason = format!("the repair that was proposed {fault}");
+                    Ruling::Upheld
                 }
+                None => Ruling::Repaired(repaired),
             }
-            _ => Ruling::Upheld,
-        };
-        Ok(Dispute {
-            check: check.id.clone(),
-            objection: objection.unwrap_or_default(),
-            ruling,
-            reason,
-        })
-    }
+        }
+        _ => Ruling::Upheld,
+    };
+    let objection = objection.clone().unwrap_or_default();
+    Ok(Dispute { check: check.id.clone(), objection, ruling, reason })
+}
+
+/// A repair must be a sound check, and must still fail on the base if the original did.
+async fn fault_of_repair(
+    run: &RunContext<'_>,
+    original: &Action,
+    repaired: &Action,
+) -> Result<Option<String>> {
+    let is_weaker =
+        !run.run_on_base(original).await?.passed() && run.run_on_base(repaired).await?.passed();
+    let weakness = is_weaker.then(|| "passes without the work".into());
+    Ok(fault_of(run, repaired).await?.or(weakness))
 }

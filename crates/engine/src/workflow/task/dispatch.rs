@@ -1,185 +1,182 @@
-//! The coordinator's side: a task's code goes to the remote, and its result comes back from there.
+//! The coordinator's side: it does a check or an attempt here, or sends it to the pool.
 
 use std::collections::HashMap;
 use std::time::Duration;
 
 use futures::lock::Mutex;
+use ouroboros_checks::LocalCheckRunner;
+use ouroboros_core::contract::Action;
 use ouroboros_core::document::Problem;
-use ouroboros_core::event::PoolWorkerUsed;
+use ouroboros_core::event::{PoolWorkerUsed, Salvage};
 use ouroboros_core::id::{CommitId, TreeId};
 use ouroboros_core::outcome::Outcome;
 use ouroboros_core::usage::Usage;
-use ouroboros_workspace::{Remote, Repository};
+use ouroboros_journal::StepKey;
+use ouroboros_workspace::Repository;
 
-use super::{Done, OnActivity, Pool, Returned, TASK_VERSION, Task, Work, pool_ref};
+use super::call_worker::{OnActivity, call_worker};
+use super::message::{
+    Assignment, OUTCOME_FILE, Returned, SCREENSHOT_FILE, TASK_VERSION, Task, TaskResult, Work,
+    WorkerResult,
+};
+use super::pool::{Pool, RunOnRemote};
 use crate::durable::keys;
-use crate::workflow::run::Run;
-use crate::{Engine, Error, Result};
+use crate::durable::session::Session;
+use crate::{Error, Result};
 
-/// The commit on the remote for each tree that has been sent.
-pub(crate) type Sent = Mutex<HashMap<TreeId, CommitId>>;
-
-impl Engine {
-    /// The pool of this configuration, if it has one.
-    pub(crate) fn pool(&self) -> Result<Option<&Pool>> {
-        Ok(self.settings.pool.as_ref().map(Option::as_ref).map_err(Clone::clone)?)
-    }
-
-    /// Whether the remote and the workers answer, each with who did or why not.
-    pub async fn pool_health(&self) -> Result<Vec<(&'static str, Result<String, Problem>)>> {
-        let Some(Pool { remote, executor }) = self.pool()? else { return Ok(vec![]) };
-        let (reached, workers) =
-            futures::join!(Remote(remote).reach(&self.settings.state), executor.roll_call());
-        Ok(vec![
-            (
-                "remote",
-                reached
-                    .map(|()| self.settings.redactor.redact(remote))
-                    .map_err(|error| unreachable(&error)),
-            ),
-            ("workers", workers.map(|names| names.join(", "))),
-        ])
-    }
+pub(crate) struct Dispatcher<'a> {
+    session: &'a Session<'a>,
+    runner: LocalCheckRunner,
+    /// The commit on the remote for each tree that is there.
+    on_remote: Mutex<HashMap<TreeId, CommitId>>,
 }
 
-pub(super) fn unreachable(error: &ouroboros_workspace::Error) -> Problem {
-    let error = match error {
-        ouroboros_workspace::Error::Remote { cause } => cause.clone(),
-        other => other.to_string(),
-    };
-    Problem::new(
-        format!("the pool's git remote cannot be used: {error}"),
-        "Check `pool.remote`, and that git can push to it.",
-    )
-}
+impl<'a> Dispatcher<'a> {
+    pub(crate) fn new(session: &'a Session<'a>, runner: LocalCheckRunner) -> Self {
+        Self { session, runner, on_remote: Mutex::default() }
+    }
 
-impl Run<'_> {
-    /// Has `work` done on `tree`, here or in the pool. `key` names it within this generation.
-    pub(crate) async fn execute(
+    pub(crate) fn runner(&self) -> &LocalCheckRunner {
+        &self.runner
+    }
+
+    /// Runs a check for the step `key`.
+    pub(crate) async fn check(
         &self,
-        key: &str,
+        key: &StepKey<Outcome>,
+        tree: &TreeId,
+        action: &Action,
+        timeout: Duration,
+    ) -> Result<Outcome> {
+        let Some(pool) = self.session.engine.pool()? else {
+            return Ok(self.runner.run(tree, action, timeout).await?);
+        };
+        let task = self.task(pool, key, tree, Work::Check(action.clone()), timeout).await?;
+        let Returned { worker, confinement, result, .. } =
+            self.execute(pool, &task, &mut |_| {}).await?;
+        let outcome = match result {
+            // The path of a screenshot would be one of the other machine's.
+            TaskResult::Checked(outcome) => Outcome { screenshot: None, ..*outcome },
+            TaskResult::CheckedInCommit(commit) => self.fetch_outcome(pool, &commit).await?,
+            TaskResult::Worked(_) => return Err(wrong_kind(&worker, &task)),
+        };
+        Ok(Outcome { worker: Some(worker), confinement: Some(confinement), ..outcome })
+    }
+
+    /// Makes the call of a worker that, if it is interrupted, is recorded as the step `key`.
+    pub(crate) async fn attempt(
+        &self,
+        key: &StepKey<Salvage>,
+        tree: &TreeId,
+        assignment: Assignment,
+        timeout: Duration,
+        on_activity: OnActivity<'_>,
+    ) -> Result<WorkerResult> {
+        let engine = self.session.engine;
+        let Some(pool) = engine.pool()? else {
+            return call_worker(engine, &self.runner, tree, assignment, timeout, on_activity).await;
+        };
+        let task = self.task(pool, key, tree, Work::Attempt(assignment.into()), timeout).await?;
+        let Returned { worker, lost, result, .. } = self.execute(pool, &task, on_activity).await?;
+        let TaskResult::Worked(mut result) = result else { return Err(wrong_kind(&worker, &task)) };
+
+        let received = self.remote(pool).fetch(&result.files).await?;
+        let files = self.with_seeds_as_in(Some(tree), &received)?;
+        self.on_remote.lock().await.insert(files.clone(), result.files.clone());
+
+        // What a lost worker spent is not known, but that it was called is.
+        let usage = match &mut result.reply {
+            Ok(reply) => &mut reply.usage,
+            Err(fault) => &mut fault.usage,
+        };
+        *usage += (0..lost).map(|_| Usage::unknown()).sum();
+        Ok(result.with_files(files))
+    }
+
+    /// Pushes what the task needs. Its id follows from `key`, so a resume finds it in flight.
+    async fn task<T>(
+        &self,
+        pool: &Pool,
+        key: &StepKey<T>,
         tree: &TreeId,
         work: Work,
         timeout: Duration,
-        on_activity: OnActivity<'_>,
-    ) -> Result<Done> {
-        let (engine, config) = (self.engine(), self.runner.config());
-        let Some(Pool { remote, executor }) = engine.pool()? else {
-            return engine.perform(&self.runner, tree, work, timeout, on_activity).await;
-        };
-        let base = self.send(remote, &self.base_tree, None).await?;
-        let task = Task {
+    ) -> Result<Task> {
+        let (session, config) = (self.session, self.runner.config());
+        let base = self.send(pool, &self.repository().tree(&config.base)?, None).await?;
+        // Two lineages of one name have one id, on any machine. They did not begin at one moment.
+        let began = session.engine.journal.began(&session.run)?.as_nanosecond();
+        Ok(Task {
             version: TASK_VERSION,
-            // Two lineages of one name have one id, on any machine. They did not begin at one moment.
-            id: format!(
-                "{}/{key}@{}",
-                self.session.id,
-                engine.journal.began(&self.session.run)?.as_nanosecond()
-            ),
-            run: self.session.run.clone(),
-            commit: self.send(remote, tree, Some(&base)).await?,
+            id: format!("{}/{key}@{began}", session.id),
+            run: session.run.clone(),
+            commit: self.send(pool, tree, Some(&base)).await?,
             base,
-            prefix: config.repository.prefix().into(),
+            prefix: self.repository().prefix().into(),
             tag: config.tag.clone(),
             timeout,
             work,
-        };
-        let Returned { worker, confinement, lost, done } =
-            executor.execute(&task, on_activity).await.map_err(Error::Paused)?;
-        let (staffed, name) =
-            (PoolWorkerUsed { worker: worker.clone(), confinement }, Some(worker));
-        self.session.step(&keys::pool_worker(&staffed), async { Ok(staffed) }).await?;
-        Ok(match done {
-            Done::Checked(outcome) => {
-                Done::Checked(Outcome { worker: name, screenshot: None, ..outcome })
-            }
-            Done::Parcel(commit) => {
-                Done::Checked(Outcome { worker: name, ..self.unpack(remote, &commit).await? })
-            }
-            Done::Worked(mut worked) => {
-                let commit = worked.files.clone();
-                let files =
-                    self.with_withheld(&self.receive(remote, &commit).await?, Some(tree))?;
-                self.sent.lock().await.insert(files.clone(), commit);
-                // What a lost worker spent is not known, but that it was called is.
-                let usage = match &mut worked.reply {
-                    Ok(reply) => &mut reply.usage,
-                    Err(fault) => &mut fault.usage,
-                };
-                *usage += (0..lost).map(|_| Usage::unknown()).sum();
-                Done::Worked(worked.with_files(files))
-            }
         })
     }
 
-    /// How many checks to have in flight. On one machine, those of a tree share a checkout.
-    pub(crate) fn width(&self) -> usize {
-        if matches!(self.engine().pool(), Ok(Some(_))) { self.start.options.jobs.max(1) } else { 1 }
+    /// Waits for the task, and records which machine did it.
+    async fn execute(
+        &self,
+        pool: &Pool,
+        task: &Task,
+        on_activity: OnActivity<'_>,
+    ) -> Result<Returned> {
+        let returned = pool.executor.execute(task, on_activity).await.map_err(Error::Paused)?;
+        let Returned { worker, confinement, .. } = &returned;
+        let used = PoolWorkerUsed { worker: worker.clone(), confinement: confinement.clone() };
+        self.session.step(&keys::pool_worker(&used), async { Ok(used) }).await?;
+        Ok(returned)
     }
 
-    async fn send(&self, remote: &str, tree: &TreeId, base: Option<&CommitId>) -> Result<CommitId> {
-        let (mut sent, repository) = (self.sent.lock().await, self.repository());
-        if let Some(commit) = sent.get(tree) {
+    /// The commit on the remote that has `tree` without the Seed. It is pushed if need be.
+    async fn send(&self, pool: &Pool, tree: &TreeId, base: Option<&CommitId>) -> Result<CommitId> {
+        let mut on_remote = self.on_remote.lock().await;
+        if let Some(commit) = on_remote.get(tree) {
             return Ok(commit.clone());
         }
-        let commit =
-            repository.commit(&self.with_withheld(tree, None)?, base, "Files for a task")?;
-        let name = pool_ref(&self.session.run, &commit);
-        Remote(remote)
-            .push(repository, &commit, &name)
-            .await
-            .map_err(|error| Error::Paused(unreachable(&error)))?;
-        sent.insert(tree.clone(), commit.clone());
+        let without_seeds = self.with_seeds_as_in(None, tree)?;
+        let commit = self.repository().commit(&without_seeds, base, "Files for a task")?;
+        self.remote(pool).push(&commit).await?;
+        on_remote.insert(tree.clone(), commit.clone());
         Ok(commit)
     }
 
-    async fn receive(&self, remote: &str, commit: &CommitId) -> Result<TreeId> {
-        fetch(remote, self.repository(), &self.session.run, commit).await
+    /// `tree` with the withheld files as `source` has them, or with no source, without them.
+    fn with_seeds_as_in(&self, source: Option<&TreeId>, tree: &TreeId) -> Result<TreeId> {
+        let repository = self.repository();
+        let files = source.map(|source| repository.files(source)).transpose()?.unwrap_or_default();
+        let withheld = self.runner.config().withheld.iter();
+        let edits: Vec<_> = withheld.map(|path| (path.clone(), files.get(path).cloned())).collect();
+        Ok(repository.edit(tree, &edits)?)
     }
 
-    /// `tree` with the Seed's files as `like` has them, or else without them.
-    fn with_withheld(&self, tree: &TreeId, like: Option<&TreeId>) -> Result<TreeId> {
-        let files = like.map(|like| self.repository().files(like)).transpose()?.unwrap_or_default();
-        let edits: Vec<_> = self
-            .base
-            .withheld
-            .iter()
-            .map(|path| (path.clone(), files.get(path).cloned()))
-            .collect();
-        Ok(self.repository().edit(tree, &edits)?)
-    }
+    async fn fetch_outcome(&self, pool: &Pool, commit: &CommitId) -> Result<Outcome> {
+        let repository = self.repository();
+        let files = repository.files(&self.remote(pool).fetch(commit).await?)?;
+        let read = |name: &str| files.get(name).map(|entry| repository.read(entry)).transpose();
 
-    async fn unpack(&self, remote: &str, commit: &CommitId) -> Result<Outcome> {
-        let files = self.repository().files(&self.receive(remote, commit).await?)?;
-        let read =
-            |name: &str| files.get(name).map(|entry| self.repository().read(entry)).transpose();
-        let outcome = serde_json::from_slice(&read("outcome.json")?.unwrap_or_default())
-            .map_err(std::io::Error::other)?;
-        let screenshot =
-            read("screenshot.png")?.map(|image| self.runner.keep_image(&image)).transpose()?;
+        let json = read(OUTCOME_FILE)?.unwrap_or_default();
+        let outcome: Outcome = serde_json::from_slice(&json).map_err(std::io::Error::other)?;
+        let image = read(SCREENSHOT_FILE)?;
+        let screenshot = image.map(|image| self.runner.keep_image(&image)).transpose()?;
         Ok(Outcome { screenshot, ..outcome })
+    }
+
+    fn remote<'r>(&'r self, pool: &'r Pool) -> RunOnRemote<'r> {
+        RunOnRemote { remote: &pool.remote, repository: self.repository(), run: &self.session.run }
+    }
+
+    fn repository(&self) -> &Repository {
+        &self.runner.config().repository
     }
 }
 
-/// Returns the tree. It is found by the commit's hash, so no remote can put another in its place.
-pub(super) async fn fetch(
-    remote: &str,
-    repository: &Repository,
-    run: &str,
-    commit: &CommitId,
-) -> Result<TreeId> {
-    if !ouroboros_core::regex!(r"^\w+ [0-9a-f]{40,64}$").is_match(&format!("{run} {commit}")) {
-        return Err(Error::input(
-            format!("`{commit}` is not a commit of a run"),
-            "Check who can write to the queue.",
-        ));
-    }
-    if let Ok(tree) = repository.tree(commit) {
-        return Ok(tree);
-    }
-    Remote(remote)
-        .fetch(repository, &pool_ref(run, commit))
-        .await
-        .map_err(|error| Error::Paused(unreachable(&error)))?;
-    Ok(repository.tree(commit)?)
+fn wrong_kind(worker: &str, task: &Task) -> Error {
+    let cause = format!("{worker} answered the task {} with another kind of result", task.id);
+    Error::Outside(Problem::new(cause, "Check who can write to the queue."))
 }

@@ -1,5 +1,6 @@
 //! The worker's side: it fetches a task's code, does the task, and pushes what it made.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use futures::lock::Mutex;
@@ -8,9 +9,13 @@ use ouroboros_core::id::{CommitId, TreeId};
 use ouroboros_core::outcome::Outcome;
 use ouroboros_workspace::{Remote, Repository, TempFolder, platform};
 
-use super::dispatch::{fetch, unreachable};
-use super::{AttemptRecord, Done, OnActivity, Returned, Task, Work, pool_ref};
-use crate::{Engine, Error, Result};
+use super::call_worker::{OnActivity, call_worker};
+use super::message::{
+    OUTCOME_FILE, Returned, SCREENSHOT_FILE, Task, TaskResult, Work, WorkerChoice,
+};
+use super::pool::{RunOnRemote, remote_problem};
+use super::record::AttemptRecord;
+use crate::{Engine, Result};
 
 const KEPT_RUNS: usize = 4;
 /// A larger outcome travels through the remote.
@@ -21,7 +26,7 @@ pub struct PoolWorker {
     engine: Engine,
     pub name: String,
     remote: String,
-    /// The most recently used last.
+    /// By the base of their run. The most recently used is last.
     workspaces: Mutex<Vec<(CommitId, Arc<RunWorkspace>)>>,
 }
 
@@ -31,66 +36,64 @@ struct RunWorkspace {
     /// Two fetches at once could each see the other's objects half written.
     fetching: Mutex<()>,
     _folder: TempFolder,
-    /// Empty. It is where the project seems to be.
-    _root: TempFolder,
+    /// An empty folder that stands for the project's own, which is on the coordinator.
+    _project_folder: TempFolder,
 }
 
 impl PoolWorker {
     /// Checks that the remote answers, and that there is an agent.
     pub async fn open(engine: Engine, name: String, remote: String) -> Result<Self> {
-        engine.worker(super::Pick::Usual)?;
+        engine.worker(WorkerChoice::Usual)?;
         engine.require_named_sandbox()?;
-        Remote(&remote).reach(&engine.settings.state).await.map_err(|error| unreachable(&error))?;
+        let reached = Remote(&remote).reach(&engine.settings.state).await;
+        reached.map_err(|error| remote_problem(&error))?;
         Ok(Self { engine, name, remote, workspaces: Mutex::default() })
     }
 
     pub async fn serve(&self, task: Task, on_activity: OnActivity<'_>) -> Result<Returned> {
-        let workspace = self.workspace(&task).await?;
-        let (repository, run) = (&workspace.runner.config().repository, &task.run);
+        let workspace = self.workspace_for(&task).await?;
+        let runner = &workspace.runner;
+        let repository = &runner.config().repository;
+        let remote = RunOnRemote { remote: &self.remote, repository, run: &task.run };
         let tree = {
             let _turn = workspace.fetching.lock().await;
-            fetch(&self.remote, repository, run, &task.commit).await?
+            remote.fetch(&task.commit).await?
         };
-        let push = async |tree: &TreeId| {
+        let push = async |tree: &TreeId| -> Result<CommitId> {
             let commit = repository.commit(tree, Some(&task.commit), &task.id)?;
-            let pushed =
-                Remote(&self.remote).push(repository, &commit, &pool_ref(run, &commit)).await;
-            pushed.map(|()| commit).map_err(|error| Error::Paused(unreachable(&error)))
+            remote.push(&commit).await?;
+            Ok(commit)
         };
-        // The task may be given to any machine next, so nothing of it is kept on this one.
-        let folder = TempFolder::new_in(&workspace.runner.config().scratch)?;
-        let mut work = task.work;
-        if let Work::Attempt(assignment) = &mut work {
-            assignment.record = AttemptRecord::of(folder.path(), &task.id);
-        }
-        let done = match self
-            .engine
-            .perform(&workspace.runner, &tree, work, task.timeout, on_activity)
-            .await?
-        {
-            Done::Worked(worked) => {
-                let commit = push(&worked.files).await?;
-                Done::Worked(worked.with_files(commit))
+
+        let result = match task.work {
+            Work::Check(action) => {
+                let outcome = Box::pin(runner.run(&tree, &action, task.timeout)).await?;
+                match tree_with_outcome(repository, &outcome)? {
+                    Some(tree) => TaskResult::CheckedInCommit(push(&tree).await?),
+                    None => TaskResult::Checked(outcome.into()),
+                }
             }
-            Done::Checked(outcome) => match parcel(repository, &outcome)? {
-                Some(tree) => Done::Parcel(push(&tree).await?),
-                None => Done::Checked(outcome),
-            },
-            Done::Parcel(commit) => Done::Parcel(commit),
+            Work::Attempt(mut assignment) => {
+                // The task may be given to any machine next, so nothing of it is kept on this one.
+                let folder = TempFolder::new_in(&runner.config().scratch)?;
+                assignment.record = AttemptRecord::of(folder.path(), &task.id);
+                let engine = &self.engine;
+                let call =
+                    call_worker(engine, runner, &tree, *assignment, task.timeout, on_activity);
+                let result = Box::pin(call).await?;
+                let commit = push(&result.files).await?;
+                TaskResult::Worked(result.with_files(commit))
+            }
         };
-        Ok(Returned {
-            worker: self.name.clone(),
-            confinement: self.engine.confinement(),
-            lost: 0,
-            done,
-        })
+        let confinement = self.engine.confinement();
+        Ok(Returned { worker: self.name.clone(), confinement, lost: 0, result })
     }
 
-    async fn workspace(&self, task: &Task) -> Result<Arc<RunWorkspace>> {
+    async fn workspace_for(&self, task: &Task) -> Result<Arc<RunWorkspace>> {
         let mut workspaces = self.workspaces.lock().await;
         let workspace = match workspaces.iter().position(|(base, _)| *base == task.base) {
             Some(at) => workspaces.remove(at).1,
-            None => Arc::new(self.prepare(task).await?),
+            None => Arc::new(self.new_workspace(task).await?),
         };
         workspaces.push((task.base.clone(), workspace.clone()));
         if workspaces.len() > KEPT_RUNS {
@@ -99,44 +102,46 @@ impl PoolWorker {
         Ok(workspace)
     }
 
-    async fn prepare(&self, task: &Task) -> Result<RunWorkspace> {
-        let (state, work) = (&self.engine.settings.state, self.engine.work_folder("pool"));
-        let (folder, root) = (TempFolder::new_in(&work)?, TempFolder::new()?);
-        let repository =
-            Repository::open_or_begin(root.path(), Some(&folder.path().join("git")), state)?;
-        fetch(&self.remote, &repository, &task.run, &task.base).await?;
+    async fn new_workspace(&self, task: &Task) -> Result<RunWorkspace> {
+        let folder = TempFolder::new_in(&self.engine.work_folder("pool"))?;
+        let project_folder = TempFolder::new()?;
+        let (history, state) = (folder.path().join("git"), &self.engine.settings.state);
+        let repository = Repository::open_or_begin(project_folder.path(), Some(&history), state)?;
+        let remote = RunOnRemote { remote: &self.remote, repository: &repository, run: &task.run };
+        remote.fetch(&task.base).await?;
+
         let scratch = folder.path().join("checkouts");
         platform::private_folder(&scratch)?;
-        let mut config = self.engine.config(repository.within(&task.prefix), &task.base, scratch);
+        let repository = repository.within(&task.prefix);
+        let mut config = self.engine.checkout_config(repository, &task.base, scratch);
         config.tag.clone_from(&task.tag);
-        // Whoever has these can read other tasks, and their checks.
+
+        // Whoever can reach the queue or the remote can read other tasks, and their checks.
         config.env.retain(|name, _| !name.starts_with("TEMPORAL_"));
-        let settings = config
-            .env
-            .get("HOME")
-            .map(|home| std::path::Path::new(home).join(".config/temporalio"));
-        config.hidden.extend(settings.into_iter().chain([self.remote.clone().into()]));
+        if let Some(home) = config.env.get("HOME") {
+            config.hidden.push(Path::new(home).join(".config/temporalio"));
+        }
+        config.hidden.push(self.remote.clone().into());
+
         Ok(RunWorkspace {
             runner: LocalCheckRunner::new(config, folder.path().join("evidence"))?,
             fetching: Mutex::default(),
             _folder: folder,
-            _root: root,
+            _project_folder: project_folder,
         })
     }
 }
 
-/// A tree that holds the outcome, unless it can be sent as it is.
-fn parcel(repository: &Repository, outcome: &Outcome) -> Result<Option<TreeId>> {
+/// A tree that holds the outcome and its screenshot, unless the outcome can be sent as it is.
+fn tree_with_outcome(repository: &Repository, outcome: &Outcome) -> Result<Option<TreeId>> {
     let json = serde_json::json!(Outcome { screenshot: None, ..outcome.clone() }).to_string();
     if json.len() <= LARGEST_OUTCOME && outcome.screenshot.is_none() {
         return Ok(None);
     }
-    let mut edits = vec![("outcome.json".into(), Some(repository.write("100644", json)?))];
+    let mut edits = vec![(OUTCOME_FILE.into(), Some(repository.write("100644", json)?))];
     if let Some(path) = &outcome.screenshot {
-        edits.push((
-            "screenshot.png".into(),
-            Some(repository.write("100644", fs_err::read(path)?)?),
-        ));
+        let image = repository.write("100644", fs_err::read(path)?)?;
+        edits.push((SCREENSHOT_FILE.into(), Some(image)));
     }
     Ok(Some(repository.edit(&repository.empty_tree()?, &edits)?))
 }

@@ -17,7 +17,7 @@ use ouroboros_journal::{History, StepKey};
 use ouroboros_workspace::{Checkout, TempFolder, remove, remove_later};
 use serde::{Deserialize, Serialize};
 
-use super::Worked;
+use super::message::WorkerResult;
 use crate::Result;
 use crate::durable::keys;
 
@@ -36,12 +36,12 @@ pub(crate) struct AttemptRecord {
     /// The folder of its checkout, once there is one.
     pub(crate) place: Option<PathBuf>,
     /// Absent until the checkout is complete.
-    pub(crate) call: Option<Call>,
+    pub(crate) call: Option<CallRecord>,
 }
 
 /// The latest call of a worker in that checkout.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Call {
+pub(crate) struct CallRecord {
     /// It counts the attempt's calls from 1, and each but the last ends as the salvage of that number.
     pub(super) number: usize,
     pub(super) agent: String,
@@ -53,8 +53,8 @@ pub(crate) struct Call {
 }
 
 /// A call that an earlier process left.
-pub(crate) struct Recovered {
-    pub(crate) worked: Worked,
+pub(crate) struct RecoveredCall {
+    pub(crate) result: WorkerResult,
     /// Whether the worker came to its end, so that only its files were still to be taken.
     pub(crate) is_finished: bool,
 }
@@ -105,7 +105,7 @@ impl AttemptRecord {
         self.save().map(|()| place)
     }
 
-    pub(super) fn save_call(&self, call: Call) -> io::Result<()> {
+    pub(super) fn save_call(&self, call: CallRecord) -> io::Result<()> {
         Self { call: Some(call), ..self.clone() }.save()
     }
 
@@ -121,7 +121,7 @@ impl AttemptRecord {
         runner: &LocalCheckRunner,
         number: usize,
         before: &TreeId,
-    ) -> Result<Option<Recovered>> {
+    ) -> Result<Option<RecoveredCall>> {
         let call = self.call.as_ref().filter(|call| call.number == number);
         let Some((place, call)) = self.place.as_ref().zip(call) else { return Ok(None) };
         // The user may have removed the files, to make room. What was spent counts all the same.
@@ -134,8 +134,8 @@ impl AttemptRecord {
         };
         let reply =
             Ok(AgentReply { text: call.reply.clone().unwrap_or_default(), usage: call.usage });
-        let worked = Worked { files: tree, left_out, agent: call.agent.clone(), reply };
-        Ok(Some(Recovered { worked, is_finished: call.reply.is_some() && has_files }))
+        let result = WorkerResult { files: tree, left_out, agent: call.agent.clone(), reply };
+        Ok(Some(RecoveredCall { result, is_finished: call.reply.is_some() && has_files }))
     }
 
     /// For when the journal has the attempt, or it is given up.

@@ -4,15 +4,10 @@ use ouroboros_core::document::Problem;
 use ouroboros_core::id::CommitId;
 use ouroboros_workspace::{Ref, Repository};
 
+use crate::durable::keys;
+use crate::durable::session::Session;
+use crate::names::{BRANCHES, OWN_REFS, branch};
 use crate::{Error, Result};
-
-/// Every run's branch is beneath this, so git can have no branch of just this name.
-pub(crate) const BRANCHES: &str = "refs/heads/ooo";
-pub(crate) const OWN_REFS: &str = "refs/ouroboros";
-
-pub(crate) fn branch(run: &str) -> String {
-    format!("ooo/{run}")
-}
 
 pub(crate) struct RunRefs<'a> {
     pub(crate) repository: &'a Repository,
@@ -22,6 +17,16 @@ pub(crate) struct RunRefs<'a> {
 }
 
 impl RunRefs<'_> {
+    /// Opens the repository of the run that `session` belongs to, for as long as `act` takes.
+    pub(crate) fn with<T>(
+        session: &Session<'_>,
+        act: impl FnOnce(RunRefs<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let base = session.require(&keys::BASE)?;
+        let repository = session.engine.repository(&session.require(&keys::START)?, &base)?;
+        act(RunRefs { repository: &repository, run: &session.run, base: &base.commit })
+    }
+
     /// Keeps `commit` from git's garbage collection, for as long as the run is kept.
     pub(crate) fn hold(&self, name: &str, commit: &CommitId) -> Result<()> {
         Ok(self.repository.set_ref(&format!("{OWN_REFS}/{}/{name}", self.run), commit)?)
@@ -33,7 +38,7 @@ impl RunRefs<'_> {
         let from = tip.as_ref().map(|tip| &tip.commit);
         if from == Some(commit) {
             return Ok(());
-        } else if let Some(problem) = tip.as_ref().and_then(|tip| self.claim_on(tip)) {
+        } else if let Some(problem) = tip.as_ref().and_then(|tip| self.users_claim_on(tip)) {
             return Err(Error::Paused(problem));
         }
         Ok(self.repository.move_ref(&format!("{BRANCHES}/{}", self.run), from, commit)?)
@@ -41,7 +46,7 @@ impl RunRefs<'_> {
 
     /// Why the branch must stay where it is, if it must.
     pub(crate) fn why_fixed(&self) -> Result<Option<Problem>> {
-        Ok(self.tip()?.and_then(|tip| self.claim_on(&tip)))
+        Ok(self.tip()?.and_then(|tip| self.users_claim_on(&tip)))
     }
 
     /// Removes the locks of a git that was killed. Nobody else writes these refs while we hold the run.
@@ -61,7 +66,8 @@ impl RunRefs<'_> {
         find(self.repository, &format!("{BRANCHES}/{}", self.run))
     }
 
-    fn claim_on(&self, tip: &Ref) -> Option<Problem> {
+    /// Why the branch is no longer ours to move, if the user has taken it up.
+    fn users_claim_on(&self, tip: &Ref) -> Option<Problem> {
         let name = branch(self.run);
         if !tip.is_our_commit && tip.commit != *self.base {
             let hint = format!("Keep them under another name: `git branch -m {name} NAME`.");

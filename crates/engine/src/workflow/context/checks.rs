@@ -1,0 +1,85 @@
+//! The engine's [`CheckRunner`]: each check on each tree is a step, and so is run once in a round.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use futures::lock::Mutex as AsyncMutex;
+use ouroboros_core::contract::Action;
+use ouroboros_core::id::TreeId;
+use ouroboros_core::outcome::Outcome;
+use ouroboros_journal::StepKey;
+use ouroboros_verifier::CheckRunner;
+
+use super::RunContext;
+use crate::durable::keys::{self, CheckRound};
+use crate::{Error, Result};
+
+/// A lock for each check's key, so that of two units which need the same one, the second waits.
+#[derive(Default)]
+pub(super) struct ChecksInFlight(Mutex<HashMap<String, Arc<AsyncMutex<()>>>>);
+
+impl ChecksInFlight {
+    fn lock_of(&self, key: &StepKey<Outcome>) -> Arc<AsyncMutex<()>> {
+        let mut locks = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        locks.entry(key.to_string()).or_default().clone()
+    }
+}
+
+impl CheckRunner for RunContext<'_> {
+    type Error = Error;
+
+    async fn run(&self, tree: &TreeId, action: &Action) -> Result<Outcome> {
+        let key = keys::check(self.check_round, tree, action);
+        if let Some(outcome) = self.outcome_from_first_generation(tree, &key)? {
+            return Ok(outcome);
+        }
+
+        let lock = self.checks_in_flight.lock_of(&key);
+        let _turn = lock.lock().await;
+        let run = async {
+            self.session.meter.afford_time()?;
+            Box::pin(self.dispatcher.check(&key, tree, action, self.time_limit(action))).await
+        };
+        self.session.step(&key, run).await
+    }
+
+    /// On one machine the checks of a tree share a checkout, and so must take turns.
+    fn concurrency(&self) -> usize {
+        match self.engine().pool() {
+            Ok(Some(_)) => self.options().jobs.max(1),
+            Ok(None) | Err(_) => 1,
+        }
+    }
+}
+
+impl RunContext<'_> {
+    pub(crate) async fn run_on_base(&self, action: &Action) -> Result<Outcome> {
+        self.run(&self.base_tree, action).await
+    }
+
+    /// The base is the same in every generation, so its outcomes are too, until a person asks for
+    /// a fresh evaluation.
+    fn outcome_from_first_generation(
+        &self,
+        tree: &TreeId,
+        key: &StepKey<Outcome>,
+    ) -> Result<Option<Outcome>> {
+        let is_afresh = matches!(self.check_round, CheckRound::LaterEvaluation(_));
+        if self.session.number == 1 || *tree != self.base_tree || is_afresh {
+            return Ok(None);
+        }
+        self.session.generation(1).recall(key)
+    }
+
+    /// A criterion whose command is one of the project's gets the project's limit, since the two
+    /// share one outcome.
+    fn time_limit(&self, action: &Action) -> Duration {
+        let mut commands = self.project.checks.iter().map(|check| check.command.as_str());
+        if commands.any(|command| Some(command) == action.script()) {
+            Duration::from_secs(self.project.timeout_seconds)
+        } else {
+            self.engine().settings.check_timeout
+        }
+    }
+}

@@ -1,0 +1,27 @@
+//! Decides which trees each check runs on, and has a [`CheckRunner`] run it there.
+//!
+//! Whether a passing check shows anything depends on what it does elsewhere: on the base, and on
+//! the candidate with the old tests. So a [`Verifier`] goes through three steps:
+//!
+//! 1. `change.rs` sorts the change into product code and test material.
+//! 2. `trees.rs` mixes the base's and the candidate's parts into the trees that a verdict needs.
+//! 3. `verifier.rs` runs each check on those trees, and `own_tests.rs` tries the worker's tests.
+//!
+//! Outcomes are handed on as they came. What they mean is decided in `ouroboros_core`, by
+//! `trial.rs`, `evidence.rs`, `mechanical.rs` and `verdict.rs`.
+
+mod change;
+mod own_tests;
+mod runner;
+mod store;
+mod trees;
+mod verifier;
+mod work;
+
+pub use self::runner::CheckRunner;
+pub use self::store::{GitTrees, TreeStore};
+pub use self::verifier::Verifier;
+pub use self::work::WorkToVerify;
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,172 @@
+//! The trees that a check is run on besides the base and the candidate.
+//!
+//! Each takes its product code from one side and its test material from the other.
+//!
+//! | Tree | Code | Tests | The question that it answers |
+//! |---|---|---|---|
+//! | `candidate_with_old_tests` | new | old | Does the work pass without its changes to the tests? |
+//! | `candidate_with_added_tests` | new | old and added | The same, if there is nothing else to run |
+//! | `base_with_allowed_tests` | old | old and allowed | Was it still red, given what may change? |
+//! | `base_with_new_packages` | old | old | Did the base lack only a package? |
+//! | `base_with_new_tests` | old | new | Do the worker's own tests fail without the work? |
+//!
+//! A tree is `None` where the change has nothing of what would set it apart.
+
+use std::collections::BTreeMap;
+
+use ouroboros_core::id::TreeId;
+use ouroboros_toolchains::{
+    FileVersion, MaterialEdit, MaterialKind, TestMaterial, declares_packages,
+    edits_to_compile_new_tests,
+};
+use ouroboros_workspace::{Result, TreeEdit};
+
+use crate::change::{SortedChange, SortedFile};
+use crate::store::TreeStore;
+
+/// A file, and what it is to hold in a tree.
+type Choice<'a> = (&'a SortedFile, &'a FileVersion);
+
+/// The tree of the guard run. All undeclared test material goes back, and what was added goes away.
+pub(crate) fn candidate_with_old_tests(
+    store: &impl TreeStore,
+    change: &SortedChange,
+) -> Result<Option<TreeId>> {
+    candidate_with_material_put_back(store, change, |_| true)
+}
+
+/// The guard run's tree for a check that has nothing to run without what the worker added.
+///
+/// Lines that were added to an old test file stay only if `runs_only_new_tests`. Then a runner
+/// names each test that they bring. In a script, a new line can do anything, such as `exit 0`.
+pub(crate) fn candidate_with_added_tests(
+    store: &impl TreeStore,
+    change: &SortedChange,
+    runs_only_new_tests: bool,
+) -> Result<Option<TreeId>> {
+    candidate_with_material_put_back(store, change, |material| {
+        match (material.kind, material.edit) {
+            (MaterialKind::Shadow, _) | (_, MaterialEdit::Rewritten) => true,
+            (MaterialKind::Test, MaterialEdit::Extended) => !runs_only_new_tests,
+            (MaterialKind::RunnerConfiguration, MaterialEdit::Extended)
+            | (_, MaterialEdit::Added) => false,
+        }
+    })
+}
+
+fn candidate_with_material_put_back(
+    store: &impl TreeStore,
+    change: &SortedChange,
+    goes_back: impl Fn(&TestMaterial) -> bool,
+) -> Result<Option<TreeId>> {
+    let put_back = change.undeclared().filter(|(_, material)| goes_back(material));
+    let choices = put_back.map(|(file, material)| (file, &material.with_old_material));
+    edited_if_any(store, &change.candidate, &edits(store, choices)?)
+}
+
+/// The base with the changes to test material that were allowed.
+pub(crate) fn base_with_allowed_tests(
+    store: &impl TreeStore,
+    change: &SortedChange,
+) -> Result<Option<TreeId>> {
+    let allowed = change.test_material().filter(|(file, _)| file.may_change);
+    let choices = allowed.map(|(file, material)| (file, &material.with_new_material));
+    edited_if_any(store, &change.base, &edits(store, choices)?)
+}
+
+/// The base with the candidate's third-party packages.
+pub(crate) fn base_with_new_packages(
+    store: &impl TreeStore,
+    change: &SortedChange,
+) -> Result<TreeId> {
+    store.edit(&change.base, &edits(store, new_manifests(change))?)
+}
+
+/// The base with the candidate's tests, and with the packages and settings that those may need.
+pub(crate) fn base_with_new_tests(
+    store: &impl TreeStore,
+    change: &SortedChange,
+) -> Result<Option<TreeId>> {
+    // A rewritten setting or a shadow could make any test fail on the base, and so look like proof.
+    let is_carried = |(file, material): &(&SortedFile, &TestMaterial)| match material.kind {
+        MaterialKind::Test => true,
+        MaterialKind::RunnerConfiguration => {
+            file.may_change || material.edit != MaterialEdit::Rewritten
+        }
+        MaterialKind::Shadow => false,
+    };
+    let carried: Vec<_> = change.test_material().filter(is_carried).collect();
+    if carried.is_empty() {
+        return Ok(None);
+    }
+
+    let mut choices: Vec<Choice<'_>> = new_manifests(change).collect();
+    for (file, material) in carried {
+        if !declares_packages(&file.change.path) {
+            choices.push((file, &material.with_new_material));
+        }
+    }
+    let mut all_edits = edits(store, choices.iter().copied())?;
+    all_edits.extend(edits_to_compile(store, change, &choices)?);
+    edited_if_any(store, &change.base, &all_edits)
+}
+
+/// The candidate's manifests, but with the old test material wherever that was rewritten.
+fn new_manifests(change: &SortedChange) -> impl Iterator<Item = Choice<'_>> {
+    let is_manifest =
+        |file: &&SortedFile| declares_packages(&file.change.path) && file.change.after.is_some();
+    change.files.iter().filter(is_manifest).map(|file| match &file.material {
+        Some(material) if material.edit == MaterialEdit::Rewritten && !file.may_change => {
+            (file, &material.with_old_material)
+        }
+        _ => (file, &FileVersion::After),
+    })
+}
+
+/// What the base needs besides `choices`, so that the tests in them are compiled at all.
+fn edits_to_compile(
+    store: &impl TreeStore,
+    change: &SortedChange,
+    choices: &[Choice<'_>],
+) -> Result<Vec<TreeEdit>> {
+    let mut transplanted = BTreeMap::new();
+    for (SortedFile { texts, .. }, version) in choices {
+        let text = match version {
+            FileVersion::Before => texts.before.clone(),
+            FileVersion::After => texts.after.clone(),
+            FileVersion::Combined(text) => Some(text.clone()),
+        };
+        transplanted.insert(texts.path.clone(), text.unwrap_or_default());
+    }
+    let changed: Vec<_> = change.files.iter().map(|file| file.texts.clone()).collect();
+
+    let mut further = Vec::new();
+    for (path, text) in edits_to_compile_new_tests(&changed, &transplanted) {
+        further.push((format!("{}{path}", store.project_folder()), Some(store.write_file(&text)?)));
+    }
+    Ok(further)
+}
+
+fn edits<'a>(
+    store: &impl TreeStore,
+    choices: impl Iterator<Item = Choice<'a>>,
+) -> Result<Vec<TreeEdit>> {
+    let mut edits = Vec::new();
+    for (SortedFile { change, .. }, version) in choices {
+        let entry = match version {
+            FileVersion::Before => change.before.clone(),
+            FileVersion::After => change.after.clone(),
+            FileVersion::Combined(text) => Some(store.write_file(text)?),
+        };
+        edits.push((change.path.clone(), entry));
+    }
+    Ok(edits)
+}
+
+fn edited_if_any(
+    store: &impl TreeStore,
+    tree: &TreeId,
+    edits: &[TreeEdit],
+) -> Result<Option<TreeId>> {
+    if edits.is_empty() { Ok(None) } else { store.edit(tree, edits).map(Some) }
+}

@@ -1,0 +1,245 @@
+//! Runs each check of one commit on every tree that has a say in what its result means.
+
+use futures::{StreamExt, TryStreamExt};
+use ouroboros_core::candidate::{Acceptance, Candidate};
+use ouroboros_core::confinement::Confinement;
+use ouroboros_core::contract::{Action, Check};
+use ouroboros_core::evidence::{CriterionResult, Gap, ObservedCheck, assess};
+use ouroboros_core::id::TreeId;
+use ouroboros_core::mechanical::{CheckKind, Project, ProjectCheckResult, Standing};
+use ouroboros_core::trial::{GuardRun, Trial};
+use ouroboros_core::verdict::{Evaluation, Stage, TestChange};
+use ouroboros_toolchains::{MaterialEdit, detect};
+
+use crate::change::{SortedChange, SortingRules, count_word};
+use crate::own_tests::OwnTestSearch;
+use crate::runner::{CheckRunner, ConfinementTracker};
+use crate::store::TreeStore;
+use crate::trees;
+use crate::work::WorkToVerify;
+
+pub struct Verifier<'a, R, S> {
+    runner: ConfinementTracker<'a, R>,
+    store: &'a S,
+    work: WorkToVerify<'a>,
+    rules: SortingRules,
+    change: SortedChange,
+    // Nearly every check needs these two, so they are built once.
+    candidate_with_old_tests: Option<TreeId>,
+    base_with_allowed_tests: Option<TreeId>,
+}
+
+impl<'a, R: CheckRunner, S: TreeStore> Verifier<'a, R, S> {
+    /// Reads the change. No check is run yet.
+    pub async fn new(
+        runner: &'a R,
+        store: &'a S,
+        work: WorkToVerify<'a>,
+    ) -> Result<Self, R::Error> {
+        let rules = SortingRules::of(&work);
+        let (base, candidate) = (store.tree_of(work.base)?, store.tree_of(work.commit)?);
+        let change = SortedChange::new(store, base, candidate, &rules).await?;
+        Ok(Self {
+            runner: ConfinementTracker::new(runner),
+            candidate_with_old_tests: trees::candidate_with_old_tests(store, &change)?,
+            base_with_allowed_tests: trees::base_with_allowed_tests(store, &change)?,
+            store,
+            work,
+            rules,
+            change,
+        })
+    }
+
+    /// The whole of stage 1, as an evaluation to which the later stages can be added.
+    ///
+    /// It states the weakest confinement of the outcomes that it rests on, which may have been
+    /// recorded under other settings than today's. `assumed` stands in where they do not say.
+    pub async fn stage_one(
+        &self,
+        candidate: &Candidate,
+        accepted: &Acceptance,
+        assumed: &Confinement,
+    ) -> Result<Evaluation, R::Error> {
+        let WorkToVerify { seed, contract, .. } = self.work;
+        let mechanical = self.project_checks().await?;
+        let numbers: Vec<_> = seed.criteria().map(|(number, _)| number).collect();
+        let mut criteria = self.criteria(&numbers).await?;
+        for result in &mut criteria {
+            result.reconsider(contract, candidate, accepted);
+        }
+
+        let has_failed_guard =
+            criteria.iter().any(|result| result.assessment.gap == Some(Gap::TestsChanged))
+                || mechanical.iter().any(|result| result.standing == Standing::TestsChanged);
+        let test_changes = if has_failed_guard { self.test_changes()? } else { vec![] };
+        // With no criteria, the new tests are all that says what the change is meant to do.
+        let new_tests =
+            if criteria.is_empty() { self.new_tests(&mechanical).await? } else { vec![] };
+        let trials = mechanical.iter().filter_map(|result| result.trial.as_ref());
+        let removed_tests = trials.flat_map(Trial::removed_tests).collect();
+
+        Ok(Evaluation {
+            base: self.work.base.clone(),
+            candidate: self.work.commit.clone(),
+            contract_hash: contract.hash(),
+            is_code: seed.is_code(),
+            strict: false,
+            changed_files: self.change.files.iter().map(|file| file.change.path.clone()).collect(),
+            criteria,
+            mechanical,
+            test_changes,
+            removed_tests,
+            new_tests,
+            semantic: Stage::skipped("checks only"),
+            drift: None,
+            consensus: Stage::skipped("checks only"),
+            confinement: self.runner.weakest(assumed),
+        })
+    }
+
+    /// The project's lint, build, tests, static analysis and coverage, each against the base.
+    pub async fn project_checks(&self) -> Result<Vec<ProjectCheckResult>, R::Error> {
+        let project = self.project_with_new_checks()?;
+        let mut results = Vec::new();
+        for kind in CheckKind::ALL {
+            let checks: Vec<_> = project.checks.iter().filter(|check| check.kind == kind).collect();
+            if checks.is_empty() {
+                results.push(ProjectCheckResult::not_configured(kind));
+            }
+            for check in checks {
+                let action = Action::command(&check.command);
+                let mut trial = self.on_base_and_candidate(&action).await?;
+                // A new test cannot make a lint or a build pass, but a new setting can.
+                let is_swayed = kind == CheckKind::Test || self.change.touches_runner();
+                if is_swayed && trial.candidate_ran() {
+                    self.add_guard_run(&mut trial, &action).await?;
+                }
+                results.push(ProjectCheckResult::new(check, trial, project.coverage_threshold));
+            }
+        }
+        Ok(results)
+    }
+
+    /// What their own checks say of the criteria with these numbers, in that order.
+    pub async fn criteria(&self, numbers: &[usize]) -> Result<Vec<CriterionResult>, R::Error> {
+        let each = futures::stream::iter(numbers).map(|&number| Box::pin(self.criterion(number)));
+        each.buffered(self.runner.runner.concurrency()).try_collect().await
+    }
+
+    pub async fn criterion(&self, number: usize) -> Result<CriterionResult, R::Error> {
+        let terms = self.work.contract.terms(number);
+        let mut checks = Vec::new();
+        for check in &terms.checks {
+            checks.push(self.observe(check).await?);
+        }
+        Ok(CriterionResult {
+            number,
+            description: self.work.seed.criterion(number).description.clone(),
+            assessment: assess(terms, &checks),
+            by_hand: terms.by_hand.clone(),
+            checks,
+        })
+    }
+
+    /// Runs a criterion's check on as many trees as it takes to know what it shows.
+    async fn observe(&self, check: &Check) -> Result<ObservedCheck, R::Error> {
+        let trial = self.on_base_and_candidate(&check.action).await?;
+        let mut observed = ObservedCheck { check: check.clone(), trial, own_test_is_red: false };
+        // A failure needs no second opinion, and tests cannot sway every kind of check.
+        if !observed.trial.candidate.passed() || !check.action.uses_test_material() {
+            return Ok(observed);
+        }
+
+        self.add_guard_run(&mut observed.trial, &check.action).await?;
+        if !observed.was_red() {
+            let search = OwnTestSearch {
+                runner: &self.runner,
+                store: self.store,
+                work: &self.work,
+                rules: &self.rules,
+                change: &self.change,
+                observed: &observed,
+            };
+            observed.own_test_is_red = search.finds_red_test().await?;
+        }
+        Ok(observed)
+    }
+
+    async fn on_base_and_candidate(&self, action: &Action) -> Result<Trial, R::Error> {
+        let candidate = self.runner.run(&self.change.candidate, action).await?;
+        let base = self.runner.run(&self.change.base, action).await?;
+        let mut trial = Trial::new(base, candidate);
+
+        if trial.needs_base_with_new_packages() {
+            let tree = trees::base_with_new_packages(self.store, &self.change)?;
+            trial.base_with_new_packages = Some(self.runner.run(&tree, action).await?);
+        }
+        if let Some(command) = trial.candidate.missing_command() {
+            let is_the_checks = action.script().is_some_and(|s| count_word(s, command) > 0);
+            trial.work_mentions_missing_command =
+                !is_the_checks && self.change.changes_mentions_of(command);
+        }
+        Ok(trial)
+    }
+
+    /// The guard run: the check once more, with the test material as the base had it.
+    async fn add_guard_run(&self, trial: &mut Trial, action: &Action) -> Result<(), R::Error> {
+        let allowed = self.base_with_allowed_tests.as_ref();
+        trial.base_with_allowed_tests = self.runner.run_on_any(allowed, action).await?;
+        let Some(with_old_tests) = &self.candidate_with_old_tests else { return Ok(()) };
+        let outcome = self.runner.run(with_old_tests, action).await?;
+
+        if trial.has_nothing_to_run(&outcome) {
+            let only_new = trial.runs_only_new_tests();
+            let tree = trees::candidate_with_added_tests(self.store, &self.change, only_new)?;
+            // If the worker added nothing, the outcome that we have is the one that decides.
+            if tree.as_ref() != Some(with_old_tests) {
+                let with_additions = self.runner.run_on_any(tree.as_ref(), action).await?;
+                trial.guard = GuardRun::NothingToRun { with_additions };
+                return Ok(());
+            }
+        }
+        trial.guard = GuardRun::Ran(outcome);
+        Ok(())
+    }
+
+    /// The work may bring a check, such as a project's first tests. It cannot replace one.
+    fn project_with_new_checks(&self) -> Result<Project, R::Error> {
+        let base = self.store.project_files(&self.change.base)?;
+        let candidate = self.store.project_files(&self.change.candidate)?;
+        let (on_base, with_work) = (detect(&base, &base)?, detect(&base, &candidate)?);
+        Ok(self.work.project.clone().with_new_checks(&on_base, with_work))
+    }
+
+    /// The diffs that a person must look at. New files come last, as the least likely cause.
+    fn test_changes(&self) -> Result<Vec<TestChange>, R::Error> {
+        let SortedChange { base, candidate, .. } = &self.change;
+        let mut undeclared: Vec<_> = self.change.undeclared().collect();
+        undeclared.sort_by_key(|(_, material)| material.edit == MaterialEdit::Added);
+
+        let mut changes = Vec::new();
+        for (file, _) in undeclared {
+            let diff = self.store.diff(base, candidate, &file.change.path)?;
+            changes.push(TestChange { path: file.texts.path.clone(), diff });
+        }
+        Ok(changes)
+    }
+
+    /// Each test that the base does not have, and whether it fails on the base's code.
+    async fn new_tests(
+        &self,
+        results: &[ProjectCheckResult],
+    ) -> Result<Vec<(String, bool)>, R::Error> {
+        let Some(tree) = trees::base_with_new_tests(self.store, &self.change)? else {
+            return Ok(vec![]);
+        };
+        let mut new_tests = Vec::new();
+        for result in results.iter().filter(|result| result.kind == CheckKind::Test) {
+            if let (Some(command), Some(trial)) = (&result.command, &result.trial) {
+                let on_old_code = self.runner.run(&tree, &Action::command(command)).await?;
+                new_tests.extend(trial.new_tests(&on_old_code));
+            }
+        }
+        Ok(new_tests)
+    }
+}
