@@ -36,4 +36,5 @@ mod server;
 mod support;
 mod tui;
 mod upkeep;
+mod verdict;
 mod verify;
