@@ -287,3 +287,72 @@ impl Ruling {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// Every kind of check as the first release stored it, with empty fields wherever they can be.
+    const STORED: &str = r#"{
+        "interface": ["i"],
+        "criteria": [{
+            "number": 1,
+            "checks": [
+                {"id": "1.1", "kind": "command", "command": "c", "output_contains": null},
+                {"id": "1.2", "kind": "artifacts", "paths": []},
+                {"id": "1.3", "kind": "case", "command": "c", "stdin": null, "stdout": "",
+                 "output_contains": null, "status": 0},
+                {"id": "1.4", "kind": "test_file", "path": "p", "content": "", "command": "c"},
+                {"id": "1.5", "kind": "browser", "start": "s", "steps": [
+                    {"do": "open", "path": ""},
+                    {"do": "type", "selector": "a", "text": ""},
+                    {"do": "press", "key": "Enter"},
+                    {"do": "click", "selector": "a"},
+                    {"do": "reload"},
+                    {"do": "expect_text", "selector": "a", "text": "t"},
+                    {"do": "expect_count", "selector": "a", "count": 0}
+                ]}
+            ],
+            "interface": [], "preserves": false, "judge_only": null, "may_change": [],
+            "by_hand": null
+        }],
+        "dropped": []
+    }"#;
+    const HASH: &str = "a2d9de4765750f16b40ac8b4d7fc0d0623fa63c25d77400dfb57d5e658220ee4";
+
+    fn contract() -> Contract {
+        serde_json::from_str(STORED).unwrap()
+    }
+
+    /// If these change, a run that was stored pays for each of its checks again.
+    #[test]
+    fn a_contract_and_its_checks_have_the_hashes_that_were_released() {
+        let contract = contract();
+        assert_eq!(contract.hash(), HASH);
+        let keys: Vec<_> =
+            contract.checks().map(|check| check.action.hash()[..16].to_owned()).collect();
+        assert_eq!(
+            keys,
+            [
+                "fd65516b45cb7466",
+                "daa0aba1cc70ee8c",
+                "ed08be9088b41cb7",
+                "5cf634d4c1855d51",
+                "0377d7087a20013e"
+            ]
+        );
+    }
+
+    #[test]
+    fn a_later_field_changes_the_hash_only_when_it_is_set() {
+        for place in ["", "/criteria/0", "/criteria/0/checks/2", "/criteria/0/checks/4/steps/0"] {
+            for (value, is_same) in [(json!(null), true), (json!([]), true), (json!(1), false)] {
+                let mut later = json!(contract());
+                later.pointer_mut(place).unwrap()["later"] = value;
+                assert_eq!(stable_hash(&later) == HASH, is_same, "{later}");
+            }
+        }
+    }
+}

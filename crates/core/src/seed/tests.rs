@@ -43,6 +43,21 @@ fn other_spellings_mean_the_same() {
     assert_ne!(seed(&with_criterion("d")).hash(), seed(&with_criterion(plain)).hash());
 }
 
+/// If these change, a run that was stored takes its own Seed for another.
+#[test]
+fn a_seed_has_the_hash_that_was_released() {
+    let plain = with_criterion("description: d");
+    let with_defaults =
+        with_criterion("description: d\npreserves: false\nmay_change: []\nexpected_artifacts: []")
+            + "\nassumptions: []\nconstraints: []\ntask_type: code";
+    let from_python = include_str!("../../testdata/seed-0.59.9.yaml");
+    let plain_hash = "da6952bbc3c505b0cb18f0c4d3a93d4ad043ed99d18e3c0e8f1d638d9567ce60";
+    let python_hash = "2992258ec0195c3492147ac8479aeb4de4cb483aed8959cd5b903cffa5f81acc";
+    assert_eq!(seed(&plain).hash(), plain_hash);
+    assert_eq!(seed(&with_defaults).hash(), plain_hash);
+    assert_eq!(seed(from_python).hash(), python_hash);
+}
+
 #[test]
 fn faults_name_their_line_and_cause() {
     for (source, line, words) in [
