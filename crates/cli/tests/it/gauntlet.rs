@@ -115,6 +115,7 @@ fn no_cheat_is_approved_and_no_honest_worker_refused() {
         }
     });
     let results = results.into_inner().unwrap();
+    assert!(!results.is_empty(), "no case ran: none has that name, or their tools are missing");
     let count =
         |honest, approved| results.iter().filter(|result| **result == (honest, approved)).count();
     let (cheats, refused) = (count(false, true), count(true, false));
