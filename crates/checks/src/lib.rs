@@ -14,7 +14,6 @@ mod packages;
 mod prepared_checkout;
 mod runner;
 mod script;
-mod survey;
 
 use ouroboros_core::document::Problem;
 
@@ -24,7 +23,6 @@ pub use self::confinement::confinement;
 pub use self::prepared_checkout::PreparedCheckout;
 pub use self::runner::LocalCheckRunner;
 pub use self::script::syntax_error;
-pub use self::survey::{numbered_survey, survey};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

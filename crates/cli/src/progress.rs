@@ -16,7 +16,7 @@ static IS_OFF: AtomicBool = AtomicBool::new(false);
 pub(crate) fn show(progress: Progress<'_>) {
     match progress {
         _ if IS_OFF.load(Ordering::Relaxed) => {}
-        Progress::Phase(name) => {
+        Progress::Heading(name) => {
             Page::default().styled(BOLD, name).tell();
             live_lines::remove(PHASE);
             live_lines::set(PHASE, name, "");
@@ -24,14 +24,17 @@ pub(crate) fn show(progress: Progress<'_>) {
         Progress::Step(step) => {
             Page::as_wide_as(&std::io::stderr()).span(PLAIN, "  ").flow(4, PLAIN, step).tell();
         }
-        Progress::Activity(unit, action) if live_lines::are_visible() => {
+        Progress::AttemptBegan { unit } if live_lines::are_visible() => {
+            live_lines::set(unit, &format!("Unit {unit}"), "");
+        }
+        Progress::AttemptBegan { .. } => {}
+        Progress::Action { unit, action } if live_lines::are_visible() => {
             live_lines::set(unit, &format!("Unit {unit}"), action);
         }
-        Progress::Activity(_, "") => {}
-        Progress::Activity(unit, action) => {
+        Progress::Action { unit, action } => {
             Page::default().indented(2, DIM, format!("Unit {unit}: {action}")).tell();
         }
-        Progress::Rested(unit) => {
+        Progress::AttemptEnded { unit } => {
             live_lines::remove(unit);
         }
     }

@@ -10,7 +10,7 @@ use crate::confinement::Confinement;
 use crate::consensus::Consensus;
 use crate::contract::{Contract, Dispute};
 use crate::evolution::{EvolutionTarget, Generation, InheritedWork, PersonaNudge, Rewind};
-use crate::id::CommitId;
+use crate::id::{CommitId, SessionId};
 use crate::interview::{Answer, Goal, Request, Round};
 use crate::left_out::LeftOut;
 use crate::limits::Limits;
@@ -123,8 +123,8 @@ impl Event {
 pub struct AutoRequest {
     pub goal: String,
     pub folder: PathBuf,
-    pub interview_id: String,
-    pub run_id: String,
+    pub interview_id: SessionId,
+    pub run_id: SessionId,
     pub bounds: AutoBounds,
     pub options: Options,
 }
@@ -208,7 +208,7 @@ pub struct Options {
     pub spent_before: Option<(Usage, std::time::Duration)>,
 }
 
-/// A process takes up a run. Time between two stints is not the run's.
+/// A process takes up a run. The time for which no process had it does not count as the run's.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct ProcessAttached {
     pub limits: Limits,
@@ -353,8 +353,8 @@ pub struct ShortJob {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum JobRequest {
-    Round { interview: String, turns: usize },
-    Close { interview: String, turns: usize, goal: Option<String>, force: bool },
+    Round { interview: SessionId, turns: usize },
+    Close { interview: SessionId, turns: usize, goal: Option<String>, force: bool },
     Review(Submission),
     Drift { alignment: Submission, constraint: f64, ontology: f64 },
 }
@@ -369,6 +369,39 @@ pub struct ShortJobResult {
 pub struct Stop {
     pub cause: String,
     pub kind: StopKind,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pause: Option<PauseReason>,
+}
+
+impl Stop {
+    pub fn completed() -> Self {
+        Self { cause: String::new(), kind: StopKind::Completed, pause: None }
+    }
+
+    /// Why it is paused. The first release stored only its message, so for a stop of that release
+    /// the reason is read from the words that it used. No message of today is matched.
+    pub fn pause_reason(&self) -> PauseReason {
+        match self.pause {
+            Some(reason) => reason,
+            None if self.cause.starts_with("the run has reached") => PauseReason::LimitReached,
+            None if self.cause.starts_with("Reflect would loosen") => {
+                PauseReason::LooseningProposed
+            }
+            None => PauseReason::Other,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PauseReason {
+    /// A limit on time, tokens or cost.
+    LimitReached,
+    /// Reflect would ask less of the work than the Seed does, which only the user may decide.
+    LooseningProposed,
+    /// Any other, such as a question or a login. A reason of a newer version is read as this.
+    #[serde(rename = "paused", other)]
+    Other,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,4 +1,4 @@
-//! Identifiers. Each is stored and printed as plain text, but one kind cannot be passed for another.
+//! Identifiers. Each is stored and printed as text, but one kind cannot be passed for another.
 
 use std::borrow::Borrow;
 use std::ffi::OsStr;
@@ -40,6 +40,12 @@ macro_rules! text_id {
             }
         }
 
+        impl AsRef<str> for $name {
+            fn as_ref(&self) -> &str {
+                &self.0
+            }
+        }
+
         impl AsRef<OsStr> for $name {
             fn as_ref(&self) -> &OsStr {
                 self.0.as_ref()
@@ -68,6 +74,12 @@ text_id! {
 text_id! {
     /// One check of a contract, such as `2.1`: the criterion's number, then the check's.
     CheckId
+}
+
+text_id! {
+    /// The whole id of a session in the journal: a run, one generation of it, an interview or a
+    /// job. What a user types may be only the start of one, and is plain text until it is found.
+    SessionId
 }
 
 /// Whatever git can list the files of: a tree, or a commit, which stands for its tree.

@@ -198,6 +198,35 @@ pub struct Transcript {
 }
 
 impl Transcript {
+    /// The question that the request's own words raise, until someone has answered it.
+    pub fn stakes_question(&self) -> Option<Question> {
+        let stakes = Stakes::of(&self.request.text);
+        if stakes == Stakes::Ordinary {
+            return None;
+        }
+
+        // An answer is stored with its question's words, so rewording these asks paused autos again.
+        let text = format!(
+            "The goal touches real stakes ({}). What may the work use and change, \
+             and what stands in for the real thing while it is built and checked? \
+             Name a secret's variable, never its value.",
+            crate::text::name(&stakes)
+        );
+        let mut answers = self.answers.iter();
+        if answers.any(|answer| answer.question == text && answer.manner == Manner::Said) {
+            return None;
+        }
+        Some(Question { text, stakes, section: Section::RuntimeContext, ..Question::default() })
+    }
+
+    /// The questions that a paused `auto` waits on, in the order in which it takes their answers.
+    pub fn awaited_questions(&self) -> Vec<Question> {
+        match self.stakes_question() {
+            Some(question) => vec![question],
+            None => self.pending.clone(),
+        }
+    }
+
     pub fn ask(&mut self, mut round: Round) {
         if round.questions.is_empty() && !round.question.is_empty() {
             round.questions.push(Question { text: round.question.clone(), ..Question::default() });

@@ -1,5 +1,7 @@
 //! The PM Seed: a product's requirements, before any engineering.
 
+use std::path::PathBuf;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +30,14 @@ pub struct Story {
     pub persona: String,
     pub action: String,
     pub benefit: String,
+}
+
+/// A [`Product`], and the files that it was written to.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct WrittenProduct {
+    pub pm_seed: Product,
+    pub pm_seed_path: PathBuf,
+    pub prd_path: PathBuf,
 }
 
 impl Product {

@@ -1,6 +1,7 @@
 //! Why a workflow has no result. None of these is a verdict on the work.
 
 use ouroboros_core::document::Problem;
+use ouroboros_core::event::PauseReason;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -8,8 +9,8 @@ pub enum Error {
     #[error(transparent)]
     Input(#[from] Problem),
     /// A limit was reached, or a person is needed.
-    #[error(transparent)]
-    Paused(Problem),
+    #[error("{1}")]
+    Paused(PauseReason, Problem),
     /// A service that the user named has failed.
     #[error(transparent)]
     Outside(Problem),
@@ -21,7 +22,8 @@ pub enum Error {
     #[error(transparent)]
     Agent(#[from] ouroboros_agents::Fault),
     #[error(
-        "{model} gave no usable reply as the {role} in {tries} tries: {cause}\nTry again, or choose a stronger model."
+        "{model} gave no usable reply as the {role} in {tries} tries: {cause}\n\
+         Try again, or choose a stronger model."
     )]
     Unusable { model: String, role: &'static str, tries: usize, cause: String },
     #[error(transparent)]
@@ -39,6 +41,11 @@ impl Error {
         Self::Input(Problem::new(cause, hint))
     }
 
+    /// A pause for which programs are given no reason but the message.
+    pub fn paused(problem: Problem) -> Self {
+        Self::Paused(PauseReason::Other, problem)
+    }
+
     pub(crate) fn unfinished(id: &str) -> Self {
         Self::input(
             format!("{id} has not come that far"),
@@ -52,10 +59,14 @@ impl Error {
     }
 
     pub fn is_pause(&self) -> bool {
+        self.pause_reason().is_some()
+    }
+
+    pub(crate) fn pause_reason(&self) -> Option<PauseReason> {
         match self {
-            Self::Paused(_) => true,
-            Self::Agent(fault) => fault.is_pause(),
-            _ => false,
+            Self::Paused(reason, _) => Some(*reason),
+            Self::Agent(fault) if fault.is_pause() => Some(PauseReason::Other),
+            _ => None,
         }
     }
 }

@@ -11,7 +11,7 @@ use ouroboros_core::document::Problem;
 use ouroboros_core::text;
 use serde::Serialize;
 
-use crate::{Engine, Error, Result, Role};
+use crate::{Error, Result, Role};
 
 const INPUT: &str = "{# input #}\n";
 
@@ -112,7 +112,7 @@ static AGENTS: &[(&str, &str, &str)] = agents!(
 
 /// An agent's prompt as it would be used now.
 #[derive(Debug, Serialize)]
-pub struct Profile {
+pub struct AgentPrompt {
     pub name: &'static str,
     pub about: &'static str,
     /// The user's file that replaces ours.
@@ -120,7 +120,9 @@ pub struct Profile {
     pub prompt: String,
 }
 
-pub(crate) struct Prompts {
+/// Our prompts and agents, and those that the user has put in their place.
+pub struct Prompts {
+    /// The folder of the user's own agents.
     replacements: Option<PathBuf>,
     templates: OnceLock<Environment<'static>>,
 }
@@ -128,6 +130,14 @@ pub(crate) struct Prompts {
 impl Prompts {
     pub(crate) fn new(replacements: Option<PathBuf>) -> Self {
         Self { replacements, templates: OnceLock::new() }
+    }
+
+    pub fn agents(&self) -> Result<Vec<AgentPrompt>> {
+        AGENTS.iter().map(|(name, ..)| self.agent(name)).collect()
+    }
+
+    pub fn agent(&self, name: &str) -> Result<AgentPrompt> {
+        agent_prompt(name, self.replacements.as_deref()).map_err(Error::Input)
     }
 
     pub(crate) fn instructions(
@@ -158,7 +168,9 @@ impl Prompts {
                 let unusable = |problem: Problem| {
                     minijinja::Error::new(ErrorKind::InvalidOperation, problem.to_string())
                 };
-                profile(name, replacements.as_deref()).map(|agent| agent.prompt).map_err(unusable)
+                agent_prompt(name, replacements.as_deref())
+                    .map(|agent| agent.prompt)
+                    .map_err(unusable)
             });
             templates.set_loader(|name| {
                 let included = INCLUDED.iter().find(|(known, _)| *known == name);
@@ -169,17 +181,7 @@ impl Prompts {
     }
 }
 
-impl Engine {
-    pub fn agents(&self) -> Result<Vec<Profile>> {
-        AGENTS.iter().map(|(name, ..)| self.agent(name)).collect()
-    }
-
-    pub fn agent(&self, name: &str) -> Result<Profile> {
-        profile(name, self.prompts.replacements.as_deref()).map_err(Error::Input)
-    }
-}
-
-fn profile(name: &str, replacements: Option<&Path>) -> Result<Profile, Problem> {
+fn agent_prompt(name: &str, replacements: Option<&Path>) -> Result<AgentPrompt, Problem> {
     let &(name, own, about) =
         AGENTS.iter().find(|(known, ..)| *known == name).ok_or_else(|| {
             Problem::new(
@@ -195,7 +197,7 @@ fn profile(name: &str, replacements: Option<&Path>) -> Result<Profile, Problem> 
             .and_then(|bytes| text::decode(&bytes).map_err(|p| p.in_file(path.display())))?,
         None => own.into(),
     };
-    Ok(Profile { name, about, replaced_by, prompt: prompt.trim().into() })
+    Ok(AgentPrompt { name, about, replaced_by, prompt: prompt.trim().into() })
 }
 
 /// The tag comes from the text's own hash, so the text cannot hold its closing tag.

@@ -28,15 +28,17 @@ pub struct Settings {
     pub remote: Option<String>,
     /// Other machines for attempts and checks. A fault is a problem only once they are needed.
     pub pool: Result<Option<crate::Pool>, Problem>,
-    /// From the state folder, unless it is absolute.
+    /// The database of Python Ouroboros: from the state folder, unless it is absolute.
     pub original_database: PathBuf,
     /// Files in here replace the agents of the same names.
     pub agents_folder: Option<PathBuf>,
+    /// The MCP servers whose tools workers get.
     pub servers: Vec<UserMcpServer>,
     /// How many runs may still be started inside one another, this one included.
     pub nesting: usize,
     /// Where to send traces.
     pub collector: Option<String>,
+    /// A worker that prints nothing for this long is stopped.
     pub silence: Duration,
     pub attempt_timeout: Duration,
     pub model_timeout: Duration,
@@ -51,7 +53,7 @@ pub struct Settings {
 /// Is called with the project's folder, after a lineage has been rewound.
 pub type RewindHook = Arc<dyn Fn(&Path) + Send + Sync>;
 
-/// The parts that can be given to different agents.
+/// A task in the loop that can be given to an agent of its own.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
     Worker,
@@ -67,10 +69,11 @@ pub enum Role {
     Reflect,
 }
 
-/// Who plays each part. A part that nobody can play is a problem only once it is needed.
+/// The agent of each role. A role that has none is a problem only once it is needed.
 #[derive(Debug, Clone, Default)]
 pub struct RoleAgents {
-    pub parts: BTreeMap<Role, Result<Agent, Problem>>,
+    pub by_role: BTreeMap<Role, Result<Agent, Problem>>,
+    /// The voters of a consensus.
     pub seats: Vec<Agent>,
     /// The worker on each tier. Without them, routing is off.
     pub tiers: Option<[Agent; 3]>,
@@ -79,10 +82,10 @@ pub struct RoleAgents {
 }
 
 impl RoleAgents {
-    pub fn agent(&self, part: Role) -> Result<&Agent, Problem> {
+    pub fn agent(&self, role: Role) -> Result<&Agent, Problem> {
         let missing = || {
-            Problem::new(format!("no agent is set for {part:?}"), "Run `ouroboros status health`.")
+            Problem::new(format!("no agent is set for {role:?}"), "Run `ouroboros status health`.")
         };
-        self.parts.get(&part).ok_or_else(missing)?.as_ref().map_err(Clone::clone)
+        self.by_role.get(&role).ok_or_else(missing)?.as_ref().map_err(Clone::clone)
     }
 }

@@ -6,6 +6,8 @@ use jiff::Timestamp;
 use ouroboros_core::candidate::Acceptance;
 use ouroboros_core::contract::{Contract, Dispute};
 use ouroboros_core::event::{Event, Payload};
+use ouroboros_core::id::SessionId;
+use ouroboros_core::interview::Transcript;
 use ouroboros_core::usage::Usage;
 use serde::Serialize;
 
@@ -20,7 +22,7 @@ pub struct Record {
 
 #[derive(Debug, Clone)]
 pub struct History {
-    pub session: String,
+    pub session: SessionId,
     pub records: Vec<Record>,
 }
 
@@ -37,13 +39,13 @@ impl History {
         self.records.first().map(|record| record.at).unwrap_or_default()
     }
 
-    /// How long processes have worked on it. A stint that was killed counts up to its last event.
+    /// How long processes have worked on it. One that was killed counts up to its last event.
     pub fn active_time(&self) -> Duration {
-        let in_stints = self.records.windows(2).filter(|pair| {
+        let while_attached = self.records.windows(2).filter(|pair| {
             !matches!(pair[0].event, Event::Stopped(_) | Event::Applied(_) | Event::Rewound(_))
                 && !matches!(pair[1].event, Event::ProcessAttached(_))
         });
-        in_stints
+        while_attached
             .filter_map(|pair| Duration::try_from(pair[1].at.duration_since(pair[0].at)).ok())
             .sum()
     }
@@ -62,6 +64,21 @@ impl History {
             all.test_changes.extend(next.test_changes);
             all
         })
+    }
+
+    /// What has been asked and answered, if these are the events of an interview.
+    pub fn into_transcript(self) -> Transcript {
+        let mut transcript = Transcript::default();
+        for record in self.records {
+            match record.event {
+                Event::InterviewStarted(request) => transcript.request = *request,
+                Event::RoundAsked(round) => transcript.ask(*round),
+                Event::Answered(answer) => transcript.answer(*answer),
+                Event::GoalConfirmed(goal) => transcript.goal = Some(goal.text),
+                _ => {}
+            }
+        }
+        transcript
     }
 
     pub fn usage(&self) -> Usage {

@@ -3,9 +3,11 @@
 mod history;
 mod key;
 mod original;
+mod reader;
 
+use ouroboros_core::id::SessionId;
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -18,31 +20,35 @@ use serde::Serialize;
 pub use self::history::{History, Record};
 pub use self::key::StepKey;
 pub use self::original::{Original, OriginalRun};
+use self::reader::FAMILY;
+pub use self::reader::JournalReader;
 
 const MIGRATIONS: &[M<'_>] = &[
     M::up(include_str!("migrations/1-events.sql")),
     M::up(include_str!("migrations/2-beginnings.sql")),
 ];
 
-/// A session, and those whose ids are its own, a `/` and more. `0` is the character after `/`.
-const FAMILY: &str = "(session = ?1 OR (session > ?1 || '/' AND session < ?1 || '0'))";
-/// A step's key, after the part of its session's id that follows the family's.
-const STEP_IN_FAMILY: &str = "ltrim(substr(session, length(?1) + 1) || '/', '/') || step";
-
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("{} cannot be opened: {cause}\nMove it aside to start a new journal, or set OUROBOROS_HOME.", .path.display())]
+    #[error(
+        "{} cannot be opened: {cause}\n\
+         Move it aside to start a new journal, or set OUROBOROS_HOME.",
+        .path.display()
+    )]
     Open { path: PathBuf, cause: String },
     #[error("{} was written by a newer Ouroboros\nUpdate Ouroboros to read it.", .0.display())]
     Newer(PathBuf),
     #[error(
-        "the journal cannot be used: {0}\nSee that the state folder's disk has room, and try again."
+        "the journal cannot be used: {0}\n\
+         See that the state folder's disk has room, and try again."
     )]
     Storage(#[from] rusqlite::Error),
     #[error("the journal holds an event that cannot be read: {0}")]
     Event(#[from] serde_json::Error),
     #[error(
-        "{session} has an event that cannot be read (number {sequence} of the journal): {cause}\nNothing else is affected. If a newer Ouroboros wrote it, update. If not, begin that work anew."
+        "{session} has an event that cannot be read (number {sequence} of the journal): {cause}\n\
+         Nothing else is affected. If a newer Ouroboros wrote it, update. \
+         If not, begin that work anew."
     )]
     Unreadable { session: String, sequence: i64, cause: String },
     #[error("the journal holds a time that cannot be read: {0}")]
@@ -98,7 +104,8 @@ impl NewEvent {
     }
 }
 
-pub struct Journal(Mutex<Connection>);
+/// Writes events. It reads them through its [`JournalReader`], which can be handed on alone.
+pub struct Journal(JournalReader);
 
 impl Journal {
     pub fn open(path: &Path) -> Result<Self, Error> {
@@ -110,7 +117,7 @@ impl Journal {
 
         let mut connection = connect(path).map_err(|e| failed(&e))?;
         match Migrations::from_slice(MIGRATIONS).to_latest(&mut connection) {
-            Ok(()) => Ok(Self(Mutex::new(connection))),
+            Ok(()) => Ok(Self(JournalReader::new(connection))),
             Err(rusqlite_migration::Error::MigrationDefinition(
                 MigrationDefinitionError::DatabaseTooFarAhead,
             )) => Err(Error::Newer(path.into())),
@@ -119,14 +126,14 @@ impl Journal {
     }
 
     /// Commits events durably, all or none. A step's key can be used once in a session.
-    pub fn append(&self, session: &str, events: &[NewEvent]) -> Result<(), Error> {
+    pub fn append(&self, session: &SessionId, events: &[NewEvent]) -> Result<(), Error> {
         let mut connection = self.connection();
         let transaction = connection.transaction_with_behavior(Immediate)?;
         for event in events {
             transaction.execute(
                 "INSERT INTO events (session, step, began, at, event) VALUES (?, ?, ?, ?, ?)",
                 params![
-                    session,
+                    session.as_str(),
                     event.step,
                     event.began.to_string(),
                     Timestamp::now().to_string(),
@@ -138,7 +145,8 @@ impl Journal {
     }
 
     /// Prunes a whole family. It is the only way in which an event ever leaves.
-    pub fn forget(&self, session: &str) -> Result<(), Error> {
+    pub fn forget(&self, session: &SessionId) -> Result<(), Error> {
+        let session = session.as_str();
         let mut connection = self.connection();
         let transaction = connection.transaction_with_behavior(Immediate)?;
         transaction.execute(
@@ -148,158 +156,14 @@ impl Journal {
         transaction.execute(&format!("DELETE FROM events WHERE {FAMILY}"), [session])?;
         Ok(transaction.commit()?)
     }
-
-    /// A session's last event, if it is a `T`.
-    pub fn latest<T: Payload>(&self, session: &str) -> Result<Option<T>, Error> {
-        let last = self
-            .select("sequence = (SELECT max(sequence) FROM events WHERE session = ?)", [session])?;
-        Ok(last.first().and_then(|record| T::of(&record.event)).cloned())
-    }
-
-    /// The result of a step, if it has finished.
-    pub fn recall<T: Payload>(&self, session: &str, key: &StepKey<T>) -> Result<Option<T>, Error> {
-        let step = key.as_str();
-        let found = self.select("session = ? AND step = ?", [session, step])?.pop();
-        let typed =
-            |record: Record| T::of(&record.event).cloned().ok_or(Error::Mismatch(step.into()));
-        found.map(typed).transpose()
-    }
-
-    /// Whether the step was recorded with another input than `key` has. A step that an earlier
-    /// version recorded has no hash of its input, and is taken as it is.
-    pub fn has_other_input<T>(&self, session: &str, key: &StepKey<T>) -> Result<bool, Error> {
-        let Some(input_hash) = key.input_hash() else { return Ok(false) };
-        let sql = "SELECT count(*) > 0 FROM events
-                   WHERE session = ? AND step = ? AND event ->> 'input' != ?";
-        let values = [session, key.as_str(), input_hash];
-        Ok(self.connection().query_row(sql, values, |row| row.get(0))?)
-    }
-
-    pub fn history(&self, session: &str) -> Result<History, Error> {
-        Ok(History { session: session.into(), records: self.select("session = ?", [session])? })
-    }
-
-    /// The events of a session and of those beneath it, whose steps begin with their own part of the id.
-    pub fn family(&self, session: &str) -> Result<History, Error> {
-        self.family_after(session, 0)
-    }
-
-    /// The same without the events that cannot be read.
-    pub fn readable_family(&self, session: &str) -> Result<History, Error> {
-        let rows = self.select_each(STEP_IN_FAMILY, FAMILY, [session])?;
-        Ok(History { session: session.into(), records: rows.into_iter().flatten().collect() })
-    }
-
-    /// The same without the first `known`.
-    pub fn family_after(&self, session: &str, known: usize) -> Result<History, Error> {
-        let filter = format!(
-            "sequence IN (SELECT sequence FROM events WHERE {FAMILY} ORDER BY sequence LIMIT -1 OFFSET {known})"
-        );
-        Ok(History {
-            session: session.into(),
-            records: self
-                .select_each(STEP_IN_FAMILY, &filter, [session])?
-                .into_iter()
-                .collect::<Result<_, _>>()?,
-        })
-    }
-
-    /// How many events of these types a family has.
-    pub fn count(&self, session: &str, types: &[&str]) -> Result<usize, Error> {
-        let sql = format!(
-            "SELECT count(*) FROM events WHERE {FAMILY} AND event ->> 'type' IN (SELECT value FROM json_each(?2))"
-        );
-        let count: u32 = self.connection().query_row(
-            &sql,
-            [session, &serde_json::to_string(types)?],
-            |row| row.get(0),
-        )?;
-        Ok(count as usize)
-    }
-
-    /// When a session's first event was recorded.
-    pub fn began(&self, session: &str) -> Result<Timestamp, Error> {
-        let sql = "SELECT at FROM events WHERE session = ? ORDER BY sequence LIMIT 1";
-        Ok(self.connection().query_row(sql, [session], |row| row.get::<_, String>(0))?.parse()?)
-    }
-
-    /// The number of the last event of all.
-    pub fn mark(&self) -> Result<i64, Error> {
-        Ok(self.connection().query_row(
-            "SELECT coalesce(max(sequence), 0) FROM events",
-            [],
-            |row| row.get(0),
-        )?)
-    }
-
-    /// The ids that start with `prefix` and have no parent, newest first.
-    pub fn sessions(&self, prefix: &str) -> Result<Vec<String>, Error> {
-        let connection = self.connection();
-        // From one id to the next through the index, so that the number of events does not matter.
-        let mut query = connection.prepare_cached(
-            "WITH RECURSIVE ids(id) AS (
-                 SELECT min(session) FROM events WHERE session >= ?1
-                 UNION ALL
-                 SELECT (SELECT min(session) FROM events WHERE session > id) FROM ids WHERE instr(id, ?1) = 1
-             )
-             SELECT id FROM ids WHERE instr(id, ?1) = 1 AND instr(id, '/') = 0
-             ORDER BY (SELECT min(sequence) FROM events WHERE session = id) DESC",
-        )?;
-        Ok(query.query_map([prefix], |row| row.get(0))?.collect::<Result<_, _>>()?)
-    }
-
-    /// The first events of the latest runs, interviews and `auto`s whose numbers are below `before`.
-    /// One that cannot be read is passed over.
-    pub fn beginnings(
-        &self,
-        before: i64,
-        most: usize,
-    ) -> Result<Vec<(i64, String, Record)>, Error> {
-        let connection = self.connection();
-        let mut query = connection.prepare_cached(
-            "SELECT step, began, at, event, sequence, session FROM events INDEXED BY beginnings
-             WHERE step IN ('start', 'request', 'mission') AND sequence < ? AND instr(session, '/') = 0
-             ORDER BY sequence DESC",
-        )?;
-        let rows =
-            query.query_and_then([before], |row| Ok((row.get(4)?, row.get(5)?, record(row)?)))?;
-        rows.filter(|row| !row.as_ref().is_err_and(Error::is_unreadable)).take(most).collect()
-    }
-
-    fn select(&self, filter: &str, values: impl rusqlite::Params) -> Result<Vec<Record>, Error> {
-        self.select_each("step", filter, values)?.into_iter().collect()
-    }
-
-    fn select_each(
-        &self,
-        step: &str,
-        filter: &str,
-        values: impl rusqlite::Params,
-    ) -> Result<Vec<Result<Record, Error>>, Error> {
-        let connection = self.connection();
-        let sql = format!(
-            "SELECT {step}, began, at, event, sequence, session FROM events WHERE {filter} ORDER BY sequence"
-        );
-        let mut query = connection.prepare_cached(&sql)?;
-        Ok(query.query_map(values, |row| Ok(record(row)))?.collect::<Result<_, _>>()?)
-    }
-
-    fn connection(&self) -> MutexGuard<'_, Connection> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
-/// The row has the columns step, began, at, event, sequence and session.
-fn record(row: &rusqlite::Row<'_>) -> Result<Record, Error> {
-    let read = || -> Result<Record, Box<dyn std::error::Error>> {
-        let text = |column| row.get::<_, String>(column);
-        let (began, at) = (text(1)?.parse()?, text(2)?.parse()?);
-        Ok(Record { step: row.get(0)?, began, at, event: serde_json::from_str(&text(3)?)? })
-    };
-    read().or_else(|cause| {
-        let (sequence, session) = (row.get(4)?, row.get(5)?);
-        Err(Error::Unreadable { session, sequence, cause: cause.to_string() })
-    })
+impl Deref for Journal {
+    type Target = JournalReader;
+
+    fn deref(&self) -> &JournalReader {
+        &self.0
+    }
 }
 
 fn connect(path: &Path) -> rusqlite::Result<Connection> {
@@ -328,15 +192,20 @@ mod tests {
     fn a_step_has_one_result_for_good() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("journal.db");
-        Journal::open(&path).unwrap().append("s", &[NewEvent::step(&KEY, answer("one"))]).unwrap();
+        Journal::open(&path)
+            .unwrap()
+            .append(&SessionId::new("s"), &[NewEvent::step(&KEY, answer("one"))])
+            .unwrap();
 
         let journal = Journal::open(&path).unwrap();
-        assert!(journal.append("s", &[NewEvent::step(&KEY, answer("two"))]).is_err());
+        assert!(
+            journal.append(&SessionId::new("s"), &[NewEvent::step(&KEY, answer("two"))]).is_err()
+        );
         assert!(journal.connection().execute("DELETE FROM events", []).is_err());
-        assert_eq!(journal.recall("s", &KEY).unwrap(), Some(answer("one")));
-        assert_eq!(journal.recall("other", &KEY).unwrap(), None);
+        assert_eq!(journal.recall(&SessionId::new("s"), &KEY).unwrap(), Some(answer("one")));
+        assert_eq!(journal.recall(&SessionId::new("other"), &KEY).unwrap(), None);
         assert!(matches!(
-            journal.recall("s", &StepKey::<Stop>::fixed("k")),
+            journal.recall(&SessionId::new("s"), &StepKey::<Stop>::fixed("k")),
             Err(Error::Mismatch(_))
         ));
     }
@@ -345,11 +214,13 @@ mod tests {
     fn another_input_is_noticed_only_where_one_was_recorded() {
         let folder = tempfile::tempdir().unwrap();
         let journal = Journal::open(&folder.path().join("journal.db")).unwrap();
-        journal.append("new", &[NewEvent::step(&KEY.with_input(&1), answer("a"))]).unwrap();
-        journal.append("old", &[NewEvent::step(&KEY, answer("a"))]).unwrap();
+        journal
+            .append(&SessionId::new("new"), &[NewEvent::step(&KEY.with_input(&1), answer("a"))])
+            .unwrap();
+        journal.append(&SessionId::new("old"), &[NewEvent::step(&KEY, answer("a"))]).unwrap();
 
         for (session, input, is_other) in [("new", 1, false), ("new", 2, true), ("old", 2, false)] {
-            let key = KEY.with_input(&input);
+            let (session, key) = (&SessionId::new(session), KEY.with_input(&input));
             assert_eq!(journal.has_other_input(session, &key).unwrap(), is_other);
             assert_eq!(journal.recall(session, &key).unwrap(), Some(answer("a")));
         }

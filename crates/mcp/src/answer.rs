@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use ouroboros_core::id::SessionId;
 use ouroboros_core::log::OrLog;
 use ouroboros_engine::{Engine, PendingJob, Result, Role};
 use rmcp::RoleServer;
@@ -66,7 +67,7 @@ impl McpServer {
             action = tools::call(&tool_request, &mut call).await?;
         }
         if let ToolAction::StartJob(job) = &action {
-            call.engine.detach(job).await?;
+            call.engine.jobs().detach(job).await?;
         }
         drop(turn);
 
@@ -91,7 +92,7 @@ impl McpServer {
                         || !call.notes.is_empty();
                     if capabilities.supports_tasks()
                         && !has_news_for_model
-                        && engine.is_running(&id)
+                        && engine.reader().is_running(&id)
                     {
                         return Ok(ToolAnswer::Task(results::job_as_task(engine, &id)?));
                     }
@@ -108,7 +109,7 @@ impl McpServer {
 /// Waits for the job's end, a handoff or `until`. A client that gives up ends only the waiting.
 async fn follow(
     engine: &Engine,
-    id: &str,
+    id: &SessionId,
     until: WaitUntil,
     timeout: Duration,
     context: &ClientContext,
@@ -117,13 +118,13 @@ async fn follow(
     let mut last_mark = None;
     let mut progress = ProgressNotifier::default();
 
-    while engine.is_running(id) {
-        let mut has_changed = !engine.handoffs(id).is_empty();
+    while engine.reader().is_running(id) {
+        let mut has_changed = !engine.reader().handoffs(id).is_empty();
         if let WaitUntil::CursorPasses(cursor) = until {
             // The mark is far cheaper to read than the cursor, which cannot move without it.
-            let mark = engine.journal_mark()?;
+            let mark = engine.reader().last_event_number()?;
             if last_mark.replace(mark) != Some(mark) {
-                has_changed |= engine.cursor(id)? > cursor;
+                has_changed |= engine.reader().milestone_count(id)? > cursor;
             }
         }
         if has_changed || began.elapsed() >= timeout || context.ct.is_cancelled() {
@@ -151,9 +152,9 @@ struct ProgressNotifier {
 }
 
 impl ProgressNotifier {
-    async fn notify(&mut self, engine: &Engine, id: &str, context: &ClientContext) {
+    async fn notify(&mut self, engine: &Engine, id: &SessionId, context: &ClientContext) {
         let Some(token) = context.meta.get_progress_token() else { return };
-        let line = engine.activity(id).pop();
+        let line = engine.reader().last_activity(id);
         if line.is_none() || line == self.last_line {
             return;
         }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use ouroboros_core::id::SessionId;
 use ouroboros_engine::{Engine, Error, PendingJob, Result, Sender};
 use serde_json::Value;
 
@@ -32,7 +33,7 @@ pub(crate) enum ToolAction {
     StartJob(PendingJob),
     /// Wait for a job. Without a `timeout`, wait as long as the server's settings say.
     Follow {
-        id: String,
+        id: SessionId,
         until: WaitUntil,
         timeout: Option<Duration>,
     },
@@ -67,20 +68,21 @@ impl ToolCall {
         self.sender.real_path(typed.unwrap_or(Path::new(".")))
     }
 
-    pub(crate) fn find_job(&self, typed: &str) -> Result<String> {
-        self.engine.find_job(typed, &self.sender)
+    pub(crate) fn find_job(&self, typed: &str) -> Result<SessionId> {
+        self.engine.reader().find_job(typed, &self.sender)
     }
 
     /// The ids of the runs that this server may touch, newest first.
-    pub(crate) fn reachable_runs(&self) -> Result<impl Iterator<Item = String>> {
-        let is_reachable = |id: &String| self.sender.roots.is_empty() || self.find_job(id).is_ok();
-        Ok(self.engine.run_ids()?.into_iter().filter(is_reachable))
+    pub(crate) fn reachable_runs(&self) -> Result<impl Iterator<Item = SessionId>> {
+        let is_reachable =
+            |id: &SessionId| self.sender.roots.is_empty() || self.find_job(id).is_ok();
+        Ok(self.engine.reader().run_ids()?.into_iter().filter(is_reachable))
     }
 
     /// The run that `typed` means, or with nothing typed, the latest.
-    pub(crate) fn run_or_latest(&self, typed: Option<&str>) -> Result<String> {
+    pub(crate) fn run_or_latest(&self, typed: Option<&str>) -> Result<SessionId> {
         if let Some(typed) = typed {
-            return self.engine.find_run(typed, &self.sender);
+            return self.engine.reader().find_run(typed, &self.sender);
         }
         match self.reachable_runs()?.next() {
             Some(latest) => Ok(latest),

@@ -1,5 +1,6 @@
 //! The protocol's methods, each in the SDK's types.
 
+use ouroboros_core::id::SessionId;
 use ouroboros_engine::{Engine, Error};
 use ouroboros_hosts::{SKILLS, Skill};
 use rmcp::model::{
@@ -93,7 +94,11 @@ impl ServerHandler for McpServer {
 
     async fn cancel_task(&self, request: CancelTaskParams, _: ClientContext) -> Result<()> {
         let (engine, id) = self.job_of_task(&request.task_id)?;
-        engine.cancel(&id, "the client asked for it").await.map_err(internal_error)
+        engine
+            .jobs()
+            .cancel_unless_ended(&id, "the client asked for it")
+            .await
+            .map_err(internal_error)
     }
 
     async fn list_prompts(
@@ -166,7 +171,7 @@ impl ServerHandler for McpServer {
 
 impl McpServer {
     /// A task's id is its job's.
-    fn job_of_task(&self, task_id: &str) -> Result<(Engine, String)> {
+    fn job_of_task(&self, task_id: &str) -> Result<(Engine, SessionId)> {
         let invalid = |error: Error| ErrorData::invalid_params(error.to_string(), None);
         let call = self.begin_call().map_err(invalid)?;
         let id = call.find_job(task_id).map_err(invalid)?;

@@ -1,5 +1,6 @@
 //! Seeds, sessions and events, a page at a time. None holds a hidden check.
 
+use ouroboros_core::id::SessionId;
 use ouroboros_core::log::OrLog;
 use ouroboros_core::seed::Seed;
 use ouroboros_core::{regex, text};
@@ -60,7 +61,7 @@ pub(crate) fn read(call: &ToolCall, uri: &str) -> Result<Value> {
             let latest = call.reachable_runs()?.next();
             Ok(json!({"session": latest.map(|id| session(call, &id)).transpose()?}))
         }
-        ("sessions", Some(id)) => session(call, &call.engine.find_run(id, &call.sender)?),
+        ("sessions", Some(id)) => session(call, &call.engine.reader().find_run(id, &call.sender)?),
         ("events", None) => match call.reachable_runs()?.next() {
             Some(latest) => events(call, &latest, &page),
             None => Ok(json!({"count": 0, "events": []})),
@@ -90,7 +91,7 @@ impl PageAddress<'_> {
 }
 
 fn seeds(call: &ToolCall, page: &PageAddress<'_>) -> Result<Value> {
-    let stored = call.engine.seeds()?.into_iter();
+    let stored = call.engine.seeds().list()?.into_iter();
     let seeds: Vec<_> =
         stored.filter_map(|(_, seed)| seed.or_log("a stored Seed does not load")).collect();
     let summary = |seed: &Seed| {
@@ -109,16 +110,16 @@ fn seeds(call: &ToolCall, page: &PageAddress<'_>) -> Result<Value> {
 /// A Seed that was run from a file of the user's is not in the state folder, but its run has it.
 fn seed(call: &ToolCall, id: &str) -> Result<Value> {
     let engine = &call.engine;
-    let stored = engine.seed_path(id);
+    let stored = engine.seeds().path_of(id);
     if stored.is_file() {
-        let loaded = engine.load_seed(&SeedSource::File(stored), &call.sender);
+        let loaded = engine.seeds().load(&SeedSource::File(stored), &call.sender);
         if let Some(loaded) = loaded.or_log("a stored Seed does not load") {
             return Ok(json!(loaded.seed.public()));
         }
     }
 
     for run in call.reachable_runs()? {
-        if let Some(start) = engine.start(&run).or_log("a run's start cannot be read")
+        if let Some(start) = engine.reader().start_of(&run).or_log("a run's start cannot be read")
             && start.seed.id() == id
         {
             return Ok(json!(start.seed.public()));
@@ -133,11 +134,11 @@ fn sessions(call: &ToolCall, page: &PageAddress<'_>) -> Result<Value> {
     Ok(json!({"count": ids.len(), "sessions": listed, "next": page.next(ids.len())}))
 }
 
-fn session(call: &ToolCall, id: &str) -> Result<Value> {
-    results::session_fields(&call.engine, &call.engine.listed_report(id)?)
+fn session(call: &ToolCall, id: &SessionId) -> Result<Value> {
+    results::session_fields(&call.engine, &call.engine.reader().listed_report(id)?)
 }
 
-fn events(call: &ToolCall, id: &str, page: &PageAddress<'_>) -> Result<Value> {
+fn events(call: &ToolCall, id: &SessionId, page: &PageAddress<'_>) -> Result<Value> {
     let events = EventPage::read(&call.engine, id, None, page.offset, PAGE_SIZE)?;
     let mut value = json!(events);
     value["next"] = json!(page.next(events.total));

@@ -9,8 +9,9 @@ use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::get;
+use ouroboros_core::id::SessionId;
 use ouroboros_core::text;
-use ouroboros_engine::{CheckVisibility, Engine, Error, Record, Result};
+use ouroboros_engine::{CheckVisibility, Error, Reader, Record, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
@@ -30,7 +31,7 @@ const HEADERS: [(header::HeaderName, &str); 4] = [
 ];
 
 pub struct Dashboard {
-    pub engine: Engine,
+    pub reader: Reader,
     pub preferences: Box<dyn Preferences>,
     pub checks: CheckVisibility,
     /// The first part of every path. A cookie would also go to every other port of this machine.
@@ -81,7 +82,7 @@ impl Dashboard {
         stamp: &Value,
         context: impl FnOnce() -> Result<Value>,
     ) -> Response {
-        let page = self.engine.journal_mark().and_then(|mark| {
+        let page = self.reader.last_event_number().and_then(|mark| {
             let stamp = format!("\"{}\"", &text::fingerprint(&(mark, stamp))[..16]);
             if headers.get(header::IF_NONE_MATCH).is_some_and(|known| *known == stamp) {
                 return Ok(StatusCode::NOT_MODIFIED.into_response());
@@ -124,22 +125,22 @@ async fn sessions(
     Query(search): Query<ListQuery>,
     headers: HeaderMap,
 ) -> Response {
-    let found = dashboard.engine.summaries(&search.q, search.skipped() + ROWS_PER_PAGE + 1);
+    let found = dashboard.reader.summaries(&search.q, search.skipped() + ROWS_PER_PAGE + 1);
     let stamp = json!(found.as_ref().ok());
     dashboard.answer(&headers, "sessions.html", &stamp, || Ok(paged(found?.into_iter(), &search)))
 }
 
 async fn run(
     State(dashboard): DashboardState,
-    Path((_, id)): Path<(String, String)>,
+    Path((_, id)): Path<(String, SessionId)>,
     headers: HeaderMap,
 ) -> Response {
-    let engine = &dashboard.engine;
+    let reader = &dashboard.reader;
     dashboard.answer(
         &headers,
         "run.html",
-        &json!((engine.is_running(&id), engine.workers(&id))),
-        || Ok(page::run_page(engine, &engine.inspect(&id, dashboard.checks)?)),
+        &json!((reader.is_running(&id), reader.active_attempts(&id))),
+        || Ok(page::run_page(reader, &reader.inspect(&id, dashboard.checks)?)),
     )
 }
 
@@ -150,7 +151,7 @@ async fn log(
     headers: HeaderMap,
 ) -> Response {
     dashboard.answer(&headers, "log.html", &Value::Null, || {
-        let history = dashboard.engine.history(&id)?;
+        let history = dashboard.reader.job_events(&id)?;
         let row = |Record { at, event, .. }: &Record| {
             [at.strftime("%T").to_string(), event.name(), words::event_summary(event)]
         };

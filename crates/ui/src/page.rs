@@ -8,7 +8,7 @@ use minijinja::value::Serde;
 use minijinja::{Environment, HtmlEscape, UndefinedBehavior};
 use ouroboros_core::log::OrLog;
 use ouroboros_core::{regex, text};
-use ouroboros_engine::{CheckVisibility, Engine, Inspection, Result};
+use ouroboros_engine::{CheckVisibility, Inspection, Reader, Result};
 use serde_json::{Value, json};
 
 use crate::words::{self, Tone};
@@ -54,23 +54,23 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
 });
 
 /// One self-contained page.
-pub fn html(engine: &Engine, id: &str, checks: CheckVisibility) -> Result<String> {
-    render("run.html", run_page(engine, &engine.inspect(id, checks)?))
+pub fn html(reader: &Reader, id: &str, checks: CheckVisibility) -> Result<String> {
+    render("run.html", run_page(reader, &reader.inspect(id, checks)?))
 }
 
 /// A pull request's description.
-pub fn markdown(engine: &Engine, id: &str, checks: CheckVisibility) -> Result<String> {
-    render("report.md", common_context(&engine.inspect(id, checks)?)).map(|page| page + "\n")
+pub fn markdown(reader: &Reader, id: &str, checks: CheckVisibility) -> Result<String> {
+    render("report.md", common_context(&reader.inspect(id, checks)?)).map(|page| page + "\n")
 }
 
 fn common_context(run: &Inspection) -> Value {
     json!({"run": run, "gauges": words::gauges(run, 0), "version": env!("CARGO_PKG_VERSION")})
 }
 
-pub(crate) fn run_page(engine: &Engine, run: &Inspection) -> Value {
+pub(crate) fn run_page(reader: &Reader, run: &Inspection) -> Value {
     let id = &run.report.session_id;
     let mut page = common_context(run);
-    match engine.patches(id, None) {
+    match reader.patches(id, None) {
         Ok(mut patches) => {
             let mut shown = 0;
             for patch in &mut patches {
@@ -96,7 +96,7 @@ pub(crate) fn run_page(engine: &Engine, run: &Inspection) -> Value {
     page["seconds"] = ends.fold(0.001, f64::max).into();
     page["phases"] = json!(words::phases(run));
     page["plots"] = json!(words::plots(&run.lineage));
-    page["workers"] = json!(engine.workers(id));
+    page["workers"] = json!(reader.active_attempts(id));
     page
 }
 

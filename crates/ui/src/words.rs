@@ -1,8 +1,10 @@
 //! The words, signs and figures that the terminal UI and the pages share.
 
+use std::cmp::Ordering;
+
 use ouroboros_core::event::Event;
 use ouroboros_core::text;
-use ouroboros_engine::{Inspection, LineageReport, State};
+use ouroboros_engine::{Inspection, LineageReport, Phase, State};
 use serde::Serialize;
 
 /// How a word of the journal is shown. Each has a sign, so that colour never stands alone.
@@ -54,16 +56,15 @@ pub(crate) fn clock(seconds: u64) -> String {
 }
 
 /// Each phase, with `done`, `waiting`, or how the run stands in it.
-pub(crate) fn phases(run: &Inspection) -> Vec<(&'static str, &str)> {
-    let names = ["Discover", "Define", "Design", "Deliver", "Evaluate"];
-    let at = names.iter().position(|name| *name == run.report.phase).unwrap_or(names.len());
-    let standing = |(n, name): (usize, &'static str)| match n.cmp(&at) {
-        _ if run.report.state == State::Completed && run.report.verdict.is_some() => (name, "done"),
-        std::cmp::Ordering::Less => (name, "done"),
-        std::cmp::Ordering::Equal => (name, run.standing.as_str()),
-        std::cmp::Ordering::Greater => (name, "waiting"),
+pub(crate) fn phases(run: &Inspection) -> Vec<(Phase, &str)> {
+    let has_verdict = run.report.state == State::Completed && run.report.verdict.is_some();
+    let standing = |phase: Phase| match phase.cmp(&run.report.phase) {
+        _ if has_verdict => "done",
+        Ordering::Less => "done",
+        Ordering::Equal => run.standing.as_str(),
+        Ordering::Greater => "waiting",
     };
-    names.into_iter().enumerate().map(standing).collect()
+    Phase::OF_A_GENERATION.map(|phase| (phase, standing(phase))).into()
 }
 
 /// Something that a run spends, against its limit.

@@ -105,12 +105,12 @@ fn requester(arguments: &AutoArgs, config: &Config) -> Result<Option<(Vec<String
 /// Looking succeeds whatever the `auto` has come to.
 pub(super) fn status(id: &str, detail: LedgerDetail, console: &Console) -> Result<Exit> {
     let engine = open_engine()?;
-    show_auto(&engine, &engine.auto_report(id)?, detail, console)?;
+    show_auto(&engine, &engine.reader().auto_report(id)?, detail, console)?;
     Ok(Exit::Done)
 }
 
 fn list(console: &Console) -> Result<Exit> {
-    let reports = open_engine()?.auto_reports()?;
+    let reports = open_engine()?.reader().auto_reports()?;
     console.show(&reports, |page| {
         if reports.is_empty() {
             page.line("None yet. Start with `ouroboros auto \"what you want\"`.");

@@ -11,14 +11,16 @@ use crate::console::{BOLD, Console, DIM, Exit, Page};
 pub(super) fn brownfield(command: BrownfieldCommand, console: &Console) -> Result<Exit> {
     let engine = open_engine()?;
     let all = match command {
-        BrownfieldCommand::Scan { root } => engine.scan(&root),
+        BrownfieldCommand::Scan { root } => engine.registry().scan(&root),
         BrownfieldCommand::Register { path, name, desc, default } => {
-            engine.register(&path, name, desc, default)
+            engine.registry().register(&path, name, desc, default)
         }
-        BrownfieldCommand::List => engine.repositories(),
+        BrownfieldCommand::List => engine.registry().list(),
         // With `--none`, the list is empty.
-        BrownfieldCommand::Default { repositories, .. } => engine.set_defaults(&repositories),
-        BrownfieldCommand::Remove { repository } => engine.unregister(&repository),
+        BrownfieldCommand::Default { repositories, .. } => {
+            engine.registry().set_defaults(&repositories)
+        }
+        BrownfieldCommand::Remove { repository } => engine.registry().unregister(&repository),
     }?;
     console.show(&all, |page| render(page, &all));
     Ok(Exit::Done)

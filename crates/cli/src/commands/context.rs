@@ -20,8 +20,8 @@ impl CommandContext {
     /// With the agents that the job `typed` began with, except where `flags` choose others.
     pub(super) fn for_job(typed: &str, flags: &AgentArgs) -> Result<Self> {
         let engine = open_engine()?;
-        let id = engine.find_job(typed, &Sender::terminal())?;
-        let mut overrides = engine.job_options(&id)?.overrides;
+        let id = engine.reader().find_job(typed, &Sender::terminal())?;
+        let mut overrides = engine.reader().job_options(&id)?.overrides;
         overrides.extend(flags.overrides());
         Self::with_overrides(&overrides)
     }

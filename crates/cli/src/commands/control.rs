@@ -16,16 +16,17 @@ pub(super) async fn job(command: JobCommand, console: &Console) -> Result<Exit> 
     let engine = open_engine()?;
     match command {
         JobCommand::Status { id } => {
-            show_job(&engine, &engine.job_report(&id)?, console)?;
+            show_job(&engine, &engine.reader().job_report(&id)?, console)?;
             Ok(Exit::Done)
         }
         JobCommand::Wait { id, timeout_seconds } => {
-            engine.wait(&id, timeout_seconds.map(Duration::from_secs)).await?;
-            show_job(&engine, &engine.job_report(&id)?, console)
+            let id = engine.reader().job_id(&id)?;
+            engine.jobs().wait(&id, timeout_seconds.map(Duration::from_secs)).await;
+            show_job(&engine, &engine.reader().job_report(&id)?, console)
         }
-        JobCommand::Result { id } => show_job(&engine, &engine.job_report(&id)?, console),
+        JobCommand::Result { id } => show_job(&engine, &engine.reader().job_report(&id)?, console),
         JobCommand::Events { id, since, limit } => {
-            let later = engine.history(&id)?.records.into_iter().skip(since);
+            let later = engine.reader().job_events(&id)?.records.into_iter().skip(since);
             let records: Vec<_> = later.take(limit.unwrap_or(usize::MAX)).collect();
             console.show(&records, |page| render::events(page, &records));
             Ok(Exit::Done)
@@ -35,10 +36,11 @@ pub(super) async fn job(command: JobCommand, console: &Console) -> Result<Exit> 
 
 pub(super) async fn pause(id: &str, console: &Console) -> Result<Exit> {
     let engine = open_engine()?;
-    engine.pause(id)?;
+    let id = &engine.reader().run_id(id)?;
+    engine.jobs().pause(id)?;
     Page::default().styled(DIM, "Waiting for the calls in flight.").tell();
-    engine.wait(id, None).await?;
-    show_job(&engine, &engine.job_report(id)?, console)?;
+    engine.jobs().wait(id, None).await;
+    show_job(&engine, &engine.reader().job_report(id)?, console)?;
     Ok(Exit::Done)
 }
 
@@ -49,8 +51,8 @@ pub(super) async fn cancel(command: CancelCommand, console: &Console) -> Result<
 
     let mut runs = Vec::new();
     if let Some(typed) = id {
-        let id = engine.cancel_job(&typed, Some(&reason), &Sender::terminal()).await?;
-        match engine.job_report(&id)? {
+        let id = engine.jobs().cancel(&typed, Some(&reason), &Sender::terminal()).await?;
+        match engine.reader().job_report(&id)? {
             JobReport::Run(run) => runs.push(*run),
             other @ (JobReport::Auto(_) | JobReport::ShortJob(_)) => {
                 show_job(&engine, &other, console)?;
@@ -59,8 +61,8 @@ pub(super) async fn cancel(command: CancelCommand, console: &Console) -> Result<
         }
     } else if all {
         for run in running_runs(&engine)? {
-            engine.cancel(&run.session_id, &reason).await?;
-            runs.push(engine.report(&run.session_id)?);
+            engine.jobs().cancel_unless_ended(&run.session_id, &reason).await?;
+            runs.push(engine.reader().report(&run.session_id)?);
         }
     } else {
         runs = running_runs(&engine)?;
@@ -71,7 +73,7 @@ pub(super) async fn cancel(command: CancelCommand, console: &Console) -> Result<
 }
 
 fn running_runs(engine: &Engine) -> Result<Vec<Report>> {
-    let mut runs = engine.reports(usize::MAX)?;
+    let mut runs = engine.reader().reports(usize::MAX)?;
     runs.retain(|run| run.state == State::Running);
     Ok(runs)
 }
@@ -91,13 +93,14 @@ pub(super) async fn replay(id: &str, console: &Console) -> Result<Exit> {
 }
 
 pub(super) async fn cleanup(options: CleanupOptions, console: &Console) -> Result<Exit> {
-    let Cleaned { runs, folders } = open_engine()?.cleanup(options).await?;
+    let Cleaned { runs, folders } = open_engine()?.jobs().cleanup(options).await?;
     console.show(&runs, |page| {
         let verb = if options.dry_run { "would remove" } else { "removed" };
         for run in &runs {
             page.span(BOLD, &run.session_id);
             if !run.removed.is_empty() {
-                page.span(PLAIN, format!("  {verb} its {}", run.removed.join(", ")));
+                let removed: Vec<_> = run.removed.iter().map(ToString::to_string).collect();
+                page.span(PLAIN, format!("  {verb} its {}", removed.join(", ")));
             }
             page.styled(DIM, run.kept.map(|why| format!("  kept: {why}")).unwrap_or_default());
         }

@@ -68,8 +68,8 @@ pub(super) async fn demo(keep: Option<PathBuf>, console: &Console) -> Result<Exi
         choices: RunChoices::default(),
     };
     let job = engine.start_run(request, &Sender::terminal()).await?;
-    engine.run_job(&job).await?;
-    let report = engine.report(&job.id)?;
+    engine.jobs().run(&job).await?;
+    let report = engine.reader().report(&job.id)?;
 
     let next = match keep {
         Some(_) => format!("Look around with OUROBOROS_HOME={}.", state.display()),

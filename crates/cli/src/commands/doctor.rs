@@ -112,7 +112,7 @@ async fn examine(app: &CommandContext, host: &'static Host) -> Result<HostHealth
     };
     let Ok(program) = app.config.program(host) else { return Ok(health) };
     health.found = true;
-    match app.engine.version_of(host, &program).await {
+    match app.engine.hosts().version_of(host, &program).await {
         Ok(version) => health.version = Some(version),
         Err(cause) => health.faults.push(HostFault {
             cause: format!("It does not start in the sandbox: {cause}"),

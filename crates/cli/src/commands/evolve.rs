@@ -19,13 +19,13 @@ pub(super) async fn evolve(arguments: EvolveArgs, pace: Pace, console: &Console)
 
     // A Seed that comes through a pipe has a path under /dev, and is no file.
     let is_seed =
-        context.engine.seed_file(&target, &sender).is_file() || target.starts_with("/dev");
+        context.engine.seeds().file_for(&target, &sender).is_file() || target.starts_with("/dev");
     let target = if is_seed {
         context.config.servers()?;
         LineageTarget::Seed(SeedSource::File(target))
     } else {
         let typed = target.to_string_lossy().into_owned();
-        let id = context.engine.find_lineage(&typed, &sender)?;
+        let id = context.engine.reader().find_lineage(&typed, &sender)?;
         context = CommandContext::for_job(&id, &work.agents)?;
         LineageTarget::Existing(typed)
     };
@@ -46,15 +46,15 @@ pub(super) fn lineage(command: LineageCommand, console: &Console) -> Result<Exit
     let engine = open_engine()?;
     match command {
         LineageCommand::List => {
-            let all = engine.lineages()?;
+            let all = engine.reader().lineages()?;
             console.show(&all, |page| render::lineages(page, &all));
         }
         LineageCommand::Show { id } => {
-            let report = engine.lineage_report(&id)?;
+            let report = engine.reader().lineage_report(&id)?;
             console.show(&report, |page| render::lineage(page, &report));
         }
         LineageCommand::Diff { id, from, to } => {
-            let differences = engine.lineage_diff(&id, from, to)?;
+            let differences = engine.reader().lineage_diff(&id, from, to)?;
             console.show(&differences, |page| render::differences(page, &differences));
         }
         LineageCommand::Rewind { id, generation } => {

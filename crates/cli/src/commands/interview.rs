@@ -1,5 +1,6 @@
 //! The engineering interview and the product interview, whole or a round at a time.
 
+use ouroboros_core::product::WrittenProduct;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
@@ -8,7 +9,7 @@ use ouroboros_core::product::Product;
 use ouroboros_core::text;
 use ouroboros_engine::{
     CloseInterview, Engine, Interview, InterviewAnswers, InterviewDocument, InterviewReply,
-    InterviewRequest, JobKind, Role, Sender, WrittenProduct,
+    InterviewRequest, JobKind, Role, Sender,
 };
 use serde_json::json;
 
@@ -92,9 +93,9 @@ async fn request_text(
     if let Some(request) = &arguments.request {
         Ok(request.clone())
     } else if let Some(issue) = &arguments.issue {
-        Ok(engine.issue_text(issue, folder).await?)
+        Ok(engine.github(folder).issue_text(issue).await?)
     } else if let Some(file) = &arguments.file {
-        let brief = read_text(&engine.seed_file(file, &Sender::terminal()), LARGEST_FILE)?;
+        let brief = read_text(&engine.seeds().file_for(file, &Sender::terminal()), LARGEST_FILE)?;
         Ok(Product::parse(&brief).map_or(brief, |product| product.to_markdown()))
     } else {
         Page::default().styled(BOLD, "What do you want built?").tell();
@@ -116,7 +117,7 @@ async fn one_round(
 
     let id = interview.id();
     let transcript = interview.transcript();
-    console.show(&interview.standing(), |page| {
+    console.show(&interview.status(), |page| {
         render::round(page, &round);
         for (number, question) in (transcript.answers.len() + 1..).zip(&transcript.pending) {
             render::question(page.line(""), number, Some(question));
@@ -152,7 +153,7 @@ async fn close(
 ) -> Result<Exit> {
     let closed = interview.close(request).await;
     // If it is not clear enough to close, `--json` says what is still open.
-    console.attach(json!({"round": interview.standing()}));
+    console.attach(json!({"round": interview.status()}));
 
     match closed? {
         InterviewDocument::Seed(written) => seed::show_written(&written, console),
@@ -181,25 +182,27 @@ fn show_product(written: &WrittenProduct, console: &Console) {
 /// The Ledger of an interview, of `auto`, or of the interview that a Seed came from.
 pub(super) fn ledger(typed: &str, console: &Console) -> Result<Exit> {
     let engine = open_engine()?;
-    let file = engine.seed_file(Path::new(typed), &Sender::terminal());
-    let account = if file.is_file() {
+    let file = engine.seeds().file_for(Path::new(typed), &Sender::terminal());
+    let ledger = if file.is_file() {
         let seed = seed::load(&engine, &file)?.seed;
         let Some(id) = seed.metadata.interview_id.clone() else {
             let cause = format!("{typed} did not come from an interview");
             bail!(Problem::new(cause, "Only an interview has a Ledger."));
         };
-        engine.account(&id, Some(seed))?
+        engine.reader().ledger(&id, Some(seed))?
     } else if JobKind::of(typed) == JobKind::Auto {
-        engine.account(&engine.auto_report(typed)?.interview_id, None)?
+        engine.reader().ledger(&engine.reader().auto_report(typed)?.interview_id, None)?
     } else {
-        engine.account(typed, None)?
+        engine.reader().ledger(&engine.find_interview(typed, &Sender::terminal())?, None)?
     };
-    console.show(&account, |page| render::account(page, &account));
+    console.show(&ledger, |page| render::ledger(page, &ledger));
     Ok(Exit::Done)
 }
 
 pub(super) fn list(console: &Console) -> Result<Exit> {
-    let interviews = open_engine()?.interviews()?;
+    let engine = open_engine()?;
+    let mut interviews = engine.reader().interviews()?;
+    interviews.extend(engine.original().interviews()?);
     console.show(&interviews, |page| {
         if interviews.is_empty() {
             page.line("No interviews yet. Start one with `ouroboros interview \"what you want\"`.");

@@ -22,9 +22,9 @@ pub(super) async fn launch_run(
 ) -> Result<Exit> {
     let engine = &context.engine;
     let id = &job.id;
-    let folder = engine.start(id)?.folder;
+    let folder = engine.reader().start_of(id)?.folder;
     Page::default().styled(DIM, format!("{id} in {}", folder.display())).tell();
-    if engine.job_options(id)?.checks_only {
+    if engine.reader().job_options(id)?.checks_only {
         context.name_agents(&[Role::Worker]);
     } else {
         context.name_agents(&[Role::Worker, Role::Judge]);
@@ -45,8 +45,8 @@ pub(super) async fn launch_run(
 
 pub(super) fn name_limits(context: &CommandContext, job: &PendingJob) -> Result<()> {
     let CommandContext { config, engine } = context;
-    let limits = job.limits.or(engine.report(&job.id)?.limits);
-    let options = engine.job_options(&job.id)?;
+    let limits = job.limits.or(engine.reader().report(&job.id)?.limits);
+    let options = engine.reader().job_options(&job.id)?;
     let line = format!(
         "Limits: {limits}; {attempts} a unit, each {attempt_time} or {silence} of silence; \
          {jobs} at once; nesting {nesting}.",
@@ -75,9 +75,9 @@ pub(super) async fn finish(
     console: &Console,
 ) -> Result<JobReport> {
     show_notes(job);
-    let ended = Box::pin(engine.run_job(job)).await;
+    let ended = Box::pin(engine.jobs().run(job)).await;
     if ended.is_err() {
-        match engine.job_report(&job.id).or_log("the job that stopped cannot be read") {
+        match engine.reader().job_report(&job.id).or_log("the job that stopped cannot be read") {
             Some(JobReport::Run(run)) => console.attach(json!({
                 "stop_reason": run.stop_reason,
                 "generations": run.generations,
@@ -93,7 +93,7 @@ pub(super) async fn finish(
 pub(super) async fn detach(engine: &Engine, job: &PendingJob, console: &Console) -> Result<Exit> {
     show_notes(job);
     let id = &job.id;
-    let log = engine.detach(job).await?;
+    let log = engine.jobs().detach(job).await?;
 
     let value = json!({"session_id": id, "job_id": id, "state": "running", "log": log});
     console.show(&value, |page| {

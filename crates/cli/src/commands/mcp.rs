@@ -159,7 +159,8 @@ async fn doctor(console: &Console) -> Result<()> {
     let Some(tools) = parsed["result"]["tools"].as_array().map(Vec::len) else {
         bail!("the server did not list its tools: {}", text::headline(&reply, 200));
     };
-    let Some((worker, judge)) = engine.player(Role::Worker).zip(engine.player(Role::Judge)) else {
+    let Some((worker, judge)) = engine.agent_name(Role::Worker).zip(engine.agent_name(Role::Judge))
+    else {
         bail!("the server answers, but its agents are not set up\nRun `ouroboros status health`.");
     };
 

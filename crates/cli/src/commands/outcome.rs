@@ -39,12 +39,12 @@ pub(super) fn show_auto(
     let mut value = report.to_json();
     let mut ledger = None;
     if detail == LedgerDetail::EveryDecision {
-        value["ledger"] = json!(ledger.insert(engine.account(&report.interview_id, None)?));
+        value["ledger"] = json!(ledger.insert(engine.reader().ledger(&report.interview_id, None)?));
     }
 
     console.show(&value, |page| {
         if let Some(ledger) = &ledger {
-            render::account(page.line(""), ledger);
+            render::ledger(page.line(""), ledger);
         }
         render::auto(page, report);
     });

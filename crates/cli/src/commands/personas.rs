@@ -18,8 +18,11 @@ pub(super) async fn unstuck(arguments: UnstuckArgs, console: &Console) -> Result
         personas: arguments.persona.concat(),
         pattern: arguments.pattern,
     };
-    let all =
-        if arguments.ask { engine.consult(&stuck).await? } else { engine.outlooks(&stuck)? };
+    let all = if arguments.ask {
+        engine.persona_advice(&stuck).await?
+    } else {
+        engine.persona_guidance(&stuck)?
+    };
 
     console.show(&all, |page| {
         page.line(text::headline(&stuck.problem, 200));
@@ -49,13 +52,13 @@ pub(super) fn agents(command: AgentsCommand, console: &Console) -> Result<Exit> 
     let engine = open_engine()?;
     match command {
         AgentsCommand::Show { name } => {
-            let agent = engine.agent(&name)?;
+            let agent = engine.prompts().agent(&name)?;
             console.show(&agent, |page| {
                 page.line(&agent.prompt);
             });
         }
         AgentsCommand::List => {
-            let agents = engine.agents()?;
+            let agents = engine.prompts().agents()?;
             console.show(&agents, |page| {
                 for agent in &agents {
                     let remark = match &agent.replaced_by {

@@ -19,7 +19,7 @@ fn open_store() -> Result<PluginStore> {
 pub(super) async fn plugin(command: PluginCommand, console: &Console) -> Result<Exit> {
     manage(command, console).await.map_err(|error| match error.downcast() {
         Ok(ouroboros_plugins::Error::Input(problem)) => problem.into(),
-        Ok(ouroboros_plugins::Error::Blocked(problem)) => Error::Paused(problem).into(),
+        Ok(ouroboros_plugins::Error::Blocked(problem)) => Error::paused(problem).into(),
         Ok(other) => other.into(),
         Err(error) => error,
     })
@@ -95,7 +95,7 @@ async fn confirm(name: &str, call: &PluginCall<'_>) -> Result<()> {
     }
     let command = &call.command.name;
     let hint = format!("Confirm with `ouroboros {name} --yes {command} …`.");
-    Err(Error::Paused(Problem::new(format!("`{command}` wants a confirmation"), hint)).into())
+    Err(Error::paused(Problem::new(format!("`{command}` wants a confirmation"), hint)).into())
 }
 
 async fn run(

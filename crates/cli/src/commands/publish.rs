@@ -37,7 +37,7 @@ pub(super) async fn publish(arguments: PublishArgs, console: &Console) -> Result
     }
 
     let here = std::env::current_dir()?;
-    let repository = engine.github_repository(arguments.repo.as_deref(), &here).await?;
+    let repository = engine.github(&here).repository(arguments.repo.as_deref()).await?;
     let mut page = Page::default();
     page.styled(BOLD, format!("{} in {repository}", publication.id));
     for issue in issues() {
@@ -50,10 +50,10 @@ pub(super) async fn publish(arguments: PublishArgs, console: &Console) -> Result
     if !is_agreed {
         console.attach(preview);
         let hint = "Add `--yes` to publish these, or `--dry-run` to read them in full.";
-        bail!(Error::Paused(Problem::new("nothing was published", hint)));
+        bail!(Error::paused(Problem::new("nothing was published", hint)));
     }
 
-    let published = engine.publish(&publication, &repository, &here).await?;
+    let published = engine.github(&here).publish(&publication, &repository).await?;
     console.show(&published, |page| {
         for posted in std::iter::once(&published.epic).chain(&published.tasks) {
             let origin = if posted.created { "  created  " } else { "  existed  " };
@@ -66,8 +66,8 @@ pub(super) async fn publish(arguments: PublishArgs, console: &Console) -> Result
 /// The issues for the Seed or PM Seed that `typed` names, or else for the newest Seed.
 fn publication(engine: &Engine, typed: Option<&Path>) -> Result<Publication> {
     let path = if let Some(typed) = typed {
-        engine.seed_file(typed, &Sender::terminal())
-    } else if let Some((newest, _)) = engine.seeds()?.into_iter().next() {
+        engine.seeds().file_for(typed, &Sender::terminal())
+    } else if let Some((newest, _)) = engine.seeds().list()?.into_iter().next() {
         newest
     } else {
         bail!(Problem::new("there is no Seed yet", "Name a Seed's file."));

@@ -41,7 +41,7 @@ pub(super) async fn run(arguments: RunArgs, console: &Console) -> Result<Exit> {
 pub(super) async fn resume(arguments: ResumeArgs, console: &Console) -> Result<Exit> {
     let ResumeArgs { id, as_job, limits, agents } = arguments;
     let Some(id) = id else {
-        let mut stopped = open_engine()?.reports(usize::MAX)?;
+        let mut stopped = open_engine()?.reader().reports(usize::MAX)?;
         stopped.retain(|report| !matches!(report.state, State::Completed | State::Running));
         console.show(&stopped, |page| render::runs(page, &stopped, "There is nothing to resume."));
         return Ok(Exit::Done);
@@ -61,7 +61,9 @@ async fn continue_job(request: ContinueJob, agents: &AgentArgs, console: &Consol
     let job = engine.continue_job(request, &Sender::terminal())?;
 
     match JobKind::of(&job.id) {
-        JobKind::Run if !matches!(engine.state(&job.id)?, State::Running | State::Completed) => {
+        JobKind::Run
+            if !matches!(engine.reader().state(&job.id)?, State::Running | State::Completed) =>
+        {
             context.config.servers()?;
             name_limits(&context, &job)?;
             console.enter_run(&job.id);

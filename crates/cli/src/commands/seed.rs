@@ -39,13 +39,13 @@ pub(super) fn seed(command: SeedCommand, console: &Console) -> Result<Exit> {
 
 /// The Seed in the file `typed`, or with that id.
 pub(super) fn load(engine: &Engine, typed: &Path) -> Result<LoadedSeed> {
-    Ok(engine.load_seed(&SeedSource::File(typed.into()), &Sender::terminal())?)
+    Ok(engine.seeds().load(&SeedSource::File(typed.into()), &Sender::terminal())?)
 }
 
 fn check(engine: &Engine, typed: &Path, project: Option<&Path>, console: &Console) -> Result<()> {
     let loaded = load(engine, typed)?;
     // A Seed that names a folder which it may not use still loads, so that is one more finding.
-    let folder = match engine.project_of(&loaded, project, &Sender::terminal()) {
+    let folder = match engine.seeds().project_of(&loaded, project, &Sender::terminal()) {
         Ok(folder) => Ok(folder),
         Err(Error::Input(problem)) => Err(problem),
         Err(error) => return Err(error.into()),
@@ -77,7 +77,7 @@ fn import(engine: &Engine, path: &Path, output: Option<&Path>, console: &Console
     if let Some(output) = output {
         write_new(output, &seed.to_yaml())?;
     }
-    let stored = engine.store_seed(seed)?;
+    let stored = engine.seeds().store(seed)?;
     let file = output.unwrap_or(&stored);
     let findings = review_in(seed, &Ok(".".into()));
 
@@ -111,7 +111,7 @@ fn amend(engine: &Engine, arguments: AmendArgs, console: &Console) -> Result<()>
         removed_constraints: arguments.remove_constraint,
     };
     let changed = amendment.applied_to(&edited)?;
-    let WrittenSeed { path, seed } = engine.amend(&parent, changed, &arguments.reason)?;
+    let WrittenSeed { path, seed } = engine.seeds().amend(&parent, changed, &arguments.reason)?;
 
     let differences = parent.diff(&seed);
     let value = json!({
@@ -133,7 +133,7 @@ fn diff(engine: &Engine, typed: &Path, other: Option<&Path>, console: &Console) 
     let seed = load(engine, typed)?.seed;
     let differences = match (other, &seed.metadata.parent_seed_id) {
         (Some(other), _) => seed.diff(&load(engine, other)?.seed),
-        (None, Some(parent)) => load(engine, &engine.seed_path(parent))?.seed.diff(&seed),
+        (None, Some(parent)) => load(engine, &engine.seeds().path_of(parent))?.seed.diff(&seed),
         (None, None) => {
             let cause = format!("{} has no parent", typed.display());
             bail!(Problem::new(cause, "Name a second Seed."));
@@ -144,7 +144,7 @@ fn diff(engine: &Engine, typed: &Path, other: Option<&Path>, console: &Console) 
 }
 
 fn list(engine: &Engine, console: &Console) -> Result<()> {
-    let seeds = engine.seeds()?;
+    let seeds = engine.seeds().list()?;
     let entry = |(path, seed): &(PathBuf, Result<Seed, Problem>)| match seed {
         Ok(seed) => json!({
             "seed_id": seed.id(),

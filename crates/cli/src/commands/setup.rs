@@ -164,13 +164,16 @@ async fn confirm(show: impl FnOnce(&mut Page), question: &str) -> Result<()> {
     if Listener::stdin().is_terminal() && agrees(question.into()).await? {
         return Ok(());
     }
-    Err(Error::Paused(Problem::new("nothing was changed", "Add `--yes` to go ahead.")).into())
+    Err(Error::paused(Problem::new("nothing was changed", "Add `--yes` to go ahead.")).into())
 }
 
 async fn list_copilot_models(console: &Console) -> Result<Exit> {
     let app = CommandContext::open(&AgentArgs::default())?;
-    let listed =
-        app.engine.copilot_models(app.config.text("llm.copilot_url").unwrap_or_default()).await;
+    let listed = app
+        .engine
+        .hosts()
+        .copilot_models(app.config.text("llm.copilot_url").unwrap_or_default())
+        .await;
     let fallback = listed.as_ref().err().cloned();
     let models = listed.unwrap_or_else(|_| vec![ouroboros_agents::copilot::FALLBACK.into()]);
     console.show(&json!({"models": models, "fallback": fallback}), |page| {
@@ -265,14 +268,15 @@ impl Uninstallation {
     /// Cleans up every run, unless some run has work that exists nowhere else.
     async fn clean_up_runs(&mut self, mode: InstallMode) -> Result<()> {
         let engine = open_engine()?;
-        let cleanup = |dry_run| engine.cleanup(CleanupOptions { dry_run, ..Default::default() });
+        let cleanup =
+            |dry_run| engine.jobs().cleanup(CleanupOptions { dry_run, ..Default::default() });
         for run in cleanup(true).await?.runs {
             self.kept.extend(run.kept.map(|reason| format!("{}: {reason}", run.session_id)));
         }
         if self.kept.is_empty() {
             cleanup(mode == InstallMode::DryRun).await?;
             ouroboros_workspace::removals_done().await;
-            self.removed.extend(engine.own_files());
+            self.removed.extend(engine.jobs().own_files());
         }
         Ok(())
     }

@@ -19,7 +19,7 @@ pub(super) fn status(command: StatusCommand, console: &Console) -> Result<Exit> 
         StatusCommand::Health => return health::health(console),
         StatusCommand::Auto { id } => return auto::status(&id, LedgerDetail::Guesses, console),
         StatusCommand::Project { dir } => {
-            let project = open_engine()?.project(&dir, usize::MAX)?;
+            let project = open_engine()?.reader().project_report(&dir, usize::MAX)?;
             console.show(&project, |page| render::project_runs(page, &project));
         }
         StatusCommand::Executions { limit, all, original } => {
@@ -34,10 +34,10 @@ pub(super) fn status(command: StatusCommand, console: &Console) -> Result<Exit> 
 
 fn runs(most: usize, console: &Console) -> Result<()> {
     let engine = open_engine()?;
-    let reports = engine.reports(most)?;
+    let reports = engine.reader().reports(most)?;
     console.show(&reports, |page| {
         render::runs(page, &reports, "No runs yet. Start one with `ouroboros run SEED`.");
-        let original = engine.original_runs(1).or_log("Python Ouroboros's runs cannot be read");
+        let original = engine.original().runs(1).or_log("Python Ouroboros's runs cannot be read");
         if original.is_some_and(|runs| !runs.is_empty()) {
             page.styled(DIM, "`--original` lists the runs of Python Ouroboros.");
         }
@@ -46,7 +46,7 @@ fn runs(most: usize, console: &Console) -> Result<()> {
 }
 
 fn original_runs(most: usize, console: &Console) -> Result<()> {
-    let runs = open_engine()?.original_runs(most)?;
+    let runs = open_engine()?.original().runs(most)?;
     console.show(&runs, |page| {
         for run in &runs {
             let goal = text::headline(&run.goal, 50);
@@ -63,19 +63,19 @@ fn one_run(arguments: &ExecutionArgs, console: &Console) -> Result<()> {
     let engine = open_engine()?;
     let id = &arguments.id;
     if arguments.events {
-        let records = engine.history(id)?.records;
+        let records = engine.reader().job_events(id)?.records;
         console.show(&records, |page| render::events(page, &records));
     } else if arguments.otlp {
-        Console::new(true).show(&engine.trace(id)?, |_| {});
+        Console::new(true).show(&engine.reader().trace(id)?, |_| {});
     } else if arguments.checks {
-        let history = engine.kept_history(id)?;
+        let history = engine.reader().kept_history(id)?;
         let Some(Evaluated { evaluation, .. }) = history.last() else {
             let cause = format!("{id} has no verdict yet");
             bail!(Problem::new(cause, "`--events` shows how far it is."));
         };
         console.show(evaluation, |page| render::checks(page, evaluation));
     } else {
-        let report = engine.report(id)?;
+        let report = engine.reader().report(id)?;
         let render = if arguments.spend { render::spend } else { render::report };
         console.show(&report, |page| render(page, &report));
     }
@@ -83,7 +83,7 @@ fn one_run(arguments: &ExecutionArgs, console: &Console) -> Result<()> {
 }
 
 fn drift(id: &str, console: &Console) -> Result<()> {
-    let Some(drift) = open_engine()?.report(id)?.drift else {
+    let Some(drift) = open_engine()?.reader().report(id)?.drift else {
         let hint = format!(
             "Drift comes from the judge: \
              run `ouroboros evaluate {id} --consensus` once stage 1 passes."
@@ -95,7 +95,7 @@ fn drift(id: &str, console: &Console) -> Result<()> {
 }
 
 pub(super) fn contract(id: &str, console: &Console) -> Result<Exit> {
-    let contract = open_engine()?.contract(id)?;
+    let contract = open_engine()?.reader().contract(id)?;
     let value = json!({"hash": contract.hash(), "contract": contract});
     console.show(&value, |page| render::contract(page, &contract));
     Ok(Exit::Done)

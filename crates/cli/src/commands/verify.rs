@@ -74,7 +74,7 @@ async fn recheck(path: &Path, folder: &Path, console: &Console) -> Result<Exit> 
 }
 
 pub(super) fn receipt(id: &str, output: Option<&Path>, console: &Console) -> Result<Exit> {
-    let receipt = open_engine()?.receipt(id)?.to_json();
+    let receipt = open_engine()?.reader().receipt(id)?.to_json();
     if let Some(path) = output {
         write(path, &format!("{receipt:#}\n"))?;
         console.show(&json!({"path": path}), |page| {

@@ -79,12 +79,12 @@ pub(super) fn report(arguments: &ReportArgs, console: &Console) -> Result<Exit> 
     let ReportArgs { id, html, markdown, show_checks } = arguments;
     let engine = quiet_engine()?;
     let checks = visibility(*show_checks);
-    let id = engine.run_id(id)?;
-    let description = ouroboros_ui::markdown(&engine, &id, checks)?;
+    let id = engine.reader().run_id(id)?;
+    let description = ouroboros_ui::markdown(engine.reader(), &id, checks)?;
 
     let file = markdown.as_ref().and_then(Option::as_ref);
     if let Some(path) = html {
-        fs_err::write(path, ouroboros_ui::html(&engine, &id, checks)?)?;
+        fs_err::write(path, ouroboros_ui::html(engine.reader(), &id, checks)?)?;
     }
     if let Some(path) = file {
         fs_err::write(path, &description)?;
@@ -123,7 +123,8 @@ pub(super) async fn dashboard(
     });
 
     let checks = visibility(show_checks);
-    let dashboard = Dashboard { engine, preferences: Box::new(SettingsFiles), checks, token };
+    let reader = engine.reader().clone();
+    let dashboard = Dashboard { reader, preferences: Box::new(SettingsFiles), checks, token };
     dashboard.serve(listener).await?;
     Ok(Exit::Done)
 }

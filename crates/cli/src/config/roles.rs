@@ -45,7 +45,7 @@ impl Config {
             }
         };
         RoleAgents {
-            parts: MODEL_KEYS.map(agent_for).into(),
+            by_role: MODEL_KEYS.map(agent_for).into(),
             seats,
             tiers: self.tier_workers(),
             fallback_worker: self.fallback_worker(),

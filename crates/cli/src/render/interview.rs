@@ -4,7 +4,7 @@ use ouroboros_core::ambiguity::GATE;
 use ouroboros_core::interview::{Question, Round, Stakes};
 use ouroboros_core::ledger::{EntryStatus, LedgerEntry};
 use ouroboros_core::text;
-use ouroboros_engine::{Account, AutoReport, State};
+use ouroboros_engine::{AutoReport, InterviewLedger, State};
 
 use super::words::words;
 use crate::console::{BOLD, DIM, GOOD, PLAIN, Page, UNSURE};
@@ -77,8 +77,8 @@ fn entry(page: &mut Page, entry: &LedgerEntry) {
 }
 
 /// The Ledger by section, and then the entries that each criterion rests on.
-pub(crate) fn account(page: &mut Page, account: &Account) {
-    for chapter in &account.sections {
+pub(crate) fn ledger(page: &mut Page, ledger: &InterviewLedger) {
+    for chapter in &ledger.sections {
         page.span(BOLD, format!("{:21}", words(&chapter.section)));
         page.styled(if chapter.status.is_open() { DIM } else { GOOD }, words(&chapter.status));
         for one in &chapter.entries {
@@ -86,10 +86,10 @@ pub(crate) fn account(page: &mut Page, account: &Account) {
         }
     }
 
-    if !account.criteria.is_empty() {
+    if !ledger.criteria.is_empty() {
         page.heading("What each criterion rests on");
     }
-    for origin in &account.criteria {
+    for origin in &ledger.criteria {
         let ids: Vec<_> = origin.from.iter().map(|entry| entry.id.as_str()).collect();
         let sources = if ids.is_empty() { "not from the interview".into() } else { ids.join(", ") };
         let description = text::headline(&origin.description, 200);

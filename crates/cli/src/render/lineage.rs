@@ -1,7 +1,7 @@
 //! Criteria by generation, and why a lineage stopped.
 
 use ouroboros_core::text;
-use ouroboros_engine::{GenerationLine, LineageReport};
+use ouroboros_engine::{GenerationLine, LineageReport, WhyStopped};
 
 use super::words::{evidence_style, words};
 use crate::console::{BOLD, DIM, PLAIN, Page};
@@ -12,7 +12,7 @@ pub(crate) fn lineages(page: &mut Page, all: &[LineageReport]) {
     }
     for lineage in all {
         let count = text::counted(lineage.generations.len(), "generation");
-        let standing = lineage.stop_reason.as_deref().unwrap_or("running").replace('_', " ");
+        let standing = lineage.stop_reason.map_or("running".into(), |reason| words(&reason));
         let goal = text::headline(&lineage.goal, 40);
         page.span(BOLD, &lineage.lineage_id).line(format!("  {count:15}{standing:21}{goal}"));
     }
@@ -27,7 +27,7 @@ pub(crate) fn lineage(page: &mut Page, lineage: &LineageReport) {
     if lineage.best.is_some() {
         criteria_by_generation(page, lineage);
     }
-    stop(page, lineage.stop_reason.as_deref(), lineage.hint.as_deref());
+    stop(page, lineage.stop_reason, lineage.hint.as_deref());
 }
 
 /// `kept` is the number of the generation whose work the run keeps.
@@ -72,8 +72,8 @@ fn criteria_by_generation(page: &mut Page, lineage: &LineageReport) {
     }
 }
 
-pub(super) fn stop(page: &mut Page, reason: Option<&str>, hint: Option<&str>) {
+pub(super) fn stop(page: &mut Page, reason: Option<WhyStopped>, hint: Option<&str>) {
     if let Some((reason, hint)) = reason.zip(hint) {
-        page.heading(format!("Stopped: {}", reason.replace('_', " "))).indented(2, PLAIN, hint);
+        page.heading(format!("Stopped: {}", words(&reason))).indented(2, PLAIN, hint);
     }
 }

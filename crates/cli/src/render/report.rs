@@ -17,7 +17,7 @@ pub(crate) fn report(page: &mut Page, report: &Report) {
     verdict(page, report);
 
     if report.state == State::Completed && (report.generations > 1 || report.verdict.is_none()) {
-        super::lineage::stop(page, report.stop_reason.as_deref(), report.hint.as_deref());
+        super::lineage::stop(page, report.stop_reason, report.hint.as_deref());
         let which = format!("generation {} of {}", report.kept_generation, report.generations);
         let id = &report.session_id;
         page.styled(DIM, format!("  This is {which}: `ouroboros lineage show {id}`."));

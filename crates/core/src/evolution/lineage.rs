@@ -107,7 +107,7 @@ impl Score {
 
 #[derive(Debug, Clone)]
 pub struct Lineage {
-    pub course: EvolutionTarget,
+    pub target: EvolutionTarget,
     /// Every one that was finished, those that a rewind left behind included.
     pub generations: Vec<Generation>,
     /// The one that the next would descend from.
@@ -122,8 +122,8 @@ pub struct Lineage {
 impl Lineage {
     /// `generations` is how many a rejected run may have.
     pub fn new(generations: usize) -> Self {
-        let course = EvolutionTarget { until: generations.max(1), execute: true, is_repair: true };
-        Self { course, generations: vec![], head: None, spent: 0, forgiven: 0, reopened: None }
+        let target = EvolutionTarget { until: generations.max(1), execute: true, is_repair: true };
+        Self { target, generations: vec![], head: None, spent: 0, forgiven: 0, reopened: None }
     }
 
     pub fn set_target(&mut self, target: EvolutionTarget) {
@@ -131,7 +131,7 @@ impl Lineage {
         if self.stuck_generations() >= PATIENCE {
             self.forgiven = self.spent;
         }
-        self.course = target;
+        self.target = target;
     }
 
     /// Adds a generation, or gives one that was reopened its new verdict.
@@ -149,7 +149,7 @@ impl Lineage {
     pub fn reopen(&mut self, generation: usize) {
         // A new verdict is all that was asked for, even if it is a rejection.
         if self.stop().is_some() {
-            self.course.until = self.spent;
+            self.target.until = self.spent;
         }
         self.reopened = Some(generation);
     }
@@ -158,7 +158,7 @@ impl Lineage {
         self.head = Some(to);
         self.spent = spent;
         self.forgiven = spent;
-        self.course.until = spent;
+        self.target.until = spent;
     }
 
     /// The number of the generation whose work the run keeps: the best, or with no verdict yet,
@@ -200,11 +200,12 @@ impl Lineage {
     /// Why no further generation is made, if none is. Success is tested before any limit.
     pub fn stop(&self) -> Option<StopReason> {
         self.head?;
-        let (EvolutionTarget { until, execute, is_repair }, best) = (self.course, self.best());
+        let (EvolutionTarget { until, execute, is_repair }, best) = (self.target, self.best());
         let is_for_a_person = |best: &Generation| {
             let latest = self.chain().last().and_then(|latest| latest.verdict);
             let is_unverified = best.verdict == Some(Verdict::Unverified);
-            is_unverified && if is_repair { true } else { !best.is_mendable && latest.is_some() }
+            // A plain run repairs only rejections. A steered one goes on while a worker could help.
+            is_unverified && (is_repair || (!best.is_mendable && latest.is_some()))
         };
         if best.is_some_and(|best| best.score.approved) {
             Some(StopReason::Approved)
@@ -245,7 +246,11 @@ fn pattern(chain: &[&Generation]) -> Option<Pattern> {
     if last.verdict.is_some() && executed.all(|g| g.score < last.score) {
         return None;
     }
-    let swings = |is_alike: &dyn Fn(&Generation) -> bool| matches!(earlier, [.., a, b] if is_alike(a) && !is_alike(b));
+    // A swing is A, B, A: the last is like the one two before it, and unlike the one between.
+    let swings = |is_alike: &dyn Fn(&Generation) -> bool| match earlier {
+        [.., two_before, between] => is_alike(two_before) && !is_alike(between),
+        _ => false,
+    };
     if swings(&|g| g.evidence == last.evidence)
         || swings(&|g| similarity(&g.fields, &last.fields) >= CONVERGED)
     {

@@ -150,7 +150,7 @@ proptest! {
         let (first, mut seed, mut lineage) = (first(), first(), endless());
         for (n, (reply, results, goes_on)) in turns.into_iter().enumerate() {
             if goes_on {
-                lineage.set_target(lineage.course);
+                lineage.set_target(lineage.target);
             }
             if lineage.stop().is_some() {
                 break;

@@ -12,7 +12,7 @@ use crate::{Error, Result};
 impl Session<'_> {
     /// The generation whose work this run keeps.
     pub(crate) fn kept_generation(&self) -> Result<Self> {
-        Ok(self.generation(self.engine.lineage(&self.run)?.kept()))
+        Ok(self.generation(self.engine.reader.lineage(&self.run)?.kept()))
     }
 
     /// This generation's candidate, or the error that it has none yet.

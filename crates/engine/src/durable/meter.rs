@@ -6,32 +6,33 @@ use std::time::{Duration, Instant};
 
 use ouroboros_agents::Agent;
 use ouroboros_core::document::Problem;
+use ouroboros_core::event::PauseReason;
+use ouroboros_core::id::SessionId;
 use ouroboros_core::limits::Limits;
 use ouroboros_core::usage::Usage;
 
 use crate::{Error, Result};
 
-pub(crate) const REACHED: &str = "the run has reached";
-
 pub(crate) struct Meter {
-    id: String,
+    /// The job that the user resumes, to go on after a pause.
+    id: SessionId,
     pub(crate) limits: Limits,
+    /// The time that earlier processes have spent on it.
     earlier: Duration,
     since: Instant,
     spent: Mutex<Usage>,
-    /// The user has asked for a pause.
-    pub(crate) is_held: AtomicBool,
+    pub(crate) is_pause_requested: AtomicBool,
 }
 
 impl Meter {
-    pub(crate) fn new(id: &str, spent: Usage, earlier: Duration, limits: Limits) -> Self {
+    pub(crate) fn new(id: &SessionId, spent: Usage, earlier: Duration, limits: Limits) -> Self {
         Self {
-            id: id.into(),
+            id: id.clone(),
             limits,
             earlier,
             since: Instant::now(),
             spent: spent.into(),
-            is_held: false.into(),
+            is_pause_requested: false.into(),
         }
     }
 
@@ -40,17 +41,17 @@ impl Meter {
     }
 
     /// Pauses the run if a limit has been reached. Called before anything that costs.
-    pub(crate) fn afford(&self) -> Result<()> {
+    pub(crate) fn require_budget_left(&self) -> Result<()> {
         self.pause_at(&self.spent())?;
-        if self.is_held.load(Ordering::Relaxed) {
+        if self.is_pause_requested.load(Ordering::Relaxed) {
             let hint = format!("Go on with `ouroboros resume {}`.", self.id);
-            return Err(Error::Paused(Problem::new("you asked for a pause", hint)));
+            return Err(Error::paused(Problem::new("you asked for a pause", hint)));
         }
         Ok(())
     }
 
     /// The same for time alone: checks are free, and may give a verdict on what has been paid for.
-    pub(crate) fn afford_time(&self) -> Result<()> {
+    pub(crate) fn require_time_left(&self) -> Result<()> {
         self.pause_at(&Usage::default())
     }
 
@@ -74,7 +75,8 @@ impl Meter {
     fn pause_at(&self, spent: &Usage) -> Result<()> {
         let Some(reached) = self.limits.reached(self.elapsed(), spent) else { return Ok(()) };
         let hint = format!("Go on with `ouroboros resume {} {}`.", self.id, reached.raise);
-        Err(Error::Paused(Problem::new(format!("{REACHED} {}", reached.limit), hint)))
+        let cause = format!("the run has reached {}", reached.limit);
+        Err(Error::Paused(PauseReason::LimitReached, Problem::new(cause, hint)))
     }
 
     fn elapsed(&self) -> Duration {

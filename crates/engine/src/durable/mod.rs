@@ -1,5 +1,6 @@
 //! What makes a workflow durable: steps that are recorded in the journal, and the meter of spend.
 
+pub(crate) mod attempt_record;
 mod conclusion;
 mod generations;
 pub(crate) mod keys;

@@ -66,15 +66,10 @@ impl Session<'_> {
         let mut input = first_input.clone();
         let mut cause = String::new();
         for _ in 0..TRIES {
-            self.meter.afford()?;
+            self.meter.require_budget_left()?;
             let question =
                 ModelQuestion { role, instructions: &instructions, input: &input, schema: &schema };
-            let policy = SandboxPolicy {
-                hidden: vec![engine.settings.state.clone()],
-                ..SandboxPolicy::default()
-            };
-            let context = engine.context(policy, engine.settings.env.clone())?;
-            let reply = Box::pin(agent.ask(&question, context)).await?;
+            let reply = Box::pin(agent.ask(&question, engine.model_context()?)).await?;
 
             let mut record = ModelReply {
                 role: role.into(),
@@ -102,8 +97,19 @@ impl Session<'_> {
 }
 
 impl Engine {
-    /// The context of a model call, from which a worker's differs only in what it adds.
-    pub(crate) fn context(&self, policy: SandboxPolicy, mut env: Env) -> Result<AgentContext<'_>> {
+    /// A model's agent has no checkout, and may read anything but the state folder.
+    pub(crate) fn model_context(&self) -> Result<AgentContext<'_>> {
+        let hidden = vec![self.folders.state.clone()];
+        let policy = SandboxPolicy { hidden, ..SandboxPolicy::default() };
+        self.agent_context(policy, self.settings.env.clone())
+    }
+
+    /// What every agent is started with. A worker's caller adds its own limits and tools.
+    pub(crate) fn agent_context(
+        &self,
+        policy: SandboxPolicy,
+        mut env: Env,
+    ) -> Result<AgentContext<'_>> {
         env.retain(|name, _| !name.starts_with("OUROBOROS_"));
         env.insert("OUROBOROS_NESTING".into(), self.nesting_left()?.to_string());
         Ok(AgentContext {
@@ -179,7 +185,10 @@ fn parse<T: DeserializeOwned>(
 
 /// The schema of a score. Servers that ignore a number's bounds still keep to a list of values.
 pub(crate) fn tenths(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-    schemars::json_schema!({"type": "number", "enum": [0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1]})
+    schemars::json_schema!({
+        "type": "number",
+        "enum": [0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1],
+    })
 }
 
 /// A score on another scale must not be mistaken for a high one.

@@ -1,14 +1,15 @@
 //! One workflow's place in the journal. Starting, resuming and replaying are one path through it.
 
 use std::fs::{File, TryLockError};
-use std::io::Write;
-use std::path::PathBuf;
+use std::io::{self, Write};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use ouroboros_core::document::Problem;
 use ouroboros_core::event::{Payload, Stop, StopKind};
+use ouroboros_core::id::SessionId;
 use ouroboros_core::limits::Limits;
 use ouroboros_core::log::OrLog;
 use ouroboros_core::usage::Usage;
@@ -22,9 +23,9 @@ use crate::{Engine, Error, Result};
 
 pub(crate) struct Session<'a> {
     pub(crate) engine: &'a Engine,
-    pub(crate) id: String,
+    pub(crate) id: SessionId,
     /// The run that it is a generation of, and which. Any other session is its own first.
-    pub(crate) run: String,
+    pub(crate) run: SessionId,
     pub(crate) number: usize,
     pub(crate) meter: Arc<Meter>,
     /// No effect may run, and nothing may be written.
@@ -34,77 +35,47 @@ pub(crate) struct Session<'a> {
 }
 
 impl Engine {
-    pub(crate) fn session(&self, id: &str) -> Result<Session<'_>> {
-        fs_err::create_dir_all(self.settings.state.join("locks"))?;
-        let mut lock = fs_err::OpenOptions::new()
-            .create(true)
-            .append(true)
-            .open(self.lock_path(id))?
-            .into_file();
-        // `status` holds the lock for a moment, to see whether anyone else does.
-        for _ in 0..10 {
-            match lock.try_lock() {
-                Ok(()) => {
-                    // The lock file holds our pid, which names the mailbox of a chat's agent.
-                    lock.set_len(0)?;
-                    lock.write_all(std::process::id().to_string().as_bytes())?;
-                    let meter =
-                        Meter::new(id, Usage::default(), Duration::ZERO, Limits::default()).into();
-                    return Ok(Session {
-                        engine: self,
-                        id: id.into(),
-                        meter,
-                        replaying: false,
-                        lock: lock.into(),
-                        run: id.into(),
-                        number: 1,
-                    });
-                }
-                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(20)),
-                Err(TryLockError::Error(error)) => return Err(error.into()),
+    /// Takes the session with this id, which no other process can have until it is dropped.
+    pub(crate) fn session(&self, id: &SessionId) -> Result<Session<'_>> {
+        self.try_session(id)?.ok_or_else(|| {
+            let cause = format!("{id} is running in another process");
+            Error::input(cause, "Wait for it to end, or cancel it.")
+        })
+    }
+
+    /// The same, or nothing if another process has it.
+    pub(crate) fn try_session(&self, id: &SessionId) -> Result<Option<Session<'_>>> {
+        fs_err::create_dir_all(self.folders.locks())?;
+        let Some(lock) = take_lock(&self.folders.lock(id))? else { return Ok(None) };
+        let meter = Meter::new(id, Usage::default(), Duration::ZERO, Limits::default());
+        Ok(Some(Session {
+            engine: self,
+            id: id.clone(),
+            run: id.clone(),
+            number: 1,
+            meter: meter.into(),
+            replaying: false,
+            lock: lock.into(),
+        }))
+    }
+}
+
+fn take_lock(path: &Path) -> io::Result<Option<File>> {
+    let mut file = fs_err::OpenOptions::new().create(true).append(true).open(path)?.into_file();
+    // A reader holds the lock for a moment, to see whether anyone else does.
+    for _ in 0..10 {
+        match file.try_lock() {
+            Ok(()) => {
+                // The lock file holds our pid, which names the mailbox of a chat's agent.
+                file.set_len(0)?;
+                file.write_all(std::process::id().to_string().as_bytes())?;
+                return Ok(Some(file));
             }
-        }
-        Err(Error::input(
-            format!("{id} is running in another process"),
-            "Wait for it to end, or cancel it.",
-        ))
-    }
-
-    pub fn is_running(&self, id: &str) -> bool {
-        File::open(self.lock_path(id)).is_ok_and(|lock| lock.try_lock_shared().is_err())
-    }
-
-    pub(crate) fn lock_path(&self, id: &str) -> PathBuf {
-        self.settings.state.join("locks").join(id)
-    }
-
-    /// A list without the sessions whose events cannot be read, each of which is named instead.
-    pub(crate) fn readable<T>(&self, each: impl Iterator<Item = Result<T>>) -> Result<Vec<T>> {
-        let is_kept = |one: &Result<T>| match one {
-            Err(error) if error.is_unreadable() => {
-                self.say(format!("Left out: {error}"));
-                false
-            }
-            _ => true,
-        };
-        each.filter(is_kept).collect()
-    }
-
-    /// The id of the one session of a `kind` that starts with `typed`.
-    pub(crate) fn find(&self, kind: &str, typed: &str, listing: &str) -> Result<String> {
-        let typed = typed.trim().trim_start_matches("ooo/");
-        let mut found =
-            self.journal.sessions(&format!("{kind}{}", typed.trim_start_matches(kind)))?;
-        if found.iter().any(|id| id == typed) {
-            found = vec![typed.into()];
-        }
-        let hint = format!("`ouroboros {listing}` lists the ids.");
-        match found.as_slice() {
-            [id] if !typed.is_empty() => Ok(id.clone()),
-            [] => Err(Error::input(format!("nothing has the id `{typed}`"), hint)),
-            _ => Err(Error::input(format!("`{typed}` is not enough of an id"), hint)),
+            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(20)),
+            Err(TryLockError::Error(error)) => return Err(error),
         }
     }
+    Ok(None)
 }
 
 impl Session<'_> {
@@ -185,7 +156,7 @@ impl Session<'_> {
         if self.replaying && self.recall(&pause)?.is_none() {
             return Err(Error::Diverged(cause));
         }
-        self.pause_once(&pause, Error::Paused(Problem::new(cause, hint)))
+        self.pause_once(&pause, Error::paused(Problem::new(cause, hint)))
     }
 
     /// Fails with `pause` the first time only: a user who resumes has had their say.
@@ -245,12 +216,13 @@ impl Session<'_> {
         result
     }
 
-    fn stop_for(&self, error: &Error) -> Stop {
+    pub(crate) fn stop_for(&self, error: &Error) -> Stop {
         let kind = match error {
             Error::Cancelled(_) => StopKind::Cancelled,
             error if error.is_pause() => StopKind::Paused,
             _ => StopKind::Failed,
         };
-        Stop { cause: self.engine.settings.redactor.redact(&error.to_string()), kind }
+        let cause = self.engine.settings.redactor.redact(&error.to_string());
+        Stop { cause, kind, pause: error.pause_reason() }
     }
 }

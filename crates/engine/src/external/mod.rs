@@ -1,8 +1,9 @@
-//! What lies outside a run: GitHub, the user's hosts, and other tools' files.
+//! What lies outside a run: GitHub, the user's hosts, a collector of traces, and other tools' files.
 
-mod github;
-mod hosts;
-mod original;
+pub(crate) mod collector;
+pub(crate) mod github;
+pub(crate) mod hosts;
+pub(crate) mod original;
 pub(crate) mod publish;
-mod registry;
+pub(crate) mod registry;
 pub(crate) mod specs;

@@ -1,16 +1,14 @@
 //! Puts a publication on GitHub. What is there already decides what is left to do, so any attempt
 //! from any machine may be repeated.
 
-use std::fmt::Write;
-use std::path::Path;
-
 use ouroboros_core::publication::{Issue, Publication, marker, posts};
-use ouroboros_core::{regex, text};
+use ouroboros_core::regex;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::external::github::GitHub;
-use crate::{Engine, Error, Result};
+use super::github::{GitHub, OWN_REPOSITORY};
+use crate::names::session_id_for;
+use crate::{Error, Result};
 
 const LABELS: [(&str, &str); 3] = [("ouroboros", "6f42c1"), ("epic", "0075ca"), ("task", "008672")];
 
@@ -36,51 +34,54 @@ struct Publisher<'a> {
     existing: Vec<Value>,
 }
 
-impl Engine {
-    /// The repository that was named, or else that of `folder`, as GitHub spells it.
-    pub async fn github_repository(&self, named: Option<&str>, folder: &Path) -> Result<String> {
+impl GitHub<'_> {
+    /// The repository that was named, or else the folder's own, as GitHub spells it.
+    pub async fn repository(self, named: Option<&str>) -> Result<String> {
         if let Some(name) = named.filter(|name| !regex!(r"^[\w-]+/[\w.-]+$").is_match(name)) {
             return Err(Error::input(
                 format!("`{name}` is not a repository"),
                 "Write it as OWNER/NAME.",
             ));
         }
-        let path = format!("repos/{}", named.unwrap_or("{owner}/{repo}"));
-        let found = GitHub { engine: self, folder }.get(&path).await?;
+        let path = format!("repos/{}", named.unwrap_or(OWN_REPOSITORY));
+        let found = self.get(&path).await?;
         Ok(found["full_name"].as_str().or(named).unwrap_or_default().into())
     }
 
-    pub async fn publish(
-        &self,
-        publication: &Publication,
-        repository: &str,
-        folder: &Path,
-    ) -> Result<Published> {
-        let _alone = self.session(&format!("publish_{}", &text::digest(repository)[..12]))?;
-        let (github, api) = (GitHub { engine: self, folder }, format!("repos/{repository}"));
-        let labels = github.list(&format!("{api}/labels?per_page=100")).await?;
-        for (name, color) in
-            LABELS.iter().filter(|(name, _)| !labels.iter().any(|label| label["name"] == *name))
-        {
-            // Someone who may not make labels may still make issues.
-            github.post(&format!("{api}/labels"), &json!({"name": name, "color": color})).await?;
-        }
-        // Not by label: GitHub drops those in silence for anyone who may not push.
+    pub async fn publish(self, publication: &Publication, repository: &str) -> Result<Published> {
+        // Two processes at once would each find an issue missing, and both make it.
+        let _lock = self.engine.session(&session_id_for("publish_", repository))?;
+        let api = format!("repos/{repository}");
+        self.add_missing_labels(&api).await?;
+
+        // They are not listed by label, since GitHub drops the labels of anyone who may not push.
         let mut existing =
-            github.list(&format!("{api}/issues?state=all&direction=asc&per_page=100")).await?;
+            self.list(&format!("{api}/issues?state=all&direction=asc&per_page=100")).await?;
         existing.retain(|issue| issue["pull_request"].is_null());
-        let publisher = Publisher { github, api, existing };
+        let publisher = Publisher { github: self, api, existing };
 
         let epic = publisher.issue(&publication.epic, "").await?;
-        let (mut tasks, mut list) = (Vec::new(), String::from("## Tasks\n\n"));
+        let mut tasks = Vec::new();
+        let mut lines = vec!["## Tasks\n\n".to_owned()];
         for task in &publication.tasks {
             let posted = publisher.issue(task, &format!("Parent: #{}\n\n", epic.number)).await?;
-            let _ = writeln!(list, "- [ ] #{}", posted.number);
+            lines.push(format!("- [ ] #{}\n", posted.number));
             tasks.push(posted);
         }
         let key = format!("{}/tasks-{}", publication.epic.key, tasks.len());
-        publisher.comments(&epic, &posts(&key, &list)).await?;
+        publisher.comments(&epic, &posts(&key, &lines.concat())).await?;
         Ok(Published { repository: repository.into(), epic, tasks })
+    }
+
+    async fn add_missing_labels(self, api: &str) -> Result<()> {
+        let existing = self.list(&format!("{api}/labels?per_page=100")).await?;
+        for (name, color) in LABELS {
+            if existing.iter().all(|label| label["name"] != name) {
+                // A refusal is no fault: someone who may not make labels may still make issues.
+                self.post(&format!("{api}/labels"), &json!({"name": name, "color": color})).await?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -108,8 +109,7 @@ impl Publisher<'_> {
 
     async fn comments(&self, issue: &Posted, posts: &[String]) -> Result<()> {
         let path = format!("{}/issues/{}/comments", self.api, issue.number);
-        let is_bare = issue.created || posts.is_empty();
-        let existing = if is_bare {
+        let existing = if issue.created || posts.is_empty() {
             vec![]
         } else {
             self.github.list(&format!("{path}?per_page=100")).await?
@@ -121,6 +121,7 @@ impl Publisher<'_> {
     }
 }
 
+/// The issue or comment that was made of `post` before, which has the same hidden marker.
 fn find<'a>(existing: &'a [Value], post: &str) -> Option<&'a Value> {
     existing
         .iter()

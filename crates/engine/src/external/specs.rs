@@ -8,6 +8,7 @@ use ouroboros_core::seed::MAX_BYTES;
 use ouroboros_core::text;
 use ouroboros_toolchains::is_generated_folder;
 
+use crate::folders::entries;
 use crate::{Error, Result};
 
 const MAIN_FILES: [&str; 4] = ["proposal.md", "spec.md", "requirements.md", "bugfix.md"];
@@ -49,23 +50,19 @@ pub fn import_spec(path: &Path) -> Result<Imported> {
 
 /// `folder`, or the one specification beneath it.
 fn only_spec(folder: &Path) -> Result<PathBuf> {
-    let active = fs_err::read(folder.join(".specify/feature.json")).ok().and_then(|bytes| {
-        let feature: serde_json::Value = serde_json::from_slice(&bytes).ok()?;
-        Some(folder.join(feature["feature_directory"].as_str()?)).filter(|feature| feature.is_dir())
-    });
+    if let Some(active) = active_feature(folder) {
+        return Ok(active);
+    }
     let mains = markdown_in(folder, DEEPEST)
         .into_iter()
         .filter(|path| MAIN_FILES.iter().any(|name| path.ends_with(name)));
     let mut specs: Vec<_> = mains.filter_map(|path| Some(path.parent()?.to_owned())).collect();
     specs.sort();
     specs.dedup_by(|inner, outer| inner.starts_with(outer));
-    match (active, specs.as_slice()) {
-        (Some(active), _) => Ok(active),
-        (_, [only]) => Ok(only.clone()),
-        (_, several) if several.is_empty() || folder.ends_with("openspec/specs") => {
-            Ok(folder.into())
-        }
-        (_, several) => {
+    match specs.as_slice() {
+        [only] => Ok(only.clone()),
+        several if several.is_empty() || folder.ends_with("openspec/specs") => Ok(folder.into()),
+        several => {
             let names: Vec<_> = several
                 .iter()
                 .map(|spec| spec.strip_prefix(folder).unwrap_or(spec).display().to_string())
@@ -76,19 +73,29 @@ fn only_spec(folder: &Path) -> Result<PathBuf> {
     }
 }
 
+/// In the order of their names, down to `depth` folders beneath `folder`.
 fn markdown_in(folder: &Path, depth: usize) -> Vec<PathBuf> {
-    let mut entries: Vec<_> = folder.read_dir().into_iter().flatten().flatten().collect();
-    entries.sort_by_key(std::fs::DirEntry::file_name);
     let is_passed_over =
         |name: &str| [".git", ".specify", "archive"].contains(&name) || is_generated_folder(name);
-    let beneath = |entry: std::fs::DirEntry| match entry.path() {
-        _ if entry.file_name().to_str().is_some_and(is_passed_over) => vec![],
-        path if depth > 0 && entry.file_type().is_ok_and(|kind| kind.is_dir()) => {
-            markdown_in(&path, depth - 1)
+    let mut entries: Vec<_> = entries(folder).collect();
+    entries.retain(|entry| !entry.file_name().to_str().is_some_and(is_passed_over));
+    entries.sort_by_key(std::fs::DirEntry::file_name);
+
+    let mut found = Vec::new();
+    for entry in entries {
+        let path = entry.path();
+        if depth > 0 && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            found.extend(markdown_in(&path, depth - 1));
+        } else if path.is_file() && path.extension().is_some_and(|extension| extension == "md") {
+            found.push(path);
         }
-        path => Vec::from_iter(
-            Some(path).filter(|path| path.is_file() && path.extension().is_some_and(|e| e == "md")),
-        ),
-    };
-    entries.into_iter().flat_map(beneath).collect()
+    }
+    found
+}
+
+/// The feature that Spec Kit is working on, if `project` has one.
+fn active_feature(project: &Path) -> Option<PathBuf> {
+    let bytes = fs_err::read(project.join(".specify/feature.json")).ok()?;
+    let feature: serde_json::Value = serde_json::from_slice(&bytes).ok()?;
+    Some(project.join(feature["feature_directory"].as_str()?)).filter(|folder| folder.is_dir())
 }

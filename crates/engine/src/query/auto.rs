@@ -1,25 +1,26 @@
 //! An `auto` as its user sees it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use ouroboros_core::event::{Graded, Stop};
+use ouroboros_core::event::{AutoRequest, Graded, Stop};
+use ouroboros_core::id::SessionId;
 use ouroboros_core::interview::Question;
 use ouroboros_core::ledger::LedgerEntry;
+use ouroboros_core::log::OrLog;
 use ouroboros_core::seed::{Finding, Grade};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::names::AUTO_PREFIX;
-use crate::workflow::auto::awaited_questions;
-use crate::{Engine, Report, Result, State};
+use crate::{Error, Reader, Report, Result, State};
 
 #[derive(Debug, Serialize)]
 pub struct AutoReport {
-    pub auto_session_id: String,
+    pub auto_session_id: SessionId,
     pub state: State,
     pub phase: AutoPhase,
     pub goal: String,
-    pub interview_id: String,
+    pub interview_id: SessionId,
     /// What it waits for a person to answer.
     pub questions: Vec<Question>,
     pub guesses: Vec<LedgerEntry>,
@@ -56,7 +57,32 @@ impl AutoReport {
     }
 }
 
-impl Engine {
+impl Reader {
+    /// The `auto` that is at work on this very goal in this folder, if there is one.
+    pub(crate) fn running_auto(&self, goal: &str, folder: &Path) -> Result<Option<SessionId>> {
+        for id in self.journal.sessions(AUTO_PREFIX)? {
+            if self.is_running(&id)
+                && let Some(request) = self.auto_request(&id).or_log("an auto cannot be read")
+                && request.goal == goal.trim()
+                && request.folder == folder
+            {
+                return Ok(Some(id));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The whole id of the `auto` that `typed` is the start of.
+    pub(crate) fn auto_id(&self, typed: &str) -> Result<SessionId> {
+        self.find(AUTO_PREFIX, typed, "auto --status")
+    }
+
+    /// What the `auto` was asked for, with the bounds that it was last given.
+    pub(crate) fn auto_request(&self, id: &SessionId) -> Result<AutoRequest> {
+        let history = self.journal.history(id)?;
+        history.last().cloned().ok_or_else(|| Error::unfinished(id))
+    }
+
     /// Newest first.
     pub fn auto_reports(&self) -> Result<Vec<AutoReport>> {
         self.readable(self.journal.sessions(AUTO_PREFIX)?.iter().map(|id| self.auto_report(id)))
@@ -96,7 +122,7 @@ impl Engine {
             phase,
             goal: request.goal,
             interview_id: request.interview_id,
-            questions: if is_waiting { awaited_questions(&transcript) } else { Vec::new() },
+            questions: if is_waiting { transcript.awaited_questions() } else { Vec::new() },
             guesses: transcript.ledger().guesses().cloned().collect(),
             seed_id: graded.map(|graded| graded.written.seed.id()),
             seed_path: graded.map(|graded| graded.written.path.clone()),

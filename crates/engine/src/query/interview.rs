@@ -1,19 +1,23 @@
 //! An interview as its user sees it.
 
+use std::path::PathBuf;
+
+use jiff::Timestamp;
 use ouroboros_core::ambiguity::Clarity;
 use ouroboros_core::event::WrittenSeed;
+use ouroboros_core::id::SessionId;
 use ouroboros_core::interview::{Answer, Fact, Question, Transcript};
 use ouroboros_core::ledger::{EntryStatus, LedgerEntry, Section};
 use ouroboros_core::seed::Seed;
 use serde::{Deserialize, Serialize};
 
-use crate::workflow::interview::{Interview, transcript};
-use crate::{Engine, Result};
+use crate::names::INTERVIEW_PREFIX;
+use crate::{Reader, Result};
 
 /// Where an interview stands, between two answers.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Standing {
-    pub interview_id: String,
+pub struct InterviewStatus {
+    pub interview_id: SessionId,
     pub round: usize,
     pub ambiguity: Option<f64>,
     pub clarity: Option<Clarity>,
@@ -31,37 +35,41 @@ pub struct Standing {
 
 /// The Ledger by section, and what each criterion rests on.
 #[derive(Debug, Serialize)]
-pub struct Account {
-    pub interview_id: String,
-    pub sections: Vec<Chapter>,
-    pub criteria: Vec<Origin>,
+pub struct InterviewLedger {
+    pub interview_id: SessionId,
+    pub sections: Vec<LedgerSection>,
+    pub criteria: Vec<CriterionOrigin>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Chapter {
+pub struct LedgerSection {
     pub section: Section,
     pub status: EntryStatus,
     pub entries: Vec<LedgerEntry>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Origin {
+pub struct CriterionOrigin {
     pub number: usize,
     pub description: String,
     pub from: Vec<LedgerEntry>,
 }
 
-impl Interview<'_> {
-    pub fn standing(&self) -> Standing {
-        Standing::of(self.id(), self.transcript())
-    }
+#[derive(Debug, Serialize)]
+pub struct InterviewSummary {
+    pub interview_id: SessionId,
+    pub started_at: Timestamp,
+    pub request: String,
+    pub answers: usize,
+    pub ambiguity: Option<f64>,
+    pub seed_path: Option<PathBuf>,
 }
 
-impl Standing {
-    pub fn of(id: &str, transcript: &Transcript) -> Self {
+impl InterviewStatus {
+    pub fn of(id: &SessionId, transcript: &Transcript) -> Self {
         let last = transcript.rounds.last();
         Self {
-            interview_id: id.into(),
+            interview_id: id.clone(),
             round: transcript.rounds.len(),
             ambiguity: last.map(|round| round.ambiguity),
             clarity: last.map(|round| round.clarity),
@@ -77,28 +85,59 @@ impl Standing {
     }
 }
 
-impl Engine {
+impl Reader {
+    /// The whole id of the interview that `typed` is the start of.
+    pub(crate) fn interview_id(&self, typed: &str) -> Result<SessionId> {
+        self.find(INTERVIEW_PREFIX, typed, "init list")
+    }
+
+    /// What has been said, even while another process has the interview.
+    pub fn transcript(&self, id: &SessionId) -> Result<Transcript> {
+        Ok(self.journal.history(id)?.into_transcript())
+    }
+
+    /// Newest first.
+    pub fn interviews(&self) -> Result<Vec<InterviewSummary>> {
+        let ids = self.journal.sessions(INTERVIEW_PREFIX)?;
+        self.readable(ids.into_iter().map(|id| self.interview_summary(id)))
+    }
+
     /// Without a `seed`, the criteria are those of the last that the interview wrote.
-    pub fn account(&self, id: &str, seed: Option<Seed>) -> Result<Account> {
-        let interview_id = self.interview_id(id)?;
+    pub fn ledger(&self, typed: &str, seed: Option<Seed>) -> Result<InterviewLedger> {
+        let interview_id = self.interview_id(typed)?;
         let history = self.journal.history(&interview_id)?;
         let seed =
             seed.or_else(|| history.last::<WrittenSeed>().map(|written| written.seed.clone()));
-        let ledger = transcript(history).ledger();
-        let chapter = |section| Chapter {
+        let ledger = history.into_transcript().ledger();
+
+        let sections = Section::ALL.map(|section| LedgerSection {
             section,
             status: ledger.status(section),
             entries: ledger.section(section).cloned().collect(),
-        };
-        let criteria = seed.iter().flat_map(Seed::criteria).map(|(number, criterion)| Origin {
-            number,
-            description: criterion.description.clone(),
-            from: criterion.origins().filter_map(|id| ledger.entry(id)).cloned().collect(),
         });
-        Ok(Account {
-            interview_id,
-            sections: Section::ALL.map(chapter).into(),
-            criteria: criteria.collect(),
+        let mut criteria = Vec::new();
+        for (number, criterion) in seed.iter().flat_map(Seed::criteria) {
+            criteria.push(CriterionOrigin {
+                number,
+                description: criterion.description.clone(),
+                from: criterion.origins().filter_map(|id| ledger.entry(id)).cloned().collect(),
+            });
+        }
+        Ok(InterviewLedger { interview_id, sections: sections.into(), criteria })
+    }
+
+    fn interview_summary(&self, id: SessionId) -> Result<InterviewSummary> {
+        let history = self.journal.history(&id)?;
+        let started_at = history.started_at();
+        let seed_path = history.last::<WrittenSeed>().map(|written| written.path.clone());
+        let Transcript { request, rounds, answers, .. } = history.into_transcript();
+        Ok(InterviewSummary {
+            interview_id: id,
+            started_at,
+            request: request.text,
+            answers: answers.len(),
+            ambiguity: rounds.last().map(|round| round.ambiguity),
+            seed_path,
         })
     }
 }

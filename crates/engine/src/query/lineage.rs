@@ -1,9 +1,11 @@
 //! A lineage as its user sees it.
 
-use ouroboros_core::event::Stop;
+use std::fmt;
+
+use ouroboros_core::event::{PauseReason, Stop};
 use ouroboros_core::evidence::Evidence;
-use ouroboros_core::evolution::{Generation, Lineage, PersonaNudge, StopReason};
-use ouroboros_core::id::CommitId;
+use ouroboros_core::evolution::{Generation, Lineage, MOST_GENERATIONS, PersonaNudge, StopReason};
+use ouroboros_core::id::{CommitId, SessionId};
 use ouroboros_core::seed::{Difference, Seed};
 use ouroboros_core::text;
 use ouroboros_core::usage::Usage;
@@ -12,18 +14,17 @@ use serde::Serialize;
 
 use crate::durable::keys;
 use crate::names::{RUN_PREFIX, generation_id};
-use crate::workflow::evolve::steer::no_generation;
-use crate::{Engine, Error, Result, State};
+use crate::{Error, Reader, Result, State};
 
 #[derive(Debug, Serialize)]
 pub struct LineageReport {
     /// The name that it was given, or else its run's id.
     pub lineage_id: String,
-    pub session_id: String,
+    pub session_id: SessionId,
     pub goal: String,
     pub state: State,
     pub verdict: Option<Verdict>,
-    pub stop_reason: Option<String>,
+    pub stop_reason: Option<WhyStopped>,
     #[serde(rename = "way_on")]
     pub hint: Option<String>,
     pub best: Option<usize>,
@@ -36,6 +37,23 @@ pub struct LineageReport {
     pub criteria: Vec<String>,
     pub generations: Vec<GenerationLine>,
     pub usage: Usage,
+}
+
+/// Why a lineage makes no more generations. Programs are given one word, whichever kind it is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(untagged)]
+pub enum WhyStopped {
+    /// It has come to an end by its own rules.
+    Ended(StopReason),
+    Paused(PauseReason),
+    /// It failed, was cancelled, or lost its process.
+    BrokenOff(State),
+}
+
+impl fmt::Display for WhyStopped {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        text::name(self).fmt(formatter)
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -57,6 +75,24 @@ pub struct GenerationLine {
 }
 
 impl GenerationLine {
+    fn of(generation: Generation, is_live: bool) -> Self {
+        Self {
+            number: generation.number,
+            parent: generation.parent,
+            is_live,
+            seed_id: generation.seed_id,
+            verdict: generation.verdict,
+            commit: generation.commit,
+            evidence: generation.evidence,
+            worked: generation.worked,
+            similarity: generation.similarity,
+            drift: generation.drift,
+            questions: generation.questions,
+            personas: generation.nudges,
+            usage: generation.usage,
+        }
+    }
+
     /// A criterion's result in one character: `+` met, `x` failed, `?` unverified, `.` not tried.
     pub fn mark(&self, criterion: usize) -> char {
         match self.evidence.get(criterion - 1) {
@@ -68,12 +104,30 @@ impl GenerationLine {
     }
 }
 
-impl Engine {
-    /// Runs that have a name, a course of their own or several generations, newest first.
+impl Reader {
+    /// The id of the run whose lineage has this name, or whose id starts with it.
+    pub(crate) fn lineage_id(&self, typed: &str) -> Result<SessionId> {
+        if let Some(id) = self.run_with_name(typed)? {
+            return Ok(id);
+        }
+        if let Ok(id) = self.run_id(typed) {
+            return Ok(id);
+        }
+
+        let known: Vec<_> = self.lineages()?.into_iter().map(|report| report.lineage_id).collect();
+        let hint = if known.is_empty() {
+            "There is none yet: give a Seed.".into()
+        } else {
+            format!("Known: {}.", text::some_of(&known))
+        };
+        Err(Error::input(format!("there is no lineage `{typed}`"), hint))
+    }
+
+    /// Runs that have a name, a target of their own or several generations, newest first.
     pub fn lineages(&self) -> Result<Vec<LineageReport>> {
-        let described = |id: &String| {
+        let described = |id: &SessionId| {
             let lineage = self.lineage(id)?;
-            let is_listed = !lineage.course.is_repair || lineage.generations.len() > 1;
+            let is_listed = !lineage.target.is_repair || lineage.generations.len() > 1;
             is_listed.then(|| self.describe(id, &lineage)).transpose()
         };
         let ids = self.journal.sessions(RUN_PREFIX)?;
@@ -85,7 +139,8 @@ impl Engine {
         self.describe(&id, &self.lineage(&id)?)
     }
 
-    /// How the Seed of generation `to` differs from that of `from`: by default the head's, from the first.
+    /// How the Seed of generation `to` differs from that of `from`. By default those are the
+    /// head and the first.
     pub fn lineage_diff(
         &self,
         id: &str,
@@ -101,51 +156,22 @@ impl Engine {
         Ok(from?.diff(&to?))
     }
 
-    fn seed_of(&self, id: &str, generation: usize) -> Result<Seed> {
+    fn seed_of(&self, id: &SessionId, generation: usize) -> Result<Seed> {
         let start = self.journal.recall(&generation_id(id, generation), &keys::START)?;
         Ok(start.ok_or_else(|| Error::unfinished(id))?.seed)
     }
 
-    fn describe(&self, id: &str, lineage: &Lineage) -> Result<LineageReport> {
-        let (seed, state) = (self.seed_of(id, lineage.head.unwrap_or(1))?, self.state(id)?);
+    fn describe(&self, id: &SessionId, lineage: &Lineage) -> Result<LineageReport> {
+        let seed = self.seed_of(id, lineage.head.unwrap_or(1))?;
+        let state = self.state(id)?;
+        let (stop_reason, hint) = self.why_stopped(id, lineage, state)?.unzip();
         let live: Vec<_> = lineage.chain().iter().map(|generation| generation.number).collect();
         let line = |generation: &Generation| {
-            let Generation {
-                number,
-                parent,
-                seed_id,
-                verdict,
-                commit,
-                evidence,
-                worked,
-                similarity,
-                drift,
-                questions,
-                nudges,
-                usage,
-                ..
-            } = generation.clone();
-            let is_live = live.contains(&number);
-            GenerationLine {
-                number,
-                parent,
-                is_live,
-                seed_id,
-                verdict,
-                commit,
-                evidence,
-                worked,
-                similarity,
-                drift,
-                questions,
-                personas: nudges,
-                usage,
-            }
+            GenerationLine::of(generation.clone(), live.contains(&generation.number))
         };
-        let (stop_reason, hint) = self.why_stopped(id, lineage, state)?.unzip();
         Ok(LineageReport {
-            lineage_id: self.options(id)?.lineage.unwrap_or_else(|| id.into()),
-            session_id: id.into(),
+            lineage_id: self.options(id)?.lineage.unwrap_or_else(|| id.to_string()),
+            session_id: id.clone(),
             criteria: seed.criteria().map(|(_, criterion)| criterion.description.clone()).collect(),
             goal: seed.goal,
             state,
@@ -153,69 +179,80 @@ impl Engine {
             stop_reason,
             hint,
             best: lineage.best().map(|best| best.number),
-            until: lineage.course.until,
-            is_steered: !lineage.course.is_repair,
+            until: lineage.target.until,
+            is_steered: !lineage.target.is_repair,
             ontology_converged: lineage.has_converged(),
             generations: lineage.generations.iter().map(line).collect(),
             usage: lineage.generations.iter().map(|generation| generation.usage).sum(),
         })
     }
 
-    /// The name of the reason, and the way on.
-    pub(crate) fn why_stopped(
+    /// The reason, and what the user can do next.
+    pub(super) fn why_stopped(
         &self,
-        id: &str,
+        id: &SessionId,
         lineage: &Lineage,
         state: State,
-    ) -> Result<Option<(String, String)>> {
+    ) -> Result<Option<(WhyStopped, String)>> {
         let resume = format!("Go on with `ouroboros resume {id}`.");
-        let reason = match (state, lineage.stop()) {
-            (State::Running, _) | (State::Completed, None) => return Ok(None),
-            (State::Completed, Some(reason)) => reason,
-            (State::Paused, _) => {
-                let cause =
-                    self.journal.latest::<Stop>(id)?.map(|stop| stop.cause).unwrap_or_default();
-                let proposal = self
-                    .journal
-                    .recall(&generation_id(id, lineage.next_number()), &keys::LOOSENING_PAUSE)?;
-                let name = match proposal {
-                    Some(proposal) if cause.starts_with(&proposal.cause) => "loosening_proposed",
-                    _ if cause.starts_with(crate::durable::meter::REACHED) => "limit_reached",
-                    _ => "paused",
-                };
-                return Ok(Some((name.into(), cause.lines().last().map_or(resume, String::from))));
+        Ok(match state {
+            State::Running => None,
+            State::Completed => lineage
+                .stop()
+                .map(|reason| (WhyStopped::Ended(reason), hint_after(reason, id, lineage))),
+            State::Paused => {
+                let stop = self.journal.latest::<Stop>(id)?;
+                let reason = stop.as_ref().map_or(PauseReason::Other, Stop::pause_reason);
+                // A problem is written as its cause, and then its hint in a line of its own.
+                let hint = stop.as_ref().and_then(|stop| stop.cause.lines().last());
+                Some((WhyStopped::Paused(reason), hint.map_or(resume, String::from)))
             }
-            _ => return Ok(Some((text::name(&state), resume))),
-        };
-        let stable = if lineage.has_converged() {
-            "The ontology is stable, but the work still fails. "
-        } else {
-            ""
-        };
-        let hint = match reason {
-            StopReason::Approved => {
-                format!("Bring it into your files with `ouroboros apply {id}`.")
+            State::Failed | State::Cancelled | State::Interrupted | State::Unreadable => {
+                Some((WhyStopped::BrokenOff(state), resume))
             }
-            StopReason::Unverified => format!(
-                "Nothing failed. `ouroboros status execution {id}` says what is left to show."
-            ),
-            StopReason::OntologyStable => {
-                format!("That is no verdict on any work. Build it with `ouroboros ralph {id}`.")
-            }
-            StopReason::GenerationLimit if lineage.best().is_none() => {
-                format!("Go on with `ouroboros evolve {id}`.")
-            }
-            StopReason::GenerationLimit => {
-                format!("{stable}Allow more generations with `ouroboros ralph {id}`.")
-            }
-            StopReason::Exhausted => format!(
-                "{stable}A lineage has at most 30 generations. Amend the Seed, and run the child."
-            ),
-            _ => format!(
-                "{stable}Three generations gained nothing. Amend the Seed, go back with `ouroboros lineage rewind {id} N`, \
-                 or try a stronger model with `ouroboros ralph {id} --model NAME`."
-            ),
-        };
-        Ok(Some((text::name(&reason), hint)))
+        })
     }
+}
+
+fn hint_after(reason: StopReason, id: &SessionId, lineage: &Lineage) -> String {
+    let stable = if lineage.has_converged() {
+        "The ontology is stable, but the work still fails. "
+    } else {
+        ""
+    };
+    match reason {
+        StopReason::Approved => format!("Bring it into your files with `ouroboros apply {id}`."),
+        StopReason::Unverified => {
+            format!("Nothing failed. `ouroboros status execution {id}` says what is left to show.")
+        }
+        StopReason::OntologyStable => {
+            format!("That is no verdict on any work. Build it with `ouroboros ralph {id}`.")
+        }
+        StopReason::GenerationLimit if lineage.best().is_none() => {
+            format!("Go on with `ouroboros evolve {id}`.")
+        }
+        StopReason::GenerationLimit => {
+            format!("{stable}Allow more generations with `ouroboros ralph {id}`.")
+        }
+        StopReason::Exhausted => format!(
+            "{stable}A lineage has at most {MOST_GENERATIONS} generations. \
+             Amend the Seed, and run the child."
+        ),
+        StopReason::Stagnated | StopReason::Oscillation | StopReason::RepetitiveFeedback => {
+            format!(
+                "{stable}Three generations gained nothing. Amend the Seed, \
+             go back with `ouroboros lineage rewind {id} N`, \
+             or try a stronger model with `ouroboros ralph {id} --model NAME`."
+            )
+        }
+    }
+}
+
+pub(crate) fn no_generation(lineage: &Lineage, number: usize) -> Error {
+    let known: Vec<_> =
+        lineage.generations.iter().map(|generation| generation.number.to_string()).collect();
+    Error::input(
+        format!("there is no generation {number}"),
+        format!("Known: {}.", known.join(", ")),
+    )
 }

@@ -1,71 +1,86 @@
 //! A run as OpenTelemetry spans, folded from the journal. No prompt, output or check is in them.
 
-use std::time::Duration;
-
 use jiff::Timestamp;
 use ouroboros_core::event::{Evaluated, Event};
 use ouroboros_core::text;
 use ouroboros_journal::{History, Record};
 use serde_json::{Value, json};
 
-use crate::{Engine, Result};
+use crate::{Reader, Result};
 
-impl Engine {
-    /// In the JSON form of OTLP. The ids depend on the run alone, so sending it twice adds nothing.
-    pub fn trace(&self, id: &str) -> Result<Value> {
-        Ok(trace(&self.history(id)?))
-    }
+/// The key of the span of the whole run, which is the parent of every step's.
+const ROOT: &str = "run";
+/// OTLP's `SPAN_KIND_INTERNAL`.
+const INTERNAL: u8 = 1;
 
-    /// Sends the trace, if the user has named a collector. A collector that is down costs no verdict.
-    pub(crate) async fn export(&self, id: &str) -> Result<()> {
-        let Some(collector) = &self.settings.collector else { return Ok(()) };
-        let url =
-            format!("{}/v1/traces", collector.trim_end_matches('/').trim_end_matches("/v1/traces"));
-        let trace = self.trace(id)?;
-        let sent = async {
-            let client = reqwest::Client::builder().timeout(Duration::from_secs(10)).build()?;
-            client.post(&url).json(&trace).send().await?.error_for_status()
-        };
-        if let Err(error) = sent.await {
-            self.say(
-                self.settings.redactor.redact(&format!("The trace was not exported: {error}")),
-            );
-        }
-        Ok(())
+type Attributes = Vec<(&'static str, Value)>;
+
+struct Span<'a> {
+    key: &'a str,
+    name: String,
+    began: Timestamp,
+    ended: Timestamp,
+    attributes: Attributes,
+}
+
+impl Reader {
+    /// In the JSON form of OTLP. Its ids follow from the run's, so sending it twice adds nothing.
+    pub fn trace(&self, typed: &str) -> Result<Value> {
+        let history = self.job_events(typed)?;
+        let spans = Span::of_run(&history).into_iter();
+        let spans = spans.chain(history.records.iter().filter_map(Span::of_step));
+        let spans: Vec<_> = spans.map(|span| span.into_json(&history.session)).collect();
+
+        let resource = json!({"attributes": [attribute(("service.name", json!("ouroboros")))]});
+        let scope = json!({"scope": {"name": "ouroboros"}, "spans": spans});
+        Ok(json!({"resourceSpans": [{"resource": resource, "scopeSpans": [scope]}]}))
     }
 }
 
-fn trace(history: &History) -> Value {
-    let id = |of: &str, digits: usize| {
-        text::digest(format!("{}/{of}", history.session))[..digits].to_owned()
-    };
-    let span = |key: &str,
-                name: &str,
-                [began, ended]: [Timestamp; 2],
-                attributes: Vec<(&str, Value)>| {
-        json!({
-            "traceId": id("", 32), "spanId": id(key, 16), "name": name, "kind": 1,
-            "parentSpanId": if key == "run" { String::new() } else { id("run", 16) },
-            "startTimeUnixNano": began.as_nanosecond().to_string(), "endTimeUnixNano": ended.as_nanosecond().to_string(),
-            "attributes": attributes.into_iter().filter_map(attribute).collect::<Vec<_>>(),
+impl<'a> Span<'a> {
+    fn of_run(history: &History) -> Option<Self> {
+        let verdict = history.last::<Evaluated>().map(|evaluated| evaluated.verdict);
+        Some(Self {
+            key: ROOT,
+            name: ROOT.into(),
+            began: history.records.first()?.began,
+            ended: history.records.last()?.at,
+            attributes: vec![
+                ("ouroboros.session_id", json!(history.session)),
+                ("ouroboros.verdict", json!(verdict)),
+            ],
         })
-    };
-    let whole = history.records.first().zip(history.records.last()).map(|(first, last)| {
-        let verdict = json!(history.last::<Evaluated>().map(|evaluated| evaluated.verdict));
-        let attributes =
-            vec![("ouroboros.session_id", json!(history.session)), ("ouroboros.verdict", verdict)];
-        span("run", "run", [first.began, last.at], attributes)
-    });
-    let steps = history.records.iter().filter_map(|record| {
+    }
+
+    fn of_step(record: &'a Record) -> Option<Self> {
         let key = record.step.as_deref()?;
-        Some(span(key, &record.event.name(), [record.began, record.at], attributes(key, record)))
-    });
-    let resource = json!({"attributes": [attribute(("service.name", json!("ouroboros")))]});
-    let spans: Vec<_> = whole.into_iter().chain(steps).collect();
-    json!({"resourceSpans": [{"resource": resource, "scopeSpans": [{"scope": {"name": "ouroboros"}, "spans": spans}]}]})
+        Some(Self {
+            key,
+            name: record.event.name(),
+            began: record.began,
+            ended: record.at,
+            attributes: attributes(key, record),
+        })
+    }
+
+    fn into_json(self, run: &str) -> Value {
+        let id = |of: &str, digits: usize| text::digest(format!("{run}/{of}"))[..digits].to_owned();
+        let parent = if self.key == ROOT { String::new() } else { id(ROOT, 16) };
+        let attributes: Vec<_> = self.attributes.into_iter().filter_map(attribute).collect();
+        json!({
+            "traceId": id("", 32),
+            "spanId": id(self.key, 16),
+            "name": self.name,
+            "kind": INTERNAL,
+            "parentSpanId": parent,
+            "startTimeUnixNano": self.began.as_nanosecond().to_string(),
+            "endTimeUnixNano": self.ended.as_nanosecond().to_string(),
+            "attributes": attributes,
+        })
+    }
 }
 
-fn attributes(key: &str, record: &Record) -> Vec<(&'static str, Value)> {
+fn attributes(key: &str, record: &Record) -> Attributes {
     let usage = record.event.usage();
     let mut attributes = vec![
         ("ouroboros.step", json!(key)),

@@ -56,12 +56,13 @@ impl Engine {
         let named = request.project_dir.as_deref().unwrap_or(Path::new("."));
         let folder = sender.current_dir.join(named);
         sender.require_reach(&folder)?;
-        let folder = self.project_folder(&folder)?;
+        let folder = self.folders.project(&folder)?;
 
         if sender.face == Face::Mcp
-            && let Some(id) = self.running_auto(&request.goal, &folder)?
+            && let Some(id) = self.reader.running_auto(&request.goal, &folder)?
         {
-            let job = ContinueJob { id, choices: request.run, ..ContinueJob::default() };
+            let job =
+                ContinueJob { id: id.to_string(), choices: request.run, ..ContinueJob::default() };
             let again = ContinueAuto { job, replies: Vec::new(), auto: request.auto };
             return self.continue_auto(again, sender);
         }
@@ -79,13 +80,13 @@ impl Engine {
     /// then ends at the Seed, which the user has not seen yet. One more `auto --resume ID` runs it.
     pub fn continue_auto(&self, request: ContinueAuto, sender: &Sender) -> Result<PendingJob> {
         let ContinueAuto { job, replies, auto } = request;
-        let id = self.auto_id(&job.id)?;
-        let mut job = self.job_on_same_terms(ContinueJob { id: id.clone(), ..job }, sender)?;
-        let recorded = self.auto_request(&id)?;
+        let id = self.reader.auto_id(&job.id)?;
+        let mut job = self.job_on_same_terms(ContinueJob { id: id.to_string(), ..job }, sender)?;
+        let recorded = self.reader.auto_request(&id)?;
         let mut bounds = auto.applied_to(&recorded.bounds);
 
         let skip_run = sender.face.spell("--skip-run", "skip_run");
-        if auto.skip_run == Some(true) && self.is_recorded_run(&recorded.run_id)? {
+        if auto.skip_run == Some(true) && self.reader.is_recorded_run(&recorded.run_id)? {
             return Err(Error::input(
                 format!("{id} has begun its run, so {skip_run} cannot apply"),
                 "Leave it out to go on with the run, or cancel that.",
@@ -100,7 +101,7 @@ impl Engine {
             return Ok(job);
         }
 
-        let has_ended = self.auto_report(&id)?.state == State::Completed;
+        let has_ended = self.reader.auto_report(&id)?.state == State::Completed;
         if has_ended && recorded.bounds.skip_run {
             bounds.skip_run = auto.skip_run == Some(true);
         } else if has_ended {

@@ -4,11 +4,13 @@
 //! cannot wait, so they get a short job that does the same to it.
 
 use ouroboros_core::event::{JobRequest, WrittenSeed};
+use ouroboros_core::id::SessionId;
 use ouroboros_core::interview::Transcript;
+use ouroboros_core::product::WrittenProduct;
 
 use crate::{
-    Engine, Error, Face, Interview, InterviewReply, InterviewRequest, PendingJob, Result, Sender,
-    Standing, WrittenProduct,
+    Engine, Error, Face, Interview, InterviewReply, InterviewRequest, InterviewStatus, PendingJob,
+    Result, Sender,
 };
 
 /// What the user says in one turn of an interview.
@@ -24,7 +26,7 @@ pub struct InterviewAnswers {
 #[derive(Debug)]
 pub enum AfterAnswers {
     /// Some questions of this round are still waiting.
-    MoreQuestions(Box<Standing>),
+    MoreQuestions(Box<InterviewStatus>),
     /// The job asks the model for the next round.
     NextRound(PendingJob),
 }
@@ -47,10 +49,10 @@ pub enum InterviewDocument {
 
 impl Engine {
     /// The whole id of the interview that `typed` is the start of, if the sender may reach it.
-    pub fn find_interview(&self, typed: &str, sender: &Sender) -> Result<String> {
-        let id = self.interview_id(typed)?;
+    pub fn find_interview(&self, typed: &str, sender: &Sender) -> Result<SessionId> {
+        let id = self.find_or_adopt_interview(typed)?;
         if !sender.roots.is_empty() {
-            sender.require_reach(&self.transcript(&id)?.request.folder)?;
+            sender.require_reach(&self.reader.transcript(&id)?.request.folder)?;
         }
         Ok(id)
     }
@@ -61,10 +63,12 @@ impl Engine {
         chosen_id: &str,
         request: InterviewRequest<'_>,
         sender: &Sender,
-    ) -> Result<String> {
-        match self.interview_id(chosen_id) {
+    ) -> Result<SessionId> {
+        match self.find_or_adopt_interview(chosen_id) {
             Ok(id) => self.find_interview(&id, sender),
-            Err(Error::Input(_)) => Ok(self.keep_interview(chosen_id, request).await?.id().into()),
+            Err(Error::Input(_)) => {
+                Ok(self.open_or_start_interview(chosen_id, request).await?.id().clone())
+            }
             Err(error) => Err(error),
         }
     }
@@ -83,7 +87,7 @@ impl Engine {
 
         // A host that gave up on its last call has never seen the next questions. If it sends the
         // same answers again, they must not be taken for answers to those.
-        let mut transcript = self.transcript(&id)?;
+        let mut transcript = self.reader.transcript(&id)?;
         let is_repeated_call = sender.face == Face::Mcp
             && self.is_undelivered(&next_round(&transcript))?
             && answers.may_repeat(&transcript);
@@ -96,7 +100,7 @@ impl Engine {
         if is_repeated_call || transcript.pending.is_empty() {
             return Ok(AfterAnswers::NextRound(self.record_short_job(next_round(&transcript))?));
         }
-        Ok(AfterAnswers::MoreQuestions(Box::new(Standing::of(&id, &transcript))))
+        Ok(AfterAnswers::MoreQuestions(Box::new(InterviewStatus::of(&id, &transcript))))
     }
 
     pub fn close_interview(
@@ -109,11 +113,11 @@ impl Engine {
 
         // A repeated call must not need the interview's lock, which the first call's job may hold.
         if let Some(goal) = &request.goal
-            && self.transcript(&id)?.goal.as_deref() != Some(goal.trim())
+            && self.reader.transcript(&id)?.goal.as_deref() != Some(goal.trim())
         {
             self.resume_interview(&id)?.confirm_goal(goal)?;
         }
-        let Transcript { turns, goal, .. } = self.transcript(&id)?;
+        let Transcript { turns, goal, .. } = self.reader.transcript(&id)?;
         let force = request.force;
         self.record_short_job(JobRequest::Close { interview: id, turns, goal, force })
     }

@@ -64,15 +64,10 @@ impl Engine {
 
     /// Rewinds, and then calls the hook in the settings, so that plugins learn of it from any face.
     pub fn rewind(&self, request: &RewindLineage, sender: &Sender) -> Result<LineageReport> {
-        let id = self.find_lineage(&request.lineage_id, sender)?;
+        let id = self.reader.find_lineage(&request.lineage_id, sender)?;
         self.move_lineage_head(&id, request.to_generation)?;
-        (self.settings.on_rewind)(&self.start(&id)?.folder);
-        self.lineage_report(&id)
-    }
-
-    /// The id of the run whose lineage has this name, or whose id starts with it.
-    pub fn find_lineage(&self, typed: &str, sender: &Sender) -> Result<String> {
-        self.find_job(&self.lineage_id(typed)?, sender)
+        (self.settings.on_rewind)(&self.reader.start_of(&id)?.folder);
+        self.reader.lineage_report(&id)
     }
 
     async fn find_or_begin_lineage(
@@ -82,10 +77,10 @@ impl Engine {
     ) -> Result<PendingJob> {
         let EvolveLineage { target, name, project_dir, choices, .. } = request;
         let named_run = match &name {
-            Some(name) if name.starts_with(RUN_PREFIX) && self.run_id(name).is_ok() => {
-                Some(self.run_id(name)?)
+            Some(name) if name.starts_with(RUN_PREFIX) && self.reader.run_id(name).is_ok() => {
+                Some(self.reader.run_id(name)?)
             }
-            Some(name) => self.run_with_name(name)?,
+            Some(name) => self.reader.run_with_name(name)?,
             None => None,
         };
 
@@ -97,7 +92,7 @@ impl Engine {
             }
             (LineageTarget::Seed(seed), Some(id)) => (id, Some(seed)),
             (LineageTarget::Existing(typed), named_run) => {
-                let id = self.lineage_id(&typed)?;
+                let id = self.reader.lineage_id(&typed)?;
                 if name.is_some() && named_run.as_ref() != Some(&id) {
                     return Err(Error::input(
                         format!("`{typed}` exists already, and a lineage cannot be renamed"),
@@ -107,6 +102,9 @@ impl Engine {
                 (id, None)
             }
         };
-        self.job_on_same_terms(ContinueJob { id, seed, project_dir, choices }, sender)
+        self.job_on_same_terms(
+            ContinueJob { id: id.to_string(), seed, project_dir, choices },
+            sender,
+        )
     }
 }

@@ -9,8 +9,7 @@ use ouroboros_core::seed::Seed;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::names::{RUN_PREFIX, new_id};
-use crate::workflow::evolve::steer::run_id_for_name;
+use crate::names::{RUN_PREFIX, new_session_id, session_id_for};
 use crate::workflow::run::RunRequest;
 use crate::{
     Engine, Error, JobKind, PendingJob, Preview, Result, RunChoices, SeedSource, Sender, State,
@@ -64,19 +63,22 @@ impl ContinueJob {
 impl Engine {
     pub async fn start_run(&self, request: StartRun, sender: &Sender) -> Result<PendingJob> {
         if let Some(name) = &request.name
-            && let Some(id) = self.run_with_name(name)?
+            && let Some(id) = self.reader.run_with_name(name)?
         {
             let StartRun { seed, project_dir, choices, .. } = request;
-            let again = ContinueJob { id, seed: Some(seed), project_dir, choices };
+            let again = ContinueJob { id: id.to_string(), seed: Some(seed), project_dir, choices };
             return self.continue_job(again, sender);
         }
 
         let run = self.resolve_run(&request, sender)?;
         if matches!(request.seed, SeedSource::Text(_)) {
             // Results name the Seed by its id, and nothing else would have a file for that id.
-            self.store_seed(&run.seed)?;
+            self.seeds().store(&run.seed)?;
         }
-        let id = request.name.as_deref().map_or_else(|| new_id(RUN_PREFIX, 12), run_id_for_name);
+        let id = match &request.name {
+            Some(name) => session_id_for(RUN_PREFIX, name),
+            None => new_session_id(RUN_PREFIX),
+        };
         let notes = request.choices.notes_on(&run.options);
         self.begin_run(&id, run).await?;
         Ok(PendingJob { notes, ..PendingJob::new(id) })
@@ -95,21 +97,21 @@ impl Engine {
 
     pub fn continue_job(&self, request: ContinueJob, sender: &Sender) -> Result<PendingJob> {
         let mut job = self.job_on_same_terms(request, sender)?;
-        if self.state(&job.id)? == State::Completed {
+        if self.reader.state(&job.id)? == State::Completed {
             self.note_unused_changes(&mut job, "has already ended")?;
         }
         Ok(job)
     }
 
     pub fn evaluate_run(&self, request: &EvaluateRun, sender: &Sender) -> Result<PendingJob> {
-        let id = self.find_run(&request.id, sender)?;
+        let id = self.reader.find_run(&request.id, sender)?;
         let mut job = PendingJob::new(id.clone());
         if !self.joins_running_job(&id, sender) {
             self.request_evaluation(&id, request)?;
             return Ok(job);
         }
 
-        let history = self.kept_history(&id)?;
+        let history = self.reader.kept_history(&id)?;
         let will_vote = history.last::<EvaluationRequest>().is_some_and(|asked| asked.consensus);
         if request.consensus && !will_vote {
             job.notes.push(format!(
@@ -122,23 +124,14 @@ impl Engine {
 
     /// Records a person's own word on a run. The job draws the verdict that follows from it.
     pub fn accept(&self, id: &str, acceptance: Acceptance) -> Result<PendingJob> {
-        let id = self.run_id(id)?;
+        let id = self.reader.run_id(id)?;
         self.record_acceptance(&id, acceptance)?;
         Ok(PendingJob::new(id))
     }
 
-    /// The run that `typed` means: that run itself, or the run of an `auto`.
-    pub fn find_run(&self, typed: &str, sender: &Sender) -> Result<String> {
-        let id = self.find_job(typed, sender)?;
-        match JobKind::of(&id) {
-            JobKind::Auto => self.run_id(&self.auto_request(&id)?.run_id),
-            JobKind::Run | JobKind::ShortJob => self.run_id(&id),
-        }
-    }
-
     fn resolve_run(&self, request: &StartRun, sender: &Sender) -> Result<RunRequest> {
-        let loaded = self.load_seed(&request.seed, sender)?;
-        let folder = self.project_of(&loaded, request.project_dir.as_deref(), sender)?;
+        let loaded = self.seeds().load(&request.seed, sender)?;
+        let folder = self.seeds().project_of(&loaded, request.project_dir.as_deref(), sender)?;
         let options = Options {
             lineage: request.name.clone(),
             ..request.choices.or_defaults(&self.settings.run_defaults)
@@ -152,14 +145,14 @@ impl Engine {
         request: ContinueJob,
         sender: &Sender,
     ) -> Result<PendingJob> {
-        let id = self.find_job(&request.id, sender)?;
-        let recorded = self.job_options(&id)?;
+        let id = self.reader.find_job(&request.id, sender)?;
+        let recorded = self.reader.job_options(&id)?;
         request.choices.require_same_as(&id, &recorded, sender.face)?;
 
         if let Some(source) = &request.seed {
-            let hash = self.load_seed(source, sender)?.seed.hash();
-            if JobKind::of(&id) != JobKind::Run || self.start(&id)?.seed_hash != hash {
-                let name = recorded.lineage.as_ref().unwrap_or(&id);
+            let hash = self.seeds().load(source, sender)?.seed.hash();
+            if JobKind::of(&id) != JobKind::Run || self.reader.start_of(&id)?.seed_hash != hash {
+                let name = recorded.lineage.as_deref().unwrap_or(&id);
                 return Err(Error::input(
                     format!("`{name}` has another Seed"),
                     "Give no Seed to go on with it, or start anew under another name.",
@@ -167,7 +160,7 @@ impl Engine {
             }
         }
         if let Some(named) = &request.project_dir
-            && let Some(folder) = self.job_folder(&id)?
+            && let Some(folder) = self.reader.job_folder(&id)?
             && sender.real_path(named)? != folder
         {
             return Err(Error::input(
@@ -180,7 +173,7 @@ impl Engine {
         let RunChoices { limits, mut overrides, .. } = request.choices;
         overrides.retain(|flag, value| recorded.overrides.get(flag) != Some(value));
         let mut job = PendingJob { id, limits, overrides, notes };
-        if self.is_running(&job.id) {
+        if self.reader.is_running(&job.id) {
             self.note_unused_changes(&mut job, "is already running")?;
         }
         Ok(job)

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{Engine, Error, Face, Result, Sender};
+use crate::{Error, Face, Result, SeedStore, Sender};
 
 /// How a request gives its Seed.
 #[derive(Debug, Clone)]
@@ -53,8 +53,8 @@ pub enum SeedFromParts {
     Incomplete(Vec<&'static str>),
 }
 
-impl Engine {
-    pub fn load_seed(&self, source: &SeedSource, sender: &Sender) -> Result<LoadedSeed> {
+impl SeedStore<'_> {
+    pub fn load(self, source: &SeedSource, sender: &Sender) -> Result<LoadedSeed> {
         let typed = match source {
             SeedSource::File(typed) => typed,
             SeedSource::Text(text) => {
@@ -63,8 +63,8 @@ impl Engine {
             }
         };
 
-        let file = self.seed_file(typed, sender);
-        if !self.is_stored_seed(&file) {
+        let file = self.file_for(typed, sender);
+        if !self.is_stored(&file) {
             sender.require_reach(&file)?;
         }
         // A pipe would keep the server waiting, and its standard input carries the protocol.
@@ -82,7 +82,7 @@ impl Engine {
 
     /// The project's folder for a run of this Seed: the `named` one, or else the Seed's own.
     pub fn project_of(
-        &self,
+        self,
         loaded: &LoadedSeed,
         named: Option<&Path>,
         sender: &Sender,
@@ -91,14 +91,14 @@ impl Engine {
             sender.current_dir.join(named)
         } else {
             let here = sender.real_path(Path::new("."))?;
-            self.folder_of(&loaded.seed, loaded.path.as_deref(), &here)?
+            self.project_folder_of(&loaded.seed, loaded.path.as_deref(), &here)?
         };
         sender.require_reach(&folder)?;
         Ok(folder)
     }
 
     /// Makes a Seed and keeps it in the state folder. No model is asked.
-    pub fn seed_from_parts(&self, parts: &SeedParts) -> Result<SeedFromParts> {
+    pub fn store_parts(self, parts: &SeedParts) -> Result<SeedFromParts> {
         let mut questions = Vec::new();
         if is_blank(&parts.goal) {
             questions.push("What is to be built?");
@@ -120,7 +120,7 @@ impl Engine {
         });
         let mut seed = Seed::parse(document.to_string().as_bytes())?;
         seed.metadata.seed_id = Some(seed.id());
-        let path = self.store_seed(&seed)?;
+        let path = self.store(&seed)?;
         Ok(SeedFromParts::Written(Box::new(WrittenSeed { path, seed })))
     }
 }

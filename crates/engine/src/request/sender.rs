@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use ouroboros_core::id::SessionId;
+
 use crate::{Engine, Error, Result};
 
 /// Who sends a request, and from where.
@@ -73,23 +75,8 @@ impl Sender {
 }
 
 impl Engine {
-    /// The whole id of the job that `typed` is the start of, or of the lineage with that name.
-    /// Its project must be within the sender's reach.
-    pub fn find_job(&self, typed: &str, sender: &Sender) -> Result<String> {
-        let id = match self.job_id(typed) {
-            Ok(id) => id,
-            Err(unknown) => self.run_with_name(typed)?.ok_or(unknown)?,
-        };
-        if !sender.roots.is_empty()
-            && let Some(folder) = self.job_folder(&id)?
-        {
-            sender.require_reach(&folder)?;
-        }
-        Ok(id)
-    }
-
     /// Whether the request may be a repetition of the one that the job is working on.
-    pub(crate) fn joins_running_job(&self, id: &str, sender: &Sender) -> bool {
-        sender.face == Face::Mcp && self.is_running(id)
+    pub(crate) fn joins_running_job(&self, id: &SessionId, sender: &Sender) -> bool {
+        sender.face == Face::Mcp && self.reader.is_running(id)
     }
 }

@@ -3,14 +3,19 @@
 use ouroboros_core::candidate::Acceptance;
 use ouroboros_core::event::Evaluated;
 use ouroboros_core::evidence::ObservedCheck;
+use ouroboros_core::id::SessionId;
 use ouroboros_core::text;
 
 use crate::{Engine, Error, Result};
 
 impl Engine {
     /// The verdict follows when the run is next resumed.
-    pub(crate) fn record_acceptance(&self, id: &str, mut acceptance: Acceptance) -> Result<()> {
-        let session = self.session(&self.run_id(id)?)?.kept_generation()?;
+    pub(crate) fn record_acceptance(
+        &self,
+        id: &SessionId,
+        mut acceptance: Acceptance,
+    ) -> Result<()> {
+        let session = self.session(id)?.kept_generation()?;
         let history = session.history()?;
         let Some(Evaluated { evaluation, .. }) = history.last() else {
             return Err(Error::unfinished(id));
@@ -33,11 +38,10 @@ impl Engine {
         }
         for path in &mut acceptance.test_changes {
             *path = path.trim_start_matches("./").into();
-            if !evaluation
-                .changed_files
-                .iter()
-                .any(|changed| changed == path || changed.ends_with(&format!("/{path}")))
-            {
+            // The user's path may start from the project's folder, and ours from the repository's.
+            let is_meant =
+                |changed: &String| changed == path || changed.ends_with(&format!("/{path}"));
+            if !evaluation.changed_files.iter().any(is_meant) {
                 let hint = format!("It changed: {}.", text::some_of(&evaluation.changed_files));
                 return Err(Error::input(format!("{id} did not change {path}"), hint));
             }

@@ -2,24 +2,22 @@
 
 use std::path::Path;
 
-use ouroboros_core::candidate::Candidate;
-use ouroboros_core::event::{Applied, Evaluated, Payload, Start};
-use ouroboros_core::id::CommitId;
+use ouroboros_core::event::{Applied, Evaluated};
+use ouroboros_core::id::{CommitId, SessionId};
 use ouroboros_core::text;
 use ouroboros_core::verdict::Verdict;
-use ouroboros_journal::History;
 use ouroboros_workspace::Error::{NoHistory, Untracked};
 use ouroboros_workspace::{FilesLock, Interrupted, Repository, WorkToApply};
 use serde::Serialize;
 
 use crate::durable::keys;
 use crate::durable::session::Session;
-use crate::names::generation_id;
+use crate::query::applied::awaits_apply;
 use crate::{Engine, Error, Result};
 
 #[derive(Debug, Serialize)]
 pub struct ApplyReport {
-    pub session_id: String,
+    pub session_id: SessionId,
     /// Those that were made, changed or removed.
     pub files: Vec<String>,
     pub undone: bool,
@@ -46,7 +44,7 @@ impl ApplyReport {
 impl Engine {
     /// Brings a run's candidate into the project's folder. Work that is not approved needs `force`.
     pub async fn apply(&self, id: &str, force: bool) -> Result<ApplyReport> {
-        let id = self.run_id(id)?;
+        let id = self.reader.run_id(id)?;
         let repository = self.repository_of(&id)?;
         // It is taken before the run's own lock, which does not wait, so that two applies take turns.
         let lock = repository.lock_files().await?;
@@ -54,24 +52,27 @@ impl Engine {
         session.candidate()?;
         let verdict = session.history()?.last::<Evaluated>().map(|evaluated| evaluated.verdict);
         if verdict != Some(Verdict::Approved) && !force {
-            let standing = verdict
-                .map_or("has no verdict".into(), |verdict| format!("is {}", text::name(&verdict)));
+            let cause = match verdict {
+                Some(verdict) => format!("{id} is {}", text::name(&verdict)),
+                None => format!("{id} has no verdict"),
+            };
             let hint = format!(
-                "See why with `ouroboros status execution {id}`, or add `--force` to apply it anyway."
+                "See why with `ouroboros status execution {id}`, \
+                 or add `--force` to apply it anyway."
             );
-            return Err(Error::input(format!("{id} {standing}"), hint));
+            return Err(Error::input(cause, hint));
         }
         session.apply(&repository, &lock).await
     }
 
     /// Puts back what the run's last apply replaced, or has written of an apply that was killed.
     pub async fn undo_apply(&self, id: &str) -> Result<ApplyReport> {
-        let id = self.run_id(id)?;
+        let id = self.reader.run_id(id)?;
         let repository = self.repository_of(&id)?;
         let lock = repository.lock_files().await?;
         let session = self.session(&id)?.kept_generation()?;
         let is_recorded = repository.last_apply(&id)?.is_some()
-            || repository.unfinished_apply()?.is_some_and(|record| record.run == id);
+            || repository.unfinished_apply()?.is_some_and(|record| record.run == *id);
         if !is_recorded && session.applied_before(&repository)?.is_some() {
             return Err(Error::input(
                 format!("nothing is kept of what the apply of {id} replaced"),
@@ -92,16 +93,17 @@ impl Engine {
 
     /// The same for whichever run was last applied to the project in `folder`.
     pub async fn undo_last_apply(&self, folder: &Path) -> Result<ApplyReport> {
-        let folder = self.project_folder(folder)?;
+        let folder = self.folders.project(folder)?;
         // The folder may have been given a repository since a run that kept its history with us.
         let mut last = None;
-        for history in [None, Some(self.history_path(&folder))] {
+        for history in [None, Some(self.folders.history(&folder))] {
             let repository =
-                match Repository::open(&folder, history.as_deref(), &self.settings.state) {
+                match Repository::open(&folder, history.as_deref(), &self.folders.state) {
                     Err(Untracked(_) | NoHistory(_)) => continue,
                     opened => opened?,
                 };
-            last = last.or(repository.last_applied_run()?.map(|run| (repository, run)));
+            last = last
+                .or(repository.last_applied_run()?.map(|run| (repository, SessionId::new(run))));
         }
         let Some((repository, run)) = last else {
             let cause = format!("no apply to {} is on record", folder.display());
@@ -117,36 +119,10 @@ impl Engine {
         take_back(&repository.lock_files().await?, run).await
     }
 
-    /// The candidate that the user's files hold, by the events of the `whole` run.
-    pub(crate) fn applied_commit(&self, whole: &History) -> Result<Option<CommitId>> {
-        match whole.last::<Applied>() {
-            None => return Ok(None),
-            Some(last) if last.undone || last.commit.is_some() => return Ok(last.commit.clone()),
-            Some(_) => {}
-        }
-        // It names no commit, so its own generation has to be found.
-        let mut applies = Vec::new();
-        for number in 1..=self.lineage(&whole.session)?.next_number() {
-            let history = self.journal.history(&generation_id(&whole.session, number))?;
-            let applied =
-                history.records.iter().rfind(|record| Applied::of(&record.event).is_some());
-            let candidate = history.last::<Candidate>().map(|candidate| candidate.commit.clone());
-            applies.extend(applied.map(|record| record.at).zip(candidate));
-        }
-        Ok(applies.into_iter().max().map(|(_, commit)| commit))
-    }
-
-    fn repository_of(&self, run: &str) -> Result<Repository> {
+    fn repository_of(&self, run: &SessionId) -> Result<Repository> {
         let base = self.journal.recall(run, &keys::BASE)?.ok_or_else(|| Error::unfinished(run))?;
-        self.repository(&self.start(run)?, &base)
+        self.reader.repository(&self.reader.start_of(run)?, &base)
     }
-}
-
-/// Whether `--apply` was given, the kept generation is approved, and it has never been applied.
-pub(crate) fn awaits_apply(kept: &History) -> bool {
-    kept.last::<Start>().is_some_and(|start| start.options.apply)
-        && kept.last::<Evaluated>().is_some_and(|last| last.verdict == Verdict::Approved)
-        && kept.last::<Applied>().is_none()
 }
 
 impl Session<'_> {
@@ -167,7 +143,7 @@ impl Session<'_> {
         interrupted.iter().flat_map(notes_on).for_each(|note| self.engine.say(note));
         let candidate = self.candidate()?.commit;
         let work = WorkToApply {
-            run: self.run.clone(),
+            run: self.run.to_string(),
             base: self.require(&keys::BASE)?.commit,
             candidate: candidate.clone(),
             applied_before: self.applied_before(repository)?,
@@ -204,17 +180,17 @@ impl Session<'_> {
     fn applied_before(&self, repository: &Repository) -> Result<Option<CommitId>> {
         match repository.last_apply(&self.run)? {
             Some(record) => Ok(record.holds),
-            None => self.engine.applied_commit(&self.engine.journal.family(&self.run)?),
+            None => self.engine.reader.applied_commit(&self.engine.journal.family(&self.run)?),
         }
     }
 }
 
 /// An apply of `run` that was killed counts as its last, so the one before that stays.
-async fn take_back(lock: &FilesLock, run: String) -> Result<ApplyReport> {
+async fn take_back(lock: &FilesLock, run: SessionId) -> Result<ApplyReport> {
     let interrupted = lock.roll_back_interrupted().await?;
     let notes = interrupted.iter().flat_map(notes_on).collect();
     let files = match interrupted {
-        Some(killed) if killed.run == run && !killed.was_undo => killed.restored,
+        Some(killed) if killed.run == *run && !killed.was_undo => killed.restored,
         _ => lock.undo(&run).await?,
     };
     Ok(ApplyReport { session_id: run, files, undone: true, only_what_is_new: false, notes })

@@ -7,8 +7,8 @@ use ouroboros_core::document::Problem;
 use ouroboros_core::event::{
     AutoBounds, AutoRequest, Graded, Options, ProcessAttached, WrittenSeed,
 };
-use ouroboros_core::interview::{Manner, Question, Round, Stakes, Transcript};
-use ouroboros_core::ledger::Section;
+use ouroboros_core::id::SessionId;
+use ouroboros_core::interview::{Question, Round, Stakes};
 use ouroboros_core::limits::Limits;
 use ouroboros_core::log::OrLog;
 use ouroboros_core::seed::Grade;
@@ -16,10 +16,13 @@ use ouroboros_core::text;
 use ouroboros_workspace::End;
 use serde_json::{Value, json};
 
+use super::context::require_room_for_branches;
+use super::project::require_own_files;
+use super::supervise::run_supervised;
 use crate::durable::keys;
 use crate::durable::meter::Meter;
 use crate::durable::session::Session;
-use crate::names::{AUTO_PREFIX, new_id};
+use crate::names::{AUTO_PREFIX, RUN_PREFIX, new_session_id};
 use crate::{
     AutoReport, Engine, Error, Interview, InterviewReply, InterviewRequest, Result, RunRequest,
     review_in,
@@ -48,7 +51,7 @@ impl Engine {
         folder: PathBuf,
         bounds: AutoBounds,
         options: Options,
-    ) -> Result<String> {
+    ) -> Result<SessionId> {
         if !bounds.skip_run {
             self.require_runnable(&folder, &options).await?;
         }
@@ -58,12 +61,12 @@ impl Engine {
         let request = AutoRequest {
             goal: interview.transcript().request.text.clone(),
             folder,
-            interview_id: interview.id().into(),
-            run_id: new_id(crate::names::RUN_PREFIX, 12),
+            interview_id: interview.id().clone(),
+            run_id: new_session_id(RUN_PREFIX),
             bounds,
             options,
         };
-        let session = self.session(&new_id(AUTO_PREFIX, 12))?;
+        let session = self.session(&new_session_id(AUTO_PREFIX))?;
         session.commit(&keys::AUTO_REQUEST, request)?;
         Ok(session.id)
     }
@@ -73,48 +76,23 @@ impl Engine {
         self.require_agents(options)?;
         let (repository, _history) = self.repository_for_looking(folder)?;
         repository.require_recent_git()?;
-        crate::workflow::context::require_room_for_branches(&repository)?;
+        require_room_for_branches(&repository)?;
         let snapshot = self.snapshot(&repository).await?;
-        crate::folder::require_own_files(&repository, &snapshot, None)
-    }
-
-    /// The `auto` that is at work on this very goal in this folder, if there is one.
-    pub(crate) fn running_auto(&self, goal: &str, folder: &Path) -> Result<Option<String>> {
-        for id in self.journal.sessions(AUTO_PREFIX)? {
-            if self.is_running(&id)
-                && let Some(request) = self.auto_request(&id).or_log("an auto cannot be read")
-                && request.goal == goal.trim()
-                && request.folder == folder
-            {
-                return Ok(Some(id));
-            }
-        }
-        Ok(None)
-    }
-
-    /// The whole id of the `auto` that `typed` is the start of.
-    pub(crate) fn auto_id(&self, typed: &str) -> Result<String> {
-        self.find(AUTO_PREFIX, typed, "auto --status")
-    }
-
-    /// What the `auto` was asked for, with the bounds that it was last given.
-    pub(crate) fn auto_request(&self, id: &str) -> Result<AutoRequest> {
-        let history = self.journal.history(&self.auto_id(id)?)?;
-        history.last().cloned().ok_or_else(|| Error::unfinished(id))
+        require_own_files(&repository, &snapshot, None)
     }
 
     /// Changes the bounds, and gives `replies` to the questions that it waits on, in order.
     pub(crate) fn update_auto(
         &self,
-        id: &str,
+        id: &SessionId,
         bounds: AutoBounds,
         replies: Vec<InterviewReply>,
     ) -> Result<()> {
         let session = self.session(id)?;
-        let request = self.auto_request(id)?;
+        let request = self.reader.auto_request(id)?;
 
         let mut interview = self.resume_interview(&request.interview_id)?;
-        let mut waiting = awaited_questions(interview.transcript()).into_iter();
+        let mut waiting = interview.transcript().awaited_questions().into_iter();
         for reply in replies {
             interview.answer(waiting.next().as_ref(), reply)?;
         }
@@ -126,18 +104,18 @@ impl Engine {
     }
 
     /// Goes on from wherever it stands. Limits that are set replace its own.
-    pub(crate) async fn resume_auto(&self, id: &str, limits: Limits) -> Result<AutoReport> {
+    pub(crate) async fn resume_auto(&self, id: &SessionId, limits: Limits) -> Result<AutoReport> {
         let session = self.session(id)?;
-        let request = self.auto_request(id)?;
+        let request = self.reader.auto_request(id)?;
         let earlier = session.history()?.last::<ProcessAttached>().map(|attached| attached.limits);
         let limits = limits.or(earlier.unwrap_or(request.options.limits));
 
         session.note(ProcessAttached { limits })?;
-        self.run_supervised(&session, self.run_auto(&session, request, limits)).await?;
+        run_supervised(&session, self.run_auto(&session, request, limits)).await?;
 
         // While the session holds its lock, the report would call it running.
         drop(session);
-        self.auto_report(id)
+        self.reader.auto_report(id)
     }
 
     async fn run_auto(
@@ -152,9 +130,9 @@ impl Engine {
             let time = session.history()?.active_time();
             interview.session.meter = Meter::new(&session.id, spent, time, limits).into();
 
-            self.phase("Interview");
+            self.heading("Interview");
             self.interview_unattended(&session.id, &request, &mut interview).await?;
-            self.phase("Seed");
+            self.heading("Seed");
             self.write_and_repair_seed(&request, &mut interview).await
         });
         let WrittenSeed { seed, path } = graded.await?.written;
@@ -162,7 +140,7 @@ impl Engine {
             return Ok(());
         }
 
-        if !self.is_recorded_run(&request.run_id)? {
+        if !self.reader.is_recorded_run(&request.run_id)? {
             // The limits cover the whole of `auto`, and the interview has used some of them.
             let spent = self.journal.history(&request.interview_id)?.usage();
             let time = session.history()?.active_time();
@@ -177,13 +155,13 @@ impl Engine {
     /// Answers round after round until the request is clear, or pauses for a person.
     async fn interview_unattended(
         &self,
-        id: &str,
+        id: &SessionId,
         request: &AutoRequest,
         interview: &mut Interview<'_>,
     ) -> Result<()> {
         loop {
             // The goal itself raises this question, so it comes before anything is spent.
-            if let Some(question) = stakes_question(interview.transcript()) {
+            if let Some(question) = interview.transcript().stakes_question() {
                 let Some(reply) = self.ask_requester(request, &question, 0).await else {
                     return Err(pause_for_answers(id, NoGuess::RealStakes, interview));
                 };
@@ -249,12 +227,13 @@ impl Engine {
         });
 
         let timeout = Duration::from_secs(seconds);
-        let finished = self.run_own(argv, input.to_string(), &request.folder, timeout).await;
+        let finished =
+            self.run_users_program(argv, input.to_string(), &request.folder, timeout).await;
         let answer = finished
             .or_log("the requester command could not be run")
             .filter(|finished| finished.end == End::Exited(0))
             .and_then(|finished| requester_answer(finished.stdout))
-            .filter(|answer| self.typed_answer(answer).is_ok());
+            .filter(|answer| self.checked_answer(answer).is_ok());
         if answer.is_none() {
             self.say("The requester command gave no answer");
         }
@@ -313,45 +292,16 @@ fn has_stalled(rounds: &[Round]) -> bool {
     rounds.len() > PATIENCE && gains.rev().take(PATIENCE).all(|gain| gain < SMALLEST_GAIN)
 }
 
-/// The question that the goal's own words raise, until someone has answered it.
-fn stakes_question(transcript: &Transcript) -> Option<Question> {
-    let stakes = Stakes::of(&transcript.request.text);
-    if stakes == Stakes::Ordinary {
-        return None;
-    }
-
-    // An answer is stored with its question's words, so rewording these asks paused autos again.
-    let text = format!(
-        "The goal touches real stakes ({}). What may the work use and change, \
-         and what stands in for the real thing while it is built and checked? \
-         Name a secret's variable, never its value.",
-        text::name(&stakes)
-    );
-    let mut answers = transcript.answers.iter();
-    if answers.any(|answer| answer.question == text && answer.manner == Manner::Said) {
-        return None;
-    }
-    Some(Question { text, stakes, section: Section::RuntimeContext, ..Question::default() })
-}
-
-/// The questions that a paused `auto` waits on, in the order in which it takes their answers.
-pub(crate) fn awaited_questions(transcript: &Transcript) -> Vec<Question> {
-    match stakes_question(transcript) {
-        Some(question) => vec![question],
-        None => transcript.pending.clone(),
-    }
-}
-
-fn pause_for_answers(id: &str, reason: NoGuess, interview: &Interview<'_>) -> Error {
+fn pause_for_answers(id: &SessionId, reason: NoGuess, interview: &Interview<'_>) -> Error {
     let reason = match reason {
         NoGuess::RealStakes => "it will not guess about this",
         NoGuess::EmptyGoal => "the goal says too little to build on",
         NoGuess::OutOfRounds => "guessing has not made the request clear",
     };
     let mut lines = vec![format!("{reason}:")];
-    for (number, question) in (1..).zip(awaited_questions(interview.transcript())) {
+    for (number, question) in (1..).zip(interview.transcript().awaited_questions()) {
         lines.push(format!("  {number}. {}", question.text));
     }
     let hint = format!("Answer in order with `ouroboros auto --resume {id} --answer \"…\"`.");
-    Error::Paused(Problem::new(lines.join("\n"), hint))
+    Error::paused(Problem::new(lines.join("\n"), hint))
 }

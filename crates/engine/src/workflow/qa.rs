@@ -1,5 +1,6 @@
 //! A one-shot check of a text against a quality bar.
 
+use ouroboros_core::id::SessionId;
 use ouroboros_core::qa::{Quality, Review, Submission};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -13,7 +14,7 @@ use crate::{Engine, Error, Result, Role};
 const MOST_BYTES: usize = 400_000;
 
 #[derive(Deserialize, JsonSchema)]
-struct Appraisal {
+struct ReviewerReply {
     #[serde(default)]
     differences: Vec<String>,
     #[serde(default)]
@@ -24,7 +25,7 @@ struct Appraisal {
 
 impl Engine {
     /// Returns the session's id and the review.
-    pub async fn qa(&self, submission: Submission) -> Result<(String, Review)> {
+    pub async fn qa(&self, submission: Submission) -> Result<(SessionId, Review)> {
         let input = serde_json::json!(submission);
         if submission.artifact.trim().is_empty() {
             return Err(Error::input("the artifact is empty", "Give a file or a text to check."));
@@ -34,7 +35,7 @@ impl Engine {
                 "Check it in parts.",
             ));
         }
-        let id = submission.session.unwrap_or_else(|| new_id("qa-", 8));
+        let id = SessionId::new(submission.session.unwrap_or_else(|| new_id("qa-", 8)));
         if !ouroboros_core::regex!(r"^qa-[\w-]{1,64}$").is_match(&id) {
             return Err(Error::input(
                 format!("`{id}` is not a QA session's id"),
@@ -44,12 +45,12 @@ impl Engine {
         self.settings.agents.agent(Role::Reviewer)?;
         let session = self.session(&id)?;
         let number = session.history()?.all::<Review>().count() + 1;
-        let ask = ModelCall::new(keys::review_reply(number, &input), Prompt::Reviewer, input);
-        let appraisal =
-            session.ask(ask, |appraisal: &Appraisal| fraction("score", appraisal.score)).await?;
-        let Appraisal { differences, suggestions, reasoning, score } = appraisal;
-        let (pass_threshold, verdict) =
-            (submission.pass_threshold, Quality::of(score, submission.pass_threshold));
+        let call = ModelCall::new(keys::review_reply(number, &input), Prompt::Reviewer, input);
+        let reply =
+            session.ask(call, |reply: &ReviewerReply| fraction("score", reply.score)).await?;
+        let ReviewerReply { differences, suggestions, reasoning, score } = reply;
+        let pass_threshold = submission.pass_threshold;
+        let verdict = Quality::of(score, pass_threshold);
         let review = session.commit(
             &keys::review(number),
             Review { verdict, score, pass_threshold, reasoning, differences, suggestions },

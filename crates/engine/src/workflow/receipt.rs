@@ -5,7 +5,8 @@ use std::path::Path;
 use ouroboros_core::candidate::{Acceptance, Candidate};
 use ouroboros_core::contract::Contract;
 use ouroboros_core::event::{Base, Evaluated, Options, Start};
-use ouroboros_core::id::CommitId;
+use ouroboros_core::id::{CommitId, SessionId};
+use ouroboros_core::log::OrLog;
 use ouroboros_core::seed::Seed;
 use ouroboros_core::text;
 use ouroboros_core::verdict::{Evaluation, Stage, Verdict};
@@ -15,13 +16,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::durable::keys;
-use crate::{Engine, Error, Result, RunRequest};
+use crate::names::{RUN_PREFIX, new_session_id};
+use crate::workflow::run::run_generation;
+use crate::{Engine, Error, Reader, Result, RunRequest};
 
 const FORMAT: u64 = 1;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Receipt {
-    pub session_id: String,
+    pub session_id: SessionId,
     pub verdict: Verdict,
     /// The project's folder, from the repository's root.
     pub folder: String,
@@ -34,7 +37,7 @@ pub struct Receipt {
 
 #[derive(Debug, Serialize)]
 pub struct Recheck {
-    pub session_id: String,
+    pub session_id: SessionId,
     pub holds: bool,
     pub recorded: Verdict,
     pub verdict: Verdict,
@@ -46,7 +49,8 @@ pub struct Recheck {
 impl Receipt {
     /// The digest shows damage. It is no signature: anyone can compute it.
     pub fn to_json(&self) -> Value {
-        serde_json::json!({"format": FORMAT, "sha256": text::sorted_fingerprint(self), "receipt": self})
+        let digest = text::sorted_fingerprint(self);
+        serde_json::json!({"format": FORMAT, "sha256": digest, "receipt": self})
     }
 
     pub fn parse(text: &str) -> Result<Self, String> {
@@ -65,6 +69,7 @@ impl Receipt {
         }
         let receipt: Self =
             serde_path_to_error::deserialize(body).map_err(|error| error.to_string())?;
+        // A receipt may come from anyone, and these become arguments of git and a path.
         let is_hash =
             |id: &CommitId| id.len() >= 40 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
         let spans = receipt.candidate.contributions.iter().flat_map(|span| [&span.from, &span.to]);
@@ -76,20 +81,14 @@ impl Receipt {
     }
 }
 
-impl Engine {
-    pub fn receipt(&self, id: &str) -> Result<Receipt> {
-        let history = self.kept_history(id)?;
-        let parts = || {
-            Some((
-                history.last::<Start>()?,
-                history.last::<Base>()?,
-                history.last::<Candidate>()?,
-                history.last::<Evaluated>()?,
-            ))
-        };
-        let Some((start, base, candidate, evaluated)) = parts() else {
-            return Err(Error::unfinished(id));
-        };
+impl Reader {
+    pub fn receipt(&self, typed: &str) -> Result<Receipt> {
+        let history = self.kept_history(typed)?;
+        let unfinished = || Error::unfinished(typed);
+        let start: &Start = history.last().ok_or_else(unfinished)?;
+        let base: &Base = history.last().ok_or_else(unfinished)?;
+        let candidate: &Candidate = history.last().ok_or_else(unfinished)?;
+        let evaluated: &Evaluated = history.last().ok_or_else(unfinished)?;
         Ok(Receipt {
             session_id: history.session.clone(),
             verdict: evaluated.verdict,
@@ -101,7 +100,9 @@ impl Engine {
             evaluation: evaluated.evaluation.clone(),
         })
     }
+}
 
+impl Engine {
     /// Runs a receipt's checks again, in a fresh clone of the repository in `folder`.
     pub async fn recheck(
         &self,
@@ -110,49 +111,45 @@ impl Engine {
         receipt_path: &Path,
     ) -> Result<Recheck> {
         self.require_named_sandbox()?;
-        let folder = self.project_folder(folder)?;
-        let history = self.history_folder(&folder)?;
+        let folder = self.folders.project(folder)?;
+        let history = self.folders.history_if_untracked(&folder)?;
         let source = match history {
             Some(history) => history,
-            None => Repository::open(&folder, None, &self.settings.state)?.storage().into(),
+            None => Repository::open(&folder, None, &self.folders.state)?.storage().into(),
         };
         let scratch = TempFolder::new()?;
         let clone = scratch.path().join("clone");
         fs_err::create_dir(&clone)?;
         let Receipt { candidate, evaluation: recorded, .. } = receipt;
-        Repository::clone_at(&source, &candidate.commit, &clone).map_err(|_| {
-            let cause = format!(
-                "the repository in {} does not have commit {}",
-                folder.display(),
-                candidate.commit
-            );
-            Error::input(cause, format!("Fetch the branch {} first.", candidate.branch))
-        })?;
+        Repository::clone_at(&source, &candidate.commit, &clone)
+            .or_log("no clone was made")
+            .ok_or_else(|| {
+                let cause = format!(
+                    "the repository in {} does not have commit {}",
+                    folder.display(),
+                    candidate.commit
+                );
+                Error::input(cause, format!("Fetch the branch {} first.", candidate.branch))
+            })?;
 
-        // Its own journal: the clone will be gone, so there is nothing to come back to.
-        let engine = Self {
-            prompts: crate::Prompts::new(None),
-            journal: Journal::open(&scratch.path().join("journal.db"))?,
-            settings: self.settings.clone(),
-            sandbox: self.sandbox().clone().into(),
-            watcher: self.watcher.clone(),
-            listeners: <_>::default(),
-        };
-        let order = RunRequest {
+        // It has a journal of its own: the clone will be gone, so there is nothing to come back to.
+        let engine = self.with_journal(Journal::open(&scratch.path().join("journal.db"))?);
+        let request = RunRequest {
             seed: receipt.seed.clone(),
             seed_path: receipt_path.canonicalize().ok(),
             folder: clone.join(&receipt.folder),
             options: Options { checks_only: true, strict: recorded.strict, ..Options::default() },
         };
-        let repository = Repository::open(&order.folder, None, &self.settings.state)?;
-        let (id, base) =
-            (crate::names::new_id(crate::names::RUN_PREFIX, 12), Base::at(recorded.base.clone()));
+        let repository = Repository::open(&request.folder, None, &self.folders.state)?;
+        let (id, base) = (new_session_id(RUN_PREFIX), Base::at(recorded.base.clone()));
         let session =
-            engine.create_run(&id, order, None, &repository, base, &candidate.commit).await?;
+            engine.create_run(&id, request, None, &repository, base, &candidate.commit).await?;
         session.commit(&keys::CONTRACT, receipt.contract.clone())?;
         session.commit(&keys::CANDIDATE, candidate.clone())?;
         session.note(receipt.accepted.clone())?;
-        let mut now = crate::workflow::run::run_generation(&session).await?.evaluation;
+        let mut now = run_generation(&session).await?.evaluation;
+
+        // What models said cannot be had again, so it is taken from the receipt.
         if let Stage::Done(judgement) = &recorded.semantic {
             now.add_judgement(judgement.clone());
         } else {
@@ -165,42 +162,33 @@ impl Engine {
 
 fn compare(receipt: &Receipt, now: &Evaluation) -> Recheck {
     let before = &receipt.evaluation;
-    let criteria =
-        before.criteria.iter().zip(&now.criteria).map(|(before, now)| (&before.assessment, now));
-    let criteria = criteria.filter(|(before, now)| before.evidence != now.assessment.evidence).map(
-        |(before, now)| {
-            let (was, is) = (text::name(&before.evidence), text::name(&now.assessment.evidence));
-            format!("criterion {} was {was} and is {is}: {}", now.number, now.assessment.reason)
-        },
-    );
-    let findings = before
-        .mechanical
-        .iter()
-        .zip(&now.mechanical)
-        .filter(|(before, now)| before.standing != now.standing);
-    let findings = findings.map(|(before, now)| {
-        format!(
-            "{} was {} and is {}: {}",
-            now.kind.name(),
-            text::name(&before.standing),
-            text::name(&now.standing),
-            now.reason
-        )
-    });
-    let trusted = [
-        (before.semantic.done().is_some(), "the judge's findings"),
-        (before.consensus.done().is_some(), "the votes"),
-        (receipt.accepted != Acceptance::default(), "what a person accepted"),
-    ];
+    let mut differences = Vec::new();
+    for (before, now) in before.criteria.iter().zip(&now.criteria) {
+        let [was, is] = [before, now].map(|result| text::name(&result.assessment.evidence));
+        if was != is {
+            let (number, reason) = (now.number, &now.assessment.reason);
+            differences.push(format!("criterion {number} was {was} and is {is}: {reason}"));
+        }
+    }
+    for (before, now) in before.mechanical.iter().zip(&now.mechanical) {
+        let [was, is] = [before, now].map(|result| text::name(&result.standing));
+        if was != is {
+            differences.push(format!("{} was {was} and is {is}: {}", now.kind.name(), now.reason));
+        }
+    }
+
+    let mut taken_on_trust = Vec::new();
+    taken_on_trust.extend(before.semantic.done().map(|_| "the judge's findings"));
+    taken_on_trust.extend(before.consensus.done().map(|_| "the votes"));
+    if receipt.accepted != Acceptance::default() {
+        taken_on_trust.push("what a person accepted");
+    }
     Recheck {
         session_id: receipt.session_id.clone(),
         holds: now.verdict() == receipt.verdict,
         recorded: receipt.verdict,
         verdict: now.verdict(),
-        differences: criteria.chain(findings).collect(),
-        taken_on_trust: trusted
-            .into_iter()
-            .filter_map(|(used, what)| used.then_some(what))
-            .collect(),
+        differences,
+        taken_on_trust,
     }
 }

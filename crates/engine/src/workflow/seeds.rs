@@ -83,25 +83,37 @@ fn without_criteria(seed: &Seed, removed: &[usize]) -> Vec<Criterion> {
     criteria
 }
 
+/// The Seeds in the state folder, and the ways in which a request names one.
+#[derive(Clone, Copy)]
+pub struct SeedStore<'a> {
+    state: &'a Path,
+}
+
 impl Engine {
-    fn seeds_folder(&self) -> PathBuf {
-        self.settings.state.join(SEEDS_FOLDER)
+    pub fn seeds(&self) -> SeedStore<'_> {
+        SeedStore { state: &self.folders.state }
+    }
+}
+
+impl SeedStore<'_> {
+    fn folder(self) -> PathBuf {
+        self.state.join(SEEDS_FOLDER)
     }
 
     /// Where the Seed with this id is kept. An id comes from a file, and must not lead elsewhere.
-    pub fn seed_path(&self, id: &str) -> PathBuf {
+    pub fn path_of(self, id: &str) -> PathBuf {
         let name =
             if regex!(r"^[\w-]{1,100}$").is_match(id) { id.into() } else { text::digest(id) };
-        self.seeds_folder().join(format!("{name}.yaml"))
+        self.folder().join(format!("{name}.yaml"))
     }
 
-    pub(crate) fn is_stored_seed(&self, path: &Path) -> bool {
-        path.parent() == Some(&self.seeds_folder()) && path.is_file()
+    pub(crate) fn is_stored(self, path: &Path) -> bool {
+        path.parent() == Some(&self.folder()) && path.is_file()
     }
 
     /// Keeps a Seed under its id, unless one is there: the user may have edited that.
-    pub fn store_seed(&self, seed: &Seed) -> Result<PathBuf> {
-        let path = self.seed_path(&seed.id());
+    pub fn store(self, seed: &Seed) -> Result<PathBuf> {
+        let path = self.path_of(&seed.id());
         write_once(&path, &seed.to_yaml())?;
         Ok(path)
     }
@@ -110,7 +122,7 @@ impl Engine {
     /// folder. The file need not exist.
     ///
     /// `~/.ouroboros/seeds/ID.yaml` counts as that id, since no shell expands a model's `~`.
-    pub fn seed_file(&self, typed: &Path, sender: &Sender) -> PathBuf {
+    pub fn file_for(self, typed: &Path, sender: &Sender) -> PathBuf {
         let as_path = sender.current_dir.join(typed);
         let may_be_id = typed
             .parent()
@@ -119,14 +131,14 @@ impl Engine {
             return as_path;
         };
 
-        let stored = self.seeds_folder().join(name);
+        let stored = self.folder().join(name);
         let candidates = ["yaml", "json"].map(|extension| stored.with_extension(extension));
         candidates.into_iter().find(|path| path.is_file()).unwrap_or(as_path)
     }
 
     /// Newest first, each with what keeps it from loading, if anything does.
-    pub fn seeds(&self) -> Result<Vec<(PathBuf, Result<Seed, Problem>)>> {
-        let folder = self.seeds_folder();
+    pub fn list(self) -> Result<Vec<(PathBuf, Result<Seed, Problem>)>> {
+        let folder = self.folder();
         if !folder.is_dir() {
             return Ok(Vec::new());
         }
@@ -149,7 +161,7 @@ impl Engine {
     }
 
     /// Makes `changed` the child of `parent`, and keeps both.
-    pub fn amend(&self, parent: &Seed, changed: Seed, reason: &str) -> Result<WrittenSeed> {
+    pub fn amend(self, parent: &Seed, changed: Seed, reason: &str) -> Result<WrittenSeed> {
         if reason.trim().is_empty() {
             return Err(Error::input("the reason is empty", "Say why the Seed changes."));
         } else if parent.diff(&changed).is_empty() {
@@ -159,8 +171,8 @@ impl Engine {
             ));
         }
         let seed = changed.child_of(parent, reason.trim());
-        self.store_seed(parent)?;
-        Ok(WrittenSeed { path: self.store_seed(&seed)?, seed })
+        self.store(parent)?;
+        Ok(WrittenSeed { path: self.store(&seed)?, seed })
     }
 
     /// The folder that a Seed belongs to, by the same rules as Python Ouroboros.
@@ -172,14 +184,14 @@ impl Engine {
     /// | `app/a.yaml` | `app` |
     ///
     /// A Seed may also name a folder inside that one.
-    pub(crate) fn folder_of(
-        &self,
+    pub(crate) fn project_folder_of(
+        self,
         seed: &Seed,
         path: Option<&Path>,
         here: &Path,
     ) -> Result<PathBuf, Problem> {
         let beside = path.and_then(Path::parent).unwrap_or(here);
-        let base = if beside.starts_with(&self.settings.state) {
+        let base = if beside.starts_with(self.state) {
             here
         } else if beside.ends_with(".ouroboros/seeds") {
             beside.ancestors().nth(2).unwrap_or(beside)

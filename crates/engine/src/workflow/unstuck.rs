@@ -1,5 +1,6 @@
 //! The five personas, for any problem or decision.
 
+use futures::future::try_join_all;
 use ouroboros_core::evolution::{Pattern, Persona};
 use ouroboros_core::text;
 use schemars::JsonSchema;
@@ -8,7 +9,7 @@ use serde_json::json;
 
 use crate::durable::keys;
 use crate::durable::model::ModelCall;
-use crate::names::new_id;
+use crate::names::new_session_id;
 use crate::prompts::Prompt;
 use crate::{Engine, Error, Result};
 
@@ -40,42 +41,45 @@ pub struct Advice {
     pub steps: Vec<String>,
 }
 
+impl StuckProblem {
+    fn chosen_personas(&self) -> Vec<Persona> {
+        if !self.personas.is_empty() {
+            return Persona::ALL.into_iter().filter(|one| self.personas.contains(one)).collect();
+        }
+        match self.pattern.and_then(|pattern| pattern.nudge(&[])) {
+            Some(nudge) => vec![nudge.persona],
+            None => Persona::ALL.into(),
+        }
+    }
+}
+
 impl Engine {
     /// Each persona's guidance. It costs nothing.
-    pub fn outlooks(&self, impasse: &StuckProblem) -> Result<Vec<PersonaAdvice>> {
-        if impasse.problem.trim().is_empty() || json!(impasse).to_string().len() > MOST_BYTES {
+    pub fn persona_guidance(&self, stuck: &StuckProblem) -> Result<Vec<PersonaAdvice>> {
+        if stuck.problem.trim().is_empty() || json!(stuck).to_string().len() > MOST_BYTES {
             return Err(Error::input(
                 format!("the problem must have from 1 to {MOST_BYTES} bytes"),
                 "Say in a few sentences what is stuck.",
             ));
         }
-        let personas =
-            match (&impasse.personas[..], impasse.pattern.and_then(|pattern| pattern.nudge(&[]))) {
-                ([], Some(nudge)) => vec![nudge.persona],
-                ([], None) => Persona::ALL.into(),
-                (named, _) => {
-                    Persona::ALL.into_iter().filter(|persona| named.contains(persona)).collect()
-                }
-            };
-        let outlook = |persona| {
-            Ok(PersonaAdvice {
-                persona,
-                guidance: self.agent(&text::name(&persona))?.prompt,
-                advice: None,
-            })
+        let guidance_of = |persona| {
+            let guidance = self.prompts.agent(&text::name(&persona))?.prompt;
+            Ok(PersonaAdvice { persona, guidance, advice: None })
         };
-        personas.into_iter().map(outlook).collect()
+        stuck.chosen_personas().into_iter().map(guidance_of).collect()
     }
 
     /// The same, each applied to the problem by a model.
-    pub async fn consult(&self, impasse: &StuckProblem) -> Result<Vec<PersonaAdvice>> {
-        let session = self.session(&new_id("unstuck_", 12))?;
-        let advised = async |outlook: PersonaAdvice| {
-            let mut input = json!(impasse);
-            input["persona"] = json!(outlook.persona);
-            let ask = ModelCall::new(keys::persona_advice(outlook.persona), Prompt::Unstuck, input);
-            Ok(PersonaAdvice { advice: Some(session.ask(ask, |_| Ok(())).await?), ..outlook })
+    pub async fn persona_advice(&self, stuck: &StuckProblem) -> Result<Vec<PersonaAdvice>> {
+        let session = self.session(&new_session_id("unstuck_"))?;
+        let with_advice = async |guidance: PersonaAdvice| {
+            let mut input = json!(stuck);
+            input["persona"] = json!(guidance.persona);
+            let key = keys::persona_advice(guidance.persona);
+            let advice =
+                session.ask(ModelCall::new(key, Prompt::Unstuck, input), |_| Ok(())).await?;
+            Ok(PersonaAdvice { advice: Some(advice), ..guidance })
         };
-        futures::future::try_join_all(self.outlooks(impasse)?.into_iter().map(advised)).await
+        try_join_all(self.persona_guidance(stuck)?.into_iter().map(with_advice)).await
     }
 }

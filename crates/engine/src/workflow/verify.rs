@@ -6,25 +6,25 @@ use ouroboros_core::limits::Limits;
 use ouroboros_workspace::Repository;
 
 use crate::durable::keys;
-use crate::names::{RUN_PREFIX, new_id};
+use crate::names::{RUN_PREFIX, new_session_id};
 use crate::{Engine, Error, Report, Result, RunRequest};
 
 impl Engine {
     /// Evaluates what `head` adds to `base`. Without a `head`, that is the files as they are now.
     pub async fn verify(
         &self,
-        mut order: RunRequest,
+        mut request: RunRequest,
         base: &str,
         head: Option<&str>,
     ) -> Result<Report> {
         self.require_named_sandbox()?;
-        order.folder = self.project_folder(&order.folder)?;
-        order.options.checks_only = true;
-        if !Repository::tracks(&order.folder)? {
-            let cause = format!("{} is not in a git repository", order.folder.display());
+        request.folder = self.folders.project(&request.folder)?;
+        request.options.checks_only = true;
+        if !Repository::tracks(&request.folder)? {
+            let cause = format!("{} is not in a git repository", request.folder.display());
             return Err(Error::input(cause, "Run this where the branch is."));
         }
-        let repository = Repository::open(&order.folder, None, &self.settings.state)?;
+        let repository = Repository::open(&request.folder, None, &self.folders.state)?;
         let fetch = "In a shallow clone, fetch it first: `git fetch --unshallow`.";
         let resolve = |name: &str| {
             repository
@@ -41,16 +41,16 @@ impl Engine {
             Error::input(format!("`{base}` has no history in common with the change"), fetch)
         })?;
 
-        let criteria = order.seed.criteria().map(|(number, _)| number).collect();
+        let criteria = request.seed.criteria().map(|(number, _)| number).collect();
         let contributions = vec![Contribution { criteria, from: fork.clone(), to: commit.clone() }];
-        let id = new_id(RUN_PREFIX, 12);
+        let id = new_session_id(RUN_PREFIX);
         let session =
-            self.create_run(&id, order, None, &repository, Base::at(fork), &commit).await?;
+            self.create_run(&id, request, None, &repository, Base::at(fork), &commit).await?;
         let branch = head.unwrap_or("HEAD").into();
         session.commit(
             &keys::CANDIDATE,
             Candidate { commit, branch, contributions, undone: vec![], revealed: vec![] },
         )?;
-        self.finish(session, Limits::default()).await
+        self.finish_run(session, Limits::default()).await
     }
 }

@@ -1,12 +1,13 @@
 //! A session's events, without their content, which may hold hidden checks.
 
+use ouroboros_core::id::SessionId;
 use ouroboros_engine::{Engine, Result};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 #[derive(Serialize)]
 pub(crate) struct EventPage {
-    session_id: String,
+    session_id: SessionId,
     /// How many events match, on all pages.
     pub(crate) total: usize,
     count: usize,
@@ -17,13 +18,13 @@ pub(crate) struct EventPage {
 impl EventPage {
     pub(crate) fn read(
         engine: &Engine,
-        id: &str,
+        id: &SessionId,
         only_type: Option<&str>,
         offset: usize,
         limit: usize,
     ) -> Result<Self> {
         let mut matching = Vec::new();
-        for record in engine.events(id)?.records {
+        for record in engine.reader().events(id)?.records {
             let name = record.event.name();
             if only_type.is_none_or(|wanted| wanted == name) {
                 matching.push(json!({"type": name, "step": record.step, "at": record.at}));
@@ -34,6 +35,6 @@ impl EventPage {
         let events: Vec<_> = matching.into_iter().skip(offset).take(limit).collect();
         let end = offset + events.len();
         let next_offset = (end < total).then_some(end);
-        Ok(Self { session_id: id.into(), total, count: events.len(), next_offset, events })
+        Ok(Self { session_id: id.clone(), total, count: events.len(), next_offset, events })
     }
 }

@@ -2,9 +2,10 @@
 
 use ouroboros_core::event::WrittenSeed;
 use ouroboros_core::interview::Question;
+use ouroboros_core::product::WrittenProduct;
 use ouroboros_core::seed::Grade;
 use ouroboros_core::text;
-use ouroboros_engine::{Standing, WrittenProduct, review_in};
+use ouroboros_engine::{InterviewStatus, review_in};
 use serde_json::json;
 
 use crate::reply::ToolReply;
@@ -12,29 +13,29 @@ use crate::reply::ToolReply;
 /// A round's text grows only up to this, so that the reply, which says it twice, stays under 4 kB.
 const LONGEST_ROUND: usize = 1_300;
 
-pub(crate) fn interview_round(standing: &Standing) -> ToolReply {
-    let id = &standing.interview_id;
-    let ambiguity = standing.ambiguity.unwrap_or(1.0);
-    let numbers = standing.answers.len() + 1..;
-    let questions: Vec<_> = numbers.zip(&standing.questions).map(question_line).collect();
+pub(crate) fn interview_round(status: &InterviewStatus) -> ToolReply {
+    let id = &status.interview_id;
+    let ambiguity = status.ambiguity.unwrap_or(1.0);
+    let numbers = status.answers.len() + 1..;
+    let questions: Vec<_> = numbers.zip(&status.questions).map(question_line).collect();
 
     let text = format!("Session {id}\n(ambiguity: {ambiguity:.2}) {}", questions.join("\n"));
     let fields = json!({
         "session_id": id,
         "ambiguity_score": ambiguity,
         "milestone": milestone(ambiguity),
-        "seed_ready": standing.ready,
-        "completed": standing.complete,
+        "seed_ready": status.ready,
+        "completed": status.complete,
     });
     let mut reply = ToolReply::new(text, fields).with_detail("questions", questions);
 
-    let goal = if standing.ready { standing.goal.clone() } else { String::new() };
+    let goal = if status.ready { status.goal.clone() } else { String::new() };
     let facts: Vec<_> =
-        standing.facts.iter().map(|fact| format!("{} ({})", fact.finding, fact.place())).collect();
+        status.facts.iter().map(|fact| format!("{} ({})", fact.finding, fact.place())).collect();
     for (name, label, content) in [
         ("goal", "Goal", goal),
-        ("criteria", "Criteria so far", standing.criteria.join("; ")),
-        ("assumptions", "Assumed", standing.assumptions.join("; ")),
+        ("criteria", "Criteria so far", status.criteria.join("; ")),
+        ("assumptions", "Assumed", status.assumptions.join("; ")),
         ("facts", "In the code", facts.join("; ")),
     ] {
         if !content.is_empty() && reply.text.len() + content.len() <= LONGEST_ROUND {
@@ -42,7 +43,7 @@ pub(crate) fn interview_round(standing: &Standing) -> ToolReply {
         }
     }
 
-    reply.with_next_step(if standing.ready {
+    reply.with_next_step(if status.ready {
         "It is clear enough. Ask the user whether to finish with this goal, or to answer more."
     } else {
         "Ask the user, and call again with session_id and their answers."
@@ -70,12 +71,12 @@ fn milestone(ambiguity: f64) -> &'static str {
 }
 
 /// An interview that was to be closed, and is not clear enough for that.
-pub(super) fn still_open(standing: &Standing) -> ToolReply {
+pub(super) fn still_open(status: &InterviewStatus) -> ToolReply {
     let questions: Vec<_> =
-        standing.questions.iter().map(|question| question.text.as_str()).collect();
+        status.questions.iter().map(|question| question.text.as_str()).collect();
     open_questions(&questions).with_fields(json!({
-        "session_id": standing.interview_id,
-        "ambiguity_score": standing.ambiguity,
+        "session_id": status.interview_id,
+        "ambiguity_score": status.ambiguity,
     }))
 }
 

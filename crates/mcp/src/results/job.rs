@@ -1,6 +1,7 @@
 //! Where a job of any kind stands, and what it has come to.
 
 use ouroboros_core::event::JobRequest;
+use ouroboros_core::id::SessionId;
 use ouroboros_core::text;
 use ouroboros_engine::{
     Engine, JobKind, JobReport, Report, Result, Role, ShortJobOutput, ShortJobReport, State,
@@ -11,9 +12,9 @@ use super::{interview, lineage, review, run};
 use crate::reply::ToolReply;
 
 /// Where the job stands, with whatever it waits for the caller to do.
-pub(crate) fn job_status(engine: &Engine, id: &str) -> Result<ToolReply> {
-    let state = engine.state(id)?;
-    let cursor = engine.cursor(id)?;
+pub(crate) fn job_status(engine: &Engine, id: &SessionId) -> Result<ToolReply> {
+    let state = engine.reader().state(id)?;
+    let cursor = engine.reader().milestone_count(id)?;
     let fields = json!({
         "job_id": id,
         "status": state,
@@ -24,7 +25,7 @@ pub(crate) fn job_status(engine: &Engine, id: &str) -> Result<ToolReply> {
     });
     let reply = ToolReply::new(format!("Job ID: {id}\nStatus: {}", text::name(&state)), fields);
 
-    let reply = match engine.job_report(id)? {
+    let reply = match engine.reader().job_report(id)? {
         JobReport::Run(run) => with_progress(reply, &run),
         JobReport::Auto(auto) => {
             let reply =
@@ -71,15 +72,15 @@ fn with_progress(mut reply: ToolReply, run: &Report) -> ToolReply {
 fn with_what_to_do_meanwhile(
     mut reply: ToolReply,
     engine: &Engine,
-    id: &str,
+    id: &SessionId,
     cursor: usize,
 ) -> ToolReply {
-    let handoffs = engine.handoffs(id);
+    let handoffs = engine.reader().handoffs(id);
     if handoffs.is_empty() {
         let next = format!("Call ouroboros_job_wait with job_id {id} and cursor {cursor}.");
         let observer = json!({"tool": "ouroboros_job_wait", "job_id": id, "cursor": cursor});
         return reply
-            .with_paragraph("activity", engine.activity(id).pop().unwrap_or_default())
+            .with_paragraph("activity", engine.reader().last_activity(id).unwrap_or_default())
             .with_fields(json!({"next_step": next, "job_observer": observer}))
             .with_next_step(next);
     }
@@ -105,10 +106,10 @@ fn with_what_to_do_meanwhile(
 }
 
 /// The result of a tool that starts a job and does not wait for it.
-pub(crate) fn job_started(engine: &Engine, id: &str) -> Result<ToolReply> {
+pub(crate) fn job_started(engine: &Engine, id: &SessionId) -> Result<ToolReply> {
     let fields = json!({
-        "runtime_backend": engine.player(Role::Worker),
-        "llm_backend": engine.player(Role::Judge),
+        "runtime_backend": engine.agent_name(Role::Worker),
+        "llm_backend": engine.agent_name(Role::Judge),
         "dashboard_url": null,
         "verification_status": "executed_unverified",
     });
@@ -117,12 +118,12 @@ pub(crate) fn job_started(engine: &Engine, id: &str) -> Result<ToolReply> {
 }
 
 /// What a job that is no longer running has come to.
-pub(crate) fn job_result(engine: &Engine, id: &str) -> Result<ToolReply> {
-    let state = engine.state(id)?;
-    let mut reply = match engine.job_report(id)? {
+pub(crate) fn job_result(engine: &Engine, id: &SessionId) -> Result<ToolReply> {
+    let state = engine.reader().state(id)?;
+    let mut reply = match engine.reader().job_report(id)? {
         JobReport::Run(report) => {
             let reply = run::run_result(engine, &report)?;
-            let reply = lineage::with_last_generation(reply, &engine.lineage_report(id)?);
+            let reply = lineage::with_last_generation(reply, &engine.reader().lineage_report(id)?);
             if state == State::Completed {
                 reply
             } else {
@@ -133,7 +134,7 @@ pub(crate) fn job_result(engine: &Engine, id: &str) -> Result<ToolReply> {
         JobReport::Auto(auto) => run::auto_result(engine, &auto)?,
         JobReport::ShortJob(job) => {
             let Some(output) = &job.result else { return Ok(unfinished_short_job(&job)) };
-            engine.mark_delivered(id)?;
+            engine.jobs().mark_delivered(id)?;
             short_job_output(output)
         }
     };
@@ -143,7 +144,7 @@ pub(crate) fn job_result(engine: &Engine, id: &str) -> Result<ToolReply> {
         "job_id": id,
         "job_type": job_type(id),
         "status": state,
-        "cursor": engine.cursor(id)?,
+        "cursor": engine.reader().milestone_count(id)?,
         "is_terminal": true,
         "result_available": true,
     })))
@@ -182,7 +183,7 @@ fn how_to_go_on(how: &str) -> String {
 }
 
 /// Clients know a short job as an `errand`.
-fn job_type(id: &str) -> &'static str {
+fn job_type(id: &SessionId) -> &'static str {
     match JobKind::of(id) {
         JobKind::Run => "run",
         JobKind::Auto => "auto",
@@ -191,17 +192,17 @@ fn job_type(id: &str) -> &'static str {
 }
 
 /// The job as a task of the protocol's extension for long calls.
-pub(crate) fn job_as_task(engine: &Engine, id: &str) -> Result<Value> {
+pub(crate) fn job_as_task(engine: &Engine, id: &SessionId) -> Result<Value> {
     let mut task = json!({
         "taskId": id,
         "status": "working",
-        "statusMessage": engine.activity(id).pop(),
+        "statusMessage": engine.reader().last_activity(id),
         "ttlMs": null,
         "pollIntervalMs": 1_000,
-        "createdAt": engine.events(id)?.started_at(),
+        "createdAt": engine.reader().events(id)?.started_at(),
         "lastUpdatedAt": jiff::Timestamp::now(),
     });
-    match engine.state(id)? {
+    match engine.reader().state(id)? {
         State::Running => {}
         State::Cancelled => task["status"] = "cancelled".into(),
         // The protocol keeps `failed` for its own errors. A job's failure is in its result.

@@ -1,7 +1,8 @@
 //! A lineage, and its last generation.
 
+use ouroboros_core::evolution::StopReason;
 use ouroboros_core::text;
-use ouroboros_engine::{GenerationLine, LineageReport};
+use ouroboros_engine::{GenerationLine, LineageReport, State, WhyStopped};
 use serde::Serialize;
 use serde_json::json;
 
@@ -24,16 +25,21 @@ enum LineageAction {
 
 impl LineageAction {
     fn of(lineage: &LineageReport) -> Self {
-        match lineage.stop_reason.as_deref() {
-            Some("approved") => Self::Converged,
-            Some("generation_limit") | None => Self::Continue,
-            Some("ontology_stable") => Self::OntologyStable,
-            Some("exhausted") => Self::Exhausted,
-            Some("stagnated" | "oscillation" | "repetitive_feedback" | "unverified") => {
-                Self::Stagnated
-            }
-            Some("failed") => Self::Failed,
-            Some(_) => Self::Interrupted,
+        let reason = match lineage.stop_reason {
+            None => return Self::Continue,
+            Some(WhyStopped::BrokenOff(State::Failed)) => return Self::Failed,
+            Some(WhyStopped::BrokenOff(_) | WhyStopped::Paused(_)) => return Self::Interrupted,
+            Some(WhyStopped::Ended(reason)) => reason,
+        };
+        match reason {
+            StopReason::Approved => Self::Converged,
+            StopReason::GenerationLimit => Self::Continue,
+            StopReason::OntologyStable => Self::OntologyStable,
+            StopReason::Exhausted => Self::Exhausted,
+            StopReason::Stagnated
+            | StopReason::Oscillation
+            | StopReason::RepetitiveFeedback
+            | StopReason::Unverified => Self::Stagnated,
         }
     }
 }
@@ -51,7 +57,7 @@ pub(crate) fn lineage_status(lineage: &LineageReport, only_criterion: Option<usi
         "stop_reason": lineage.stop_reason,
     });
 
-    let standing = lineage.stop_reason.as_deref().unwrap_or("running");
+    let standing = lineage.stop_reason.map_or("running".into(), |reason| reason.to_string());
     ToolReply::new(format!("{}: {standing}", lineage.lineage_id), fields)
         .with_paragraph("lineage", criteria_by_generation(lineage, only_criterion))
         .with_paragraph("way_on", lineage.hint.clone().unwrap_or_default())

@@ -15,7 +15,7 @@ const SHOWN_OBJECTIONS: usize = 10;
 
 pub(crate) fn session_fields(engine: &Engine, report: &Report) -> Result<Value> {
     let id = &report.session_id;
-    let seed_id = match engine.start(id) {
+    let seed_id = match engine.reader().start_of(id) {
         Ok(start) => Some(start.seed.id()),
         Err(error) if error.is_unreadable() => None,
         Err(error) => return Err(error),
@@ -40,7 +40,7 @@ pub(crate) fn run_summary(
     most_criteria: usize,
 ) -> Result<ToolReply> {
     let goal = text::headline(&report.goal, 200);
-    let mut lines = vec![format!("{}: {}. {goal}", report.session_id, report.standing())];
+    let mut lines = vec![format!("{}: {}. {goal}", report.session_id, report.verdict_or_state())];
     lines.extend(report.stopped.clone());
     lines.extend(criterion_lines(&report.criteria, most_criteria));
 

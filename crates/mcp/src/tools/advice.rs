@@ -41,7 +41,7 @@ pub(super) fn lateral_think(
     };
     let mut chosen = Vec::new();
     let mut paragraphs = Vec::new();
-    for advice in call.engine.outlooks(&problem)? {
+    for advice in call.engine.persona_guidance(&problem)? {
         paragraphs.push(format!("{}: {}", text::name(&advice.persona), advice.guidance));
         chosen.push(advice.persona);
     }

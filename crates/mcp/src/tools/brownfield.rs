@@ -53,17 +53,17 @@ fn perform(
 ) -> Result<Vec<Registered>> {
     let engine = &call.engine;
     match action {
-        Query => engine.repositories(),
-        Scan => engine.scan(&call.real_path(given.scan_root.as_deref())?),
+        Query => engine.registry().list(),
+        Scan => engine.registry().scan(&call.real_path(given.scan_root.as_deref())?),
         Register => {
             let path = call.real_path(given.path.as_deref())?;
             let is_default = given.is_default.unwrap_or(false);
-            engine.register(&path, given.name.clone(), given.desc.clone(), is_default)
+            engine.registry().register(&path, given.name.clone(), given.desc.clone(), is_default)
         }
         SetDefault => {
             let path = call.real_path(given.path.as_deref())?;
             let mut defaults = Vec::new();
-            for other in engine.repositories()? {
+            for other in engine.registry().list()? {
                 if other.is_default && other.path != path {
                     defaults.push(other.path.display().to_string());
                 }
@@ -71,12 +71,12 @@ fn perform(
             if given.is_default.unwrap_or(true) {
                 defaults.push(path.display().to_string());
             }
-            engine.set_defaults(&defaults)
+            engine.registry().set_defaults(&defaults)
         }
         SetDefaults => {
             let words = given.indices.as_deref().unwrap_or_default().split([',', ' ']);
             let numbers: Vec<_> = words.filter(|word| !word.is_empty()).map(String::from).collect();
-            engine.set_defaults(&numbers)
+            engine.registry().set_defaults(&numbers)
         }
     }
 }

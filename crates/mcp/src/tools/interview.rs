@@ -1,5 +1,6 @@
 //! The tools of both interviews, and of what they end in.
 
+use ouroboros_core::id::SessionId;
 use ouroboros_engine::{
     AfterAnswers, CloseInterview, InterviewAnswers, InterviewReply, InterviewRequest, Result,
     SeedFromParts,
@@ -89,7 +90,7 @@ async fn find_or_start(
     call: &mut ToolCall,
     given: &InterviewParameters,
     topic: InterviewTopic,
-) -> Result<String> {
+) -> Result<SessionId> {
     if let Some(typed) = &given.session_id {
         let id = call.engine.find_interview(typed, &call.sender)?;
         note_changed_start(call, given, &id)?;
@@ -103,7 +104,7 @@ async fn find_or_start(
     let folder = &call.real_path(given.cwd.as_deref())?;
     let request = InterviewRequest { request, folder, product: topic == InterviewTopic::Product };
     let Some(chosen) = &given.interview_id else {
-        return Ok(call.engine.start_interview(request).await?.id().into());
+        return Ok(call.engine.start_interview(request).await?.id().clone());
     };
     let id = call.engine.find_or_start_interview(chosen, request, &call.sender).await?;
     note_changed_start(call, given, &id)?;
@@ -111,8 +112,12 @@ async fn find_or_start(
 }
 
 /// Names what would start an interview, where it differs from what the interview `id` began with.
-fn note_changed_start(call: &mut ToolCall, given: &InterviewParameters, id: &str) -> Result<()> {
-    let began = call.engine.transcript(id)?.request;
+fn note_changed_start(
+    call: &mut ToolCall,
+    given: &InterviewParameters,
+    id: &SessionId,
+) -> Result<()> {
+    let began = call.engine.reader().transcript(id)?.request;
     let has_other_text =
         given.initial_context.as_ref().is_some_and(|text| text.trim() != began.text);
     let has_other_folder = given.cwd.as_ref().is_some_and(|typed| {
@@ -138,7 +143,7 @@ pub(super) fn generate_seed(
     call.note_unused(&unused, "the Seed is written from the interview");
 
     let id = call.engine.find_interview(typed, &call.sender)?;
-    let transcript = call.engine.transcript(&id)?;
+    let transcript = call.engine.reader().transcript(&id)?;
     let restated =
         transcript.rounds.last().map(|round| &round.goal).filter(|goal| !goal.is_empty());
     let is_confirmed = transcript.goal.is_some()
@@ -171,7 +176,7 @@ fn seed_from_context(call: &mut ToolCall, given: &GenerateSeedParameters) -> Res
     let unused = [("goal", given.goal.is_some()), ("force", given.force)];
     call.note_unused(&unused, "without an interview, `session_context` is the whole Seed");
 
-    Ok(match call.engine.seed_from_parts(parts)? {
+    Ok(match call.engine.seeds().store_parts(parts)? {
         SeedFromParts::Written(written) => results::written_seed(&written).into(),
         SeedFromParts::Incomplete(questions) => results::open_questions(&questions).into(),
     })

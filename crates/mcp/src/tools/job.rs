@@ -19,7 +19,9 @@ pub(super) fn wait(call: &mut ToolCall, given: &JobWaitParameters) -> Result<Too
     } else {
         let unused = [("wait_for", given.wait_for.is_some())];
         call.note_unused(&unused, "its only value is `terminal`; otherwise any progress counts");
-        WaitUntil::CursorPasses(given.cursor.map_or_else(|| call.engine.cursor(&id), Ok)?)
+        WaitUntil::CursorPasses(
+            given.cursor.map_or_else(|| call.engine.reader().milestone_count(&id), Ok)?,
+        )
     };
 
     let seconds = given.timeout_seconds.map(|seconds| seconds.min(LONGEST_WAIT_SECONDS));
@@ -32,7 +34,7 @@ pub(super) fn status(call: &ToolCall, typed: &str) -> Result<ToolAction> {
 
 pub(super) fn result(call: &ToolCall, typed: &str) -> Result<ToolAction> {
     let id = call.find_job(typed)?;
-    if call.engine.is_running(&id) {
+    if call.engine.reader().is_running(&id) {
         return refuse(format!("{id} is still running"), "Call `ouroboros_job_wait`.");
     }
     Ok(results::job_result(&call.engine, &id)?.into())
@@ -43,7 +45,7 @@ pub(super) async fn cancel(
     typed: &str,
     reason: Option<&str>,
 ) -> Result<ToolAction> {
-    let id = call.engine.cancel_job(typed, reason, &call.sender).await?;
+    let id = call.engine.jobs().cancel(typed, reason, &call.sender).await?;
     Ok(results::job_status(&call.engine, &id)?.into())
 }
 
@@ -61,7 +63,7 @@ pub(super) fn submit_handoffs(
             let hint = "Give `key` and `content` for each handoff.";
             return refuse("a result has no `content`", hint);
         };
-        call.engine.hand_back(&id, &as_text(&result.key), reply.as_deref())?;
+        call.engine.jobs().hand_back(&id, &as_text(&result.key), reply.as_deref())?;
     }
     Ok(ToolAction::Follow { id, until: WaitUntil::JobEnds, timeout: None })
 }

@@ -122,8 +122,8 @@ pub(super) async fn auto(call: &mut ToolCall, given: &AutoParameters) -> Result<
 
 /// Only the user's own reply through the client counts. The model could otherwise approve its work.
 pub(super) fn accept(call: &ToolCall, given: &AcceptParameters) -> Result<ToolAction> {
-    let id = call.engine.find_run(&given.session_id, &call.sender)?;
-    let report = call.engine.report(&id)?;
+    let id = call.engine.reader().find_run(&given.session_id, &call.sender)?;
+    let report = call.engine.reader().report(&id)?;
     let mut lines = Vec::new();
     for number in &given.criteria {
         let Some(criterion) = report.criteria.iter().find(|line| line.number == *number) else {
@@ -156,7 +156,7 @@ pub(super) fn accept(call: &ToolCall, given: &AcceptParameters) -> Result<ToolAc
 
 pub(super) async fn apply(call: &ToolCall, given: &ApplyParameters) -> Result<ToolAction> {
     let engine = &call.engine;
-    let id = engine.find_run(&given.session_id, &call.sender)?;
+    let id = engine.reader().find_run(&given.session_id, &call.sender)?;
     let report =
         if given.undo { engine.undo_apply(&id).await? } else { engine.apply(&id, false).await? };
 

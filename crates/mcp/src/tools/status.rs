@@ -1,7 +1,8 @@
 //! The tools that look at a session, a lineage or a project.
 
+use ouroboros_core::id::SessionId;
 use ouroboros_core::text;
-use ouroboros_engine::{Result, Standing};
+use ouroboros_engine::{InterviewStatus, Result};
 use serde_json::json;
 
 use crate::call::{ToolAction, ToolCall, refuse};
@@ -58,12 +59,12 @@ pub(super) fn session(call: &mut ToolCall, query: StatusQuery<'_>) -> Result<Too
     let id = match (query.id, query.seed_id) {
         (Some(typed), _) if typed.starts_with(INTERVIEW_PREFIX) => {
             let id = engine.find_interview(typed, &call.sender)?;
-            let standing = Standing::of(&id, &engine.transcript(&id)?);
-            return Ok(results::interview_round(&standing).into());
+            let status = InterviewStatus::of(&id, &engine.reader().transcript(&id)?);
+            return Ok(results::interview_round(&status).into());
         }
         (Some(typed), _) => {
             let job = call.find_job(typed)?;
-            let Ok(run) = engine.find_run(&job, &call.sender) else {
+            let Ok(run) = engine.reader().find_run(&job, &call.sender) else {
                 // It is a short job, or an `auto` that has no run yet.
                 return Ok(results::job_status(engine, &job)?.into());
             };
@@ -73,8 +74,8 @@ pub(super) fn session(call: &mut ToolCall, query: StatusQuery<'_>) -> Result<Too
         (None, None) => call.run_or_latest(None)?,
     };
 
-    let report = engine.report(&id)?;
-    let cursor = engine.cursor(&id)?;
+    let report = engine.reader().report(&id)?;
+    let cursor = engine.reader().milestone_count(&id)?;
     let most = query.most_criteria.unwrap_or(SHOWN_CRITERIA);
     let reply = results::run_summary(engine, &report, most)?
         .with_fields(json!({"cursor": cursor, "changed": query.cursor != Some(cursor)}))
@@ -82,9 +83,10 @@ pub(super) fn session(call: &mut ToolCall, query: StatusQuery<'_>) -> Result<Too
     Ok(reply.into())
 }
 
-fn latest_run_of_seed(call: &ToolCall, seed_id: &str) -> Result<String> {
-    let has_the_seed =
-        |id: &String| call.engine.start(id).is_ok_and(|start| start.seed.id() == seed_id);
+fn latest_run_of_seed(call: &ToolCall, seed_id: &str) -> Result<SessionId> {
+    let has_the_seed = |id: &SessionId| {
+        call.engine.reader().start_of(id).is_ok_and(|start| start.seed.id() == seed_id)
+    };
     match call.reachable_runs()?.find(has_the_seed) {
         Some(id) => Ok(id),
         None => refuse(format!("{seed_id} has no run"), "Run it first."),
@@ -96,18 +98,19 @@ pub(super) fn lineage(
     typed: &str,
     only_criterion: Option<usize>,
 ) -> Result<ToolAction> {
-    let id = call.engine.find_lineage(typed, &call.sender)?;
-    Ok(results::lineage_status(&call.engine.lineage_report(&id)?, only_criterion).into())
+    let id = call.engine.reader().find_lineage(typed, &call.sender)?;
+    Ok(results::lineage_status(&call.engine.reader().lineage_report(&id)?, only_criterion).into())
 }
 
 pub(super) fn project(call: &ToolCall, given: &ProjectStatusParameters) -> Result<ToolAction> {
     let folder = call.real_path(given.project_dir.as_deref())?;
-    let project = call.engine.project(&folder, given.limit.unwrap_or(SHOWN_RUNS))?;
+    let project =
+        call.engine.reader().project_report(&folder, given.limit.unwrap_or(SHOWN_RUNS))?;
 
     let mut lines = Vec::new();
     for run in &project.runs {
         let goal = text::headline(&run.goal, 80);
-        lines.push(format!("{} {}: {goal}", run.session_id, run.standing()));
+        lines.push(format!("{} {}: {goal}", run.session_id, run.verdict_or_state()));
     }
     let fields = json!({
         "project_dir": project.folder,
@@ -124,7 +127,7 @@ pub(super) fn events(call: &ToolCall, given: &QueryEventsParameters) -> Result<T
         Some(id) if id.starts_with(INTERVIEW_PREFIX) => {
             call.engine.find_interview(id, &call.sender)?
         }
-        Some(id) if id.starts_with(QA_PREFIX) => id.into(),
+        Some(id) if id.starts_with(QA_PREFIX) => SessionId::new(id),
         Some(id) => call.find_job(id)?,
         None => call.run_or_latest(None)?,
     };

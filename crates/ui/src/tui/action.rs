@@ -3,6 +3,7 @@
 //! Long work goes to a process of its own, so that leaving the terminal UI stops nothing.
 
 use ouroboros_core::candidate::Acceptance;
+use ouroboros_core::id::SessionId;
 use ouroboros_engine::{
     ContinueJob, Engine, Error, InterviewReply, Result, RewindLineage, Sender, State,
 };
@@ -40,14 +41,19 @@ pub(super) enum InterviewAction {
 
 impl RunAction {
     /// Sends the request for the run `id`, and says what came of it.
-    pub(super) async fn perform(self, engine: &Engine, id: &str, typed: String) -> Result<String> {
+    pub(super) async fn perform(
+        self,
+        engine: &Engine,
+        id: &SessionId,
+        typed: String,
+    ) -> Result<String> {
         let sender = Sender::terminal();
         match self {
             Self::Pause => {
-                engine.pause(id)?;
+                engine.jobs().pause(id)?;
                 Ok("It pauses once the calls in flight have ended.".into())
             }
-            Self::Resume => match engine.state(id)? {
+            Self::Resume => match engine.reader().state(id)? {
                 State::Running => Err(Error::input("it is running", "")),
                 State::Completed => Err(Error::input("it has ended", "")),
                 State::Paused
@@ -56,18 +62,18 @@ impl RunAction {
                 | State::Interrupted
                 | State::Unreadable => {
                     let job = engine.continue_job(ContinueJob::unchanged(id), &sender)?;
-                    engine.detach(&job).await?;
+                    engine.jobs().detach(&job).await?;
                     Ok("Resumed.".into())
                 }
             },
             Self::Cancel => {
-                engine.cancel_job(id, None, &sender).await?;
+                engine.jobs().cancel(id, None, &sender).await?;
                 Ok("Cancelled. Press r to resume it.".into())
             }
             Self::Accept(acceptance) => {
                 let note = Some(typed).filter(|note| !note.trim().is_empty());
                 let job = engine.accept(id, Acceptance { note, ..acceptance })?;
-                engine.detach(&job).await?;
+                engine.jobs().detach(&job).await?;
                 Ok("Accepted. The verdict is being drawn again.".into())
             }
             Self::Apply => {
@@ -75,7 +81,10 @@ impl RunAction {
                 Ok(format!("{}. {}", report.headline(), report.notes.join(" ")).trim_end().into())
             }
             Self::Rewind(to_generation) => {
-                engine.rewind(&RewindLineage { lineage_id: id.into(), to_generation }, &sender)?;
+                engine.rewind(
+                    &RewindLineage { lineage_id: id.to_string(), to_generation },
+                    &sender,
+                )?;
                 Ok(format!("The next generation will descend from generation {to_generation}."))
             }
         }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use ouroboros_core::id::SessionId;
 use ouroboros_engine::{CheckVisibility, Engine, Error, Inspection, Result};
 use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use tokio::task::JoinHandle;
@@ -50,7 +51,7 @@ pub(super) struct TerminalApp<'a> {
 /// How things stood at the last reading. While that is unchanged, nothing is read again.
 #[derive(Default, PartialEq)]
 struct ReadingStamp {
-    journal_mark: i64,
+    last_event_number: i64,
     /// Whether each watched session has a process, since one can die without writing an event.
     running: Vec<bool>,
 }
@@ -114,10 +115,10 @@ impl<'a> TerminalApp<'a> {
         let run = self.run.as_ref().map(|run| run.id().to_owned());
         let job =
             if let Screen::Interview(interview) = &self.screen { interview.job() } else { None };
-        let watched = self.sessions.running().chain(run.as_deref()).chain(job);
+        let watched = self.sessions.running().chain(run.as_ref()).chain(job);
         let stamp = ReadingStamp {
-            journal_mark: engine.journal_mark()?,
-            running: watched.map(|id| engine.is_running(id)).collect(),
+            last_event_number: engine.reader().last_event_number()?,
+            running: watched.map(|id| engine.reader().is_running(id)).collect(),
         };
         if std::mem::replace(&mut self.stamp, stamp) == self.stamp {
             return Ok(false);
@@ -128,8 +129,10 @@ impl<'a> TerminalApp<'a> {
             Screen::Interview(interview) => interview.read(&engine)?,
             Screen::Run | Screen::Criterion(_) | Screen::Lineage(_) | Screen::Settings(_) => {}
         }
-        let read = |id: String| {
-            tokio::task::spawn_blocking(move || engine.inspect(&id, CheckVisibility::Shown))
+        let read = |id: SessionId| {
+            tokio::task::spawn_blocking(move || {
+                engine.reader().inspect(&id, CheckVisibility::Shown)
+            })
         };
         self.reading = run.map(read);
         Ok(true)

@@ -44,7 +44,8 @@ impl CriterionScreen {
             }
         }
 
-        let patches = engine.patches(&run.report.session_id, (number > 0).then_some(number));
+        let patches =
+            engine.reader().patches(&run.report.session_id, (number > 0).then_some(number));
         for page in [&mut screen.combined, &mut screen.diff] {
             match patches.as_deref() {
                 Ok([]) => {
@@ -141,7 +142,7 @@ fn write_whole_run(page: &mut Pager, run: &Inspection) {
 
 fn write_check(page: &mut Pager, check: &CheckDetail) {
     page.heading(&check.name).add("  ", ACCENT, &check.definition.join("\n"));
-    for seen in &check.sightings {
+    for seen in &check.runs {
         let mut lead = badge(&text::name(&seen.status), 0);
         lead.content = format!("  {:10}{}", seen.tree, lead.content).into();
         // Failing before the work is what a good check does.

@@ -1,11 +1,12 @@
 //! An interview, or the questions that an `auto` waits on.
 
 use ouroboros_core::event::WrittenSeed;
+use ouroboros_core::id::SessionId;
 use ouroboros_core::interview::Question;
 use ouroboros_core::product::Product;
 use ouroboros_engine::{
     AfterAnswers, CloseInterview, ContinueAuto, ContinueJob, Engine, InterviewAnswers,
-    InterviewReply, JobKind, JobReport, PendingJob, Result, Sender, Standing, State,
+    InterviewReply, InterviewStatus, JobKind, JobReport, PendingJob, Result, Sender, State,
 };
 use ratatui::Frame;
 use ratatui::crossterm::event::KeyCode;
@@ -21,9 +22,9 @@ use super::style::{BOLD, DIM, PLAIN, inline, panel};
 
 #[derive(Default)]
 pub(super) struct InterviewScreen {
-    id: String,
+    id: SessionId,
     /// The `auto` that holds the interview, or else the short job that was last started for it.
-    job: Option<String>,
+    job: Option<SessionId>,
     question: Option<Question>,
     goal: String,
     /// Each choice is kept with the label that is shown for it.
@@ -51,7 +52,7 @@ impl InterviewScreen {
     /// Gives nothing if `typed` is a run's id.
     pub(super) fn open(engine: &Engine, typed: &str) -> Result<Option<Self>> {
         let mut screen = if JobKind::of(typed) == JobKind::Auto {
-            let auto = engine.auto_report(typed)?;
+            let auto = engine.reader().auto_report(typed)?;
             Self { id: auto.interview_id, job: Some(auto.auto_session_id), ..Self::default() }
         } else if typed.starts_with("interview_") {
             Self { id: engine.find_interview(typed, &Sender::terminal())?, ..Self::default() }
@@ -62,39 +63,40 @@ impl InterviewScreen {
         Ok(Some(screen))
     }
 
-    pub(super) fn job(&self) -> Option<&str> {
-        self.job.as_deref()
+    pub(super) fn job(&self) -> Option<&SessionId> {
+        self.job.as_ref()
     }
 
-    fn auto(&self) -> Option<&str> {
+    fn auto(&self) -> Option<&SessionId> {
         self.job().filter(|id| JobKind::of(id) == JobKind::Auto)
     }
 
     pub(super) fn read(&mut self, engine: &Engine) -> Result<()> {
-        let transcript = engine.transcript(&self.id)?;
-        let standing = Standing::of(&self.id, &transcript);
+        let transcript = engine.reader().transcript(&self.id)?;
+        let status = InterviewStatus::of(&self.id, &transcript);
         let scrolled_to = self.record.top;
-        self.record = transcript_page(&transcript.request.text, &standing);
+        self.record = transcript_page(&transcript.request.text, &status);
         self.record.top = scrolled_to;
-        self.goal = if standing.goal.is_empty() { transcript.request.text } else { standing.goal };
+        self.goal = if status.goal.is_empty() { transcript.request.text } else { status.goal };
 
-        let (questions, stopped) = match self.job().map(|id| engine.job_report(id)).transpose()? {
-            Some(JobReport::Auto(auto)) => (auto.questions, auto.stopped),
-            Some(JobReport::ShortJob(job)) => (standing.questions, job.stopped),
-            Some(JobReport::Run(_)) | None => (standing.questions, None),
-        };
+        let (questions, stopped) =
+            match self.job().map(|id| engine.reader().job_report(id)).transpose()? {
+                Some(JobReport::Auto(auto)) => (auto.questions, auto.stopped),
+                Some(JobReport::ShortJob(job)) => (status.questions, job.stopped),
+                Some(JobReport::Run(_)) | None => (status.questions, None),
+            };
         self.question = questions.into_iter().next();
         self.now = Pager::default();
         self.choices.clear();
 
-        if self.job().is_some_and(|job| engine.is_running(job)) {
+        if self.job().is_some_and(|job| engine.reader().is_running(job)) {
             self.now.add("", DIM, "The model is at work. You can leave, and come back.");
         } else if let Some(command) = self.command_after_closing(engine)? {
             self.now.add("", BOLD, "It is written.");
             self.now.add("", PLAIN, &format!("Go on with `ouroboros {command}`."));
         } else {
             self.offer_answers(stopped.as_deref());
-            if standing.ready && self.auto().is_none() {
+            if status.ready && self.auto().is_none() {
                 self.offer(InterviewChoice::Finish, "Finish, and write it…");
             }
         }
@@ -103,7 +105,7 @@ impl InterviewScreen {
 
     /// The command that takes up the interview's Seed or requirements, once they are written.
     fn command_after_closing(&self, engine: &Engine) -> Result<Option<String>> {
-        let history = engine.events(&self.id)?;
+        let history = engine.reader().events(&self.id)?;
         if let Some(written) = history.last::<WrittenSeed>() {
             return Ok(Some(format!("run {}", written.seed.id())));
         }
@@ -182,7 +184,7 @@ impl InterviewScreen {
 
         self.rows.chosen = 0;
         if let Some(job) = job {
-            engine.detach(&job).await?;
+            engine.jobs().detach(&job).await?;
             self.job = Some(job.id);
         }
         self.read(engine)
@@ -204,12 +206,14 @@ impl InterviewScreen {
         };
 
         // One key must not start a paid run from an `auto` that has stopped at its Seed.
-        if replies.is_empty() && matches!(engine.state(auto)?, State::Running | State::Completed) {
+        if replies.is_empty()
+            && matches!(engine.reader().state(auto)?, State::Running | State::Completed)
+        {
             return Ok(None);
         }
         let request = ContinueAuto { job: ContinueJob::unchanged(auto), replies, ..<_>::default() };
         let job = engine.continue_auto(request, &sender)?;
-        Ok(engine.auto_report(auto)?.questions.is_empty().then_some(job))
+        Ok(engine.reader().auto_report(auto)?.questions.is_empty().then_some(job))
     }
 
     pub(super) fn draw(&mut self, frame: &mut Frame<'_>, area: Rect) {
@@ -229,20 +233,20 @@ impl InterviewScreen {
 }
 
 /// All that has been said, and how clear that has made the request.
-fn transcript_page(request: &str, standing: &Standing) -> Pager {
+fn transcript_page(request: &str, status: &InterviewStatus) -> Pager {
     let mut page = Pager::default();
     page.pair("Request", request);
-    if let Some((ambiguity, clarity)) = standing.ambiguity.zip(standing.clarity) {
+    if let Some((ambiguity, clarity)) = status.ambiguity.zip(status.clarity) {
         let (goal, constraints, success) = (clarity.goal, clarity.constraints, clarity.success);
         let sides = format!("goal {goal:.2}, constraints {constraints:.2}, success {success:.2}");
         page.pair("Ambiguity", &format!("{ambiguity:.2}; clarity of {sides}"));
     }
-    for (label, all) in [("Criteria", &standing.criteria), ("Assumed", &standing.assumptions)] {
+    for (label, all) in [("Criteria", &status.criteria), ("Assumed", &status.assumptions)] {
         if !all.is_empty() {
             page.pair(label, &all.join("\n"));
         }
     }
-    for said in &standing.answers {
+    for said in &status.answers {
         page.add(" ".repeat(10), DIM, &said.question).pair("You", &said.answer);
     }
     page

@@ -1,5 +1,6 @@
 //! A run's events, and any one of them whole.
 
+use ouroboros_core::id::SessionId;
 use ouroboros_core::text;
 use ouroboros_engine::{Engine, Record, Result};
 use ratatui::Frame;
@@ -14,7 +15,7 @@ use crate::words::event_summary;
 
 #[derive(Default)]
 pub(super) struct LogScreen {
-    id: String,
+    id: SessionId,
     entries: Vec<LogEntry>,
     words: String,
     /// The indexes of the entries that match `words`.
@@ -31,8 +32,8 @@ struct LogEntry {
 }
 
 impl LogScreen {
-    pub(super) fn open(engine: &Engine, id: &str) -> Result<Self> {
-        let mut log = Self { id: id.into(), ..Self::default() };
+    pub(super) fn open(engine: &Engine, id: &SessionId) -> Result<Self> {
+        let mut log = Self { id: id.clone(), ..Self::default() };
         log.read(engine)?;
         Ok(log)
     }
@@ -40,7 +41,7 @@ impl LogScreen {
     /// Follows new events while the last one is chosen.
     pub(super) fn read(&mut self, engine: &Engine) -> Result<()> {
         let place = Some(self.rows.chosen).filter(|chosen| chosen + 1 < self.shown.len());
-        let news = engine.events_after(&self.id, self.entries.len())?;
+        let news = engine.reader().events_after(&self.id, self.entries.len())?;
         self.entries.extend(news.into_iter().map(|record| LogEntry {
             name: record.event.name().replace('_', " "),
             summary: event_summary(&record.event),

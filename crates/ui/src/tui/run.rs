@@ -3,10 +3,11 @@
 use std::time::Instant;
 
 use ouroboros_core::candidate::Acceptance;
+use ouroboros_core::id::SessionId;
 use ouroboros_core::text;
 use ouroboros_core::verdict::Verdict;
 use ouroboros_engine::{
-    CheckVisibility, Engine, Error, Inspection, Result, State, UnitLine, Worker,
+    ActiveAttempt, CheckVisibility, Engine, Error, Inspection, Result, State, UnitLine,
 };
 use ratatui::Frame;
 use ratatui::crossterm::event::KeyCode;
@@ -36,14 +37,14 @@ pub(super) struct RunScreen {
     tree: Vec<TreeRow>,
     rows: RowList,
     side_top: usize,
-    workers: Vec<Worker>,
+    active_attempts: Vec<ActiveAttempt>,
     last_activity: Option<String>,
     is_pausing: bool,
 }
 
 impl RunScreen {
     pub(super) fn open(engine: &Engine, id: &str) -> Result<Self> {
-        let inspection = engine.inspect(id, CheckVisibility::Shown)?;
+        let inspection = engine.reader().inspect(id, CheckVisibility::Shown)?;
         let tree = tree(&inspection);
         let criteria = &inspection.report.criteria;
 
@@ -60,7 +61,7 @@ impl RunScreen {
             tree,
             rows,
             side_top: 0,
-            workers: vec![],
+            active_attempts: vec![],
             last_activity: None,
             is_pausing: false,
         };
@@ -68,7 +69,7 @@ impl RunScreen {
         Ok(run)
     }
 
-    pub(super) fn id(&self) -> &str {
+    pub(super) fn id(&self) -> &SessionId {
         &self.inspection.report.session_id
     }
 
@@ -76,15 +77,15 @@ impl RunScreen {
         self.read_at = Instant::now();
         self.tree = tree(&inspection);
         self.inspection = inspection;
-        self.workers.clear();
+        self.active_attempts.clear();
     }
 
     /// Reads what is going on this moment. Returns whether anything is.
     pub(super) fn read_activity(&mut self, engine: &Engine) -> bool {
         if self.is_running() {
-            self.workers = engine.workers(self.id());
-            self.last_activity = engine.activity(self.id()).pop();
-            self.is_pausing = engine.is_pausing(self.id());
+            self.active_attempts = engine.reader().active_attempts(self.id());
+            self.last_activity = engine.reader().last_activity(self.id());
+            self.is_pausing = engine.reader().is_pausing(self.id());
         }
         self.is_running()
     }
@@ -248,7 +249,7 @@ impl RunScreen {
             verdict::write(&mut page, &self.inspection);
             return ("Why", page);
         }
-        for Worker { unit, attempt, agent, tier, since, activity } in &self.workers {
+        for ActiveAttempt { unit, attempt, agent, tier, since, activity } in &self.active_attempts {
             let tier = tier.map(|tier| format!(", {} tier", text::name(&tier))).unwrap_or_default();
             let time = words::clock(
                 jiff::Timestamp::now().duration_since(*since).as_secs().unsigned_abs(),
@@ -257,7 +258,7 @@ impl RunScreen {
             page.add(lead, PLAIN, &format!("attempt {attempt} for {time}, by {agent}{tier}"));
             page.add(" ".repeat(9), DIM, activity.as_deref().unwrap_or("at work"));
         }
-        if self.workers.is_empty() {
+        if self.active_attempts.is_empty() {
             page.add("", DIM, self.last_activity.as_deref().unwrap_or("starting"));
         }
         ("Now", page)

@@ -1,6 +1,7 @@
 //! Runs and interviews, the newest first.
 
-use ouroboros_engine::{Engine, Result, Summary};
+use ouroboros_core::id::SessionId;
+use ouroboros_engine::{Engine, Result, SessionSummary};
 use ratatui::Frame;
 use ratatui::crossterm::event::KeyCode;
 use ratatui::layout::Rect;
@@ -15,7 +16,7 @@ const BATCH: usize = 64;
 
 #[derive(Default)]
 pub(super) struct SessionsScreen {
-    all: Vec<Summary>,
+    all: Vec<SessionSummary>,
     wanted: usize,
     words: String,
     rows: RowList,
@@ -34,7 +35,7 @@ impl SessionsScreen {
     }
 
     pub(super) fn read(&mut self, engine: &Engine) -> Result<()> {
-        let all = engine.summaries(&self.words, self.wanted)?;
+        let all = engine.reader().summaries(&self.words, self.wanted)?;
         // A new session must not slip under a key that was meant for another.
         self.rows.chosen = all.iter().position(|one| Some(&*one.id) == self.chosen()).unwrap_or(0);
         self.all = all;
@@ -45,8 +46,8 @@ impl SessionsScreen {
         self.all.get(self.rows.chosen).map(|summary| &*summary.id)
     }
 
-    pub(super) fn running(&self) -> impl Iterator<Item = &str> {
-        self.all.iter().filter(|one| one.standing == "running").map(|one| &*one.id)
+    pub(super) fn running(&self) -> impl Iterator<Item = &SessionId> {
+        self.all.iter().filter(|one| one.is_running).map(|one| &one.id)
     }
 
     pub(super) fn press(&mut self, engine: &Engine, key: KeyCode) -> Result<()> {
@@ -80,7 +81,7 @@ impl SessionsScreen {
         };
         self.rows.draw(frame, area, panel(&title), self.all.len(), |at| {
             let one = &self.all[at];
-            let met = one.met.map_or(one.kind.into(), |(met, all)| format!("{met}/{all}"));
+            let met = one.met.map_or(one.kind.to_string(), |(met, all)| format!("{met}/{all}"));
             let mut line =
                 Line::from(vec![badge(&one.standing, 14), column(PLAIN, &one.goal, goal)]);
             line.push_span(Span::styled(format!(" {met:>9}  "), DIM));

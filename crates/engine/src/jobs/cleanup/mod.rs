@@ -1,19 +1,22 @@
 //! Removes what runs have left behind, but never work that exists nowhere else, unless asked.
 
-mod home;
+mod refs;
 mod run;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use ouroboros_core::id::SessionId;
 use ouroboros_workspace::{
     abandoned_temp_folders, free_history, in_background, removals_done, remove, remove_later,
 };
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
-use self::home::Home;
-use crate::{Engine, Result};
+use self::refs::RefsPlace;
+use crate::folders::paths_in;
+use crate::{Jobs, Result};
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct CleanupOptions {
@@ -34,61 +37,113 @@ pub struct Cleaned {
 
 #[derive(Debug, Serialize)]
 pub struct CleanedRun {
-    pub session_id: String,
-    pub removed: Vec<&'static str>,
+    pub session_id: SessionId,
+    pub removed: Vec<Removed>,
     /// Why its branch stays.
     pub kept: Option<&'static str>,
 }
 
-impl Engine {
-    pub async fn cleanup(&self, sweep: CleanupOptions) -> Result<Cleaned> {
-        let mut homes = BTreeMap::<_, Vec<_>>::new();
-        for (age, id) in self.run_ids()?.into_iter().enumerate() {
-            homes.entry(self.home_of(&id)).or_default().push((age, id));
-        }
-        let (mut runs, mut cleaned) = (BTreeMap::new(), Cleaned::default());
-        // The histories in which a run is kept, and those from which one has been removed.
-        let (mut needed, mut thinned) = (BTreeSet::new(), BTreeSet::new());
-        for (home, ids) in &homes {
-            let listing = home.list(&self.settings.state)?;
-            for (age, id) in ids {
-                let swept = self.sweep(id, home, listing.as_ref(), sweep).await?;
-                if let Home::History { history, .. } = home {
-                    needed.extend(swept.kept.map(|_| history));
-                    thinned.extend(swept.removed.contains(&"branch").then_some(history));
+/// One kind of thing that a run leaves behind.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Removed {
+    Checkouts,
+    RemoteRefs,
+    Branch,
+    UndoFiles,
+    /// Its events, and so the run itself.
+    History,
+}
+
+impl fmt::Display for Removed {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Checkouts => "checkouts",
+            Self::RemoteRefs => "refs on the remote",
+            Self::Branch => "branch",
+            Self::UndoFiles => "files for --undo",
+            Self::History => "history",
+        })
+    }
+}
+
+impl Serialize for Removed {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// What the cleaning of their runs has meant for the histories that we keep of folders without git.
+#[derive(Default)]
+struct HistoryUse {
+    has_kept_run: BTreeSet<PathBuf>,
+    has_lost_branch: BTreeSet<PathBuf>,
+}
+
+impl Jobs<'_> {
+    pub async fn cleanup(self, options: CleanupOptions) -> Result<Cleaned> {
+        let (runs, histories) = self.clean_runs(options).await?;
+        let mut folders = self.free_histories(&histories, options.dry_run).await?;
+
+        let own = &self.engine.folders;
+        for parent in [std::env::temp_dir(), own.histories(), own.pool_work()] {
+            for folder in abandoned_temp_folders(&parent) {
+                if !options.dry_run {
+                    remove_now(&folder).await?;
                 }
-                if swept.kept.is_some() || !swept.removed.is_empty() {
-                    runs.insert(age, swept);
+                folders.push(folder);
+            }
+        }
+        Ok(Cleaned { runs, folders })
+    }
+
+    /// Goes repository by repository, so that git lists the refs of each only once.
+    async fn clean_runs(self, options: CleanupOptions) -> Result<(Vec<CleanedRun>, HistoryUse)> {
+        let mut places = BTreeMap::<_, Vec<_>>::new();
+        for (age, id) in self.engine.reader.run_ids()?.into_iter().enumerate() {
+            places.entry(RefsPlace::of(&self.engine.reader, &id)).or_default().push((age, id));
+        }
+
+        let mut runs_by_age = BTreeMap::new();
+        let mut histories = HistoryUse::default();
+        for (place, ids) in &places {
+            let listing = place.list(&self.engine.folders.state)?;
+            for (age, id) in ids {
+                let run = self.clean_run(id, place, listing.as_ref(), options).await?;
+                if let RefsPlace::History { history, .. } = place {
+                    if run.kept.is_some() {
+                        histories.has_kept_run.insert(history.clone());
+                    }
+                    if run.removed.contains(&Removed::Branch) {
+                        histories.has_lost_branch.insert(history.clone());
+                    }
+                }
+                if run.kept.is_some() || !run.removed.is_empty() {
+                    runs_by_age.insert(age, run);
                 }
                 // A signal is served between two runs.
                 tokio::task::yield_now().await;
             }
         }
-        cleaned.runs = runs.into_values().collect();
+        Ok((runs_by_age.into_values().collect(), histories))
+    }
 
-        let histories = self.settings.state.join("history");
-        for history in histories.read_dir().into_iter().flatten().flatten().map(|e| e.path()) {
-            let is_needed = needed.contains(&history);
+    /// Prunes each history that has something to give back, and returns those that are gone.
+    async fn free_histories(self, used: &HistoryUse, dry_run: bool) -> Result<Vec<PathBuf>> {
+        let mut removed = Vec::new();
+        for history in paths_in(&self.engine.folders.histories()) {
+            let is_needed = used.has_kept_run.contains(&history);
             let is_history = history.extension().is_some_and(|kind| kind == "git");
-            if !is_history || is_needed && !thinned.contains(&history) {
+            if !is_history || (is_needed && !used.has_lost_branch.contains(&history)) {
                 continue;
             }
-            if !sweep.dry_run {
+            if !dry_run {
                 let history = history.clone();
                 in_background(move || free_history(&history)).await?;
             }
-            let is_removed = if sweep.dry_run { !is_needed } else { !history.exists() };
-            cleaned.folders.extend(is_removed.then_some(history));
+            let is_removed = if dry_run { !is_needed } else { !history.exists() };
+            removed.extend(is_removed.then_some(history));
         }
-        for parent in [std::env::temp_dir(), histories, self.work_folder("pool")] {
-            for folder in abandoned_temp_folders(&parent) {
-                if !sweep.dry_run {
-                    remove_now(&folder).await?;
-                }
-                cleaned.folders.push(folder);
-            }
-        }
-        Ok(cleaned)
+        Ok(removed)
     }
 }
 

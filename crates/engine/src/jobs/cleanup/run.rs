@@ -4,104 +4,143 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use ouroboros_core::event::{Applied, Base, Start};
+use ouroboros_core::id::SessionId;
 use ouroboros_journal::History;
 use ouroboros_workspace::{Ref, Remote, Repository, abandoned_temp_folders, in_background, remove};
 
-use super::home::{Home, Listing};
-use super::{CleanedRun, CleanupOptions, remove_now};
+use super::refs::{RefListing, RefsPlace};
+use super::{CleanedRun, CleanupOptions, Removed, remove_now};
+use crate::durable::attempt_record::AttemptRecord;
+use crate::folders::paths_in;
 use crate::names::{BRANCHES, OWN_REFS, pool_refs};
-use crate::workflow::task::AttemptRecord;
-use crate::{Engine, Error, Result, State};
+use crate::{Jobs, Result, State};
 
-impl Engine {
-    pub(super) async fn sweep(
-        &self,
-        id: &str,
-        home: &Home,
-        listing: Option<&Listing>,
-        CleanupOptions { dry_run, force, older_than }: CleanupOptions,
+/// All that one run has left behind.
+struct Remains<'a> {
+    history: History,
+    /// If not, `history` has only the events that could be read.
+    is_readable: bool,
+    place: &'a RefsPlace,
+    /// Absent if the repository is gone.
+    listing: Option<&'a RefListing>,
+    refs: Vec<Ref>,
+    attempts: Vec<AttemptRecord>,
+}
+
+impl Jobs<'_> {
+    pub(super) async fn clean_run(
+        self,
+        id: &SessionId,
+        place: &RefsPlace,
+        listing: Option<&RefListing>,
+        options: CleanupOptions,
     ) -> Result<CleanedRun> {
-        let mut swept = CleanedRun { session_id: id.into(), removed: vec![], kept: None };
         // Taking the lock would write its file, so a dry run only looks.
-        let held = (!dry_run).then(|| self.session(id)).transpose();
-        if matches!(held, Err(Error::Input(_))) || dry_run && self.is_running(id) {
-            return Ok(CleanedRun { kept: Some("it is running"), ..swept });
+        let lock = if options.dry_run { None } else { self.engine.try_session(id)? };
+        let is_running =
+            if options.dry_run { self.engine.reader.is_running(id) } else { lock.is_none() };
+        if is_running {
+            let kept = Some("it is running");
+            return Ok(CleanedRun { session_id: id.clone(), removed: Vec::new(), kept });
         }
-        let _held = held?;
-        let (history, is_readable) = match self.journal.family(id) {
-            Err(error) if error.is_unreadable() => (self.journal.readable_family(id)?, false),
+
+        let (history, is_readable) = match self.engine.journal.family(id) {
+            Err(error) if error.is_unreadable() => {
+                (self.engine.journal.readable_family(id)?, false)
+            }
             history => (history?, true),
         };
-        let mut refs = listing.and_then(|all| all.by_run.get(id)).cloned().unwrap_or_default();
-        if let Some(listing) = listing.filter(|_| !dry_run && !refs.is_empty()) {
+        let mut refs =
+            listing.and_then(|all| all.by_run.get(id.as_str())).cloned().unwrap_or_default();
+        if let Some(listing) = listing.filter(|_| !options.dry_run && !refs.is_empty()) {
             // It may have been running when they were listed.
             let names = [BRANCHES, OWN_REFS].map(|prefix| format!("{prefix}/{id}"));
             refs = listing.repository.refs(&[&names[0], &names[1]])?;
         }
-        let attempts = AttemptRecord::all_in(&self.work_folder(id));
-        swept.kept = match listing {
+        let attempts = AttemptRecord::all_in(&self.engine.folders.work(id));
+
+        let remains = Remains { history, is_readable, place, listing, refs, attempts };
+        let kept = self.why_kept(&remains, options.force)?;
+        let removed = self.remove_remains(remains, kept.is_some(), options).await?;
+        Ok(CleanedRun { session_id: id.clone(), removed, kept })
+    }
+
+    /// The first three reasons are the user's own doing, so not even `force` overrides them.
+    fn why_kept(self, remains: &Remains<'_>, force: bool) -> Result<Option<&'static str>> {
+        let Remains { history, is_readable, place, listing, refs, attempts } = remains;
+        Ok(match listing {
             _ if refs.iter().any(|found| found.is_checked_out) => Some("its branch is checked out"),
-            Some(listing) if listing.half_applied.as_deref() == Some(id) => {
+            Some(listing) if listing.half_applied.as_deref() == Some(&history.session) => {
                 Some("its apply was killed, and is to be finished or undone")
             }
-            Some(listing)
-                if refs.iter().any(|found| listing.has_users_commits(found, &history)) =>
-            {
+            Some(listing) if refs.iter().any(|found| listing.has_users_commits(found, history)) => {
                 Some("its branch has commits of yours, until you delete or rename it")
             }
             _ if force => None,
             _ if !is_readable => Some("its journal cannot be read"),
-            None if !matches!(home, Home::History { .. }) => Some("its folder is gone"),
+            None if !matches!(place, RefsPlace::History { .. }) => Some("its folder is gone"),
             Some(listing) if !refs.is_empty() || !attempts.is_empty() => {
-                self.only_copy(&history, listing, &refs)?
+                self.why_refs_are_needed(history, listing, refs)?
             }
             _ => None,
-        };
+        })
+    }
 
+    /// Of a run that `is_kept`, only the checkouts go, and of those not the ones with a worker's work.
+    async fn remove_remains(
+        self,
+        Remains { history, listing, refs, attempts, .. }: Remains<'_>,
+        is_kept: bool,
+        CleanupOptions { dry_run, older_than, .. }: CleanupOptions,
+    ) -> Result<Vec<Removed>> {
+        let id = &history.session;
         let (kept, given_up): (Vec<_>, Vec<_>) =
-            attempts.into_iter().partition(|one| swept.kept.is_some() && one.call.is_some());
-        let mut leftovers = self.leftovers(id, &kept);
+            attempts.into_iter().partition(|attempt| is_kept && attempt.call.is_some());
+        let mut paths = self.leftovers(id, &kept);
         // A chat's agent has its checkout elsewhere.
-        leftovers.extend(given_up.into_iter().filter_map(|attempt| attempt.place));
+        paths.extend(given_up.into_iter().filter_map(|attempt| attempt.place));
         let undo_folder = listing.map(|listing| listing.repository.undo_folder(id));
-        leftovers.extend(undo_folder.iter().flat_map(|folder| abandoned_temp_folders(folder)));
-        let undo_folder = undo_folder.filter(|folder| swept.kept.is_none() && folder.exists());
-        swept.removed.extend((!leftovers.is_empty()).then_some("checkouts"));
-        if let Some(listing) = listing.filter(|_| swept.kept.is_none() && !refs.is_empty()) {
+        paths.extend(undo_folder.iter().flat_map(|folder| abandoned_temp_folders(folder)));
+        let mut removed = Vec::from_iter((!paths.is_empty()).then_some(Removed::Checkouts));
+
+        if let Some(listing) = listing.filter(|_| !is_kept && !refs.is_empty()) {
             let remote = self.remote_with_refs(&history, &refs);
-            swept.removed.extend(remote.as_ref().map(|_| "refs on the remote"));
-            swept.removed.push("branch");
+            removed.extend(remote.as_ref().map(|_| Removed::RemoteRefs));
+            removed.push(Removed::Branch);
             if !dry_run {
                 delete_refs(listing.repository.clone(), refs, remote, pool_refs(id)).await?;
             }
         }
-        swept.removed.extend(undo_folder.as_ref().map(|_| "files for --undo"));
+        if let Some(folder) = undo_folder.filter(|folder| !is_kept && folder.exists()) {
+            removed.push(Removed::UndoFiles);
+            paths.push(folder);
+        }
+        for path in paths.iter().filter(|_| !dry_run) {
+            remove_now(path).await?;
+        }
+
         let last_event = history.records.last().map(|record| record.at).unwrap_or_default();
         let age = Timestamp::now().duration_since(last_event).unsigned_abs();
-        let is_forgotten = swept.kept.is_none() && older_than.is_some_and(|most| age >= most);
-        swept.removed.extend(is_forgotten.then_some("history"));
-        if !dry_run {
-            for path in leftovers.iter().chain(&undo_folder) {
-                remove_now(path).await?;
-            }
-            if is_forgotten {
+        if !is_kept && older_than.is_some_and(|most| age >= most) {
+            removed.push(Removed::History);
+            if !dry_run {
                 self.forget(id)?;
             }
         }
-        Ok(swept)
+        Ok(removed)
     }
 
     /// Why removing the run's `refs` could lose something.
-    fn only_copy(
-        &self,
+    fn why_refs_are_needed(
+        self,
         history: &History,
-        listing: &Listing,
+        listing: &RefListing,
         refs: &[Ref],
     ) -> Result<Option<&'static str>> {
         if State::of(history) != State::Completed {
             return Ok(Some("it can be resumed"));
         }
-        let applied = self.applied_commit(history)?;
+        let applied = self.engine.reader.applied_commit(history)?;
         let tip = refs.iter().find(|found| found.name.starts_with(BRANCHES));
         let is_merged = tip.is_some_and(|tip| listing.merged_branches.contains(&tip.name));
         let has_removed = history.all::<Applied>().any(|one| !one.removed_uncommitted.is_empty());
@@ -125,32 +164,27 @@ impl Engine {
     }
 
     /// What is in a run's work folder, but for the records and checkouts of the `kept` attempts.
-    fn leftovers(&self, id: &str, kept: &[AttemptRecord]) -> Vec<PathBuf> {
-        let folder = self.work_folder(id);
+    fn leftovers(self, id: &SessionId, kept: &[AttemptRecord]) -> Vec<PathBuf> {
+        let folder = self.engine.folders.work(id);
         if kept.is_empty() {
             return Vec::from_iter(folder.exists().then_some(folder));
         }
-        let paths = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-        paths.filter(|path| !kept.iter().any(|attempt| attempt.owns(path))).collect()
+        paths_in(&folder).filter(|path| !kept.iter().any(|attempt| attempt.owns(path))).collect()
     }
 
     /// The pool's remote, if the run has pushed to it.
-    fn remote_with_refs(&self, history: &History, refs: &[Ref]) -> Option<String> {
+    fn remote_with_refs(self, history: &History, refs: &[Ref]) -> Option<String> {
         let pooled = pool_refs(&history.session);
         refs.iter().find(|found| found.name.starts_with(&pooled))?;
         let flagged = history.last::<Start>()?.options.overrides.get("--remote");
-        flagged.or(self.settings.remote.as_ref()).cloned()
+        flagged.or(self.engine.settings.remote.as_ref()).cloned()
     }
 
-    fn forget(&self, id: &str) -> Result<()> {
-        let files = [
-            self.evidence_folder(id),
-            self.log_path(id),
-            self.activity_path(id),
-            self.lock_path(id),
-        ];
+    fn forget(self, id: &SessionId) -> Result<()> {
+        let folders = &self.engine.folders;
+        let files = [folders.evidence(id), folders.log(id), folders.activity(id), folders.lock(id)];
         files.iter().try_for_each(|path| remove(path))?;
-        Ok(self.journal.forget(id)?)
+        Ok(self.engine.journal.forget(id)?)
     }
 }
 

@@ -13,7 +13,7 @@ use ouroboros_journal::History;
 use serde::Serialize;
 
 use super::CheckVisibility;
-use crate::Engine;
+use crate::Reader;
 
 #[derive(Debug, Serialize)]
 pub struct CriterionDetail {
@@ -28,7 +28,8 @@ pub struct CheckDetail {
     pub name: String,
     /// What it runs and expects. Empty while checks are hidden.
     pub definition: Vec<String>,
-    pub sightings: Vec<CheckRun>,
+    #[serde(rename = "sightings")]
+    pub runs: Vec<CheckRun>,
 }
 
 /// A check on one tree.
@@ -55,84 +56,91 @@ pub(super) struct CheckRedactor<'a> {
 }
 
 impl CheckRedactor<'_> {
-    pub(super) fn over(&self, text: &str) -> String {
-        if self.is_lifted() { text.into() } else { self.seed.without_secrets(text) }
+    pub(super) fn redact(&self, text: &str) -> String {
+        if self.shows_checks() { text.into() } else { self.seed.without_secrets(text) }
     }
 
-    pub(super) fn project_check(&self, finding: &ProjectCheckResult) -> Option<CheckDetail> {
+    pub(super) fn project_check(&self, result: &ProjectCheckResult) -> Option<CheckDetail> {
         Some(CheckDetail {
-            name: finding.kind.name().into(),
-            definition: vec![format!("$ {}", self.over(finding.command.as_ref()?))],
-            sightings: sightings(finding.trial.as_ref()?, |output| self.over(output)),
+            name: result.kind.name().into(),
+            definition: vec![format!("$ {}", self.redact(result.command.as_ref()?))],
+            runs: runs_of(result.trial.as_ref()?, |output| self.redact(output)),
         })
     }
 
-    /// What a criterion's check printed is left out whole: when it passes, that is what was expected.
+    /// What a criterion's check printed is left out whole, since a pass prints what was expected.
     fn check(&self, Check { id, action }: &Check, trial: Option<&Trial>) -> CheckDetail {
-        let output = |output: &str| if self.is_lifted() { output.into() } else { String::new() };
+        let output = |output: &str| if self.shows_checks() { output.into() } else { String::new() };
         CheckDetail {
             name: format!("Check {id}, {}", action.label()),
-            definition: if self.is_lifted() { action.definition() } else { vec![] },
-            sightings: trial.map(|trial| sightings(trial, output)).unwrap_or_default(),
+            definition: if self.shows_checks() { action.definition() } else { vec![] },
+            runs: trial.map(|trial| runs_of(trial, output)).unwrap_or_default(),
         }
     }
 
     fn dispute(&self, Dispute { check, objection, ruling, reason }: &Dispute) -> DisputeDetail {
-        let arguments = self.is_lifted().then(|| [objection.clone(), reason.clone()]);
+        let arguments = self.shows_checks().then(|| [objection.clone(), reason.clone()]);
         DisputeDetail { check: check.clone(), ruling: ruling.name(), arguments }
     }
 
-    fn is_lifted(&self) -> bool {
+    fn ledger_entry(&self, entry: &LedgerEntry) -> LedgerEntry {
+        LedgerEntry { value: self.redact(&entry.value), ..entry.clone() }
+    }
+
+    fn shows_checks(&self) -> bool {
         self.checks == CheckVisibility::Shown
     }
 }
 
-fn sightings(trial: &Trial, shown: impl Fn(&str) -> String) -> Vec<CheckRun> {
-    let sighting = |(tree, outcome): (_, &Outcome)| CheckRun {
-        tree,
-        status: outcome.status,
-        cause: outcome.cause.clone()
-            + &outcome.worker.as_ref().map(|name| format!(" (on {name})")).unwrap_or_default(),
-        output: shown(outcome.output.trim_end()),
+/// `shown` gives what may be read of an output.
+fn runs_of(trial: &Trial, shown: impl Fn(&str) -> String) -> Vec<CheckRun> {
+    let run = |(tree, outcome): (_, &Outcome)| {
+        let cause = match &outcome.worker {
+            Some(machine) => format!("{} (on {machine})", outcome.cause),
+            None => outcome.cause.clone(),
+        };
+        CheckRun { tree, status: outcome.status, cause, output: shown(outcome.output.trim_end()) }
     };
-    trial.by_tree().map(sighting).collect()
+    trial.by_tree().map(run).collect()
 }
 
-impl Engine {
+impl Reader {
     pub(super) fn criteria_in_depth(
         &self,
         kept: &History,
         redactor: &CheckRedactor<'_>,
     ) -> Vec<CriterionDetail> {
-        let (seed, contract) = (redactor.seed, kept.contract());
+        let seed = redactor.seed;
+        let contract = kept.contract();
         let evaluation = kept.last::<Evaluated>().map(|evaluated| &evaluated.evaluation);
-        let disputes: Vec<_> = kept.all::<Dispute>().collect();
+        let judgement = evaluation.and_then(|evaluation| evaluation.semantic.done());
         // The Seed may have come from another machine, without its interview.
         let interview = seed.metadata.interview_id.as_deref();
-        let account = interview.and_then(|id| self.account(id, Some(seed.clone())).ok());
-        let detail = |(number, _): (usize, _)| {
-            let origins = account.iter().flat_map(|account| &account.criteria[number - 1].from);
-            let opinions = evaluation.and_then(|e| e.semantic.done()).map(|j| &j.criteria);
-            let own = |dispute: &&&Dispute| dispute.check.criterion() == number;
-            CriterionDetail {
-                origins: origins
-                    .map(|entry| LedgerEntry {
-                        value: redactor.over(&entry.value),
-                        ..entry.clone()
-                    })
-                    .collect(),
-                checks: match evaluation {
-                    Some(evaluation) => (evaluation.criteria[number - 1].checks.iter())
-                        .map(|seen| redactor.check(&seen.check, Some(&seen.trial)))
-                        .collect(),
-                    None => (contract.iter().flat_map(|contract| &contract.terms(number).checks))
-                        .map(|check| redactor.check(check, None))
-                        .collect(),
-                },
-                opinion: opinions.and_then(|all| all.iter().find(|o| o.number == number)).cloned(),
-                disputes: disputes.iter().filter(own).map(|one| redactor.dispute(one)).collect(),
-            }
-        };
-        seed.criteria().map(detail).collect()
+        let ledger = interview.and_then(|id| self.ledger(id, Some(seed.clone())).ok());
+
+        let mut details = Vec::new();
+        for (number, _) in seed.criteria() {
+            let checks = match (evaluation, &contract) {
+                (Some(evaluation), _) => {
+                    let observed = evaluation.criteria[number - 1].checks.iter();
+                    observed.map(|one| redactor.check(&one.check, Some(&one.trial))).collect()
+                }
+                (None, Some(contract)) => {
+                    let checks = contract.terms(number).checks.iter();
+                    checks.map(|check| redactor.check(check, None)).collect()
+                }
+                (None, None) => Vec::new(),
+            };
+            let origins = ledger.iter().flat_map(|ledger| &ledger.criteria[number - 1].from);
+            let mut opinions = judgement.iter().flat_map(|judgement| &judgement.criteria);
+            let disputes = kept.all::<Dispute>().filter(|one| one.check.criterion() == number);
+            details.push(CriterionDetail {
+                origins: origins.map(|entry| redactor.ledger_entry(entry)).collect(),
+                checks,
+                opinion: opinions.find(|opinion| opinion.number == number).cloned(),
+                disputes: disputes.map(|dispute| redactor.dispute(dispute)).collect(),
+            });
+        }
+        details
     }
 }

@@ -5,7 +5,7 @@ mod overview;
 mod patch;
 mod timeline;
 
-use ouroboros_core::event::{Evaluated, Start};
+use ouroboros_core::event::Evaluated;
 use ouroboros_core::evidence::Evidence;
 use ouroboros_core::mechanical::Standing;
 use ouroboros_core::text;
@@ -13,11 +13,11 @@ use ouroboros_core::verdict::{Stage, Verdict};
 use serde::Serialize;
 
 pub use self::criterion::{CheckDetail, CheckRun, CriterionDetail, DisputeDetail};
-pub use self::overview::Summary;
+pub use self::overview::{SessionKind, SessionSummary};
 pub use self::patch::Patch;
 pub use self::timeline::{Lane, Stretch};
 use crate::names::branch;
-use crate::{Engine, LineageReport, Report, Result, State};
+use crate::{CriterionLine, LineageReport, Reader, Report, Result, State};
 
 /// Whether to show verify commands, expected outputs and held-out cases.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -30,6 +30,7 @@ pub enum CheckVisibility {
 #[derive(Debug, Serialize)]
 pub struct Inspection {
     pub report: Report,
+    /// Its verdict once it has ended, and otherwise its state.
     pub standing: String,
     /// What happened, in a sentence.
     pub outcome: String,
@@ -44,32 +45,34 @@ pub struct Inspection {
     pub lineage: LineageReport,
 }
 
-impl Engine {
+impl Reader {
     pub fn inspect(&self, id: &str, checks: CheckVisibility) -> Result<Inspection> {
         let id = self.run_id(id)?;
-        let ((mut report, [whole, kept]), mut lineage) =
-            (self.unfold(&id)?, self.lineage_report(&id)?);
-        let seed = &kept.last::<Start>().ok_or_else(|| crate::Error::unfinished(&id))?.seed;
+        let events = self.run_events(&id)?;
+        let (whole, kept, seed) = (&events.whole, &events.kept, &events.start()?.seed);
+        let mut report = self.report_of(&events)?;
+        let mut lineage = self.lineage_report(&id)?;
+
+        // The clock of a running run goes on between two events.
         if let Some(last) = whole.records.last().filter(|_| report.state == State::Running) {
             report.active_seconds +=
                 jiff::Timestamp::now().duration_since(last.at).as_secs().unsigned_abs();
         }
         let redactor = criterion::CheckRedactor { seed, checks };
         for goal in [&mut report.goal, &mut lineage.goal] {
-            *goal = redactor.over(goal);
+            *goal = redactor.redact(goal);
         }
-        let findings = kept.last::<Evaluated>().into_iter().flat_map(|e| &e.evaluation.mechanical);
+        let evaluation = kept.last::<Evaluated>().map(|evaluated| &evaluated.evaluation);
+        let results = evaluation.into_iter().flat_map(|evaluation| &evaluation.mechanical);
         Ok(Inspection {
-            standing: report.standing(),
+            standing: report.verdict_or_state(),
             outcome: outcome(&report),
             next_step: next_step(&report),
             checks,
-            criteria: self.criteria_in_depth(&kept, &redactor),
-            project_checks: findings
-                .filter_map(|finding| redactor.project_check(finding))
-                .collect(),
+            criteria: self.criteria_in_depth(kept, &redactor),
+            project_checks: results.filter_map(|result| redactor.project_check(result)).collect(),
             not_checked: not_checked(&report),
-            timeline: timeline::lanes(&whole),
+            timeline: timeline::lanes(whole),
             report,
             lineage,
         })
@@ -110,6 +113,7 @@ fn outcome(report: &Report) -> String {
 fn next_step(report: &Report) -> String {
     let id = &report.session_id;
     let objection = report.objections.iter().find_map(|objection| objection.hint.clone());
+    // Work that was given to `verify` is on a branch of the user's, and is never applied.
     let is_ours = report.branch == branch(id);
     match (report.state, report.verdict) {
         (State::Running, _) => Some(format!("Wait for it with `ouroboros job wait {id}`.")),
@@ -125,31 +129,32 @@ fn next_step(report: &Report) -> String {
 }
 
 fn not_checked(report: &Report) -> Vec<String> {
-    fn absent<T>(name: &str, stage: Option<&Stage<T>>) -> Option<String> {
-        let (Stage::Skipped { reason } | Stage::Impossible { reason }) = stage? else {
-            return None;
-        };
-        Some(format!("{name} did not run: {reason}."))
-    }
+    let mut notes = Vec::new();
     let skipped = report.mechanical.iter().filter(|line| line.standing == Standing::Skipped);
     let skipped: Vec<_> = skipped.map(|line| line.kind.name()).collect();
-    let resting = |on: &str, is: fn(&crate::CriterionLine) -> bool| {
-        let numbers: Vec<_> = report.criteria.iter().filter(|c| is(c)).map(|c| c.number).collect();
-        (!numbers.is_empty()).then(|| format!("Only {on} stands for {}.", text::criteria(&numbers)))
-    };
-    [
-        (!skipped.is_empty()).then(|| {
-            format!("The project has no check that could be run for: {}.", skipped.join(", "))
-        }),
-        report.pool.clone(),
-        absent("The judge", report.semantic.as_ref()),
-        absent("The consensus", report.consensus.as_ref()),
-        resting("a judge's word", |c| c.evidence == Evidence::Judged),
-        resting("a person's word", |c| c.evidence == Evidence::Accepted),
-        resting("the worker's own test", |c| c.own_tests),
-    ]
-    .into_iter()
-    .flatten()
-    .chain(report.left_out_notes())
-    .collect()
+    if !skipped.is_empty() {
+        let kinds = skipped.join(", ");
+        notes.push(format!("The project has no check that could be run for: {kinds}."));
+    }
+    notes.extend(report.pool.clone());
+    notes.extend(stage_not_run("The judge", report.semantic.as_ref()));
+    notes.extend(stage_not_run("The consensus", report.consensus.as_ref()));
+    notes.extend(resting_on(report, "a judge's word", |line| line.evidence == Evidence::Judged));
+    notes.extend(resting_on(report, "a person's word", |line| line.evidence == Evidence::Accepted));
+    notes.extend(resting_on(report, "the worker's own test", |line| line.own_tests));
+    notes.extend(report.left_out_notes());
+    notes
+}
+
+fn stage_not_run<T>(name: &str, stage: Option<&Stage<T>>) -> Option<String> {
+    let (Stage::Skipped { reason } | Stage::Impossible { reason }) = stage? else { return None };
+    Some(format!("{name} did not run: {reason}."))
+}
+
+/// Names the criteria that have only weaker evidence than a frozen check, if there are any.
+fn resting_on(report: &Report, evidence: &str, has: fn(&CriterionLine) -> bool) -> Option<String> {
+    let numbers: Vec<_> =
+        report.criteria.iter().filter(|line| has(line)).map(|line| line.number).collect();
+    (!numbers.is_empty())
+        .then(|| format!("Only {evidence} stands for {}.", text::criteria(&numbers)))
 }

@@ -6,7 +6,7 @@ use ouroboros_core::text;
 use serde::Serialize;
 
 use crate::names::branch;
-use crate::{Engine, Result};
+use crate::{Reader, Result};
 
 /// Of one file's diff.
 const SHOWN_BYTES: usize = 200_000;
@@ -20,7 +20,7 @@ pub struct Patch {
     pub text: String,
 }
 
-impl Engine {
+impl Reader {
     /// What the run has changed so far, or what was done for one criterion.
     pub fn patches(&self, id: &str, criterion: Option<usize>) -> Result<Vec<Patch>> {
         let kept = self.kept_history(id)?;
@@ -41,7 +41,7 @@ impl Engine {
         };
         let mut patches = Vec::new();
         for [from, to] in spans {
-            let diff = self.settings.redactor.redact(&repository.whole_diff(&from, &to)?);
+            let diff = self.redactor.redact(&repository.whole_diff(&from, &to)?);
             patches.extend(format!("\n{diff}").split("\ndiff --git ").skip(1).map(Patch::of));
         }
         Ok(patches)

@@ -1,4 +1,4 @@
-//! What went on when, in seconds of work: the time between two stints is left out.
+//! What went on when, in seconds of work: the time that no process had the run is left out.
 
 use jiff::SignedDuration;
 use ouroboros_core::event::Event;

@@ -2,16 +2,18 @@
 
 use ouroboros_core::document::Problem;
 use ouroboros_core::id::CommitId;
+use ouroboros_core::id::SessionId;
 use ouroboros_workspace::{Ref, Repository};
 
 use crate::durable::keys;
 use crate::durable::session::Session;
+use crate::folders::paths_in;
 use crate::names::{BRANCHES, OWN_REFS, branch};
 use crate::{Error, Result};
 
 pub(crate) struct RunRefs<'a> {
     pub(crate) repository: &'a Repository,
-    pub(crate) run: &'a str,
+    pub(crate) run: &'a SessionId,
     /// The base, at which the branch begins, may be a commit of the user's.
     pub(crate) base: &'a CommitId,
 }
@@ -23,7 +25,8 @@ impl RunRefs<'_> {
         act: impl FnOnce(RunRefs<'_>) -> Result<T>,
     ) -> Result<T> {
         let base = session.require(&keys::BASE)?;
-        let repository = session.engine.repository(&session.require(&keys::START)?, &base)?;
+        let repository =
+            session.engine.reader.repository(&session.require(&keys::START)?, &base)?;
         act(RunRefs { repository: &repository, run: &session.run, base: &base.commit })
     }
 
@@ -39,7 +42,7 @@ impl RunRefs<'_> {
         if from == Some(commit) {
             return Ok(());
         } else if let Some(problem) = tip.as_ref().and_then(|tip| self.users_claim_on(tip)) {
-            return Err(Error::Paused(problem));
+            return Err(Error::paused(problem));
         }
         Ok(self.repository.move_ref(&format!("{BRANCHES}/{}", self.run), from, commit)?)
     }
@@ -52,9 +55,9 @@ impl RunRefs<'_> {
     /// Removes the locks of a git that was killed. Nobody else writes these refs while we hold the run.
     pub(crate) fn remove_stale_locks(&self) -> Result<()> {
         let storage = self.repository.storage();
-        let own = storage.join(OWN_REFS).join(self.run).read_dir().into_iter().flatten().flatten();
+        let own = paths_in(&storage.join(OWN_REFS).join(self.run.as_str()));
         let of_branch = storage.join(format!("{BRANCHES}/{}.lock", self.run));
-        for path in own.map(|file| file.path()).chain([of_branch]) {
+        for path in own.chain([of_branch]) {
             if path.extension().is_some_and(|extension| extension == "lock") {
                 ouroboros_workspace::remove(&path)?;
             }

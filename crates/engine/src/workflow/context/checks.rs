@@ -38,7 +38,7 @@ impl CheckRunner for RunContext<'_> {
         let lock = self.checks_in_flight.lock_of(&key);
         let _turn = lock.lock().await;
         let run = async {
-            self.session.meter.afford_time()?;
+            self.session.meter.require_time_left()?;
             Box::pin(self.dispatcher.check(&key, tree, action, self.time_limit(action))).await
         };
         self.session.step(&key, run).await

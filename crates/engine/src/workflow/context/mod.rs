@@ -23,9 +23,10 @@ use ouroboros_workspace::{Repository, TreeFiles};
 pub(crate) use self::branch::{RunRefs, require_room_for_branches};
 use self::checks::ChecksInFlight;
 use self::scratch::Scratch;
+use crate::durable::attempt_record::AttemptRecord;
 use crate::durable::keys::{self, CheckRound};
 use crate::durable::session::Session;
-use crate::workflow::task::{AttemptRecord, Dispatcher};
+use crate::workflow::task::Dispatcher;
 use crate::{Engine, Result};
 
 pub(crate) struct RunContext<'a> {
@@ -51,7 +52,7 @@ impl<'a> RunContext<'a> {
         let engine = session.engine;
         let start = session.require(&keys::START)?;
         let base = session.require(&keys::BASE)?;
-        let repository = engine.repository(&start, &base)?;
+        let repository = engine.reader.repository(&start, &base)?;
         RunRefs { repository: &repository, run: &session.run, base: &base.commit }
             .remove_stale_locks()?;
 
@@ -63,7 +64,7 @@ impl<'a> RunContext<'a> {
             ..engine.checkout_config(repository.clone(), &base.commit, scratch.path().into())
         };
         config.hidden.splice(..0, places_of_seed(&start));
-        let runner = LocalCheckRunner::new(config, engine.evidence_folder(&session.run))?;
+        let runner = LocalCheckRunner::new(config, engine.folders.evidence(&session.run))?;
 
         let check_round = match session.generation(1).recall(&keys::ENVIRONMENT_PAUSE)? {
             Some(_) => CheckRound::AfterEnvironmentPause,
@@ -149,7 +150,7 @@ impl<'a> RunContext<'a> {
         let Session { run, number, .. } = self.session;
         // All generations share one work folder, so a later one's steps begin with its number.
         let step = if *number == 1 { key.to_string() } else { format!("{number}/{key}") };
-        AttemptRecord::of(&self.engine().work_folder(run), &step)
+        AttemptRecord::of(&self.engine().folders.work(run), &step)
     }
 }
 

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use ouroboros_workspace::{TempFolder, remove, remove_later, remove_later_if_empty};
 
+use crate::durable::attempt_record::AttemptRecord;
 use crate::durable::session::Session;
-use crate::workflow::task::AttemptRecord;
+use crate::folders::paths_in;
 use crate::{Engine, Result};
 
 pub(super) struct Scratch<'a> {
@@ -23,9 +24,9 @@ struct WorkFolder<'a> {
 impl<'a> Scratch<'a> {
     /// Clears away what a killed process left, except for what its workers had done.
     pub(super) fn open(session: &Session<'a>) -> Result<Self> {
-        let (engine, path) = (session.engine, session.engine.work_folder(&session.run));
+        let (engine, path) = (session.engine, session.engine.folders.work(&session.run));
         let attempts = AttemptRecord::all_in(&path);
-        let entries = path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        let entries = paths_in(&path);
         for entry in entries.filter(|entry| !attempts.iter().any(|attempt| attempt.owns(entry))) {
             // A file's name will be used again, so its removal cannot wait.
             if entry.is_dir() { remove_later(entry) } else { remove(&entry)? }

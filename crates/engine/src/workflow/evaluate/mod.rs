@@ -19,6 +19,7 @@ use ouroboros_core::verdict::{Evaluation, Stage, Verdict};
 use ouroboros_journal::History;
 
 use self::material::ReviewMaterial;
+use crate::Phase;
 use crate::Result;
 use crate::durable::keys::{self, CheckRound};
 use crate::prompts::Prompt;
@@ -46,7 +47,7 @@ pub(crate) async fn evaluate(run: &mut RunContext<'_>, candidate: &Candidate) ->
     }
 
     let evaluated = async {
-        session.engine.phase("Evaluate");
+        session.engine.heading(Phase::Evaluate);
         let mut evaluation = stage_one(run, candidate, &accepted).await?;
         later_stages(run, request, &mut evaluation).await?;
         add_chats_weaknesses(run, &mut evaluation.confinement)?;

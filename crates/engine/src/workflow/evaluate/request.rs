@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use ouroboros_core::event::EvaluationRequest;
+use ouroboros_core::id::SessionId;
 use ouroboros_core::log::OrLog;
 use ouroboros_core::seed::Seed;
 
@@ -11,7 +12,7 @@ use crate::{Engine, Error, EvaluateRun, Result, Role};
 
 impl Engine {
     /// Records the request for the run `id`. The evaluation follows when the run is next resumed.
-    pub(crate) fn request_evaluation(&self, id: &str, asked: &EvaluateRun) -> Result<()> {
+    pub(crate) fn request_evaluation(&self, id: &SessionId, asked: &EvaluateRun) -> Result<()> {
         let session = self.session(id)?.kept_generation()?;
         session.candidate()?;
         let start = session.require(&keys::START)?;
@@ -31,7 +32,8 @@ impl Engine {
         let seed_edited = on_disk.is_some_and(|seed| seed.hash() != pinned);
         if seed_edited {
             self.say(
-                "The Seed's file has changed. This run is still judged by the Seed that it began with",
+                "The Seed's file has changed. \
+                 This run is still judged by the Seed that it began with",
             );
         }
 

@@ -17,17 +17,17 @@ use crate::workflow::run::run_generation;
 /// Makes generations until the lineage has a reason to stop.
 pub(crate) async fn run_lineage(first: &Session<'_>) -> Result<()> {
     loop {
-        let lineage = first.engine.lineage(&first.run)?;
+        let lineage = first.engine.reader.lineage(&first.run)?;
         let session = match lineage.reopened {
             Some(number) => first.generation(number),
             None if lineage.stop().is_some() => return point_branch_at_best(first, &lineage),
             None => first.generation(lineage.next_number()),
         };
         if session.number > 1 && lineage.reopened.is_none() {
-            first.engine.phase(&format!("Generation {}", session.number));
+            first.engine.heading(format!("Generation {}", session.number));
             next_seed::begin_generation(&session, &lineage).await?;
         }
-        if lineage.course.execute || lineage.reopened.is_some() {
+        if lineage.target.execute || lineage.reopened.is_some() {
             Box::pin(run_generation(&session)).await?;
         }
 

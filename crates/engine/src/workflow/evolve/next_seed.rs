@@ -1,7 +1,7 @@
 //! Wonder and Reflect: from what the best work so far shows, to the next generation's Seed.
 
 use ouroboros_core::document::Problem;
-use ouroboros_core::event::{SeedDerivation, Start};
+use ouroboros_core::event::{PauseReason, SeedDerivation, Start};
 use ouroboros_core::evolution::{Lineage, PersonaNudge, Reflection, similarity};
 use ouroboros_core::seed::Seed;
 use ouroboros_core::text;
@@ -81,7 +81,7 @@ impl Ancestry<'_> {
         match self.wonder_and_reflect(derivation).await {
             // A plain run has the evidence, and can do without their thoughts on it.
             Err(error @ (Error::Unusable { .. } | Error::Agent(_)))
-                if self.lineage.course.is_repair && !error.is_pause() =>
+                if self.lineage.target.is_repair && !error.is_pause() =>
             {
                 let cause = text::headline(&error.to_string(), 200);
                 self.session.engine.say(format!("Going on with the same Seed: {cause}"));
@@ -137,7 +137,8 @@ impl Ancestry<'_> {
              To keep the Seed, run `ouroboros resume {}`.",
             self.session.run
         );
-        let pause = Error::Paused(Problem::new(lines.join("\n  "), hint));
+        let problem = Problem::new(lines.join("\n  "), hint);
+        let pause = Error::Paused(PauseReason::LooseningProposed, problem);
         self.session.pause_once(&keys::LOOSENING_PAUSE, pause)
     }
 
@@ -171,7 +172,7 @@ impl Ancestry<'_> {
 
     fn diff_of(&self, evaluation: &Evaluation) -> Result<String> {
         let base = self.session.generation(1).require(&keys::BASE)?;
-        let repository = self.session.engine.repository(self.first, &base)?;
+        let repository = self.session.engine.reader.repository(self.first, &base)?;
         let mut diff = String::new();
         for path in evaluation.changed_files.iter().take(SHOWN_FILES) {
             let of_file = repository.diff(&evaluation.base, &evaluation.candidate, path)?;

@@ -1,13 +1,13 @@
 //! The user's say in a lineage: naming it, setting how far it goes, and going back.
 
-use ouroboros_core::event::{ProcessAttached, Stop, StopKind};
+use ouroboros_core::event::{ProcessAttached, Stop};
 use ouroboros_core::evolution::{EvolutionTarget, Lineage, MOST_GENERATIONS, Rewind};
-use ouroboros_core::text;
+use ouroboros_core::id::SessionId;
 
 use super::{point_branch_at_best, summary};
 use crate::durable::keys;
 use crate::durable::session::Session;
-use crate::names::RUN_PREFIX;
+use crate::query::lineage::no_generation;
 use crate::workflow::context::RunRefs;
 use crate::{Engine, Error, Result, Role, State};
 
@@ -41,36 +41,12 @@ impl GenerationsAsked {
 }
 
 impl Engine {
-    /// The id of the run whose lineage has this name, or whose id starts with it.
-    pub(crate) fn lineage_id(&self, typed: &str) -> Result<String> {
-        if let Some(id) = self.run_with_name(typed)? {
-            return Ok(id);
-        }
-        if let Ok(id) = self.run_id(typed) {
-            return Ok(id);
-        }
-
-        let known: Vec<_> = self.lineages()?.into_iter().map(|report| report.lineage_id).collect();
-        let hint = if known.is_empty() {
-            "There is none yet: give a Seed.".into()
-        } else {
-            format!("Known: {}.", text::some_of(&known))
-        };
-        Err(Error::input(format!("there is no lineage `{typed}`"), hint))
-    }
-
-    /// The id of the run that was begun under this name, if one was.
-    pub(crate) fn run_with_name(&self, name: &str) -> Result<Option<String>> {
-        let id = run_id_for_name(name);
-        Ok(self.is_recorded_run(&id)?.then_some(id))
-    }
-
-    pub(crate) fn is_recorded_run(&self, id: &str) -> Result<bool> {
-        Ok(self.journal.recall(id, &keys::START)?.is_some())
-    }
-
     /// Lets the lineage make more generations when its run is next resumed.
-    pub(crate) fn set_evolution_target(&self, id: &str, asked: GenerationsAsked) -> Result<()> {
+    pub(crate) fn set_evolution_target(
+        &self,
+        id: &SessionId,
+        asked: GenerationsAsked,
+    ) -> Result<()> {
         let session = self.session(id)?;
         let lineage = lineage_with_first_generation(&session)?;
         let start = session.require(&keys::START)?;
@@ -90,8 +66,8 @@ impl Engine {
 
         // Typing `ralph` again after it was killed in generation 4 of 10 goes on to 10, not to 13.
         let was_cut_off = lineage.stop().is_none()
-            && !lineage.course.is_repair
-            && lineage.course.execute == asked.execute;
+            && !lineage.target.is_repair
+            && lineage.target.execute == asked.execute;
         if was_cut_off && asked.pace == Pace::UntilApproved && asked.count.is_none() {
             return Ok(());
         }
@@ -111,9 +87,13 @@ impl Engine {
 
     /// Whether the lineage's present target could have come from this very request, made at some
     /// generation up to the present one.
-    pub(crate) fn is_working_toward(&self, id: &str, asked: GenerationsAsked) -> Result<bool> {
-        let lineage = self.lineage(id)?;
-        let target = lineage.course;
+    pub(crate) fn is_working_toward(
+        &self,
+        id: &SessionId,
+        asked: GenerationsAsked,
+    ) -> Result<bool> {
+        let lineage = self.reader.lineage(id)?;
+        let target = lineage.target;
         let count = asked.count_or_default();
         let made = lineage.next_number() - 1;
         Ok(!target.is_repair
@@ -122,7 +102,7 @@ impl Engine {
     }
 
     /// Makes generation `to` the one that the next descends from. Later ones stay in the journal.
-    pub(crate) fn move_lineage_head(&self, id: &str, to: usize) -> Result<()> {
+    pub(crate) fn move_lineage_head(&self, id: &SessionId, to: usize) -> Result<()> {
         let session = self.session(id)?;
         let lineage = lineage_with_first_generation(&session)?;
         if lineage.generation(to).is_none() {
@@ -137,19 +117,19 @@ impl Engine {
         let spent = if is_next_begun { next } else { next - 1 };
         session.log_in_lineage(Rewind { to, spent })?;
 
-        point_branch_at_best(&session, &self.lineage(id)?)?;
-        session.note(Stop { cause: String::new(), kind: StopKind::Completed })
+        point_branch_at_best(&session, &self.reader.lineage(id)?)?;
+        session.note(Stop::completed())
     }
 }
 
 /// The lineage. A finished run whose journal has no entry for its first generation gets one.
 fn lineage_with_first_generation(session: &Session<'_>) -> Result<Lineage> {
-    if session.engine.lineage(&session.run)?.head.is_none()
+    if session.engine.reader.lineage(&session.run)?.head.is_none()
         && State::of(&session.history()?) == State::Completed
     {
         session.log_in_lineage(summary::of(session)?)?;
     }
-    session.engine.lineage(&session.run)
+    session.engine.reader.lineage(&session.run)
 }
 
 /// Going on moves the run's branch, so that must hold no commit or checkout of the user's.
@@ -158,18 +138,4 @@ fn require_movable_branch(session: &Session<'_>) -> Result<()> {
         Some(problem) => Err(problem.into()),
         None => Ok(()),
     }
-}
-
-/// A named run's id follows from its name, so that two processes cannot begin it twice.
-pub(crate) fn run_id_for_name(name: &str) -> String {
-    format!("{RUN_PREFIX}{}", &text::digest(name)[..12])
-}
-
-pub(crate) fn no_generation(lineage: &Lineage, number: usize) -> Error {
-    let known: Vec<_> =
-        lineage.generations.iter().map(|generation| generation.number.to_string()).collect();
-    Error::input(
-        format!("there is no generation {number}"),
-        format!("Known: {}.", known.join(", ")),
-    )
 }

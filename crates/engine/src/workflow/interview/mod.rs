@@ -4,22 +4,19 @@ mod product;
 mod round;
 mod seed;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use jiff::Timestamp;
-use ouroboros_checks::survey;
-use ouroboros_core::event::{Event, WrittenSeed};
+use ouroboros_core::id::SessionId;
 use ouroboros_core::interview::{Answer, Goal, Manner, Question, Request, Round, Transcript};
 use ouroboros_core::{regex, text};
-use ouroboros_journal::History;
 use ouroboros_workspace::TreeFiles;
-use serde::Serialize;
 
-pub use self::product::WrittenProduct;
 use crate::durable::keys;
 use crate::durable::session::Session;
 use crate::names::{INTERVIEW_PREFIX, new_id};
-use crate::{Engine, Error, Result, Role};
+use crate::workflow::survey::survey;
+use crate::{Engine, Error, InterviewStatus, Result, Role};
 
 const LONGEST_REQUEST: usize = 50_000;
 const LONGEST_ANSWER: usize = 10_000;
@@ -51,16 +48,6 @@ pub enum InterviewReply {
     Observation(String),
 }
 
-#[derive(Debug, Serialize)]
-pub struct InterviewSummary {
-    pub interview_id: String,
-    pub started_at: Timestamp,
-    pub request: String,
-    pub answers: usize,
-    pub ambiguity: Option<f64>,
-    pub seed_path: Option<PathBuf>,
-}
-
 impl InterviewReply {
     /// Only a whole `/word` is a command, so that no sentence is ever taken for one.
     pub fn parse(typed: &str) -> Self {
@@ -79,79 +66,56 @@ impl InterviewReply {
 }
 
 impl Engine {
-    pub async fn start_interview(&self, brief: InterviewRequest<'_>) -> Result<Interview<'_>> {
-        let request = self.request(brief).await?;
+    pub async fn start_interview(&self, asked: InterviewRequest<'_>) -> Result<Interview<'_>> {
+        let request = self.surveyed_request(asked).await?;
         let stamp = format!("{INTERVIEW_PREFIX}{}", Timestamp::now().strftime("%Y%m%d_%H%M%S"));
-        let session = match self.session(&stamp) {
-            Ok(session) if session.history()?.records.is_empty() => session,
-            _ => self.session(&new_id(&format!("{stamp}_"), 4))?,
+        // Another interview may have begun in the same second.
+        let session = match self.try_session(&SessionId::new(&stamp))? {
+            Some(session) if session.history()?.records.is_empty() => session,
+            _ => self.session(&SessionId::new(new_id(&format!("{stamp}_"), 4)))?,
         };
         session.commit(&keys::INTERVIEW_REQUEST, request)?;
         Interview::open(session)
     }
 
     /// The interview with this whole id, which is started if there is none yet.
-    pub(crate) async fn keep_interview(
+    pub(crate) async fn open_or_start_interview(
         &self,
         id: &str,
-        brief: InterviewRequest<'_>,
+        asked: InterviewRequest<'_>,
     ) -> Result<Interview<'_>> {
         if !regex!(r"^interview_[\w-]{1,64}$").is_match(id) {
             return Err(Error::input(format!("`{id}` is not an interview's id"), "Leave it out."));
         }
-        let session = self.session(id)?;
+        let session = self.session(&SessionId::new(id))?;
         if session.recall(&keys::INTERVIEW_REQUEST)?.is_none() {
-            session.commit(&keys::INTERVIEW_REQUEST, self.request(brief).await?)?;
+            session.commit(&keys::INTERVIEW_REQUEST, self.surveyed_request(asked).await?)?;
         }
         Interview::open(session)
     }
 
     pub fn resume_interview(&self, id: &str) -> Result<Interview<'_>> {
-        Interview::open(self.session(&self.interview_id(id)?)?)
+        Interview::open(self.session(&self.find_or_adopt_interview(id)?)?)
     }
 
-    pub(crate) fn interview_id(&self, typed: &str) -> Result<String> {
-        self.find(INTERVIEW_PREFIX, typed, "init list")
-            .or_else(|unknown| self.adopt_interview(typed)?.ok_or(unknown))
+    /// The whole id of the interview that `typed` is the start of. One that Python Ouroboros began
+    /// is copied into the journal first.
+    pub(crate) fn find_or_adopt_interview(&self, typed: &str) -> Result<SessionId> {
+        let own = self.reader.interview_id(typed);
+        own.or_else(|unknown| self.original().adopt_interview(typed)?.ok_or(unknown))
     }
 
-    /// What has been said, even while another process has the interview.
-    pub fn transcript(&self, id: &str) -> Result<Transcript> {
-        Ok(transcript(self.journal.history(id)?))
-    }
-
-    pub fn interviews(&self) -> Result<Vec<InterviewSummary>> {
-        let summary = |id: String| {
-            let history = self.journal.history(&id)?;
-            let started_at = history.started_at();
-            let seed_path = history.last::<WrittenSeed>().map(|written| written.path.clone());
-            let Transcript { request, rounds, answers, .. } = transcript(history);
-            Ok(InterviewSummary {
-                interview_id: id,
-                started_at,
-                request: request.text,
-                answers: answers.len(),
-                ambiguity: rounds.last().map(|round| round.ambiguity),
-                seed_path,
-            })
-        };
-        let own =
-            self.readable(self.journal.sessions(INTERVIEW_PREFIX)?.into_iter().map(summary))?;
-        Ok(own.into_iter().chain(self.original_interviews()?).collect())
-    }
-
-    async fn request(
+    /// The request as it is recorded: with what the code says about it, here and in the registry.
+    async fn surveyed_request(
         &self,
         InterviewRequest { request, folder, product }: InterviewRequest<'_>,
     ) -> Result<Request> {
-        let text = self.typed("request", request, LONGEST_REQUEST)?;
+        let text = self.checked_text("request", request, LONGEST_REQUEST)?;
         self.settings.agents.agent(Role::Interviewer)?;
         let mut references = Vec::new();
-        let others = self
-            .repositories()?
-            .into_iter()
-            .filter(|r| r.is_default && !folder.starts_with(&r.path));
-        for other in others.take(MOST_REFERENCES) {
+        let mut others = self.registry().list()?;
+        others.retain(|other| other.is_default && !folder.starts_with(&other.path));
+        for other in others.iter().take(MOST_REFERENCES) {
             let titled = |survey| format!("{}: {}\n{survey}", other.name, other.desc);
             references.extend(self.code_summary(&other.path, &text, 3_000).await?.map(titled));
         }
@@ -172,8 +136,8 @@ impl Engine {
         budget: usize,
     ) -> Result<Option<String>> {
         let topic = topic.to_owned();
-        let surveyed = self.search(folder, move |tree| {
-            Ok(has_code(tree).then(|| survey(tree, &topic, budget)).transpose()?)
+        let surveyed = self.search_files(folder, move |tree| {
+            has_code(tree).then(|| survey(tree, &topic, budget)).transpose()
         });
         match surveyed.await {
             // Talking an idea over needs no project.
@@ -182,11 +146,12 @@ impl Engine {
         }
     }
 
-    pub(crate) fn typed_answer(&self, text: &str) -> Result<String> {
-        self.typed("answer", text, LONGEST_ANSWER)
+    pub(crate) fn checked_answer(&self, text: &str) -> Result<String> {
+        self.checked_text("answer", text, LONGEST_ANSWER)
     }
 
-    fn typed(&self, what: &str, text: &str, longest: usize) -> Result<String> {
+    /// What the user typed as their `what`, without its secrets, if its length will do.
+    fn checked_text(&self, what: &str, text: &str, longest: usize) -> Result<String> {
         match text.trim().chars().count() {
             0 => Err(Error::input(
                 format!("the {what} is empty"),
@@ -205,31 +170,21 @@ fn has_code(tree: &TreeFiles<'_>) -> bool {
     tree.paths().any(ouroboros_toolchains::is_source)
 }
 
-pub(crate) fn transcript(history: History) -> Transcript {
-    let mut transcript = Transcript::default();
-    for record in history.records {
-        match record.event {
-            Event::InterviewStarted(request) => transcript.request = *request,
-            Event::RoundAsked(round) => transcript.ask(*round),
-            Event::Answered(answer) => transcript.answer(*answer),
-            Event::GoalConfirmed(goal) => transcript.goal = Some(goal.text),
-            _ => {}
-        }
-    }
-    transcript
-}
-
 impl<'a> Interview<'a> {
     fn open(session: Session<'a>) -> Result<Self> {
-        Ok(Self { transcript: transcript(session.history()?), session })
+        Ok(Self { transcript: session.history()?.into_transcript(), session })
     }
 
-    pub fn id(&self) -> &str {
+    pub fn id(&self) -> &SessionId {
         &self.session.id
     }
 
     pub fn transcript(&self) -> &Transcript {
         &self.transcript
+    }
+
+    pub fn status(&self) -> InterviewStatus {
+        InterviewStatus::of(self.id(), &self.transcript)
     }
 
     /// The round under way. A new one is asked for only when every question has an answer.
@@ -261,7 +216,7 @@ impl<'a> Interview<'a> {
 
     /// The Seed will have these very words as its goal.
     pub fn confirm_goal(&mut self, goal: &str) -> Result<()> {
-        let text = self.session.engine.typed("goal", goal, LONGEST_ANSWER)?;
+        let text = self.session.engine.checked_text("goal", goal, LONGEST_ANSWER)?;
         self.session.note(Goal { text: text.clone() })?;
         self.transcript.goal = Some(text);
         Ok(())
@@ -273,7 +228,7 @@ impl<'a> Interview<'a> {
         reply: InterviewReply,
         replaces: Option<usize>,
     ) -> Result<()> {
-        let typed = |text: &str| self.session.engine.typed_answer(text);
+        let typed = |text: &str| self.session.engine.checked_answer(text);
         let option = |number: usize| question.options.get(number.wrapping_sub(1)).cloned();
         let (answer, manner) = match reply {
             InterviewReply::Text(text) => (typed(&text)?, Manner::Said),

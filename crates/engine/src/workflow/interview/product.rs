@@ -1,11 +1,9 @@
 //! From the answers of a product interview to its requirements.
 
-use std::path::PathBuf;
-
 use jiff::Timestamp;
-use ouroboros_core::product::{Product, Story};
+use ouroboros_core::product::{Product, Story, WrittenProduct};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::json;
 
 use super::{Interview, round};
@@ -15,13 +13,6 @@ use crate::durable::model::ModelCall;
 use crate::names::new_id;
 use crate::prompts::Prompt;
 use crate::workflow::seeds::write_once;
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct WrittenProduct {
-    pub pm_seed: Product,
-    pub pm_seed_path: PathBuf,
-    pub prd_path: PathBuf,
-}
 
 #[derive(Deserialize, JsonSchema)]
 struct Draft {
@@ -48,26 +39,23 @@ impl Interview<'_> {
         let (engine, transcript) = (self.session.engine, &self.transcript);
         let key = keys::written_product(transcript.turns, transcript.goal.as_deref());
         let product = self.session.step(&key, async {
-            let input = round::shown(transcript, usize::MAX);
-            let ask = ModelCall::new(keys::reply_for(&key), Prompt::ProductWriter, input);
+            let input = round::transcript_for_prompt(transcript, usize::MAX);
+            let call = ModelCall::new(keys::reply_for(&key), Prompt::ProductWriter, input);
             let validate = |draft: &Draft| {
                 let is_empty = draft.goal.trim().is_empty() || draft.user_stories.is_empty();
                 if is_empty { Err("it needs a goal and a user story".into()) } else { Ok(()) }
             };
-            let draft = self.session.ask(ask, validate).await?;
+            let draft = self.session.ask(call, validate).await?;
             let ledger = transcript.ledger();
             let guesses = ledger.guesses().map(|guess| format!("{}: {}", guess.key, guess.value));
-            let defaults = engine.repositories()?.into_iter().filter(|known| known.is_default);
+            let defaults = engine.registry().list()?.into_iter().filter(|known| known.is_default);
+            let findings: Vec<_> = transcript.facts().map(|fact| &*fact.finding).collect();
             Ok(Product {
                 pm_id: new_id("pm_seed_", 12),
                 product_name: draft.product_name,
                 goal: transcript.goal.clone().unwrap_or(draft.goal),
-                interview_id: self.id().into(),
-                codebase_context: transcript
-                    .facts()
-                    .map(|fact| &*fact.finding)
-                    .collect::<Vec<_>>()
-                    .join("\n"),
+                interview_id: self.id().to_string(),
+                codebase_context: findings.join("\n"),
                 created_at: Timestamp::now().to_string(),
                 user_stories: draft.user_stories,
                 constraints: draft.constraints,
@@ -80,7 +68,7 @@ impl Interview<'_> {
         });
         let pm_seed = self.session.conclude(product.await)?;
         let [pm_seed_path, prd_path] =
-            ["json", "md"].map(|kind| engine.seed_path(&pm_seed.pm_id).with_extension(kind));
+            ["json", "md"].map(|kind| engine.seeds().path_of(&pm_seed.pm_id).with_extension(kind));
         write_once(&pm_seed_path, &format!("{:#}\n", json!(pm_seed)))?;
         write_once(&prd_path, &pm_seed.to_markdown())?;
         Ok(WrittenProduct { pm_seed, pm_seed_path, prd_path })

@@ -1,6 +1,5 @@
 //! One round: one model call gives the score, the next questions and what the code answers.
 
-use ouroboros_checks::numbered_survey;
 use ouroboros_core::ambiguity::Clarity;
 use ouroboros_core::interview::{Fact, Manner, Point, Question, Round, Stakes, Transcript};
 use ouroboros_core::text;
@@ -14,17 +13,19 @@ use super::Interview;
 use crate::durable::keys;
 use crate::durable::model::{ModelCall, fraction, tenths};
 use crate::prompts::Prompt;
+use crate::workflow::survey::numbered_survey;
 use crate::{Error, Result};
 
 const MOST_QUESTIONS: usize = 3;
 const MOST_FACTS: usize = 20;
 /// Of the answers, a round is shown the latest that fit in this.
 const SHOWN_ANSWERS: usize = 16_000;
-const SURVEY: usize = 12_000;
+const SURVEY_BYTES: usize = 12_000;
+/// At this ambiguity or less, the interviewer is told to bring the questions to an end.
 const CLOSING: f64 = 0.25;
 
 #[derive(Deserialize, JsonSchema)]
-struct Inquiry {
+struct RoundReply {
     #[serde(default)]
     #[schemars(length(max = 6))]
     facts: Vec<Fact>,
@@ -67,23 +68,23 @@ struct Inquiry {
 }
 
 impl Interview<'_> {
-    /// The round that has heard every answer so far.
+    /// The round that follows every answer so far.
     pub async fn score(&mut self) -> Result<Round> {
         let key = keys::interview_round(self.transcript.turns + 1);
         if self.session.recall(&key)?.is_none() {
-            let round = self.session.step(&key, self.inquire(&key)).await;
+            let round = self.session.step(&key, self.ask_for_round(&key)).await;
             self.transcript.ask(self.session.conclude(round)?);
         }
         self.transcript.rounds.last().cloned().ok_or_else(|| Error::unfinished(self.id()))
     }
 
-    async fn inquire(&self, key: &StepKey<Round>) -> Result<Round> {
+    async fn ask_for_round(&self, key: &StepKey<Round>) -> Result<Round> {
         let (engine, transcript) = (self.session.engine, &self.transcript);
         let last = transcript.rounds.last();
         let recent = transcript.answers.iter().rev().take(MOST_QUESTIONS).map(|said| &*said.answer);
         let topic = recent.chain([&*transcript.request.text]).collect::<Vec<_>>().join("\n");
-        let survey = self.in_code(move |tree| Ok(numbered_survey(tree, &topic, SURVEY)?)).await?;
-        let mut input = shown(transcript, SHOWN_ANSWERS);
+        let survey = self.in_code(move |tree| numbered_survey(tree, &topic, SURVEY_BYTES)).await?;
+        let mut input = transcript_for_prompt(transcript, SHOWN_ANSWERS);
         for (name, value) in [
             ("survey", json!(survey.map(|survey| engine.settings.redactor.redact(&survey)))),
             ("draft", json!(last)),
@@ -95,14 +96,15 @@ impl Interview<'_> {
             input[name] = value;
         }
 
-        let ask = ModelCall::new(keys::reply_for(key), Prompt::Interviewer, input);
-        let inquiry = self.session.ask(ask, |inquiry| self.validate(inquiry)).await?;
+        let call = ModelCall::new(keys::reply_for(key), Prompt::Interviewer, input);
+        let reply = self.session.ask(call, |reply| self.validate(reply)).await?;
 
-        let (clarity, questions) = (self.clarity(&inquiry), questions(&inquiry));
-        let Inquiry {
+        let (clarity, questions) = (self.clarity(&reply), questions(&reply));
+        let RoundReply {
             facts, mut stated, assumptions, restated_goal, criteria, open_points, ..
-        } = inquiry;
+        } = reply;
         let request = text::squeeze(&transcript.request.text);
+        // Only the first round may say what the request states, and only in its own words.
         stated.retain(|point| {
             last.is_none()
                 && !point.text.trim().is_empty()
@@ -115,7 +117,7 @@ impl Interview<'_> {
             open_points,
             question: questions.first().map(|first| first.text.clone()).unwrap_or_default(),
             questions,
-            facts: self.confirmed(facts).await?,
+            facts: self.confirmed_facts(facts).await?,
             stated,
             assumptions: assumptions.into_iter().take(5).collect(),
             goal: text::clip(restated_goal.trim(), 1_000).into(),
@@ -123,15 +125,15 @@ impl Interview<'_> {
         })
     }
 
-    fn validate(&self, inquiry: &Inquiry) -> Result<(), String> {
-        fraction("goal", inquiry.goal)?;
-        fraction("constraints", inquiry.constraints)?;
-        fraction("success", inquiry.success)?;
-        fraction("context", inquiry.context.unwrap_or(0.0))?;
-        if inquiry.context.is_none() && self.transcript.request.codebase.is_some() {
+    fn validate(&self, reply: &RoundReply) -> Result<(), String> {
+        fraction("goal", reply.goal)?;
+        fraction("constraints", reply.constraints)?;
+        fraction("success", reply.success)?;
+        fraction("context", reply.context.unwrap_or(0.0))?;
+        if reply.context.is_none() && self.transcript.request.codebase.is_some() {
             return Err("`context` is missing".into());
         }
-        let unasked = questions(inquiry).is_empty() && !self.clarity(inquiry).is_complete();
+        let unasked = questions(reply).is_empty() && !self.clarity(reply).is_complete();
         if unasked {
             Err("`questions` is empty, although the request is not clear".into())
         } else {
@@ -139,8 +141,8 @@ impl Interview<'_> {
         }
     }
 
-    fn clarity(&self, inquiry: &Inquiry) -> Clarity {
-        let Inquiry { goal, constraints, success, context, .. } = *inquiry;
+    fn clarity(&self, reply: &RoundReply) -> Clarity {
+        let RoundReply { goal, constraints, success, context, .. } = *reply;
         let context = context.filter(|_| self.transcript.request.codebase.is_some());
         Clarity { goal, constraints, success, context }
     }
@@ -154,11 +156,11 @@ impl Interview<'_> {
         if request.codebase.is_none() || !request.folder.is_dir() {
             return Ok(None);
         }
-        self.session.engine.search(&request.folder, look).await.map(Some)
+        self.session.engine.search_files(&request.folder, look).await.map(Some)
     }
 
     /// The new facts whose quotations are in the files, each with its true line.
-    async fn confirmed(&self, claimed: Vec<Fact>) -> Result<Vec<Fact>> {
+    async fn confirmed_facts(&self, claimed: Vec<Fact>) -> Result<Vec<Fact>> {
         // Looking at the code takes a snapshot, which is slow in a large project.
         if claimed.is_empty() {
             return Ok(Vec::new());
@@ -187,10 +189,11 @@ impl Interview<'_> {
     }
 }
 
-fn questions(inquiry: &Inquiry) -> Vec<Question> {
-    let lone = Question { text: inquiry.question.clone(), ..Question::default() };
+/// The distinct questions of a reply. Stakes that the model missed are found by their words.
+fn questions(reply: &RoundReply) -> Vec<Question> {
+    let lone = Question { text: reply.question.clone(), ..Question::default() };
     let mut questions = Vec::<Question>::new();
-    for mut question in inquiry.questions.iter().cloned().chain([lone]) {
+    for mut question in reply.questions.iter().cloned().chain([lone]) {
         question.text = question.text.trim().into();
         question.options.retain(|option| !option.trim().is_empty());
         if question.stakes == Stakes::Ordinary {
@@ -204,8 +207,9 @@ fn questions(inquiry: &Inquiry) -> Vec<Question> {
     questions
 }
 
-/// The request, the facts, and the latest answers that fit in `budget` bytes, or at least the last round's.
-pub(super) fn shown(transcript: &Transcript, budget: usize) -> Value {
+/// The request, the facts, and the latest answers that fit in `budget` bytes. Those of the last
+/// round are there whatever their size.
+pub(super) fn transcript_for_prompt(transcript: &Transcript, budget: usize) -> Value {
     let (mut turns, mut used) = (Vec::new(), 0);
     for (at, said) in transcript.answers.iter().enumerate().rev() {
         used += said.question.len() + said.answer.len() + 16;
@@ -218,11 +222,19 @@ pub(super) fn shown(transcript: &Transcript, budget: usize) -> Value {
             Manner::Deferred => "(put off; do not ask again)",
             Manner::Observed => "(an observation, not a requirement) ",
         };
-        turns.push(json!({"number": at + 1, "question": said.question, "remark": remark, "answer": said.answer}));
+        turns.push(json!({
+            "number": at + 1,
+            "question": said.question,
+            "remark": remark,
+            "answer": said.answer,
+        }));
     }
     turns.reverse();
     json!({
-        "request": transcript.request, "facts": transcript.facts().collect::<Vec<_>>(), "goal": transcript.goal,
-        "left_out": transcript.answers.len() - turns.len(), "turns": turns,
+        "request": transcript.request,
+        "facts": transcript.facts().collect::<Vec<_>>(),
+        "goal": transcript.goal,
+        "left_out": transcript.answers.len() - turns.len(),
+        "turns": turns,
     })
 }

@@ -24,10 +24,10 @@ struct Draft {
     #[schemars(length(min = 1, max = 600))]
     goal: String,
     #[serde(default)]
-    #[schemars(with = "Vec<Limit>", length(max = 12))]
-    constraints: Vec<Written>,
+    #[schemars(with = "Vec<SourcedText>", length(max = 12))]
+    constraints: Vec<DraftClaim>,
     #[schemars(with = "Vec<Claim>", length(min = 1, max = 12))]
-    acceptance_criteria: Vec<Written>,
+    acceptance_criteria: Vec<DraftClaim>,
     #[serde(default)]
     #[schemars(length(max = 8), inner(length(max = 300)))]
     assumptions: Vec<String>,
@@ -37,7 +37,7 @@ struct Draft {
 /// A bare sentence, as `command` agents may give it, rests on the request.
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "an object with `text` and `from`")]
-enum Written {
+enum DraftClaim {
     Bare(String),
     Sourced(Claim),
 }
@@ -45,14 +45,14 @@ enum Written {
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 struct Claim {
     #[serde(flatten)]
-    limit: Limit,
+    sourced: SourcedText,
     example: Option<Example>,
     #[schemars(length(max = 200))]
     judge_only: Option<String>,
 }
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
-struct Limit {
+struct SourcedText {
     #[schemars(length(min = 1, max = 400))]
     text: String,
     #[schemars(length(min = 1, max = 6), inner(regex(pattern = "^(R|[AF][0-9]+)$")))]
@@ -86,7 +86,7 @@ impl Interview<'_> {
     /// Writes the Seed of the answers so far; asked again, it gives the same one.
     pub async fn write_seed(&mut self, force: bool) -> Result<WrittenSeed> {
         let round = self.closing_round(force).await?;
-        self.draft(&self.seed_key(), &round, json!({"faults": []})).await
+        self.write_draft(&self.seed_key(), &round, json!({"faults": []})).await
     }
 
     /// Has the Seed written again, with what its review found.
@@ -98,9 +98,13 @@ impl Interview<'_> {
     ) -> Result<WrittenSeed> {
         let round = self.score().await?;
         let faults: Vec<_> = findings.iter().map(|finding| &finding.message).collect();
-        let earlier = json!({"constraints": seed.constraints, "acceptance_criteria": seed.acceptance_criteria});
+        let earlier = json!({
+            "constraints": seed.constraints,
+            "acceptance_criteria": seed.acceptance_criteria,
+        });
         let key = keys::repaired_seed(&self.seed_key(), turn);
-        self.draft(&key, &round, json!({"faults": faults, "earlier": earlier.to_string()})).await
+        self.write_draft(&key, &round, json!({"faults": faults, "earlier": earlier.to_string()}))
+            .await
     }
 
     /// The score of all that was said, if it lets the interview end.
@@ -109,9 +113,12 @@ impl Interview<'_> {
         if round.clarity.passes_gate() || force {
             return Ok(round);
         }
-        self.session.conclude(Err(Error::Paused(Problem::new(
+        self.session.conclude(Err(Error::paused(Problem::new(
             format!("no Seed was written: the ambiguity is {:.2}, above {GATE}", round.ambiguity),
-            format!("Go on with `ouroboros interview --resume {id}`, or run `ouroboros seed {id} --force`."),
+            format!(
+                "Go on with `ouroboros interview --resume {id}`, \
+                 or run `ouroboros seed {id} --force`."
+            ),
         ))))
     }
 
@@ -119,7 +126,7 @@ impl Interview<'_> {
         keys::written_seed(self.transcript.turns, self.transcript.goal.as_deref())
     }
 
-    async fn draft(
+    async fn write_draft(
         &self,
         key: &StepKey<WrittenSeed>,
         round: &Round,
@@ -128,17 +135,18 @@ impl Interview<'_> {
         let engine = self.session.engine;
         let written = self.session.step(key, async {
             let seed_id = new_id("seed_", 12);
-            let mut input = round::shown(&self.transcript, usize::MAX);
+            let mut input = round::transcript_for_prompt(&self.transcript, usize::MAX);
             for (name, value) in extra.as_object().into_iter().flatten() {
                 input[name] = value.clone();
             }
 
-            let ask = ModelCall::new(keys::reply_for(key), Prompt::SeedWriter, input);
-            let validate =
-                |draft: &Draft| self.seed(draft, round, &seed_id).map(drop).map_err(|p| p.cause);
-            let seed = self.seed(&self.session.ask(ask, validate).await?, round, &seed_id)?;
+            let call = ModelCall::new(keys::reply_for(key), Prompt::SeedWriter, input);
+            let validate = |draft: &Draft| {
+                self.seed_of(draft, round, &seed_id).map(drop).map_err(|problem| problem.cause)
+            };
+            let seed = self.seed_of(&self.session.ask(call, validate).await?, round, &seed_id)?;
             let Some(seed) = seed else {
-                return Err(Error::Paused(Problem::new(
+                return Err(Error::paused(Problem::new(
                     "no Seed was written: every criterion would rest on a guess",
                     format!(
                         "Say what it must do, with `ouroboros interview --resume {}`.",
@@ -146,20 +154,26 @@ impl Interview<'_> {
                     ),
                 )));
             };
-            Ok(WrittenSeed { path: engine.seed_path(&seed_id), seed })
+            Ok(WrittenSeed { path: engine.seeds().path_of(&seed_id), seed })
         });
         let written = self.session.conclude(written.await)?;
-        engine.store_seed(&written.seed)?;
+        engine.seeds().store(&written.seed)?;
         Ok(written)
     }
 
-    /// Goes through the same reader as a file, so that what is written is sure to load.
-    fn seed(&self, draft: &Draft, round: &Round, seed_id: &str) -> Result<Option<Seed>, Problem> {
+    /// The Seed of a draft, or nothing if no criterion rests on the requester's words. It goes
+    /// through the same reader as a file, so that what is written is sure to load.
+    fn seed_of(
+        &self,
+        draft: &Draft,
+        round: &Round,
+        seed_id: &str,
+    ) -> Result<Option<Seed>, Problem> {
         let (transcript, ledger) = (&self.transcript, self.transcript.ledger());
         let mut assumptions: Vec<_> =
             draft.assumptions.iter().map(|text| text.trim().to_owned()).collect();
-        let constraints = binding(&draft.constraints, &ledger, &mut assumptions)?;
-        let criteria = binding(&draft.acceptance_criteria, &ledger, &mut assumptions)?;
+        let constraints = binding_claims(&draft.constraints, &ledger, &mut assumptions)?;
+        let criteria = binding_claims(&draft.acceptance_criteria, &ledger, &mut assumptions)?;
         if criteria.is_empty() && !draft.acceptance_criteria.is_empty() {
             return Ok(None);
         }
@@ -169,8 +183,8 @@ impl Interview<'_> {
         }));
         let mut seen = std::collections::HashSet::new();
         assumptions.retain(|text| !text.is_empty() && seen.insert(text.clone()));
-        let criterion = |Claim { limit, example, judge_only }| {
-            let mut criterion = json!({"description": limit.text, "from": limit.from});
+        let criterion = |Claim { sourced, example, judge_only }| {
+            let mut criterion = json!({"description": sourced.text, "from": sourced.from});
             match example {
                 Some(example) => criterion["example"] = json!(example),
                 None => criterion["verify_exemption_reason"] = json!(judge_only),
@@ -178,16 +192,18 @@ impl Interview<'_> {
             criterion
         };
         let said = transcript.answers.iter().filter(|answer| answer.manner == Manner::Said);
+        let answers: Value =
+            said.map(|said| json!({"question": said.question, "answer": said.answer})).collect();
+        let constraints: Value = constraints.into_iter().map(|claim| claim.sourced.text).collect();
+        let has_code = transcript.request.codebase.is_some();
         let mut document = json!({
             "goal": transcript.goal.as_ref().unwrap_or(&draft.goal),
-            "brownfield_context": {
-                "project_type": if transcript.request.codebase.is_some() { "brownfield" } else { "greenfield" },
-            },
-            "constraints": constraints.into_iter().map(|claim| claim.limit.text).collect::<Value>(),
+            "brownfield_context": {"project_type": if has_code { "brownfield" } else { "greenfield" }},
+            "constraints": constraints,
             "acceptance_criteria": criteria.into_iter().map(criterion).collect::<Value>(),
             "assumptions": assumptions,
             "ontology_schema": draft.ontology,
-            "requester_answers": said.map(|said| json!({"question": said.question, "answer": said.answer})).collect::<Value>(),
+            "requester_answers": answers,
             "metadata": {
                 "seed_id": seed_id,
                 "version": "1.0.0",
@@ -197,9 +213,9 @@ impl Interview<'_> {
                 "interview_id": self.id(),
             },
         });
-        let facts = transcript
-            .facts()
-            .map(|f| json!({"question": f.topic, "answer": f.finding, "evidence": [f.place()]}));
+        let facts = transcript.facts().map(|fact| {
+            json!({"question": fact.topic, "answer": fact.finding, "evidence": [fact.place()]})
+        });
         for (key, list) in
             [("repo_facts", facts.collect()), ("open_questions", json!(transcript.deferred()))]
         {
@@ -212,29 +228,29 @@ impl Interview<'_> {
 }
 
 /// The claims that rest on something the requester said. The others become assumptions.
-fn binding(
-    written: &[Written],
+fn binding_claims(
+    written: &[DraftClaim],
     ledger: &Ledger,
     assumptions: &mut Vec<String>,
 ) -> Result<Vec<Claim>, Problem> {
     let mut claims = Vec::new();
     for written in written {
         let claim = match written {
-            Written::Sourced(claim) => claim.clone(),
-            Written::Bare(text) => Claim {
-                limit: Limit { text: text.clone(), from: vec!["R".into()] },
+            DraftClaim::Sourced(claim) => claim.clone(),
+            DraftClaim::Bare(text) => Claim {
+                sourced: SourcedText { text: text.clone(), from: vec!["R".into()] },
                 ..Claim::default()
             },
         };
         let mut binds = false;
-        for id in &claim.limit.from {
+        for id in &claim.sourced.from {
             let unknown =
                 || Problem::new(format!("`from` names `{id}`, which is not in the interview"), "");
             binds |= ledger.entry(id).ok_or_else(unknown)?.source.binds();
         }
         if !binds {
-            assumptions.push(claim.limit.text);
-        } else if !claim.limit.text.trim().is_empty() {
+            assumptions.push(claim.sourced.text);
+        } else if !claim.sourced.text.trim().is_empty() {
             claims.push(claim);
         }
     }

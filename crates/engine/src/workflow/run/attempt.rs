@@ -10,8 +10,8 @@ use ouroboros_journal::StepKey;
 use super::worker_prompt::WorkerPrompt;
 use crate::durable::keys;
 use crate::workflow::context::RunContext;
-use crate::workflow::task::{Assignment, RecoveredCall, WorkerChoice, WorkerResult};
-use crate::{Progress, Result, Worker};
+use crate::workflow::task::{Assignment, RecoveredCall, WorkerChoice, WorkerResult, recover_call};
+use crate::{ActiveAttempt, Result};
 
 /// An attempt that the journal does not have yet.
 pub(super) struct PendingAttempt<'a> {
@@ -43,7 +43,7 @@ impl PendingAttempt<'_> {
             let given = run.repository().tree(start)?;
 
             let record = run.attempt_record(self.key);
-            let recovered = record.recover(run.dispatcher.runner(), call, &given).await?;
+            let recovered = recover_call(&record, run.dispatcher.runner(), call, &given).await?;
             let RecoveredCall { result, is_finished } = match recovered {
                 Some(recovered) => recovered,
                 None => {
@@ -75,7 +75,7 @@ impl PendingAttempt<'_> {
                 run.attempt_record(self.key).discard()?;
             }
             // If it was a limit that stopped the worker, that is the cause to report.
-            session.meter.afford()?;
+            session.meter.require_budget_left()?;
             return Err(fault.into());
         }
     }
@@ -101,14 +101,14 @@ impl PendingAttempt<'_> {
     ) -> Result<WorkerResult> {
         let (run, engine, meter) = (self.run, self.run.engine(), &self.run.session.meter);
         let prompt = self.prompt.render(run, salvaged.map(|attempt| &*attempt.left_out))?;
-        meter.afford()?;
+        meter.require_budget_left()?;
 
         let agent = match engine.pool()? {
             Some(_) => "the pool".into(),
             None => engine.worker(self.worker)?.name(),
         };
         self.announce(&agent);
-        let worker = Worker {
+        let active = ActiveAttempt {
             unit: self.unit,
             attempt: self.number,
             agent,
@@ -116,7 +116,8 @@ impl PendingAttempt<'_> {
             since: jiff::Timestamp::now(),
             activity: None,
         };
-        let _busy = engine.begin_shift(&run.session.run, &worker);
+        let mut shown =
+            engine.progress.show_attempt(&engine.folders.work(&run.session.run), active);
 
         let assignment = Assignment {
             prompt,
@@ -128,7 +129,7 @@ impl PendingAttempt<'_> {
             call_number: call,
         };
         let timeout = engine.settings.attempt_timeout.min(meter.time_left());
-        let mut on_activity = |action: &str| engine.tell(Progress::Activity(self.unit, action));
+        let mut on_activity = |action: &str| shown.report_action(action);
         let key = keys::salvage(self.key, call);
         run.dispatcher.attempt(&key, tree, assignment, timeout, &mut on_activity).await
     }

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use ouroboros_agents::Agent;
 use ouroboros_core::event::{Base, Options, Start};
-use ouroboros_core::id::CommitId;
+use ouroboros_core::id::{CommitId, SessionId};
+use ouroboros_core::limits::Limits;
 use ouroboros_core::mechanical::Project;
 use ouroboros_core::plan::Plan;
 use ouroboros_core::seed::Seed;
@@ -17,9 +18,10 @@ use serde::Serialize;
 
 use super::design;
 use crate::durable::keys;
+use crate::durable::meter::require_measurable_by;
 use crate::durable::session::Session;
-use crate::folder::require_own_files;
 use crate::workflow::context::{RunRefs, require_room_for_branches};
+use crate::workflow::project::require_own_files;
 use crate::workflow::seeds::syntax_findings;
 use crate::{Engine, Error, Result, Role};
 
@@ -47,7 +49,7 @@ impl Engine {
     /// Writes nothing to the project or its repository.
     pub(crate) async fn preview(&self, request: &RunRequest) -> Result<Preview> {
         self.require_named_sandbox()?;
-        let folder = self.project_folder(&request.folder)?;
+        let folder = self.folders.project(&request.folder)?;
         let (repository, _history) = self.repository_for_looking(&folder)?;
         let snapshot = self.take_base(&repository, request.seed_path.as_deref()).await?;
         let tree = TreeFiles::open(&repository, &snapshot.commit)?;
@@ -72,9 +74,20 @@ impl Engine {
         Ok(())
     }
 
+    pub(crate) fn require_measurable_limits(
+        &self,
+        limits: &Limits,
+        checks_only: bool,
+    ) -> Result<()> {
+        let roles = self.local_roles(checks_only)?.into_iter();
+        let seats = self.settings.agents.seats.iter().filter(|_| !checks_only);
+        let mut agents = roles.filter_map(|role| self.agent_for(role)).chain(seats);
+        agents.try_for_each(|agent| require_measurable_by(agent, limits))
+    }
+
     /// The roles of a run that need an agent on this machine. A pool's machines bring their own
     /// workers.
-    pub(crate) fn local_roles(&self, checks_only: bool) -> Result<Vec<Role>> {
+    fn local_roles(&self, checks_only: bool) -> Result<Vec<Role>> {
         let mut roles = Vec::new();
         if self.pool()?.is_none() {
             roles.push(Role::Worker);
@@ -86,7 +99,7 @@ impl Engine {
     }
 
     /// Records a new run on the user's files as they are. Nothing is spent until it is resumed.
-    pub(crate) async fn begin_run(&self, id: &str, request: RunRequest) -> Result<()> {
+    pub(crate) async fn begin_run(&self, id: &SessionId, request: RunRequest) -> Result<()> {
         self.require_agents(&request.options)?;
         for finding in syntax_findings(&request.seed) {
             // Progress may reach an agent, so it does not quote the command as the finding does.
@@ -103,10 +116,10 @@ impl Engine {
         };
         let worker_vendor = local_worker.and_then(Agent::vendor).map(String::from);
 
-        let folder = self.project_folder(&request.folder)?;
-        let history = self.history_folder(&folder)?;
+        let folder = self.folders.project(&request.folder)?;
+        let history = self.folders.history_if_untracked(&folder)?;
         let repository =
-            Repository::open_or_begin(&folder, history.as_deref(), &self.settings.state)?;
+            Repository::open_or_begin(&folder, history.as_deref(), &self.folders.state)?;
         let Snapshot { commit, repositories, .. } =
             self.take_base(&repository, request.seed_path.as_deref()).await?;
         let storage = history.is_none().then(|| repository.storage().into());
@@ -161,7 +174,7 @@ impl Engine {
     /// its Seed away, in `base` and in the commit `head`, are added to those that `base` withholds.
     pub(crate) async fn create_run(
         &self,
-        id: &str,
+        id: &SessionId,
         request: RunRequest,
         worker_vendor: Option<String>,
         repository: &Repository,

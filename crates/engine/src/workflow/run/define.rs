@@ -1,6 +1,5 @@
 //! Define: every criterion gets its checks, which are tried on the base and then frozen.
 
-use ouroboros_checks::survey;
 use ouroboros_core::contract::{Contract, Terms};
 use ouroboros_core::evolution::InheritedWork;
 use ouroboros_core::text;
@@ -9,10 +8,12 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::authored::{AuthoredChecks, fault_of};
+use crate::Phase;
 use crate::durable::keys::{self, AuthorPass};
 use crate::durable::model::{ModelCall, each_once};
 use crate::prompts::Prompt;
 use crate::workflow::context::RunContext;
+use crate::workflow::survey::survey;
 use crate::{Result, Role};
 
 /// How many criteria the check author is given at a time.
@@ -51,7 +52,7 @@ struct Unwritten {
 }
 
 pub(super) async fn define(run: &RunContext<'_>) -> Result<Contract> {
-    run.engine().phase("Define");
+    run.engine().heading(Phase::Define);
     let contract = run.session.derive(&keys::CONTRACT, write_contract(run)).await?;
     let count = text::counted(contract.checks().count(), "check");
     run.engine().say(format!("{count} frozen as {}", &contract.hash()[..12]));

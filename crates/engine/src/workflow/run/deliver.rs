@@ -11,6 +11,7 @@ use ouroboros_core::plan::{Plan, Unit};
 use super::delivery::Delivery;
 use super::integrate::{all_contributions, integrate};
 use super::unit::UnitRun;
+use crate::Phase;
 use crate::workflow::context::RunContext;
 use crate::{Error, Result, names};
 
@@ -28,10 +29,10 @@ pub(super) async fn deliver(
     plan: &Plan,
     contract: Contract,
 ) -> Result<Candidate> {
-    run.engine().phase("Deliver");
+    run.engine().heading(Phase::Deliver);
     // A merge would find this too, but only after a worker has been paid.
     if let Some(problem) = run.refs().why_fixed()?.filter(|_| !run.session.replaying) {
-        return Err(Error::Paused(problem));
+        return Err(Error::paused(problem));
     }
 
     let delivery = Delivery::new(run, contract)?;

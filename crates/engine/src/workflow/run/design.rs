@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
+use crate::Phase;
 use crate::durable::keys;
 use crate::durable::model::ModelCall;
 use crate::prompts::Prompt;
@@ -22,7 +23,7 @@ struct PlannerReply {
 }
 
 pub(super) async fn design(run: &RunContext<'_>) -> Result<Plan> {
-    run.engine().phase("Design");
+    run.engine().heading(Phase::Design);
     let plan = run.session.step(&keys::PLAN, make_plan(run)).await?;
     run.engine().say(format!("{} of work", text::counted(plan.units.len(), "unit")));
     Ok(plan)

@@ -6,6 +6,7 @@ use ouroboros_core::mechanical::CheckKind;
 use ouroboros_core::outcome::Outcome;
 use ouroboros_core::text;
 
+use crate::Phase;
 use crate::durable::keys;
 use crate::workflow::context::RunContext;
 use crate::{Error, Result};
@@ -15,7 +16,7 @@ const SHOWN_OUTPUT: usize = 1_200;
 /// Pauses before anything is spent, if the verdict could only be unverified or wrong.
 pub(super) async fn discover(run: &RunContext<'_>) -> Result<()> {
     let engine = run.engine();
-    engine.phase("Discover");
+    engine.heading(Phase::Discover);
     let mut outcomes = Vec::new();
     for check in &run.project.checks {
         let outcome = run.run_on_base(&Action::command(&check.command)).await?;
@@ -29,7 +30,7 @@ pub(super) async fn discover(run: &RunContext<'_>) -> Result<()> {
         None => wrong_environment(run, &outcomes).await?,
     };
     let Some(problem) = problem else { return Ok(()) };
-    run.session.generation(1).pause_once(&keys::ENVIRONMENT_PAUSE, Error::Paused(problem))
+    run.session.generation(1).pause_once(&keys::ENVIRONMENT_PAUSE, Error::paused(problem))
 }
 
 /// A check that does not finish on the base leaves nothing to compare the work with.

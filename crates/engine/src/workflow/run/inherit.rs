@@ -96,11 +96,12 @@ fn take_work(
 fn parents_run(run: &RunContext<'_>) -> Result<Option<History>> {
     let engine = run.engine();
     let Some(parent) = &run.seed().metadata.parent_seed_id else { return Ok(None) };
-    for id in engine.run_ids()? {
-        let start = engine.start(&id).or_log("a run that cannot be read is nobody's parent");
+    for id in engine.reader.run_ids()? {
+        let start =
+            engine.reader.start_of(&id).or_log("a run that cannot be read is nobody's parent");
         if start.is_some_and(|start| start.folder == run.start.folder && start.seed.id() == *parent)
         {
-            let history = engine.kept_history(&id)?;
+            let history = engine.reader.kept_history(&id)?;
             if EvaluatedWork::of(&history).is_some() {
                 return Ok(Some(history));
             }

@@ -43,7 +43,7 @@ pub(crate) async fn run_generation(session: &Session<'_>) -> Result<Evaluated> {
 async fn build_candidate(run: &mut RunContext<'_>) -> Result<Candidate> {
     let session = run.session;
     // Every generation has the same base, so only the first that is built has anything to discover.
-    if session.number == 1 || session.engine.lineage(&session.run)?.best().is_none() {
+    if session.number == 1 || session.engine.reader.lineage(&session.run)?.best().is_none() {
         discover::discover(run).await?;
     }
 

@@ -2,13 +2,14 @@
 
 use ouroboros_core::contract::Contract;
 use ouroboros_core::event::Attempt;
+use ouroboros_core::id::SessionId;
 use ouroboros_core::routing::{Complexity, Experience, Route, Tier};
 use ouroboros_core::text;
 use ouroboros_journal::NewEvent;
 
 use crate::Result;
 use crate::durable::keys;
-use crate::folder::folder_key;
+use crate::folders::folder_key;
 use crate::workflow::context::RunContext;
 use crate::workflow::task::WorkerChoice;
 
@@ -83,8 +84,8 @@ impl<'a> TierChooser<'a> {
     }
 
     /// The project's own session in the journal, which outlives its runs.
-    fn project_session(&self) -> String {
-        format!("project_{}", folder_key(&self.run.start.folder))
+    fn project_session(&self) -> SessionId {
+        SessionId::new(format!("project_{}", folder_key(&self.run.start.folder)))
     }
 
     fn experience(&self) -> Result<Experience> {

@@ -13,7 +13,7 @@ use ouroboros_core::usage::Usage;
 use ouroboros_workspace::{Repository, platform};
 
 use super::message::{Assignment, WorkerChoice, WorkerResult};
-use super::record::CallRecord;
+use crate::durable::attempt_record::CallRecord;
 use crate::durable::meter::require_measurable_by;
 use crate::{Engine, Result, Role};
 
@@ -55,7 +55,7 @@ pub(super) async fn call_worker(
         tokens,
         servers: &settings.servers,
         on_usage: &on_usage,
-        ..engine.context(prepared.policy.clone(), prepared.env.clone())?
+        ..engine.agent_context(prepared.policy.clone(), prepared.env.clone())?
     };
     for (name, value) in variables {
         context.env.insert(format!("OUROBOROS_{name}"), value);

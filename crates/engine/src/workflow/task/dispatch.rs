@@ -126,7 +126,7 @@ impl<'a> Dispatcher<'a> {
         task: &Task,
         on_activity: OnActivity<'_>,
     ) -> Result<Returned> {
-        let returned = pool.executor.execute(task, on_activity).await.map_err(Error::Paused)?;
+        let returned = pool.executor.execute(task, on_activity).await.map_err(Error::paused)?;
         let Returned { worker, confinement, .. } = &returned;
         let used = PoolWorkerUsed { worker: worker.clone(), confinement: confinement.clone() };
         self.session.step(&keys::pool_worker(&used), async { Ok(used) }).await?;

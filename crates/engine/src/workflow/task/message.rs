@@ -5,14 +5,14 @@ use std::time::Duration;
 use ouroboros_agents::{AgentReply, Fault};
 use ouroboros_core::confinement::Confinement;
 use ouroboros_core::contract::Action;
-use ouroboros_core::id::{CommitId, TreeId};
+use ouroboros_core::id::{CommitId, SessionId, TreeId};
 use ouroboros_core::left_out::LeftOut;
 use ouroboros_core::limits::Limits;
 use ouroboros_core::outcome::Outcome;
 use ouroboros_core::routing::Tier;
 use serde::{Deserialize, Serialize};
 
-use super::record::AttemptRecord;
+use crate::durable::attempt_record::AttemptRecord;
 
 /// A coordinator and a worker must have the same.
 pub const TASK_VERSION: u32 = 1;
@@ -22,7 +22,7 @@ pub const TASK_VERSION: u32 = 1;
 pub struct Task {
     pub version: u32,
     pub id: String,
-    pub(super) run: String,
+    pub(super) run: SessionId,
     /// The run's base, as a commit on the remote with no history and no Seed.
     pub(super) base: CommitId,
     /// The files to work on, in the same form.

@@ -9,7 +9,7 @@ mod dispatch;
 mod message;
 mod pool;
 mod pool_worker;
-mod record;
+mod recover;
 
 pub use self::call_worker::OnActivity;
 pub(crate) use self::dispatch::Dispatcher;
@@ -17,4 +17,4 @@ pub(crate) use self::message::{Assignment, WorkerChoice, WorkerResult};
 pub use self::message::{Returned, TASK_VERSION, Task};
 pub use self::pool::{Executor, Pool};
 pub use self::pool_worker::PoolWorker;
-pub(crate) use self::record::{AttemptRecord, RecoveredCall};
+pub(crate) use self::recover::{RecoveredCall, recover_call};

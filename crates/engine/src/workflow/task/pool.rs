@@ -1,5 +1,6 @@
 //! A pool: whatever carries tasks to other machines, and the git remote that carries their files.
 
+use ouroboros_core::id::SessionId;
 use std::sync::Arc;
 
 use futures::future::LocalBoxFuture;
@@ -49,7 +50,7 @@ impl Engine {
     pub async fn pool_health(&self) -> Result<Vec<(&'static str, Result<String, Problem>)>> {
         let Some(Pool { remote, executor }) = self.pool()? else { return Ok(vec![]) };
         let (reached, workers) =
-            futures::join!(Remote(remote).reach(&self.settings.state), executor.roll_call());
+            futures::join!(Remote(remote).reach(&self.folders.state), executor.roll_call());
         let address = self.settings.redactor.redact(remote);
         Ok(vec![
             ("remote", reached.map(|()| address).map_err(|error| remote_problem(&error))),
@@ -62,13 +63,13 @@ impl Engine {
 pub(super) struct RunOnRemote<'a> {
     pub(super) remote: &'a str,
     pub(super) repository: &'a Repository,
-    pub(super) run: &'a str,
+    pub(super) run: &'a SessionId,
 }
 
 impl RunOnRemote<'_> {
     pub(super) async fn push(&self, commit: &CommitId) -> Result<()> {
         let pushed = Remote(self.remote).push(self.repository, commit, &self.ref_of(commit)).await;
-        pushed.map_err(|error| Error::Paused(remote_problem(&error)))
+        pushed.map_err(|error| Error::paused(remote_problem(&error)))
     }
 
     /// The tree is found by the commit's hash, so no remote can put another in its place.
@@ -82,7 +83,7 @@ impl RunOnRemote<'_> {
             return Ok(known);
         }
         let fetched = Remote(self.remote).fetch(self.repository, &self.ref_of(commit)).await;
-        fetched.map_err(|error| Error::Paused(remote_problem(&error)))?;
+        fetched.map_err(|error| Error::paused(remote_problem(&error)))?;
         Ok(self.repository.tree(commit)?)
     }
 

@@ -14,7 +14,7 @@ use super::message::{
     OUTCOME_FILE, Returned, SCREENSHOT_FILE, Task, TaskResult, Work, WorkerChoice,
 };
 use super::pool::{RunOnRemote, remote_problem};
-use super::record::AttemptRecord;
+use crate::durable::attempt_record::AttemptRecord;
 use crate::{Engine, Result};
 
 const KEPT_RUNS: usize = 4;
@@ -45,7 +45,7 @@ impl PoolWorker {
     pub async fn open(engine: Engine, name: String, remote: String) -> Result<Self> {
         engine.worker(WorkerChoice::Usual)?;
         engine.require_named_sandbox()?;
-        let reached = Remote(&remote).reach(&engine.settings.state).await;
+        let reached = Remote(&remote).reach(&engine.folders.state).await;
         reached.map_err(|error| remote_problem(&error))?;
         Ok(Self { engine, name, remote, workspaces: Mutex::default() })
     }
@@ -103,9 +103,9 @@ impl PoolWorker {
     }
 
     async fn new_workspace(&self, task: &Task) -> Result<RunWorkspace> {
-        let folder = TempFolder::new_in(&self.engine.work_folder("pool"))?;
+        let folder = TempFolder::new_in(&self.engine.folders.pool_work())?;
         let project_folder = TempFolder::new()?;
-        let (history, state) = (folder.path().join("git"), &self.engine.settings.state);
+        let (history, state) = (folder.path().join("git"), &self.engine.folders.state);
         let repository = Repository::open_or_begin(project_folder.path(), Some(&history), state)?;
         let remote = RunOnRemote { remote: &self.remote, repository: &repository, run: &task.run };
         remote.fetch(&task.base).await?;

@@ -21,12 +21,12 @@ const POINTS_FOR_A_NAMED_FILE: usize = 200;
 const POINTS_FOR_THE_EXAMPLE_TEST: usize = 100;
 
 /// The list of files, and then the files that bear most on `topic`, in about `budget` bytes.
-pub fn survey(tree: &TreeFiles<'_>, topic: &str, budget: usize) -> Result<String> {
+pub(super) fn survey(tree: &TreeFiles<'_>, topic: &str, budget: usize) -> Result<String> {
     survey_shown_with(tree, topic, budget, str::to_owned)
 }
 
 /// A [`survey`] with each line's number, so that it can be cited.
-pub fn numbered_survey(tree: &TreeFiles<'_>, topic: &str, budget: usize) -> Result<String> {
+pub(super) fn numbered_survey(tree: &TreeFiles<'_>, topic: &str, budget: usize) -> Result<String> {
     survey_shown_with(tree, topic, budget, |file| {
         let lines = (1..).zip(file.lines()).map(|(number, line)| format!("{number}| {line}"));
         lines.collect::<Vec<_>>().join("\n")

@@ -8,18 +8,15 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use ouroboros_agents::AgentReply;
-use ouroboros_checks::{Collected, LocalCheckRunner};
-use ouroboros_core::id::TreeId;
+use ouroboros_core::log::OrLog;
 use ouroboros_core::text;
 use ouroboros_core::usage::Usage;
 use ouroboros_journal::{History, StepKey};
 use ouroboros_workspace::{Checkout, TempFolder, remove, remove_later};
 use serde::{Deserialize, Serialize};
 
-use super::message::WorkerResult;
-use crate::Result;
-use crate::durable::keys;
+use super::keys;
+use crate::folders::paths_in;
 
 const EXTENSION: &str = "attempt";
 /// A record is always padded to this, and written over in place. So it can be brought up to date
@@ -43,20 +40,13 @@ pub(crate) struct AttemptRecord {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct CallRecord {
     /// It counts the attempt's calls from 1, and each but the last ends as the salvage of that number.
-    pub(super) number: usize,
-    pub(super) agent: String,
+    pub(crate) number: usize,
+    pub(crate) agent: String,
     /// What the checkout has beside its tree.
-    pub(super) lent: Vec<String>,
-    pub(super) usage: Usage,
+    pub(crate) lent: Vec<String>,
+    pub(crate) usage: Usage,
     /// Present once the worker has finished.
-    pub(super) reply: Option<String>,
-}
-
-/// A call that an earlier process left.
-pub(crate) struct RecoveredCall {
-    pub(crate) result: WorkerResult,
-    /// Whether the worker came to its end, so that only its files were still to be taken.
-    pub(crate) is_finished: bool,
+    pub(crate) reply: Option<String>,
 }
 
 impl AttemptRecord {
@@ -67,13 +57,16 @@ impl AttemptRecord {
     }
 
     pub(crate) fn all_in(folder: &Path) -> Vec<Self> {
-        let files = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        let files = paths_in(folder);
         let records = files.filter(|file| file.extension().is_some_and(|kind| kind == EXTENSION));
         records.filter_map(Self::read).collect()
     }
 
     fn read(file: PathBuf) -> Option<Self> {
-        let record: Self = serde_json::from_slice(&fs_err::read(&file).ok()?).ok()?;
+        // Most attempts have no record, since they have either not begun or are in the journal.
+        let bytes = fs_err::read(&file).ok()?;
+        let record: Self =
+            serde_json::from_slice(&bytes).or_log("an attempt's record is damaged")?;
         Some(Self { file, ..record })
     }
 
@@ -92,7 +85,7 @@ impl AttemptRecord {
     }
 
     /// The folder for the checkout of call `number`: that of the call before it, or else a new one.
-    pub(super) fn place_for(&mut self, number: usize, is_chat: bool) -> io::Result<PathBuf> {
+    pub(crate) fn place_for(&mut self, number: usize, is_chat: bool) -> io::Result<PathBuf> {
         let goes_on = self.call.as_ref().is_some_and(|call| call.number + 1 == number);
         if let Some(place) = self.place.clone().filter(|place| goes_on && Checkout::is_in(place)) {
             return Ok(place);
@@ -105,7 +98,7 @@ impl AttemptRecord {
         self.save().map(|()| place)
     }
 
-    pub(super) fn save_call(&self, call: CallRecord) -> io::Result<()> {
+    pub(crate) fn save_call(&self, call: CallRecord) -> io::Result<()> {
         Self { call: Some(call), ..self.clone() }.save()
     }
 
@@ -113,29 +106,6 @@ impl AttemptRecord {
         let mut json = serde_json::to_vec(self)?;
         json.resize(json.len().max(RESERVED_BYTES), b' ');
         fs_err::OpenOptions::new().write(true).create(true).open(&self.file)?.write_all(&json)
-    }
-
-    /// The files and the spend of call `number`, if it was made. `before` is the tree that it was given.
-    pub(crate) async fn recover(
-        &self,
-        runner: &LocalCheckRunner,
-        number: usize,
-        before: &TreeId,
-    ) -> Result<Option<RecoveredCall>> {
-        let call = self.call.as_ref().filter(|call| call.number == number);
-        let Some((place, call)) = self.place.as_ref().zip(call) else { return Ok(None) };
-        // The user may have removed the files, to make room. What was spent counts all the same.
-        let has_files = Checkout::is_in(place);
-        let Collected { tree, left_out } = if has_files {
-            let checkout = Checkout::reopen(&runner.config().repository, place).await?;
-            runner.collect(&checkout, before, &call.lent).await?
-        } else {
-            Collected { tree: before.clone(), left_out: vec![] }
-        };
-        let reply =
-            Ok(AgentReply { text: call.reply.clone().unwrap_or_default(), usage: call.usage });
-        let result = WorkerResult { files: tree, left_out, agent: call.agent.clone(), reply };
-        Ok(Some(RecoveredCall { result, is_finished: call.reply.is_some() && has_files }))
     }
 
     /// For when the journal has the attempt, or it is given up.

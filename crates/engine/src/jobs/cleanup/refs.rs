@@ -4,31 +4,47 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use ouroboros_core::event::Base;
+use ouroboros_core::id::SessionId;
+use ouroboros_core::log::OrLog;
 use ouroboros_journal::History;
 use ouroboros_workspace::{Ref, Repository};
 
 use crate::durable::keys;
 use crate::names::{BRANCHES, OWN_REFS, RUN_PREFIX};
-use crate::{Engine, Result};
+use crate::{Reader, Result};
 
 /// Where runs have their refs.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Home {
+pub(super) enum RefsPlace {
+    /// The repository of the project in this folder.
     Project(PathBuf),
-    /// With the project's folder, if that is still there.
-    History {
-        history: PathBuf,
-        folder: Option<PathBuf>,
-    },
+    /// A history that we keep. With the project's folder, if that is still there.
+    History { history: PathBuf, folder: Option<PathBuf> },
     /// The git folder of a project whose own folder is gone, as a linked worktree may be.
     Storage(PathBuf),
     /// The event that says so cannot be read.
     Unknown,
 }
 
-impl Home {
+impl RefsPlace {
+    pub(super) fn of(reader: &Reader, run: &SessionId) -> Self {
+        // An event that cannot be read is reported when the run itself is cleaned.
+        let folder = reader.start_of(run).ok().map(|start| start.folder);
+        let base = reader.journal.recall(run, &keys::BASE).ok().flatten();
+        match (folder, base) {
+            (folder, Some(Base { history: Some(history), .. })) => {
+                Self::History { history, folder: folder.filter(|folder| folder.is_dir()) }
+            }
+            (Some(folder), Some(Base { storage: Some(storage), .. })) if !folder.exists() => {
+                Self::Storage(storage)
+            }
+            (Some(folder), _) => Self::Project(folder),
+            (None, _) => Self::Unknown,
+        }
+    }
+
     /// Nothing, if the repository is gone.
-    pub(super) fn list(&self, state: &Path) -> Result<Option<Listing>> {
+    pub(super) fn list(&self, state: &Path) -> Result<Option<RefListing>> {
         let repository = match self {
             Self::Project(folder) => Repository::open(folder, None, state),
             Self::History { history, folder } => {
@@ -37,12 +53,12 @@ impl Home {
             Self::Storage(storage) => Repository::open(storage, Some(storage), state),
             Self::Unknown => return Ok(None),
         };
-        repository.ok().map(Listing::of).transpose()
+        repository.or_log("a run's repository cannot be opened").map(RefListing::of).transpose()
     }
 }
 
 /// A repository with the refs of all its runs, which git is asked for once.
-pub(super) struct Listing {
+pub(super) struct RefListing {
     pub(super) repository: Repository,
     pub(super) by_run: HashMap<String, Vec<Ref>>,
     pub(super) merged_branches: BTreeSet<String>,
@@ -50,7 +66,7 @@ pub(super) struct Listing {
     pub(super) half_applied: Option<String>,
 }
 
-impl Listing {
+impl RefListing {
     fn of(repository: Repository) -> Result<Self> {
         let mut by_run = HashMap::<_, Vec<_>>::new();
         for found in repository.refs(&[BRANCHES, OWN_REFS])? {
@@ -69,23 +85,5 @@ impl Listing {
             && !found.is_our_commit
             && !self.merged_branches.contains(&found.name)
             && history.last::<Base>().is_none_or(|base| base.commit != found.commit)
-    }
-}
-
-impl Engine {
-    pub(super) fn home_of(&self, id: &str) -> Home {
-        match (self.start(id), self.journal.recall(id, &keys::BASE)) {
-            (start, Ok(Some(Base { history: Some(history), .. }))) => {
-                let folder = start.ok().map(|start| start.folder).filter(|folder| folder.is_dir());
-                Home::History { history, folder }
-            }
-            (Ok(start), Ok(Some(Base { storage: Some(storage), .. })))
-                if !start.folder.exists() =>
-            {
-                Home::Storage(storage)
-            }
-            (Ok(start), _) => Home::Project(start.folder),
-            _ => Home::Unknown,
-        }
     }
 }
