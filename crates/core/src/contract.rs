@@ -261,11 +261,12 @@ impl Action {
     }
 }
 
-/// A worker's objection to a check that it was shown, and the arbiter's answer.
+/// A worker's complaint about a check that it was shown, and the arbiter's answer.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Dispute {
     pub check: CheckId,
-    pub objection: String,
+    #[serde(rename = "objection")]
+    pub complaint: String,
     pub ruling: Ruling,
     pub reason: String,
 }

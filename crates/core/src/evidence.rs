@@ -10,11 +10,11 @@ use crate::trial::{CandidateResult, Trial};
 
 /// What the checks alone say about a criterion. The first rule that applies decides.
 pub fn assess(terms: &Terms, checks: &[ObservedCheck]) -> Assessment {
-    objection_of(checks).unwrap_or_else(|| support_from(terms, checks))
+    why_not_all_passing(checks).unwrap_or_else(|| support_from(terms, checks))
 }
 
 /// Why the checks do not all count as passing, if they do not.
-fn objection_of(checks: &[ObservedCheck]) -> Option<Assessment> {
+fn why_not_all_passing(checks: &[ObservedCheck]) -> Option<Assessment> {
     if let Some((check, why)) = checks.iter().find_map(|check| Some((check, check.failure()?))) {
         return Some(Assessment::new(Evidence::Failed, format!("{} failed: {why}", check.name())));
     }

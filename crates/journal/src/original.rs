@@ -42,9 +42,11 @@ impl Original {
             "SELECT aggregate_id, payload ->> 'execution_id', coalesce(payload ->> 'seed_goal', ''),
                     payload ->> 'project_root', timestamp,
                     (SELECT substr(event_type, 22) FROM events
-                     WHERE aggregate_id = run.aggregate_id AND event_type LIKE 'orchestrator.session.%'
+                     WHERE aggregate_id = run.aggregate_id
+                         AND event_type LIKE 'orchestrator.session.%'
                      ORDER BY timestamp DESC LIMIT 1)
-             FROM events AS run WHERE event_type = 'orchestrator.session.started' ORDER BY timestamp DESC",
+             FROM events AS run WHERE event_type = 'orchestrator.session.started'
+             ORDER BY timestamp DESC",
             most,
             |row| {
                 Ok(OriginalRun {
@@ -60,7 +62,8 @@ impl Original {
     }
 
     pub fn repositories(&self) -> Result<Vec<Registered>, Error> {
-        let sql = "SELECT path, name, coalesce(\"desc\", ''), is_default FROM brownfield_repos ORDER BY rowid";
+        let sql = "SELECT path, name, coalesce(\"desc\", ''), is_default
+                   FROM brownfield_repos ORDER BY rowid";
         self.rows("brownfield_repos", sql, usize::MAX, |row| {
             let path = row.get::<_, String>(0)?.into();
             Ok(Registered { path, name: row.get(1)?, desc: row.get(2)?, is_default: row.get(3)? })

@@ -4,8 +4,8 @@
 //!
 //! | Tree | Code | Tests | The question that it answers |
 //! |---|---|---|---|
-//! | `candidate_with_old_tests` | new | old | Does the work pass without its changes to the tests? |
-//! | `candidate_with_added_tests` | new | old and added | The same, if there is nothing else to run |
+//! | `candidate_with_old_tests` | new | old | Does it pass without its changes to the tests? |
+//! | `candidate_with_added_tests` | new | old and added | The same, if nothing else would run |
 //! | `base_with_allowed_tests` | old | old and allowed | Was it still red, given what may change? |
 //! | `base_with_new_packages` | old | old | Did the base lack only a package? |
 //! | `base_with_new_tests` | old | new | Do the worker's own tests fail without the work? |

@@ -25,6 +25,7 @@ mod left_out;
 mod limits;
 mod mcp;
 mod plugins;
+mod pool;
 mod publish;
 mod released;
 mod report;

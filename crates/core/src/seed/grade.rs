@@ -112,7 +112,8 @@ fn faults(
             && criterion.expected_artifacts.is_empty()
             && criterion.example().is_none()
         {
-            let hint = "Add a `verify_command` or an `example`. Otherwise the check author has only its words to go by.";
+            let hint = "Add a `verify_command` or an `example`. \
+                        Otherwise the check author has only its words to go by.";
             faults.push(("no_own_check", "has no check of its own".into(), hint));
         }
         return faults;

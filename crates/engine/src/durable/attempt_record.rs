@@ -1,4 +1,4 @@
-//! What is known of an attempt before the journal has it: where its files are, and what it has spent.
+//! What is known of an attempt before the journal has it: where its files are, and its spend.
 //!
 //! Nothing is saved when a run is stopped, because SIGKILL leaves no time for that. Instead a worker's
 //! checkout and its record stay on disk until the attempt is in the journal. So a signal, a cancel,

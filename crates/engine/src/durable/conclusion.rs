@@ -86,7 +86,7 @@ mod tests {
     fn a_reworded_reason_is_no_difference_but_another_ruling_is() {
         let dispute = |ruling, reason: &str| Dispute {
             check: CheckId::of(1, 1),
-            objection: String::new(),
+            complaint: String::new(),
             ruling,
             reason: reason.into(),
         };

@@ -1,4 +1,4 @@
-//! What lies outside a run: GitHub, the user's hosts, a collector of traces, and other tools' files.
+//! What lies outside a run: GitHub, the user's hosts, a trace collector, and other tools' files.
 
 pub(crate) mod collector;
 pub(crate) mod github;

@@ -260,7 +260,7 @@ impl<'a> TerminalApp<'a> {
             }
             (Char('3' | 'l'), _) => self.screen = Screen::Log(LogScreen::open(engine, run.id())?),
             (Char('e'), _) => {
-                self.screen = Screen::Lineage(LineageScreen::open(&run.inspection.lineage))
+                self.screen = Screen::Lineage(LineageScreen::open(&run.inspection.lineage));
             }
             (Char('p'), _) => self.schedule(UserAction::Run(RunAction::Pause), String::new()),
             (Char('r'), _) => self.schedule(UserAction::Run(RunAction::Resume), String::new()),
@@ -268,7 +268,7 @@ impl<'a> TerminalApp<'a> {
             (Char('A'), _) => self.dialog = Some(run.ask_to_apply()?),
             (Char('a'), Screen::Run) => self.dialog = Some(run.ask_to_accept(run.chosen())?),
             (Char('a'), Screen::Criterion(shown)) => {
-                self.dialog = Some(run.ask_to_accept(shown.number)?)
+                self.dialog = Some(run.ask_to_accept(shown.number)?);
             }
             (Char('w'), Screen::Lineage(lineage)) => {
                 self.dialog = lineage.ask_to_rewind(&run.inspection.lineage);

@@ -45,7 +45,7 @@ pub struct CheckRun {
 pub struct DisputeDetail {
     pub check: CheckId,
     pub ruling: &'static str,
-    /// The worker's objection and the arbiter's reason, which may quote the check.
+    /// The worker's complaint and the arbiter's reason, which may quote the check.
     pub arguments: Option<[String; 2]>,
 }
 
@@ -78,8 +78,8 @@ impl CheckRedactor<'_> {
         }
     }
 
-    fn dispute(&self, Dispute { check, objection, ruling, reason }: &Dispute) -> DisputeDetail {
-        let arguments = self.shows_checks().then(|| [objection.clone(), reason.clone()]);
+    fn dispute(&self, Dispute { check, complaint, ruling, reason }: &Dispute) -> DisputeDetail {
+        let arguments = self.shows_checks().then(|| [complaint.clone(), reason.clone()]);
         DisputeDetail { check: check.clone(), ruling: ruling.name(), arguments }
     }
 

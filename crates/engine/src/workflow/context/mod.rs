@@ -1,4 +1,4 @@
-//! What every phase of one generation works with: its base, its repository, and a way to run checks.
+//! What every phase of one generation works with: its base, its repository, a way to run checks.
 //!
 //! `run` and `evaluate` both build on this, and it knows neither.
 

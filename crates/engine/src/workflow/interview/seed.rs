@@ -196,9 +196,10 @@ impl Interview<'_> {
             said.map(|said| json!({"question": said.question, "answer": said.answer})).collect();
         let constraints: Value = constraints.into_iter().map(|claim| claim.sourced.text).collect();
         let has_code = transcript.request.codebase.is_some();
+        let project_type = if has_code { "brownfield" } else { "greenfield" };
         let mut document = json!({
             "goal": transcript.goal.as_ref().unwrap_or(&draft.goal),
-            "brownfield_context": {"project_type": if has_code { "brownfield" } else { "greenfield" }},
+            "brownfield_context": {"project_type": project_type},
             "constraints": constraints,
             "acceptance_criteria": criteria.into_iter().map(criterion).collect::<Value>(),
             "assumptions": assumptions,

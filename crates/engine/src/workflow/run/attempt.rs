@@ -1,4 +1,4 @@
-//! One attempt: a worker in a checkout of its own. An attempt that is interrupted takes several calls.
+//! One attempt: a worker in a checkout of its own. If it is interrupted, it takes several calls.
 
 use ouroboros_agents::{Fault, FaultKind};
 use ouroboros_core::event::{Attempt, Salvage};
@@ -44,13 +44,11 @@ impl PendingAttempt<'_> {
 
             let record = run.attempt_record(self.key);
             let recovered = recover_call(&record, run.dispatcher.runner(), call, &given).await?;
-            let RecoveredCall { result, is_finished } = match recovered {
-                Some(recovered) => recovered,
-                None => {
-                    let result =
-                        Box::pin(self.call_worker(call, &given, salvaged.as_ref())).await?;
-                    RecoveredCall { result, is_finished: true }
-                }
+            let RecoveredCall { result, is_finished } = if let Some(recovered) = recovered {
+                recovered
+            } else {
+                let result = Box::pin(self.call_worker(call, &given, salvaged.as_ref())).await?;
+                RecoveredCall { result, is_finished: true }
             };
             let attempt = self.commit_files(&result, call)?;
 

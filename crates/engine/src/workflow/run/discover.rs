@@ -1,4 +1,4 @@
-//! Discover: what the project's checks say before any work, and whether work could be judged at all.
+//! Discover: what the project's checks say before any work, and whether work could be judged.
 
 use ouroboros_core::contract::{Action, Contract};
 use ouroboros_core::document::Problem;

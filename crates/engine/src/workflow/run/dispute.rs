@@ -24,7 +24,7 @@ pub(super) struct Appeal<'a> {
     pub(super) check: &'a Check,
     criterion: &'a CriterionResult,
     /// The worker's words. A check that stayed hidden has none.
-    objection: Option<String>,
+    complaint: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -53,7 +53,7 @@ pub(super) fn appeals<'a>(
     shown: &BTreeSet<CheckId>,
     includes_hidden: bool,
 ) -> Vec<Appeal<'a>> {
-    let objection_to = |id: &CheckId| {
+    let complaint_about = |id: &CheckId| {
         let mut lines = regex!(r"(?m)^\W*DISPUTE\W+(\d+\.\d+)\W*(.*)$").captures_iter(reply);
         let line = lines.find(|line| line[1] == **id)?;
         Some(text::headline(&line[2], LONGEST_OBJECTION))
@@ -63,10 +63,10 @@ pub(super) fn appeals<'a>(
         let failed: Vec<_> = criterion.checks.iter().filter(|c| c.failure().is_some()).collect();
         for check in failed.iter().map(|seen| &seen.check).filter(|c| c.action.is_authored()) {
             let is_shown = shown.contains(&check.id);
-            let objection = objection_to(&check.id).filter(|_| is_shown);
+            let complaint = complaint_about(&check.id).filter(|_| is_shown);
             let gets_second_look = includes_hidden && !is_shown && failed.len() == 1;
-            if objection.is_some() || gets_second_look {
-                appeals.push(Appeal { check, criterion, objection });
+            if complaint.is_some() || gets_second_look {
+                appeals.push(Appeal { check, criterion, complaint });
             }
         }
     }
@@ -84,14 +84,14 @@ pub(super) async fn rule_on(
 async fn arbitrate(
     run: &RunContext<'_>,
     contract: &Contract,
-    Appeal { check, criterion, objection }: &Appeal<'_>,
+    Appeal { check, criterion, complaint }: &Appeal<'_>,
 ) -> Result<Dispute> {
     let input = json!({
         "seed": {"goal": run.seed().goal},
         "interface": contract.interface_for(&[criterion.number]),
         "criterion": criterion.description,
         "check": format!("{:#}", json!(check.action)),
-        "objection": objection,
+        "objection": complaint,
     });
     let key = keys::reply_for(&keys::dispute(&check.id)).with_input(&check.action.hash());
     let validate = |reply: &ArbiterReply| {
@@ -105,8 +105,8 @@ async fn arbitrate(
         run.session.ask(ModelCall::new(key, Prompt::Arbiter, input), validate).await?;
 
     let ruling = match (ruling, repaired.iter().flat_map(AuthoredChecks::actions).next()) {
-        // Only a worker's objection can cost a criterion a check. A second look can only mend it.
-        (ArbiterChoice::Drop, _) if objection.is_some() => Ruling::Dropped,
+        // Only a worker's complaint can cost a criterion a check. A second look can only mend it.
+        (ArbiterChoice::Drop, _) if complaint.is_some() => Ruling::Dropped,
         (ArbiterChoice::Repair, Some(repaired)) => {
             match fault_of_repair(run, &check.action, &repaired).await? {
                 Some(fault) => {
@@ -118,8 +118,8 @@ async fn arbitrate(
         }
         _ => Ruling::Upheld,
     };
-    let objection = objection.clone().unwrap_or_default();
-    Ok(Dispute { check: check.id.clone(), objection, ruling, reason })
+    let complaint = complaint.clone().unwrap_or_default();
+    Ok(Dispute { check: check.id.clone(), complaint, ruling, reason })
 }
 
 /// A repair must be a sound check, and must still fail on the base if the original did.

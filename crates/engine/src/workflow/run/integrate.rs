@@ -1,5 +1,6 @@
 //! Checks everything on the merged work. What a merge broke goes back to the unit that broke it.
 
+use ouroboros_core::mechanical::ProjectCheckResult;
 use std::collections::BTreeMap;
 
 use ouroboros_core::candidate::Contribution;
@@ -143,7 +144,8 @@ impl Search<'_> {
     async fn broken_project_check(&self, commit: &CommitId) -> Result<Option<Breakage>> {
         let contract = self.delivery.contract();
         let verifier = self.run.verifier(&contract, commit, &self.contributions, &[]).await?;
-        let broken = verifier.project_checks().await?.into_iter().find(|check| check.needs_work());
+        let broken =
+            verifier.project_checks().await?.into_iter().find(ProjectCheckResult::needs_work);
         let hint = broken.map(|check| RetryHint::for_project_check(self.run.seed(), &check));
         Ok(hint.map(|hint| Breakage { criterion: None, hint }))
     }
