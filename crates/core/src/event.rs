@@ -232,7 +232,8 @@ pub struct Base {
     pub withheld: Vec<String>,
     /// Where the history is, if the folder has no repository of its own.
     pub history: Option<PathBuf>,
-    /// The git folder that has the run's refs. It outlasts a linked worktree that the project was in.
+    /// The git folder that has the run's refs. It outlasts a linked worktree that the project was
+    /// in.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub storage: Option<PathBuf>,
     /// Folders among the user's files that it lacks, because they are repositories of their own.

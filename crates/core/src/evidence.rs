@@ -33,7 +33,8 @@ fn why_not_all_passing(checks: &[ObservedCheck]) -> Option<Assessment> {
     Some(Assessment::unverified(Gap::Flaky, reason))
 }
 
-/// What checks that all pass are worth. A pass shows something only if it could have been a failure.
+/// What checks that all pass are worth. A pass shows something only if it could have been a
+/// failure.
 fn support_from(terms: &Terms, checks: &[ObservedCheck]) -> Assessment {
     // That a file exists says little when there is anything else to go by.
     let artifacts_count =

@@ -205,7 +205,8 @@ impl Transcript {
             return None;
         }
 
-        // An answer is stored with its question's words, so rewording these asks paused autos again.
+        // An answer is stored with its question's words, so rewording these asks paused autos
+        // again.
         let text = format!(
             "The goal touches real stakes ({}). What may the work use and change, \
              and what stands in for the real thing while it is built and checked? \

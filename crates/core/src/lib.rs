@@ -37,7 +37,8 @@ pub mod trial;
 pub mod usage;
 pub mod verdict;
 
-/// Inputs, and the outputs that Python Ouroboros computed for them: 0.41.0 for the router, else 0.59.9.
+/// Inputs, and the outputs that Python Ouroboros computed for them: 0.41.0 for the router, else
+/// 0.59.9.
 #[cfg(test)]
 fn vectors(rule: &str) -> Vec<(serde_json::Value, serde_json::Value)> {
     let all: serde_json::Value =

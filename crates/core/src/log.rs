@@ -5,7 +5,8 @@ use std::panic::Location;
 
 /// For a failure that must not stop the work, such as a progress file that cannot be written.
 pub trait OrLog<T> {
-    /// The value, or else nothing. `what` says what could not be done, and is logged with the error.
+    /// The value, or else nothing. `what` says what could not be done, and is logged with the
+    /// error.
     fn or_log(self, what: &str) -> Option<T>;
 }
 

@@ -189,7 +189,8 @@ impl Trial {
             return false;
         }
         let before = self.before();
-        // A script names no tests, so that it passed is all that shows that it had something to run.
+        // A script names no tests, so that it passed is all that shows that it had something to
+        // run.
         let had_all_it_needs = before.passed() && !before.tests.found_none();
         !had_all_it_needs && !before.timed_out() && guard.tests.lost_since(&self.owed()).is_empty()
     }

@@ -1,4 +1,5 @@
-//! Applying and undoing, with real kills, full disks and rights. The workspace's tests have the rules.
+//! Applying and undoing, with real kills, full disks and rights. The workspace's tests have the
+//! rules.
 
 use serde_json::json;
 

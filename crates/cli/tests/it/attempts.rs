@@ -8,7 +8,8 @@ use crate::run::counting;
 use crate::server::Server;
 use crate::support::{Ran, Scratch, eventually};
 
-/// The first call stops with an edit in its stash, a new file and an ignored one. The second needs all three.
+/// The first call stops with an edit in its stash, a new file and an ignored one. The second needs
+/// all three.
 const IN_TWO_CALLS: &str = r#"
     if [ ! -e begun ]; then
         echo 2 >n; git stash -q; touch begun built.o .git/index.lock; tell stuck; sleep 600

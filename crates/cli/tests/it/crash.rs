@@ -17,7 +17,8 @@ pub(crate) fn newest(scratch: &Scratch) -> Value {
     scratch.run(&["status", "executions", "--json"]).exits(0).json()[0].clone()
 }
 
-/// A run whose first worker hangs, with a child that has left its process group and cleared its variables.
+/// A run whose first worker hangs, with a child that has left its process group and cleared its
+/// variables.
 fn hanging(server: &Server) -> Scratch {
     counting(&(server.tell() + "set -m; (exec -c -a \"$0\" sleep 600) & tell started; wait"))
 }
@@ -141,7 +142,8 @@ fn a_full_disk_is_no_verdict() {
         .says("approved");
 }
 
-/// Every phase at work: authored checks, a plan, parallel units, a retry, a conflict, a judge and a vote.
+/// Every phase at work: authored checks, a plan, parallel units, a retry, a conflict, a judge and a
+/// vote.
 fn busy(server: &Server) -> Scratch {
     let scratch = Scratch::new();
     scratch.write("list", "0\n").write(".ouroboros/mechanical.toml", "test = 'grep -qx 0 list'");

@@ -15,7 +15,8 @@ struct GitHub {
 }
 
 impl GitHub {
-    /// Lists come two to a page. The first issue meets a rate limit, and the third is made but not confirmed.
+    /// Lists come two to a page. The first issue meets a rate limit, and the third is made but not
+    /// confirmed.
     fn answer(&mut self, request: &Request) -> (u16, String, Value) {
         let words: Vec<_> = request.head.split(' ').collect();
         let url = words[1].split_once('?').map_or(words[1], |(url, _)| url);

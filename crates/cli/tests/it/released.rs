@@ -1,7 +1,8 @@
 //! Whatever a release has stored goes on in this version, and no finished step is done again.
 //!
 //! `tools/record_release.py` records the fixtures and describes their files. They are never edited:
-//! when one of these tests fails, users have the same state, and it is the product that must change.
+//! when one of these tests fails, users have the same state, and it is the product that must
+//! change.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -40,7 +41,8 @@ struct Restored {
     recorded: Vec<Row>,
 }
 
-/// One fixture from every release, each with the agent set to the `story` that it was recorded with.
+/// One fixture from every release, each with the agent set to the `story` that it was recorded
+/// with.
 fn restored(name: &str, story: &str) -> impl Iterator<Item = Restored> {
     RELEASES.into_iter().map(move |release| {
         println!("{name}, as {release} stored it");
@@ -65,7 +67,8 @@ fn rows(scratch: &Scratch) -> Vec<Row> {
     rows.unwrap().map(Result::unwrap).collect()
 }
 
-/// A fetch would bring only what the refs hold, and the release also relies on commits that none does.
+/// A fetch would bring only what the refs hold, and the release also relies on commits that none
+/// does.
 fn unbundle(scratch: &Scratch, bundle: &Path, git_folder: &Path) {
     let script = r#"git init -q --bare -b main
         git bundle unbundle "$0" | grep -v ' refs/dangling/' |

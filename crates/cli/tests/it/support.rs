@@ -138,7 +138,8 @@ impl Scratch {
         self
     }
 
-    /// Makes `script` the worker, with its prompt in `$PROMPT`. Other roles give their [`Self::reply`].
+    /// Makes `script` the worker, with its prompt in `$PROMPT`. Other roles give their
+    /// [`Self::reply`].
     pub(crate) fn worker(&self, script: &str) -> &Self {
         let agent = format!(
             "PROMPT=$(cat)\nif [ $OUROBOROS_ROLE != worker ]; then . '{}/roles/'$OUROBOROS_ROLE; exit; fi\n{script}\nexit 0",

@@ -1,9 +1,10 @@
 //! What is known of an attempt before the journal has it: where its files are, and its spend.
 //!
-//! Nothing is saved when a run is stopped, because SIGKILL leaves no time for that. Instead a worker's
-//! checkout and its record stay on disk until the attempt is in the journal. So a signal, a cancel,
-//! a crash and a full disk all leave the same thing behind. The next resume salvages that into the
-//! journal, and the worker goes on in the same checkout, with its stash and its ignored files.
+//! Nothing is saved when a run is stopped, because SIGKILL leaves no time for that. Instead a
+//! worker's checkout and its record stay on disk until the attempt is in the journal. So a signal,
+//! a cancel, a crash and a full disk all leave the same thing behind. The next resume salvages that
+//! into the journal, and the worker goes on in the same checkout, with its stash and its ignored
+//! files.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -39,7 +40,8 @@ pub(crate) struct AttemptRecord {
 /// The latest call of a worker in that checkout.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct CallRecord {
-    /// It counts the attempt's calls from 1, and each but the last ends as the salvage of that number.
+    /// It counts the attempt's calls from 1, and each but the last ends as the salvage of that
+    /// number.
     pub(crate) number: usize,
     pub(crate) agent: String,
     /// What the checkout has beside its tree.
@@ -91,7 +93,8 @@ impl AttemptRecord {
             return Ok(place);
         }
         self.discard()?;
-        // A chat's agent must be able to edit its checkout, and should not be led into the state folder.
+        // A chat's agent must be able to edit its checkout, and should not be led into the state
+        // folder.
         let parent = if is_chat { std::env::temp_dir() } else { self.file.with_file_name("") };
         let place = TempFolder::kept_in(&parent, "ouroboros-attempt-")?;
         (self.place, self.call) = (Some(place.clone()), None);

@@ -148,7 +148,8 @@ fn schema<T: JsonSchema>() -> Value {
     settings.into_generator().into_root_schema_for::<T>().to_value()
 }
 
-/// Models put JSON in code fences, after prose, and after drafts of itself. The last usable one stands.
+/// Models put JSON in code fences, after prose, and after drafts of itself. The last usable one
+/// stands.
 fn parse<T: DeserializeOwned>(
     reply: &str,
     validate: &impl Fn(&T) -> Result<(), String>,

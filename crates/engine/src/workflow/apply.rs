@@ -46,7 +46,8 @@ impl Engine {
     pub async fn apply(&self, id: &str, force: bool) -> Result<ApplyReport> {
         let id = self.reader.run_id(id)?;
         let repository = self.repository_of(&id)?;
-        // It is taken before the run's own lock, which does not wait, so that two applies take turns.
+        // It is taken before the run's own lock, which does not wait, so that two applies take
+        // turns.
         let lock = repository.lock_files().await?;
         let session = self.session(&id)?.kept_generation()?;
         session.candidate()?;
@@ -126,7 +127,8 @@ impl Engine {
 }
 
 impl Session<'_> {
-    /// Does what `--apply` asks for. The run has ended by now, so a fault here changes nothing of it.
+    /// Does what `--apply` asks for. The run has ended by now, so a fault here changes nothing of
+    /// it.
     pub(crate) async fn apply_if_asked(&self) -> Result<()> {
         let kept = self.kept_generation()?;
         if awaits_apply(&kept.history()?) {
@@ -176,7 +178,8 @@ impl Session<'_> {
         })
     }
 
-    /// The transaction's own record outranks the journal, which a kill may have kept from hearing of it.
+    /// The transaction's own record outranks the journal, which a kill may have kept from hearing
+    /// of it.
     fn applied_before(&self, repository: &Repository) -> Result<Option<CommitId>> {
         match repository.last_apply(&self.run)? {
             Some(record) => Ok(record.holds),

@@ -82,7 +82,8 @@ pub struct SandboxPolicy {
     /// Writes to these are thrown away where [`Sandbox::overlays`], and refused elsewhere.
     pub lent: Vec<Mount>,
     pub hidden: Vec<PathBuf>,
-    /// New files can be made directly in this folder, and are thrown away. Only bubblewrap can do that.
+    /// New files can be made directly in this folder, and are thrown away. Only bubblewrap can do
+    /// that.
     pub throwaway_overlay: Option<PathBuf>,
     pub network: bool,
 }
@@ -169,7 +170,8 @@ impl Sandbox {
 
     pub fn spawn(&self, job: &ProcessSpec, policy: &SandboxPolicy) -> io::Result<Running> {
         let has_namespaces = self.mechanism == Mechanism::Bubblewrap;
-        // Beside the checkout a crash leaves nothing for good, but only a mount keeps its path short.
+        // Beside the checkout a crash leaves nothing for good, but only a mount keeps its path
+        // short.
         let beside = policy
             .checkout
             .as_ref()

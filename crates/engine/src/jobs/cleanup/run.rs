@@ -86,7 +86,8 @@ impl Jobs<'_> {
         })
     }
 
-    /// Of a run that `is_kept`, only the checkouts go, and of those not the ones with a worker's work.
+    /// Of a run that `is_kept`, only the checkouts go, and of those not the ones with a worker's
+    /// work.
     async fn remove_remains(
         self,
         Remains { history, listing, refs, attempts, .. }: Remains<'_>,

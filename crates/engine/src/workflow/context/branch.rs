@@ -52,7 +52,8 @@ impl RunRefs<'_> {
         Ok(self.tip()?.and_then(|tip| self.users_claim_on(&tip)))
     }
 
-    /// Removes the locks of a git that was killed. Nobody else writes these refs while we hold the run.
+    /// Removes the locks of a git that was killed. Nobody else writes these refs while we hold the
+    /// run.
     pub(crate) fn remove_stale_locks(&self) -> Result<()> {
         let storage = self.repository.storage();
         let own = paths_in(&storage.join(OWN_REFS).join(self.run.as_str()));

@@ -142,7 +142,8 @@ impl Ancestry<'_> {
         self.session.pause_once(&keys::LOOSENING_PAUSE, pause)
     }
 
-    /// What Wonder and Reflect write reaches workers, so they are shown no more than a worker may know.
+    /// What Wonder and Reflect write reaches workers, so they are shown no more than a worker may
+    /// know.
     fn what_is_known(&self) -> Result<Value> {
         let (seed, best) = (self.parent, self.lineage.best());
         let mut criteria = Vec::new();

@@ -195,7 +195,8 @@ impl<'a> Interview<'a> {
         }
     }
 
-    /// Saves the reply to a question, or with none, an unprompted addition. Nothing is asked of a model.
+    /// Saves the reply to a question, or with none, an unprompted addition. Nothing is asked of a
+    /// model.
     pub fn answer(&mut self, question: Option<&Question>, reply: InterviewReply) -> Result<()> {
         let addition = Question { text: "Is there anything to add?".into(), ..Question::default() };
         self.record(question.unwrap_or(&addition), reply, None)

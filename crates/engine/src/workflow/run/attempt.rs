@@ -190,7 +190,8 @@ impl PendingAttempt<'_> {
             || meter.tokens_left().is_some_and(|left| fault.usage.tokens() >= left);
         match &fault.kind {
             FaultKind::Stopped(how) if !is_run_spent => Some(how.clone()),
-            // Its files decide. But an agent that fails before it has done anything is set up wrongly.
+            // Its files decide. But an agent that fails before it has done anything is set up
+            // wrongly.
             FaultKind::Ended(how) if has_changed_files || self.number > 1 => Some(how.clone()),
             _ => None,
         }

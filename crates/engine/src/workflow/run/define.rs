@@ -157,7 +157,8 @@ async fn add_to_contract(
     Ok(faulty)
 }
 
-/// The terms that a criterion starts with, plus what is sound of a proposal; and the faults of the rest.
+/// The terms that a criterion starts with, plus what is sound of a proposal; and the faults of the
+/// rest.
 async fn terms_with_sound_checks(
     run: &RunContext<'_>,
     mut proposed: ProposedTerms,

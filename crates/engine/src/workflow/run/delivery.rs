@@ -15,7 +15,8 @@ pub(super) struct Delivery {
     /// A ruling on one unit's dispute changes it for all.
     contract: Mutex<Contract>,
     branch_tip: Mutex<CommitId>,
-    /// Held from a unit's merge until any conflict in it is resolved, so that it cannot conflict twice.
+    /// Held from a unit's merge until any conflict in it is resolved, so that it cannot conflict
+    /// twice.
     pub(super) merging: futures::lock::Mutex<()>,
 }
 

@@ -153,7 +153,8 @@ fn harmless_output(seed: &Seed, seen: &ObservedCheck, outcome: &Outcome) -> Opti
     (runs_projects_tests(seen) && has_findings).then(|| output_of(seed, outcome))
 }
 
-/// It is decided by the command and the base alone, since a worker's code can print like any runner.
+/// It is decided by the command and the base alone, since a worker's code can print like any
+/// runner.
 fn runs_projects_tests(seen: &ObservedCheck) -> bool {
     let Action::Command { command, .. } = &seen.check.action else { return false };
     // Quotes and redirections are how a command carries input of its own.
