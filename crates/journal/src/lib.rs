@@ -5,13 +5,13 @@ mod key;
 mod original;
 mod reader;
 
-use ouroboros_core::id::SessionId;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::Timestamp;
 use ouroboros_core::event::{Event, Payload};
+use ouroboros_core::id::SessionId;
 use rusqlite::TransactionBehavior::Immediate;
 use rusqlite::{Connection, params};
 use rusqlite_migration::{M, MigrationDefinitionError, Migrations};

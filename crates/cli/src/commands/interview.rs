@@ -1,11 +1,10 @@
 //! The engineering interview and the product interview, whole or a round at a time.
 
-use ouroboros_core::product::WrittenProduct;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use ouroboros_core::document::Problem;
-use ouroboros_core::product::Product;
+use ouroboros_core::product::{Product, WrittenProduct};
 use ouroboros_core::text;
 use ouroboros_engine::{
     CloseInterview, Engine, Interview, InterviewAnswers, InterviewDocument, InterviewReply,

@@ -8,8 +8,9 @@ use ouroboros_core::document::{Node, Problem};
 use ouroboros_core::event::WrittenSeed;
 use ouroboros_core::seed::{Grade, Seed};
 use ouroboros_core::text;
-use ouroboros_engine::{Amendment, Engine, Error, LoadedSeed, SeedSource, Sender};
-use ouroboros_engine::{import_spec, review_in};
+use ouroboros_engine::{
+    Amendment, Engine, Error, LoadedSeed, SeedSource, Sender, import_spec, review_in,
+};
 use serde_json::{Value, json};
 
 use super::context::open_engine;

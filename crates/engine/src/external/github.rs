@@ -1,11 +1,11 @@
 //! GitHub's REST API, through the user's own `gh`.
 
-use ouroboros_core::log::OrLog;
 use std::path::Path;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use ouroboros_core::document::Problem;
+use ouroboros_core::log::OrLog;
 use ouroboros_core::{regex, text};
 use ouroboros_workspace::{End, Finished};
 use serde_json::Value;

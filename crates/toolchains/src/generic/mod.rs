@@ -16,8 +16,7 @@ use crate::environment::{
 };
 use crate::files::{ProjectFiles, Result, extension};
 use crate::material::{BuildScriptEdit, ChangeContext, ChangedFile, NamedScript, SharedFile};
-use crate::report::coverage;
-use crate::report::{OutputPatterns, ReportDamage, ReportedResults};
+use crate::report::{OutputPatterns, ReportDamage, ReportedResults, coverage};
 use crate::shell::SHELLS;
 use crate::toolchain::Toolchain;
 

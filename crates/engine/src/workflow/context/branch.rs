@@ -1,8 +1,7 @@
 //! A run's refs: its branch, which the user may take up too, and those that only hold its commits.
 
 use ouroboros_core::document::Problem;
-use ouroboros_core::id::CommitId;
-use ouroboros_core::id::SessionId;
+use ouroboros_core::id::{CommitId, SessionId};
 use ouroboros_workspace::{Ref, Repository};
 
 use crate::durable::keys;

@@ -113,13 +113,13 @@ fn eligible_seats<'a>(run: &RunContext<'a>) -> Vec<&'a Agent> {
 /// The settings may have changed between a crash and its resume. If `a` voted in seat 1 and the
 /// list is now `b, a`, then `a` stays in seat 1 and `b` takes seat 2, so that nobody votes twice.
 fn seating(names: &[String], recorded: &[Option<String>]) -> Vec<usize> {
-    let mut standing: Vec<usize> = (0..names.len()).collect();
+    let mut unseated: Vec<usize> = (0..names.len()).collect();
     let mut seated = Vec::new();
     for voter in recorded {
-        let place = standing.iter().position(|&at| Some(&names[at]) == voter.as_ref());
-        seated.push(place.map(|place| standing.remove(place)));
+        let place = unseated.iter().position(|&at| Some(&names[at]) == voter.as_ref());
+        seated.push(place.map(|place| unseated.remove(place)));
     }
-    let mut others = standing.into_iter();
+    let mut others = unseated.into_iter();
     seated.into_iter().filter_map(|known| known.or_else(|| others.next())).collect()
 }
 

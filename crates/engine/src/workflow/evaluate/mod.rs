@@ -19,11 +19,10 @@ use ouroboros_core::verdict::{Evaluation, Stage, Verdict};
 use ouroboros_journal::History;
 
 use self::material::ReviewMaterial;
-use crate::Phase;
-use crate::Result;
 use crate::durable::keys::{self, CheckRound};
 use crate::prompts::Prompt;
 use crate::workflow::context::RunContext;
+use crate::{Phase, Result};
 
 const SHOWN_TEST_DIFF: usize = 3_000;
 

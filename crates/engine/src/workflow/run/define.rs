@@ -8,13 +8,12 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::authored::{AuthoredChecks, fault_of};
-use crate::Phase;
 use crate::durable::keys::{self, AuthorPass};
 use crate::durable::model::{ModelCall, each_once};
 use crate::prompts::Prompt;
 use crate::workflow::context::RunContext;
 use crate::workflow::survey::survey;
-use crate::{Result, Role};
+use crate::{Phase, Result, Role};
 
 /// How many criteria the check author is given at a time.
 const BATCH: usize = 10;

@@ -11,9 +11,8 @@ use ouroboros_core::plan::{Plan, Unit};
 use super::delivery::Delivery;
 use super::integrate::{all_contributions, integrate};
 use super::unit::UnitRun;
-use crate::Phase;
 use crate::workflow::context::RunContext;
-use crate::{Error, Result, names};
+use crate::{Error, Phase, Result, names};
 
 /// What came of a plan's units.
 #[derive(Default)]

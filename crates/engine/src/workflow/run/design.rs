@@ -8,12 +8,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::Phase;
 use crate::durable::keys;
 use crate::durable::model::ModelCall;
 use crate::prompts::Prompt;
 use crate::workflow::context::RunContext;
-use crate::{Error, Result};
+use crate::{Error, Phase, Result};
 
 const SHOWN_PATHS_BYTES: usize = 3_000;
 

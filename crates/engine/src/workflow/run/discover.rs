@@ -6,10 +6,9 @@ use ouroboros_core::mechanical::CheckKind;
 use ouroboros_core::outcome::Outcome;
 use ouroboros_core::text;
 
-use crate::Phase;
 use crate::durable::keys;
 use crate::workflow::context::RunContext;
-use crate::{Error, Result};
+use crate::{Error, Phase, Result};
 
 const SHOWN_OUTPUT: usize = 1_200;
 

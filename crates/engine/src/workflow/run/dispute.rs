@@ -17,7 +17,7 @@ use crate::durable::model::ModelCall;
 use crate::prompts::Prompt;
 use crate::workflow::context::RunContext;
 
-const LONGEST_OBJECTION: usize = 500;
+const LONGEST_COMPLAINT: usize = 500;
 
 /// A failed authored check that the arbiter is to look at.
 pub(super) struct Appeal<'a> {
@@ -56,7 +56,7 @@ pub(super) fn appeals<'a>(
     let complaint_about = |id: &CheckId| {
         let mut lines = regex!(r"(?m)^\W*DISPUTE\W+(\d+\.\d+)\W*(.*)$").captures_iter(reply);
         let line = lines.find(|line| line[1] == **id)?;
-        Some(text::headline(&line[2], LONGEST_OBJECTION))
+        Some(text::headline(&line[2], LONGEST_COMPLAINT))
     };
     let mut appeals = Vec::new();
     for criterion in results {

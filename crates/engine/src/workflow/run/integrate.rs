@@ -1,12 +1,12 @@
 //! Checks everything on the merged work. What a merge broke goes back to the unit that broke it.
 
-use ouroboros_core::mechanical::ProjectCheckResult;
 use std::collections::BTreeMap;
 
 use ouroboros_core::candidate::Contribution;
 use ouroboros_core::event::Merge;
 use ouroboros_core::evidence::Evidence;
 use ouroboros_core::id::CommitId;
+use ouroboros_core::mechanical::ProjectCheckResult;
 use ouroboros_verifier::CheckRunner;
 
 use super::delivery::{Delivery, merges_onto_branch};

@@ -1,11 +1,10 @@
 //! A pool: whatever carries tasks to other machines, and the git remote that carries their files.
 
-use ouroboros_core::id::SessionId;
 use std::sync::Arc;
 
 use futures::future::LocalBoxFuture;
 use ouroboros_core::document::Problem;
-use ouroboros_core::id::{CommitId, TreeId};
+use ouroboros_core::id::{CommitId, SessionId, TreeId};
 use ouroboros_core::regex;
 use ouroboros_workspace::{Remote, Repository};
 
