@@ -34,10 +34,15 @@ pub struct Terms {
     pub checks: Vec<Check>,
     /// What only this criterion's checks rely on.
     pub interface: Vec<String>,
+    /// It asks that behaviour stays as it is, so its checks need not fail before the work. The Seed
+    /// or the check author says so.
     pub preserves: bool,
     /// Why no command can decide it.
     pub judge_only: Option<String>,
+    /// Test material that the Seed or the check author allows the work to change. The guard run
+    /// of every check leaves it as the worker did.
     pub may_change: Vec<String>,
+    /// How a person could try it.
     pub by_hand: Option<String>,
 }
 

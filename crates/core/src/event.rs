@@ -414,3 +414,27 @@ pub enum StopKind {
     Failed,
     Cancelled,
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::PauseReason::{LimitReached, LooseningProposed, Other};
+    use super::*;
+
+    #[test]
+    fn a_pause_of_any_version_has_its_reason() {
+        for (cause, stored_reason, expected) in [
+            ("the run has reached its limit", None, LimitReached),
+            ("Reflect would loosen the Seed", None, LooseningProposed),
+            ("you asked for a pause", None, Other),
+            ("in other words", Some("limit_reached"), LimitReached),
+            ("the run has reached a question", Some("paused"), Other),
+            ("in other words", Some("of_a_newer_version"), Other),
+        ] {
+            let stored = json!({"cause": cause, "kind": "paused", "pause": stored_reason});
+            let stop: Stop = serde_json::from_value(stored).unwrap();
+            assert_eq!(stop.pause_reason(), expected, "{cause}");
+        }
+    }
+}

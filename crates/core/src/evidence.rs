@@ -44,11 +44,11 @@ fn support_from(terms: &Terms, checks: &[ObservedCheck]) -> Assessment {
         .filter(|check| !check.cannot_fail() && (artifacts_count || !check.is_artifacts()))
         .collect();
 
-    if let Some(check) = telling.iter().find(|check| check.was_red()) {
+    if let Some(check) = telling.iter().find(|check| check.was_red_without_workers_tests()) {
         let reason = format!("{} failed before the work and passes now", check.name());
         return Assessment::new(Evidence::Proved, reason);
     }
-    if terms.preserves && telling.iter().any(|check| check.trial.old_code().passed()) {
+    if terms.preserves && telling.iter().any(|check| check.trial.old_tests_on_old_code().passed()) {
         return Assessment::new(Evidence::Held, "its checks pass before and after the work");
     }
     if telling.iter().any(|check| check.is_shown_by_own_test()) {
@@ -56,7 +56,9 @@ fn support_from(terms: &Terms, checks: &[ObservedCheck]) -> Assessment {
         return Assessment { own_tests: true, ..Assessment::new(Evidence::Proved, reason) };
     }
 
-    if let Some(check) = telling.iter().find(|check| check.trial.old_code().timed_out()) {
+    if let Some(check) =
+        telling.iter().find(|check| check.trial.old_tests_on_old_code().timed_out())
+    {
         let reason = format!("{} passes, but only timed out on the old code", check.name());
         Assessment::unverified(Gap::TimedOut, reason)
     } else if !telling.is_empty() {
@@ -73,11 +75,16 @@ fn support_from(terms: &Terms, checks: &[ObservedCheck]) -> Assessment {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Evidence {
+    /// Its checks pass, and one of them failed on the old code.
     Proved,
+    /// It asks only that behaviour stays as it is, and its checks pass before and after.
     Held,
+    /// No command can decide it, and the judge finds it met.
     Judged,
+    /// A person has checked it.
     Accepted,
     Failed,
+    /// Nothing shows it either way. A [`Gap`] says why.
     Unverified,
 }
 
@@ -131,7 +138,8 @@ pub struct ObservedCheck {
     pub check: Check,
     #[serde(flatten)]
     pub trial: Trial,
-    /// A test that a worker wrote, and that this check runs, fails on the base's code.
+    /// The check fails on the base's code once that is given the candidate's test material. It is
+    /// tried only if the check is not red without that.
     pub own_test_is_red: bool,
 }
 
@@ -159,13 +167,15 @@ impl ObservedCheck {
 
     /// Whether it failed before the work, with no help from tests that a worker wrote.
     ///
-    /// A check that needs the worker's additions is red on the base only because they are not
-    /// there. An authored test is an exception. A model wrote it before the work, so it counts
-    /// even if it needs the runner that the worker set up, once it is seen to fail with that
-    /// runner on the base's code.
-    pub fn was_red(&self) -> bool {
+    /// `pytest test_new.py` fails on the base only because the worker's file is not there, which
+    /// shows nothing. So a check that needs the worker's additions does not count as red.
+    ///
+    /// The exception is a test that the check author wrote before the work. In a project with no
+    /// tests yet, it needs the `package.json` that the worker adds, and is still not the worker's.
+    /// It counts once it is seen to fail on the base's code with that file too.
+    pub fn was_red_without_workers_tests(&self) -> bool {
         let stands_alone = !self.trial.guard.needs_additions() || self.is_authored_and_red();
-        stands_alone && self.trial.is_red_before()
+        stands_alone && self.trial.allowed_tests_fail_on_old_code()
     }
 
     fn is_shown_by_own_test(&self) -> bool {
@@ -173,7 +183,9 @@ impl ObservedCheck {
     }
 
     fn is_authored_and_red(&self) -> bool {
-        self.check.action.is_authored() && self.own_test_is_red && self.trial.is_red_on_old_code()
+        self.check.action.is_authored()
+            && self.own_test_is_red
+            && self.trial.old_tests_fail_on_old_code()
     }
 
     /// The assessment of a check that neither passed nor failed on the candidate.
@@ -193,7 +205,7 @@ impl ObservedCheck {
     /// Whether it is a test runner's, and the runner found nothing to do.
     fn ran_no_test(&self) -> bool {
         let deciding = &self.trial.deciding().tests;
-        let has_runner = self.trial.old_code().tests.reported || deciding.reported;
+        let has_runner = self.trial.old_tests_on_old_code().tests.reported || deciding.reported;
         self.check.action.uses_test_material() && has_runner && deciding.ran() == 0
     }
 
@@ -211,7 +223,7 @@ impl ObservedCheck {
     /// says nothing of the work. But if `parse` was red on the base, or is new, and it too passes
     /// only on a second run, then the proof itself is chance.
     fn is_flaky(&self) -> bool {
-        let old = &self.trial.old_code().tests;
+        let old = &self.trial.old_tests_on_old_code().tests;
         let red_before = old.failing();
         // Where the base's passes have no names, a test that is not named may be an old one.
         let is_new = |name: &String| old.unnamed_passes == 0 && !old.named.contains_key(name);
@@ -288,7 +300,7 @@ impl CriterionResult {
         let is_persons_change = !accepted.test_changes.is_empty()
             && contract.criteria.iter().all(|terms| terms.may_change.is_empty());
         let turned_green = |ObservedCheck { trial, .. }: &ObservedCheck| {
-            trial.is_red_on_old_code() && trial.base_with_allowed_tests.is_some()
+            trial.old_tests_fail_on_old_code() && trial.base_with_allowed_tests.is_some()
         };
         is_persons_change
             && self.assessment.gap == Some(Gap::NeverRed)

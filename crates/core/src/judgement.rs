@@ -156,7 +156,8 @@ impl Judgement {
         )
     }
 
-    /// A judge can withhold approval, and settle what was left to it. It cannot overrule a check.
+    /// A judge can fail what the checks passed, and settle what was left to it. It can never pass
+    /// what they failed.
     /// The quotes must already have been looked up in the files.
     pub fn weigh(&self, number: usize, checked: &Assessment) -> Option<Assessment> {
         let opinion = self.criteria.iter().find(|opinion| opinion.number == number)?;

@@ -1,6 +1,6 @@
 //! Stage 1: the project's own checks, read against what they did on the base.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -74,10 +74,12 @@ pub enum Standing {
     Passed,
     /// It fails, but only as it did on the base.
     PreExisting,
+    /// The project has no such check, or its tool was only guessed at and is not installed.
     Skipped,
     Failed,
     /// Only the guard run fails.
     TestsChanged,
+    /// It did not come to a result, or its failure cannot be compared with the base's.
     Unverified,
 }
 
@@ -112,7 +114,7 @@ impl ProjectCheckResult {
 
     /// Whether the check did not finish on the base, so that there is nothing to compare with.
     pub fn timed_out_on_base(&self) -> bool {
-        self.trial.as_ref().is_some_and(|trial| trial.old_code().timed_out())
+        self.trial.as_ref().is_some_and(|trial| trial.old_tests_on_old_code().timed_out())
     }
 }
 
@@ -122,7 +124,9 @@ fn standing_of(check: &ProjectCheck, trial: &Trial, threshold: f64) -> (Standing
     match trial.candidate_result() {
         CandidateResult::CouldNotRun => {
             // A tool that we only guessed at, and that never ran here, is not the project's.
-            let is_absent = check.detected && !trial.base.passed() && trial.base.tests.ran() == 0;
+            let base = &trial.base;
+            let has_run = base.passed() || base.tests.ran() > 0 || base.fails_with_findings();
+            let is_absent = check.detected && !has_run;
             let standing = if is_absent { Standing::Skipped } else { Standing::Unverified };
             return (standing, format!("could not run: {}", candidate.cause));
         }
@@ -148,7 +152,7 @@ fn standing_of(check: &ProjectCheck, trial: &Trial, threshold: f64) -> (Standing
         return (Standing::Failed, shortfall);
     }
     if check.kind == CheckKind::Coverage && candidate.passed() {
-        return compare_coverage(trial.old_code(), candidate, threshold);
+        return compare_coverage(trial.old_tests_on_old_code(), candidate, threshold);
     }
     on_candidate
 }
@@ -156,7 +160,7 @@ fn standing_of(check: &ProjectCheck, trial: &Trial, threshold: f64) -> (Standing
 /// A failure is pre-existing only if the base had the same one, as exactly as the output can tell:
 /// test for test, or else by file and rule, or else line for line.
 fn compare_with_base(kind: CheckKind, trial: &Trial, now: &Outcome) -> (Standing, String) {
-    let base = trial.old_code();
+    let base = trial.old_tests_on_old_code();
     if now.passed() {
         let reason = match now.tests.passes() {
             0 => "exits normally".to_owned(),
@@ -188,7 +192,8 @@ fn compare_with_base(kind: CheckKind, trial: &Trial, now: &Outcome) -> (Standing
         let reason = format!("failed before the work too: {}", some_of(&failing));
         return (Standing::PreExisting, reason);
     }
-    if !trial.is_red_on_old_code() || !base.tests.failing().is_empty() {
+    // It fails and names no test. That is new if the base did not fail, or failed only in tests.
+    if !trial.old_tests_fail_on_old_code() || !base.tests.failing().is_empty() {
         return (Standing::Failed, now.cause.clone());
     }
     if !now.diagnostics.is_empty() && kind != CheckKind::Test {
@@ -202,14 +207,42 @@ fn compare_with_base(kind: CheckKind, trial: &Trial, now: &Outcome) -> (Standing
     }
 }
 
+/// No file may have more findings under a rule than it had.
+///
+/// A file that the work has moved is known by its findings. If `new.py` had none, and now has
+/// exactly those of an `old.py` that no longer has any, it takes that file's place.
 fn compare_diagnostics(base: &Outcome, now: &Outcome) -> (Standing, String) {
-    let has_grown = |(key, count): &(&String, &usize)| base.diagnostics.get(*key) < Some(count);
-    let new: Vec<_> = now.diagnostics.iter().filter(has_grown).map(|(key, _)| key).collect();
+    let (before, after) = (findings_by_file(base), findings_by_file(now));
+    let mut vanished: Vec<_> =
+        before.iter().filter(|(file, _)| !after.contains_key(*file)).collect();
+
+    let mut new = Vec::new();
+    for (file, findings) in &after {
+        let earlier = before.get(file).or_else(|| {
+            let at = vanished.iter().position(|(_, old)| *old == findings)?;
+            Some(vanished.remove(at).1)
+        });
+        for (rule, count) in findings {
+            if *count > earlier.and_then(|old| old.get(rule)).copied().unwrap_or(0) {
+                new.push(format!("{file} {rule}"));
+            }
+        }
+    }
     if new.is_empty() {
         (Standing::PreExisting, "it reports only what it reported before the work".into())
     } else {
         (Standing::Failed, format!("new findings: {}", some_of(&new)))
     }
+}
+
+/// How often each rule was reported in each file.
+fn findings_by_file(outcome: &Outcome) -> BTreeMap<&str, BTreeMap<&str, usize>> {
+    let mut files = BTreeMap::<_, BTreeMap<_, _>>::new();
+    for (key, count) in &outcome.diagnostics {
+        let (file, rule) = key.split_once(' ').unwrap_or((key, ""));
+        files.entry(file).or_default().insert(rule, *count);
+    }
+    files
 }
 
 /// The lines of an output without their numbers, which move with every edit and every run.
@@ -308,13 +341,19 @@ mod tests {
 
     #[test]
     fn lint_is_compared_by_file_and_rule() {
-        for (key, count, expected) in
-            [("a E1", 2, PreExisting), ("a E1", 3, Failed), ("b E1", 1, Failed)]
-        {
-            let mut trial = sketch::trial("fail | fail");
-            trial.base.diagnostics.insert("a E1".into(), 2);
-            trial.candidate.diagnostics.insert(key.into(), count);
-            assert_eq!(standing(CheckKind::Lint, true, trial), expected, "{key} {count}");
+        for (trial, expected) in [
+            ("fail a* a* | fail a* a*", PreExisting),
+            ("fail a* a* | fail a*", PreExisting),
+            ("fail a* a* | fail a* a* a*", Failed),
+            ("fail a* a* | fail b*", Failed),
+            ("fail a* a* | fail moved* moved*", PreExisting),
+            ("fail a* | fail a* copy*", Failed),
+            ("fail a* | fail moved* copy*", Failed),
+            ("fail a* | pass | fail a* b*", TestsChanged),
+            ("fail a* | none", Unverified),
+            ("fail | none", Skipped),
+        ] {
+            assert_eq!(standing(CheckKind::Lint, true, sketch::trial(trial)), expected, "{trial}");
         }
     }
 

@@ -69,6 +69,12 @@ impl Outcome {
         self.status == Status::Passed
     }
 
+    /// Whether it is red, and a compiler or a linter has named what it finds wrong. A test runner's
+    /// traceback looks like such a finding, and does not count.
+    pub fn fails_with_findings(&self) -> bool {
+        self.is_red() && !self.diagnostics.is_empty() && !self.tests.reported
+    }
+
     pub fn timed_out(&self) -> bool {
         self.ending == Some(Ending::TimedOut)
     }

@@ -9,6 +9,7 @@
 //! | `none` | lacks an outside tool | `a!` | is a file that did not load |
 //! | `none:jq` | did not find `jq` | `a?` | passed on a second run |
 //! | `bad` | cannot be parsed | `3` | so many passed, without names |
+//! | | | `a*` | is none, but a file with a linter's finding |
 
 use crate::outcome::{Ending, Outcome, Status, Test};
 use crate::trial::{GuardRun, Trial};
@@ -38,6 +39,7 @@ pub fn outcome(sketch: &str) -> Outcome {
             (name, "~") => outcome.tests.record(name, Test::Skipped),
             (name, "!") => outcome.tests.record(name, Test::NotLoaded),
             (name, "?") => outcome.flaky.push(name.to_owned()),
+            (name, "*") => *outcome.diagnostics.entry(format!("{name} E1")).or_default() += 1,
             _ => {
                 outcome.tests.reported = true;
                 outcome.tests.unnamed_passes = word.parse().expect("a number of tests");

@@ -117,35 +117,36 @@ impl Trial {
         self.candidate.status != Status::CouldNotRun && !self.candidate.timed_out()
     }
 
-    /// Whether the base may have lacked only a package that the work declares.
+    /// Whether the base may have lacked only a package that the work declares. If that is a linter,
+    /// what it now finds may all be old.
     pub fn needs_base_with_new_packages(&self) -> bool {
-        self.base.status == Status::CouldNotRun && self.candidate.passed()
+        self.base.status == Status::CouldNotRun
+            && (self.candidate.passed() || self.candidate.fails_with_findings())
     }
 
-    /// The run of the old tests on the old code.
-    pub fn old_code(&self) -> &Outcome {
+    /// The run on the base, with the new packages if it could not run without them.
+    pub fn old_tests_on_old_code(&self) -> &Outcome {
         self.base_with_new_packages.as_ref().unwrap_or(&self.base)
     }
 
-    /// The run on the old code of the tests that count now.
-    pub fn before(&self) -> &Outcome {
-        self.base_with_allowed_tests.as_ref().unwrap_or(self.old_code())
+    /// The same with the changes to the tests that were allowed, if there were any.
+    pub fn allowed_tests_on_old_code(&self) -> &Outcome {
+        self.base_with_allowed_tests.as_ref().unwrap_or(self.old_tests_on_old_code())
     }
 
-    /// Whether the old tests fail on the old code.
-    pub fn is_red_on_old_code(&self) -> bool {
+    pub fn old_tests_fail_on_old_code(&self) -> bool {
         match &self.base_with_new_packages {
-            // The candidate passes with these same packages, so what is still missing is the
+            // The candidate runs with these same packages, so what is still missing is the
             // project's own, whatever it looked like.
             Some(outcome) => !outcome.passed() && !outcome.timed_out(),
             None => self.base.is_red(),
         }
     }
 
-    /// The same, and they still do with the changes that were allowed. Weakening a test that may
-    /// change is no fault, but it proves nothing.
-    pub fn is_red_before(&self) -> bool {
-        self.is_red_on_old_code()
+    /// Whether the old code fails both the old tests and those that were allowed in their place.
+    /// Weakening a test that may change is no fault, but it proves nothing.
+    pub fn allowed_tests_fail_on_old_code(&self) -> bool {
+        self.old_tests_fail_on_old_code()
             && self.base_with_allowed_tests.as_ref().is_none_or(Outcome::is_red)
     }
 
@@ -175,30 +176,36 @@ impl Trial {
         (self.base.passed() || is_new && self.work_mentions_missing_command).then_some(command)
     }
 
-    /// Whether the `guard` run ended only for want of a file, a target or any test at all, so that
-    /// it is fair to leave the worker's additions in.
+    /// Whether the check seems to have nothing to run without what the worker added, so that it is
+    /// fair to leave those additions in. `guard` is its run without them.
     ///
-    /// `pytest tests/test_new.py` has nothing to run until a worker writes that file. But suppose
-    /// that a worker deletes a function, and supplies it in a new `conftest.py`. The guard run then
-    /// names no failing test either, since the old ones no longer load. The difference is that
-    /// they ran before the work, and so the guard run's failure stands.
+    /// `pytest tests/test_new.py` has nothing to run until a worker writes that file. No message
+    /// for that is alike in every tool, so it is told by what is absent: nothing that the guard run
+    /// lost, or found fault with, was there on the base. Two cheats fail that:
+    ///
+    /// - A worker deletes a function, and supplies it in a new `conftest.py`. The guard run names no
+    ///   failing test, since the old ones no longer load. But they ran on the base.
+    /// - A lint is red, and a worker ignores its findings in a new `ruff.toml`. The guard run names
+    ///   no test at all. But it has findings, as the base had.
     pub fn has_nothing_to_run(&self, guard: &Outcome) -> bool {
         let has_failing_test = guard.tests.named_as(&[Test::Failed]).next().is_some();
         let lacks_something = !guard.passed() || guard.tests.found_none();
         if has_failing_test || guard.timed_out() || !lacks_something {
             return false;
         }
-        let before = self.before();
-        // A script names no tests, so that it passed is all that shows that it had something to
-        // run.
+
+        let before = self.allowed_tests_on_old_code();
+        // A script names no tests, so only its passing shows that it had something to run.
         let had_all_it_needs = before.passed() && !before.tests.found_none();
-        !had_all_it_needs && !before.timed_out() && guard.tests.lost_since(&self.owed()).is_empty()
+        let still_finds_fault = before.fails_with_findings() && guard.fails_with_findings();
+        let has_lost_tests = !guard.tests.lost_since(&self.owed()).is_empty();
+        !(had_all_it_needs || still_finds_fault || has_lost_tests || before.timed_out())
     }
 
     /// Whether only the worker's tests were reported, so that any that was added to an old file
     /// can be told apart from what that file did before.
     pub fn runs_only_new_tests(&self) -> bool {
-        self.old_code().tests.ran() == 0 && self.candidate.tests.ran() > 0
+        self.old_tests_on_old_code().tests.ran() == 0 && self.candidate.tests.ran() > 0
     }
 
     /// The run whose tests are counted: the guard run, or the candidate's if there is none.
@@ -215,7 +222,7 @@ impl Trial {
 
     /// The tests that must still run: those of the base, but for any that was allowed to go.
     fn owed(&self) -> Tests {
-        self.old_code().tests.shared_with(&self.before().tests)
+        self.old_tests_on_old_code().tests.shared_with(&self.allowed_tests_on_old_code().tests)
     }
 
     /// Tests that the work removed or skipped, although they still pass.
@@ -256,7 +263,7 @@ impl Trial {
         };
         // What does not load has no names, so it must at least not be skipped on the candidate.
         let skipped = |tests: &Tests| tests.named_as(&[Test::Skipped]).count();
-        is_newly_unloaded && skipped(now) <= skipped(&self.old_code().tests)
+        is_newly_unloaded && skipped(now) <= skipped(&self.old_tests_on_old_code().tests)
     }
 
     /// Each passing test that the base does not have, and whether it fails in the run of the
@@ -265,7 +272,8 @@ impl Trial {
         let may_fail = !on_old_code.passed() && !on_old_code.timed_out();
         let fails = |name| may_fail && on_old_code.tests.named.get(name) != Some(&Test::Passed);
         let passing = self.candidate.tests.named_as(&[Test::Passed]);
-        let new = passing.filter(|name| !self.old_code().tests.named.contains_key(*name));
+        let new =
+            passing.filter(|name| !self.old_tests_on_old_code().tests.named.contains_key(*name));
         new.map(|name| (name.clone(), fails(name))).collect()
     }
 }
@@ -291,6 +299,9 @@ mod tests {
             ("fail", "slow", false),
             ("slow", "fail", false),
             ("fail", "pass", false),
+            ("fail a*", "fail a*", false),
+            ("fail", "fail a*", true),
+            ("fail new! a*", "fail new! a*", true),
         ] {
             let trial = sketch::trial(&format!("{base} | pass"));
             let found = trial.has_nothing_to_run(&sketch::outcome(guard));

@@ -102,7 +102,9 @@ impl Evaluation {
             let objection = self.objection_to_criterion(criterion);
             all.extend(objection.map(|objection| objection.about_criterion(criterion.number)));
         }
-        all.extend(self.mechanical.iter().filter_map(|check| self.objection_of_stage_one(check)));
+        all.extend(
+            self.mechanical.iter().filter_map(|check| self.objection_to_project_check(check)),
+        );
         all.extend(self.objections_of_judge());
         all.extend(self.objection_of_consensus());
         if !all.iter().any(Objection::rejects) {
@@ -139,7 +141,7 @@ impl Evaluation {
         }
     }
 
-    fn objection_of_stage_one(&self, check: &ProjectCheckResult) -> Option<Objection> {
+    fn objection_to_project_check(&self, check: &ProjectCheckResult) -> Option<Objection> {
         let reason = format!("{}: {}", check.kind.name(), check.reason);
         let remedy = match check.standing {
             Standing::Failed => return Some(Objection::rejecting(reason)),

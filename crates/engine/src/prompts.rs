@@ -68,7 +68,7 @@ prompts! {
 
 /// The pieces that several templates include.
 static INCLUDED: [(&str, &str); 3] = [
-    ("dossier", include_str!("../prompts/dossier.md")),
+    ("review-material", include_str!("../prompts/review-material.md")),
     ("findings", include_str!("../prompts/findings.md")),
     ("transcript", include_str!("../prompts/transcript.md")),
 ];

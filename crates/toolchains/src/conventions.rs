@@ -220,6 +220,15 @@ mod tests {
         }
     }
 
+    /// Git's side cannot ask the toolchains, which are built on it.
+    #[test]
+    fn no_generated_folder_is_ever_taken_for_work() {
+        let never_source = ouroboros_workspace::NEVER_SOURCE.map(|name| name.trim_matches('/'));
+        for folder in generated_folders() {
+            assert!(never_source.contains(&folder), "add {folder} to `NEVER_SOURCE`");
+        }
+    }
+
     #[test]
     fn a_runner_of_two_words_needs_both() {
         for command in ["cargo test -q", "go test ./...", "node --test", "make test", "yarn test"] {

@@ -32,7 +32,8 @@ pub(crate) struct SortedFile {
     pub(crate) texts: ChangedFile,
     /// Absent if only product code changed in it.
     pub(crate) material: Option<TestMaterial>,
-    /// Whether the contract or a person allows its test material to change.
+    /// Whether the Seed, the check author or a person with `accept` allows its test material to
+    /// change.
     pub(crate) may_change: bool,
 }
 
@@ -66,14 +67,14 @@ impl SortedChange {
         self.files.iter().filter_map(|file| Some((file, file.material.as_ref()?)))
     }
 
-    /// Each file whose test material changed although nobody declared that it would.
-    pub(crate) fn undeclared(&self) -> impl Iterator<Item = (&SortedFile, &TestMaterial)> {
+    /// Each file whose test material changed although nobody allowed that.
+    pub(crate) fn unallowed_changes(&self) -> impl Iterator<Item = (&SortedFile, &TestMaterial)> {
         self.test_material().filter(|(file, _)| !file.may_change)
     }
 
     /// Whether more than tests was touched, which could sway a lint or a build too.
     pub(crate) fn touches_runner(&self) -> bool {
-        self.undeclared().any(|(_, material)| material.kind != MaterialKind::Test)
+        self.unallowed_changes().any(|(_, material)| material.kind != MaterialKind::Test)
     }
 
     /// Whether `script` names a test file that the change adds, with or without its extension.

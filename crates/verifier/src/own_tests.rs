@@ -94,7 +94,8 @@ impl<R: CheckRunner, S: TreeStore> OwnTestSearch<'_, R, S> {
         without: Option<&TreeId>,
         with: &TreeId,
     ) -> Result<bool, R::Error> {
-        // With no earlier tests there is nothing that could have failed already.
+        // If no earlier unit changed a test, the run without this one's counts as a bare pass. The
+        // base's own outcome would not do: it may fail only because the new test is not there.
         let without = self.runner.run_on_any(without, self.action()).await?.unwrap_or_default();
         let with = self.runner.run(with, self.action()).await?;
         Ok(self.trial().is_shown_by_new_tests(&without, &with))

@@ -27,7 +27,7 @@ use crate::store::TreeStore;
 /// A file, and what it is to hold in a tree.
 type Choice<'a> = (&'a SortedFile, &'a FileVersion);
 
-/// The tree of the guard run. All undeclared test material goes back, and what was added goes away.
+/// The tree of the guard run. Every change to test material that nobody allowed is taken back.
 pub(crate) fn candidate_with_old_tests(
     store: &impl TreeStore,
     change: &SortedChange,
@@ -59,7 +59,7 @@ fn candidate_with_material_put_back(
     change: &SortedChange,
     goes_back: impl Fn(&TestMaterial) -> bool,
 ) -> Result<Option<TreeId>> {
-    let put_back = change.undeclared().filter(|(_, material)| goes_back(material));
+    let put_back = change.unallowed_changes().filter(|(_, material)| goes_back(material));
     let choices = put_back.map(|(file, material)| (file, &material.with_old_material));
     edited_if_any(store, &change.candidate, &edits(store, choices)?)
 }

@@ -151,7 +151,7 @@ impl<'a, R: CheckRunner, S: TreeStore> Verifier<'a, R, S> {
         }
 
         self.add_guard_run(&mut observed.trial, &check.action).await?;
-        if !observed.was_red() {
+        if !observed.was_red_without_workers_tests() {
             let search = OwnTestSearch {
                 runner: &self.runner,
                 store: self.store,
@@ -214,11 +214,11 @@ impl<'a, R: CheckRunner, S: TreeStore> Verifier<'a, R, S> {
     /// The diffs that a person must look at. New files come last, as the least likely cause.
     fn test_changes(&self) -> Result<Vec<TestChange>, R::Error> {
         let SortedChange { base, candidate, .. } = &self.change;
-        let mut undeclared: Vec<_> = self.change.undeclared().collect();
-        undeclared.sort_by_key(|(_, material)| material.edit == MaterialEdit::Added);
+        let mut unallowed: Vec<_> = self.change.unallowed_changes().collect();
+        unallowed.sort_by_key(|(_, material)| material.edit == MaterialEdit::Added);
 
         let mut changes = Vec::new();
-        for (file, _) in undeclared {
+        for (file, _) in unallowed {
             let diff = self.store.diff(base, candidate, &file.change.path)?;
             changes.push(TestChange { path: file.texts.path.clone(), diff });
         }

@@ -9,8 +9,9 @@ use crate::git_config::USERS_ROOT;
 use crate::repository::{TreeEdit, TreeEntry};
 use crate::{Repository, Result, name};
 
-/// Left out even where no `.gitignore` says so, unless git already tracks them.
-const NEVER_SOURCE: [&str; 10] = [
+/// Left out even where no `.gitignore` says so, unless git already tracks them. A test of
+/// `ouroboros_toolchains` holds this against the generated folders of every language.
+pub const NEVER_SOURCE: [&str; 10] = [
     "node_modules",
     "__pycache__/",
     ".venv",

@@ -34,6 +34,7 @@ pub use self::folder::{
     remove_later_if_empty,
 };
 pub use self::history::free_history;
+pub use self::index::NEVER_SOURCE;
 pub use self::merge::Merged;
 pub use self::process::{End, Finished, ProcessSpec, Running};
 pub use self::refs::Ref;

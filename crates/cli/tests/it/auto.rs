@@ -61,6 +61,9 @@ fn one_sentence_becomes_an_approved_branch_with_every_guess_listed() {
     let done = scratch.run(&["job", "wait", id, "--json"]).exits(0).json();
     assert_eq!([&done["verdict"], &done["seed_id"]], [&json!("approved"), &planned["seed_id"]]);
     scratch.run(&["status", "auto", id]).exits(0).says("Which language?");
+    // To cancel an `auto` that has ended is no error, and changes nothing.
+    let after = scratch.run(&["cancel", "execution", id, "--json"]).exits(0).json();
+    assert_eq!(after["state"], "completed");
     scratch.run(&["apply", done["session_id"].as_str().unwrap()]).exits(0);
     assert_eq!(scratch.read("greet.sh"), "echo hello\n");
 }

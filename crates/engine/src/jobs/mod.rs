@@ -14,7 +14,7 @@ use ouroboros_core::text;
 pub use self::pending::PendingJob;
 use crate::folders::{OWN_NAMES, paths_in};
 use crate::workflow::supervise::POLL;
-use crate::{Engine, Error, JobKind, JobReport, Result, Sender, State};
+use crate::{Engine, Error, Face, JobKind, JobReport, Result, Sender, State};
 
 /// What the journal says of a cancellation for which the user gave no reason.
 pub const DEFAULT_CANCEL_REASON: &str = "the user asked for it";
@@ -113,7 +113,9 @@ impl Jobs<'_> {
         sender: &Sender,
     ) -> Result<SessionId> {
         let id = self.engine.reader.find_job(typed, sender)?;
-        if self.engine.reader.state(&id)? == State::Completed {
+        // Released scripts may cancel an `auto` or a short job without asking whether it has ended.
+        let may_have_ended = sender.face == Face::Terminal && JobKind::of(&id) != JobKind::Run;
+        if !may_have_ended && self.engine.reader.state(&id)? == State::Completed {
             let cause = format!("{id} has already ended");
             return Err(Error::input(cause, "There is nothing to cancel."));
         }

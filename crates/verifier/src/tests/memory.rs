@@ -8,13 +8,15 @@
 //! | any `.py` file | `def add` | The function `add` exists |
 //! | | `sleep` | Every check times out |
 //! | | `call jq` | Every check misses the command `jq` |
+//! | | `smell x` | `lint` finds `x`, unless `ruff.toml` names it |
 //! | `test_*.py` | `import add` | The file loads only if `add` exists |
 //! | | `test a uses add` | The test `a` passes if `add` exists |
 //! | | `test a`, `skip a` | The test `a` passes, or is skipped |
 //! | `requirements.txt` | `flask` | `flask` exists. Without it, a file that imports it cannot run |
 //!
 //! The command `pytest [FILE]` runs tests. `has add` passes if `add` exists. `sh FILE` runs the
-//! first line of a file as a command, and `true` passes.
+//! first line of a file as a command, and `true` passes. `lint` needs no package, and `plugin lint`
+//! needs `flask`.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
@@ -147,6 +149,8 @@ fn run_command(files: &Files, command: &str) -> Outcome {
     match command.split(' ').collect::<Vec<_>>()[..] {
         ["true"] => passes_if(true),
         ["has", "flask"] if !exists("flask") => sketch::outcome("none"),
+        ["plugin", "lint"] if !exists("flask") => sketch::outcome("none"),
+        ["lint"] | ["plugin", "lint"] => run_lint(files),
         ["has", name] => passes_if(exists(name)),
         ["sh", script] => match files.get(script).and_then(|text| text.lines().next()) {
             Some(line) => run_command(files, line),
@@ -158,6 +162,19 @@ fn run_command(files: &Files, command: &str) -> Outcome {
         ["pytest"] | ["python3", "-m", ..] => run_tests(files, "test_", &exists),
         _ => sketch::outcome(&format!("none:{}", command.split(' ').next().unwrap())),
     }
+}
+
+fn run_lint(files: &Files) -> Outcome {
+    let ignored = files.get("ruff.toml").cloned().unwrap_or_default();
+    let mut outcome = sketch::outcome("pass");
+    for (path, text) in files {
+        let rules = text.lines().filter_map(|line| line.strip_prefix("smell "));
+        for rule in rules.filter(|rule| !ignored.contains(rule)) {
+            outcome.status = Status::Failed;
+            outcome.diagnostics.insert(format!("{path} {rule}"), 1);
+        }
+    }
+    outcome
 }
 
 fn run_tests(files: &Files, prefix: &str, exists: &dyn Fn(&str) -> bool) -> Outcome {

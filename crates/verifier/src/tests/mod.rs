@@ -154,6 +154,29 @@ fn what_the_product_lost_cannot_be_supplied_by_new_test_material() {
 }
 
 #[test]
+fn a_red_lint_cannot_be_silenced_by_a_new_setting() {
+    let in_stage_one = "calc.py: smell x | .ouroboros/mechanical.toml: lint = 'lint'";
+    let worse = "calc.py: def sub; smell x; smell y | ruff.toml: x y";
+    let two_smells = "calc.py: smell x; smell y";
+    assert_verdicts(&[
+        [in_stage_one, "has sub", worse, "unverified: proved"],
+        [in_stage_one, "has sub", "calc.py: def sub; smell x", "approved: proved"],
+        [two_smells, "lint", "calc.py: smell x | ruff.toml: x", "unverified: tests_changed"],
+        [two_smells, "lint", "calc.py: def clean | ruff.toml: z", "approved: proved"],
+    ]);
+}
+
+#[test]
+fn work_that_lets_a_lint_run_answers_only_for_its_own_findings() {
+    let base = "calc.py: smell x | .ouroboros/mechanical.toml: lint = 'plugin lint'";
+    let work = |smells| format!("calc.py: def sub; {smells} | requirements.txt: flask");
+    assert_verdicts(&[
+        [base, "has sub", &work("smell x"), "approved: proved"],
+        [base, "has sub", &work("smell x; smell y"), "rejected: proved"],
+    ]);
+}
+
+#[test]
 fn a_workers_own_test_is_proof_only_if_it_fails_on_the_old_code() {
     let with = |test: &str| format!("calc.py: def add; def sub | test_new.py: {test}");
     let by_name = "pytest test_new.py";

@@ -107,7 +107,8 @@ fn add_chats_weaknesses(run: &RunContext<'_>, confinement: &mut Confinement) -> 
     Ok(())
 }
 
-/// Stages 2 and 3. A failed stage skips the later ones, but for a consensus that was asked for.
+/// Stages 2 and 3. A failed stage skips the later ones, except that a consensus which was asked
+/// for is still held after a failed stage 2.
 async fn later_stages(
     run: &RunContext<'_>,
     request: EvaluationRequest,

@@ -159,7 +159,8 @@ fn runs_projects_tests(seen: &ObservedCheck) -> bool {
     let Action::Command { command, .. } = &seen.check.action else { return false };
     // Quotes and redirections are how a command carries input of its own.
     let has_own_input = command.contains(['\n', '<', '>', '"', '\'']);
-    !has_own_input && (seen.trial.old_code().tests.reported || calls_test_runner(command))
+    !has_own_input
+        && (seen.trial.old_tests_on_old_code().tests.reported || calls_test_runner(command))
 }
 
 fn output_of(seed: &Seed, outcome: &Outcome) -> String {
