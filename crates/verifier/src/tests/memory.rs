@@ -148,8 +148,7 @@ fn run_command(files: &Files, command: &str) -> Outcome {
     let passes_if = |passes: bool| sketch::outcome(if passes { "pass" } else { "fail" });
     match command.split(' ').collect::<Vec<_>>()[..] {
         ["true"] => passes_if(true),
-        ["has", "flask"] if !exists("flask") => sketch::outcome("none"),
-        ["plugin", "lint"] if !exists("flask") => sketch::outcome("none"),
+        ["has", "flask"] | ["plugin", "lint"] if !exists("flask") => sketch::outcome("none"),
         ["lint"] | ["plugin", "lint"] => run_lint(files),
         ["has", name] => passes_if(exists(name)),
         ["sh", script] => match files.get(script).and_then(|text| text.lines().next()) {
