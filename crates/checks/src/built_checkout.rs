@@ -112,7 +112,7 @@ impl BuiltCheckout {
         let leftovers = &*self.leftovers.insert(checkout.changes_since_checkout().await?);
 
         let mut report_files = Vec::new();
-        if outcome::may_run_tests(action) {
+        if action.may_run_tests() {
             let written = written_files(&self.prepared, leftovers, reports.path()).await?;
             report_files.extend(written.iter().filter_map(|path| read_report(path, started)));
         }

@@ -39,7 +39,7 @@ pub(crate) fn read(check: &FinishedCheck<'_>) -> Outcome {
     if let Some(cause) = unmet_expectation(check.action, check.process) {
         mark_as_failed(&mut outcome, cause);
     }
-    if may_run_tests(check.action) {
+    if check.action.may_run_tests() {
         report::read(&mut outcome, check.output, check.reports, check.project_folder);
     }
 
@@ -69,14 +69,6 @@ pub(crate) fn read(check: &FinishedCheck<'_>) -> Outcome {
         outcome.ending = Some(Ending::ToolMissing { command: fault.missing_command });
     }
     outcome
-}
-
-/// Whether a check of this kind may call a test runner, so that its reports are worth reading.
-pub(crate) fn may_run_tests(action: &Action) -> bool {
-    match action {
-        Action::Command { .. } | Action::TestFile(_) => true,
-        Action::Artifacts { .. } | Action::Case(_) | Action::Browser(_) => false,
-    }
 }
 
 /// Bash's own message is not the cause, because it quotes the command, which may be hidden.

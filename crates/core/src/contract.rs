@@ -213,9 +213,10 @@ impl Action {
         }
     }
 
-    /// Whether the project's tests or their settings can sway it, so that it needs a guard run.
-    /// The other kinds look at the program from outside, and bring all that they judge by.
-    pub fn uses_test_material(&self) -> bool {
+    /// Whether it may call a test runner. Then its reports are worth reading, and it needs a guard
+    /// run, because the project's tests or their settings can sway it. The other kinds look at the
+    /// program from outside, and bring all that they judge by.
+    pub fn may_run_tests(&self) -> bool {
         match self {
             Self::Command { .. } | Self::TestFile(_) => true,
             Self::Artifacts { .. } | Self::Case(_) | Self::Browser(_) => false,

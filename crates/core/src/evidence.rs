@@ -151,8 +151,9 @@ impl ObservedCheck {
             CandidateResult::CouldNotRun | CandidateResult::NeverFinishes => None,
             // The change to the tests may be right, which is for a person to say.
             CandidateResult::Passed if self.failed_guard().is_some() => None,
-            CandidateResult::Passed if self.trial.shortfall().is_some() => self.trial.shortfall(),
-            CandidateResult::Passed => self.ran_no_test().then(|| "no test ran".to_owned()),
+            CandidateResult::Passed => {
+                self.trial.shortfall().or_else(|| self.ran_no_test().then(|| "no test ran".into()))
+            }
         }
     }
 
@@ -206,7 +207,7 @@ impl ObservedCheck {
     fn ran_no_test(&self) -> bool {
         let deciding = &self.trial.deciding().tests;
         let has_runner = self.trial.old_tests_on_old_code().tests.reported || deciding.reported;
-        self.check.action.uses_test_material() && has_runner && deciding.ran() == 0
+        self.check.action.may_run_tests() && has_runner && deciding.ran() == 0
     }
 
     fn cannot_fail(&self) -> bool {

@@ -5,9 +5,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 use ouroboros_core::candidate::Acceptance;
 use ouroboros_core::contract::{Contract, Dispute};
-use ouroboros_core::event::{Event, Payload};
+use ouroboros_core::event::{Event, Payload, ProcessAttached};
 use ouroboros_core::id::SessionId;
 use ouroboros_core::interview::Transcript;
+use ouroboros_core::limits::Limits;
 use ouroboros_core::usage::Usage;
 use serde::Serialize;
 
@@ -48,6 +49,11 @@ impl History {
         while_attached
             .filter_map(|pair| Duration::try_from(pair[1].at.duration_since(pair[0].at)).ok())
             .sum()
+    }
+
+    /// The limits of the last process that worked on it, which replace those it was started with.
+    pub fn limits(&self) -> Option<Limits> {
+        self.last::<ProcessAttached>().map(|attached| attached.limits)
     }
 
     /// The frozen contract, with every ruling on it since.

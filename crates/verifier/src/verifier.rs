@@ -146,7 +146,7 @@ impl<'a, R: CheckRunner, S: TreeStore> Verifier<'a, R, S> {
         let trial = self.on_base_and_candidate(&check.action).await?;
         let mut observed = ObservedCheck { check: check.clone(), trial, own_test_is_red: false };
         // A failure needs no second opinion, and tests cannot sway every kind of check.
-        if !observed.trial.candidate.passed() || !check.action.uses_test_material() {
+        if !observed.trial.candidate.passed() || !check.action.may_run_tests() {
             return Ok(observed);
         }
 

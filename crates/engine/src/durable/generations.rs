@@ -24,8 +24,7 @@ impl Session<'_> {
     pub(crate) fn reopen(&self) -> Result<()> {
         // A run counts as completed for as long as its last event is the stop that says so.
         let first = self.generation(1);
-        let last = first.history()?.last::<ProcessAttached>().copied();
-        first.note(ProcessAttached { limits: last.map(|last| last.limits).unwrap_or_default() })?;
+        first.note(ProcessAttached { limits: first.history()?.limits().unwrap_or_default() })?;
         self.log_in_lineage(Reopened { generation: self.number })
     }
 

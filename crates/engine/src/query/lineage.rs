@@ -161,7 +161,7 @@ impl Reader {
         Ok(start.ok_or_else(|| Error::unfinished(id))?.seed)
     }
 
-    fn describe(&self, id: &SessionId, lineage: &Lineage) -> Result<LineageReport> {
+    pub(super) fn describe(&self, id: &SessionId, lineage: &Lineage) -> Result<LineageReport> {
         let seed = self.seed_of(id, lineage.head.unwrap_or(1))?;
         let state = self.state(id)?;
         let (stop_reason, hint) = self.why_stopped(id, lineage, state)?.unzip();

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use ouroboros_core::candidate::Acceptance;
-use ouroboros_core::event::{EvaluationRequest, Options, ProcessAttached};
+use ouroboros_core::event::{EvaluationRequest, Options};
 use ouroboros_core::limits::Limits;
 use ouroboros_core::seed::Seed;
 use schemars::JsonSchema;
@@ -185,8 +185,7 @@ impl Engine {
         let id = &job.id;
         let asked = std::mem::take(&mut job.limits);
         if asked != Limits::default() {
-            let history = self.journal.history(id)?;
-            let current = history.last::<ProcessAttached>().map(|attached| attached.limits);
+            let current = self.journal.history(id)?.limits();
             if current.is_none_or(|current| asked.or(current) != current) {
                 job.notes.push(format!("The new limits had no effect: {id} {why}"));
             }

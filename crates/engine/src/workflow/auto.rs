@@ -107,8 +107,7 @@ impl Engine {
     pub(crate) async fn resume_auto(&self, id: &SessionId, limits: Limits) -> Result<AutoReport> {
         let session = self.session(id)?;
         let request = self.reader.auto_request(id)?;
-        let earlier = session.history()?.last::<ProcessAttached>().map(|attached| attached.limits);
-        let limits = limits.or(earlier.unwrap_or(request.options.limits));
+        let limits = limits.or(session.history()?.limits().unwrap_or(request.options.limits));
 
         session.note(ProcessAttached { limits })?;
         run_supervised(&session, self.run_auto(&session, request, limits)).await?;

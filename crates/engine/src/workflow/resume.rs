@@ -27,8 +27,7 @@ impl Engine {
     ) -> Result<Report> {
         let history = session.history()?;
         let options = session.require(&keys::START)?.options;
-        let attached = history.last::<ProcessAttached>();
-        let limits = limits.or(attached.map_or(options.limits, |attached| attached.limits));
+        let limits = limits.or(history.limits().unwrap_or(options.limits));
 
         if State::of(&history) != State::Completed {
             self.require_named_sandbox()?;

@@ -51,7 +51,7 @@ impl Reader {
         let events = self.run_events(&id)?;
         let (whole, kept, seed) = (&events.whole, &events.kept, &events.start()?.seed);
         let mut report = self.report_of(&events)?;
-        let mut lineage = self.lineage_report(&id)?;
+        let mut lineage = self.describe(&id, &events.lineage)?;
 
         // The clock of a running run goes on between two events.
         if let Some(last) = whole.records.last().filter(|_| report.state == State::Running) {

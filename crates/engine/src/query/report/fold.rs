@@ -4,9 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ouroboros_checks::left_out_folder;
 use ouroboros_core::candidate::Candidate;
-use ouroboros_core::event::{
-    Attempt, Base, Evaluated, Event, ModelReply, PoolWorkerUsed, ProcessAttached, Start,
-};
+use ouroboros_core::event::{Attempt, Base, Evaluated, Event, ModelReply, PoolWorkerUsed, Start};
 use ouroboros_core::evidence::{CriterionResult, Evidence};
 use ouroboros_core::evolution::Lineage;
 use ouroboros_core::id::SessionId;
@@ -68,7 +66,6 @@ impl Reader {
         let state = if *is_running { State::Running } else { State::of(whole) };
         let stop = current_stop(whole).filter(|stop| !stop.cause.is_empty() && !is_running);
         let (stop_reason, hint) = self.why_stopped(id, lineage, state)?.unzip();
-        let attached = whole.last::<ProcessAttached>();
         let applied = self.applied_commit(whole)?;
 
         let mut report = Report {
@@ -94,7 +91,7 @@ impl Reader {
             usage: whole.usage(),
             spend: Spend::of(whole),
             attempts: whole.records.iter().filter_map(AttemptLine::of).collect(),
-            limits: attached.map_or(start.options.limits, |attached| attached.limits),
+            limits: whole.limits().unwrap_or(start.options.limits),
             active_seconds: whole.active_time().as_secs(),
             applied: candidate.is_some_and(|candidate| Some(&candidate.commit) == applied.as_ref()),
             awaits_apply: state == State::Completed && awaits_apply(kept),

@@ -76,8 +76,7 @@ impl Engine {
             require_movable_branch(&session)?;
         }
         // A run counts as completed for as long as its last event is the stop that says so.
-        let attached = history.last::<ProcessAttached>();
-        let limits = attached.map_or(start.options.limits, |attached| attached.limits);
+        let limits = history.limits().unwrap_or(start.options.limits);
         session.note(ProcessAttached { limits })?;
 
         let made = lineage.next_number() - 1;
