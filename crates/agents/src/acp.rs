@@ -9,7 +9,7 @@ use agent_client_protocol::{
     Agent, ByteStreams, Client, Error, UntypedMessage, on_receive_notification, on_receive_request,
 };
 use ouroboros_core::usage::Usage;
-use ouroboros_workspace::{End, Env, ProcessSpec, Sandbox, SandboxPolicy};
+use ouroboros_workspace::{End, Env, ProcessSpec, SandboxPolicy};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
@@ -17,7 +17,7 @@ use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 
 use crate::mcp::{McpTransport, UserMcpServer};
 use crate::program::{fault_of_ending, not_started};
-use crate::{ActivitySink, AgentReply, FaultKind};
+use crate::{ActivitySink, AgentContext, AgentReply, FaultKind};
 
 const LONGEST_REPLY: usize = 4 << 20;
 
@@ -34,10 +34,10 @@ pub(crate) struct AcpSession<'a> {
 impl AcpSession<'_> {
     pub(crate) async fn run(
         &self,
-        sandbox: &Sandbox,
+        context: &AgentContext<'_>,
         on_activity: ActivitySink<'_>,
     ) -> Result<AgentReply, FaultKind> {
-        let mut process = sandbox.spawn(self.job, self.policy).map_err(not_started)?;
+        let mut process = context.sandbox.spawn(self.job, self.policy).map_err(not_started)?;
         let (output, input) =
             process.pipes().ok_or_else(|| FaultKind::Failed("it has no pipes".into()))?;
         let (sender, mut updates) = mpsc::unbounded_channel();
@@ -77,7 +77,10 @@ impl AcpSession<'_> {
             tokio::select! {
                 biased;
                 () = sleep_until(deadline) => return stopped(End::TimedOut(self.job.timeout)),
-                Some(update) = updates.recv() => read_update(&update, &mut text, on_activity),
+                Some(update) = updates.recv() => {
+                    (context.on_event)(&update);
+                    read_update(&update, &mut text, on_activity);
+                }
                 ended = &mut turn => break ended,
                 () = tokio::time::sleep(silence) => return stopped(End::Silent(silence)),
             }

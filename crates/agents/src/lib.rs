@@ -9,9 +9,11 @@ mod fault;
 mod host;
 pub mod mcp;
 mod program;
+mod question;
 mod stream;
 
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use ouroboros_core::redact::{Redactor, is_secret_name};
@@ -19,13 +21,16 @@ use ouroboros_core::usage::Usage;
 use ouroboros_workspace::{Env, Sandbox, SandboxPolicy};
 
 pub use self::api::{Api, PROVIDERS, Provider};
+use self::builtin::Conversation;
 pub use self::chat::{Handoff, Mailbox};
 pub use self::fault::{Fault, FaultKind};
 pub use self::host::{
     Driver, ExtraFile, HOSTS, Host, HostTransport, Installation, Invocation, Registration,
-    ReportedUsage, ServerCommand, SettingsFormat, resolve_place,
+    ReportedUsage, ServerCommand, SettingsFormat, configures_host, resolve_place,
 };
 use self::program::{AgentProgram, ProgramCall};
+use self::question::ToolUse;
+pub use self::question::{ModelAnswer, ModelQuestion, Tools};
 pub use self::stream::Dialect;
 
 /// It is told each thing that an agent does, for the progress display.
@@ -46,15 +51,6 @@ pub enum Agent {
     Chat(Mailbox),
 }
 
-/// A call that needs no tools.
-pub struct ModelQuestion<'a> {
-    pub role: &'a str,
-    /// The same for every call of a role, so that providers can cache it.
-    pub instructions: &'a str,
-    pub input: &'a str,
-    pub schema: &'a serde_json::Value,
-}
-
 /// Where an agent runs, and what it may use.
 pub struct AgentContext<'a> {
     pub sandbox: &'a Sandbox,
@@ -64,12 +60,14 @@ pub struct AgentContext<'a> {
     pub timeout: Duration,
     /// The longest that it may print nothing.
     pub silence: Option<Duration>,
-    /// The most tokens that it may spend. Only the built-in worker can be stopped there, since a
-    /// host says what it used when it is done.
+    /// The most tokens that it may spend. Most hosts say what they used only when they are done,
+    /// so of workers only the built-in one is stopped there.
     pub tokens: Option<u64>,
     pub servers: &'a [mcp::UserMcpServer],
     /// It is given the total so far whenever the call has spent more, in case that never returns.
     pub on_usage: &'a (dyn Fn(Usage) + Sync),
+    /// It is given each event of the conversation, in the agent's own format.
+    pub on_event: &'a (dyn Fn(&serde_json::Value) + Sync),
 }
 
 #[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -144,31 +142,97 @@ impl Agent {
         matches!(self, Self::Host { host, .. } if host.reports == ReportedUsage::Cost)
     }
 
-    /// Has the agent answer with its tools off.
+    /// The tools that it gets for a question which calls for `wanted`.
+    pub fn tools_for(&self, wanted: Tools) -> Tools {
+        match (self, wanted) {
+            (Self::Host { host, .. }, Tools::Read) if host.driver.reading.is_none() => Tools::None,
+            // Nothing says which files an unknown agent takes its instructions from. A chat's agent
+            // has the tools that its user gave it, and stays in the user's own folder.
+            (Self::Acp { .. }, Tools::Read) | (Self::Chat(_), _) => Tools::None,
+            _ => wanted,
+        }
+    }
+
+    /// Has the agent answer. With tools, it stands in the context's checkout.
     pub async fn ask(
         &self,
         question: &ModelQuestion<'_>,
-        mut context: AgentContext<'_>,
-    ) -> Result<AgentReply, Fault> {
-        let ModelQuestion { role, instructions, input, .. } = *question;
-        let began = self.log_start(role, instructions.len() + input.len());
+        context: AgentContext<'_>,
+        on_activity: ActivitySink<'_>,
+    ) -> Result<ModelAnswer, Fault> {
+        let role = question.role;
+        let began = self.log_start(role, question.instructions.len() + question.input.len());
 
-        let mut spent = Usage::unknown();
-        let result = match self.reach(&mut context) {
-            AgentChannel::Api(api) => api.ask(question, context.timeout).await,
+        let tool_use = ToolUse::new(question.most_turns, context.tokens);
+        let latest_usage = Mutex::new(Usage::unknown());
+        let usage = || latest_usage.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut context = AgentContext {
+            on_usage: &|spent| *usage() = spent,
+            on_event: &|event| tool_use.note_event(event),
+            ..context
+        };
+        let mut on_turn = |activity: &str| {
+            on_activity(activity);
+            if question.tools != Tools::None {
+                tool_use.count_turn(activity);
+                tool_use.check_tokens(*usage());
+            }
+        };
+        // Dropping the call ends the agent's processes.
+        let result = tokio::select! {
+            biased;
+            why = tool_use.out_of_bounds() => Err(FaultKind::Stopped(why)),
+            result = self.answer(question, &mut context, &mut on_turn) => result,
+        };
+
+        self.log_end(role, began, &result);
+        let usage = *usage();
+        let may_have_refused_tools = question.tools != Tools::None
+            && matches!(self, Self::Api(_) | Self::Host { .. })
+            && usage.tokens() == 0;
+        let told = |why: &str| context.redactor.redact(why);
+        match (result, tool_use.notes()) {
+            (Ok(reply), _) => Ok(ModelAnswer::Given(reply)),
+            (Err(FaultKind::Stopped(why) | FaultKind::Failed(why)), Some(notes)) => {
+                Ok(ModelAnswer::CutShort { why: told(&why), usage, notes })
+            }
+            (Err(FaultKind::Failed(why)), None) if may_have_refused_tools => {
+                Ok(ModelAnswer::ToolsRefused { why: told(&why) })
+            }
+            (Err(FaultKind::Ended(why)), None)
+                if may_have_refused_tools && !tool_use.has_had_event() =>
+            {
+                Ok(ModelAnswer::ToolsRefused { why: told(&why) })
+            }
+            (Err(kind), _) => Err(self.fault(kind, usage, &context)),
+        }
+    }
+
+    async fn answer(
+        &self,
+        question: &ModelQuestion<'_>,
+        context: &mut AgentContext<'_>,
+        on_activity: ActivitySink<'_>,
+    ) -> Result<AgentReply, FaultKind> {
+        let ModelQuestion { role, instructions, input, tools, .. } = *question;
+        match self.reach(context) {
+            AgentChannel::Api(api) if tools == Tools::None => {
+                api.ask(question, context.timeout).await
+            }
+            AgentChannel::Api(api) => {
+                let conversation = Conversation::of_question(question);
+                conversation.run(api, context, &mut Usage::default(), on_activity).await
+            }
             AgentChannel::Chat(mailbox) => {
                 let prompt = format!("{instructions}\n\n{input}");
                 mailbox.hand_off(role, prompt, None, context.timeout).await
             }
             AgentChannel::Program(program) => {
-                let call =
-                    ProgramCall { program, role, instructions: Some(instructions), prompt: input };
-                call.run(&context, &mut spent, &mut |_| {}).await
+                let instructions = Some(instructions);
+                let call = ProgramCall { program, role, instructions, prompt: input, tools };
+                call.run(context, &mut Usage::unknown(), on_activity).await
             }
-        };
-
-        self.log_end(role, began, &result);
-        result.map_err(|kind| self.fault(kind, spent, &context))
+        }
     }
 
     /// Has the agent change the files of the context's checkout.
@@ -186,13 +250,20 @@ impl Agent {
         let result = match self.reach(&mut context) {
             AgentChannel::Api(api) => {
                 spent = Usage::default();
-                builtin::work(api, prompt, &context, &mut spent, on_activity).await
+                let task = Conversation::of_worker(&prompt);
+                task.run(api, &context, &mut spent, on_activity).await
             }
             AgentChannel::Chat(mailbox) => {
                 mailbox.hand_off(role, prompt, context.real_folder(), context.timeout).await
             }
             AgentChannel::Program(program) => {
-                let call = ProgramCall { program, role, instructions: None, prompt: &prompt };
+                let call = ProgramCall {
+                    program,
+                    role,
+                    instructions: None,
+                    prompt: &prompt,
+                    tools: Tools::All,
+                };
                 call.run(&context, &mut spent, on_activity).await
             }
         };

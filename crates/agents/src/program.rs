@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use crate::acp::AcpSession;
 use crate::host::{Driver, Host, HostFiles, HostTransport, Invocation, ModelChoice};
 use crate::stream::{Dialect, Turn};
-use crate::{ActivitySink, AgentContext, AgentReply, FaultKind, mcp};
+use crate::{ActivitySink, AgentContext, AgentReply, FaultKind, Tools, mcp};
 
 /// Linux takes 128 KiB in one argument.
 const LONGEST_ARGUMENT: usize = 120_000;
@@ -21,9 +21,10 @@ const LONGEST_ARGUMENT: usize = 120_000;
 pub(crate) struct ProgramCall<'a> {
     pub(crate) program: AgentProgram<'a>,
     pub(crate) role: &'a str,
-    /// The instructions of a role that only answers. A worker has none: its prompt says it all.
+    /// The instructions of a role that answers. A worker has none: its prompt says it all.
     pub(crate) instructions: Option<&'a str>,
     pub(crate) prompt: &'a str,
+    pub(crate) tools: Tools,
 }
 
 pub(crate) struct AgentProgram<'a> {
@@ -86,9 +87,9 @@ impl ProgramCall<'_> {
                     policy: &policy,
                     model: self.program.model.filter(|_| driver.model != ModelChoice::Patch),
                     servers: &servers,
-                    may_use_tools: self.is_work(),
+                    may_use_tools: self.tools == Tools::All,
                 };
-                Box::pin(session.run(context.sandbox, on_activity)).await
+                Box::pin(session.run(context, on_activity)).await
             }
             HostTransport::Stream(dialect) => {
                 let reply = run_stream(dialect, &job, &policy, context, spent, on_activity).await?;
@@ -96,10 +97,6 @@ impl ProgramCall<'_> {
                 Ok(AgentReply { usage: usage.unwrap_or(reply.usage), ..reply })
             }
         }
-    }
-
-    fn is_work(&self) -> bool {
-        self.instructions.is_none()
     }
 
     /// The job before a driver has added anything.
@@ -115,8 +112,10 @@ impl ProgramCall<'_> {
     }
 
     fn invocation(&self, driver: &Driver, prompt_bytes: usize) -> Result<Invocation, FaultKind> {
-        if self.is_work() {
-            return Ok(driver.working);
+        match (self.tools, driver.reading) {
+            (Tools::All, _) => return Ok(driver.working),
+            (Tools::Read, Some(reading)) => return Ok(reading),
+            (Tools::Read | Tools::None, _) => {}
         }
         let Some(asking) = driver.asking else {
             return Err(FaultKind::Failed("it has no way to answer with its tools off".into()));
@@ -129,7 +128,7 @@ impl ProgramCall<'_> {
         Ok(if is_too_long && has_acp { driver.working } else { asking })
     }
 
-    /// Turns a worker's own sandbox on or off, by flags that are returned or by the job's
+    /// Turns a host's own sandbox on or off, by flags that are returned or by the job's
     /// variables.
     fn confinement_arguments(
         &self,
@@ -137,11 +136,13 @@ impl ProgramCall<'_> {
         context: &AgentContext<'_>,
         job: &mut ProcessSpec,
     ) -> Vec<String> {
-        if !self.is_work() {
-            return vec![];
-        }
         let has_sandbox = context.sandbox.mechanism() != Mechanism::None;
-        let words = if has_sandbox { driver.confined_by_us } else { driver.self_confined };
+        let words = match self.tools {
+            Tools::None => &[],
+            Tools::Read | Tools::All if has_sandbox => driver.confined_by_us,
+            Tools::Read => driver.self_confined_to_reading,
+            Tools::All => driver.self_confined,
+        };
 
         let mut flags = Vec::new();
         for word in words {
@@ -178,7 +179,7 @@ impl ProgramCall<'_> {
             fs_err::write(folder.join(name), content)?;
         }
         if driver.model == ModelChoice::Patch {
-            let id = if self.is_work() { "agent-default-model" } else { "acp" };
+            let id = if self.tools == Tools::All { "agent-default-model" } else { "acp" };
             let patch = self.program.model.map(|model| {
                 let (provider, model) =
                     model.split_once('/').unwrap_or(("deepseek-official", model));
@@ -252,12 +253,15 @@ async fn run_stream(
 ) -> Result<AgentReply, FaultKind> {
     let mut turn = Turn::default();
     let mut on_line = |line: &str| {
-        if let Some(activity) = dialect.read_line(line, &mut turn) {
-            on_activity(&activity);
-        }
+        let Ok(event) = serde_json::from_str(line) else { return };
+        let activity = dialect.follow(&event, &mut turn);
+        (context.on_event)(&event);
         if turn.usage() != *spent {
             *spent = turn.usage();
             (context.on_usage)(*spent);
+        }
+        if let Some(activity) = activity {
+            on_activity(&activity);
         }
     };
     let finished = context.sandbox.run(job, policy, &mut on_line).await.map_err(not_started)?;

@@ -55,9 +55,9 @@ fn sum(counts: &Value, keys: &[&str]) -> u64 {
 }
 
 impl Dialect {
-    /// Adds a line to `turn`, and returns what the agent is doing if the line tells.
-    pub(crate) fn read_line(self, line: &str, turn: &mut Turn) -> Option<String> {
-        self.read_event(&serde_json::from_str(line).ok()?, turn);
+    /// Adds an event to `turn`, and returns what the agent is doing if the event tells.
+    pub(crate) fn follow(self, event: &Value, turn: &mut Turn) -> Option<String> {
+        self.read_event(event, turn);
         turn.activity.take()
     }
 
@@ -431,7 +431,7 @@ mod tests {
             assert_eq!((&*text, usage.input_tokens), (reply, input), "{host}");
             let first_tool = output.lines().position(|line| {
                 dialect
-                    .read_line(line, &mut Turn::default())
+                    .follow(&serde_json::from_str(line).unwrap_or_default(), &mut Turn::default())
                     .is_some_and(|seen| seen.contains("hello.txt"))
             });
             let cut_short: Vec<_> = output.lines().take(first_tool.unwrap() + 1).collect();

@@ -101,7 +101,7 @@ impl BuiltCheckout {
         let reports = TempFolder::new_in(&config.scratch)?;
         let mut policy = self.prepared.policy.clone();
         policy.writable.push(reports.path().into());
-        if matches!(action, Action::Browser(_)) {
+        if matches!(action, Action::Browser(_)) || action.server().is_some() {
             policy.readable.push(config.own_program.clone());
         }
         let process = self.process(config, action, reports.path(), timeout);
@@ -130,9 +130,8 @@ impl BuiltCheckout {
 
         // The code under test can print a syntax error too, so only bash itself is believed.
         let may_be_bad = !outcome.passed() && matches!(finished.end, End::Exited(_));
-        if let Some(command) = action.script().filter(|_| may_be_bad).map(str::to_owned)
-            && in_background(move || script::syntax_error(&command)).await.is_some()
-        {
+        let check = action.clone();
+        if may_be_bad && in_background(move || script::syntax_error_in(&check)).await.is_some() {
             outcome::mark_as_bad_check(&mut outcome);
         }
 

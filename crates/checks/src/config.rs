@@ -8,6 +8,10 @@ use ouroboros_workspace::{Env, Repository, Sandbox, TreeFiles, name};
 
 use crate::Result;
 
+/// What a check author may reach for, and cannot take for granted.
+const WELL_KNOWN_PROGRAMS: &str =
+    "python3 python pytest uv node npm npx go cargo cc make java ruby php git curl jq sqlite3";
+
 /// The project, the machine and the user's settings, as checkouts need them.
 #[derive(Clone)]
 pub struct CheckoutConfig {
@@ -50,6 +54,19 @@ impl CheckoutConfig {
     /// The files of a tree, without those that are withheld.
     pub fn tree(&self, id: &impl TreeOrCommit) -> Result<TreeFiles<'_>> {
         Ok(TreeFiles::open(&self.repository, id)?.without(&self.withheld))
+    }
+
+    /// Those of the well-known programs that a check can call.
+    pub fn programs(&self) -> Vec<&'static str> {
+        let is_found = |name: &&str| which::which_in(name, self.env.get("PATH"), "/").is_ok();
+        WELL_KNOWN_PROGRAMS.split(' ').filter(is_found).collect()
+    }
+
+    /// The user's variables, without those that would lead an agent back to their repository.
+    pub(crate) fn agent_env(&self) -> Env {
+        let mut env = self.env.clone();
+        env.retain(|name, _| !name.starts_with("OUROBOROS_") && !name.starts_with("GIT_"));
+        env
     }
 
     pub(crate) fn home(&self) -> PathBuf {

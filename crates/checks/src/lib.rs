@@ -1,5 +1,5 @@
-//! Runs one check on one tree and says how it ended. It also prepares the checkouts in which checks
-//! and workers run, and collects a worker's files afterwards.
+//! Runs one check on one tree and says how it ended. It also prepares the checkouts in which
+//! checks, workers and roles run, and collects a worker's files afterwards.
 //!
 //! It knows no language: that is in `ouroboros_toolchains`. Start at [`LocalCheckRunner`].
 
@@ -14,6 +14,7 @@ mod packages;
 mod prepared_checkout;
 mod runner;
 mod script;
+pub mod server;
 
 use ouroboros_core::document::Problem;
 
@@ -22,7 +23,7 @@ pub use self::config::{Allowances, CheckoutConfig};
 pub use self::confinement::confinement;
 pub use self::prepared_checkout::PreparedCheckout;
 pub use self::runner::LocalCheckRunner;
-pub use self::script::syntax_error;
+pub use self::script::{syntax_error, syntax_error_in};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

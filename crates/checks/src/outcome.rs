@@ -10,7 +10,7 @@ use ouroboros_toolchains::report::{self, OutsideFault, ReportFile};
 use ouroboros_toolchains::{is_loaded_by_runner, is_test};
 use ouroboros_workspace::{End, Finished};
 
-use crate::browser;
+use crate::{browser, server};
 
 /// How many bytes of a check's output are stored.
 const KEPT_OUTPUT: usize = 6_000;
@@ -88,6 +88,9 @@ fn unmet_expectation(action: &Action, process: &Finished) -> Option<String> {
     let Finished { end, stdout, stderr } = process;
     let expected = Expectation::of(action);
 
+    if action.server().is_some() && *end == End::Exited(server::NOT_STARTED) {
+        return Some("its server did not start".into());
+    }
     if *end != End::Exited(expected.status) {
         // The script for artifacts is our own, and says which path is at fault.
         let said = stdout.lines().last().filter(|_| matches!(action, Action::Artifacts { .. }));

@@ -25,6 +25,12 @@ pub struct PreparedCheckout {
 }
 
 impl PreparedCheckout {
+    /// A checkout for an agent that only reads. It has no packages, so nothing that `tree` declares
+    /// is installed or comes onto the agent's `PATH`.
+    pub async fn for_reading(config: &CheckoutConfig, tree: &TreeId) -> Result<Self> {
+        Self::new(config, tree, config.agent_env(), None).await
+    }
+
     /// A checkout of `tree` in which a process has the variables `env`, and no network.
     ///
     /// It is removed when this value is dropped, unless it is given a `place`. There it stays, and
@@ -58,7 +64,7 @@ impl PreparedCheckout {
     }
 
     /// The project's folder, as a process in the sandbox sees it.
-    pub(crate) fn project_folder(&self) -> PathBuf {
+    pub fn project_folder(&self) -> PathBuf {
         self.policy.cwd.clone().unwrap_or_default()
     }
 

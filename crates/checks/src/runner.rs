@@ -115,17 +115,18 @@ impl LocalCheckRunner {
         Ok(self.with_screenshot(first)?.after_rerun(self.with_screenshot(second)?))
     }
 
-    /// A checkout for a worker, with the user's variables and the network. It is made in the folder
-    /// `place`, unless that has one already, and it stays there.
-    pub async fn prepared(&self, tree: &TreeId, place: &Path) -> Result<PreparedCheckout> {
+    /// A checkout for an agent that builds and runs, with the user's variables and the network.
+    ///
+    /// It is made in the folder `place`, unless that has one already, and it stays there. Without a
+    /// place it is thrown away, and so are its caches.
+    pub async fn prepared(&self, tree: &TreeId, place: Option<&Path>) -> Result<PreparedCheckout> {
         let config = &self.config;
-        let mut env = config.env.clone();
-        env.retain(|name, _| !name.starts_with("OUROBOROS_") && !name.starts_with("GIT_"));
+        let mut env = config.agent_env();
         for build_folder in environment::build_folders() {
             env.remove(build_folder.relocating_variable);
         }
 
-        let mut prepared = PreparedCheckout::new(config, tree, env, Some(place)).await?;
+        let mut prepared = PreparedCheckout::new(config, tree, env, place).await?;
         self.packages.provide(config, &config.tree(tree)?, &mut prepared).await?;
         if let Some(snapshot) = self.base_snapshot().await {
             snapshot.copy_into(config, &prepared).await?;
@@ -296,7 +297,7 @@ mod tests {
             }
             let place = folder.join("worker");
             fs_err::create_dir(&place).unwrap();
-            runner.prepared(&runner.base_tree, &place).await.unwrap()
+            runner.prepared(&runner.base_tree, Some(&place)).await.unwrap()
         };
 
         tokio::select! {

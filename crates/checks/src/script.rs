@@ -8,8 +8,8 @@ use ouroboros_core::log::OrLog;
 use ouroboros_toolchains::environment;
 use ouroboros_toolchains::shell::quote;
 
-use crate::browser;
 use crate::config::CheckoutConfig;
+use crate::{browser, server};
 
 /// Runs the script that comes on stdin. On the command line, the code under test could read it.
 pub(crate) const SHELL: [&str; 3] =
@@ -20,20 +20,22 @@ pub(crate) const SHELL: [&str; 3] =
 /// Even looking for a file or writing one is left to the confined shell, because any path in a tree
 /// may be a link that leads out of it.
 pub(crate) fn of_action(action: &Action, config: &CheckoutConfig) -> String {
-    match action {
+    let server = action.server().map(|start| server::script(config, start));
+    let check = match action {
         Action::Command { command, .. } => format!("exec 2>&1\n{command}"),
         Action::Artifacts { paths } => artifacts_script(paths),
         Action::Case(Case { command, stdin, .. }) => {
             let stdin = quote(stdin.as_deref().unwrap_or_default());
             format!("printf %s {stdin} | {{\n{command}\n}}")
         }
-        Action::TestFile(TestFile { path, content, command }) => {
+        Action::TestFile(TestFile { path, content, command, .. }) => {
             let (path, content) = (quote(path), quote(content));
             let make_room = format!(r#"mkdir -p "$(dirname {path})"; rm -rf {path}"#);
             format!("exec 2>&1\n{make_room}; printf %s {content} >{path}\n{command}")
         }
         Action::Browser(visit) => browser::script(config, visit),
-    }
+    };
+    server.unwrap_or_default() + &check
 }
 
 /// Passes if every path exists and at least one has content. Its last line says what is wrong.
@@ -46,6 +48,11 @@ fn artifacts_script(paths: &[String]) -> String {
         for path in {paths}; do [ -s "$path" ] && exit; done
         case "$path" in {markers}) ;; *) echo "$path is empty"; exit 1; esac"#
     )
+}
+
+/// The first [`syntax_error`] in what a check runs.
+pub fn syntax_error_in(action: &Action) -> Option<String> {
+    action.server().into_iter().chain(action.script()).find_map(syntax_error)
 }
 
 /// Why bash cannot parse `script`, in bash's own words, which may quote a part of it.

@@ -13,6 +13,8 @@ const UNCERTAIN_ABOVE: f64 = 0.3;
 pub enum Trigger {
     ManualRequest,
     SeedModification,
+    /// The arbiter has repaired or dropped a check.
+    CheckAmendment,
     OntologyEvolution,
     GoalInterpretation,
     SeedDriftAlert,
@@ -25,6 +27,7 @@ pub enum Trigger {
 pub struct Signals {
     pub requested: bool,
     pub seed_modified: bool,
+    pub check_amended: bool,
     pub ontology_changed: bool,
     pub goal_reinterpreted: bool,
     pub drift: f64,
@@ -38,6 +41,7 @@ impl Signals {
         [
             (self.requested, Trigger::ManualRequest),
             (self.seed_modified, Trigger::SeedModification),
+            (self.check_amended, Trigger::CheckAmendment),
             (self.ontology_changed, Trigger::OntologyEvolution),
             (self.goal_reinterpreted, Trigger::GoalInterpretation),
             (self.drift > drift::ACCEPTABLE, Trigger::SeedDriftAlert),
@@ -132,6 +136,7 @@ mod tests {
             let signals = Signals {
                 requested: input["manual_consensus_request"] == true,
                 seed_modified: input["seed_modified"] == true,
+                check_amended: false,
                 ontology_changed: input["ontology_changed"] == true,
                 goal_reinterpreted: input["goal_reinterpreted"] == true,
                 drift: input["drift_score"].as_f64().unwrap_or(0.0),

@@ -4,6 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::id::CheckId;
+use crate::mechanical::{CheckKind, Project, ProjectCheck};
+use crate::routing::Difficulty;
 use crate::seed::{Criterion, Seed};
 use crate::stable_hash::hashed_form;
 use crate::text;
@@ -25,6 +27,9 @@ pub struct Contract {
     pub criteria: Vec<Terms>,
     /// Checks that were written but not kept, each with the reason.
     pub dropped: Vec<String>,
+    /// What stage 1 runs in place of the project's test command, if the work makes that obsolete.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub test_command: Option<String>,
 }
 
 /// How one criterion will be decided.
@@ -44,6 +49,9 @@ pub struct Terms {
     pub may_change: Vec<String>,
     /// How a person could try it.
     pub by_hand: Option<String>,
+    /// As the check author rates the work, having read the code.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub difficulty: Option<Difficulty>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -86,6 +94,9 @@ pub struct Case {
     /// The exit status.
     #[serde(default)]
     pub status: u8,
+    /// Bash that serves on 127.0.0.1 at $PORT. The command runs once it listens, and has $PORT too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub start: Option<String>,
 }
 
 /// A new file for the project's own test runner.
@@ -95,6 +106,9 @@ pub struct TestFile {
     pub content: String,
     /// Runs this file alone.
     pub command: String,
+    /// A server to start first, as for a case.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub start: Option<String>,
 }
 
 /// A visit to the running app, in a fresh browser profile.
@@ -129,7 +143,7 @@ impl Contract {
     /// Only what the Seed itself says.
     pub fn of_seed(seed: &Seed) -> Self {
         let criteria = seed.criteria().map(|(number, c)| Terms::of_criterion(number, c)).collect();
-        Self { interface: vec![], criteria, dropped: vec![] }
+        Self { interface: vec![], criteria, dropped: vec![], test_command: None }
     }
 
     pub fn hash(&self) -> String {
@@ -146,8 +160,30 @@ impl Contract {
         self.interface.iter().chain(own).map(String::as_str).collect()
     }
 
+    pub fn whole_interface(&self) -> Vec<&str> {
+        self.interface_for(&(1..=self.criteria.len()).collect::<Vec<_>>())
+    }
+
+    /// The rating of the hardest of these criteria, if each has one.
+    pub fn difficulty_of(&self, criteria: &[usize]) -> Option<Difficulty> {
+        let ratings = criteria.iter().map(|number| self.terms(*number).difficulty);
+        ratings.collect::<Option<Vec<_>>>()?.into_iter().max()
+    }
+
     pub fn checks(&self) -> impl Iterator<Item = &Check> {
         self.criteria.iter().flat_map(|terms| &terms.checks)
+    }
+
+    /// `project` with this contract's test command, if it has one. Coverage goes with the old
+    /// command, since it is measured by running the tests the old way.
+    pub fn applied_to(&self, mut project: Project) -> Project {
+        if let Some(command) = self.test_command.clone() {
+            let checks = &mut project.checks;
+            checks.retain(|check| ![CheckKind::Test, CheckKind::Coverage].contains(&check.kind));
+            checks.push(ProjectCheck { kind: CheckKind::Test, command, detected: false });
+            checks.sort_by_key(|check| check.kind);
+        }
+        project
     }
 
     /// Applies a ruling. The Seed's own checks change only by the user's hand.
@@ -177,6 +213,7 @@ impl Terms {
             judge_only: criterion.verify_exemption_reason.clone(),
             may_change: criterion.may_change.clone(),
             by_hand: None,
+            difficulty: None,
         };
         if let Some(command) = criterion.verify_command.clone() {
             let output_contains = criterion.output_assertion.clone();
@@ -233,6 +270,16 @@ impl Action {
         }
     }
 
+    /// The bash that starts a server for its script to talk to.
+    pub fn server(&self) -> Option<&str> {
+        match self {
+            Self::Case(Case { start, .. }) | Self::TestFile(TestFile { start, .. }) => {
+                start.as_deref().filter(|start| !start.trim().is_empty())
+            }
+            Self::Command { .. } | Self::Artifacts { .. } | Self::Browser(_) => None,
+        }
+    }
+
     /// All that it runs and expects, for the user's eyes.
     pub fn definition(&self) -> Vec<String> {
         let said =
@@ -252,7 +299,8 @@ impl Action {
             }
         };
         let script = self.script().map(|script| format!("$ {script}"));
-        script.into_iter().chain(details.into_iter().flatten()).collect()
+        let server = self.server().map(|start| format!("server: {start}"));
+        server.into_iter().chain(script).chain(details.into_iter().flatten()).collect()
     }
 
     /// What kind of check this is, in words that give nothing away.

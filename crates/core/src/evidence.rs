@@ -399,7 +399,7 @@ mod tests {
         assert_eq!((by_worker.evidence, by_worker.own_tests), (Proved, true));
 
         let (path, content, command) = Default::default();
-        check.check.action = Action::TestFile(TestFile { path, content, command });
+        check.check.action = Action::TestFile(TestFile { path, content, command, start: None });
         let by_author = assess(&terms, &[check]);
         assert_eq!((by_author.evidence, by_author.own_tests), (Proved, false));
     }

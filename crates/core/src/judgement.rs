@@ -17,10 +17,13 @@ pub struct Judgement {
     pub criteria: Vec<Opinion>,
     #[serde(default)]
     pub broken_constraints: Vec<Breach>,
-    /// Names of the ontology's fields that the work needed and lacks.
+    /// Harm to behaviour that no criterion is about, and that nobody asked to change.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub damage: Vec<Damage>,
+    /// Names of the concepts that the work needed and lacks.
     #[serde(default)]
     pub missing_concepts: Vec<String>,
-    /// The work gives a concept of the ontology another meaning.
+    /// The work gives one of the concepts another meaning.
     #[serde(default)]
     pub ontology_changed: bool,
     /// The work serves another reading of the goal than the plain one.
@@ -73,7 +76,7 @@ pub enum Met {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Quote {
     pub path: String,
-    /// Copied exactly from the file, without the diff's + or -.
+    /// Copied exactly, without the diff's + or -. A removed line will do.
     pub text: String,
 }
 
@@ -84,7 +87,21 @@ pub struct Breach {
     pub reason: String,
 }
 
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Damage {
+    #[serde(default)]
+    pub quotes: Vec<Quote>,
+    /// What worked before, and what happens now.
+    pub reason: String,
+}
+
 impl Judgement {
+    /// Every list of quotes, so that they can be looked up.
+    pub fn quotes_mut(&mut self) -> impl Iterator<Item = &mut Vec<Quote>> {
+        let of_criteria = self.criteria.iter_mut().map(|opinion| &mut opinion.quotes);
+        of_criteria.chain(self.damage.iter_mut().map(|damage| &mut damage.quotes))
+    }
+
     /// One judgement from those of each part of a diff and each batch of criteria. Their quotes
     /// must already have been looked up in the files.
     ///
@@ -125,6 +142,12 @@ impl Judgement {
             }
         }
         self.broken_constraints.extend(other.broken_constraints);
+        for damage in other.damage {
+            // Each batch of criteria is shown the same diff.
+            if !self.damage.contains(&damage) {
+                self.damage.push(damage);
+            }
+        }
         self.missing_concepts.retain(|concept| other.missing_concepts.contains(concept));
         Self {
             ontology_changed: self.ontology_changed || other.ontology_changed,

@@ -40,6 +40,7 @@ pub enum Remedy {
     RaiseProjectTimeLimit,
     ReviewTestChange,
     EvaluateAgain,
+    AskJudgeAgain,
     VoteAgain,
     NotStrict,
     SplitTheWork,
@@ -92,6 +93,9 @@ impl Remedy {
                  --test-change PATH`, or list the file under `may_change` in the Seed."
             ),
             Self::EvaluateAgain => format!("Remove the cause, then run `ouroboros evaluate {id}`."),
+            Self::AskJudgeAgain => {
+                format!("Look for yourself, or ask again with `ouroboros evaluate {id}`.")
+            }
             Self::VoteAgain => {
                 format!("Remove the cause, then run `ouroboros evaluate {id} --consensus`.")
             }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::routing::Difficulty;
 use crate::seed::Criterion;
 
 /// More criteria in one unit would make a prompt, and a failure, too wide to be of use.
@@ -25,16 +26,21 @@ pub struct Unit {
     pub needs: Vec<usize>,
     /// A unit that must merely have ended.
     pub after: Option<usize>,
+    /// As the planner rates it, if there was one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub difficulty: Option<Difficulty>,
 }
 
 /// A planner's proposal for one unit.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Group {
     /// Criterion numbers.
     pub criteria: Vec<usize>,
     /// Numbers of criteria in other units that must be done first.
     #[serde(default)]
     pub needs: Vec<usize>,
+    #[serde(default)]
+    pub difficulty: Option<Difficulty>,
 }
 
 /// Why the criteria cannot be put in an order.
@@ -63,8 +69,8 @@ impl Plan {
     /// One unit for each criterion. One that declares no dependencies keeps its place in the Seed.
     pub fn in_seed_order(criteria: &[Criterion]) -> Result<Self, Unordered> {
         let groups =
-            (1..=criteria.len()).map(|number| Group { criteria: vec![number], needs: vec![] });
-        let mut plan = Self::of_groups(criteria, groups.collect())?;
+            (1..=criteria.len()).map(|number| Group { criteria: vec![number], ..Group::default() });
+        let mut plan = Self::of_groups(criteria, &groups.collect::<Vec<_>>())?;
         for unit in plan.units.iter_mut().skip(1) {
             let undeclared = criteria[unit.criteria[0] - 1].depends_on.is_none();
             unit.after = undeclared.then_some(unit.number - 1);
@@ -92,6 +98,7 @@ impl Plan {
                     .into_iter()
                     .collect(),
                 after: follows.then_some(n - 1),
+                difficulty: None,
             }
         };
         Self { units: (1..).zip(self.units.chunks(size)).map(unit).collect() }
@@ -107,8 +114,8 @@ impl Plan {
 
     /// The proposed units in an order in which they can be done. A criterion's own `depends_on`
     /// replaces what its group is said to need.
-    pub fn of_groups(criteria: &[Criterion], groups: Vec<Group>) -> Result<Self, Unordered> {
-        let group_of = group_of_each_criterion(criteria.len(), &groups)?;
+    pub fn of_groups(criteria: &[Criterion], groups: &[Group]) -> Result<Self, Unordered> {
+        let group_of = group_of_each_criterion(criteria.len(), groups)?;
         let mut waits = Vec::new();
         for (at, group) in groups.iter().enumerate() {
             waits.push(groups_needed_by(at, group, criteria, &group_of)?);
@@ -118,13 +125,13 @@ impl Plan {
             .map_err(|at| Unordered::Cycle { criterion: groups[at].criteria[0] })?;
         order.retain(|at| !groups[*at].criteria.is_empty());
 
-        let mut members: Vec<_> = groups.into_iter().map(|group| group.criteria).collect();
         let number = |at: &usize| order.iter().position(|placed| placed == at).map(|n| n + 1);
         let unit = |(n, &at): (usize, &usize)| Unit {
             number: n + 1,
-            criteria: std::mem::take(&mut members[at]),
+            criteria: groups[at].criteria.clone(),
             needs: waits[at].iter().filter_map(number).collect(),
             after: None,
+            difficulty: groups[at].difficulty,
         };
         Ok(Self { units: order.iter().enumerate().map(unit).collect() })
     }
@@ -234,11 +241,14 @@ mod tests {
     #[test]
     fn a_proposal_yields_to_the_seed() {
         let plan = |groups: &[(&[usize], &[usize])]| {
-            let groups =
-                groups.iter().map(|(c, n)| Group { criteria: c.to_vec(), needs: n.to_vec() });
+            let groups = groups.iter().map(|(c, n)| Group {
+                criteria: c.to_vec(),
+                needs: n.to_vec(),
+                difficulty: None,
+            });
             sketch(Plan::of_groups(
                 &criteria(&[None, None, Some(&[]), Some(&[1])]),
-                groups.collect(),
+                &groups.collect::<Vec<_>>(),
             ))
         };
         assert_eq!(plan(&[(&[4], &[]), (&[1, 2], &[2]), (&[3], &[1])]), "1,2 4<1 3");

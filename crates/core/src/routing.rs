@@ -1,5 +1,6 @@
 //! The PAL router: the cheapest tier of model that is getting the work done.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 const FAILURES_TO_RISE: usize = 2;
@@ -30,6 +31,21 @@ impl Tier {
     }
 }
 
+/// How hard some work is, in the eyes of a model that has read the code.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+#[schemars(description = "")]
+pub enum Difficulty {
+    Routine,
+    Moderate,
+    Hard,
+}
+
+/// The scores from which work is of the standard class, and of the frontier class.
+const CLASS_SCORES: [f64; 2] = [0.4, 0.7];
+
 #[derive(Debug, Clone, Copy)]
 pub struct Complexity {
     /// Of the criteria, their interface and the files that they name.
@@ -38,17 +54,27 @@ pub struct Complexity {
     pub parts: usize,
     /// The longest chain of units that this one builds on.
     pub depth: usize,
+    pub difficulty: Option<Difficulty>,
 }
 
 impl Complexity {
+    /// A rating sets the least that the score can be, and the size fills the rest of the way to 1.
     #[expect(clippy::cast_precision_loss, reason = "each is capped first")]
     pub fn score(self) -> f64 {
         let share = |value: usize, cap: usize| value.min(cap) as f64 / cap as f64;
-        0.3 * share(self.tokens, 4_000) + 0.3 * share(self.parts, 5) + 0.4 * share(self.depth, 5)
+        let size = 0.3 * share(self.tokens, 4_000)
+            + 0.3 * share(self.parts, 5)
+            + 0.4 * share(self.depth, 5);
+        let least = match self.difficulty {
+            None | Some(Difficulty::Routine) => 0.0,
+            Some(Difficulty::Moderate) => CLASS_SCORES[0],
+            Some(Difficulty::Hard) => CLASS_SCORES[1],
+        };
+        least + (1.0 - least) * size
     }
 
     fn class(self) -> Tier {
-        Tier::Frugal.up([0.4, 0.7].into_iter().filter(|from| self.score() >= *from).count())
+        Tier::Frugal.up(CLASS_SCORES.into_iter().filter(|from| self.score() >= *from).count())
     }
 }
 
@@ -147,7 +173,7 @@ impl std::fmt::Display for Route {
 mod tests {
     use super::*;
 
-    const SIMPLE: Complexity = Complexity { tokens: 0, parts: 1, depth: 0 };
+    const SIMPLE: Complexity = Complexity { tokens: 0, parts: 1, depth: 0, difficulty: None };
 
     #[test]
     fn complexity_matches_python_ouroboros() {
@@ -157,9 +183,25 @@ mod tests {
                 tokens: count("tokens"),
                 parts: count("tools"),
                 depth: count("depth"),
+                difficulty: None,
             };
             assert!((complexity.score() - output["score"].as_f64().unwrap()).abs() < 1e-9);
             assert_eq!(serde_json::json!(complexity.class()), output["tier"], "{input}");
+        }
+    }
+
+    #[test]
+    fn a_rating_raises_the_class_however_small_the_unit_looks() {
+        for (difficulty, size, expected) in [
+            (Difficulty::Routine, 0, Tier::Frugal),
+            (Difficulty::Routine, 5, Tier::Frontier),
+            (Difficulty::Moderate, 0, Tier::Standard),
+            (Difficulty::Moderate, 4, Tier::Frontier),
+            (Difficulty::Hard, 0, Tier::Frontier),
+        ] {
+            let difficulty = Some(difficulty);
+            let complexity = Complexity { tokens: 0, parts: size, depth: size, difficulty };
+            assert_eq!(complexity.class(), expected, "{complexity:?}");
         }
     }
 

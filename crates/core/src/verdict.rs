@@ -7,7 +7,7 @@ use crate::consensus::Consensus;
 use crate::drift::Drift;
 use crate::evidence::{CriterionResult, Evidence, Gap};
 use crate::id::CommitId;
-use crate::judgement::{self, Judgement};
+use crate::judgement::{self, Damage, Judgement, Quote};
 use crate::mechanical::{CheckKind, ProjectCheckResult, Standing};
 use crate::objection::{Objection, Remedy};
 use crate::trial::Trial;
@@ -171,7 +171,17 @@ impl Evaluation {
             let score = judgement.score;
             reasons.push(format!("the judge's score is {score}, below {}", judgement::PASS));
         }
-        reasons.into_iter().map(Objection::rejecting).collect()
+        let damage =
+            judgement.damage.iter().map(|Damage { quotes, reason }| match quotes.first() {
+                Some(Quote { path, .. }) => {
+                    Objection::rejecting(format!("the judge finds damage in {path}: {reason}"))
+                }
+                None => Objection::withholding(
+                    format!("the judge suspects damage, and quotes no line for it: {reason}"),
+                    Remedy::AskJudgeAgain,
+                ),
+            });
+        reasons.into_iter().map(Objection::rejecting).chain(damage).collect()
     }
 
     fn objection_of_consensus(&self) -> Option<Objection> {

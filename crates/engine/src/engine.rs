@@ -12,6 +12,7 @@ use ouroboros_workspace::{Finished, Mechanism, ProcessSpec, Sandbox, SandboxPoli
 
 use crate::folders::Folders;
 use crate::progress::ProgressReporter;
+use crate::roles::CodeIndexes;
 use crate::{Error, Progress, Prompts, Reader, Result, Role, Settings, Watcher};
 
 /// Takes the requests of a face. Whatever only looks goes to its [`Reader`] instead.
@@ -22,6 +23,7 @@ pub struct Engine {
     pub(crate) reader: Reader,
     pub(crate) prompts: Prompts,
     pub(crate) progress: ProgressReporter,
+    pub(crate) indexes: CodeIndexes,
     /// Finding out which sandbox works takes processes, so it waits until one is needed.
     sandbox: OnceLock<Sandbox>,
 }
@@ -51,6 +53,7 @@ impl Engine {
         Self {
             prompts: Prompts::new(settings.agents_folder.clone()),
             progress: ProgressReporter::new(watcher),
+            indexes: CodeIndexes::default(),
             sandbox: OnceLock::new(),
             settings,
             folders,

@@ -1,10 +1,11 @@
 //! The loop itself: interview, run, evaluate, evolve.
 //!
 //! A face opens an [`Engine`] and sends it the typed requests of `request`. Each of those records
-//! what was asked, and the rest is in five modules:
+//! what was asked, and the rest is in six modules:
 //!
 //! - `workflow` has one plain async function for each thing that can be asked.
 //! - `durable` makes their effects steps of the journal, so that they can be resumed and replayed.
+//! - `roles` has what a model is shown of the code, and the checkout that it stands in.
 //! - `query` has the views, on a [`Reader`] that cannot write.
 //! - `jobs` runs, detaches, stops and cleans up after work.
 //! - `external` is whatever lies outside a run, such as GitHub.
@@ -20,6 +21,7 @@ mod progress;
 mod prompts;
 mod query;
 mod request;
+mod roles;
 mod settings;
 mod workflow;
 
@@ -66,7 +68,7 @@ pub use self::request::review::MeasureDrift;
 pub use self::request::run::{ContinueJob, EvaluateRun, StartRun};
 pub use self::request::seed::{LoadedSeed, SeedFromParts, SeedParts, SeedSource};
 pub use self::request::sender::{Face, Sender};
-pub use self::settings::{RewindHook, Role, RoleAgents, Settings};
+pub use self::settings::{RewindHook, Role, RoleAgents, Settings, ToolBounds};
 pub use self::workflow::apply::ApplyReport;
 pub use self::workflow::evolve::steer::{GenerationsAsked, Pace};
 pub use self::workflow::interview::{Interview, InterviewReply, InterviewRequest};

@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{Environment, ErrorKind, UndefinedBehavior};
+use ouroboros_agents::Tools;
 use ouroboros_core::document::Problem;
 use ouroboros_core::text;
 use serde::Serialize;
@@ -15,9 +16,9 @@ use crate::{Error, Result, Role};
 
 const INPUT: &str = "{# input #}\n";
 
-/// Each line gives a prompt its file in `prompts/`, and the role whose agent answers it.
+/// Each line gives a prompt its file in `prompts/`, the role whose agent answers it, and its tools.
 macro_rules! prompts {
-    ($($prompt:ident: $name:literal, $role:ident;)*) => {
+    ($($prompt:ident: $name:literal, $role:ident, $tools:ident;)*) => {
         /// One kind of thing that a model is asked.
         #[derive(Debug, Clone, Copy, PartialEq, Eq)]
         pub(crate) enum Prompt {
@@ -38,6 +39,12 @@ macro_rules! prompts {
                 }
             }
 
+            pub(crate) fn tools(self) -> Tools {
+                match self {
+                    $(Self::$prompt => Tools::$tools,)*
+                }
+            }
+
             fn template(self) -> &'static str {
                 match self {
                     $(Self::$prompt => include_str!(concat!("../prompts/", $name, ".md")),)*
@@ -48,26 +55,28 @@ macro_rules! prompts {
 }
 
 prompts! {
-    Interviewer: "interviewer", Interviewer;
-    SeedWriter: "seed-writer", Interviewer;
-    ProductWriter: "product-writer", Interviewer;
-    CheckAuthor: "check-author", CheckAuthor;
-    Planner: "planner", Planner;
-    Worker: "worker", Worker;
-    Arbiter: "arbiter", Judge;
-    Judge: "judge", Judge;
-    Voter: "voter", Judge;
-    Advocate: "advocate", Advocate;
-    DevilsAdvocate: "devils-advocate", DevilsAdvocate;
-    Chair: "chair", Chair;
-    Wonder: "wonder", Wonder;
-    Reflect: "reflect", Reflect;
-    Reviewer: "reviewer", Reviewer;
-    Unstuck: "unstuck", Reflect;
+    Interviewer: "interviewer", Interviewer, Read;
+    SeedWriter: "seed-writer", Interviewer, Read;
+    ProductWriter: "product-writer", Interviewer, None;
+    CheckAuthor: "check-author", CheckAuthor, All;
+    Planner: "planner", Planner, Read;
+    Worker: "worker", Worker, All;
+    Arbiter: "arbiter", Judge, All;
+    Judge: "judge", Judge, Read;
+    Voter: "voter", Judge, Read;
+    Advocate: "advocate", Advocate, Read;
+    DevilsAdvocate: "devils-advocate", DevilsAdvocate, Read;
+    Chair: "chair", Chair, Read;
+    Wonder: "wonder", Wonder, Read;
+    Reflect: "reflect", Reflect, Read;
+    Reviewer: "reviewer", Reviewer, None;
+    Unstuck: "unstuck", Reflect, None;
 }
 
 /// The pieces that several templates include.
-static INCLUDED: [(&str, &str); 3] = [
+static INCLUDED: [(&str, &str); 5] = [
+    ("brief", include_str!("../prompts/brief.md")),
+    ("code", include_str!("../prompts/code.md")),
     ("review-material", include_str!("../prompts/review-material.md")),
     ("findings", include_str!("../prompts/findings.md")),
     ("transcript", include_str!("../prompts/transcript.md")),
@@ -147,8 +156,15 @@ impl Prompts {
         schema: &serde_json::Value,
     ) -> Result<String> {
         let (template, _) = prompt.template().split_once(INPUT).unwrap_or_default();
-        let instructions = self.templates().render_str(template, Serde(context))?;
-        Ok(format!("{}\n\n{}{schema}", instructions.trim(), include_str!("../prompts/reply.md")))
+        let [own, shared] = [template, include_str!("../prompts/reply.md")]
+            .map(|template| self.templates().render_str(template, Serde(context)));
+        Ok(format!("{}\n\n{}\n{schema}", own?.trim(), shared?.trim()))
+    }
+
+    /// The input, and what became of any earlier call for the same answer.
+    pub(crate) fn question(&self, prompt: Prompt, context: &impl Serialize) -> Result<String> {
+        let again = include_str!("../prompts/again.md");
+        Ok(self.input(prompt, context)? + &self.templates().render_str(again, Serde(context))?)
     }
 
     pub(crate) fn input(&self, prompt: Prompt, context: &impl Serialize) -> Result<String> {

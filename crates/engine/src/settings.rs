@@ -42,12 +42,21 @@ pub struct Settings {
     pub silence: Duration,
     pub attempt_timeout: Duration,
     pub model_timeout: Duration,
+    /// Without bounds, roles have no tools.
+    pub role_tools: Option<ToolBounds>,
     pub check_timeout: Duration,
     /// Whether a consensus is argued out instead of put to a vote.
     pub deliberative: bool,
     /// The options of a run whose request chooses nothing.
     pub run_defaults: Options,
     pub on_rewind: RewindHook,
+}
+
+/// How far a role may go with its tools for one answer.
+#[derive(Debug, Clone, Copy)]
+pub struct ToolBounds {
+    pub turns: usize,
+    pub tokens: u64,
 }
 
 /// Is called with the project's folder, after a lineage has been rewound.

@@ -29,6 +29,8 @@ pub(crate) struct Conventions {
 
     /// The file at the top of a project that tells a reader most about it.
     pub(crate) main_manifest: Option<&'static str>,
+    /// The names of the source files at which a program or a library usually starts.
+    pub(crate) entry_points: &'static [&'static str],
     /// The names of the files that decide which packages are installed.
     pub(crate) package_declarations: &'static [&'static str],
     /// The names of the files in which its tools pin versions. Nobody reads these.
@@ -89,6 +91,11 @@ pub fn is_lockfile(path: &str) -> bool {
 /// Whether a file is the manifest at the top of a project.
 pub fn is_main_manifest(path: &str) -> bool {
     all().any(|conventions| conventions.main_manifest == Some(path))
+}
+
+/// Whether a file is named like one at which a program or a library starts.
+pub fn is_entry_point(path: &str) -> bool {
+    is_listed(file_name(path), |conventions| conventions.entry_points)
 }
 
 /// Whether a file is source code in any language.

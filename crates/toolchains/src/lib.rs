@@ -17,6 +17,7 @@ pub mod environment;
 mod files;
 mod manifest;
 mod material;
+mod outline;
 mod overrides;
 pub mod report;
 pub mod shell;
@@ -26,7 +27,7 @@ mod toolchain;
 use ouroboros_core::document::Problem;
 
 pub use self::conventions::{
-    calls_test_runner, configures_runner, declares_packages, generated_folders,
+    calls_test_runner, configures_runner, declares_packages, generated_folders, is_entry_point,
     is_generated_folder, is_loaded_by_runner, is_lockfile, is_main_manifest, is_source, is_test,
     is_tool_leftover, tool_output_folders,
 };
@@ -37,6 +38,7 @@ pub use self::material::{
     MaterialEdit, MaterialKind, TestMaterial, edits_to_compile_new_tests, judging_files,
     test_material,
 };
+pub use self::outline::{Definition, DefinitionKind, Outline, likely_defined_name};
 pub use self::overrides::{OVERRIDES, to_toml};
 use self::toolchain::Toolchain;
 

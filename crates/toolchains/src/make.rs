@@ -12,6 +12,7 @@ use crate::detect::DetectedChecks;
 use crate::environment::{Environment, ImportPath, InstallRequest, PackageInstallation};
 use crate::files::{ProjectFiles, Result, extension, file_name};
 use crate::material::{BuildScriptEdit, ChangeContext, ChangedFile, NamedScript, SharedFile};
+use crate::outline::Grammar;
 use crate::report::{OutputPatterns, ReportDamage, ReportedResults};
 use crate::toolchain::Toolchain;
 
@@ -28,6 +29,10 @@ impl Toolchain for Make {
 
     fn output_patterns(&self) -> &'static OutputPatterns {
         &OUTPUT_PATTERNS
+    }
+
+    fn grammar(&self) -> Option<&'static Grammar> {
+        None
     }
 
     fn detect(&self, tree: &dyn ProjectFiles) -> Result<Option<DetectedChecks>> {
@@ -130,6 +135,7 @@ const CONVENTIONS: Conventions = Conventions {
     runner_configuration: &[],
     meddling: &[],
     main_manifest: Some("Makefile"),
+    entry_points: &[],
     package_declarations: &[],
     lockfiles: &[],
     generated_folders: &[],
@@ -168,6 +174,10 @@ const OUTPUT_PATTERNS: OutputPatterns = OutputPatterns {
     import_failed: &[],
     tool_packages: &[],
     other_outside_faults: &[],
+    runner_ran_nothing: &[],
+    invalid_source: &[],
+    name_missing: &[],
+    name_not_in_module: &[],
 };
 
 /// The names that Make looks for, in its own order.

@@ -1,4 +1,4 @@
-//! What the readers of Rust and of shell scripts share of tree-sitter.
+//! What the readers of source files share of tree-sitter.
 
 use tree_sitter::{Language, Node, Parser, Tree};
 
@@ -17,11 +17,16 @@ pub(crate) fn children(node: Node<'_>) -> Vec<Node<'_>> {
 ///
 /// It does not recurse, because a worker's file may be nested deeply enough to overflow the stack.
 pub(crate) fn descendants(root: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    let mut pending = vec![root];
-    std::iter::from_fn(move || {
-        let node = pending.pop()?;
-        pending.extend(children(node).into_iter().rev());
-        Some(node)
+    let mut cursor = root.walk();
+    std::iter::successors(Some(root), move |_| {
+        if !cursor.goto_first_child() {
+            while !cursor.goto_next_sibling() {
+                if !cursor.goto_parent() {
+                    return None;
+                }
+            }
+        }
+        Some(cursor.node())
     })
 }
 

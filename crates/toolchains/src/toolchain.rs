@@ -10,6 +10,7 @@ use crate::detect::DetectedChecks;
 use crate::environment::{Environment, ImportPath, InstallRequest, PackageInstallation};
 use crate::files::{ProjectFiles, Result};
 use crate::material::{BuildScriptEdit, ChangeContext, ChangedFile, NamedScript, SharedFile};
+use crate::outline::Grammar;
 use crate::report::{OutputPatterns, ReportDamage, ReportedResults};
 
 /// One ecosystem: a language with its package manager, build tool and test runners.
@@ -25,6 +26,9 @@ pub(crate) trait Toolchain: Sync {
 
     /// The names of its reports, and what its tools print when something is not installed.
     fn output_patterns(&self) -> &'static OutputPatterns;
+
+    /// How its source files are parsed, if we have a grammar for them.
+    fn grammar(&self) -> Option<&'static Grammar>;
 
     /// The checks that `tree` asks for, or `None` if it is no project of this ecosystem.
     ///

@@ -99,7 +99,7 @@ impl<'a, R: CheckRunner, S: TreeStore> Verifier<'a, R, S> {
 
     /// The project's lint, build, tests, static analysis and coverage, each against the base.
     pub async fn project_checks(&self) -> Result<Vec<ProjectCheckResult>, R::Error> {
-        let project = self.project_with_new_checks()?;
+        let project = self.work.contract.applied_to(self.project_with_new_checks()?);
         let mut results = Vec::new();
         for kind in CheckKind::ALL {
             let checks: Vec<_> = project.checks.iter().filter(|check| check.kind == kind).collect();
@@ -114,7 +114,11 @@ impl<'a, R: CheckRunner, S: TreeStore> Verifier<'a, R, S> {
                 if is_swayed && trial.candidate_ran() {
                     self.add_guard_run(&mut trial, &action).await?;
                 }
-                results.push(ProjectCheckResult::new(check, trial, project.coverage_threshold));
+                let mut result = ProjectCheckResult::new(check, trial, project.coverage_threshold);
+                if self.work.contract.test_command.as_ref() == Some(&check.command) {
+                    result.reason += "; the check author has replaced the project's test command";
+                }
+                results.push(result);
             }
         }
         Ok(results)

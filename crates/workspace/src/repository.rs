@@ -53,6 +53,10 @@ impl TreeEntry {
         self.mode == "160000"
     }
 
+    pub fn is_link(&self) -> bool {
+        self.mode == "120000"
+    }
+
     pub fn is_file(&self) -> bool {
         self.mode.starts_with("100")
     }
@@ -333,10 +337,14 @@ impl Repository {
 
     /// Lets a command on another store of objects read this one's too.
     pub(crate) fn lend_objects(&self, git: Git) -> Git {
-        let objects = self.storage.join("objects");
-        // It is quoted, because the variable is a list.
-        let escaped = objects.to_string_lossy().replace('\\', r"\\").replace('"', "\\\"");
-        git.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", format!("\"{escaped}\""))
+        let quoted = |store: &Path| {
+            let escaped = store.to_string_lossy().replace('\\', r"\\").replace('"', "\\\"");
+            format!("\"{escaped}\"")
+        };
+        let mut stores = vec![quoted(&self.storage.join("objects"))];
+        stores.extend(self.throwaway_objects.as_deref().map(|folder| quoted(folder.path())));
+        let separator = if cfg!(windows) { ";" } else { ":" };
+        git.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", stores.join(separator))
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use ouroboros_core::id::{TreeId, TreeOrCommit};
 
+use crate::blobs::{self, BlobReader};
 use crate::{Repository, Result, TreeEntry, TreeListing, in_background};
 
 pub struct TreeFiles<'a> {
@@ -70,5 +71,27 @@ impl<'a> TreeFiles<'a> {
     pub fn text(&self, path: &str) -> Result<String> {
         let text = self.entry(path).map(|entry| self.repository.text(entry)).transpose()?;
         Ok(text.unwrap_or_default())
+    }
+
+    /// Those of `paths` that are plain files, each with its size in bytes. None of them is read.
+    pub fn sizes<'p>(&self, paths: &[&'p str]) -> Result<Vec<(&'p str, usize)>> {
+        let (paths, objects) = self.plain_files(paths);
+        let sizes = blobs::sizes(self.repository, &objects)?;
+        Ok(paths.into_iter().zip(sizes).filter_map(|(path, size)| Some((path, size?))).collect())
+    }
+
+    /// Gives `visit` those of `paths` that are plain files, in order, each with its content. For
+    /// thousands of files this is much faster than [`Self::text`].
+    pub fn read_each(&self, paths: &[&str], mut visit: impl FnMut(&str, Vec<u8>)) -> Result<()> {
+        let (paths, objects) = self.plain_files(paths);
+        let reader = BlobReader::start(self.repository)?;
+        Ok(reader.read_each(&objects, |position, content| visit(paths[position], content))?)
+    }
+
+    /// Those of `paths` that are neither absent, links nor submodules, and their objects.
+    fn plain_files<'p>(&self, paths: &[&'p str]) -> (Vec<&'p str>, Vec<&str>) {
+        let entries = paths.iter().filter_map(|path| Some((*path, self.entry(path)?)));
+        let files = entries.filter(|(_, entry)| entry.is_file());
+        files.map(|(path, entry)| (path, entry.object.as_str())).unzip()
     }
 }

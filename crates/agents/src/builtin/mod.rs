@@ -1,4 +1,4 @@
-//! A worker of our own, for users who have an HTTP model and no coding agent.
+//! A tool loop of our own, for users who have an HTTP model and no coding agent.
 
 mod tools;
 
@@ -10,71 +10,99 @@ use ouroboros_core::{regex, text};
 use ouroboros_workspace::End;
 
 use crate::mcp::{self, McpConnection};
-use crate::{ActivitySink, AgentContext, AgentReply, Api, FaultKind};
+use crate::{ActivitySink, AgentContext, AgentReply, Api, FaultKind, ModelQuestion, Tools};
 
-const MOST_TURNS: usize = 60;
+const MOST_WORKER_TURNS: usize = 60;
 const LONGEST_RESULT: usize = 12_000;
 /// Past this, the oldest results and edits are taken out of the conversation.
 const CONTEXT_BYTES: usize = 120_000;
 const INSTRUCTIONS: &str = include_str!("instructions.md");
 
-/// Lets the model call tools until it answers without one, or meets a limit.
-///
-/// `spent` is kept up to date, so that it is known even if the work fails.
-pub(crate) async fn work(
-    api: &Api,
-    prompt: String,
-    context: &AgentContext<'_>,
-    spent: &mut Usage,
-    on_activity: ActivitySink<'_>,
-) -> Result<AgentReply, FaultKind> {
-    let conversation = Box::pin(take_turns(api, prompt, context, spent, on_activity));
-    let out_of_time = |_| Err(FaultKind::Stopped(End::TimedOut(context.timeout).to_string()));
-    tokio::time::timeout(context.timeout, conversation).await.unwrap_or_else(out_of_time)
+/// What a model with tools is to do.
+pub(crate) struct Conversation<'a> {
+    instructions: &'a str,
+    prompt: &'a str,
+    tools: Tools,
+    most_turns: usize,
 }
 
-async fn take_turns(
-    api: &Api,
-    prompt: String,
-    context: &AgentContext<'_>,
-    spent: &mut Usage,
-    on_activity: ActivitySink<'_>,
-) -> Result<AgentReply, FaultKind> {
-    let connections = mcp::connect(context, on_activity).await;
-    let server_tools = ServerTool::all(&connections);
-    let mut offered = Vec::from(tools::definitions());
-    offered.extend(server_tools.iter().map(ServerTool::definition));
-
-    let turn_timeout = context.silence.unwrap_or(context.timeout);
-    let mut messages = vec![ChatMessage::system(INSTRUCTIONS), ChatMessage::user(prompt)];
-    for _ in 0..MOST_TURNS {
-        if context.tokens.is_some_and(|most| spent.tokens() >= most) {
-            return Err(FaultKind::Stopped("it was stopped at the token limit".into()));
+impl<'a> Conversation<'a> {
+    pub(crate) fn of_worker(prompt: &'a str) -> Self {
+        Self {
+            instructions: INSTRUCTIONS,
+            prompt,
+            tools: Tools::All,
+            most_turns: MOST_WORKER_TURNS,
         }
-        let request = ChatRequest::new(messages.clone()).with_tools(offered.clone());
-        let answered = api.chat(&request, &ChatOptions::default(), turn_timeout).await;
-        let (response, usage) = answered.map_err(|failure| failure.kind)?;
-        *spent += usage;
-        (context.on_usage)(*spent);
-
-        let calls: Vec<_> = response.tool_calls().into_iter().cloned().collect();
-        if calls.is_empty() {
-            return Ok(AgentReply { text: response.into_texts().concat(), usage: *spent });
-        }
-        let mut results = Vec::new();
-        for call in &calls {
-            results.push(call_tool(call, context, &server_tools, on_activity).await);
-        }
-        messages.push(ChatMessage::assistant(response.content));
-        messages.push(results.into());
-        shrink_old_turns(&mut messages);
     }
-    Err(FaultKind::Stopped(format!("it was stopped after {MOST_TURNS} turns")))
+
+    /// The turn after its last with a tool is the one in which it answers.
+    pub(crate) fn of_question(question: &ModelQuestion<'a>) -> Self {
+        let ModelQuestion { instructions, input, tools, most_turns, .. } = *question;
+        Self { instructions, prompt: input, tools, most_turns: most_turns.saturating_add(1) }
+    }
+
+    /// Lets the model call tools until it answers without one, or meets a limit.
+    ///
+    /// `spent` is kept up to date, so that it is known even if the work fails.
+    pub(crate) async fn run(
+        &self,
+        api: &Api,
+        context: &AgentContext<'_>,
+        spent: &mut Usage,
+        on_activity: ActivitySink<'_>,
+    ) -> Result<AgentReply, FaultKind> {
+        let turns = Box::pin(self.take_turns(api, context, spent, on_activity));
+        let out_of_time = |_| Err(FaultKind::Stopped(End::TimedOut(context.timeout).to_string()));
+        tokio::time::timeout(context.timeout, turns).await.unwrap_or_else(out_of_time)
+    }
+
+    async fn take_turns(
+        &self,
+        api: &Api,
+        context: &AgentContext<'_>,
+        spent: &mut Usage,
+        on_activity: ActivitySink<'_>,
+    ) -> Result<AgentReply, FaultKind> {
+        let connections = mcp::connect(context, on_activity).await;
+        let server_tools = ServerTool::all(&connections);
+        let mut offered = tools::definitions(self.tools);
+        offered.extend(server_tools.iter().map(ServerTool::definition));
+
+        let turn_timeout = context.silence.unwrap_or(context.timeout);
+        let mut messages =
+            vec![ChatMessage::system(self.instructions), ChatMessage::user(self.prompt)];
+        for _ in 0..self.most_turns {
+            if context.tokens.is_some_and(|most| spent.tokens() >= most) {
+                return Err(FaultKind::Stopped("it was stopped at the token limit".into()));
+            }
+            let request = ChatRequest::new(messages.clone()).with_tools(offered.clone());
+            let answered = api.chat(&request, &ChatOptions::default(), turn_timeout).await;
+            let (response, usage) = answered.map_err(|failure| failure.kind)?;
+            *spent += usage;
+            (context.on_usage)(*spent);
+
+            let calls: Vec<_> = response.tool_calls().into_iter().cloned().collect();
+            if calls.is_empty() {
+                return Ok(AgentReply { text: response.into_texts().concat(), usage: *spent });
+            }
+            let mut results = Vec::new();
+            for call in &calls {
+                results
+                    .push(call_tool(call, self.tools, context, &server_tools, on_activity).await);
+            }
+            messages.push(ChatMessage::assistant(response.content));
+            messages.push(results.into());
+            shrink_old_turns(&mut messages);
+        }
+        Err(FaultKind::Stopped(format!("it was stopped after {} turns", self.most_turns)))
+    }
 }
 
 /// A tool that fails does not end the work. The model is told, and may try something else.
 async fn call_tool(
     call: &ToolCall,
+    allowed: Tools,
     context: &AgentContext<'_>,
     server_tools: &[ServerTool<'_>],
     on_activity: ActivitySink<'_>,
@@ -87,10 +115,11 @@ async fn call_tool(
         Some(ServerTool { connection, tool, .. }) => {
             connection.call(tool, arguments).await.inspect_err(|fault| on_activity(fault))
         }
-        None => tools::call(&call.fn_name, arguments, context).await,
+        None => tools::call(&call.fn_name, arguments, allowed, context).await,
     };
     let result = result.unwrap_or_else(|fault| format!("Error: {fault}"));
     let result = context.redactor.redact_known(&result);
+    (context.on_event)(&serde_json::json!([arguments, {"output": result}]));
     ToolResponse::from_tool_call(call, text::clip(&result, LONGEST_RESULT))
 }
 

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::AgentContext;
+use crate::{AgentContext, Tools};
 
 const COMMAND_LIMIT: Duration = Duration::from_mins(5);
 const LARGEST_EDITED: usize = 2 << 20;
@@ -63,30 +63,41 @@ struct RunArguments {
     command: String,
 }
 
-pub(super) fn definitions() -> [Tool; 4] {
+fn is_allowed(name: &str, allowed: Tools) -> bool {
+    match allowed {
+        Tools::None => false,
+        Tools::Read => ["read", "search"].contains(&name),
+        Tools::All => true,
+    }
+}
+
+pub(super) fn definitions(allowed: Tools) -> Vec<Tool> {
     let schemas = [
         ("read", schema_for!(ReadArguments)),
         ("search", schema_for!(SearchArguments)),
         ("edit", schema_for!(EditArguments)),
         ("run", schema_for!(RunArguments)),
     ];
-    schemas.map(|(name, mut schema)| {
+    let define = |(name, mut schema): (&str, schemars::Schema)| {
         let description = schema.remove("description").unwrap_or_default();
         schema.remove("title");
         schema.remove("$schema");
         Tool::new(name)
             .with_description(description.as_str().unwrap_or_default())
             .with_schema(schema.to_value())
-    })
+    };
+    schemas.into_iter().filter(|(name, _)| is_allowed(name, allowed)).map(define).collect()
 }
 
 /// The output of a tool, or what went wrong. Both are for the model to read.
 pub(super) async fn call(
     name: &str,
     arguments: &Value,
+    allowed: Tools,
     context: &AgentContext<'_>,
 ) -> Result<String, String> {
     let finished = match name {
+        _ if !is_allowed(name, allowed) => return Err(format!("you have no tool `{name}`")),
         "read" => {
             let ReadArguments { path, line } = parse(arguments)?;
             shell(context, READ_SCRIPT, &[&path, &line.unwrap_or(1).to_string()], "").await?

@@ -22,6 +22,10 @@ const CALL_SECONDS: u32 = 600;
 const MAKERS_INSTALLER: &str = "its maker's installer";
 const LOG_IN_BY_ITSELF: &str = "Run it once by itself, and log in.";
 const GEMINI_DENY_ALL: &str = "[[rule]]\ntoolName = \"*\"\ndecision = \"deny\"\npriority = 900\n";
+const GEMINI_ALLOW_READING: &str = "[[rule]]\ndecision = \"allow\"\npriority = 950\n\
+    toolName = [\"read_file\", \"glob\", \"grep_search\", \"list_directory\"]\n";
+const OPENCODE_ALLOW_READING: &str =
+    r#"{"*":"deny","read":"allow","grep":"allow","glob":"allow","list":"allow"}"#;
 
 // It is laid out by hand, because rustfmt would part each flag from its value.
 #[rustfmt::skip]
@@ -43,6 +47,12 @@ pub static HOSTS: &[Host] = &[
                 "--permission-mode", "acceptEdits", "--allowedTools", "Bash", "--strict-mcp-config",
                 "--no-session-persistence",
             ]),
+            // Even in safe mode, a project's settings could name a command that fetches the key.
+            reading: Some(Invocation::stream(Claude, &[
+                "-p", "--output-format", "stream-json", "--verbose", "--tools", "Read,Grep,Glob",
+                "--permission-mode", "dontAsk", "--setting-sources", "user", "--strict-mcp-config",
+                "--safe-mode", "--no-session-persistence", "--system-prompt", "{instructions}",
+            ])),
             asking: Some(Invocation::stream(Claude, &[
                 "-p", "--output-format", "json", "--tools", "", "--strict-mcp-config",
                 "--safe-mode", "--no-session-persistence", "--system-prompt", "{instructions}",
@@ -86,6 +96,14 @@ pub static HOSTS: &[Host] = &[
         reports: ReportedUsage::Tokens,
         driver: Driver {
             working: Invocation::stream(Codex, &["exec", "--json", "--ephemeral"]),
+            // It has no tool for reading but its shell.
+            reading: Some(Invocation::stream(Codex, &[
+                "exec", "--json", "--ephemeral", "--ignore-rules", "--disable", "multi_agent",
+                "--disable", "goals", "--disable", "view_image", "--disable", "hooks",
+                "--disable", "plugins", "--disable", "apps", "-c", "web_search=\"disabled\"",
+                "-c", "project_doc_max_bytes=0", "-c", "skills.include_instructions=false",
+                "-c", "approval_policy=\"never\"",
+            ])),
             asking: Some(Invocation::stream(Codex, &[
                 "exec", "--json", "--ephemeral", "--sandbox", "read-only", "--skip-git-repo-check",
                 "--disable", "shell_tool", "--disable", "multi_agent", "--disable", "goals",
@@ -93,6 +111,7 @@ pub static HOSTS: &[Host] = &[
             ])),
             server_arguments: Some(mcp::codex_arguments),
             self_confined: &["--sandbox", "workspace-write"],
+            self_confined_to_reading: &["--sandbox", "read-only"],
             confined_by_us: &["--sandbox", "danger-full-access"],
             files: HostFiles {
                 folder: &["$CODEX_HOME", "$HOME/.codex"],
@@ -139,6 +158,11 @@ pub static HOSTS: &[Host] = &[
                 "--output-format", "json", "--allow-all-tools", "--no-ask-user",
                 "--disable-builtin-mcps", "--usage-output-file", "{files}/usage.json",
             ]),
+            reading: Some(Invocation::stream(Copilot, &[
+                "--output-format", "json", "--available-tools=view,grep,glob,rg", "--no-ask-user",
+                "--no-custom-instructions", "--disable-builtin-mcps",
+                "--usage-output-file", "{files}/usage.json",
+            ])),
             // With no value, `--available-tools` would leave every tool on.
             asking: Some(Invocation::stream(Copilot, &[
                 "--output-format", "json", "--available-tools=none", "--no-custom-instructions",
@@ -187,6 +211,15 @@ pub static HOSTS: &[Host] = &[
             working: Invocation::stream(OpenCode, &[
                 "run", "--format", "json", "--auto", "--title", "ouroboros",
             ]),
+            reading: Some(Invocation {
+                env: &[
+                    ("OPENCODE_PERMISSION", OPENCODE_ALLOW_READING),
+                    ("OPENCODE_DISABLE_PROJECT_CONFIG", "1"),
+                    ("OPENCODE_DISABLE_EXTERNAL_SKILLS", "1"),
+                    ("OPENCODE_DISABLE_CLAUDE_CODE", "1"),
+                ],
+                ..Invocation::stream(OpenCode, &["run", "--format", "json", "--title", "ouroboros"])
+            }),
             asking: Some(Invocation {
                 env: &[("OPENCODE_PERMISSION", r#"{"*":"deny"}"#)],
                 ..Invocation::stream(OpenCode, &["run", "--format", "json", "--title", "ouroboros"])
@@ -200,7 +233,7 @@ pub static HOSTS: &[Host] = &[
                 ],
                 transcripts: &[
                     "$XDG_DATA_HOME/opencode/log/", "$XDG_DATA_HOME/opencode/snapshot/",
-                    "$XDG_DATA_HOME/opencode/opencode.db",
+                    "$XDG_DATA_HOME/opencode/tool-output/", "$XDG_DATA_HOME/opencode/opencode.db",
                     "$XDG_DATA_HOME/opencode/opencode.db-wal",
                 ],
                 settings: &[
@@ -240,6 +273,15 @@ pub static HOSTS: &[Host] = &[
             working: Invocation::stream(Gemini, &[
                 "--output-format", "stream-json", "--approval-mode", "yolo", "--skip-trust",
             ]),
+            reading: Some(Invocation {
+                env: &[("GEMINI_CLI_TRUST_WORKSPACE", "false")],
+                files: &[("deny.toml", GEMINI_DENY_ALL), ("read.toml", GEMINI_ALLOW_READING)],
+                ..Invocation::stream(Gemini, &[
+                    "--output-format", "stream-json", "--skip-trust", "--extensions", "none",
+                    "--allowed-mcp-server-names", "none",
+                    "--policy", "{files}/deny.toml", "--policy", "{files}/read.toml",
+                ])
+            }),
             // Its `plan` mode is not read-only without a terminal.
             asking: Some(Invocation {
                 files: &[("deny.toml", GEMINI_DENY_ALL)],
@@ -321,6 +363,11 @@ pub static HOSTS: &[Host] = &[
         reports: ReportedUsage::Cost,
         driver: Driver {
             working: Invocation::stream(Pi, &["--mode", "json", "--no-session"]),
+            reading: Some(Invocation::stream(Pi, &[
+                "--mode", "json", "--tools", "read,grep,find,ls", "--no-mcp", "--no-session",
+                "--no-skills", "--no-context-files", "--no-approve",
+                "--system-prompt", "{instructions}",
+            ])),
             asking: Some(Invocation::stream(Pi, &[
                 "--mode", "json", "--no-tools", "--no-mcp", "--no-session", "--no-skills",
                 "--no-context-files", "--system-prompt", "{instructions}",
@@ -363,6 +410,11 @@ pub static HOSTS: &[Host] = &[
             working: Invocation::stream(Pi, &[
                 "--mode", "json", "--no-session", "--no-title", "--auto-approve",
             ]),
+            reading: Some(Invocation::stream(Pi, &[
+                "--mode", "json", "--tools", "read,grep,glob", "--no-session", "--no-extensions",
+                "--no-skills", "--no-rules", "--no-lsp", "--no-title",
+                "--system-prompt", "{instructions}",
+            ])),
             asking: Some(Invocation::stream(Pi, &[
                 "--mode", "json", "--no-tools", "--no-session", "--no-extensions", "--no-skills",
                 "--no-rules", "--no-lsp", "--no-title", "--system-prompt", "{instructions}",
@@ -408,6 +460,12 @@ pub static HOSTS: &[Host] = &[
                 "--prompt-file", "/dev/stdin", "--output-format", "streaming-json",
                 "--always-approve",
             ]),
+            reading: Some(Invocation::stream(Grok, &[
+                "--prompt-file", "/dev/stdin", "--output-format", "streaming-json",
+                "--tools", "read_file,grep,list_dir",
+                "--disallowed-tools", "search_tool,use_tool,Agent",
+                "--system-prompt-override", "{instructions}",
+            ])),
             // An empty list of tools would leave every tool on.
             asking: Some(Invocation::stream(Grok, &[
                 "--prompt-file", "/dev/stdin", "--output-format", "streaming-json",

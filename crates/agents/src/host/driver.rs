@@ -9,8 +9,12 @@ use crate::stream::Dialect;
 /// All that is needed to call one host. A row states what differs from [`Self::ANY_ACP`].
 #[derive(Debug)]
 pub struct Driver {
-    /// The call of a worker, which has its tools.
+    /// The call with all of its tools, as a worker, the check author and the arbiter have them.
     pub working: Invocation,
+    /// The call in which it can only read and search, and takes as little as it can of its
+    /// instructions, hooks and servers from its folder. Without one, a role that should read gets
+    /// only the excerpt.
+    pub reading: Option<Invocation>,
     /// The call with its tools off. A host that has no way to do that makes no model calls.
     pub asking: Option<Invocation>,
     pub(crate) model: ModelChoice,
@@ -20,6 +24,8 @@ pub struct Driver {
     /// The arguments that turn its own sandbox on, for when ours is not in force. Here and in
     /// `confined_by_us`, a word like `NAME=value` sets a variable.
     pub(crate) self_confined: &'static [&'static str],
+    /// The same for a call that may only read.
+    pub(crate) self_confined_to_reading: &'static [&'static str],
     /// The arguments that turn its own sandbox off, because that cannot start inside ours.
     pub(crate) confined_by_us: &'static [&'static str],
     /// Defaults for variables that the user has not set.
@@ -68,10 +74,12 @@ impl Driver {
     /// Drives an ACP agent that the user has added, of which nothing else is known.
     pub(crate) const ANY_ACP: Self = Self {
         working: Invocation::acp(&[]),
+        reading: None,
         asking: Some(Invocation::acp(&[])),
         model: ModelChoice::Flag,
         server_arguments: None,
         self_confined: &[],
+        self_confined_to_reading: &[],
         confined_by_us: &[],
         env: &[],
         files: HostFiles { folder: &[], state: &[], transcripts: &[], settings: &[] },

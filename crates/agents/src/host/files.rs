@@ -7,6 +7,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use ouroboros_core::regex;
 use ouroboros_workspace::{Env, SandboxPolicy};
 
 use super::HOSTS;
@@ -71,6 +72,23 @@ impl HostFiles {
             Some(self.folder(env)?.join(place))
         }
     }
+}
+
+/// Whether a host that stands in a project may take instructions, settings, hooks, skills or
+/// servers from the file at `path`. Some disks take a name in any case.
+pub fn configures_host(path: &str) -> bool {
+    regex!(concat!(
+        r"(?i)(?:^|/)(?:",
+        r"(?:agents?|claude|gemini|context|\.?hermes)(?:\.local|\.override)?\.md",
+        r"|\.(?:agents?|claude|codex|gemini|opencode|pi|omp|gjc|grok|dsh|hermes)(?:-plugin)?",
+        r"|\.(?:goose|kiro|zcode|cursor|windsurf|cline|gemini)(?:hints|ignore|rules)?",
+        r"|\.github/(?:copilot[^/]*|instructions|agents|hooks|skills|prompts|extensions)",
+        r"|\.?(?:mcp|lsp|ssh)\.(?:json|ya?ml)|opencode\.jsonc?",
+        // Gemini takes settings from variables in these, and Bun runs what it is told to preload.
+        r"|\.env(?:\.local|\.development|\.production)?|bunfig\.toml",
+        r")(?:/|$)",
+    ))
+    .is_match(path)
 }
 
 /// The path that `$VARIABLE/rest` stands for, if the variable is set or is one of XDG's.

@@ -15,7 +15,7 @@ pub use self::catalogue::HOSTS;
 pub(crate) use self::driver::ModelChoice;
 pub use self::driver::{Driver, HostTransport, Invocation};
 pub(crate) use self::files::HostFiles;
-pub use self::files::resolve_place;
+pub use self::files::{configures_host, resolve_place};
 pub use self::installation::{
     ExtraFile, Installation, Registration, ServerCommand, SettingsFormat,
 };

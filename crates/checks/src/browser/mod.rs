@@ -4,10 +4,7 @@ mod devtools;
 mod page;
 
 use std::io::{self, Read, Write};
-use std::net::{TcpListener, TcpStream};
 use std::path::Path;
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
 
 use ouroboros_core::contract::Browser;
 use ouroboros_toolchains::shell::quote;
@@ -16,6 +13,7 @@ use serde_json::json;
 
 use self::page::BrowserPage;
 use crate::config::CheckoutConfig;
+use crate::server;
 
 /// The hidden command of this program that calls [`drive`].
 pub const COMMAND: &str = "browser-check";
@@ -33,8 +31,6 @@ const PROGRAMS: [&str; 5] = [
     "google-chrome-stable",
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
 ];
-const APP_START_LIMIT: Duration = Duration::from_mins(1);
-const APP_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// What the runner sends to the driver's stdin.
 #[derive(Serialize, Deserialize)]
@@ -61,9 +57,14 @@ pub fn find(named: Option<&str>, path: Option<&String>) -> Option<String> {
     Some(found.display().to_string())
 }
 
+/// The browser that a check under `config` would use.
+pub fn of_checks(config: &CheckoutConfig) -> Option<String> {
+    find(config.allowances.browser.as_deref(), config.env.get("PATH"))
+}
+
 /// The bash that has this program [`drive`] the visit.
 pub(crate) fn script(config: &CheckoutConfig, visit: &Browser) -> String {
-    let Some(program) = find(config.allowances.browser.as_deref(), config.env.get("PATH")) else {
+    let Some(program) = of_checks(config) else {
         let cause = "no browser was found; install Chromium, or name one in `checks.browser`";
         return format!("echo {}; exit 1", quote(&format!("{FAULT_MARK}{cause}")));
     };
@@ -82,7 +83,7 @@ pub(crate) fn fault_in(output: &str) -> Option<&str> {
 pub fn drive(input: impl Read, reports: &Path, log: &mut impl Write) -> Result<(), VisitFailure> {
     let DriverRequest { program, visit } =
         serde_json::from_reader(input).map_err(io::Error::other)?;
-    let port = start_app(&visit.start)?;
+    let port = server::start(&visit.start)?.map_err(VisitFailure::App)?;
     let profile = tempfile::tempdir()?;
     let mut page = BrowserPage::open(&program, profile.path(), port)?;
 
@@ -93,29 +94,4 @@ pub fn drive(input: impl Read, reports: &Path, log: &mut impl Write) -> Result<(
     // The screenshot matters most when a step has failed.
     fs_err::write(reports.join(SCREENSHOT), page.screenshot()?)?;
     result
-}
-
-/// Runs `command` with a free port in `$PORT`, and returns that port once something listens there.
-fn start_app(command: &str) -> Result<u16, VisitFailure> {
-    let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
-    let mut app = Command::new("bash")
-        .args(["-c", command])
-        .env("PORT", port.to_string())
-        .stdin(Stdio::null())
-        .stdout(io::stderr())
-        .spawn()?;
-
-    let deadline = Instant::now() + APP_START_LIMIT;
-    while TcpStream::connect(("localhost", port)).is_err() {
-        // A start script may put the server in the background and exit with 0.
-        if let Some(status) = app.try_wait()?.filter(|status| !status.success()) {
-            let cause = format!("the app ended before it served $PORT ({status})");
-            return Err(VisitFailure::App(cause));
-        }
-        if Instant::now() > deadline {
-            return Err(VisitFailure::App("the app did not start to serve $PORT".into()));
-        }
-        std::thread::sleep(APP_POLL_INTERVAL);
-    }
-    Ok(port)
 }

@@ -239,4 +239,6 @@ pub(crate) enum CliCommand {
     Reference { page: ReferencePage },
     #[command(name = ouroboros_checks::browser::COMMAND, hide = true)]
     BrowserCheck,
+    #[command(name = ouroboros_checks::server::COMMAND, hide = true)]
+    StartServer,
 }

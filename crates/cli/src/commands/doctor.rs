@@ -76,6 +76,8 @@ struct HostHealth {
     registration: InstallState,
     /// This covers rules and extensions too.
     skills: InstallState,
+    /// Whether a role that only reads gets the host's tools, and not just the excerpt.
+    read_only_tools: bool,
     faults: Vec<HostFault>,
 }
 
@@ -108,6 +110,7 @@ async fn examine(app: &CommandContext, host: &'static Host) -> Result<HostHealth
         tried: host.tried,
         registration: InstallState::Missing,
         skills: InstallState::Missing,
+        read_only_tools: host.driver.reading.is_some(),
         faults: vec![],
     };
     let Ok(program) = app.config.program(host) else { return Ok(health) };
@@ -170,6 +173,10 @@ impl HostHealth {
         let [server, skills] = [&self.registration, &self.skills].map(text::name);
         page.span(style, format!("{word:8}")).span(BOLD, format!("{name:12}"));
         page.line(format!(" {version}; server {server}; skills {skills}"));
+        if !self.read_only_tools && host.driver.asking.is_some() {
+            let note = "It has no read-only tools, so as interviewer, planner or judge it gets only an excerpt.";
+            page.indented(DETAILS, DIM, note);
+        }
         for HostFault { cause, fix } in &self.faults {
             page.indented(DETAILS, PLAIN, cause).indented(DETAILS, DIM, fix);
         }
@@ -183,8 +190,9 @@ fn table_for_manual() -> String {
         HostTransport::Stream(_) => "command line",
     };
     let mut lines = vec![
-        "| Name | Host | Work | Model calls | Reports | Run against a mock |\n".to_owned(),
-        "|---|---|---|---|---|---|\n".to_owned(),
+        "| Name | Host | Work | Model calls | Read-only tools | Reports | Run against a mock |\n"
+            .to_owned(),
+        "|---|---|---|---|---|---|---|\n".to_owned(),
     ];
     for Host { name, title, driver, reports, tried, .. } in HOSTS {
         let work = transport(driver.working.transport);
@@ -194,9 +202,10 @@ fn table_for_manual() -> String {
             ReportedUsage::Tokens => "tokens",
             ReportedUsage::Nothing => "nothing",
         };
+        let reads = if driver.reading.is_some() { "yes" } else { "no" };
         let tried = tried.unwrap_or("not run");
         lines.push(format!(
-            "| `{name}` | {title} | {work} | {model_calls} | {reports} | {tried} |\n"
+            "| `{name}` | {title} | {work} | {model_calls} | {reads} | {reports} | {tried} |\n"
         ));
     }
     lines.concat()

@@ -127,6 +127,7 @@ pub(crate) async fn execute(command: CliCommand, console: &Console) -> Result<Ex
         CliCommand::ManPages { folder } => reference::man_pages(&folder, console),
         CliCommand::Reference { page } => Ok(reference::reference(page, console)),
         CliCommand::BrowserCheck => browser_check(),
+        CliCommand::StartServer => start_server(console),
     }
 }
 
@@ -140,4 +141,14 @@ fn browser_check() -> Result<Exit> {
     };
     Page::default().line(failure.to_string()).tell();
     Ok(Exit::Failed)
+}
+
+/// This runs inside a check's sandbox too. The server outlives it, and ends with the check.
+fn start_server(console: &Console) -> Result<Exit> {
+    let command = std::io::read_to_string(std::io::stdin())?;
+    let port = ouroboros_checks::server::start(&command)?.map_err(anyhow::Error::msg)?;
+    console.show(&port, |page| {
+        page.line(port.to_string());
+    });
+    Ok(Exit::Done)
 }

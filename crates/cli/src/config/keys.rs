@@ -118,7 +118,17 @@ const OTHER_KEYS: &[SettingKey] = &[
     own("llm.copilot_url", Text, "Where `setup models` asks for Copilot's models.")
         .with_default("https://api.githubcopilot.com"),
     own("llm.timeout_seconds", Count(1), "The longest that one model call may take.")
-        .with_default("600"),
+        .with_default("1200"),
+    own("llm.tools", Flag, "Let roles read the project, and the check author run it.")
+        .with_default("true"),
+    own("llm.max_turns", Count(1), "How often a role may use a tool for one answer.")
+        .with_default("50"),
+    own(
+        "llm.max_tokens",
+        Count(1),
+        "The most tokens that a role's tool turns may take for one answer.",
+    )
+    .with_default("2000000"),
     own("llm.agents_dir", Text, "A folder of NAME.md files that replace the agents' prompts.")
         .with_variables(&["AGENTS_DIR"]),
     shared("llm.qa_model", Text, "The model of `qa`.").with_variables(&["QA_MODEL"]),

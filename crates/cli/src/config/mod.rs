@@ -23,7 +23,7 @@ use ouroboros_core::event::Options;
 use ouroboros_core::limits::Limits;
 use ouroboros_core::log::OrLog;
 use ouroboros_core::redact::{Redactor, is_secret_name};
-use ouroboros_engine::{Pool, Settings};
+use ouroboros_engine::{Pool, Settings, ToolBounds};
 use ouroboros_plugins::PluginStore;
 use ouroboros_workspace::{Env, Mechanism};
 use serde_json::Value;
@@ -273,6 +273,10 @@ impl Config {
             silence: self.seconds("limits.silence_seconds"),
             attempt_timeout: self.seconds("limits.attempt_seconds"),
             model_timeout: self.seconds("llm.timeout_seconds"),
+            role_tools: self.flag("llm.tools").then(|| ToolBounds {
+                turns: self.count("llm.max_turns"),
+                tokens: self.count("llm.max_tokens") as u64,
+            }),
             check_timeout: self.seconds("execution.verify_command_timeout_seconds"),
             deliberative: self.text("consensus.mode") == Some("deliberative"),
             run_defaults: self.run_defaults(),

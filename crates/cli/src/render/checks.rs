@@ -13,6 +13,9 @@ pub(crate) fn contract(page: &mut Page, contract: &Contract) {
     if !contract.interface.is_empty() {
         page.heading("Interface").indented(2, PLAIN, contract.interface.join("\n"));
     }
+    if let Some(command) = &contract.test_command {
+        page.heading("In place of the project's test command").indented(2, PLAIN, command);
+    }
     for terms in &contract.criteria {
         page.heading(format!("Criterion {}", terms.number));
         for line in &terms.interface {

@@ -112,7 +112,7 @@ pub(crate) fn markdown(report: &Report) -> String {
 fn rows(report: &Report) -> Vec<ResultRow> {
     let mut rows = Vec::new();
     for criterion in &report.criteria {
-        let description = text::headline(&criterion.description, 200);
+        let description = criterion.headline(200);
         rows.push(ResultRow {
             name: format!("criterion {}: {description}", criterion.number),
             result: words(&criterion.evidence),

@@ -105,7 +105,7 @@ pub(crate) fn auto(page: &mut Page, report: &AutoReport) {
 
     if report.seed_id.is_some() {
         let is_unguessed = report.guesses.is_empty();
-        page.heading(if is_unguessed { "Nothing was guessed" } else { "Guessed, and not binding" });
+        page.heading(if is_unguessed { "Nothing was guessed" } else { "Guessed for you" });
         for guess in &report.guesses {
             entry(page, guess);
         }

@@ -14,7 +14,8 @@ const SHOWN_ALIKE: usize = 8;
 pub(crate) fn seed(page: &mut Page, seed: &Seed) {
     page.span(BOLD, "Seed: ").line(&seed.goal);
     for (number, criterion) in seed.criteria() {
-        page.line(format!("  {number}. {}", text::squeeze(&criterion.description)));
+        let mark = if criterion.is_guessed() { "(guessed) " } else { "" };
+        page.line(format!("  {number}. {mark}{}", text::squeeze(&criterion.description)));
     }
     for (label, items) in [("Constraint", &seed.constraints), ("Assumed", &seed.assumptions)] {
         for item in items {

@@ -47,7 +47,7 @@ fn criterion(page: &mut Page, criterion: &CriterionLine) {
     let margin = page.margin(16);
     page.span(PLAIN, format!("{:>3}  ", criterion.number));
     page.span(style, format!("{:11}", text::name(&criterion.evidence)));
-    page.flow(margin, PLAIN, text::headline(&criterion.description, 200));
+    page.flow(margin, PLAIN, criterion.headline(200));
 
     let mut reason = criterion.reason.clone();
     for machine in &criterion.checked_on {

@@ -69,6 +69,26 @@ fn one_sentence_becomes_an_approved_branch_with_every_guess_listed() {
 }
 
 #[test]
+fn a_criterion_that_rests_on_a_guess_is_built_checked_and_marked() {
+    let scratch = scripted(&language(), "");
+    let claims = draft(&[("greet.sh prints hello", "R"), ("leave.sh prints bye", "A1")]);
+    let checks = [(1, "greet.sh"), (2, "leave.sh")].map(|(number, script)| {
+        json!({"number": number, "cases": [{"command": format!("sh {script}")}], "difficulty": "routine"})
+    });
+    scratch.reply("seed-writer", &claims).reply("check-author", &json!({"criteria": checks}));
+    scratch.reply("arbiter", &json!({"ruling": "uphold", "reason": "Right."}));
+    let ran = scratch.run(&["auto", GOAL, "--json"]).exits(1);
+    let id = ran.id();
+
+    let criteria = &scratch.run(&["status", "execution", &id, "--json"]).json()["criteria"];
+    assert_eq!([&criteria[0]["guessed"], &criteria[1]["guessed"]], [false, true]);
+    assert_eq!(criteria[1]["evidence"], "failed");
+    scratch.run(&["status", "execution", &id]).says("(guessed) leave.sh");
+    let auto = ran.json()["auto_session_id"].as_str().unwrap().to_owned();
+    scratch.run(&["status", "auto", &auto]).says("Guessed for you");
+}
+
+#[test]
 fn a_kill_in_any_phase_repeats_only_the_call_that_it_cut_off() {
     let calls = [
         "interviewer",

@@ -4,13 +4,13 @@ use serde_json::{Value, json};
 
 use crate::support::{Scratch, content_judge, say};
 
-const RIGHT: &str = "echo 'echo $(($1 * 2))' >double.sh";
+pub(crate) const RIGHT: &str = "echo 'echo $(($1 * 2))' >double.sh";
 
-fn case(input: u32, output: u32) -> Value {
+pub(crate) fn case(input: u32, output: u32) -> Value {
     json!({"command": format!("sh double.sh {input}"), "stdout": output.to_string()})
 }
 
-fn authored(cases: &[Value]) -> Value {
+pub(crate) fn authored(cases: &[Value]) -> Value {
     json!({"interface": ["double.sh takes one number"], "criteria": [{"number": 1, "cases": cases, "by_hand": "Try a big one."}]})
 }
 
@@ -90,7 +90,7 @@ fn a_wrong_check_is_disputed_and_repaired() {
         &format!("grep -q 'twice 21' <<<\"$PROMPT\" && ! grep -qF '$1' <<<\"$PROMPT\" && {repair}"),
     );
     let ran = scratch.run(&["run", "seed.yaml", "--json"]).exits(0).says("Check 1.1 was repaired");
-    assert_eq!(ran.json()["consensus"]["trigger"], "seed_modification");
+    assert_eq!(ran.json()["consensus"]["trigger"], "check_amendment");
     assert_eq!(scratch.events(&ran.id(), "attempted").len(), 2);
     scratch.run(&["contract", &ran.id()]).says("output: 42");
     scratch.run(&["replay", &ran.id()]).exits(0);

@@ -118,7 +118,7 @@ fn a_workers_prompt_does_not_grow_with_other_criteria() {
         let attempts = scratch.events(&scratch.run_checks_only().exits(0).id(), "attempted");
         attempts.iter().find(|attempt| attempt["unit"] == 1).unwrap()["reply"].clone()
     };
-    assert_eq!(first_prompt(1), first_prompt(8));
+    assert_eq!(first_prompt(2), first_prompt(8));
 }
 
 #[test]

@@ -181,6 +181,7 @@ fn settings(scratch: &Scratch, state: &Path) -> Settings {
         silence: minute,
         attempt_timeout: minute,
         model_timeout: minute,
+        role_tools: None,
         check_timeout: minute,
         deliberative: false,
         run_defaults: Options { checks_only: true, jobs: 2, attempts: 2, ..Options::default() },

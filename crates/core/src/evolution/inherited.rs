@@ -28,6 +28,9 @@ pub struct InheritedWork {
     /// What was wrong with the earlier work. A note with a number is for the workers on that
     /// criterion, and one without is for all.
     pub notes: Vec<(Option<usize>, String)>,
+    /// How the Seed differs from the one that the earlier work was for, as a worker may know it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub amendments: Vec<String>,
     #[serde(rename = "aid")]
     pub nudge: Option<PersonaNudge>,
     pub used_personas: Vec<Persona>,
@@ -46,6 +49,7 @@ impl InheritedWork {
             contributions: vec![],
             revealed: vec![],
             notes: vec![],
+            amendments: vec![],
             nudge: None,
             used_personas: vec![],
         }
@@ -55,6 +59,9 @@ impl InheritedWork {
     /// Reflect has reworded keeps its checks as well.
     pub fn keep_checks(&mut self, seed: &Seed, old: &Seed, contract: &Contract, in_lineage: bool) {
         self.contract.interface.clone_from(&contract.interface);
+        if !old.has_criterion_missing_from(seed) {
+            self.contract.test_command.clone_from(&contract.test_command);
+        }
         for (number, _) in seed.criteria() {
             let same = same_criterion_in(seed, number, old);
             let Some(was) =

@@ -3,8 +3,9 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::contract::Contract;
 use crate::evidence::Evidence;
-use crate::id::{CheckId, TreeId};
+use crate::id::{CheckId, CommitId, TreeId};
 use crate::seed::Seed;
 use crate::verdict::Verdict;
 
@@ -52,6 +53,27 @@ fn no_persona_comes_twice() {
         json!(used),
         json!(["simplifier", "architect", "contrarian", "hacker", "researcher"])
     );
+}
+
+#[test]
+fn a_replaced_test_command_is_inherited_unless_a_criterion_is_dropped() {
+    let seed = |criteria: &str| {
+        Seed::parse(format!("goal: g\nacceptance_criteria: [{criteria}]").as_bytes()).unwrap()
+    };
+    let old = seed("one, two");
+    let contract =
+        Contract { test_command: Some("sh suite/all".into()), ..Contract::of_seed(&old) };
+    for (criteria, expected) in [
+        ("one, two", Some("sh suite/all")),
+        ("one, two in other words", Some("sh suite/all")),
+        ("one, two, three", Some("sh suite/all")),
+        ("two", None),
+    ] {
+        let amended = seed(criteria);
+        let mut inherited = InheritedWork::new(&amended, &CommitId::default());
+        inherited.keep_checks(&amended, &old, &contract, false);
+        assert_eq!(inherited.contract.test_command.as_deref(), expected, "{criteria}");
+    }
 }
 
 fn endless() -> Lineage {

@@ -4,6 +4,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Criterion, Seed};
+use crate::regex;
 
 /// One part that differs. If it has no `before` it was added, and if it has no `after`, removed.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -27,6 +28,7 @@ impl Criterion {
             let mut essence = Self { id: None, depends_on: None, ..criterion.clone() };
             essence.semantic_ac_key.clear();
             essence.kept.remove("from");
+            essence.kept.remove("guessed");
             essence
         };
         self.description == other.description && essence(self) == essence(other)
@@ -54,6 +56,25 @@ impl Seed {
             compare(key, &before[key], &after[key], &mut all);
         }
         all
+    }
+
+    /// What a worker is told of how `child` differs: what it asks for, and why that has changed.
+    pub fn amendments_for_worker(&self, child: &Self) -> Vec<String> {
+        let is_public =
+            regex!(r"^(?:goal|constraints|assumptions|criterion \d+(?:, description)?)$");
+        let mut lines = Vec::new();
+        for Difference { part, before, after } in self.diff(child) {
+            lines.extend(match (before, after) {
+                _ if !is_public.is_match(&part) => None,
+                (Some(before), Some(_)) => Some(format!("Changed ({part}). It was: {before}")),
+                (Some(before), None) => Some(format!("Removed ({part}): {before}")),
+                (None, after) => after.map(|after| format!("Added ({part}): {after}")),
+            });
+        }
+        let reason = child.metadata.kept.get("amendment_reason").and_then(Value::as_str);
+        let reason = reason.filter(|reason| !reason.trim().is_empty());
+        lines.extend(reason.map(|reason| format!("The reason: {reason}")));
+        lines.iter().map(|line| child.without_secrets(&self.without_secrets(line))).collect()
     }
 
     /// Whether `child` has dropped one of this Seed's criteria, and not merely reworded it.

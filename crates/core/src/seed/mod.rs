@@ -269,6 +269,11 @@ impl Criterion {
             .filter(|example| is_given(&example["when"]) && is_given(&example["then"]))
     }
 
+    /// Whether it rests on an answer that `auto` gave itself, and on nothing that a person said.
+    pub fn is_guessed(&self) -> bool {
+        self.kept.get("guessed") == Some(&Value::Bool(true))
+    }
+
     /// The Ledger's entries that it rests on.
     pub fn origins(&self) -> impl Iterator<Item = &str> {
         self.kept

@@ -6,4 +6,5 @@ mod generations;
 pub(crate) mod keys;
 pub(crate) mod meter;
 pub(crate) mod model;
+pub(crate) mod reply;
 pub(crate) mod session;

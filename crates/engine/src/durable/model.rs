@@ -1,20 +1,24 @@
-//! Asks a model. One Rust type gives a reply both its schema and its parser.
+//! Asks a model: with the tools of its role, and again if its reply cannot be used.
 
-use ouroboros_agents::{Agent, AgentContext, ModelQuestion};
+use ouroboros_agents::{Agent, AgentContext, ModelAnswer, ModelQuestion, Tools};
 use ouroboros_core::event::ModelReply;
 use ouroboros_core::text;
+use ouroboros_core::usage::Usage;
 use ouroboros_journal::StepKey;
 use ouroboros_workspace::{Env, SandboxPolicy};
 use schemars::JsonSchema;
-use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::reply::{parse, schema};
 use crate::durable::session::Session;
 use crate::prompts::Prompt;
+use crate::roles::{ActivityReporter, ExcerptRequest, Place};
 use crate::{Engine, Error, Result};
 
 const TRIES: usize = 3;
+/// A reply that could not be used is shown again, so that the work behind it is not done twice.
+const LONGEST_SHOWN_REPLY: usize = 30_000;
 
 /// One question to a model, which is one step.
 pub(crate) struct ModelCall<'a> {
@@ -24,16 +28,43 @@ pub(crate) struct ModelCall<'a> {
     input: Value,
     /// Who answers in place of the agent of the prompt's role.
     agent: Option<&'a Agent>,
+    code: Option<(&'a Place<'a>, ExcerptRequest)>,
+    /// The fields of the reply that have no meaning for this question.
+    unasked_fields: Vec<&'static str>,
 }
 
 impl<'a> ModelCall<'a> {
     pub(crate) fn new(key: StepKey<ModelReply>, prompt: Prompt, input: Value) -> Self {
-        Self { key, prompt, input, agent: None }
+        Self { key, prompt, input, agent: None, code: None, unasked_fields: vec![] }
     }
 
     pub(crate) fn answered_by(self, agent: &'a Agent) -> Self {
         Self { agent: Some(agent), ..self }
     }
+
+    /// Without a place, the model has no tools and is shown no code.
+    pub(crate) fn standing_in(
+        self,
+        place: impl Into<Option<&'a Place<'a>>>,
+        excerpt: ExcerptRequest,
+    ) -> Self {
+        Self { code: place.into().map(|place| (place, excerpt)), ..self }
+    }
+
+    pub(crate) fn without_fields(self, unasked_fields: Vec<&'static str>) -> Self {
+        Self { unasked_fields, ..self }
+    }
+}
+
+/// A question that the journal has no reply to yet.
+struct OpenQuestion<'a> {
+    session: &'a Session<'a>,
+    prompt: Prompt,
+    agent: &'a Agent,
+    place: Option<&'a Place<'a>>,
+    tools: Tools,
+    input: Value,
+    schema: Value,
 }
 
 impl Session<'_> {
@@ -44,8 +75,8 @@ impl Session<'_> {
         call: ModelCall<'_>,
         validate: impl Fn(&T) -> Result<(), String>,
     ) -> Result<T> {
-        let ModelCall { key, prompt, input, agent } = call;
-        if let Some(ModelReply { reply: Some(reply), .. }) = self.recall(&key)? {
+        let key = &call.key;
+        if let Some(ModelReply { reply: Some(reply), .. }) = self.recall(key)? {
             let reply = serde_json::from_value(reply).map_err(ouroboros_journal::Error::from)?;
             validate(&reply).map_err(|fault| {
                 Error::Diverged(format!("the recorded reply `{key}` no longer fits: {fault}"))
@@ -53,34 +84,19 @@ impl Session<'_> {
             return Ok(reply);
         }
 
-        let (engine, role) = (self.engine, prompt.name());
-        let began = self.begin(&key)?;
-        // Having no agent is a problem only here, where the reply is not in the journal yet.
-        let agent = agent.map_or_else(|| engine.settings.agents.agent(prompt.role()), Ok)?;
-        engine.require_named_sandbox()?;
-        let redactor = &engine.settings.redactor;
-        let schema = schema::<T>();
-        let instructions = engine.prompts.instructions(prompt, &input, &schema)?;
-        let first_input = redactor.redact_known(&engine.prompts.input(prompt, &input)?);
+        let (engine, role) = (self.engine, call.prompt.name());
+        let began = self.begin(key)?;
+        let schema = schema::<T>(&call.unasked_fields);
+        let mut question = Box::pin(OpenQuestion::new(self, &call, schema)).await?;
 
-        let mut input = first_input.clone();
         let mut cause = String::new();
         for _ in 0..TRIES {
-            self.meter.require_budget_left()?;
-            let question =
-                ModelQuestion { role, instructions: &instructions, input: &input, schema: &schema };
-            let reply = Box::pin(agent.ask(&question, engine.model_context()?)).await?;
-
-            let mut record = ModelReply {
-                role: role.into(),
-                model: agent.name(),
-                reply: None,
-                usage: reply.usage,
-            };
-            match parse(&redactor.redact_known(&reply.text), &validate) {
+            let (text, usage) = Box::pin(question.reply()).await?;
+            let mut record = question.record(usage);
+            match parse(&text, &validate) {
                 Ok((value, parsed)) => {
                     record.reply = Some(value);
-                    self.commit_since(began, &key, record)?;
+                    self.commit_since(began, key, record)?;
                     return Ok(parsed);
                 }
                 Err(fault) => cause = fault,
@@ -88,16 +104,114 @@ impl Session<'_> {
             // It was paid for, so it is recorded, although no step has it as its result.
             self.note(record)?;
             engine.say(format!("The {role}'s reply cannot be used: {cause}"));
-            input = format!(
-                "{first_input}\n\nYour last reply could not be used: {cause}\nReply again, in full."
-            );
+            let reply = text::clip(&text, LONGEST_SHOWN_REPLY);
+            question.input["unusable"] = json!({"cause": cause, "reply": reply});
+            // A provider holds a model to the schema only in a request that has no tools.
+            if matches!(question.agent, Agent::Api(_)) {
+                question.tools = Tools::None;
+            }
         }
-        Err(Error::Unusable { model: agent.name(), role, tries: TRIES, cause })
+        Err(Error::Unusable { model: question.agent.name(), role, tries: TRIES, cause })
+    }
+}
+
+impl<'a> OpenQuestion<'a> {
+    async fn new(session: &'a Session<'a>, call: &ModelCall<'a>, schema: Value) -> Result<Self> {
+        let (prompt, mut input) = (call.prompt, call.input.clone());
+        let settings = &session.engine.settings;
+        // Having no agent is a problem only here, where the reply is not in the journal yet.
+        let agent = call.agent.map_or_else(|| settings.agents.agent(prompt.role()), Ok)?;
+        session.engine.require_named_sandbox()?;
+
+        let (mut place, mut tools) = (None, Tools::None);
+        if let Some((code, excerpt)) = &call.code {
+            input["code"] = json!(code.shown(session.engine, excerpt.clone()).await?);
+            place = Some(*code);
+            if let Some(bounds) = settings.role_tools {
+                tools = agent.tools_for(prompt.tools());
+                input["most_turns"] = bounds.turns.into();
+                input["minutes"] = settings.model_timeout.as_secs().div_ceil(60).into();
+            }
+        }
+        Ok(Self { session, prompt, agent, place, tools, input, schema })
+    }
+
+    /// The text of the model's reply, and what that call has cost.
+    ///
+    /// A model that is cut short or cannot use tools is asked once more. It has no tools then, so
+    /// neither can happen again.
+    async fn reply(&mut self) -> Result<(String, Usage)> {
+        let (session, redactor) = (self.session, &self.session.engine.settings.redactor);
+        let role = self.prompt.name();
+        loop {
+            match self.call().await {
+                Ok(ModelAnswer::Given(reply)) => {
+                    return Ok((redactor.redact_known(&reply.text), reply.usage));
+                }
+                Ok(ModelAnswer::CutShort { why, usage, notes }) => {
+                    session.note(self.record(usage))?;
+                    session.engine.say(format!("Asking the {role} for its answer so far: {why}"));
+                    self.input["cut_short"] = json!({"why": why, "notes": notes});
+                    self.tools = Tools::None;
+                }
+                Ok(ModelAnswer::ToolsRefused { why }) => {
+                    let why = text::headline(&why, 200);
+                    session.engine.say(format!("Asking the {role} again, without tools: {why}"));
+                    self.tools = Tools::None;
+                }
+                Err(Error::Agent(fault)) if fault.usage.tokens() > 0 => {
+                    session.note(self.record(*fault.usage))?;
+                    return Err(fault.into());
+                }
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    /// One call, in a checkout of its own.
+    async fn call(&mut self) -> Result<ModelAnswer> {
+        let (engine, meter) = (self.session.engine, &self.session.meter);
+        let (role, tools, bounds) = (self.prompt.name(), self.tools, engine.settings.role_tools);
+        meter.require_budget_left()?;
+
+        let checkout = match self.place {
+            Some(place) => place.checkout(self.agent, tools).await?,
+            None => None,
+        };
+        let (mut context, mut reporter) = (engine.model_context()?, None);
+        if let Some((place, checkout)) = self.place.zip(checkout.as_ref()) {
+            let prepared = &checkout.prepared;
+            context = engine.agent_context(prepared.policy.clone(), prepared.env.clone())?;
+            context.tokens = bounds.map(|b| b.tokens).into_iter().chain(meter.tokens_left()).min();
+            reporter = Some(ActivityReporter::new(engine, role, tools, place.files()?, checkout));
+        }
+
+        self.input["tools"] = json!(tools);
+        self.input["restored"] = json!(checkout.as_ref().map(|checkout| &checkout.restored));
+        let input = engine.prompts.question(self.prompt, &self.input)?;
+        let question = ModelQuestion {
+            role,
+            instructions: &engine.prompts.instructions(self.prompt, &self.input, &self.schema)?,
+            input: &engine.settings.redactor.redact_known(&input),
+            schema: &self.schema,
+            tools,
+            most_turns: bounds.map_or(0, |bounds| bounds.turns),
+        };
+        let mut on_activity = |activity: &str| {
+            if let Some(reporter) = &mut reporter {
+                reporter.report(activity);
+            }
+        };
+        Ok(Box::pin(self.agent.ask(&question, context, &mut on_activity)).await?)
+    }
+
+    fn record(&self, usage: Usage) -> ModelReply {
+        ModelReply { role: self.prompt.name().into(), model: self.agent.name(), reply: None, usage }
     }
 }
 
 impl Engine {
-    /// A model's agent has no checkout, and may read anything but the state folder.
+    /// An agent with no tools has no checkout, and may read anything but the state folder.
     pub(crate) fn model_context(&self) -> Result<AgentContext<'_>> {
         let hidden = vec![self.folders.state.clone()];
         let policy = SandboxPolicy { hidden, ..SandboxPolicy::default() };
@@ -122,6 +236,7 @@ impl Engine {
             tokens: None,
             servers: &[],
             on_usage: &|_| {},
+            on_event: &|_| {},
         })
     }
 
@@ -131,114 +246,5 @@ impl Engine {
         self.settings.nesting.checked_sub(1).ok_or_else(|| {
             Error::input("an agent that Ouroboros started may not start another", hint)
         })
-    }
-}
-
-fn schema<T: JsonSchema>() -> Value {
-    let mut settings = SchemaSettings::default();
-    settings.inline_subschemas = true;
-    settings.meta_schema = None;
-    settings.transforms.push(Box::new(schemars::transform::RecursiveTransform(
-        |schema: &mut schemars::Schema| {
-            for noise in ["title", "format", "default"] {
-                schema.remove(noise);
-            }
-        },
-    )));
-    settings.into_generator().into_root_schema_for::<T>().to_value()
-}
-
-/// Models put JSON in code fences, after prose, and after drafts of itself. The last usable one
-/// stands.
-fn parse<T: DeserializeOwned>(
-    reply: &str,
-    validate: &impl Fn(&T) -> Result<(), String>,
-) -> Result<(Value, T), String> {
-    let mut objects = Vec::new();
-    let mut rest = reply;
-    let mut broken = None;
-    for _ in 0..100 {
-        let Some(start) = rest.find('{') else { break };
-        let mut values = serde_json::Deserializer::from_str(&rest[start..]).into_iter::<Value>();
-        match values.next() {
-            Some(Ok(object)) => {
-                objects.push(object);
-                rest = &rest[start + values.byte_offset()..];
-            }
-            other => {
-                let looks_like_json = rest[start + 1..].trim_start().starts_with('"');
-                broken = broken.or(other.and_then(Result::err).filter(|_| looks_like_json));
-                rest = &rest[start + 1..];
-            }
-        }
-    }
-    let mut faults = Vec::new();
-    for object in objects.into_iter().rev() {
-        match serde_path_to_error::deserialize(&object) {
-            Ok(parsed) => return validate(&parsed).map(|()| (object, parsed)),
-            Err(error) => faults.push(error.to_string()),
-        }
-    }
-    let broken = broken.map(|error| format!("it is not valid JSON: {error}"));
-    let prose = || format!("it holds no JSON object: \"{}\"", text::headline(reply, 120));
-    Err(broken.or(faults.into_iter().next()).unwrap_or_else(prose))
-}
-
-/// The schema of a score. Servers that ignore a number's bounds still keep to a list of values.
-pub(crate) fn tenths(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-    schemars::json_schema!({
-        "type": "number",
-        "enum": [0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1],
-    })
-}
-
-/// A score on another scale must not be mistaken for a high one.
-pub(crate) fn fraction(name: &str, value: f64) -> Result<(), String> {
-    if (0.0..=1.0).contains(&value) {
-        Ok(())
-    } else {
-        Err(format!("`{name}` must be from 0 to 1, but is {value}"))
-    }
-}
-
-/// Each of `wanted` must be in `given` once, and nothing else.
-pub(crate) fn each_once(
-    wanted: &[usize],
-    given: impl Iterator<Item = usize>,
-) -> Result<(), String> {
-    let (mut wanted, mut given) = (wanted.to_vec(), given.collect::<Vec<_>>());
-    wanted.sort_unstable();
-    given.sort_unstable();
-    if wanted == given {
-        Ok(())
-    } else {
-        Err(format!("it must cover the criteria {wanted:?}, but covers {given:?}"))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[derive(serde::Deserialize)]
-    struct Scored {
-        score: f64,
-    }
-
-    #[test]
-    fn a_reply_is_found_or_its_fault_is_named() {
-        for (reply, expected) in [
-            (r#"{"score": 0.5}"#, "0.5"),
-            ("Use {braces}.\n```json\n{\"score\": 0.5}\n```\nDone {}", "0.5"),
-            (r#"<think>{"score": 1}</think> {"score": 0.5}"#, "0.5"),
-            (r#"{"score": 85}"#, "from 0 to 1"),
-            (r#"{"score": "high"}"#, "score: invalid type"),
-            (r#"{"score": 0.5, "why": "cut o"#, "not valid JSON"),
-            ("API Error: overloaded", "no JSON object: \"API Error: overloaded\""),
-        ] {
-            let parsed = parse(reply, &|scored: &Scored| fraction("score", scored.score));
-            let said = parsed.map_or_else(|fault| fault, |(_, scored)| scored.score.to_string());
-            assert!(said.contains(expected), "{reply}: {said}");
-        }
     }
 }

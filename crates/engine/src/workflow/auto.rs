@@ -251,7 +251,7 @@ impl Engine {
         };
         let criteria = |graded: &Graded| graded.written.seed.acceptance_criteria.len();
 
-        let mut best = grade(interview.write_seed(false).await?, 0);
+        let mut best = grade(interview.write_seed_with_guesses().await?, 0);
         for turn in 1..=request.bounds.repairs {
             // A finding that is not about one criterion takes a person to settle.
             let mut repairable = best.findings.clone();

@@ -16,7 +16,6 @@ pub(crate) mod run;
 pub(crate) mod seeds;
 mod short_job;
 pub(crate) mod supervise;
-mod survey;
 pub(crate) mod task;
 pub(crate) mod unstuck;
 mod verify;

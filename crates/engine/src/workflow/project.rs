@@ -7,38 +7,35 @@ use ouroboros_core::text;
 use ouroboros_toolchains::detect;
 use ouroboros_workspace::{Repository, Snapshot, TempFolder, TreeFiles, in_background};
 
+use crate::roles::Place;
 use crate::{Engine, Error, Result};
 
 impl Engine {
     /// How the project in `folder` checks itself.
     pub async fn detect(&self, folder: &Path) -> Result<Project> {
-        self.with_snapshot(folder, |tree| Ok(detect(tree, tree)?)).await
-    }
-
-    /// Looks at the folder's files as they are now, keeping no history of them.
-    async fn with_snapshot<T: Send + 'static>(
-        &self,
-        folder: &Path,
-        look: impl FnOnce(&TreeFiles<'_>) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
         let (repository, _history) = self.repository_for_looking(&self.folders.project(folder)?)?;
-        in_background(move || look(&TreeFiles::open(&repository, &repository.snapshot()?.commit)?))
-            .await
+        in_background(move || {
+            let tree = TreeFiles::open(&repository, &repository.snapshot()?.commit)?;
+            Ok(detect(&tree, &tree)?)
+        })
+        .await
     }
 
-    /// The same for a look that searches every file, which a partial clone must fetch first.
-    pub(crate) async fn search_files<T: Send + 'static>(
-        &self,
-        folder: &Path,
-        look: impl FnOnce(&TreeFiles<'_>) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
+    /// The folder's files as they are now, for a role to read. No history of them is kept.
+    pub(crate) async fn place_in(&self, folder: &Path) -> Result<Place<'static>> {
         let folder = self.folders.project(folder)?;
+        // Every file will be read, so a partial clone must fetch them first.
         if let Ok(repository) = Repository::open(&folder, None, &self.folders.state)
             && let Ok(head) = repository.resolve("HEAD")
         {
             in_background(move || repository.fetch_missing_files(&head)).await?;
         }
-        self.with_snapshot(&folder, look).await
+        let (repository, history) = self.repository_for_looking(&folder)?;
+        let looking = repository.clone();
+        let commit = in_background(move || looking.snapshot()).await?.commit;
+        Place::for_reading(repository.tree(&commit)?, history, |scratch| {
+            self.checkout_config(repository, &commit, scratch.into())
+        })
     }
 
     /// A repository over `folder` that keeps nothing. If git does not track the folder, the

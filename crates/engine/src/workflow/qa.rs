@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::durable::keys;
-use crate::durable::model::{ModelCall, fraction};
+use crate::durable::model::ModelCall;
+use crate::durable::reply::fraction;
 use crate::names::new_id;
 use crate::prompts::Prompt;
 use crate::{Engine, Error, Result, Role};

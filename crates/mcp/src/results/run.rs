@@ -72,7 +72,7 @@ fn criterion_lines(criteria: &[CriterionLine], most: usize) -> Vec<String> {
     let mut lines = Vec::new();
     for criterion in shown {
         let evidence = text::name(&criterion.evidence);
-        let description = text::headline(&criterion.description, 160);
+        let description = criterion.headline(160);
         lines.push(format!("{}. [{evidence}] {description}", criterion.number));
     }
     if left_out > 0 {

@@ -2,6 +2,7 @@
 //!
 //! It detects no project. It has what is common to all of them, such as a folder named `tests`.
 
+mod c_grammar;
 mod xml_reports;
 
 use std::collections::BTreeMap;
@@ -16,6 +17,7 @@ use crate::environment::{
 };
 use crate::files::{ProjectFiles, Result, extension};
 use crate::material::{BuildScriptEdit, ChangeContext, ChangedFile, NamedScript, SharedFile};
+use crate::outline::Grammar;
 use crate::report::{OutputPatterns, ReportDamage, ReportedResults, coverage};
 use crate::shell::SHELLS;
 use crate::toolchain::Toolchain;
@@ -33,6 +35,10 @@ impl Toolchain for Generic {
 
     fn output_patterns(&self) -> &'static OutputPatterns {
         &OUTPUT_PATTERNS
+    }
+
+    fn grammar(&self) -> Option<&'static Grammar> {
+        Some(&c_grammar::GRAMMAR)
     }
 
     fn detect(&self, _: &dyn ProjectFiles) -> Result<Option<DetectedChecks>> {
@@ -120,6 +126,7 @@ const CONVENTIONS: Conventions = Conventions {
     ],
     meddling: &["OUROBOROS_(?:REPORTS|JOB)"],
     main_manifest: None,
+    entry_points: &["main.c", "main.cpp", "Main.java", "index.html"],
     package_declarations: &[],
     lockfiles: &[],
     generated_folders: &[],
@@ -209,4 +216,8 @@ const OUTPUT_PATTERNS: OutputPatterns = OutputPatterns {
     import_failed: &[],
     tool_packages: &[],
     other_outside_faults: &[],
+    runner_ran_nothing: &[],
+    invalid_source: &[],
+    name_missing: &[],
+    name_not_in_module: &[],
 };

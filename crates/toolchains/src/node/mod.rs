@@ -1,5 +1,6 @@
 //! JavaScript and TypeScript, with npm, pnpm, Yarn or Bun.
 
+mod grammar;
 mod output;
 mod package_json;
 
@@ -16,6 +17,7 @@ use crate::environment::{
 };
 use crate::files::{ProjectFiles, Result, file_name};
 use crate::material::{BuildScriptEdit, ChangeContext, ChangedFile, NamedScript, SharedFile};
+use crate::outline::Grammar;
 use crate::report::{OutputPatterns, ReportDamage, ReportedResults};
 use crate::toolchain::Toolchain;
 
@@ -32,6 +34,10 @@ impl Toolchain for NodeJs {
 
     fn output_patterns(&self) -> &'static OutputPatterns {
         &OUTPUT_PATTERNS
+    }
+
+    fn grammar(&self) -> Option<&'static Grammar> {
+        Some(&grammar::GRAMMAR)
     }
 
     fn detect(&self, tree: &dyn ProjectFiles) -> Result<Option<DetectedChecks>> {
@@ -119,6 +125,7 @@ const CONVENTIONS: Conventions = Conventions {
         r"\bsetupFiles",
     ],
     main_manifest: Some("package.json"),
+    entry_points: &["index.js", "index.ts", "main.js", "main.ts", "app.js", "cli.js"],
     package_declarations: &[
         "package.json",
         "package-lock.json",
@@ -169,4 +176,23 @@ const OUTPUT_PATTERNS: OutputPatterns = OutputPatterns {
     import_failed: &[r"Cannot find (?:module|package) '([\w@][^']*)'"],
     tool_packages: &[],
     other_outside_faults: &[],
+    runner_ran_nothing: &["^No test(?:s| files) found", "^Could not find '"],
+    invalid_source: &[
+        // Node calls an export that is missing a `SyntaxError` too, but words it otherwise.
+        concat!(
+            r"^[#\s]*(\S+):\d+\n(?:.*\n){1,5}?",
+            r"[#\s]*SyntaxError: (?:Unexpected|Invalid|Illegal|Identifier|[Mm]issing|await)",
+        ),
+        r"SyntaxError: (\S+): .*\(\d+:\d+\)$",
+        r"^(\S+):\d+:\d+: ERROR: ",
+        r"^(\S+)\(\d+,\d+\): error TS1\d{3}:",
+        r"FAIL +(\S+) \[ \S+ \]\n\w*Error: (?:Failed to parse source|Parse fail)",
+    ],
+    name_missing: &[
+        r"Cannot find (?:module|package) '([^']+)'",
+        r"Failed to (?:load url|resolve import) \x22?([^\s\x22]+)",
+        r"ReferenceError: (\w+) is not defined",
+        r"(?:does not provide an export named|has no exported member) '(\w+)'",
+    ],
+    name_not_in_module: &[],
 };

@@ -1,6 +1,7 @@
 //! Python, with pip, pytest and unittest.
 
 mod detect;
+mod grammar;
 mod imports;
 mod packages;
 mod settings;
@@ -19,6 +20,7 @@ use crate::environment::{
 };
 use crate::files::{ProjectFiles, Result, file_name};
 use crate::material::{BuildScriptEdit, ChangeContext, ChangedFile, NamedScript, SharedFile};
+use crate::outline::Grammar;
 use crate::report::{OutputPatterns, ReportDamage, ReportedResults};
 use crate::shell::quote;
 use crate::toolchain::Toolchain;
@@ -36,6 +38,10 @@ impl Toolchain for Python {
 
     fn output_patterns(&self) -> &'static OutputPatterns {
         &OUTPUT_PATTERNS
+    }
+
+    fn grammar(&self) -> Option<&'static Grammar> {
+        Some(&grammar::GRAMMAR)
     }
 
     fn detect(&self, tree: &dyn ProjectFiles) -> Result<Option<DetectedChecks>> {
@@ -132,6 +138,7 @@ const CONVENTIONS: Conventions = Conventions {
         r"\bos\._exit\(\s*0\s*\)",
     ],
     main_manifest: Some("pyproject.toml"),
+    entry_points: &["__main__.py", "__init__.py", "main.py", "app.py", "cli.py"],
     package_declarations: &packages::DECLARATIONS,
     lockfiles: &["uv.lock", "poetry.lock"],
     generated_folders: &[".venv", "venv", "__pycache__"],
@@ -178,6 +185,17 @@ const OUTPUT_PATTERNS: OutputPatterns = OutputPatterns {
     import_failed: &[r"No module named '?(\w+)"],
     tool_packages: &["pytest", "coverage", "ruff", "mypy", "flake8", "pylint", "tox", "nox"],
     other_outside_faults: &[],
+    runner_ran_nothing: &["^ERROR: (?:usage: |file or directory not found|not found: )"],
+    // A frame of a traceback has its function after the line's number, and this place has none.
+    invalid_source: &[
+        r#"File "([^"]+)", line \d+\n(?:.*\n){0,3}(?:E\s+)?(?:Syntax|Indentation|Tab)Error"#,
+    ],
+    name_missing: &[
+        r"No module named '([\w.]+)'",
+        r"NameError: name '(\w+)' is not defined",
+        r"fixture '(\w+)' not found",
+    ],
+    name_not_in_module: &[r"cannot import name '(\w+)' from '([\w.]+)'"],
 };
 
 const fn virtual_environment(name: &'static str) -> PackageFolder {

@@ -1,5 +1,6 @@
 //! Reads what a check printed and wrote: its tests, its diagnostics and its coverage.
 
+mod check_mistake;
 pub(crate) mod coverage;
 mod diagnostics;
 mod outside_fault;
@@ -9,8 +10,11 @@ use std::sync::LazyLock;
 
 use ouroboros_core::outcome::{Outcome, Status, Tests};
 use ouroboros_core::text::some_of;
-use regex::RegexSet;
+use regex::{Regex, RegexSet};
 
+pub use self::check_mistake::{
+    MissingName, finds_invalid_source, finds_nothing_run, missing_names,
+};
 pub use self::outside_fault::{OutsideFault, outside_fault};
 use crate::ALL;
 use crate::toolchain::Toolchain;
@@ -90,6 +94,15 @@ pub(crate) struct OutputPatterns {
     pub(crate) tool_packages: &'static [&'static str],
     /// Any other fault outside the project. All that matches is shown as the cause.
     pub(crate) other_outside_faults: &'static [&'static str],
+    /// A runner was called wrongly, or found no file to run.
+    pub(crate) runner_ran_nothing: &'static [&'static str],
+    /// A file is invalid in a way that no change to another file could mend. The one group is its
+    /// path.
+    pub(crate) invalid_source: &'static [&'static str],
+    /// A module, or a name in the code, does not exist. The one group is that name.
+    pub(crate) name_missing: &'static [&'static str],
+    /// A module lacks what was imported from it. The two groups are that name and the module.
+    pub(crate) name_not_in_module: &'static [&'static str],
 }
 
 /// What the report files of one run say.
@@ -106,6 +119,13 @@ pub(crate) type ReportDamage = Box<dyn std::error::Error>;
 pub(crate) fn number_before(word: &str, summary: &str) -> usize {
     let Some((before, _)) = summary.split_once(&format!(" {word}")) else { return 0 };
     before.rsplit(' ').next().and_then(|number| number.parse().ok()).unwrap_or(0)
+}
+
+/// One pattern for a list of every toolchain's.
+fn any_of(list: fn(&OutputPatterns) -> &'static [&'static str]) -> Regex {
+    let lists = ALL.iter().map(|toolchain| list(toolchain.output_patterns()));
+    let patterns: Vec<_> = lists.flatten().copied().collect();
+    Regex::new(&format!("(?m){}", patterns.join("|"))).expect("valid patterns")
 }
 
 fn printed_tests(output: &str) -> Tests {

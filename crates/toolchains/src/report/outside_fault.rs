@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::OutputPatterns;
+use super::any_of;
 use crate::ALL;
 
 /// What kept a failed check from running, if its output shows that it was not the project.
@@ -51,10 +51,4 @@ fn is_outside(module: &str, unavailable: &[String]) -> bool {
 /// What the one group of each match holds.
 fn names<'a>(pattern: &'a Regex, output: &'a str) -> impl Iterator<Item = &'a str> {
     pattern.captures_iter(output).map(|found| found.extract::<1>().1[0])
-}
-
-fn any_of(list: fn(&OutputPatterns) -> &'static [&'static str]) -> Regex {
-    let lists = ALL.iter().map(|toolchain| list(toolchain.output_patterns()));
-    let patterns: Vec<_> = lists.flatten().copied().collect();
-    Regex::new(&format!("(?m){}", patterns.join("|"))).expect("valid patterns")
 }

@@ -1,5 +1,6 @@
 //! Rust, with Cargo.
 
+mod grammar;
 mod inline_tests;
 mod modules;
 mod output;
@@ -18,6 +19,7 @@ use crate::environment::{
 use crate::files::{ProjectFiles, Result, extension, file_name};
 use crate::manifest;
 use crate::material::{BuildScriptEdit, ChangeContext, ChangedFile, NamedScript, SharedFile};
+use crate::outline::Grammar;
 use crate::report::{OutputPatterns, ReportDamage, ReportedResults};
 use crate::toolchain::Toolchain;
 
@@ -34,6 +36,10 @@ impl Toolchain for Rust {
 
     fn output_patterns(&self) -> &'static OutputPatterns {
         &OUTPUT_PATTERNS
+    }
+
+    fn grammar(&self) -> Option<&'static Grammar> {
+        Some(&grammar::GRAMMAR)
     }
 
     fn detect(&self, tree: &dyn ProjectFiles) -> Result<Option<DetectedChecks>> {
@@ -132,6 +138,7 @@ const CONVENTIONS: Conventions = Conventions {
     ],
     meddling: &[r"cfg!\(test\)", r"cfg\(not\(test\)\)"],
     main_manifest: Some("Cargo.toml"),
+    entry_points: &["main.rs", "lib.rs"],
     package_declarations: &["Cargo.toml", "Cargo.lock"],
     lockfiles: &["Cargo.lock"],
     generated_folders: &["target"],
@@ -178,6 +185,17 @@ const OUTPUT_PATTERNS: OutputPatterns = OutputPatterns {
         "rustup could not choose a version.*",
         ".*(?:you're using offline mode|but --offline was specified).*",
     ],
+    runner_ran_nothing: &["^error: no test target named"],
+    invalid_source: &[concat!(
+        r"^error: (?:expected|unexpected|mismatched closing|this file contains|unknown start).*\n",
+        r"\s*--> (\S+?):\d+",
+    )],
+    name_missing: &[
+        r"^error\[E0432\]: unresolved import `([\w:]+)`",
+        r"^error\[E04\d\d\]: cannot find [\w, ]+ `(\w+)`",
+        r"^error\[E0433\]: failed to resolve: [^`\n]*`(\w+)`",
+    ],
+    name_not_in_module: &[],
 };
 
 /// The parts of `Cargo.toml` that decide which tests and lints run, and with what.

@@ -118,6 +118,12 @@ fn write_criterion(page: &mut Pager, run: &Inspection, number: usize) {
             page.pair(&format!("  {who}"), argument);
         }
     }
+    if criterion.guessed {
+        page.pair(
+            "Guessed",
+            "Nobody asked for this: it rests on an answer that `auto` gave itself.",
+        );
+    }
     if let Some(how) = &criterion.by_hand {
         page.pair("Try it", how);
     }

@@ -12,7 +12,7 @@ use ouroboros_core::left_out::{self, LeftOut};
 use ouroboros_core::mechanical::ProjectCheckResult;
 use ouroboros_core::objection::Objection;
 use ouroboros_core::plan::Unit;
-use ouroboros_core::seed::Criterion;
+use ouroboros_core::seed::{Criterion, Seed};
 use ouroboros_core::text;
 use ouroboros_core::verdict::{Evaluation, Verdict};
 use ouroboros_journal::{History, Record};
@@ -99,7 +99,7 @@ impl Reader {
             ..Report::default()
         };
         if let Some(Evaluated { verdict, evaluation }) = kept.last().cloned() {
-            report = report.with_evaluation(verdict, evaluation);
+            report = report.with_evaluation(&start.seed, verdict, evaluation);
         }
         report.left_out = still_left_out(whole, &report.changed_files);
         report.left_out_folder = Some(left_out_folder(&self.folders.evidence(id)))
@@ -122,13 +122,17 @@ impl Reader {
 }
 
 impl Report {
-    fn with_evaluation(self, verdict: Verdict, evaluation: Evaluation) -> Self {
+    fn with_evaluation(self, seed: &Seed, verdict: Verdict, evaluation: Evaluation) -> Self {
         let objections = evaluation.objections().into_iter();
         let new_tests = evaluation.new_tests.into_iter();
         Self {
             verdict: Some(verdict),
             objections: objections.map(|one| ObjectionLine::of(one, &self.session_id)).collect(),
-            criteria: evaluation.criteria.into_iter().map(CriterionLine::of).collect(),
+            criteria: evaluation
+                .criteria
+                .into_iter()
+                .map(|one| CriterionLine::of(one, seed))
+                .collect(),
             mechanical: evaluation.mechanical.into_iter().map(StageLine::of).collect(),
             semantic: Some(evaluation.semantic),
             consensus: Some(evaluation.consensus),
@@ -187,6 +191,7 @@ impl CriterionLine {
         Self {
             number,
             description: criterion.description.clone(),
+            guessed: criterion.is_guessed(),
             evidence: Evidence::Unverified,
             reason: "not evaluated yet".into(),
             own_tests: false,
@@ -196,12 +201,13 @@ impl CriterionLine {
         }
     }
 
-    fn of(result: CriterionResult) -> Self {
+    fn of(result: CriterionResult, seed: &Seed) -> Self {
         let CriterionResult { number, description, assessment, by_hand, checks } = result;
         let on_candidate = || checks.iter().map(|observed| &observed.trial.candidate);
         Self {
             number,
             description,
+            guessed: seed.criterion(number).is_guessed(),
             evidence: assessment.evidence,
             reason: assessment.reason,
             own_tests: assessment.own_tests,

@@ -90,6 +90,8 @@ pub struct ObjectionLine {
 pub struct CriterionLine {
     pub number: usize,
     pub description: String,
+    /// Whether it rests only on an answer that `auto` gave itself.
+    pub guessed: bool,
     pub evidence: Evidence,
     pub reason: String,
     pub own_tests: bool,
@@ -97,6 +99,14 @@ pub struct CriterionLine {
     pub screenshots: Vec<String>,
     /// The machines of a pool that ran its checks on the candidate.
     pub checked_on: BTreeSet<String>,
+}
+
+impl CriterionLine {
+    /// Its description in one line of about `width` characters, with a mark if it was guessed.
+    pub fn headline(&self, width: usize) -> String {
+        let mark = if self.guessed { "(guessed) " } else { "" };
+        format!("{mark}{}", text::headline(&self.description, width))
+    }
 }
 
 #[derive(Debug, Serialize)]

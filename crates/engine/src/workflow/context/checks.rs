@@ -58,6 +58,16 @@ impl RunContext<'_> {
         self.run(&self.base_tree, action).await
     }
 
+    /// Why one of the project's commands does not pass, if Discover found that.
+    pub(crate) fn failure_on_base(&self, command: &str) -> Result<Option<String>> {
+        let key = keys::check(self.check_round, &self.base_tree, &Action::command(command));
+        let outcome = match self.session.recall(&key)? {
+            None => self.outcome_from_first_generation(&self.base_tree, &key)?,
+            known => known,
+        };
+        Ok(outcome.filter(|outcome| !outcome.passed()).map(|outcome| outcome.cause))
+    }
+
     /// The base is the same in every generation, so its outcomes are too, until a person asks for
     /// a fresh evaluation.
     fn outcome_from_first_generation(

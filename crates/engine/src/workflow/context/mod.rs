@@ -6,7 +6,7 @@ mod branch;
 mod checks;
 mod scratch;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use ouroboros_checks::{CheckoutConfig, LocalCheckRunner};
 use ouroboros_core::candidate::Contribution;
@@ -26,6 +26,7 @@ use self::scratch::Scratch;
 use crate::durable::attempt_record::AttemptRecord;
 use crate::durable::keys::{self, CheckRound};
 use crate::durable::session::Session;
+use crate::roles::Place;
 use crate::workflow::task::Dispatcher;
 use crate::{Engine, Result};
 
@@ -57,13 +58,7 @@ impl<'a> RunContext<'a> {
             .remove_stale_locks()?;
 
         let scratch = Scratch::open(session)?;
-        let mut config = CheckoutConfig {
-            tag: repository.nearest_tag(&base.commit),
-            withheld: base.withheld.clone(),
-            repositories: base.repositories.clone(),
-            ..engine.checkout_config(repository.clone(), &base.commit, scratch.path().into())
-        };
-        config.hidden.splice(..0, places_of_seed(&start));
+        let config = checkout_config(engine, &start, &base, &repository, scratch.path());
         let runner = LocalCheckRunner::new(config, engine.folders.evidence(&session.run))?;
 
         let check_round = match session.generation(1).recall(&keys::ENVIRONMENT_PAUSE)? {
@@ -120,6 +115,11 @@ impl<'a> RunContext<'a> {
         self.files(&self.base.commit)
     }
 
+    /// Where a role stands that is asked about `tree`.
+    pub(crate) fn place(&self, tree: &impl TreeOrCommit) -> Result<Place<'_>> {
+        Ok(Place::in_run(self.dispatcher.runner(), self.repository().tree(tree)?))
+    }
+
     /// The contract with every ruling so far.
     pub(crate) fn contract(&self) -> Result<Contract> {
         Ok(self.session.history()?.contract().unwrap_or_else(|| Contract::of_seed(self.seed())))
@@ -152,6 +152,24 @@ impl<'a> RunContext<'a> {
         let step = if *number == 1 { key.to_string() } else { format!("{number}/{key}") };
         AttemptRecord::of(&self.engine().folders.work(run), &step)
     }
+}
+
+/// How the checkouts of the run that has this `start` and `base` are made.
+pub(crate) fn checkout_config(
+    engine: &Engine,
+    start: &Start,
+    base: &Base,
+    repository: &Repository,
+    scratch: &Path,
+) -> CheckoutConfig {
+    let mut config = CheckoutConfig {
+        tag: repository.nearest_tag(&base.commit),
+        withheld: base.withheld.clone(),
+        repositories: base.repositories.clone(),
+        ..engine.checkout_config(repository.clone(), &base.commit, scratch.into())
+    };
+    config.hidden.splice(..0, places_of_seed(start));
+    config
 }
 
 /// The Seed's file, and the history of any repository that it lies in.

@@ -13,7 +13,6 @@ use serde_json::{Value, json};
 
 use super::material::ReviewMaterial;
 use crate::durable::keys;
-use crate::durable::model::ModelCall;
 use crate::prompts::Prompt;
 use crate::workflow::context::RunContext;
 use crate::{Error, Result};
@@ -32,19 +31,19 @@ struct AdvocateReply {
 pub(super) async fn hold(
     run: &RunContext<'_>,
     request: EvaluationRequest,
-    material: &ReviewMaterial,
+    material: &ReviewMaterial<'_>,
     trigger: Trigger,
 ) -> Result<Consensus> {
     let cause = text::name(&trigger).replace('_', " ");
     run.engine().say(format!("Stage 3: consensus, on {cause}"));
-    let mut pages = material.pages();
     let (arguments, votes) = if request.deliberative {
-        let arguments = hear_advocates(run, request.number, &mut pages).await?;
+        let mut pages = material.pages();
+        let arguments = hear_advocates(run, material, request.number, &mut pages).await?;
         let chair = run.engine().settings.agents.agent(Prompt::Chair.role())?;
         let key = |part| keys::deliberation(request.number, Prompt::Chair, part);
-        (arguments, vec![vote(run, Prompt::Chair, chair, key, &pages).await?])
+        (arguments, vec![vote(run, material, Prompt::Chair, chair, key, &pages).await?])
     } else {
-        (vec![], poll_seats(run, request.number, &pages).await?)
+        (vec![], poll_seats(run, material, request.number).await?)
     };
 
     // It is told by who did speak, which may not be who would today.
@@ -58,6 +57,7 @@ pub(super) async fn hold(
 /// Has both sides argue each page, and adds what they say to it for the chair.
 async fn hear_advocates(
     run: &RunContext<'_>,
+    material: &ReviewMaterial<'_>,
     evaluation_number: usize,
     pages: &mut [Value],
 ) -> Result<Vec<Argument>> {
@@ -67,7 +67,7 @@ async fn hear_advocates(
         let mut on_this_page = Vec::new();
         for (prompt, side) in sides {
             let key = || keys::deliberation(evaluation_number, prompt, part);
-            let call = ModelCall::new(key(), prompt, page.clone());
+            let call = material.call(key(), prompt, page.clone());
             let AdvocateReply { argument } = run.session.ask(call, |_| Ok(())).await?;
             let seat = run.session.require(&key())?.model;
             on_this_page.push(Argument { side: side.into(), seat, text: argument });
@@ -80,8 +80,8 @@ async fn hear_advocates(
 
 async fn poll_seats(
     run: &RunContext<'_>,
+    material: &ReviewMaterial<'_>,
     evaluation_number: usize,
-    pages: &[Value],
 ) -> Result<Vec<Vote>> {
     let eligible = eligible_seats(run);
     let mut recorded = Vec::new();
@@ -91,9 +91,15 @@ async fn poll_seats(
     }
     let names: Vec<_> = eligible.iter().map(|agent| agent.name()).collect();
 
-    let votes = (1..).zip(seating(&names, &recorded)).map(|(seat, at)| {
+    let votes = (1..).zip(seating(&names, &recorded)).map(async |(seat, at)| {
         let key = move |part| keys::vote(evaluation_number, seat, part);
-        vote(run, Prompt::Voter, eligible[at], key, pages)
+        // One model that is asked the same thing three times gives one opinion, so the prompt has
+        // each seat begin from another side.
+        let mut pages = material.pages();
+        for page in &mut pages {
+            page["seat"] = seat.into();
+        }
+        vote(run, material, Prompt::Voter, eligible[at], key, &pages).await
     });
     futures::future::try_join_all(votes).await
 }
@@ -126,6 +132,7 @@ fn seating(names: &[String], recorded: &[Option<String>]) -> Vec<usize> {
 /// A seat approves only if it approves every part of the diff. One that fails casts no vote.
 async fn vote(
     run: &RunContext<'_>,
+    material: &ReviewMaterial<'_>,
     prompt: Prompt,
     agent: &Agent,
     key_of_part: impl Fn(usize) -> StepKey<ModelReply>,
@@ -133,7 +140,7 @@ async fn vote(
 ) -> Result<Vote> {
     let mut vote = Vote { seat: agent.name(), approves: None, reason: String::new() };
     for (part, page) in (1..).zip(pages) {
-        let call = ModelCall::new(key_of_part(part), prompt, page.clone()).answered_by(agent);
+        let call = material.call(key_of_part(part), prompt, page.clone()).answered_by(agent);
         match run.session.ask(call, |_| Ok(())).await {
             Ok(VoterReply { approve, reason }) => {
                 // A recorded vote is that of whoever cast it, and not of whoever sits there now.

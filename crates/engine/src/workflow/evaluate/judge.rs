@@ -1,12 +1,15 @@
 //! Stage 2: the judge reads the diff, and its quotes are looked up.
 
+use std::path::Path;
+
 use ouroboros_core::judgement::{Judgement, Met, Quote};
+use ouroboros_core::seed::Seed;
 use ouroboros_core::text;
 use ouroboros_core::verdict::Evaluation;
 
 use super::material::ReviewMaterial;
 use crate::durable::keys;
-use crate::durable::model::{ModelCall, each_once, fraction};
+use crate::durable::reply::{each_once, fraction};
 use crate::prompts::Prompt;
 use crate::workflow::context::RunContext;
 use crate::{Error, Result};
@@ -20,7 +23,7 @@ const SHORTEST_QUOTE: usize = 4;
 pub(super) async fn judge(
     run: &RunContext<'_>,
     evaluation_number: usize,
-    material: &ReviewMaterial,
+    material: &ReviewMaterial<'_>,
     evaluation: &Evaluation,
 ) -> Result<Judgement> {
     run.engine().say("Stage 2: asking the judge");
@@ -34,7 +37,9 @@ pub(super) async fn judge(
                 parts,
                 &numbers,
             ));
-            let call = ModelCall::new(key, Prompt::Judge, material.page(part, batch));
+            let call = material
+                .call(key, Prompt::Judge, material.page(part, batch))
+                .without_fields(fields_without_meaning(run.seed()));
             let constraints = run.seed().constraints.len();
             let validate =
                 |judgement: &Judgement| validate(judgement, &numbers, constraints, parts);
@@ -46,6 +51,18 @@ pub(super) async fn judge(
     }
     Judgement::of_parts(judgements)
         .ok_or_else(|| Error::input("there is no criterion to judge", "Pass a Seed."))
+}
+
+/// A judge that is asked about constraints or concepts where there are none would make some up.
+fn fields_without_meaning(seed: &Seed) -> Vec<&'static str> {
+    let mut fields = Vec::new();
+    if seed.constraints.is_empty() {
+        fields.push("broken_constraints");
+    }
+    if seed.ontology_schema.fields.is_empty() {
+        fields.extend(["missing_concepts", "ontology_changed"]);
+    }
+    fields
 }
 
 fn validate(
@@ -75,10 +92,10 @@ fn remove_false_quotes(
     evaluation: &Evaluation,
     judgement: &mut Judgement,
 ) -> Result<()> {
-    for opinion in &mut judgement.criteria {
-        for quote in std::mem::take(&mut opinion.quotes) {
+    for quotes in judgement.quotes_mut() {
+        for quote in std::mem::take(quotes) {
             if is_in_files(run, evaluation, &quote)? {
-                opinion.quotes.push(quote);
+                quotes.push(quote);
             }
         }
     }
@@ -91,10 +108,13 @@ fn is_in_files(run: &RunContext<'_>, evaluation: &Evaluation, quote: &Quote) -> 
     if wanted.chars().count() < SHORTEST_QUOTE {
         return Ok(false);
     }
-    let path = quote.path.trim_start_matches(run.repository().prefix());
+    // The diff names a file from the repository's root, and a host's tools often by its whole path.
+    let (root, prefix) = (run.repository().root(), run.repository().prefix());
+    let path = Path::new(&quote.path).strip_prefix(root).ok().and_then(Path::to_str);
+    let path = path.unwrap_or(&quote.path).trim_start_matches(prefix);
     let is_in = |commit| -> Result<bool> {
         Ok(text::squeeze(&run.files(commit)?.text(path)?).contains(&wanted))
     };
-    let was_changed = evaluation.changed_files.contains(&quote.path);
+    let was_changed = evaluation.changed_files.contains(&format!("{prefix}{path}"));
     Ok(is_in(&evaluation.candidate)? || was_changed && is_in(&evaluation.base)?)
 }

@@ -1,23 +1,33 @@
-//! What judges and voters are shown: the diff and the evidence, and never the worker's own account.
+//! What judges and voters are shown: the diff, the code and the evidence, but never the worker's
+//! own account.
 
+use ouroboros_core::event::ModelReply;
 use ouroboros_core::evidence::CriterionResult;
-use ouroboros_core::mechanical::Standing;
+use ouroboros_core::mechanical::{CheckKind, Standing};
 use ouroboros_core::redact::Redactor;
-use ouroboros_core::seed::Seed;
 use ouroboros_core::text;
 use ouroboros_core::verdict::Evaluation;
+use ouroboros_journal::StepKey;
 use ouroboros_toolchains::is_lockfile;
 use ouroboros_workspace::{Repository, in_background};
 use serde_json::{Value, json};
 
 use crate::Result;
+use crate::durable::model::ModelCall;
+use crate::prompts::Prompt;
+use crate::roles::{Brief, ExcerptRequest, Place};
 use crate::workflow::context::RunContext;
 
 const PART_BYTES: usize = 60_000;
 const MOST_PARTS: usize = 20;
+const EXCERPT_BYTES: usize = 10_000;
 
-pub(super) struct ReviewMaterial {
-    seed: Seed,
+pub(super) struct ReviewMaterial<'a> {
+    brief: Value,
+    /// The candidate.
+    place: Place<'a>,
+    /// The files that the diff shows whole, from the project's folder.
+    new_files: Vec<String>,
     /// The diff, in parts that each fit into one prompt.
     parts: Vec<String>,
     /// As stage 1 left them, so that a voter does not learn what the judge made of them.
@@ -26,10 +36,10 @@ pub(super) struct ReviewMaterial {
     stage_one: Vec<String>,
 }
 
-impl ReviewMaterial {
+impl<'a> ReviewMaterial<'a> {
     /// The material, or why the change is too large to be judged.
     pub(super) async fn new(
-        run: &RunContext<'_>,
+        run: &'a RunContext<'a>,
         evaluation: &Evaluation,
     ) -> Result<Result<Self, String>> {
         let repository = run.repository().clone();
@@ -46,18 +56,48 @@ impl ReviewMaterial {
         let mut stage_one = Vec::new();
         for check in evaluation.mechanical.iter().filter(|c| c.standing != Standing::Skipped) {
             let (kind, standing) = (check.kind.name(), text::name(&check.standing));
-            stage_one.push(format!("{kind}: {standing}: {}", check.reason));
+            let names_tests = check.trial.as_ref().is_some_and(|run| run.candidate.tests.reported);
+            let doubt = if check.kind == CheckKind::Test && !names_tests {
+                "; only its exit status was read, so it is not known whether any test ran"
+            } else {
+                ""
+            };
+            stage_one.push(format!("{kind}: {standing}: {}{doubt}", check.reason));
         }
         if !evaluation.removed_tests.is_empty() {
             let names = evaluation.removed_tests.join(", ");
             stage_one.push(format!("Tests removed or skipped although they pass: {names}"));
         }
-        let (seed, criteria) = (run.seed().clone(), evaluation.criteria.clone());
-        Ok(Ok(Self { seed, parts, criteria, stage_one }))
+
+        let base = run.base_files()?;
+        let changed = evaluation.changed_files.iter();
+        let in_project = changed.filter_map(|path| path.strip_prefix(run.repository().prefix()));
+        Ok(Ok(Self {
+            brief: json!(Brief::new(run.seed(), run.contract()?.whole_interface())),
+            place: run.place(&evaluation.candidate)?,
+            new_files: in_project.filter(|path| !base.has(path)).map(String::from).collect(),
+            criteria: evaluation.criteria.clone(),
+            parts,
+            stage_one,
+        }))
     }
 
     pub(super) fn part_count(&self) -> usize {
         self.parts.len()
+    }
+
+    /// A question about one `page`, to a role that stands in the candidate.
+    pub(super) fn call(
+        &self,
+        key: StepKey<ModelReply>,
+        prompt: Prompt,
+        page: Value,
+    ) -> ModelCall<'_> {
+        let excerpt = ExcerptRequest {
+            leaves_out: self.new_files.clone(),
+            ..ExcerptRequest::new(page["diff"].as_str().unwrap_or_default().into(), EXCERPT_BYTES)
+        };
+        ModelCall::new(key, prompt, page).standing_in(&self.place, excerpt)
     }
 
     /// A page for each part of the diff, each with all of the criteria.
@@ -74,7 +114,7 @@ impl ReviewMaterial {
             listed.push(json!({"number": number, "description": description}));
         }
         json!({
-            "seed": self.seed,
+            "brief": self.brief,
             "criteria": listed,
             "evidence": evidence.join("\n"),
             "diff": self.parts[part - 1],

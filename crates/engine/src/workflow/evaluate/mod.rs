@@ -179,11 +179,11 @@ fn signals(
         seed.criteria().map(|(_, criterion)| criterion.description.clone()).collect()
     };
     let is_amended = demands(seed) != demands(first) || first.metadata.parent_seed_id.is_some();
-    let has_changed_checks = history.all::<Dispute>().any(|one| one.ruling != Ruling::Upheld);
     let had_persona = history.all::<Attempt>().any(|attempt| attempt.nudge.is_some());
     Signals {
         requested: request.consensus,
-        seed_modified: request.seed_edited || has_changed_checks || is_amended,
+        seed_modified: request.seed_edited || is_amended,
+        check_amended: history.all::<Dispute>().any(|one| one.ruling != Ruling::Upheld),
         ontology_changed: judgement.ontology_changed
             || seed.ontology_schema != first.ontology_schema,
         goal_reinterpreted: judgement.goal_reinterpreted,

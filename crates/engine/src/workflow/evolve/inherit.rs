@@ -2,7 +2,7 @@
 
 use ouroboros_core::evolution::{InheritedWork, Lineage};
 use ouroboros_core::id::CommitId;
-use ouroboros_core::judgement::{Met, PASS};
+use ouroboros_core::judgement::{Met, Opinion, PASS};
 use ouroboros_core::seed::Seed;
 use ouroboros_core::text;
 use ouroboros_core::verdict::Evaluation;
@@ -53,11 +53,24 @@ pub(super) fn notes(seed: &Seed, evaluation: &Evaluation) -> Vec<(Option<usize>,
         add(None, format!("The project's {kind} check does not pass: {reason}"));
     }
     if let Some(judgement) = evaluation.semantic.done() {
-        // A low score has no reason of its own, so then every opinion is passed on.
-        let is_low = judgement.score < PASS;
-        for opinion in judgement.criteria.iter().filter(|o| is_low || o.finding == Met::NotMet) {
-            let (number, reason) = (opinion.number, &opinion.reason);
-            add(Some(number), format!("A reviewer, on criterion {number}: {reason}"));
+        let unmet = judgement.criteria.iter().filter(|opinion| opinion.finding == Met::NotMet);
+        for Opinion { number, reason, .. } in unmet.clone() {
+            add(Some(*number), format!("A reviewer finds criterion {number} unmet: {reason}"));
+        }
+        // A low score has no reason of its own. If nothing else explains it, the remarks may.
+        let is_explained =
+            unmet.count() + judgement.broken_constraints.len() + judgement.damage.len() > 0;
+        if judgement.score < PASS && !is_explained {
+            for Opinion { number, reason, .. } in &judgement.criteria {
+                let note = format!(
+                    "A reviewer has no objection to criterion {number}, but would send the work \
+                     as a whole back. They remark: {reason}"
+                );
+                add(Some(*number), note);
+            }
+        }
+        for damage in &judgement.damage {
+            add(None, format!("A reviewer finds that the work broke something: {}", damage.reason));
         }
         for breach in &judgement.broken_constraints {
             add(None, format!("Constraint {} is broken: {}", breach.number, breach.reason));

@@ -1,12 +1,13 @@
 //! Wonder and Reflect: from what the best work so far shows, to the next generation's Seed.
 
+use ouroboros_core::contract::Contract;
 use ouroboros_core::document::Problem;
 use ouroboros_core::event::{PauseReason, SeedDerivation, Start};
 use ouroboros_core::evolution::{Lineage, PersonaNudge, Reflection, similarity};
 use ouroboros_core::seed::Seed;
 use ouroboros_core::text;
 use ouroboros_core::verdict::Evaluation;
-use ouroboros_journal::NewEvent;
+use ouroboros_journal::{History, NewEvent};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -16,6 +17,8 @@ use crate::durable::keys;
 use crate::durable::model::ModelCall;
 use crate::durable::session::Session;
 use crate::prompts::Prompt;
+use crate::roles::{Brief, ExcerptRequest, Place};
+use crate::workflow::context::checkout_config;
 use crate::workflow::run::EvaluatedWork;
 use crate::{Error, Result};
 
@@ -93,10 +96,14 @@ impl Ancestry<'_> {
 
     async fn wonder_and_reflect(&self, derivation: &mut SeedDerivation) -> Result<Seed> {
         let Self { session, lineage, first, parent, nudge } = *self;
-        let mut input = self.what_is_known()?;
+        let best =
+            lineage.best().map(|best| session.generation(best.number).history()).transpose()?;
+        let (mut input, excerpt) = self.what_is_known(best.as_ref())?;
+        let place = self.place_of(best.as_ref().and_then(EvaluatedWork::of))?;
         input["earlier_questions"] = json!(lineage.chain().last().map(|last| &last.questions));
         session.engine.say("Wonder: what is still unknown?");
-        let call = ModelCall::new(keys::WONDER, Prompt::Wonder, input.clone());
+        let call = ModelCall::new(keys::WONDER, Prompt::Wonder, input.clone())
+            .standing_in(&place, excerpt.clone());
         let WonderReply { questions } = session.ask(call, |_| Ok(())).await?;
         let questions = questions.iter().take(MOST_QUESTIONS);
         derivation.questions = questions.map(|question| text::headline(question, 300)).collect();
@@ -106,7 +113,8 @@ impl Ancestry<'_> {
         input["has_converged"] = has_converged.into();
         input["persona"] = json!(nudge.map(|nudge| nudge.persona));
         session.engine.say("Reflect: what should change?");
-        let call = ModelCall::new(keys::REFLECT, Prompt::Reflect, input);
+        let call =
+            ModelCall::new(keys::REFLECT, Prompt::Reflect, input).standing_in(&place, excerpt);
         let child_of =
             |reflection: &Reflection| reflection.apply(&first.seed, parent, has_converged);
         let reflection = session.ask(call, |reflection| child_of(reflection).map(drop)).await?;
@@ -144,7 +152,7 @@ impl Ancestry<'_> {
 
     /// What Wonder and Reflect write reaches workers, so they are shown no more than a worker may
     /// know.
-    fn what_is_known(&self) -> Result<Value> {
+    fn what_is_known(&self, history: Option<&History>) -> Result<(Value, ExcerptRequest)> {
         let (seed, best) = (self.parent, self.lineage.best());
         let mut criteria = Vec::new();
         for (number, criterion) in seed.criteria() {
@@ -153,22 +161,33 @@ impl Ancestry<'_> {
             criteria.push(json!({"description": criterion.description, "evidence": evidence}));
         }
 
-        let history =
-            best.map(|best| self.session.generation(best.number).history()).transpose()?;
-        let (findings, diff) = match history.as_ref().and_then(EvaluatedWork::of) {
+        let (findings, diff) = match history.and_then(EvaluatedWork::of) {
             Some(work) => (findings_on(seed, &work), self.diff_of(work.evaluation)?),
             None => Default::default(),
         };
         let redactor = &self.session.engine.settings.redactor;
         let shown = |text: &str| redactor.redact(&text::clip(text, SHOWN_BYTES));
-        Ok(json!({
-            "goal": seed.goal,
-            "constraints": seed.constraints,
-            "ontology": seed.ontology_schema,
+        let contract = history.and_then(History::contract);
+        let brief = Brief::new(seed, contract.iter().flat_map(Contract::whole_interface).collect());
+        let topic = brief.topic(seed.criteria().map(|(_, criterion)| &*criterion.description));
+        let input = json!({
+            "brief": brief,
             "criteria": criteria,
             "findings": shown(&findings),
             "diff": shown(&diff),
-        }))
+        });
+        Ok((input, ExcerptRequest::new(topic, SHOWN_BYTES)))
+    }
+
+    /// The best work so far, or the base if nothing has been built.
+    fn place_of(&self, best: Option<EvaluatedWork<'_>>) -> Result<Place<'static>> {
+        let (engine, base) =
+            (self.session.engine, self.session.generation(1).require(&keys::BASE)?);
+        let repository = engine.reader.repository(self.first, &base)?;
+        let tree = repository.tree(best.map_or(&base.commit, |work| &work.candidate.commit))?;
+        Place::for_reading(tree, None, |scratch| {
+            checkout_config(engine, self.first, &base, &repository, scratch)
+        })
     }
 
     fn diff_of(&self, evaluation: &Evaluation) -> Result<String> {

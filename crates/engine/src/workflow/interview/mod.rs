@@ -10,17 +10,17 @@ use jiff::Timestamp;
 use ouroboros_core::id::SessionId;
 use ouroboros_core::interview::{Answer, Goal, Manner, Question, Request, Round, Transcript};
 use ouroboros_core::{regex, text};
-use ouroboros_workspace::TreeFiles;
 
 use crate::durable::keys;
 use crate::durable::session::Session;
 use crate::names::{INTERVIEW_PREFIX, new_id};
-use crate::workflow::survey::survey;
+use crate::roles::{ExcerptRequest, Place};
 use crate::{Engine, Error, InterviewStatus, Result, Role};
 
 const LONGEST_REQUEST: usize = 50_000;
 const LONGEST_ANSWER: usize = 10_000;
 const MOST_REFERENCES: usize = 3;
+const EXCERPT_BYTES: usize = 16_000;
 
 pub struct Interview<'a> {
     pub(crate) session: Session<'a>,
@@ -116,7 +116,7 @@ impl Engine {
         let mut others = self.registry().list()?;
         others.retain(|other| other.is_default && !folder.starts_with(&other.path));
         for other in others.iter().take(MOST_REFERENCES) {
-            let titled = |survey| format!("{}: {}\n{survey}", other.name, other.desc);
+            let titled = |code| format!("{}: {}\n{code}", other.name, other.desc);
             references.extend(self.code_summary(&other.path, &text, 3_000).await?.map(titled));
         }
         Ok(Request {
@@ -135,15 +135,15 @@ impl Engine {
         topic: &str,
         budget: usize,
     ) -> Result<Option<String>> {
-        let topic = topic.to_owned();
-        let surveyed = self.search_files(folder, move |tree| {
-            has_code(tree).then(|| survey(tree, &topic, budget)).transpose()
-        });
-        match surveyed.await {
+        let place = match self.place_in(folder).await {
             // Talking an idea over needs no project.
-            Err(Error::Input(_)) => Ok(None),
-            other => Ok(other?.map(|survey| self.settings.redactor.redact(&survey))),
+            Err(Error::Input(_)) => return Ok(None),
+            place => place?,
+        };
+        if !place.files()?.paths().any(ouroboros_toolchains::is_source) {
+            return Ok(None);
         }
+        Ok(Some(place.excerpt(self, ExcerptRequest::new(topic.into(), budget)).await?))
     }
 
     pub(crate) fn checked_answer(&self, text: &str) -> Result<String> {
@@ -164,10 +164,6 @@ impl Engine {
             _ => Ok(self.settings.redactor.redact(text.trim())),
         }
     }
-}
-
-fn has_code(tree: &TreeFiles<'_>) -> bool {
-    tree.paths().any(ouroboros_toolchains::is_source)
 }
 
 impl<'a> Interview<'a> {
@@ -221,6 +217,24 @@ impl<'a> Interview<'a> {
         self.session.note(Goal { text: text.clone() })?;
         self.transcript.goal = Some(text);
         Ok(())
+    }
+
+    /// The project's code as it is now, if it has any and is still there.
+    async fn place(&self) -> Result<Option<Place<'static>>> {
+        let request = &self.transcript.request;
+        if request.codebase.is_none() || !request.folder.is_dir() {
+            return Ok(None);
+        }
+        self.session.engine.place_in(&request.folder).await.map(Some)
+    }
+
+    /// An excerpt about the request, and all that has been said and found since.
+    fn excerpt_request(&self) -> ExcerptRequest {
+        let transcript = &self.transcript;
+        let mut topic = vec![transcript.request.text.as_str()];
+        topic.extend(transcript.answers.iter().map(|said| said.answer.as_str()));
+        topic.extend(transcript.facts().map(|fact| fact.finding.as_str()));
+        ExcerptRequest::new(topic.join("\n"), EXCERPT_BYTES)
     }
 
     fn record(

@@ -1,26 +1,27 @@
 //! One round: one model call gives the score, the next questions and what the code answers.
 
+use std::path::Path;
+
 use ouroboros_core::ambiguity::Clarity;
 use ouroboros_core::interview::{Fact, Manner, Point, Question, Round, Stakes, Transcript};
 use ouroboros_core::text;
 use ouroboros_journal::StepKey;
-use ouroboros_workspace::TreeFiles;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Interview;
 use crate::durable::keys;
-use crate::durable::model::{ModelCall, fraction, tenths};
+use crate::durable::model::ModelCall;
+use crate::durable::reply::{fraction, tenths};
 use crate::prompts::Prompt;
-use crate::workflow::survey::numbered_survey;
+use crate::roles::{ExcerptRequest, Place};
 use crate::{Error, Result};
 
 const MOST_QUESTIONS: usize = 3;
 const MOST_FACTS: usize = 20;
 /// Of the answers, a round is shown the latest that fit in this.
 const SHOWN_ANSWERS: usize = 16_000;
-const SURVEY_BYTES: usize = 12_000;
 /// At this ambiguity or less, the interviewer is told to bring the questions to an end.
 const CLOSING: f64 = 0.25;
 
@@ -79,14 +80,10 @@ impl Interview<'_> {
     }
 
     async fn ask_for_round(&self, key: &StepKey<Round>) -> Result<Round> {
-        let (engine, transcript) = (self.session.engine, &self.transcript);
+        let transcript = &self.transcript;
         let last = transcript.rounds.last();
-        let recent = transcript.answers.iter().rev().take(MOST_QUESTIONS).map(|said| &*said.answer);
-        let topic = recent.chain([&*transcript.request.text]).collect::<Vec<_>>().join("\n");
-        let survey = self.in_code(move |tree| numbered_survey(tree, &topic, SURVEY_BYTES)).await?;
         let mut input = transcript_for_prompt(transcript, SHOWN_ANSWERS);
         for (name, value) in [
-            ("survey", json!(survey.map(|survey| engine.settings.redactor.redact(&survey)))),
             ("draft", json!(last)),
             ("weakest", json!(last.map(|round| round.clarity.weakest()))),
             ("open_sections", json!(transcript.ledger().open_sections())),
@@ -96,7 +93,10 @@ impl Interview<'_> {
             input[name] = value;
         }
 
-        let call = ModelCall::new(keys::reply_for(key), Prompt::Interviewer, input);
+        let place = self.place().await?;
+        let excerpt = ExcerptRequest { numbers_lines: true, ..self.excerpt_request() };
+        let call = ModelCall::new(keys::reply_for(key), Prompt::Interviewer, input)
+            .standing_in(&place, excerpt);
         let reply = self.session.ask(call, |reply| self.validate(reply)).await?;
 
         let (clarity, questions) = (self.clarity(&reply), questions(&reply));
@@ -117,7 +117,7 @@ impl Interview<'_> {
             open_points,
             question: questions.first().map(|first| first.text.clone()).unwrap_or_default(),
             questions,
-            facts: self.confirmed_facts(facts).await?,
+            facts: self.confirmed_facts(place.as_ref(), facts)?,
             stated,
             assumptions: assumptions.into_iter().take(5).collect(),
             goal: text::clip(restated_goal.trim(), 1_000).into(),
@@ -147,32 +147,18 @@ impl Interview<'_> {
         Clarity { goal, constraints, success, context }
     }
 
-    /// Looks at the project's code as it is now, if it has any and is still there.
-    async fn in_code<T: Send + 'static>(
-        &self,
-        look: impl FnOnce(&TreeFiles<'_>) -> Result<T> + Send + 'static,
-    ) -> Result<Option<T>> {
-        let request = &self.transcript.request;
-        if request.codebase.is_none() || !request.folder.is_dir() {
-            return Ok(None);
-        }
-        self.session.engine.search_files(&request.folder, look).await.map(Some)
-    }
-
     /// The new facts whose quotations are in the files, each with its true line.
-    async fn confirmed_facts(&self, claimed: Vec<Fact>) -> Result<Vec<Fact>> {
-        // Looking at the code takes a snapshot, which is slow in a large project.
-        if claimed.is_empty() {
-            return Ok(Vec::new());
-        }
-        let located = self.in_code(|tree| {
-            let locate = |fact: Fact| Ok((fact.locate(&tree.text(&fact.path)?), fact));
-            claimed.into_iter().map(locate).collect::<Result<Vec<_>>>()
-        });
+    fn confirmed_facts(&self, place: Option<&Place<'_>>, claimed: Vec<Fact>) -> Result<Vec<Fact>> {
+        let Some(files) = place.map(Place::files).transpose()? else { return Ok(Vec::new()) };
         let mut facts: Vec<Fact> = self.transcript.facts().cloned().collect();
         let known = facts.len();
-        for (line, fact) in located.await?.unwrap_or_default() {
-            let Some(line) = line else {
+        for mut fact in claimed {
+            // A host's tools often give a file's whole path.
+            if let Ok(within) = Path::new(&fact.path).strip_prefix(&self.transcript.request.folder)
+            {
+                fact.path = within.display().to_string();
+            }
+            let Some(line) = fact.locate(&files.text(&fact.path)?) else {
                 self.session.engine.say(format!(
                     "A claim about {} is dropped: its quotation is not there",
                     fact.path

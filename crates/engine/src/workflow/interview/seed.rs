@@ -1,11 +1,11 @@
-//! From the answers to a Seed, in which only the requester's own words bind.
+//! From the answers to a Seed, in which the requester's own words bind, and in `auto` its guesses.
 
 use jiff::Timestamp;
 use ouroboros_core::ambiguity::GATE;
 use ouroboros_core::document::Problem;
 use ouroboros_core::event::WrittenSeed;
 use ouroboros_core::interview::{Manner, Round};
-use ouroboros_core::ledger::Ledger;
+use ouroboros_core::ledger::{Ledger, Source};
 use ouroboros_core::seed::{Finding, Seed};
 use ouroboros_journal::StepKey;
 use schemars::JsonSchema;
@@ -18,6 +18,15 @@ use crate::durable::model::ModelCall;
 use crate::names::new_id;
 use crate::prompts::Prompt;
 use crate::{Error, Result};
+
+/// What becomes of a criterion that rests only on answers which were left to us.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Guesses {
+    /// It is listed as an assumption, for the requester to take up.
+    AreAssumed,
+    /// It is built and checked, and marked as guessed. In `auto`, nobody is there to take it up.
+    Bind,
+}
 
 #[derive(Deserialize, JsonSchema)]
 struct Draft {
@@ -49,6 +58,8 @@ struct Claim {
     example: Option<Example>,
     #[schemars(length(max = 200))]
     judge_only: Option<String>,
+    #[serde(skip)]
+    is_guessed: bool,
 }
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
@@ -86,10 +97,15 @@ impl Interview<'_> {
     /// Writes the Seed of the answers so far; asked again, it gives the same one.
     pub async fn write_seed(&mut self, force: bool) -> Result<WrittenSeed> {
         let round = self.closing_round(force).await?;
-        self.write_draft(&self.seed_key(), &round, json!({"faults": []})).await
+        self.write_draft(&self.seed_key(), &round, Guesses::AreAssumed, json!({})).await
     }
 
-    /// Has the Seed written again, with what its review found.
+    pub(crate) async fn write_seed_with_guesses(&mut self) -> Result<WrittenSeed> {
+        let round = self.closing_round(false).await?;
+        self.write_draft(&self.seed_key(), &round, Guesses::Bind, json!({})).await
+    }
+
+    /// Has the Seed of `auto` written again, with what its review found.
     pub(crate) async fn repair_seed(
         &mut self,
         seed: &Seed,
@@ -103,8 +119,8 @@ impl Interview<'_> {
             "acceptance_criteria": seed.acceptance_criteria,
         });
         let key = keys::repaired_seed(&self.seed_key(), turn);
-        self.write_draft(&key, &round, json!({"faults": faults, "earlier": earlier.to_string()}))
-            .await
+        let review = json!({"faults": faults, "earlier": earlier.to_string()});
+        self.write_draft(&key, &round, Guesses::Bind, review).await
     }
 
     /// The score of all that was said, if it lets the interview end.
@@ -130,6 +146,7 @@ impl Interview<'_> {
         &self,
         key: &StepKey<WrittenSeed>,
         round: &Round,
+        guesses: Guesses,
         extra: Value,
     ) -> Result<WrittenSeed> {
         let engine = self.session.engine;
@@ -139,12 +156,15 @@ impl Interview<'_> {
             for (name, value) in extra.as_object().into_iter().flatten() {
                 input[name] = value.clone();
             }
+            input["guesses_bind"] = (guesses == Guesses::Bind).into();
 
-            let call = ModelCall::new(keys::reply_for(key), Prompt::SeedWriter, input);
-            let validate = |draft: &Draft| {
-                self.seed_of(draft, round, &seed_id).map(drop).map_err(|problem| problem.cause)
-            };
-            let seed = self.seed_of(&self.session.ask(call, validate).await?, round, &seed_id)?;
+            let place = self.place().await?;
+            let call = ModelCall::new(keys::reply_for(key), Prompt::SeedWriter, input)
+                .standing_in(&place, self.excerpt_request());
+            let seed_of = |draft: &Draft| self.seed_of(draft, round, guesses, &seed_id);
+            let validate =
+                |draft: &Draft| seed_of(draft).map(drop).map_err(|problem| problem.cause);
+            let seed = seed_of(&self.session.ask(call, validate).await?)?;
             let Some(seed) = seed else {
                 return Err(Error::paused(Problem::new(
                     "no Seed was written: every criterion would rest on a guess",
@@ -161,19 +181,22 @@ impl Interview<'_> {
         Ok(written)
     }
 
-    /// The Seed of a draft, or nothing if no criterion rests on the requester's words. It goes
-    /// through the same reader as a file, so that what is written is sure to load.
+    /// The Seed of a draft, or nothing if no criterion binds. It goes through the same reader as a
+    /// file, so that what is written is sure to load.
     fn seed_of(
         &self,
         draft: &Draft,
         round: &Round,
+        guesses: Guesses,
         seed_id: &str,
     ) -> Result<Option<Seed>, Problem> {
         let (transcript, ledger) = (&self.transcript, self.transcript.ledger());
         let mut assumptions: Vec<_> =
             draft.assumptions.iter().map(|text| text.trim().to_owned()).collect();
-        let constraints = binding_claims(&draft.constraints, &ledger, &mut assumptions)?;
-        let criteria = binding_claims(&draft.acceptance_criteria, &ledger, &mut assumptions)?;
+        let constraints =
+            binding_claims(&draft.constraints, &ledger, Guesses::AreAssumed, &mut assumptions)?;
+        let criteria =
+            binding_claims(&draft.acceptance_criteria, &ledger, guesses, &mut assumptions)?;
         if criteria.is_empty() && !draft.acceptance_criteria.is_empty() {
             return Ok(None);
         }
@@ -183,11 +206,14 @@ impl Interview<'_> {
         }));
         let mut seen = std::collections::HashSet::new();
         assumptions.retain(|text| !text.is_empty() && seen.insert(text.clone()));
-        let criterion = |Claim { sourced, example, judge_only }| {
+        let criterion = |Claim { sourced, example, judge_only, is_guessed }| {
             let mut criterion = json!({"description": sourced.text, "from": sourced.from});
             match example {
                 Some(example) => criterion["example"] = json!(example),
                 None => criterion["verify_exemption_reason"] = json!(judge_only),
+            }
+            if is_guessed {
+                criterion["guessed"] = true.into();
             }
             criterion
         };
@@ -228,28 +254,33 @@ impl Interview<'_> {
     }
 }
 
-/// The claims that rest on something the requester said. The others become assumptions.
+/// The claims that rest on something the requester said, or on `guesses` that bind. The others
+/// become assumptions.
 fn binding_claims(
     written: &[DraftClaim],
     ledger: &Ledger,
+    guesses: Guesses,
     assumptions: &mut Vec<String>,
 ) -> Result<Vec<Claim>, Problem> {
     let mut claims = Vec::new();
     for written in written {
-        let claim = match written {
+        let mut claim = match written {
             DraftClaim::Sourced(claim) => claim.clone(),
             DraftClaim::Bare(text) => Claim {
                 sourced: SourcedText { text: text.clone(), from: vec!["R".into()] },
                 ..Claim::default()
             },
         };
-        let mut binds = false;
+        let (mut was_said, mut was_guessed) = (false, false);
         for id in &claim.sourced.from {
             let unknown =
                 || Problem::new(format!("`from` names `{id}`, which is not in the interview"), "");
-            binds |= ledger.entry(id).ok_or_else(unknown)?.source.binds();
+            let source = ledger.entry(id).ok_or_else(unknown)?.source;
+            was_said |= source.binds();
+            was_guessed |= source == Source::ConservativeDefault;
         }
-        if !binds {
+        claim.is_guessed = !was_said && was_guessed && guesses == Guesses::Bind;
+        if !was_said && !claim.is_guessed {
             assumptions.push(claim.sourced.text);
         } else if !claim.sourced.text.trim().is_empty() {
             claims.push(claim);

@@ -1,13 +1,20 @@
 //! Checks as a model writes them, and the trial that each must stand before it is kept.
 
 use ouroboros_core::contract::{Action, Browser, BrowserStep, Case, TestFile};
-use ouroboros_core::outcome::{Ending, Status};
-use ouroboros_core::seed::artifact_fault;
+use ouroboros_core::outcome::{Ending, Outcome, Status};
+use ouroboros_core::seed::{Criterion, Seed, artifact_fault};
+use ouroboros_toolchains::likely_defined_name;
+use ouroboros_toolchains::report::{
+    MissingName, finds_invalid_source, finds_nothing_run, missing_names,
+};
 use ouroboros_verifier::CheckRunner;
+use ouroboros_workspace::TreeFiles;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use crate::Result;
+use crate::roles::Brief;
 use crate::workflow::context::RunContext;
 
 /// For one criterion.
@@ -30,20 +37,34 @@ impl AuthoredChecks {
     }
 }
 
-/// Why an authored check is of no use, as the rest of a sentence that begins with the check.
-pub(super) async fn fault_of(run: &RunContext<'_>, action: &Action) -> Result<Option<String>> {
+/// Why an authored check is of no use.
+pub(super) struct CheckFault {
+    /// The rest of a sentence that begins with the check.
+    pub(super) says: String,
+    /// What it printed on the base, if it got that far.
+    pub(super) output: String,
+}
+
+/// Tries a check on the base. `told` is all that its worker will read of what to build.
+pub(super) async fn fault_of(
+    run: &RunContext<'_>,
+    action: &Action,
+    told: &str,
+) -> Result<Option<CheckFault>> {
     let base = run.base_files()?;
+    let untried = |says: String| CheckFault { says, output: String::new() };
     match action {
         Action::TestFile(file) if artifact_fault(&file.path).is_some() => {
-            return Ok(Some("writes its file outside the project".into()));
+            return Ok(Some(untried("writes its file outside the project".into())));
         }
         Action::TestFile(file) if base.has(&file.path) => {
-            return Ok(Some(format!("would replace {}, which exists", file.path)));
+            return Ok(Some(untried(format!("would replace {}, which exists", file.path))));
         }
         // It is not tried. Without a browser it is still a good check, and the verdict will say
         // what to install.
         Action::Browser(visit) => {
-            return Ok((!visit.steps.iter().any(is_expectation)).then(|| "expects nothing".into()));
+            let expects_nothing = !visit.steps.iter().any(is_expectation);
+            return Ok(expects_nothing.then(|| untried("expects nothing".into())));
         }
         Action::TestFile(_)
         | Action::Case(_)
@@ -54,20 +75,95 @@ pub(super) async fn fault_of(run: &RunContext<'_>, action: &Action) -> Result<Op
     let outcome = run.run_on_base(action).await?;
     // In an empty project, the work will bring its own tools.
     let is_empty = base.paths().next().is_none();
-    Ok(match outcome.status {
+    let says = match outcome.status {
         Status::CouldNotRun if outcome.ending == Some(Ending::BadCheck) => {
-            let error = action.script().and_then(ouroboros_checks::syntax_error);
-            Some(format!("is not valid bash: {}", error.unwrap_or(outcome.cause)))
+            let error = ouroboros_checks::syntax_error_in(action);
+            Some(format!("is not valid bash: {}", error.as_ref().unwrap_or(&outcome.cause)))
         }
-        Status::CouldNotRun if !is_empty => Some(format!("cannot run: {}", outcome.cause)),
+        Status::CouldNotRun => (!is_empty).then(|| format!("cannot run: {}", outcome.cause)),
         Status::Failed if outcome.timed_out() => {
             Some("does not finish on the old code, so it can show nothing".into())
         }
-        Status::Passed if run.run(&run.repository().empty_tree()?, action).await?.passed() => {
-            Some("cannot fail: it passes in an empty folder".into())
+        Status::Failed | Status::Passed if collects_no_test(action, &outcome) => {
+            Some("runs no test".into())
         }
-        Status::CouldNotRun | Status::Failed | Status::Passed => None,
-    })
+        Status::Failed => own_mistake(&base, action, &outcome, told)?,
+        Status::Passed => {
+            let in_empty_folder = run.run(&run.repository().empty_tree()?, action).await?;
+            in_empty_folder.passed().then(|| "cannot fail: it passes in an empty folder".into())
+        }
+    };
+    Ok(says.map(|says| CheckFault { says, output: outcome.output }))
+}
+
+/// All that a worker reads of what to build, with this `interface`.
+pub(super) fn told_to_workers(seed: &Seed, interface: Vec<&str>) -> String {
+    let criteria = seed.criteria().map(|(_, criterion)| {
+        let Criterion { description, expected_artifacts, kept, .. } = criterion;
+        json!([description, expected_artifacts, kept])
+    });
+    let told = json!([Brief::new(seed, interface), criteria.collect::<Value>()]);
+    // An escaped line end would be taken for the first letter of the next word.
+    told.to_string().replace("\\n", " ")
+}
+
+/// A file that does not build or load is counted among the failures, and is not meant here.
+fn collects_no_test(action: &Action, outcome: &Outcome) -> bool {
+    let Outcome { tests, diagnostics, output, .. } = outcome;
+    let names_nothing = tests.ran() == 0 && tests.named.is_empty() && diagnostics.is_empty();
+    action.may_run_tests() && names_nothing && (tests.reported || finds_nothing_run(output))
+}
+
+/// Why a check that is red on the base would be red on right work too, if its output shows that.
+///
+/// It may well miss something on the base, if that is what the work is to add. But no worker adds a
+/// name that it is never told, and none moves a name that exists unless it is told where to.
+fn own_mistake(
+    base: &TreeFiles<'_>,
+    action: &Action,
+    outcome: &Outcome,
+    told: &str,
+) -> Result<Option<String>> {
+    let file = if let Action::TestFile(file) = action { Some(file) } else { None };
+    if finds_invalid_source(&outcome.output, file.map(|file| file.path.as_str())) {
+        return Ok(Some("is not valid in its own language".into()));
+    }
+
+    let source = action.definition().join("\n");
+    for MissingName { name, module } in missing_names(&outcome.output) {
+        // What only the project's own code misses may be the very fault that is to be mended.
+        if !mentions(&source, name) {
+            continue;
+        }
+        if !mentions(told, name) {
+            return Ok(Some(format!(
+                "needs `{name}`, which does not exist, and which no criterion or interface names"
+            )));
+        }
+        if let Some(module) = module.filter(|module| !mentions(told, module))
+            && let Some(path) = file_that_defines(base, name)?
+        {
+            return Ok(Some(format!("imports `{name}` from `{module}`, but it is in {path}")));
+        }
+    }
+    Ok(None)
+}
+
+/// Whether a word of `text` begins with `name`, as "doubles" does with `double`.
+fn mentions(text: &str, name: &str) -> bool {
+    let (text, name) = (text.to_lowercase(), name.to_lowercase());
+    text.match_indices(&name).any(|(at, _)| !text[..at].ends_with(char::is_alphanumeric))
+}
+
+fn file_that_defines(base: &TreeFiles<'_>, name: &str) -> Result<Option<String>> {
+    for path in base.repository.grep(&base.id, &[name])? {
+        let Some(path) = path.strip_prefix(base.repository.prefix()) else { continue };
+        let defined_name = likely_defined_name(path);
+        if base.text(path)?.lines().any(|line| defined_name(line) == Some(name)) {
+            return Ok(Some(path.into()));
+        }
+    }
+    Ok(None)
 }
 
 fn is_expectation(step: &BrowserStep) -> bool {

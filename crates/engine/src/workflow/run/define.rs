@@ -1,23 +1,29 @@
 //! Define: every criterion gets its checks, which are tried on the base and then frozen.
 
-use ouroboros_core::contract::{Contract, Terms};
+use ouroboros_checks::browser;
+use ouroboros_core::contract::{Action, Contract, Terms};
 use ouroboros_core::evolution::InheritedWork;
+use ouroboros_core::mechanical::ProjectCheck;
+use ouroboros_core::routing::Difficulty;
+use ouroboros_core::seed::cannot_fail;
 use ouroboros_core::text;
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
-use super::authored::{AuthoredChecks, fault_of};
+use super::authored::{AuthoredChecks, CheckFault, fault_of, told_to_workers};
 use crate::durable::keys::{self, AuthorPass};
-use crate::durable::model::{ModelCall, each_once};
+use crate::durable::model::ModelCall;
+use crate::durable::reply::each_once;
 use crate::prompts::Prompt;
+use crate::roles::{Brief, ExcerptRequest};
 use crate::workflow::context::RunContext;
-use crate::workflow::survey::survey;
 use crate::{Phase, Result, Role};
 
 /// How many criteria the check author is given at a time.
 const BATCH: usize = 10;
-const SURVEY_BYTES: usize = 24_000;
+const EXCERPT_BYTES: usize = 24_000;
+const SHOWN_OUTPUT: usize = 2_000;
 
 #[derive(Deserialize, JsonSchema)]
 struct AuthorReply {
@@ -25,6 +31,8 @@ struct AuthorReply {
     #[serde(default)]
     interface: Vec<String>,
     criteria: Vec<ProposedTerms>,
+    /// Only if a criterion replaces the project's test command: the one that will run all tests.
+    new_test_command: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -41,13 +49,29 @@ struct ProposedTerms {
     #[serde(flatten)]
     checks: AuthoredChecks,
     by_hand: Option<String>,
+    difficulty: Option<Difficulty>,
 }
 
 /// A criterion to write checks for.
 struct Unwritten {
     number: usize,
-    /// What was wrong with the last ones.
+    /// Its last checks, if there was something wrong with them.
+    tried: TriedChecks,
+}
+
+/// What the author is told of the checks that it gave for one criterion.
+#[derive(Default, Serialize)]
+struct TriedChecks {
+    checks: Vec<TriedCheck>,
+    /// As the contract lists them.
     faults: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct TriedCheck {
+    definition: String,
+    is_sound: bool,
+    output: String,
 }
 
 pub(super) async fn define(run: &RunContext<'_>) -> Result<Contract> {
@@ -63,8 +87,10 @@ async fn write_contract(run: &RunContext<'_>) -> Result<Contract> {
     if run.options().checks_only {
         return Ok(contract);
     }
-    let mut wanted: Vec<_> =
-        unwritten.into_iter().map(|number| Unwritten { number, faults: vec![] }).collect();
+    let mut wanted: Vec<_> = unwritten
+        .into_iter()
+        .map(|number| Unwritten { number, tried: TriedChecks::default() })
+        .collect();
     for pass in [AuthorPass::Write, AuthorPass::Repair] {
         let mut faulty = Vec::new();
         for batch in wanted.chunks(BATCH) {
@@ -90,31 +116,38 @@ async fn ask_author(
     // A chat's agent is the worker too, and must not learn the Seed's commands.
     let may_see_commands = !engine.is_chat(Role::CheckAuthor);
     let mut criteria = Vec::new();
-    let mut descriptions = Vec::new();
-    for Unwritten { number, faults } in batch {
+    for Unwritten { number, tried } in batch {
         let criterion = seed.criterion(*number);
-        descriptions.push(criterion.description.as_str());
         criteria.push(json!({
             "number": number,
-            "faults": faults,
+            "tried": tried,
             "description": criterion.description,
             "example": criterion.example(),
+            "context": criterion.kept.get("context").and_then(Value::as_str),
             "verify_command": criterion.verify_command.as_ref().filter(|_| may_see_commands),
             "expected_artifacts": criterion.expected_artifacts,
         }));
     }
 
-    let topic = descriptions.join("\n");
-    let base = run.base_files()?;
-    let survey = base.in_background(move |base| survey(base, &topic, SURVEY_BYTES)).await?;
+    let mut commands = Vec::new();
+    for ProjectCheck { kind, command, .. } in &run.project.checks {
+        commands.push(
+            json!({"kind": kind, "command": command, "failure": run.failure_on_base(command)?}),
+        );
+    }
+    let brief = Brief::new(seed, contract.interface_for(&[]));
+    let topic = brief.topic(numbers.iter().map(|&number| &*seed.criterion(number).description));
+    let machine = run.dispatcher.runner().config();
     let input = json!({
-        "seed": seed,
-        "project": run.project,
-        "interface": contract.interface,
+        "brief": brief,
+        "commands": commands,
+        "programs": machine.programs(),
+        "has_browser": browser::of_checks(machine).is_some(),
         "criteria": criteria,
-        "survey": engine.settings.redactor.redact(&survey),
     });
-    let call = ModelCall::new(keys::authored_checks(pass, &numbers), Prompt::CheckAuthor, input);
+    let place = run.place(&run.base_tree)?;
+    let call = ModelCall::new(keys::authored_checks(pass, &numbers), Prompt::CheckAuthor, input)
+        .standing_in(&place, ExcerptRequest::new(topic, EXCERPT_BYTES));
     let validate = |reply: &AuthorReply| {
         each_once(&numbers, reply.criteria.iter().map(|proposed| proposed.number))
     };
@@ -133,10 +166,15 @@ async fn add_to_contract(
         }
     }
 
+    if let Some(command) = new_test_command(run, &reply) {
+        contract.test_command = Some(command.into());
+    }
+
     let mut faulty = Vec::new();
     for proposed in reply.criteria {
         let number = proposed.number;
-        let (terms, mut faults) = terms_with_sound_checks(run, proposed).await?;
+        let (terms, mut tried) = terms_with_sound_checks(run, proposed, contract).await?;
+        let faults = &mut tried.faults;
         contract.dropped.extend(faults.iter().map(|fault| format!("criterion {number}: {fault}")));
 
         let is_decidable = has_script(&terms);
@@ -144,7 +182,7 @@ async fn add_to_contract(
             faults.push("there was neither a check nor a reason to leave it to a judge".into());
         }
         if !faults.is_empty() {
-            faulty.push(Unwritten { number, faults });
+            faulty.push(Unwritten { number, tried });
         }
 
         // A repair that comes back empty must not cost the checks that were sound.
@@ -156,12 +194,23 @@ async fn add_to_contract(
     Ok(faulty)
 }
 
-/// The terms that a criterion starts with, plus what is sound of a proposal; and the faults of the
-/// rest.
+/// The command that is to replace the project's tests, if the reply has grounds for one. Models
+/// fill in fields that do not apply, and this one would switch off a part of stage 1.
+fn new_test_command<'r>(run: &RunContext<'_>, reply: &'r AuthorReply) -> Option<&'r str> {
+    let command = reply.new_test_command.as_deref()?.trim();
+    let is_new = !command.is_empty() && run.project.checks.iter().all(|old| old.command != command);
+    let changes_tests = reply.criteria.iter().any(|proposed| !proposed.may_change.is_empty());
+    // A later generation may only ask for more.
+    (is_new && changes_tests && !cannot_fail(command) && run.session.number == 1).then_some(command)
+}
+
+/// The terms that a criterion starts with, plus what is sound of a proposal; and how each of its
+/// checks has fared.
 async fn terms_with_sound_checks(
     run: &RunContext<'_>,
     mut proposed: ProposedTerms,
-) -> Result<(Terms, Vec<String>)> {
+    contract: &Contract,
+) -> Result<(Terms, TriedChecks)> {
     let (seed, starting_point) = (run.seed(), run.starting_point());
     let mut terms = starting_point.contract.terms(proposed.number).clone();
     if starting_point.sharpened.contains(&proposed.number) {
@@ -173,22 +222,20 @@ async fn terms_with_sound_checks(
     terms.preserves |= proposed.preserves;
     terms.interface.extend(proposed.interface.iter().map(|line| seed.without_secrets(line)));
     terms.by_hand = proposed.by_hand.map(|text| seed.without_secrets(&text));
+    terms.difficulty = proposed.difficulty;
     // The author may free the tests that it has seen, not whole classes of files.
     let base = run.base_files()?;
     terms.may_change.extend(proposed.may_change.into_iter().filter(|path| base.has(path)));
 
-    let mut faults = Vec::new();
+    let mut interface = contract.whole_interface();
+    interface.extend(terms.interface.iter().map(String::as_str));
+    let told = told_to_workers(seed, interface);
+    let mut tried = TriedChecks::default();
     for action in proposed.checks.actions() {
-        match fault_of(run, &action).await? {
-            None => terms.add(action),
-            // A fault is told to the author, and a chat must not be reminded of a hidden check.
-            Some(fault) if run.engine().is_chat(Role::CheckAuthor) => {
-                faults.push(format!("one check {fault}"));
-            }
-            Some(fault) => {
-                let script = text::headline(action.script().unwrap_or_default(), 80);
-                faults.push(format!("`{script}` {fault}"));
-            }
+        let fault = fault_of(run, &action, &told).await?;
+        tried.add(&action, fault.as_ref(), run.engine().is_chat(Role::CheckAuthor));
+        if fault.is_none() {
+            terms.add(action);
         }
     }
 
@@ -196,9 +243,29 @@ async fn terms_with_sound_checks(
         let reason = proposed.judge_only.filter(|reason| !reason.trim().is_empty());
         terms.judge_only = terms.judge_only.or(reason.map(|reason| seed.without_secrets(&reason)));
     } else if all_pass_on_base(run, &terms).await? && !terms.preserves {
-        faults.push("every check passes already, so none can show that the work was done".into());
+        tried
+            .faults
+            .push("every check passes already, so none can show that the work was done".into());
     }
-    Ok((terms, faults))
+    Ok((terms, tried))
+}
+
+impl TriedChecks {
+    /// A chat's agent is the worker too, and must not be reminded of a hidden check.
+    fn add(&mut self, action: &Action, fault: Option<&CheckFault>, is_for_chat: bool) {
+        if is_for_chat {
+            self.faults.extend(fault.map(|fault| format!("one check {}", fault.says)));
+            return;
+        }
+        let script = text::headline(action.script().unwrap_or_default(), 80);
+        self.faults.extend(fault.map(|fault| format!("`{script}` {}", fault.says)));
+        let output = fault.map_or("", |fault| fault.output.trim());
+        self.checks.push(TriedCheck {
+            definition: action.definition().join("\n"),
+            is_sound: fault.is_none(),
+            output: text::clip(output, SHOWN_OUTPUT).into(),
+        });
+    }
 }
 
 fn has_script(terms: &Terms) -> bool {

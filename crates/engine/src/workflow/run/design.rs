@@ -1,7 +1,9 @@
 //! Design: criteria are grouped into units, and the units are ordered.
 
+use ouroboros_core::contract::Contract;
 use ouroboros_core::evolution::InheritedWork;
 use ouroboros_core::plan::{Group, LARGEST_UNIT, Plan};
+use ouroboros_core::routing::Difficulty;
 use ouroboros_core::seed::Seed;
 use ouroboros_core::text;
 use schemars::JsonSchema;
@@ -11,35 +13,54 @@ use serde_json::json;
 use crate::durable::keys;
 use crate::durable::model::ModelCall;
 use crate::prompts::Prompt;
+use crate::roles::{Brief, ExcerptRequest};
 use crate::workflow::context::RunContext;
 use crate::{Error, Phase, Result};
 
-const SHOWN_PATHS_BYTES: usize = 3_000;
+const EXCERPT_BYTES: usize = 8_000;
 
 #[derive(Deserialize, JsonSchema)]
 struct PlannerReply {
     units: Vec<Group>,
 }
 
-pub(super) async fn design(run: &RunContext<'_>) -> Result<Plan> {
+pub(super) async fn design(run: &RunContext<'_>, contract: &Contract) -> Result<Plan> {
     run.engine().heading(Phase::Design);
-    let plan = run.session.step(&keys::PLAN, make_plan(run)).await?;
+    let plan = run.session.step(&keys::PLAN, make_plan(run, contract)).await?;
     run.engine().say(format!("{} of work", text::counted(plan.units.len(), "unit")));
     Ok(plan)
 }
 
-async fn make_plan(run: &RunContext<'_>) -> Result<Plan> {
+async fn make_plan(run: &RunContext<'_>, contract: &Contract) -> Result<Plan> {
     let criteria = run.seed().acceptance_criteria.len();
     let has_work = |inherited: &&InheritedWork| {
         inherited.open.len() < criteria || !inherited.contributions.is_empty()
     };
     if let Some(inherited) = run.inherited_work.as_ref().filter(has_work) {
         plan_what_is_left(run, inherited)
-    } else if run.options().checks_only || criteria == 1 {
+    } else if run.options().checks_only {
         in_seed_order(run.seed())
+    } else if let Some(plan) = plain_plan(run.seed(), contract)? {
+        Ok(plan)
     } else {
-        ask_planner(run).await
+        ask_planner(run, contract).await
     }
+}
+
+/// The plan, if a planner would have nothing to decide: there is one criterion, or a few that are
+/// all routine, or a few whose order the Seed gives and which the check author has rated.
+fn plain_plan(seed: &Seed, contract: &Contract) -> Result<Option<Plan>> {
+    let criteria = &seed.acceptance_criteria;
+    let all: Vec<_> = (1..=criteria.len()).collect();
+    let is_ordered = criteria.iter().all(|criterion| criterion.depends_on.is_some());
+    Ok(match (all.len(), contract.difficulty_of(&all)) {
+        (..=LARGEST_UNIT, Some(Difficulty::Routine)) => {
+            Some(in_seed_order(seed)?.only(&all, LARGEST_UNIT))
+        }
+        (..=LARGEST_UNIT, Some(_)) if is_ordered => Some(in_seed_order(seed)?),
+        (1, _) => Some(in_seed_order(seed)?),
+        _ => None,
+    })
 }
 
 /// What is left of earlier work is seldom worth a planner's call.
@@ -56,20 +77,20 @@ fn plan_what_is_left(run: &RunContext<'_>, inherited: &InheritedWork) -> Result<
     Ok(whole.only(&inherited.open, unit_size))
 }
 
-async fn ask_planner(run: &RunContext<'_>) -> Result<Plan> {
+async fn ask_planner(run: &RunContext<'_>, contract: &Contract) -> Result<Plan> {
     let seed = run.seed();
-    let paths = run.base_files()?.paths().collect::<Vec<_>>().join("\n");
-    let files = if paths.is_empty() {
-        "It is empty.".into()
-    } else {
-        text::clip(&paths, SHOWN_PATHS_BYTES)
-    };
-    let input = json!({"seed": seed, "files": files});
-    let call = ModelCall::new(keys::reply_for(&keys::PLAN), Prompt::Planner, input);
+    let brief = Brief::new(seed, contract.whole_interface());
+    let topic = brief.topic(seed.criteria().map(|(_, criterion)| &*criterion.description));
+    let criteria = seed.criteria().map(|(_, criterion)| {
+        json!({"description": criterion.description, "depends_on": criterion.depends_on})
+    });
+    let input = json!({"brief": brief, "criteria": criteria.collect::<Vec<_>>()});
+    let place = run.place(&run.base_tree)?;
+    let call = ModelCall::new(keys::reply_for(&keys::PLAN), Prompt::Planner, input)
+        .standing_in(&place, ExcerptRequest::new(topic, EXCERPT_BYTES));
 
     let plan_of = |reply: &PlannerReply| {
-        Plan::of_groups(&seed.acceptance_criteria, reply.units.clone())
-            .map_err(|fault| fault.to_string())
+        Plan::of_groups(&seed.acceptance_criteria, &reply.units).map_err(|fault| fault.to_string())
     };
     match run.session.ask(call, |reply| plan_of(reply).map(drop)).await {
         Ok(reply) => plan_of(&reply).map_err(Error::Diverged),

@@ -35,6 +35,7 @@ pub(super) fn from_parent_seed(run: &RunContext<'_>) -> Result<Option<InheritedW
     };
 
     let mut inherited = InheritedWork::new(run.seed(), &run.base.commit);
+    inherited.amendments = parent.start.seed.amendments_for_worker(run.seed());
     // A contract has authored checks in the one mode, and none in the other.
     if parent.start.options.checks_only == run.options().checks_only {
         take_checks(run, &parent, &contract, &mut inherited);

@@ -53,6 +53,6 @@ async fn build_candidate(run: &mut RunContext<'_>) -> Result<Candidate> {
     }
 
     let contract = define::define(run).await?;
-    let plan = design::design(run).await?;
+    let plan = design::design(run, &contract).await?;
     session.derive(&keys::CANDIDATE, Box::pin(deliver::deliver(run, &plan, contract))).await
 }

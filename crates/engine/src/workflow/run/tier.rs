@@ -3,7 +3,7 @@
 use ouroboros_core::contract::Contract;
 use ouroboros_core::event::Attempt;
 use ouroboros_core::id::SessionId;
-use ouroboros_core::routing::{Complexity, Experience, Route, Tier};
+use ouroboros_core::routing::{Complexity, Difficulty, Experience, Route, Tier};
 use ouroboros_core::text;
 use ouroboros_journal::NewEvent;
 
@@ -19,13 +19,19 @@ pub(super) struct TierChooser<'a> {
     run: &'a RunContext<'a>,
     /// How many units lie before this one in the plan, each needing the last.
     depth: usize,
+    /// As the planner rates the unit.
+    difficulty: Option<Difficulty>,
     /// The tiers of the unit's failures since its last success.
     failed_tiers: Vec<Tier>,
 }
 
 impl<'a> TierChooser<'a> {
-    pub(super) fn new(run: &'a RunContext<'a>, depth: usize) -> Self {
-        Self { run, depth, failed_tiers: vec![] }
+    pub(super) fn new(
+        run: &'a RunContext<'a>,
+        depth: usize,
+        difficulty: Option<Difficulty>,
+    ) -> Self {
+        Self { run, depth, difficulty, failed_tiers: vec![] }
     }
 
     /// The worker for attempt `number`, with the route to it if the router chose.
@@ -68,7 +74,8 @@ impl<'a> TierChooser<'a> {
         Ok(())
     }
 
-    /// The size of the task is that of its words, and of the files that they name.
+    /// The size of the task is that of its words, and of the files that they name. Where no planner
+    /// has rated it, the check author's rating stands in.
     fn complexity(&self, criteria: &[usize], contract: &Contract) -> Result<Complexity> {
         let seed = self.run.seed();
         let mut lines: Vec<_> = criteria.iter().map(|&n| &*seed.criterion(n).description).collect();
@@ -80,7 +87,12 @@ impl<'a> TierChooser<'a> {
         for path in text::possible_paths(&words) {
             bytes += base.text(path)?.len();
         }
-        Ok(Complexity { tokens: bytes / BYTES_PER_TOKEN, parts: criteria.len(), depth: self.depth })
+        Ok(Complexity {
+            tokens: bytes / BYTES_PER_TOKEN,
+            parts: criteria.len(),
+            depth: self.depth,
+            difficulty: self.difficulty.or(contract.difficulty_of(criteria)),
+        })
     }
 
     /// The project's own session in the journal, which outlives its runs.

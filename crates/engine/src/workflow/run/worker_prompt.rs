@@ -5,27 +5,40 @@ use ouroboros_core::evolution::PersonaNudge;
 use ouroboros_core::id::CheckId;
 use ouroboros_core::left_out::{self, LeftOut};
 use ouroboros_core::text;
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::hints::RetryHint;
 use crate::Result;
 use crate::prompts::Prompt;
+use crate::roles::{Brief, ProjectNotes};
 use crate::workflow::context::RunContext;
 
-/// Every worker is told every answer, so a pasted document is cut to this.
-const LONGEST_ANSWER: usize = 2_000;
 const LONGEST_LIST: usize = 400;
 
 /// What sets one attempt's prompt apart from another's.
 pub(super) struct WorkerPrompt<'a> {
     pub(super) criteria: &'a [usize],
     pub(super) contract: &'a Contract,
+    pub(super) files_hold: FilesHold,
     pub(super) hints: &'a [RetryHint],
     /// The checks that the hints reveal, and that nobody has ruled on yet.
     pub(super) disputable: Vec<&'a CheckId>,
     pub(super) nudge: Option<PersonaNudge>,
     /// What the last attempt did that could not be carried.
     pub(super) left_out: &'a [LeftOut],
+}
+
+/// What a worker finds in its checkout of the work on its criteria.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum FilesHold {
+    NothingYet,
+    /// That of an earlier generation, or of the Seed before it was amended.
+    EarlierWork,
+    FailedAttempt,
+    Conflict,
+    MergedWork,
 }
 
 impl WorkerPrompt<'_> {
@@ -35,28 +48,18 @@ impl WorkerPrompt<'_> {
         run: &RunContext<'_>,
         interrupted: Option<&[LeftOut]>,
     ) -> Result<String> {
-        let seed = run.seed();
-        let told = |text: &str| seed.without_secrets(&text::clip(text, LONGEST_ANSWER));
-        let answers: Vec<_> = seed
-            .answers("requester_answers")
-            .map(|(question, answer)| json!({"question": told(question), "answer": told(answer)}))
-            .collect();
-        let facts: Vec<_> = seed.answers("repo_facts").map(|(_, fact)| told(fact)).collect();
+        let (seed, redactor) = (run.seed(), &run.engine().settings.redactor);
         let criteria: Vec<_> = self.criteria.iter().map(|&n| self.criterion(run, n)).collect();
 
         let input = json!({
-            // Only these parts of the Seed are given, so that no template can reach a check.
-            "seed": {
-                "goal": seed.goal,
-                "constraints": seed.constraints,
-                "assumptions": seed.assumptions,
-                "ontology_schema": seed.ontology_schema,
-            },
+            "brief": Brief::new(seed, self.contract.interface_for(self.criteria)),
+            "code": {"notes": ProjectNotes::of(&run.base_files()?, redactor)?},
             "task_type": seed.task_type,
-            "answers": answers,
-            "facts": facts,
-            "summary": repository_summary(run)?,
-            "interface": self.contract.interface_for(self.criteria),
+            "summary": repository_summary(run, self.contract)?,
+            "amendments": run.inherited_work.as_ref().map(|inherited| &inherited.amendments),
+            "is_alone": self.criteria.len() == seed.acceptance_criteria.len(),
+            "only_preserves": self.criteria.iter().all(|&n| self.contract.terms(n).preserves),
+            "files_hold": self.files_hold,
             "criteria": criteria,
             "persona": self.nudge.map(|nudge| nudge.persona),
             "hints": self.hints,
@@ -82,7 +85,7 @@ impl WorkerPrompt<'_> {
 }
 
 /// What the project holds, what of it cannot be changed, and which of its checks must keep passing.
-fn repository_summary(run: &RunContext<'_>) -> Result<String> {
+fn repository_summary(run: &RunContext<'_>, contract: &Contract) -> Result<String> {
     let list = |names: &[&str]| text::headline(&names.join(" "), LONGEST_LIST);
     let base = run.base_files()?;
     let mut lines = Vec::new();
@@ -109,10 +112,17 @@ fn repository_summary(run: &RunContext<'_>) -> Result<String> {
         lines.push(format!("Changes in submodules and other repositories cannot be kept: {names}"));
     }
 
-    for command in run.project.checks.iter().map(|check| &check.command) {
+    let project = contract.applied_to(run.project.clone());
+    for command in project.checks.iter().map(|check| &check.command) {
         // Our own way of asking for reports would only confuse, and a Seed's command is secret.
         if !command.contains("OUROBOROS_") && run.seed().without_secrets(command) == *command {
-            lines.push(format!("Must keep passing: {command}"));
+            lines.push(if contract.test_command.as_ref() == Some(command) {
+                format!("Must run the project's tests when you are done: {command}")
+            } else if run.failure_on_base(command)?.is_some() {
+                format!("Fails already, and must get no worse: {command}")
+            } else {
+                format!("Must keep passing: {command}")
+            });
         }
     }
     Ok(lines.join("\n"))

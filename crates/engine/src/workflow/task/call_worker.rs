@@ -38,7 +38,7 @@ pub(super) async fn call_worker(
     require_measurable_by(agent, &limits)?;
 
     let place = record.place_for(call_number, agent.is_chat())?;
-    let prepared = runner.prepared(tree, &place).await?;
+    let prepared = runner.prepared(tree, Some(&place)).await?;
     let save = |usage, reply| {
         let (agent, lent) = (agent.name(), prepared.lent.clone());
         record.save_call(CallRecord { number: call_number, agent, lent, usage, reply })

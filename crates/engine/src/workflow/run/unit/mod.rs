@@ -21,7 +21,7 @@ use super::delivery::Delivery;
 use super::dispute;
 use super::hints::RetryHint;
 use super::tier::TierChooser;
-use super::worker_prompt::WorkerPrompt;
+use super::worker_prompt::{FilesHold, WorkerPrompt};
 use crate::durable::keys;
 use crate::workflow::context::RunContext;
 use crate::{Result, Role};
@@ -80,7 +80,7 @@ impl<'a> UnitRun<'a> {
             delivery,
             unit,
             commits: UnitCommits::new(run, delivery, unit, unit_base),
-            tiers: TierChooser::new(run, depth),
+            tiers: TierChooser::new(run, depth, unit.difficulty),
             attempts_made: 0,
             attempts_charged: 0,
             left_out: vec![],
@@ -228,6 +228,7 @@ impl<'a> UnitRun<'a> {
             let prompt = WorkerPrompt {
                 criteria,
                 contract: &contract,
+                files_hold: self.files_hold(purpose),
                 hints,
                 disputable: revealed.filter(|id| !self.ruled_checks.contains(*id)).collect(),
                 nudge: self.nudge,
@@ -255,6 +256,18 @@ impl<'a> UnitRun<'a> {
         self.commits.latest.clone_from(&attempt.commit);
         self.left_out.clone_from(&attempt.left_out);
         Ok(attempt)
+    }
+
+    fn files_hold(&self, purpose: Purpose) -> FilesHold {
+        match purpose {
+            Purpose::ResolveConflict => FilesHold::Conflict,
+            Purpose::RepairMergedWork => FilesHold::MergedWork,
+            Purpose::MeetCriteria if self.attempts_made > 1 => FilesHold::FailedAttempt,
+            Purpose::MeetCriteria if self.delivery.starting_point.contributions.is_empty() => {
+                FilesHold::NothingYet
+            }
+            Purpose::MeetCriteria => FilesHold::EarlierWork,
+        }
     }
 
     /// What the criteria's own checks say of the work as it stands.
@@ -303,7 +316,8 @@ impl<'a> UnitRun<'a> {
             if !self.ruled_checks.insert(id.clone()) {
                 continue;
             }
-            let ruled = dispute::rule_on(self.run, &self.delivery.contract(), &appeal).await?;
+            let (contract, work) = (self.delivery.contract(), &self.commits.latest);
+            let ruled = dispute::rule_on(self.run, &contract, &appeal, work).await?;
             self.delivery.amend_contract(&ruled);
             is_amended |= ruled.ruling != Ruling::Upheld;
             if self.shown_checks.contains(id) {

@@ -1,5 +1,7 @@
 //! Go, with its modules.
 
+mod grammar;
+
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -15,6 +17,7 @@ use crate::environment::{
 };
 use crate::files::{ProjectFiles, Result};
 use crate::material::{BuildScriptEdit, ChangeContext, ChangedFile, NamedScript, SharedFile};
+use crate::outline::Grammar;
 use crate::report::{OutputPatterns, ReportDamage, ReportedResults};
 use crate::toolchain::Toolchain;
 
@@ -31,6 +34,10 @@ impl Toolchain for Go {
 
     fn output_patterns(&self) -> &'static OutputPatterns {
         &OUTPUT_PATTERNS
+    }
+
+    fn grammar(&self) -> Option<&'static Grammar> {
+        Some(&grammar::GRAMMAR)
     }
 
     fn detect(&self, tree: &dyn ProjectFiles) -> Result<Option<DetectedChecks>> {
@@ -110,6 +117,7 @@ const CONVENTIONS: Conventions = Conventions {
     runner_configuration: &[r"\.golangci(?:\.\w+)?", r"go\.work"],
     meddling: &[r"testing\.Testing\(\)", r#"flag\.Lookup\("test\."#],
     main_manifest: Some("go.mod"),
+    entry_points: &["main.go", "doc.go"],
     package_declarations: &["go.mod", "go.sum"],
     lockfiles: &["go.sum"],
     generated_folders: &[],
@@ -150,6 +158,16 @@ const OUTPUT_PATTERNS: OutputPatterns = OutputPatterns {
     import_failed: &[],
     tool_packages: &[],
     other_outside_faults: &[".*module lookup disabled by.*"],
+    runner_ran_nothing: &[],
+    invalid_source: &[concat!(
+        r"(\S+\.go):\d+:\d+: ",
+        r"(?:syntax error|expected |missing ','|.*(?:imported and not used|redeclared in this))",
+    )],
+    name_missing: &[
+        r"\.go:\d+:\d+: undefined: ([\w.]+)",
+        r"(?:no required module provides|cannot find) package \x22?([^\s;\x22]+)",
+    ],
+    name_not_in_module: &[],
 };
 
 /// Downloads the modules into the store, unless the user's own cache has them all.
