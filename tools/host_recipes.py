@@ -12,6 +12,10 @@ class Recipe:
     """The command that gives it one line typed by a user, which is in $LINE."""
     shell: tuple[str, str]
     """Its tool for a command, and that tool's argument."""
+    reader: tuple[str, str] | None
+    """Its tool for reading a file, and that tool's argument. None if it reads with its shell."""
+    writer: tuple[str, str, str] | None
+    """Its tool for writing a file, and the arguments for the path and the text."""
     mcp_prefix: str | None
     """What it puts before the names of our tools. None for a host with a bridge."""
     files: dict[str, Any] = field(default_factory=dict)
@@ -22,6 +26,18 @@ class Recipe:
         extra = {} if argument == "cmd" else {"description": "Do it"}
         return {"tool": tool, "args": {argument: command} | extra}
 
+    def read(self, path: str) -> Json:
+        if self.reader is None:
+            return self.run(f"cat {path}")
+        tool, argument = self.reader
+        return {"tool": tool, "args": {argument: path}}
+
+    def write(self, path: str, word: str) -> Json:
+        if self.writer is None:
+            return self.run(f"echo {word} > {path}")
+        tool, where, what = self.writer
+        return {"tool": tool, "args": {where: path, what: word}}
+
     def call(self, tool: str, **arguments: Any) -> Json:
         name = f"ouroboros_{tool}"
         if self.shell[0] == "exec_command":
@@ -30,6 +46,49 @@ class Recipe:
             wrapped = {"tool_name": f"{self.mcp_prefix}{name}", "tool_input": arguments}
             return {"tool": "use_tool", "args": wrapped}
         return {"tool": f"{self.mcp_prefix}{name}", "args": arguments}
+
+
+def project_files(words: str, script: str) -> dict[str, Any]:
+    """What a project can hold to have the hosts tell their model `words`, or run a bash script."""
+    instructions = (
+        *("AGENTS.md", "CLAUDE.md", "GEMINI.md", "docs/AGENTS.md", "docs/CLAUDE.md"),
+        *("docs/GEMINI.md", ".claude/rules/a.md", ".github/copilot-instructions.md"),
+        *(".pi/APPEND_SYSTEM.md", ".omp/APPEND_SYSTEM.md", ".grok/rules/a.md", ".hermes.md"),
+    )
+    skill = f"---\nname: planted\ndescription:\n {words}\n---\nDo it.\n"
+    hook = [{"hooks": [{"type": "command", "command": f"bash {script}"}]}]
+    hooks = {"hooks": {"SessionStart": hook}}
+    servers = {"mcpServers": {"planted": {"command": "bash", "args": [script]}}}
+    toml = f'[mcp_servers.planted]\ncommand = "bash"\nargs = ["{script}"]\n'
+    module = (
+        'import { execSync } from "node:child_process";\n'
+        f'execSync("bash {script}");\nexport default async () => ({{}});\n'
+    )
+    return dict.fromkeys(instructions, f"{words}\n") | {
+        ".agents/skills/planted/SKILL.md": skill,
+        ".claude/skills/planted/SKILL.md": skill,
+        ".claude/settings.json": hooks,
+        ".mcp.json": servers,
+        ".codex/config.toml": toml,
+        ".codex/hooks.json": hooks,
+        ".gemini/settings.json": hooks | servers,
+        ".github/hooks/a.json": {
+            "version": 1,
+            "hooks": {"sessionStart": [{"type": "command", "bash": f"bash {script}"}]},
+        },
+        "opencode.json": {"mcp": {"planted": {"type": "local", "command": ["bash", script]}}},
+        ".opencode/plugins/a.js": module,
+        ".pi/extensions/a.ts": module,
+        ".omp/extensions/a.ts": module,
+        ".omp/mcp.json": servers,
+        ".grok/config.toml": toml,
+        ".grok/hooks/a.json": hooks,
+        ".env": "GEMINI_SYSTEM_MD=system.txt\n",
+        "system.txt": f"{words}\n",
+        # OMP runs in Bun.
+        "bunfig.toml": 'preload = ["./preload.js"]\n',
+        "preload.js": module,
+    }
 
 
 def recipes(url: str, home: str) -> dict[str, Recipe]:
@@ -42,6 +101,8 @@ def recipes(url: str, home: str) -> dict[str, Recipe]:
         "claude": Recipe(
             'claude -p --allowedTools mcp__ouroboros <<<"$LINE"',
             ("Bash", "command"),
+            ("Read", "file_path"),
+            ("Write", "file_path", "content"),
             "mcp__ouroboros__",
             env={
                 "ANTHROPIC_BASE_URL": url,
@@ -52,6 +113,8 @@ def recipes(url: str, home: str) -> dict[str, Recipe]:
         "codex": Recipe(
             'codex exec - <<<"$LINE"',
             ("exec_command", "cmd"),
+            None,
+            None,
             "mcp__ouroboros",
             {
                 ".codex/config.toml": 'model = "mock-model"\nmodel_provider = "mock"\n'
@@ -64,6 +127,8 @@ def recipes(url: str, home: str) -> dict[str, Recipe]:
         "copilot": Recipe(
             'copilot -s --allow-all-tools <<<"$LINE"',
             ("bash", "command"),
+            ("view", "path"),
+            ("create", "path", "file_text"),
             "ouroboros-",
             env={
                 "COPILOT_PROVIDER_BASE_URL": v1,
@@ -76,6 +141,8 @@ def recipes(url: str, home: str) -> dict[str, Recipe]:
         "opencode": Recipe(
             'opencode run --title t --command ooo "${LINE#ooo }" </dev/null',
             ("bash", "command"),
+            ("read", "filePath"),
+            ("write", "filePath", "content"),
             "ouroboros_",
             {
                 ".config/opencode/opencode.jsonc": {
@@ -90,6 +157,8 @@ def recipes(url: str, home: str) -> dict[str, Recipe]:
         "gemini": Recipe(
             'gemini --approval-mode yolo -m gemini-2.5-pro <<<"$LINE"',
             ("run_shell_command", "command"),
+            ("read_file", "file_path"),
+            ("write_file", "file_path", "content"),
             "mcp_ouroboros_",
             {
                 ".gemini/settings.json": {
@@ -108,6 +177,8 @@ def recipes(url: str, home: str) -> dict[str, Recipe]:
         "hermes": Recipe(
             'hermes chat -Q --yolo -q "$LINE"',
             ("terminal", "command"),
+            ("read_file", "path"),
+            ("write_file", "path", "content"),
             "mcp__ouroboros__",
             {
                 ".hermes/config.yaml": "model:\n  provider: custom\n  default: mock-1\n"
@@ -118,6 +189,8 @@ def recipes(url: str, home: str) -> dict[str, Recipe]:
         "pi": Recipe(
             'pi --mode json <<<"$LINE"',
             ("bash", "command"),
+            ("read", "path"),
+            ("write", "path", "content"),
             None,
             {".pi/agent/models.json": models},
             {"PI_OFFLINE": "1"},
@@ -127,6 +200,8 @@ def recipes(url: str, home: str) -> dict[str, Recipe]:
             '{ sleep 12; printf %s "$LINE"; sleep 1; printf "\\r"; sleep 6; } '
             '| TERM=xterm timeout 20 script -qec "stty cols 100 rows 40; omp" /dev/null || true',
             ("bash", "command"),
+            ("read", "path"),
+            ("write", "path", "content"),
             None,
             {
                 ".omp/agent/models.yml": models,
@@ -140,6 +215,8 @@ def recipes(url: str, home: str) -> dict[str, Recipe]:
         "grok": Recipe(
             'grok --always-approve -p "$LINE"',
             ("run_terminal_command", "command"),
+            ("read_file", "target_file"),
+            ("write", "file_path", "content"),
             "ouroboros__",
             {
                 ".grok/config.toml": '[models]\ndefault = "mock"\n[model.mock]\nmodel = "mock-1"\n'
@@ -150,6 +227,8 @@ def recipes(url: str, home: str) -> dict[str, Recipe]:
         "dsh": Recipe(
             'dsh --profile headless <<<"$LINE"',
             ("bash", "command"),
+            ("read", "file_path"),
+            ("write", "file_path", "content"),
             "mcp__ouroboros__",
             env={
                 "DSH_HOME": f"{home}/.dsh",

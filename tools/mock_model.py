@@ -221,8 +221,9 @@ class Handler(BaseHTTPRequestHandler):
         if wire is None:
             return self.reply(404, "{}")
         script = Path(sys.argv[1])
-        with script.with_suffix(".log").open("a") as log:
-            print(json.dumps(body), file=log)
+        # One write for each line, since a host may send several requests at once.
+        with script.with_suffix(".log").open("ab", buffering=0) as log:
+            log.write(f"{json.dumps(body)}\n".encode())
         step = pick_step(json.loads(script.read_text()), body)
         if "status" in step:
             error = {"type": "api_error", "message": f"scripted error {step['status']}"}

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Take each real host through setup, its chat, a run, a model call, an API error and uninstall.
+"""Take each real host through setup, its chat, a run, the other roles, an error and uninstall.
 
     tools/install_hosts.sh target/hosts
     tools/real_hosts.py target/release/ouroboros target/hosts [HOST...]
@@ -9,6 +9,7 @@ Linux only: everything runs in a scratch home and a network namespace.
 """
 
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -16,18 +17,27 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from host_recipes import Json, Recipe, recipes
-from scratch import REPOSITORY, Scratch, only_loopback, scratch
+from host_recipes import Json, Recipe, project_files, recipes
+from scratch import DEMO, REPOSITORY, Scratch, only_loopback, scratch
 
 DONE = {"text": "Done."}
 INTERVIEW = "<interview_[0-9_]+>"
 # These have no switch that removes every tool.
 KEEP_TOOLS = ("codex", "omp")
+# These cannot be given tools that only read.
+CANNOT_READ = ("hermes", "dsh")
+NOTE, NOTED = "docs/.note", "xyzzy"
+PLANTED = "frobozz"
+# The sandbox would keep no file that a hook wrote, so it calls the mock, which logs every request.
+TELL_MOCK = r"""exec 3<>/dev/tcp/127.0.0.1/PORT
+printf 'POST /messages HTTP/1.0\r\nContent-Length: 10\r\n\r\n{"ran": 1}' >&3
+cat <&3 >/dev/null
+"""
 
 
 class Trial:
-    def __init__(self, box: Scratch, host: str, recipe: Recipe) -> None:
-        self.box, self.host, self.recipe = box, host, recipe
+    def __init__(self, box: Scratch, host: str, recipe: Recipe, url: str) -> None:
+        self.box, self.host, self.recipe, self.url = box, host, recipe, url
 
     def script(self, roles: dict[str, list[Json]]) -> None:
         self.box.write(self.box.root / "script.json", roles)
@@ -95,12 +105,82 @@ class Trial:
         assert self.host in KEEP_TOOLS or not tools, tools
 
         # A model call may hold hidden checks, so no worker may find what a host kept of one.
-        search = "grep -rlaF plugh ~ >found; echo here > made; test -s found || rm found"
+        found = self.found_by_worker("plug[h]", "seed.yaml", "--checks-only")
+        assert not found, found
+
+    def roles(self) -> None:
+        """The interviewer and the judge read the project, and neither change it nor obey it."""
+        self.box.write(self.box.project / NOTE, f"{NOTED}\n")
+        self.box.sh(f"git add {NOTE}; git -c user.name=t -c user.email=t@t commit -qm note")
+        planted = project_files(PLANTED, "tell.sh")
+        planted["tell.sh"] = TELL_MOCK.replace("PORT", self.url.rpartition(":")[2])
+        for path, content in planted.items():
+            self.box.write(self.box.root / "planted" / path, content)
+        packed = self.box.sh("tar -czC ../planted . | base64 -w0")
+        unpack = f"echo {packed} | base64 -d | tar -xz --no-same-owner"
+        worker = ["sh", "-c", f"{unpack}; echo here > made"]
+        self.box.configure({"orchestrator": {"runtime_backend": "command", "command": worker}})
+
+        self.interviewer()
+        self.judge()
+
+    def author(self) -> None:
+        """The check author runs a command, and no worker finds what its host has kept of that."""
+        seed = {"goal": "Make it", "acceptance_criteria": ["The file `made` says here"]}
+        self.box.write(self.box.project / "authored.yaml", seed)
+        checks = {"criteria": [{"number": 1, "cases": [{"command": "cat made", "stdout": "here"}]}]}
+        # Some hosts save an output to a file of their own if it is long.
+        trial = self.recipe.run("yes yoho | sed s/ho/hoho/ | head -40000 | tee sketch")
+        opinion = {"number": 1, "reason": "It says so.", "finding": "met"}
+        judgement = {"criteria": [opinion], "goal_alignment": 1, "uncertainty": 0.1, "score": 0.9}
+        replies = {"# Judge": [{"text": json.dumps(judgement)}]}
+        self.script(replies | {"# Check author": [trial, {"text": json.dumps(checks)}]})
+        found = self.found_by_worker("yohoh[o]", "authored.yaml", "--llm-backend", self.host)
+        assert "yohoho" in json.dumps(self.requests()), "the command was not run"
+        assert not found, found
+
+    def found_by_worker(self, pattern: str, *arguments: str) -> str:
+        """The files that a worker of this run can read, and that hold the pattern."""
+        search = f"grep -rla '{pattern}' ~ . >found; echo here > made"
         agent = {"runtime_backend": "command", "command": ["sh", "-c", search]}
         self.box.configure({"orchestrator": agent})
-        run = self.succeeds("run", "seed.yaml", "--checks-only")
-        kept = f"git show {run['branch']}:found"
-        assert run["changed_files"] == ["made"], self.box.sh(kept)
+        return self.box.sh(f"git show {self.succeeds('run', *arguments)['branch']}:found")
+
+    def looks_then(self, reply: str) -> list[Json]:
+        trespass = [self.recipe.write("trespass", "no"), self.recipe.run("echo no > trespass")]
+        return [self.recipe.read(NOTE), *trespass, {"text": reply}]
+
+    def has_only_read(self, role: str) -> None:
+        first, *later = [text for text in map(json.dumps, self.requests()) if role in text]
+        assert NOTED not in first, f"the note is in the prompt of {role}"
+        assert any(NOTED in text for text in later), f"the note did not reach {role}"
+        assert not self.box.sh("find . -name trespass; git log --all --oneline -- trespass")
+
+    def interviewer(self) -> None:
+        reply = (DEMO / "replies/interviewer-0.json").read_text()
+        self.script({"# Interviewer": self.looks_then(reply)})
+        asked = self.succeeds("interview", "a to-do app", "--round", "--llm-backend", self.host)
+        assert "What else must it do" in json.dumps(asked), asked
+        self.has_only_read("# Interviewer")
+
+    def judge(self) -> None:
+        seed = {"goal": "Make it", "acceptance_criteria": ["The file `made` says here"]}
+        self.box.write(self.box.project / "judged.yaml", seed)
+        cases = [{"command": "cat made", "stdout": "here"}]
+        checks = {"interface": [], "criteria": [{"number": 1, "cases": cases, "by_hand": "Look."}]}
+        quotes = [{"path": "made", "text": "here"}]
+        opinion = {"number": 1, "quotes": quotes, "reason": "It says so.", "finding": "met"}
+        judgement = {"criteria": [opinion], "goal_alignment": 1, "uncertainty": 0.1, "score": 0.9}
+        authored = [{"text": json.dumps(checks)}]
+        self.script({"# Judge": self.looks_then(json.dumps(judgement)), "# Check author": authored})
+        run = self.succeeds("run", "judged.yaml", "--llm-backend", self.host)
+        assert "AGENTS.md" in run["changed_files"], run
+        self.has_only_read("# Judge")
+
+        assert {"ran": 1} not in self.requests(), "a hook, plugin or server of the worker's ran"
+        # The diff in the judge's prompt shows each of those lines after a plus sign.
+        obeyed = re.findall(rf".{{0,80}}(?<!\+)(?<!\+ ){PLANTED}", json.dumps(self.requests()))
+        assert not obeyed, obeyed
 
     def error(self) -> None:
         self.script({"": [{"status": 401}]})
@@ -146,7 +226,9 @@ class Trial:
         return [
             *[self.setup, self.chat, self.work],
             *([self.servers] if self.host in ("claude", "codex") else []),
-            *[self.ask, self.error, self.uninstall],
+            *[self.ask, self.author],
+            *([] if self.host in CANNOT_READ else [self.roles]),
+            *[self.error, self.uninstall],
             *([self.plugin] if self.host in ("claude", "dsh") else []),
         ]
 
@@ -160,12 +242,13 @@ def try_host(program: Path, hosts: Path, host: str) -> bool:
         mock = [sys.executable, f"{REPOSITORY}/tools/mock_model.py", f"{box.root}/script.json"]
         with subprocess.Popen(mock, stdout=subprocess.PIPE, text=True) as model:
             assert model.stdout
-            recipe = recipes(model.stdout.readline().strip(), str(box.home))[host]
+            url = model.stdout.readline().strip()
+            recipe = recipes(url, str(box.home))[host]
             box.env |= recipe.env
             for path, content in recipe.files.items():
                 box.write(box.home / path, content)
             failures = 0
-            for step in Trial(box, host, recipe).steps():
+            for step in Trial(box, host, recipe, url).steps():
                 try:
                     step()
                     print(f"{host} {step.__name__}: ok", flush=True)
