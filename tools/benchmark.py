@@ -3,7 +3,7 @@
 
     tools/benchmark.py target/release/ouroboros [PART...]
 
-The parts are compare, parallel, scale, checkout, apply, cleanup and blobless.
+The parts are compare, parallel, scale, checkout, excerpt, apply, cleanup and blobless.
 
 `compare` installs ouroboros-ai 0.59.9 into target/original, and needs Python 3.12 or later for
 that. Linux only: everything else runs in a scratch home and a network namespace.
@@ -30,6 +30,8 @@ from scratch import COMMIT, REPOSITORY, Scratch, only_loopback, scratch
 ORIGINAL = REPOSITORY / "target/original"
 TEST = "import unittest\n{}\n\nclass T(unittest.TestCase):\n    def test_f(self):\n        self.assertEqual({})\n"
 SUITE = "python3 -m unittest discover -s tests -t ."
+# After a large commit, git would go on packing in the background while we measure.
+COMMIT_WITHOUT_MAINTENANCE = COMMIT.replace("commit", "-c maintenance.auto=false commit")
 
 
 @dataclass
@@ -170,7 +172,7 @@ def checkout(program: Path) -> None:
     with scratch(program) as box:
         for n in range(50_000):
             box.write(box.project / f"d{n // 100}/f{n}.txt", f"line {n}\n" * 100)
-        box.sh(f"{COMMIT.replace('commit', '-c maintenance.auto=false commit')}; git gc -q")
+        box.sh(f"{COMMIT_WITHOUT_MAINTENANCE}; git gc -q")
         began = time.monotonic()
         box.sh("git worktree add -q --detach ../own")
         own, began = time.monotonic() - began, time.monotonic()
@@ -184,6 +186,27 @@ def checkout(program: Path) -> None:
         print(
             f"checkout of 50,000 files: {ours:.2f} s, git's own {own:.2f} s, the whole run {whole:.1f} s"
         )
+
+
+def excerpt(program: Path) -> None:
+    """The project is ten copies of our own source, or the clone that $BENCH_CLONE names."""
+    with scratch(program) as box:
+        clone = os.environ.get("BENCH_CLONE")
+        for copy in range(1 if clone else 10):
+            box.sh(f"git -C {clone or REPOSITORY} archive --prefix=copy{copy}/ HEAD | tar -x")
+        box.sh(f"{COMMIT_WITHOUT_MAINTENANCE}; git gc -q")
+        agent = {"runtime_backend": "command", "command": ["echo", "no"]}
+        box.configure({"orchestrator": agent, "llm": {"tools": False}})
+        wish = "A page that is locked shows who locked it, and the report lists each failed check"
+        box.write(box.root / "seed.yaml", {"goal": wish, "acceptance_criteria": [wish]})
+        command = [str(box.program), "run", "../seed.yaml", "--project-dir", "."]
+        with subprocess.Popen(
+            command, cwd=box.project, env=box.env, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+        ) as run:
+            assert run.stderr
+            asked, answered, *_ = (time.monotonic() for line in run.stderr if b"author" in line)
+        files = box.sh("git ls-files").count("\n")
+        print(f"a role's first call on {files} files, with its excerpt: {answered - asked:.2f} s")
 
 
 def approved_run(box: Scratch, worker: str) -> str:
@@ -214,7 +237,7 @@ def apply(program: Path) -> None:
         with scratch(program) as box:
             for n in range(count):
                 box.write(box.project / f"d{n // 100}/f{n}.txt", f"line {n}\n" * 100)
-            box.sh(COMMIT.replace("commit", "-c maintenance.auto=false commit"))
+            box.sh(COMMIT_WITHOUT_MAINTENANCE)
             run = approved_run(box, "find d* -type f | xargs sed -i 1s/^/new/")
             box.sh("echo mine >>d0/f0.txt; sync")
             for flags in ([], ["--undo"]):
@@ -263,7 +286,7 @@ def blobless(program: Path) -> None:
 
 
 if __name__ == "__main__":
-    every = (compare, parallel, scale, checkout, apply, cleanup, blobless)
+    every = (compare, parallel, scale, checkout, excerpt, apply, cleanup, blobless)
     parts = {part.__name__: part for part in every}
     wanted = sys.argv[2:] or list(parts)
     if len(sys.argv) < 2 or not set(wanted) <= set(parts):
