@@ -19,6 +19,11 @@ macro_rules! regex {
     }};
 }
 
+/// Reads a project's file as UTF-8 whatever it holds, without its byte order mark.
+pub fn decode_lossily(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode_with_bom_removal(bytes).0.into_owned()
+}
+
 /// Reads a saved file as text with `\n` line ends.
 pub fn decode(bytes: &[u8]) -> Result<String, Problem> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
@@ -201,6 +206,11 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+
+    #[test]
+    fn a_projects_file_loses_only_its_byte_order_mark_and_its_invalid_bytes() {
+        assert_eq!(decode_lossily(b"\xef\xbb\xbfcaf\xe9\r\n"), "caf\u{fffd}\r\n");
+    }
 
     #[test]
     fn saved_forms_decode_alike() {

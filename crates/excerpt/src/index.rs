@@ -80,7 +80,7 @@ impl CodeIndex {
             let (paths, sizes): (Vec<_>, Vec<_>) = to_read.iter().copied().unzip();
             let longest = longest_fair_share(sizes, role.most_indexed_bytes());
             files.read_each(&paths, |path, content| {
-                if let Some(text) = readable_text(content) {
+                if let Some(text) = readable_text(&content) {
                     let beginning = &text[..text.floor_char_boundary(longest)];
                     index.files.push(IndexedFile::new(
                         path,

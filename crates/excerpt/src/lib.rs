@@ -59,7 +59,7 @@ impl CodeIndex {
         for candidate in shortlist(&ranked, query.budget) {
             let content = ProjectFiles::bytes(files, &candidate.file.path)?;
             // The index of a huge project has not seen the content of every file.
-            texts.extend(readable_text(content).map(|text| (candidate, text)));
+            texts.extend(readable_text(&content).map(|text| (candidate, text)));
         }
         let sources: Vec<_> = (texts.iter())
             .map(|(candidate, text)| SourceFile::cut(*candidate, text, query.budget))

@@ -1,6 +1,7 @@
 //! Which files may be shown. The others may hold secrets, or were not written by the project.
 
 use ouroboros_core::regex;
+use ouroboros_core::text::decode_lossily;
 use ouroboros_toolchains::{
     file_name, is_generated_folder, is_lockfile, is_source, is_tool_leftover,
 };
@@ -10,7 +11,6 @@ pub(crate) const LARGEST_FILE: usize = 512 << 10;
 const LONGEST_WRITTEN_LINE: usize = 1_000;
 /// A generator signs its work within this many lines of the top.
 const LINES_WITH_A_SIGNATURE: usize = 8;
-const BYTE_ORDER_MARK: char = '\u{feff}';
 
 const FOREIGN_FOLDERS: [&str; 8] = [
     "vendor",
@@ -57,15 +57,11 @@ fn is_named_like_a_tools_output(path: &str) -> bool {
 }
 
 /// The text of a file, if its content may be shown.
-pub(crate) fn readable_text(content: Vec<u8>) -> Option<String> {
+pub(crate) fn readable_text(content: &[u8]) -> Option<String> {
     if content.contains(&0) {
         return None;
     }
-    let mut text = String::from_utf8(content)
-        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
-    if text.starts_with(BYTE_ORDER_MARK) {
-        text.remove(0);
-    }
+    let text = decode_lossily(content);
     let private_key = regex!(r"PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn])+[A-Za-z0-9+/:-]{8}");
     let is_readable = !text.trim().is_empty()
         && !is_minified(&text)

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use ouroboros_core::text::decode_lossily;
 use ouroboros_workspace::TreeFiles;
 
 /// Reading a project is all that can fail in most of this crate.
@@ -21,9 +22,7 @@ pub trait ProjectFiles {
 
     /// The text of a file, without a byte order mark. An absent file is empty.
     fn text(&self, path: &str) -> Result<String> {
-        let bytes = self.bytes(path)?;
-        let text = String::from_utf8_lossy(&bytes);
-        Ok(text.strip_prefix('\u{feff}').unwrap_or(&text).to_owned())
+        Ok(decode_lossily(&self.bytes(path)?))
     }
 
     fn has_any(&self, paths: &[&str]) -> bool {

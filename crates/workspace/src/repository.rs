@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use ouroboros_core::id::{CommitId, TreeId, TreeOrCommit};
+use ouroboros_core::text::decode_lossily;
 use serde::{Deserialize, Serialize};
 
 use crate::blobs::BlobReader;
@@ -249,8 +250,7 @@ impl Repository {
     }
 
     pub fn text(&self, entry: &TreeEntry) -> Result<String> {
-        let text = String::from_utf8_lossy(&self.read(entry)?).into_owned();
-        Ok(text.strip_prefix('\u{feff}').unwrap_or(&text).to_owned())
+        Ok(decode_lossily(&self.read(entry)?))
     }
 
     pub fn write(&self, mode: &str, bytes: impl Into<Vec<u8>>) -> Result<TreeEntry> {
