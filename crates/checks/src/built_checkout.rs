@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use ouroboros_core::contract::Action;
-use ouroboros_core::mechanical::{CheckKind, Project};
+use ouroboros_core::mechanical::CheckKind;
 use ouroboros_core::outcome::Outcome;
+use ouroboros_core::project::Project;
 use ouroboros_core::text;
 use ouroboros_toolchains::report::{self, ReportFile};
 use ouroboros_toolchains::{detect, environment};

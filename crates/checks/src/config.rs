@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use ouroboros_core::id::{CommitId, TreeOrCommit};
 use ouroboros_core::redact::Redactor;
+use ouroboros_core::text;
+use ouroboros_toolchains::environment::UsersFiles;
 use ouroboros_workspace::{Env, Repository, Sandbox, TreeFiles, name};
 
 use crate::Result;
@@ -81,5 +83,16 @@ impl CheckoutConfig {
     /// Where a path from the repository's root is among the user's own files.
     pub(crate) fn users_file(&self, path: &str) -> PathBuf {
         self.repository.root().join(name::to_path(path))
+    }
+}
+
+impl UsersFiles for CheckoutConfig {
+    fn has_folder(&self, path: &str) -> bool {
+        self.users_file(&self.repository_path(path)).is_dir()
+    }
+
+    fn text(&self, path: &str) -> Option<String> {
+        let file = Some(self.users_file(&self.repository_path(path))).filter(|file| file.is_file());
+        Some(text::decode_lossily(&fs_err::read(file?).ok()?))
     }
 }

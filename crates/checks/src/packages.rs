@@ -84,10 +84,8 @@ fn set_search_paths(
     prepared: &mut PreparedCheckout,
 ) -> Result<()> {
     for tools in environment::all() {
-        if let Some(packages) = &tools.store
-            && let path = store.join(packages.folder)
-            && path.exists()
-        {
+        for packages in tools.stores.iter().filter(|one| store.join(one.folder).exists()) {
+            let path = store.join(packages.folder);
             prepared.env.insert(packages.variable.into(), path.display().to_string());
             prepared.policy.lent.push(Mount { source: path.clone(), target: path });
         }
@@ -119,9 +117,8 @@ async fn install(
     store: &Path,
 ) -> Result<Vec<String>> {
     let installations = environment::installations(&InstallRequest {
-        base: &config.tree(&config.base)?,
-        tree,
-        user_has_folder: &|path| config.users_file(&config.repository_path(path)).is_dir(),
+        folder: &ouroboros_toolchains::ProjectFolder::new(tree, ""),
+        users_files: config,
     })?;
     if installations.is_empty() {
         return Ok(Vec::new());
@@ -129,7 +126,7 @@ async fn install(
 
     let prepared = checkout_for_installing(config, tree, store).await?;
     let mut unavailable = Vec::new();
-    for PackageInstallation { script, packages } in installations {
+    for PackageInstallation { script, packages, .. } in installations {
         let process = ProcessSpec {
             argv: vec!["bash".into(), "-c".into(), script],
             env: prepared.env.clone(),

@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::id::CheckId;
-use crate::mechanical::{CheckKind, Project, ProjectCheck};
+use crate::mechanical::CheckKind;
+use crate::project::{Project, ProjectCheck};
 use crate::routing::Difficulty;
 use crate::seed::{Criterion, Seed};
 use crate::stable_hash::hashed_form;
@@ -180,7 +181,7 @@ impl Contract {
         if let Some(command) = self.test_command.clone() {
             let checks = &mut project.checks;
             checks.retain(|check| ![CheckKind::Test, CheckKind::Coverage].contains(&check.kind));
-            checks.push(ProjectCheck { kind: CheckKind::Test, command, detected: false });
+            checks.push(ProjectCheck::named(CheckKind::Test, command));
             checks.sort_by_key(|check| check.kind);
         }
         project

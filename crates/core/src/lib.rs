@@ -25,6 +25,7 @@ pub mod objection;
 pub mod outcome;
 pub mod plan;
 pub mod product;
+pub mod project;
 pub mod publication;
 pub mod qa;
 pub mod redact;

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::outcome::{Outcome, Test};
+use crate::project::ProjectCheck;
 use crate::regex;
 use crate::text::some_of;
 use crate::trial::{CandidateResult, Trial};
@@ -31,40 +32,6 @@ impl CheckKind {
             Self::Coverage => "coverage",
         }
     }
-}
-
-/// How a project checks itself.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Project {
-    pub languages: Vec<String>,
-    pub checks: Vec<ProjectCheck>,
-    pub timeout_seconds: u64,
-    pub coverage_threshold: f64,
-}
-
-impl Project {
-    /// This project, as it was recorded for the base, with any check that the work brings.
-    ///
-    /// `on_base` and `with_work` are what detection finds today. Only their difference is used, so
-    /// that an upgrade which detects otherwise does not change a run in flight.
-    #[must_use]
-    pub fn with_new_checks(mut self, on_base: &Self, with_work: Self) -> Self {
-        for check in with_work.checks {
-            if !on_base.checks.contains(&check) && !self.checks.contains(&check) {
-                self.checks.push(check);
-            }
-        }
-        self.checks.sort_by_key(|check| check.kind);
-        self
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ProjectCheck {
-    pub kind: CheckKind,
-    pub command: String,
-    /// Found by detection rather than named in `mechanical.toml`, so its tool may be absent.
-    pub detected: bool,
 }
 
 /// How one of the project's checks stands, by comparison with the base.
@@ -274,8 +241,12 @@ mod tests {
     use crate::sketch;
 
     fn standing(kind: CheckKind, detected: bool, trial: Trial) -> Standing {
-        ProjectCheckResult::new(&ProjectCheck { kind, command: "c".into(), detected }, trial, 0.7)
-            .standing
+        ProjectCheckResult::new(
+            &ProjectCheck { detected, ..ProjectCheck::named(kind, "c") },
+            trial,
+            0.7,
+        )
+        .standing
     }
 
     #[test]
@@ -321,22 +292,6 @@ mod tests {
     fn a_typo_in_the_work_does_not_make_a_detected_suite_look_absent() {
         let typo = Trial { work_mentions_missing_command: true, ..sketch::trial("fail | none:x") };
         assert_eq!(standing(CheckKind::Test, true, typo), Failed);
-    }
-
-    #[test]
-    fn only_the_work_adds_to_the_recorded_checks() {
-        let project = |commands: &[&str]| {
-            let check = |command: &&str| ProjectCheck {
-                kind: CheckKind::Test,
-                command: (*command).into(),
-                detected: true,
-            };
-            let checks = commands.iter().map(check).collect();
-            Project { languages: vec![], checks, timeout_seconds: 1, coverage_threshold: 0.0 }
-        };
-        let found = project(&["as recorded"])
-            .with_new_checks(&project(&["as detected now"]), project(&["as detected now", "new"]));
-        assert_eq!(found, project(&["as recorded", "new"]));
     }
 
     #[test]

@@ -27,6 +27,9 @@ pub(crate) struct Conventions {
     /// Regular expressions for code that alters or ends a runner, or asks if it is being tested.
     pub(crate) meddling: &'static [&'static str],
 
+    /// The names of the files that make a folder below the root a project of its own. A `*` at
+    /// either end stands for any text.
+    pub(crate) project_manifests: &'static [&'static str],
     /// The file at the top of a project that tells a reader most about it.
     pub(crate) main_manifest: Option<&'static str>,
     /// The names of the source files at which a program or a library usually starts.
@@ -163,6 +166,17 @@ pub(crate) fn interpreter(program: &str) -> Option<&'static Interpreter> {
         .find(|known| known.names.contains(&name) || known.names.contains(&unversioned))
 }
 
+/// Whether `name` is `pattern`, in which a `*` at either end stands for any text.
+pub(crate) fn matches_name(pattern: &str, name: &str) -> bool {
+    if let Some(ending) = pattern.strip_prefix('*') {
+        name.ends_with(ending)
+    } else if let Some(beginning) = pattern.strip_suffix('*') {
+        name.starts_with(beginning)
+    } else {
+        name == pattern
+    }
+}
+
 type List = fn(&'static Conventions) -> &'static [&'static str];
 
 fn all() -> impl Iterator<Item = &'static Conventions> {
@@ -175,7 +189,7 @@ fn listed(list: List) -> impl Iterator<Item = &'static str> {
 }
 
 fn is_listed(word: &str, list: List) -> bool {
-    listed(list).any(|entry| entry == word)
+    listed(list).any(|entry| matches_name(entry, word))
 }
 
 fn alternatives(patterns: impl Iterator<Item = &'static str>) -> String {

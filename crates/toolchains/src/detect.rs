@@ -1,49 +1,45 @@
 //! Finds out how a project checks itself. A tool is used only if the project has asked for it.
 
-use ouroboros_core::mechanical::{CheckKind, Project, ProjectCheck};
+use std::collections::BTreeSet;
 
-use crate::files::ProjectFiles;
-use crate::{ALL, Error, overrides};
+use ouroboros_core::mechanical::CheckKind;
+use ouroboros_core::project::{Project, ProjectCheck};
 
-const DEFAULT_TIMEOUT_SECONDS: u64 = 300;
-const DEFAULT_COVERAGE_THRESHOLD: f64 = 0.7;
+use crate::files::{ProjectFiles, Result};
+use crate::folder::{ProjectFolder, folder_and_ancestors, folders_with_manifest, project_folders};
+use crate::{ALL, Error, overrides, shell};
 
 /// The checks of `tree`.
 ///
 /// Those that `base` has stay as they were, and only `base` can override them: work may bring new
 /// checks, but may not replace the ones that it is judged by.
 pub fn detect(base: &dyn ProjectFiles, tree: &dyn ProjectFiles) -> Result<Project, Error> {
-    let mut languages: Vec<String> = Vec::new();
-    let mut found: Vec<(&str, ProjectCheck)> = Vec::new();
+    let mut project = Project::default();
     for files in [base, tree] {
-        for toolchain in ALL {
-            let Some(detected) = toolchain.detect(files)? else { continue };
-            if !languages.iter().any(|known| known == detected.language) {
-                languages.push(detected.language.to_owned());
-            }
-
-            let is_covered = |kind: CheckKind| {
-                found.iter().any(|(language, check)| {
-                    check.kind == kind && (detected.wraps_others || *language == detected.language)
-                })
-            };
-            let mut commands = detected.commands;
-            commands.retain(|(kind, _)| !is_covered(*kind));
-            for (kind, command) in commands {
-                found.push((detected.language, ProjectCheck { kind, command, detected: true }));
-            }
-        }
+        add_checks_of(files, &mut project)?;
     }
-
-    let mut project = Project {
-        languages,
-        checks: found.into_iter().map(|(_, check)| check).collect(),
-        timeout_seconds: DEFAULT_TIMEOUT_SECONDS,
-        coverage_threshold: DEFAULT_COVERAGE_THRESHOLD,
-    };
     overrides::apply(base, &mut project)?;
     project.checks.sort_by_key(|check| check.kind);
     Ok(project)
+}
+
+fn add_checks_of(tree: &dyn ProjectFiles, project: &mut Project) -> Result<()> {
+    let folders = project_folders(tree);
+    let own_folders: [BTreeSet<String>; ALL.len()] = ALL.map(|toolchain| match folders.len() {
+        1 => BTreeSet::new(),
+        _ => folders_with_manifest(tree, &[toolchain]),
+    });
+    for path in &folders {
+        let folder = ProjectFolder::new(tree, path);
+        for (toolchain, own) in ALL.iter().zip(&own_folders) {
+            if (folder.is_root() || own.contains(path))
+                && let Some(detected) = toolchain.detect(&folder)?
+            {
+                detected.add_to(project, path);
+            }
+        }
+    }
+    Ok(())
 }
 
 /// What one toolchain found in a project.
@@ -71,6 +67,45 @@ impl DetectedChecks {
 
     pub(crate) fn has(&self, kind: CheckKind) -> bool {
         self.commands.iter().any(|(known, _)| *known == kind)
+    }
+
+    /// Adds those of its commands that `project` does not have the like of.
+    fn add_to(mut self, project: &mut Project, folder: &str) {
+        let is_above =
+            |check: &ProjectCheck| folder_and_ancestors(folder).any(|above| above == check.folder);
+        if !folder.is_empty() {
+            // A site or a tool beside the product has no say in it, unless it has tests. And a
+            // Makefile below a project that has tests is most likely a part of that one's build.
+            let mut above = project.checks.iter().filter(|check| is_above(check));
+            let is_left_out = if self.has(CheckKind::Test) {
+                self.wraps_others && above.any(|check| check.kind == CheckKind::Test)
+            } else {
+                self.wraps_others || above.next().is_some()
+            };
+            if is_left_out {
+                return;
+            }
+        }
+
+        if !project.languages.iter().any(|known| known == self.language) {
+            project.languages.push(self.language.to_owned());
+        }
+        let language = (!self.wraps_others).then(|| self.language.to_owned());
+        self.commands.retain(|(kind, _)| {
+            !project.checks.iter().any(|check| {
+                let is_same_tool = self.wraps_others || check.language == language;
+                check.kind == *kind && check.folder == folder && is_same_tool
+            })
+        });
+        for (kind, command) in self.commands {
+            project.checks.push(ProjectCheck {
+                kind,
+                command: shell::in_folder(folder, &command),
+                detected: true,
+                folder: folder.to_owned(),
+                language: language.clone(),
+            });
+        }
     }
 }
 

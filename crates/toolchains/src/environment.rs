@@ -1,7 +1,9 @@
 //! What a checkout needs so that each ecosystem's tools work in it: variables, caches, packages.
 
 use crate::ALL;
+use crate::conventions::matches_name;
 use crate::files::{ProjectFiles, Result};
+use crate::folder::ProjectFolder;
 use crate::toolchain::Toolchain;
 
 /// The variable in which a [`PackageInstallation`]'s script finds the folder to install into.
@@ -20,6 +22,11 @@ pub struct Environment {
     /// Variables, with their values, that make its tools fail at once where there is no network.
     pub offline_variables: &'static [(&'static str, &'static str)],
 
+    /// Bash that prints something else once its tools, or the packages that they find outside the
+    /// project, have changed. It runs in a project's folder before each use of the cache, so it must
+    /// be quick.
+    pub tool_versions: &'static str,
+
     /// The names of files that mean something just by being there, and so may be empty.
     pub marker_files: &'static [&'static str],
 
@@ -32,10 +39,13 @@ pub struct Environment {
 
     /// Downloaded third-party code, by its path in the home folder.
     pub download_caches: &'static [&'static str],
+    /// What its tools download once and then only read, by its path in the user's cache folder.
+    pub cached_downloads: &'static [&'static str],
     /// Where a worker's downloads go if the sandbox cannot throw away its writes to those.
     pub private_download_cache: Option<VariableFolder>,
-    /// Where in the store its installation puts packages, and the variable that leads there.
-    pub store: Option<VariableFolder>,
+    /// Where in the store its installation may put packages, each with the variable that leads
+    /// there. The variable is set only if the folder was made.
+    pub stores: &'static [VariableFolder],
     /// The folder in the store that holds the programs of those packages.
     pub store_programs: Option<&'static str>,
     /// Folders of installed packages inside a project. A checkout borrows the user's.
@@ -73,9 +83,9 @@ pub struct PackageFolder {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum PackageFolderPlace {
-    /// It is in the project's own folder, and installations leave it as it is.
+    /// It is in the folder of each project.
     ProjectFolder,
-    /// It is beside each manifest of this name, and is what a [`PackageInstallation`] fills.
+    /// It is beside each manifest of this name, wherever that is.
     BesideEach(&'static str),
 }
 
@@ -94,19 +104,36 @@ pub struct ImportPath {
     pub folder: &'static str,
 }
 
-/// What decides whether packages have to be installed.
+/// What decides whether the packages of one project have to be installed.
 pub struct InstallRequest<'a> {
-    pub base: &'a dyn ProjectFiles,
-    pub tree: &'a dyn ProjectFiles,
-    /// Whether the user's own copy of the project has a folder at this path, ignored or not.
-    pub user_has_folder: &'a dyn Fn(&str) -> bool,
+    /// The project, in the tree that is to be checked.
+    pub folder: &'a ProjectFolder<'a>,
+    pub users_files: &'a dyn UsersFiles,
 }
 
-/// How to get one ecosystem's packages.
+/// The user's own files as they are now, ignored ones included, by their paths from the root.
+///
+/// They may be of any commit, and their packages may have been installed for yet another.
+pub trait UsersFiles {
+    fn has_folder(&self, path: &str) -> bool;
+
+    /// The text of a file, if it is there and can be read.
+    fn text(&self, path: &str) -> Option<String>;
+}
+
+/// How to get one ecosystem's packages for one project.
+#[derive(Debug, Default)]
 pub struct PackageInstallation {
-    /// Bash that runs in a checkout, with the network. It must not run the project's own code.
+    /// Bash that runs in the project's folder of a checkout, with the network and the credentials
+    /// that the user lists. It must not run the project's own code. If it fails, the last lines that
+    /// it printed are shown as the cause.
     pub script: String,
-    /// The packages that count as unavailable if the script fails.
+    /// Bash that then compiles what was fetched. It has the network, and no credentials.
+    pub build_script: Option<String>,
+    /// The folders that it fills inside the tree, by their paths from the root. They start empty,
+    /// and checkouts get them in place of the user's.
+    pub filled_folders: Vec<String>,
+    /// The packages that count as unavailable if a script fails.
     pub packages: Vec<String>,
 }
 
@@ -140,13 +167,22 @@ pub fn is_registry_variable(name: &str) -> bool {
     patterns.any(|pattern| matches_name(pattern, &name))
 }
 
-/// The installations that a tree may need.
+/// The installations that a project may need.
 pub fn installations(request: &InstallRequest<'_>) -> Result<Vec<PackageInstallation>> {
     let mut installations = Vec::new();
     for toolchain in ALL {
         installations.extend(toolchain.installation(request)?);
     }
     Ok(installations)
+}
+
+/// The ignored files and folders that the install of a project generates, by their paths from it.
+pub fn generated_files(folder: &ProjectFolder<'_>) -> Result<Vec<String>> {
+    let mut paths = Vec::new();
+    for toolchain in ALL {
+        paths.extend(toolchain.generated_files(folder)?);
+    }
+    Ok(paths)
 }
 
 /// The folders of `tree` that must be searched for the project's own code.
@@ -165,13 +201,14 @@ pub fn import_paths(base: &dyn ProjectFiles, tree: &dyn ProjectFiles) -> Vec<Imp
     paths
 }
 
-fn matches_name(pattern: &str, name: &str) -> bool {
-    if let Some(ending) = pattern.strip_prefix('*') {
-        name.ends_with(ending)
-    } else if let Some(beginning) = pattern.strip_suffix('*') {
-        name.starts_with(beginning)
-    } else {
-        name == pattern
+#[cfg(test)]
+impl UsersFiles for std::collections::BTreeMap<String, String> {
+    fn has_folder(&self, path: &str) -> bool {
+        self.keys().any(|file| file.starts_with(&format!("{path}/")))
+    }
+
+    fn text(&self, path: &str) -> Option<String> {
+        self.get(path).cloned()
     }
 }
 
@@ -216,29 +253,5 @@ mod tests {
         let base = [("pyproject.toml", ""), ("src/shop.py", "")];
         let tree = [base[0], base[1], ("src/__init__.py", "")];
         assert_eq!(import_paths(&in_memory(&base), &in_memory(&tree)).len(), 1);
-    }
-
-    #[test]
-    fn packages_are_installed_only_from_a_registry_and_only_if_the_users_will_not_do() {
-        let old = r#"{"dependencies": {"a": "1"}}"#;
-        for (path, text, expected) in [
-            ("package.json", old, ""),
-            ("package.json", r#"{"dependencies": {"a": "2"}}"#, "a"),
-            (
-                "package.json",
-                r#"{"dependencies": {"a": "1"}, "devDependencies": {"b": "1"}}"#,
-                "a b",
-            ),
-            ("requirements.txt", "six>=1 # old\n./mine\nx @ https://example.com/x.zip\n", "six"),
-        ] {
-            let request = InstallRequest {
-                base: &in_memory(&[("package.json", old)]),
-                tree: &in_memory(&[(path, text)]),
-                user_has_folder: &|folder| folder == "node_modules",
-            };
-            let needed = installations(&request).unwrap();
-            let packages: Vec<_> = needed.into_iter().flat_map(|one| one.packages).collect();
-            assert_eq!(packages.join(" "), expected, "{text}");
-        }
     }
 }

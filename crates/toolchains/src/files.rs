@@ -12,8 +12,13 @@ pub(crate) type Result<T, E = ouroboros_workspace::Error> = std::result::Result<
 ///
 /// A git tree is one, and so is a map from paths to texts, which is what table tests use.
 pub trait ProjectFiles {
+    /// The paths that do not sort before `start`, in sorted order.
+    fn paths_from<'s>(&'s self, start: &str) -> Box<dyn Iterator<Item = &'s str> + 's>;
+
     /// Every path, in sorted order.
-    fn paths(&self) -> Box<dyn Iterator<Item = &str> + '_>;
+    fn paths(&self) -> Box<dyn Iterator<Item = &str> + '_> {
+        self.paths_from("")
+    }
 
     fn has(&self, path: &str) -> bool;
 
@@ -31,8 +36,10 @@ pub trait ProjectFiles {
 }
 
 impl ProjectFiles for TreeFiles<'_> {
-    fn paths(&self) -> Box<dyn Iterator<Item = &str> + '_> {
-        Box::new(TreeFiles::paths(self))
+    fn paths_from<'s>(&'s self, start: &str) -> Box<dyn Iterator<Item = &'s str> + 's> {
+        let prefix = self.repository.prefix();
+        let files = self.files(&format!("{prefix}{start}"));
+        Box::new(files.map_while(move |(path, _)| path.strip_prefix(prefix)))
     }
 
     fn has(&self, path: &str) -> bool {
@@ -48,8 +55,8 @@ impl ProjectFiles for TreeFiles<'_> {
 }
 
 impl ProjectFiles for BTreeMap<String, String> {
-    fn paths(&self) -> Box<dyn Iterator<Item = &str> + '_> {
-        Box::new(self.keys().map(String::as_str))
+    fn paths_from<'s>(&'s self, start: &str) -> Box<dyn Iterator<Item = &'s str> + 's> {
+        Box::new(self.range(start.to_owned()..).map(|(path, _)| path.as_str()))
     }
 
     fn has(&self, path: &str) -> bool {
@@ -72,7 +79,7 @@ pub fn extension(path: &str) -> &str {
 }
 
 /// The folder that holds `path`. It is empty for the project's own folder.
-pub(crate) fn parent_folder(path: &str) -> &str {
+pub fn parent_folder(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 

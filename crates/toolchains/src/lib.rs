@@ -15,6 +15,7 @@ mod conventions;
 mod detect;
 pub mod environment;
 mod files;
+mod folder;
 mod manifest;
 mod material;
 mod outline;
@@ -32,7 +33,8 @@ pub use self::conventions::{
     is_tool_leftover, tool_output_folders,
 };
 pub use self::detect::detect;
-pub use self::files::{ProjectFiles, extension, file_name};
+pub use self::files::{ProjectFiles, extension, file_name, parent_folder};
+pub use self::folder::{ProjectFolder, folder_and_ancestors, project_folders};
 pub use self::material::{
     ChangeContext, ChangedFile, CommandOrigin, FileVersion, JudgingCommand, JudgingFiles,
     MaterialEdit, MaterialKind, TestMaterial, edits_to_compile_new_tests, judging_files,

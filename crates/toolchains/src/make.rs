@@ -11,6 +11,7 @@ use crate::conventions::Conventions;
 use crate::detect::DetectedChecks;
 use crate::environment::{Environment, ImportPath, InstallRequest, PackageInstallation};
 use crate::files::{ProjectFiles, Result, extension, file_name};
+use crate::folder::ProjectFolder;
 use crate::material::{BuildScriptEdit, ChangeContext, ChangedFile, NamedScript, SharedFile};
 use crate::outline::Grammar;
 use crate::report::{OutputPatterns, ReportDamage, ReportedResults};
@@ -35,7 +36,7 @@ impl Toolchain for Make {
         None
     }
 
-    fn detect(&self, tree: &dyn ProjectFiles) -> Result<Option<DetectedChecks>> {
+    fn detect(&self, tree: &ProjectFolder<'_>) -> Result<Option<DetectedChecks>> {
         let Some(makefile) = MAKEFILES.into_iter().find(|name| tree.has(name)) else {
             return Ok(None);
         };
@@ -54,6 +55,10 @@ impl Toolchain for Make {
 
     fn installation(&self, _: &InstallRequest<'_>) -> Result<Option<PackageInstallation>> {
         Ok(None)
+    }
+
+    fn generated_files(&self, _: &ProjectFolder<'_>) -> Result<Vec<String>> {
+        Ok(Vec::new())
     }
 
     fn import_paths(&self, _: &dyn ProjectFiles) -> Vec<ImportPath> {
@@ -134,6 +139,7 @@ const CONVENTIONS: Conventions = Conventions {
     test_paths: &[],
     runner_configuration: &[],
     meddling: &[],
+    project_manifests: &["GNUmakefile", "makefile", "Makefile"],
     main_manifest: Some("Makefile"),
     entry_points: &[],
     package_declarations: &[],
@@ -151,13 +157,15 @@ const ENVIRONMENT: Environment = Environment {
     registry_variables: &[],
     check_variables: &[],
     offline_variables: &[],
+    tool_versions: "cc --version",
     marker_files: &[],
     build_caches: &[],
     build_folder: None,
     folders_without_reports: &[],
     download_caches: &[],
+    cached_downloads: &[],
     private_download_cache: None,
-    store: None,
+    stores: &[],
     store_programs: None,
     package_folders: &[],
     credentials: &[],

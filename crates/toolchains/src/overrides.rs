@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use ouroboros_core::document::{Problem, pasted};
-use ouroboros_core::mechanical::{CheckKind, Project, ProjectCheck};
+use ouroboros_core::mechanical::CheckKind;
+use ouroboros_core::project::{Project, ProjectCheck};
 use ouroboros_core::text;
 use toml_edit::{Document, DocumentMut, Item, Key, value};
 
@@ -63,7 +64,7 @@ fn apply_key(key: &str, item: &Item, line: usize, project: &mut Project) -> Resu
         let command = item.as_str().ok_or_else(|| must_be("a command in quotes"))?.trim();
         project.checks.retain(|check| check.kind != kind);
         if !command.is_empty() {
-            project.checks.push(ProjectCheck { kind, command: command.into(), detected: false });
+            project.checks.push(ProjectCheck::named(kind, command));
         }
     } else if key == "timeout" {
         project.timeout_seconds = seconds(item).ok_or_else(|| must_be("a number of seconds"))?;
@@ -102,9 +103,9 @@ mod tests {
     use super::*;
 
     fn project() -> Project {
-        let check = |kind| ProjectCheck { kind, command: "found".into(), detected: true };
+        let check = |kind| ProjectCheck::named(kind, "found");
         let checks = vec![check(CheckKind::Lint), check(CheckKind::Build), check(CheckKind::Test)];
-        Project { languages: vec![], checks, timeout_seconds: 300, coverage_threshold: 0.7 }
+        Project { checks, ..Project::default() }
     }
 
     #[test]

@@ -18,6 +18,26 @@ pub fn quote(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
 }
 
+/// `command`, to be run in `folder`. In the root it stays as it is.
+pub(crate) fn in_folder(folder: &str, command: &str) -> String {
+    if folder.is_empty() {
+        return command.to_owned();
+    }
+    let is_plain = regex!(r"^\w[\w./-]*$").is_match(folder);
+    let word = if is_plain { folder.to_owned() } else { quote(&format!("./{folder}")) };
+    format!("cd {word} && {command}")
+}
+
+/// The folder that `command` begins by going into, as `cd api && pytest` does. Otherwise it is the
+/// root, which is empty.
+pub fn starting_folder(command: &str) -> &str {
+    let start = regex!(r#"^[\s(]*cd\s+(?:([\w@./-]+)|'([^']+)'|"([^"$]+)")\s*(?:&&|;|\n)"#);
+    let Some(found) = start.captures(command) else { return "" };
+    let folder = found.extract::<1>().1[0].trim_start_matches("./").trim_end_matches('/');
+    let is_inside = folder.split('/').all(|part| !matches!(part, "" | "." | ".."));
+    if is_inside { folder } else { "" }
+}
+
 pub(crate) fn is_script(path: &str, text: &str) -> bool {
     matches!(extension(path), "sh" | "bash") || regex!(r"\A#!.*sh\b").is_match(text)
 }
@@ -284,6 +304,20 @@ mod tests {
             ("python3 -m a b.py; sh -n c.sh; node --check d.js", &[]),
         ] {
             assert_eq!(script_calls(text), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_command_starts_in_the_folder_that_it_first_goes_into() {
+        for (command, folder) in [
+            (in_folder("web/app", "npm test"), "web/app"),
+            (in_folder("my app", "npm test"), "my app"),
+            ("(cd ./api/; pytest)".into(), "api"),
+            ("pytest; cd api && pytest".into(), ""),
+            ("cd ../other && pytest".into(), ""),
+            ("cd /usr && ls".into(), ""),
+        ] {
+            assert_eq!(starting_folder(&command), folder, "{command}");
         }
     }
 

@@ -9,6 +9,7 @@ use crate::conventions::Conventions;
 use crate::detect::DetectedChecks;
 use crate::environment::{Environment, ImportPath, InstallRequest, PackageInstallation};
 use crate::files::{ProjectFiles, Result};
+use crate::folder::ProjectFolder;
 use crate::material::{BuildScriptEdit, ChangeContext, ChangedFile, NamedScript, SharedFile};
 use crate::outline::Grammar;
 use crate::report::{OutputPatterns, ReportDamage, ReportedResults};
@@ -30,14 +31,24 @@ pub(crate) trait Toolchain: Sync {
     /// How its source files are parsed, if we have a grammar for them.
     fn grammar(&self) -> Option<&'static Grammar>;
 
-    /// The checks that `tree` asks for, or `None` if it is no project of this ecosystem.
+    /// The checks that `folder` asks for, or `None` if it is no project of this ecosystem.
+    ///
+    /// It is asked of the root, and of each folder that has one of its `project_manifests`. The
+    /// commands run in that folder. It leaves out what the commands of a folder above do already, as
+    /// a workspace's do for its members.
     ///
     /// Stored results are found by their command, so rewording a command makes a run that is
     /// resumed after an upgrade run that check again.
-    fn detect(&self, tree: &dyn ProjectFiles) -> Result<Option<DetectedChecks>>;
+    fn detect(&self, folder: &ProjectFolder<'_>) -> Result<Option<DetectedChecks>>;
 
-    /// How to get the third-party packages that a tree declares, if it may lack any.
+    /// How to get the third-party packages that a project declares, if it may lack any.
+    ///
+    /// It is asked of the root, of each folder that has checks, and of the projects above those.
     fn installation(&self, request: &InstallRequest<'_>) -> Result<Option<PackageInstallation>>;
+
+    /// The ignored files that a project's manifest says its install generates, by their paths from
+    /// `folder`. A checkout gets a copy of the user's, so none may be of a kind that holds secrets.
+    fn generated_files(&self, folder: &ProjectFolder<'_>) -> Result<Vec<String>>;
 
     /// The folders of `tree` that must be searched for the project's own code.
     fn import_paths(&self, tree: &dyn ProjectFiles) -> Vec<ImportPath>;

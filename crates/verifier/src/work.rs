@@ -3,7 +3,7 @@
 use ouroboros_core::candidate::Contribution;
 use ouroboros_core::contract::Contract;
 use ouroboros_core::id::CommitId;
-use ouroboros_core::mechanical::Project;
+use ouroboros_core::project::Project;
 use ouroboros_core::seed::Seed;
 
 /// One commit under test: a unit's work at its gate, the merged work, or the candidate.

@@ -39,7 +39,7 @@ impl<'a> TreeFiles<'a> {
     }
 
     /// By their paths from the repository's root, starting at `from`.
-    pub fn files(&self, from: &str) -> impl Iterator<Item = (&String, &TreeEntry)> {
+    pub fn files(&self, from: &str) -> impl Iterator<Item = (&String, &TreeEntry)> + use<'_> {
         self.all.range(from.to_owned()..).filter(|(path, _)| !self.withheld.contains(path))
     }
 

@@ -1,6 +1,7 @@
 //! How a project is checked, and what a run would do to it.
 
-use ouroboros_core::mechanical::{CheckKind, Project};
+use ouroboros_core::mechanical::CheckKind;
+use ouroboros_core::project::Project;
 use ouroboros_core::seed::Seed;
 use ouroboros_core::text;
 use ouroboros_engine::{Preview, Role, RoleAgents};

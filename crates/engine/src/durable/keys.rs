@@ -14,10 +14,10 @@ use ouroboros_core::event::{
 use ouroboros_core::evolution::{InheritedWork, Persona};
 use ouroboros_core::id::{CheckId, TreeId};
 use ouroboros_core::interview::{Answer, Request, Round};
-use ouroboros_core::mechanical::Project;
 use ouroboros_core::outcome::Outcome;
 use ouroboros_core::plan::Plan;
 use ouroboros_core::product::Product;
+use ouroboros_core::project::Project;
 use ouroboros_core::qa::Review;
 use ouroboros_core::routing::Experience;
 use ouroboros_core::text;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use ouroboros_core::mechanical::Project;
+use ouroboros_core::project::Project;
 use ouroboros_core::text;
 use ouroboros_toolchains::detect;
 use ouroboros_workspace::{Repository, Snapshot, TempFolder, TreeFiles, in_background};

@@ -16,6 +16,7 @@ use crate::environment::{
     Environment, ImportPath, InstallRequest, PackageInstallation, VariableFolder,
 };
 use crate::files::{ProjectFiles, Result, extension};
+use crate::folder::ProjectFolder;
 use crate::material::{BuildScriptEdit, ChangeContext, ChangedFile, NamedScript, SharedFile};
 use crate::outline::Grammar;
 use crate::report::{OutputPatterns, ReportDamage, ReportedResults, coverage};
@@ -41,12 +42,16 @@ impl Toolchain for Generic {
         Some(&c_grammar::GRAMMAR)
     }
 
-    fn detect(&self, _: &dyn ProjectFiles) -> Result<Option<DetectedChecks>> {
+    fn detect(&self, _: &ProjectFolder<'_>) -> Result<Option<DetectedChecks>> {
         Ok(None)
     }
 
     fn installation(&self, _: &InstallRequest<'_>) -> Result<Option<PackageInstallation>> {
         Ok(None)
+    }
+
+    fn generated_files(&self, _: &ProjectFolder<'_>) -> Result<Vec<String>> {
+        Ok(Vec::new())
     }
 
     fn import_paths(&self, _: &dyn ProjectFiles) -> Vec<ImportPath> {
@@ -125,6 +130,7 @@ const CONVENTIONS: Conventions = Conventions {
         "[Jj]ustfile",
     ],
     meddling: &["OUROBOROS_(?:REPORTS|JOB)"],
+    project_manifests: &[],
     main_manifest: None,
     entry_points: &["main.c", "main.cpp", "Main.java", "index.html"],
     package_declarations: &[],
@@ -181,13 +187,15 @@ const ENVIRONMENT: Environment = Environment {
     ],
     check_variables: &[("CI", "1"), ("NO_COLOR", "1"), ("TERM", "dumb")],
     offline_variables: &[],
+    tool_versions: "",
     marker_files: &[".gitkeep"],
     build_caches: &[VariableFolder { variable: "XDG_CACHE_HOME", folder: "xdg" }],
     build_folder: None,
     folders_without_reports: &[],
     download_caches: &[".m2", ".gradle"],
+    cached_downloads: &[],
     private_download_cache: None,
-    store: None,
+    stores: &[],
     store_programs: None,
     package_folders: &[],
     credentials: &[".gem/credentials"],

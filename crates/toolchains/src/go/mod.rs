@@ -16,6 +16,7 @@ use crate::environment::{
     PackageInstallation, VariableFolder,
 };
 use crate::files::{ProjectFiles, Result};
+use crate::folder::ProjectFolder;
 use crate::material::{BuildScriptEdit, ChangeContext, ChangedFile, NamedScript, SharedFile};
 use crate::outline::Grammar;
 use crate::report::{OutputPatterns, ReportDamage, ReportedResults};
@@ -40,7 +41,7 @@ impl Toolchain for Go {
         Some(&grammar::GRAMMAR)
     }
 
-    fn detect(&self, tree: &dyn ProjectFiles) -> Result<Option<DetectedChecks>> {
+    fn detect(&self, tree: &ProjectFolder<'_>) -> Result<Option<DetectedChecks>> {
         if !tree.has("go.mod") {
             return Ok(None);
         }
@@ -56,10 +57,16 @@ impl Toolchain for Go {
     }
 
     fn installation(&self, request: &InstallRequest<'_>) -> Result<Option<PackageInstallation>> {
-        let is_vendored = request.tree.has("vendor/modules.txt");
-        let needs_modules = !is_vendored && request.tree.text("go.mod")?.contains("require");
-        Ok(needs_modules
-            .then(|| PackageInstallation { script: DOWNLOAD.into(), packages: Vec::new() }))
+        let is_vendored = request.folder.has("vendor/modules.txt");
+        let needs_modules = !is_vendored && request.folder.text("go.mod")?.contains("require");
+        Ok(needs_modules.then(|| PackageInstallation {
+            script: DOWNLOAD.into(),
+            ..PackageInstallation::default()
+        }))
+    }
+
+    fn generated_files(&self, _: &ProjectFolder<'_>) -> Result<Vec<String>> {
+        Ok(Vec::new())
     }
 
     fn import_paths(&self, _: &dyn ProjectFiles) -> Vec<ImportPath> {
@@ -116,6 +123,7 @@ const CONVENTIONS: Conventions = Conventions {
     test_paths: &["testdata/.*"],
     runner_configuration: &[r"\.golangci(?:\.\w+)?", r"go\.work"],
     meddling: &[r"testing\.Testing\(\)", r#"flag\.Lookup\("test\."#],
+    project_manifests: &["go.mod"],
     main_manifest: Some("go.mod"),
     entry_points: &["main.go", "doc.go"],
     package_declarations: &["go.mod", "go.sum"],
@@ -133,13 +141,15 @@ const ENVIRONMENT: Environment = Environment {
     registry_variables: &["GOPROXY", "GOPRIVATE", "GOSUMDB", "GONOSUMDB"],
     check_variables: &[],
     offline_variables: &[("GOPROXY", "off")],
+    tool_versions: "go version",
     marker_files: &[],
     build_caches: &[VariableFolder { variable: "GOCACHE", folder: "go" }],
     build_folder: None,
     folders_without_reports: &[],
     download_caches: &["go/pkg/mod"],
+    cached_downloads: &[],
     private_download_cache: Some(VariableFolder { variable: "GOMODCACHE", folder: "go-modules" }),
-    store: Some(VariableFolder { variable: "GOMODCACHE", folder: "go" }),
+    stores: &[VariableFolder { variable: "GOMODCACHE", folder: "go" }],
     store_programs: None,
     package_folders: &[PackageFolder {
         name: "vendor",

@@ -16,6 +16,7 @@ use crate::environment::{
     PackageInstallation, VariableFolder,
 };
 use crate::files::{ProjectFiles, Result, file_name};
+use crate::folder::ProjectFolder;
 use crate::material::{BuildScriptEdit, ChangeContext, ChangedFile, NamedScript, SharedFile};
 use crate::outline::Grammar;
 use crate::report::{OutputPatterns, ReportDamage, ReportedResults};
@@ -40,12 +41,16 @@ impl Toolchain for NodeJs {
         Some(&grammar::GRAMMAR)
     }
 
-    fn detect(&self, tree: &dyn ProjectFiles) -> Result<Option<DetectedChecks>> {
+    fn detect(&self, tree: &ProjectFolder<'_>) -> Result<Option<DetectedChecks>> {
         tree.has("package.json").then(|| package_json::detect(tree)).transpose()
     }
 
     fn installation(&self, request: &InstallRequest<'_>) -> Result<Option<PackageInstallation>> {
         package_json::installation(request)
+    }
+
+    fn generated_files(&self, _: &ProjectFolder<'_>) -> Result<Vec<String>> {
+        Ok(Vec::new())
     }
 
     fn import_paths(&self, _: &dyn ProjectFiles) -> Vec<ImportPath> {
@@ -124,6 +129,7 @@ const CONVENTIONS: Conventions = Conventions {
         r"NODE_TEST_CONTEXT|JEST_WORKER_ID|env\.VITEST",
         r"\bsetupFiles",
     ],
+    project_manifests: &["package.json"],
     main_manifest: Some("package.json"),
     entry_points: &["index.js", "index.ts", "main.js", "main.ts", "app.js", "cli.js"],
     package_declarations: &[
@@ -151,13 +157,15 @@ const ENVIRONMENT: Environment = Environment {
     registry_variables: &["NODE_EXTRA_CA_CERTS", "NPM_CONFIG_REGISTRY", "NPM_CONFIG_CAFILE"],
     check_variables: &[("npm_config_update_notifier", "false")],
     offline_variables: &[("npm_config_offline", "true")],
+    tool_versions: "node -v",
     marker_files: &[],
     build_caches: &[VariableFolder { variable: "npm_config_cache", folder: "npm" }],
     build_folder: None,
     folders_without_reports: &["node_modules"],
     download_caches: &[],
+    cached_downloads: &[],
     private_download_cache: None,
-    store: None,
+    stores: &[],
     store_programs: None,
     package_folders: &[PackageFolder {
         name: "node_modules",

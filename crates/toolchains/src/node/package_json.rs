@@ -83,24 +83,25 @@ fn package_manager(tree: &dyn ProjectFiles) -> &'static str {
 }
 
 pub(super) fn installation(request: &InstallRequest<'_>) -> Result<Option<PackageInstallation>> {
-    let before = declared_packages(request.base)?;
-    let now = declared_packages(request.tree)?;
-    let users_copy_will_do = |(name, version): (&String, &Value)| match before.get(name) {
-        Some(old_version) => old_version == version && (request.user_has_folder)("node_modules"),
-        None => (request.user_has_folder)(&format!("node_modules/{name}")),
-    };
-    if now.iter().all(users_copy_will_do) {
+    let modules = request.folder.path_of("node_modules");
+    let now = declared_packages(request.folder)?;
+    if now.keys().all(|name| request.users_files.has_folder(&format!("{modules}/{name}"))) {
         return Ok(None);
     }
 
-    let manager = package_manager(request.tree);
+    let manager = package_manager(request.folder);
     let options = match manager {
         "npm" => " --no-audit --no-fund",
         "pnpm" => " --ignore-pnpmfile --no-frozen-lockfile --store-dir /tmp/pnpm",
         _ => "",
     };
     let script = format!("{manager} install --ignore-scripts{options}");
-    Ok(Some(PackageInstallation { script, packages: now.into_keys().collect() }))
+    Ok(Some(PackageInstallation {
+        script,
+        build_script: None,
+        filled_folders: vec![modules],
+        packages: now.into_keys().collect(),
+    }))
 }
 
 /// The version of each package, by its name.

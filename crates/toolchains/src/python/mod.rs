@@ -19,6 +19,7 @@ use crate::environment::{
     PackageInstallation, Reporter, VariableFolder,
 };
 use crate::files::{ProjectFiles, Result, file_name};
+use crate::folder::ProjectFolder;
 use crate::material::{BuildScriptEdit, ChangeContext, ChangedFile, NamedScript, SharedFile};
 use crate::outline::Grammar;
 use crate::report::{OutputPatterns, ReportDamage, ReportedResults};
@@ -44,12 +45,16 @@ impl Toolchain for Python {
         Some(&grammar::GRAMMAR)
     }
 
-    fn detect(&self, tree: &dyn ProjectFiles) -> Result<Option<DetectedChecks>> {
+    fn detect(&self, tree: &ProjectFolder<'_>) -> Result<Option<DetectedChecks>> {
         detect::detect(tree)
     }
 
     fn installation(&self, request: &InstallRequest<'_>) -> Result<Option<PackageInstallation>> {
         packages::installation(request)
+    }
+
+    fn generated_files(&self, _: &ProjectFolder<'_>) -> Result<Vec<String>> {
+        Ok(Vec::new())
     }
 
     fn import_paths(&self, tree: &dyn ProjectFiles) -> Vec<ImportPath> {
@@ -137,6 +142,7 @@ const CONVENTIONS: Conventions = Conventions {
         "PYTEST_CURRENT_TEST|OUROBOROS_UNITTEST",
         r"\bos\._exit\(\s*0\s*\)",
     ],
+    project_manifests: &["pyproject.toml", "setup.py"],
     main_manifest: Some("pyproject.toml"),
     entry_points: &["__main__.py", "__init__.py", "main.py", "app.py", "cli.py"],
     package_declarations: &packages::DECLARATIONS,
@@ -158,13 +164,15 @@ const ENVIRONMENT: Environment = Environment {
     registry_variables: &["PIP_INDEX_URL", "PIP_CERT", "PIP_TRUSTED_HOST"],
     check_variables: &[],
     offline_variables: &[],
+    tool_versions: "python3 -VV",
     marker_files: &["__init__.py", "py.typed"],
     build_caches: &[],
     build_folder: None,
     folders_without_reports: &[".venv", "venv"],
     download_caches: &[],
+    cached_downloads: &[],
     private_download_cache: None,
-    store: Some(VariableFolder { variable: "PYTHONPATH", folder: "python" }),
+    stores: &[VariableFolder { variable: "PYTHONPATH", folder: "python" }],
     store_programs: Some("python/bin"),
     // Where a project has both, the later one comes first on `PATH`.
     package_folders: &[virtual_environment("venv"), virtual_environment(".venv")],

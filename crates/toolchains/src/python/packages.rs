@@ -33,8 +33,11 @@ const SCRIPT_END: &str =
 
 /// Installs each package that the user lacks, and each whose requirement the work has changed.
 pub(super) fn installation(request: &InstallRequest<'_>) -> Result<Option<PackageInstallation>> {
-    let before = requirements(request.base)?;
-    let now = requirements(request.tree)?;
+    let users_text = |name: &str| request.users_files.text(&request.folder.path_of(name));
+    let users =
+        DECLARATIONS.iter().filter_map(|name| Some(((*name).to_owned(), users_text(name)?)));
+    let before = requirements(&users.collect::<BTreeMap<_, _>>())?;
+    let now = requirements(request.folder)?;
     if now.is_empty() {
         return Ok(None);
     }
@@ -46,7 +49,11 @@ pub(super) fn installation(request: &InstallRequest<'_>) -> Result<Option<Packag
         lines.push(if has_changed { gather } else { format!("has {} || {gather}", quote(name)) });
     }
     lines.push(SCRIPT_END.to_owned());
-    Ok(Some(PackageInstallation { script: lines.join("\n"), packages: now.into_keys().collect() }))
+    Ok(Some(PackageInstallation {
+        script: lines.join("\n"),
+        packages: now.into_keys().collect(),
+        ..PackageInstallation::default()
+    }))
 }
 
 /// The requirements on a registry, by name. One on a path or a URL could be a worker's own code.

@@ -22,6 +22,10 @@ use crate::toolchain::Toolchain;
 /// The variable that names the folder into which any command may write its reports.
 pub const REPORTS_VARIABLE: &str = "OUROBOROS_REPORTS";
 
+/// The variable that is set when the test command is the coverage check too. It names the LCOV file
+/// that a [`Reporter`](crate::environment::Reporter) should write.
+pub const COVERAGE_VARIABLE: &str = "OUROBOROS_COVERAGE_REPORT";
+
 /// Fills in `outcome` with what a check's `output` and report `files` say.
 ///
 /// `project_folder` is where the check saw the project. It is cut from every path, so that a test

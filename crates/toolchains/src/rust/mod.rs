@@ -17,6 +17,7 @@ use crate::environment::{
     BuildFolder, Environment, ImportPath, InstallRequest, PackageInstallation, VariableFolder,
 };
 use crate::files::{ProjectFiles, Result, extension, file_name};
+use crate::folder::ProjectFolder;
 use crate::manifest;
 use crate::material::{BuildScriptEdit, ChangeContext, ChangedFile, NamedScript, SharedFile};
 use crate::outline::Grammar;
@@ -42,7 +43,7 @@ impl Toolchain for Rust {
         Some(&grammar::GRAMMAR)
     }
 
-    fn detect(&self, tree: &dyn ProjectFiles) -> Result<Option<DetectedChecks>> {
+    fn detect(&self, tree: &ProjectFolder<'_>) -> Result<Option<DetectedChecks>> {
         if !tree.has("Cargo.toml") {
             return Ok(None);
         }
@@ -63,10 +64,16 @@ impl Toolchain for Rust {
     }
 
     fn installation(&self, request: &InstallRequest<'_>) -> Result<Option<PackageInstallation>> {
-        let manifest = request.tree.text("Cargo.toml")?;
+        let manifest = request.folder.text("Cargo.toml")?;
         let may_need_crates = manifest.contains("dependencies") || manifest.contains("[workspace");
-        Ok(may_need_crates
-            .then(|| PackageInstallation { script: FETCH.into(), packages: Vec::new() }))
+        Ok(may_need_crates.then(|| PackageInstallation {
+            script: FETCH.into(),
+            ..PackageInstallation::default()
+        }))
+    }
+
+    fn generated_files(&self, _: &ProjectFolder<'_>) -> Result<Vec<String>> {
+        Ok(Vec::new())
     }
 
     fn import_paths(&self, _: &dyn ProjectFiles) -> Vec<ImportPath> {
@@ -137,6 +144,7 @@ const CONVENTIONS: Conventions = Conventions {
         r"\.config/nextest\.toml",
     ],
     meddling: &[r"cfg!\(test\)", r"cfg\(not\(test\)\)"],
+    project_manifests: &["Cargo.toml"],
     main_manifest: Some("Cargo.toml"),
     entry_points: &["main.rs", "lib.rs"],
     package_declarations: &["Cargo.toml", "Cargo.lock"],
@@ -154,6 +162,7 @@ const ENVIRONMENT: Environment = Environment {
     registry_variables: &["CARGO_HTTP_*"],
     check_variables: &[],
     offline_variables: &[("CARGO_NET_OFFLINE", "true")],
+    tool_versions: "rustc -vV; cargo -V",
     marker_files: &[],
     build_caches: &[],
     build_folder: Some(BuildFolder {
@@ -163,8 +172,9 @@ const ENVIRONMENT: Environment = Environment {
     }),
     folders_without_reports: &["debug", "release"],
     download_caches: &[".cargo"],
+    cached_downloads: &[],
     private_download_cache: Some(VariableFolder { variable: "CARGO_HOME", folder: "cargo" }),
-    store: Some(VariableFolder { variable: "CARGO_HOME", folder: "cargo" }),
+    stores: &[VariableFolder { variable: "CARGO_HOME", folder: "cargo" }],
     store_programs: None,
     package_folders: &[],
     credentials: &[".cargo/credentials", ".cargo/credentials.toml"],

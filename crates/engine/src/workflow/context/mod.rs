@@ -14,7 +14,7 @@ use ouroboros_core::contract::Contract;
 use ouroboros_core::event::{Attempt, Base, Options, Start};
 use ouroboros_core::evolution::InheritedWork;
 use ouroboros_core::id::{CommitId, TreeId, TreeOrCommit};
-use ouroboros_core::mechanical::Project;
+use ouroboros_core::project::Project;
 use ouroboros_core::seed::Seed;
 use ouroboros_journal::StepKey;
 use ouroboros_verifier::{GitTrees, Verifier, WorkToVerify};

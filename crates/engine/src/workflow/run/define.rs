@@ -3,7 +3,7 @@
 use ouroboros_checks::browser;
 use ouroboros_core::contract::{Action, Contract, Terms};
 use ouroboros_core::evolution::InheritedWork;
-use ouroboros_core::mechanical::ProjectCheck;
+use ouroboros_core::project::ProjectCheck;
 use ouroboros_core::routing::Difficulty;
 use ouroboros_core::seed::cannot_fail;
 use ouroboros_core::text;
