@@ -1,8 +1,18 @@
 //! JavaScript and TypeScript, with npm, pnpm, Yarn or Bun.
 
+mod delegation;
+mod detect;
 mod grammar;
+mod install;
+mod lockfile;
+mod manager;
 mod output;
 mod package_json;
+mod range;
+mod runner;
+mod script;
+mod users_packages;
+mod workspace;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -41,12 +51,12 @@ impl Toolchain for NodeJs {
         Some(&grammar::GRAMMAR)
     }
 
-    fn detect(&self, tree: &ProjectFolder<'_>) -> Result<Option<DetectedChecks>> {
-        tree.has("package.json").then(|| package_json::detect(tree)).transpose()
+    fn detect(&self, folder: &ProjectFolder<'_>) -> Result<Option<DetectedChecks>> {
+        detect::detect(folder)
     }
 
     fn installation(&self, request: &InstallRequest<'_>) -> Result<Option<PackageInstallation>> {
-        package_json::installation(request)
+        install::installation(request)
     }
 
     fn generated_files(&self, _: &ProjectFolder<'_>) -> Result<Vec<String>> {
@@ -62,19 +72,16 @@ impl Toolchain for NodeJs {
     }
 
     fn read_printed_tests(&self, output: &str, tests: &mut Tests) {
-        output::read_tap(output, tests);
-        output::read_node_spec(output, tests);
-        output::read_jest(output, tests);
-        output::read_vitest(output, tests);
+        output::read_printed(output, tests);
     }
 
     fn read_report(
         &self,
-        _: &str,
+        name: &str,
         text: &str,
         reports: &mut ReportedResults,
     ) -> Result<(), ReportDamage> {
-        Ok(output::read_jest_report(text, &mut reports.tests)?)
+        Ok(output::read_report(name, text, reports)?)
     }
 
     fn named_scripts(
@@ -110,23 +117,36 @@ impl Toolchain for NodeJs {
     }
 }
 
+/// Deno reads `package.json` too, but has its own installer, runner and type checker.
+fn belongs_to_deno(folder: &ProjectFolder<'_>) -> bool {
+    folder.has_any(&["deno.json", "deno.jsonc"])
+}
+
 const CONVENTIONS: Conventions = Conventions {
     source_extensions: &["js", "cjs", "mjs", "jsx", "ts", "cts", "mts", "tsx"],
     runner_loads_source: true,
     test_extensions: &["js", "cjs", "mjs", "ts", "cts", "mts"],
     test_paths: &[
-        "(?:__tests__|__snapshots__|__mocks__|__fixtures__|cypress)/.*",
+        "(?:__tests__|__snapshots__|__mocks__|__fixtures__|cypress|tap-snapshots)/.*",
+        r"[^/]*\.(?:test-d|tst)\.[cm]?tsx?",
         r"^spec/.*\.[cm]?[jt]s",
     ],
     runner_configuration: &[
         r"(?:jest|vitest|playwright|eslint|ava|karma)\.(?:config|setup|workspace|conf)\.\w+",
+        r"(?:ava|xo|cypress|tstyche|nyc)\.config\.\w+",
         r"setupTests\.\w+",
+        r"\.taprc|mocha\.opts|bunfig\.toml|biome\.jsonc?|turbo\.jsonc?|\.borp\.ya?ml",
+        r"\.(?:oxlintrc|xo-config)(?:\.\w+)?",
+        r"\.yarn/(?:releases|plugins)/.*",
         r"\.(?:mocharc|nycrc|c8rc|eslintrc|eslintignore|npmrc|yarnrc|pnpmfile)(?:\.\w+)?",
     ],
     meddling: &[
         r"\b(?:assert|expect)(?:\.\w+)+\s*=[^=]",
         r#"require\(["'](?:node:)?assert[/\w]*["']\)(?:\.\w+)+\s*=[^=]"#,
         r"NODE_TEST_CONTEXT|JEST_WORKER_ID|env\.VITEST",
+        r"MOCHA_WORKER_ID|TAP_CHILD_ID|TEST_WORKER_INDEX|env\.AVA_PATH",
+        r"\b(?:Runnable|Assertion)\.prototype\.\w+\s*=[^=]",
+        r"\bglobal(?:This)?\.(?:it|describe|expect)\s*=[^=]",
         r"\bsetupFiles",
     ],
     project_manifests: &["package.json"],
@@ -135,16 +155,32 @@ const CONVENTIONS: Conventions = Conventions {
     package_declarations: &[
         "package.json",
         "package-lock.json",
+        "npm-shrinkwrap.json",
+        "pnpm-lock.yaml",
+        "pnpm-workspace.yaml",
+        "yarn.lock",
+        "bun.lock",
+        "bun.lockb",
+    ],
+    lockfiles: &[
+        "package-lock.json",
+        "npm-shrinkwrap.json",
         "pnpm-lock.yaml",
         "yarn.lock",
         "bun.lock",
+        "bun.lockb",
     ],
-    lockfiles: &["package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"],
     generated_folders: &["node_modules"],
     tool_output_folders: &[],
     leftover_extensions: &["map", "tsbuildinfo"],
-    test_commands: &["jest", "vitest", "(?:npm|pnpm|yarn|node) (?:--)?test"],
-    launchers: &["npx"],
+    test_commands: &[
+        "jest",
+        "vitest",
+        "mocha",
+        "ava",
+        "(?:npm|pnpm|yarn|node|bun|playwright) (?:--)?test",
+    ],
+    launchers: &["npx", "bunx", "cross-env"],
     interpreters: &[Interpreter {
         names: &["node", "tsx"],
         options_with_value: &["-r", "--require", "--import", "--loader"],
@@ -153,38 +189,98 @@ const CONVENTIONS: Conventions = Conventions {
 };
 
 const ENVIRONMENT: Environment = Environment {
-    harmless_variables: &["NODE_PATH", "NVM_DIR", "VOLTA_HOME", "PNPM_HOME", "COREPACK_HOME"],
-    registry_variables: &["NODE_EXTRA_CA_CERTS", "NPM_CONFIG_REGISTRY", "NPM_CONFIG_CAFILE"],
-    check_variables: &[("npm_config_update_notifier", "false")],
-    offline_variables: &[("npm_config_offline", "true")],
-    tool_versions: "node -v",
+    harmless_variables: &[
+        "NODE_PATH",
+        "NVM_DIR",
+        "VOLTA_HOME",
+        "PNPM_HOME",
+        "COREPACK_HOME",
+        "BUN_INSTALL",
+        "PLAYWRIGHT_BROWSERS_PATH",
+        "CYPRESS_CACHE_FOLDER",
+        "PUPPETEER_CACHE_DIR",
+    ],
+    registry_variables: &[
+        "NODE_EXTRA_CA_CERTS",
+        "NPM_CONFIG_REGISTRY",
+        "NPM_CONFIG_CAFILE",
+        "YARN_REGISTRY",
+        "YARN_NPM_REGISTRY_SERVER",
+        "BUN_CONFIG_REGISTRY",
+    ],
+    check_variables: &[
+        ("npm_config_update_notifier", "false"),
+        // It would find the packages installed for another path, and install them again.
+        ("pnpm_config_verify_deps_before_run", "false"),
+        // Plug'n'Play keeps its packages in files all over, which cannot be lent as one folder can.
+        ("YARN_NODE_LINKER", "node-modules"),
+        ("YARN_ENABLE_TELEMETRY", "0"),
+        ("COREPACK_ENABLE_AUTO_PIN", "0"),
+        // A result that these replay from a cache is no run of the tests.
+        ("TURBO_FORCE", "true"),
+        ("NX_SKIP_NX_CACHE", "true"),
+        ("NX_DAEMON", "false"),
+        ("TURBO_TELEMETRY_DISABLED", "1"),
+    ],
+    offline_variables: &[("npm_config_offline", "true"), ("COREPACK_ENABLE_NETWORK", "0")],
+    tool_versions: "node -v; ls -lL $(command -v npm pnpm yarn bun node)",
     marker_files: &[],
     build_caches: &[VariableFolder { variable: "npm_config_cache", folder: "npm" }],
     build_folder: None,
     folders_without_reports: &["node_modules"],
-    download_caches: &[],
-    cached_downloads: &[],
+    download_caches: &[".npm"],
+    cached_downloads: &[
+        "node/corepack",
+        "node-gyp",
+        "ms-playwright",
+        "Cypress",
+        "puppeteer",
+        "prisma",
+        "mongodb-binaries",
+    ],
     private_download_cache: None,
-    stores: &[],
-    store_programs: None,
+    // The store holds only a package manager. The project's packages go into the tree.
+    stores: &[VariableFolder { variable: "NODE_PATH", folder: "node/node_modules" }],
+    store_programs: Some("node/node_modules/.bin"),
     package_folders: &[PackageFolder {
         name: "node_modules",
         place: PackageFolderPlace::BesideEach("package.json"),
         programs: Some(".bin"),
     }],
     credentials: &[],
-    settings_with_credentials: &[".npmrc", ".yarnrc.yml"],
+    settings_with_credentials: &[
+        ".npmrc",
+        ".yarnrc",
+        ".yarnrc.yml",
+        ".bunfig.toml",
+        ".config/pnpm/rc",
+    ],
     reporter: None,
 };
 
 const OUTPUT_PATTERNS: OutputPatterns = OutputPatterns {
-    report_files: &[r"jest\.json"],
+    report_files: &[r"(?:jest|mocha)\.json"],
     command_not_found: &[],
     component_not_installed: &[],
     import_failed: &[r"Cannot find (?:module|package) '([\w@][^']*)'"],
-    tool_packages: &[],
-    other_outside_faults: &[],
-    runner_ran_nothing: &["^No test(?:s| files) found", "^Could not find '"],
+    tool_packages: &["@vitest/coverage-v8", "@vitest/coverage-istanbul"],
+    other_outside_faults: &[
+        r"Network access disabled by the environment; can't reach .*",
+        r"Failed to switch pnpm to v\S+",
+        r"ERR_PNPM_(?:UNSUPPORTED_ENGINE|BAD_PM_VERSION|NO_OFFLINE_\w+).*",
+        r"Couldn't find the node_modules state file",
+        r"Executable doesn't exist at \S*ms-playwright\S*",
+        r"Could not find Chrom(?:e|ium) \((?:ver|rev)\. .*?\)",
+        r"The Cypress binary is missing|No version of Cypress is installed",
+        r"Could not locate the bindings file",
+        r"was compiled against a different Node\.js version",
+    ],
+    runner_ran_nothing: &[
+        "^No test(?:s| files) found",
+        "^Could not find '",
+        "^Error: No test(?:s| files) found",
+        "Couldn.t find any files to test",
+    ],
     invalid_source: &[
         // Node calls an export that is missing a `SyntaxError` too, but words it otherwise.
         concat!(
@@ -204,3 +300,6 @@ const OUTPUT_PATTERNS: OutputPatterns = OutputPatterns {
     ],
     name_not_in_module: &[],
 };
+
+#[cfg(test)]
+mod tests;

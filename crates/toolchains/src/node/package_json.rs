@@ -1,118 +1,27 @@
-//! What `package.json` says: its checks, its packages, and which of its parts are test material.
+//! Which parts of `package.json` are test material, and which of its scripts a command runs.
 
-use std::collections::BTreeMap;
-
-use ouroboros_core::mechanical::CheckKind;
 use ouroboros_core::regex;
 use serde_json::{Map, Value};
 
-use crate::detect::DetectedChecks;
-use crate::environment::{InstallRequest, PackageInstallation};
+use super::script::is_placeholder;
 use crate::files::{ProjectFiles, Result};
 use crate::manifest;
 use crate::material::{ChangedFile, MaterialKind, NamedScript, SharedFile};
 
-/// The scripts that may be a check of each kind. The first that exists is used.
-const CHECK_SCRIPTS: [(CheckKind, &[&str]); 5] = [
-    (CheckKind::Lint, &["lint"]),
-    (CheckKind::Build, &["build"]),
-    (CheckKind::Test, &["test"]),
-    (CheckKind::Static, &["typecheck", "type-check", "check-types"]),
-    (CheckKind::Coverage, &["coverage", "test:coverage"]),
-];
-
 /// The parts that configure a runner or a linter.
-const RUNNER_SETTINGS: [&str; 7] =
-    ["/jest", "/mocha", "/ava", "/nyc", "/c8", "/eslintConfig", "/config"];
-
-pub(super) fn detect(tree: &dyn ProjectFiles) -> Result<DetectedChecks> {
-    let manifest = manifest::read(tree, "package.json")?;
-    let manager = package_manager(tree);
-
-    let mut checks = DetectedChecks::new("JavaScript");
-    for (kind, names) in CHECK_SCRIPTS {
-        let script =
-            names.iter().find_map(|name| Some((name, manifest["scripts"][name].as_str()?)));
-        let Some((name, script)) = script.filter(|(_, script)| !is_placeholder(script)) else {
-            continue;
-        };
-        let command = match report_options(script).filter(|_| kind == CheckKind::Test) {
-            // Only npm keeps the options for itself unless they follow `--`.
-            Some(options) if manager == "npm" => format!("npm run {name} -- {options}"),
-            Some(options) => format!("{manager} run {name} {options}"),
-            None => format!("{manager} run {name}"),
-        };
-        checks.add(kind, command);
-    }
-
-    if tree.has("tsconfig.json") && !checks.has(CheckKind::Static) && !checks.has(CheckKind::Build)
-    {
-        checks.add(CheckKind::Static, "tsc --noEmit");
-    }
-    Ok(checks)
-}
-
-/// Jest and Vitest print the names of failing tests only. If a script ends with a call of either,
-/// these options make it write a report with all the names.
-fn report_options(script: &str) -> Option<&'static str> {
-    let last_command = regex!(r"(?:^|\s)(jest|vitest)(?:\s[^&|;]*)?$").captures(script)?;
-    Some(match &last_command[1] {
-        "jest" => r#"--json --outputFile="$OUROBOROS_REPORTS/jest.json""#,
-        _ => concat!(
-            "--reporter=default --reporter=junit ",
-            r#"--outputFile.junit="$OUROBOROS_REPORTS/junit.xml""#,
-        ),
-    })
-}
-
-/// Whether a script is the one that `npm init` writes, which tests nothing.
-fn is_placeholder(script: &str) -> bool {
-    script.contains("no test specified")
-}
-
-fn package_manager(tree: &dyn ProjectFiles) -> &'static str {
-    if tree.has("pnpm-lock.yaml") {
-        "pnpm"
-    } else if tree.has("yarn.lock") {
-        "yarn"
-    } else if tree.has_any(&["bun.lock", "bun.lockb"]) {
-        "bun"
-    } else {
-        "npm"
-    }
-}
-
-pub(super) fn installation(request: &InstallRequest<'_>) -> Result<Option<PackageInstallation>> {
-    let modules = request.folder.path_of("node_modules");
-    let now = declared_packages(request.folder)?;
-    if now.keys().all(|name| request.users_files.has_folder(&format!("{modules}/{name}"))) {
-        return Ok(None);
-    }
-
-    let manager = package_manager(request.folder);
-    let options = match manager {
-        "npm" => " --no-audit --no-fund",
-        "pnpm" => " --ignore-pnpmfile --no-frozen-lockfile --store-dir /tmp/pnpm",
-        _ => "",
-    };
-    let script = format!("{manager} install --ignore-scripts{options}");
-    Ok(Some(PackageInstallation {
-        script,
-        build_script: None,
-        filled_folders: vec![modules],
-        packages: now.into_keys().collect(),
-    }))
-}
-
-/// The version of each package, by its name.
-fn declared_packages(tree: &dyn ProjectFiles) -> Result<BTreeMap<String, Value>> {
-    let manifest = manifest::read(tree, "package.json")?;
-    let mut packages = BTreeMap::new();
-    for table in ["dependencies", "devDependencies"] {
-        packages.extend(manifest[table].as_object().cloned().unwrap_or_default());
-    }
-    Ok(packages)
-}
+const RUNNER_SETTINGS: [&str; 11] = [
+    "/jest",
+    "/mocha",
+    "/ava",
+    "/tap",
+    "/nyc",
+    "/c8",
+    "/eslintConfig",
+    "/xo",
+    "/standard",
+    "/tsd",
+    "/config",
+];
 
 /// The scripts that a package manager may run when it is given `arguments`.
 pub(super) fn scripts_named_in(

@@ -6,23 +6,34 @@ use std::collections::BTreeMap;
 
 use ouroboros_core::{regex, text};
 
-/// How often each `file rule` pair is reported in `output`.
-pub(super) fn count(output: &str) -> BTreeMap<String, usize> {
+/// How often each `file rule` pair is reported in what `packages` printed.
+pub(super) fn count(packages: &BTreeMap<&str, String>) -> BTreeMap<String, usize> {
     let mut counts = BTreeMap::new();
-    let mut previous_line = "";
-    let mut file_heading = "";
-    for line in output.lines() {
-        if let Some(Diagnostic { file, message }) = diagnostic(line, previous_line, file_heading)
-            && !message.starts_with("note")
-        {
-            *counts.entry(format!("{file} {}", rule(message))).or_default() += 1;
+    for (package, output) in packages {
+        for Diagnostic { file, message } in diagnostics(output) {
+            // Some tools name a file from the package's folder, and others give its whole path.
+            let key = if file.starts_with(package) {
+                format!("{file} {}", rule(message))
+            } else {
+                format!("{package}/{file} {}", rule(message))
+            };
+            *counts.entry(key).or_default() += 1;
         }
-        if regex!(r"^\S+\.\w+$").is_match(line) {
-            file_heading = line;
-        }
-        previous_line = line;
     }
     counts
+}
+
+fn diagnostics(output: &str) -> impl Iterator<Item = Diagnostic<'_>> {
+    let mut previous_line = "";
+    let mut file_heading = "";
+    output.lines().filter_map(move |line| {
+        let found = diagnostic(line, previous_line, file_heading);
+        if let Some(heading) = regex!(r"^(\S+\.\w+)$|^  (\S+\.\w+):\d+:\d+$").captures(line) {
+            [file_heading] = heading.extract().1;
+        }
+        previous_line = line;
+        found.filter(|found| !found.message.starts_with("note"))
+    })
 }
 
 struct Diagnostic<'a> {
@@ -49,8 +60,20 @@ fn diagnostic<'a>(
         return Some(Diagnostic { file, message: previous_line });
     }
 
-    // ESLint prints the file as a heading above its messages.
-    if let Some(found) = regex!(r"^\s+\d+:\d+\s+((?:error|warning)\s.*)$").captures(line) {
+    // Standard indents its lines, Biome rules them off, and tsc has a second layout for people.
+    let of_javascript = regex!(concat!(
+        r"^  (\S+\.\w+):\d+:\d+: .* \(([\w@/-]+)\)$",
+        r"|^(?:\./)?(\S+\.\w+)(?::\d+:\d+)? ([a-z][\w/]+) +(?:FIXABLE +)?━+$",
+        r"|^(\S+\.\w+):\d+:\d+ - (error TS\d+: .*)$",
+    ));
+    if let Some(found) = of_javascript.captures(line.trim_end_matches(" (warning)")) {
+        let (_, [file, message]) = found.extract();
+        return Some(Diagnostic { file, message });
+    }
+
+    // ESLint, XO and tsd print the file as a heading above their messages.
+    let below_heading = regex!(r"^\s+(?:\d+:\d+\s+((?:error|warning)\s.*)|[✖⚠]\s+\d+:\d+\s+(.*))$");
+    if let Some(found) = below_heading.captures(line) {
         let (_, [message]) = found.extract();
         return Some(Diagnostic { file: file_heading, message });
     }

@@ -4,12 +4,14 @@ mod check_mistake;
 pub(crate) mod coverage;
 mod diagnostics;
 mod outside_fault;
+mod package_output;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::LazyLock;
 
 use ouroboros_core::outcome::{Outcome, Status, Tests};
-use ouroboros_core::text::some_of;
+use ouroboros_core::text::{clip, some_of};
 use regex::{Regex, RegexSet};
 
 pub use self::check_mistake::{
@@ -25,6 +27,9 @@ pub const REPORTS_VARIABLE: &str = "OUROBOROS_REPORTS";
 /// The variable that is set when the test command is the coverage check too. It names the LCOV file
 /// that a [`Reporter`](crate::environment::Reporter) should write.
 pub const COVERAGE_VARIABLE: &str = "OUROBOROS_COVERAGE_REPORT";
+
+/// How many bytes of the messages in a report are added to a check's output.
+const KEPT_FAILURE_MESSAGES: usize = 4_000;
 
 /// Fills in `outcome` with what a check's `output` and report `files` say.
 ///
@@ -49,7 +54,17 @@ pub fn read(outcome: &mut Outcome, output: &str, files: &[ReportFile], project_f
         }
     }
     outcome.coverage = reports.coverage.or_else(|| coverage::printed(&output));
-    outcome.tests = if reports.tests.reported { reports.tests } else { printed_tests(&output) };
+    outcome.output.push_str(&clip(&reports.failure_messages, KEPT_FAILURE_MESSAGES));
+
+    let packages = package_output::by_package(&output);
+    outcome.tests = reports.tests;
+    // In a workspace, the reports may be those of only some packages.
+    if !outcome.tests.reported || packages.len() > 1 {
+        let printed = printed_tests(&packages);
+        if !outcome.tests.reported || printed.ran() > outcome.tests.ran() {
+            outcome.tests = printed;
+        }
+    }
 
     // A pipe or an exit handler can turn any status into 0, so a reported failure counts too.
     let failing = outcome.tests.failing();
@@ -58,7 +73,7 @@ pub fn read(outcome: &mut Outcome, output: &str, files: &[ReportFile], project_f
         outcome.cause = format!("failing tests: {}", some_of(&failing));
     }
     if !outcome.passed() {
-        outcome.diagnostics = diagnostics::count(&output);
+        outcome.diagnostics = diagnostics::count(&packages);
     }
 }
 
@@ -114,6 +129,8 @@ pub(crate) struct OutputPatterns {
 pub(crate) struct ReportedResults {
     pub(crate) tests: Tests,
     pub(crate) coverage: Option<f64>,
+    /// Why tests failed, from a runner that prints nothing while it writes a report.
+    pub(crate) failure_messages: String,
 }
 
 /// Why a report could not be read.
@@ -132,12 +149,22 @@ fn any_of(list: fn(&OutputPatterns) -> &'static [&'static str]) -> Regex {
     Regex::new(&format!("(?m){}", patterns.join("|"))).expect("valid patterns")
 }
 
-fn printed_tests(output: &str) -> Tests {
-    let mut tests = Tests::default();
-    for toolchain in ALL {
-        toolchain.read_printed_tests(output, &mut tests);
+/// The tests in what each package printed. Two packages may well have tests of one name.
+fn printed_tests(packages: &BTreeMap<&str, String>) -> Tests {
+    let mut all = Tests::default();
+    for (package, output) in packages {
+        let mut tests = Tests::default();
+        for toolchain in ALL {
+            toolchain.read_printed_tests(output, &mut tests);
+        }
+        all.reported |= tests.reported;
+        all.unnamed_passes += tests.unnamed_passes;
+        for (name, result) in tests.named {
+            let name = if package.is_empty() { name } else { format!("{package}::{name}") };
+            all.record(&name, result);
+        }
     }
-    tests
+    all
 }
 
 fn reader_of(file_name: &str) -> Option<&'static dyn Toolchain> {

@@ -41,6 +41,14 @@ fn sketch(tests: &Tests) -> String {
 #[test]
 fn each_runner_is_read_test_by_test() {
     for (file, expected) in [
+        ("ava.txt", "bad- broken! good+ idle~"),
+        ("bun.txt", "bad- broken! good+ idle~"),
+        ("junit-playwright.xml", "bad- good+ idle~"),
+        ("playwright.txt", "bad- 1"),
+        ("mocha.json", "bad- good+ idle~"),
+        ("mocha.txt", "bad- good+ idle~"),
+        ("mocha-dot.txt", "bad- 1"),
+        ("tap.txt", "bad- broken! good+ idle~"),
         ("cargo.txt", "bad- good+ idle~"),
         ("cargo-quiet.txt", "bad- 1"),
         ("go.txt", "bad- broken! good+ idle~"),
@@ -54,6 +62,53 @@ fn each_runner_is_read_test_by_test() {
         ("unittest.txt", "bad- broken! 1"),
     ] {
         assert_eq!(sketch(&recorded(file).tests), expected, "{file}");
+    }
+}
+
+#[test]
+fn the_packages_of_a_workspace_keep_their_tests_apart() {
+    let by_name = ["@k/a::bad", "@k/b::bad"].as_slice();
+    for (runner, failing) in [
+        ("bun", by_name),
+        ("lerna", by_name),
+        ("nx", by_name),
+        ("turbo", by_name),
+        ("npm", &["@k/b::bad", "bad"]),
+        ("pnpm", &["packages/a::bad", "packages/b::bad"]),
+        ("yarn", &["@k/a::bad"]),
+    ] {
+        let tests = recorded(&format!("workspace-{runner}.txt")).tests;
+        assert_eq!(tests.failing(), failing, "{runner}");
+        assert_eq!(tests.passes(), failing.len(), "{runner}");
+    }
+}
+
+#[test]
+fn every_run_in_one_output_counts() {
+    for file in ["ava.txt", "bun.txt", "jest.txt", "mocha.txt", "node-spec.txt", "vitest.txt"] {
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata").join(file);
+        let twice = std::fs::read_to_string(path).unwrap().repeat(2);
+        let tests = printed_tests(&package_output::by_package(&twice));
+        assert_eq!(tests.passes(), 2, "{file}");
+    }
+}
+
+#[test]
+fn a_failure_that_only_a_report_explains_is_added_to_the_output() {
+    assert!(recorded("mocha.json").output.contains("kettle lid bad\nError: no"));
+}
+
+#[test]
+fn the_findings_of_javascripts_linters_are_counted() {
+    let prefixed = "a check$ tsc\na check: l.ts(1,7): error TS2322: Wrong.\nb check: Done\n";
+    let of_tsc = diagnostics::count(&package_output::by_package(prefixed));
+    for (found, key, count) in [
+        (recorded("biome.txt").diagnostics, "l.js lint/suspicious/noDebugger", 2),
+        (recorded("standard.txt").diagnostics, "l.js semi", 3),
+        (recorded("xo.txt").diagnostics, "l.js no-var", 1),
+        (of_tsc, "a/l.ts TS2322", 1),
+    ] {
+        assert_eq!(found.get(key), Some(&count), "{found:?}");
     }
 }
 
