@@ -1,35 +1,60 @@
 //! A copy of the base's build caches, with which every other checkout starts.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use ouroboros_toolchains::environment;
-use ouroboros_workspace::{TempFolder, copy};
+use ouroboros_core::id::TreeId;
+use ouroboros_toolchains::environment::{self, BuildFolder};
+use ouroboros_toolchains::{ProjectFolder, project_folders};
+use ouroboros_workspace::{TempFolder, TreeFiles, copy};
 
 use crate::Result;
+use crate::cache::CacheEntry;
 use crate::config::CheckoutConfig;
 use crate::prepared_checkout::PreparedCheckout;
 
 /// The build caches of one checkout as they were at one moment. Nothing ever runs in it.
-pub(crate) struct BuildCacheSnapshot {
-    folder: TempFolder,
+pub(crate) enum BuildCacheSnapshot {
+    Cached(CacheEntry),
+    OfSession(TempFolder),
 }
 
 impl BuildCacheSnapshot {
-    pub(crate) async fn take(config: &CheckoutConfig, source: &PreparedCheckout) -> Result<Self> {
-        let snapshot = Self { folder: TempFolder::new_in(&config.scratch)? };
-        copy(&source.cache, &snapshot.outside_project()).await?;
-        for build_folder in environment::build_folders() {
-            let built = source.checkout.path_of(&config.repository_path(build_folder.name));
-            if built.join(build_folder.marker).exists() {
-                copy(&built, &snapshot.inside_project(build_folder.name)).await?;
+    /// The one that an earlier run took of this base.
+    pub(crate) async fn recall(config: &CheckoutConfig) -> Result<Option<Self>> {
+        let Some(name) = entry_name(config).await? else { return Ok(None) };
+        Ok(config.cached(&name).await.map(Self::Cached))
+    }
+
+    pub(crate) async fn take(config: &CheckoutConfig, base: &PreparedCheckout) -> Result<Self> {
+        let cache = config.usable_cache().zip(entry_name(config).await?);
+        let entry = match &cache {
+            Some((cache, name)) => cache.begin(name).await,
+            None => None,
+        };
+        let snapshot = match entry {
+            Some(entry) => Self::Cached(entry),
+            None => Self::OfSession(TempFolder::new_in(&config.scratch)?),
+        };
+
+        copy(&base.cache, &snapshot.outside_project()).await?;
+        for (path, build_folder) in build_folders(config, &config.tree(&config.base)?) {
+            let built = base.checkout.path_of(&path);
+            if built.join(build_folder.marker).exists() && !base.checkout.has_link_on_way_to(&path)
+            {
+                copy(&built, &snapshot.inside_project(&path)).await?;
             }
+        }
+        if let (Some((cache, _)), Self::Cached(entry)) = (cache, &snapshot) {
+            cache.seal(entry).await;
         }
         Ok(snapshot)
     }
 
+    /// Fills the caches of `prepared`, which is a checkout of `tree`.
     pub(crate) async fn copy_into(
         &self,
         config: &CheckoutConfig,
+        tree: &TreeId,
         prepared: &PreparedCheckout,
     ) -> Result<()> {
         copy(&self.outside_project(), &prepared.cache).await?;
@@ -37,24 +62,57 @@ impl BuildCacheSnapshot {
             return Ok(());
         }
 
-        for build_folder in environment::build_folders() {
-            let built = self.inside_project(build_folder.name);
-            let path = config.repository_path(build_folder.name);
-            let place = prepared.checkout.path_of(&path);
+        let mut has_builds = false;
+        for (path, _) in build_folders(config, &config.tree(tree)?) {
+            let (built, place) = (self.inside_project(&path), prepared.checkout.path_of(&path));
             if built.exists() && !place.exists() && !prepared.checkout.has_link_on_way_to(&path) {
                 copy(&built, &place).await?;
-                // Builds go by times, so no source may look older than what the base's gave.
-                prepared.checkout.touch().await?;
+                has_builds = true;
             }
+        }
+        if has_builds {
+            // Builds go by times, so no source may look older than what the base's gave.
+            prepared.checkout.touch().await?;
         }
         Ok(())
     }
 
+    fn path(&self) -> PathBuf {
+        match self {
+            Self::Cached(entry) => entry.path(),
+            Self::OfSession(folder) => folder.path().into(),
+        }
+    }
+
     fn outside_project(&self) -> PathBuf {
-        self.folder.path().join("cache")
+        self.path().join("cache")
     }
 
     fn inside_project(&self, build_folder: &str) -> PathBuf {
-        self.folder.path().join("project").join(build_folder)
+        self.path().join(Path::new("project").join(build_folder))
     }
+}
+
+/// Where the builds of `tree` may put their output, by paths from the repository's root.
+pub(crate) fn build_folders(
+    config: &CheckoutConfig,
+    tree: &TreeFiles<'_>,
+) -> Vec<(String, &'static BuildFolder)> {
+    let mut places = Vec::new();
+    for path in project_folders(tree) {
+        for build_folder in environment::build_folders() {
+            let in_project = ProjectFolder::new(tree, &path).path_of(build_folder.name);
+            places.push((config.repository_path(&in_project), build_folder));
+        }
+    }
+    places
+}
+
+/// A project that compiles nothing has nothing worth keeping for a later run.
+async fn entry_name(config: &CheckoutConfig) -> Result<Option<String>> {
+    let is_worth_keeping = environment::reuses_builds(&config.tree(&config.base)?);
+    if config.usable_cache().is_none() || !is_worth_keeping {
+        return Ok(None);
+    }
+    Ok(Some(format!("build-{}", &config.base_fingerprint().await?[..24])))
 }

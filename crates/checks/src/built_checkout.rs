@@ -3,36 +3,40 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant};
 
 use ouroboros_core::contract::Action;
+use ouroboros_core::id::TreeId;
 use ouroboros_core::mechanical::CheckKind;
 use ouroboros_core::outcome::Outcome;
 use ouroboros_core::project::Project;
 use ouroboros_core::text;
-use ouroboros_toolchains::report::{self, ReportFile};
-use ouroboros_toolchains::{detect, environment};
-use ouroboros_workspace::{
-    CheckoutChanges, End, ProcessSpec, TempFolder, TreeFiles, in_background,
-};
+use ouroboros_toolchains::report::{self, COVERAGE_VARIABLE};
+use ouroboros_toolchains::{environment, shell};
+use ouroboros_workspace::{CheckoutChanges, End, ProcessSpec, TempFolder, in_background};
 
+use crate::build_cache::build_folders;
 use crate::config::CheckoutConfig;
 use crate::confinement::confinement;
 use crate::outcome::FinishedCheck;
-use crate::prepared_checkout::{PreparedCheckout, prepend};
-use crate::{Result, browser, outcome, script};
-
-const LARGEST_REPORT: u64 = 64 << 20;
-const LARGEST_SCREENSHOT: u64 = 20 << 20;
+use crate::packages::FailedInstallation;
+use crate::prepared_checkout::{PreparedCheckout, SearchPath};
+use crate::progress::CheckProgress;
+use crate::{Result, browser, ignored_files, outcome, script, services, setup, written_files};
 
 pub(crate) struct BuiltCheckout {
     prepared: PreparedCheckout,
+    tree: TreeId,
     project: Project,
     /// What was lent or built, which checks may use. Anything else is removed between checks.
     kept_paths: BTreeSet<String>,
     /// What the last command left behind.
     leftovers: Option<CheckoutChanges>,
-    unavailable_packages: Vec<String>,
+    failed_installations: Vec<FailedInstallation>,
+    /// Why the project's `setup` failed. Then no check is run.
+    setup_fault: Option<String>,
+    /// The runs that built it, until stage 1 asks for them.
+    builds: Vec<(Action, CheckExecution)>,
 }
 
 /// One run of one check.
@@ -43,34 +47,44 @@ pub(crate) struct CheckExecution {
 }
 
 impl BuiltCheckout {
-    /// Confines `prepared`, which is a checkout of `tree`, and runs the project's build in it.
-    ///
-    /// A build that fails is no error here. Stage 1 runs it again and reports it.
+    /// Confines `prepared`, which is a checkout of `tree`, and runs the project's `setup` and its
+    /// build there. That either fails is no error here: the checks report it.
     pub(crate) async fn build(
         config: &CheckoutConfig,
-        tree: &TreeFiles<'_>,
+        tree: &TreeId,
+        project: Project,
         mut prepared: PreparedCheckout,
-        unavailable_packages: Vec<String>,
+        mut failed_installations: Vec<FailedInstallation>,
     ) -> Result<Self> {
+        let setup_fault = setup::run(config, &project, &mut prepared).await?;
+        // A project that has a `setup` may well install its packages there, in a way of its own.
+        failed_installations.retain(|_| project.setup.is_none());
         confine(config, &mut prepared);
 
         let mut kept_paths = BTreeSet::new();
         if !prepared.lent.is_empty() {
             kept_paths = prepared.checkout.changes_since_checkout().await?.added;
         }
-        for build_folder in environment::build_folders() {
-            kept_paths.insert(format!("{}/", config.repository_path(build_folder.name)));
-        }
+        let build_folders = build_folders(config, &config.tree(tree)?);
+        kept_paths.extend(build_folders.iter().map(|(path, _)| format!("{path}/")));
 
-        let project = detect(&config.tree(&config.base)?, tree)?;
         let timeout = Duration::from_secs(project.timeout_seconds);
         let builds = project.checks.iter().filter(|check| check.kind == CheckKind::Build);
         let builds: Vec<_> = builds.map(|check| Action::command(&check.command)).collect();
 
-        let mut built =
-            Self { prepared, project, kept_paths, leftovers: None, unavailable_packages };
+        let mut built = Self {
+            prepared,
+            tree: tree.clone(),
+            project,
+            kept_paths,
+            leftovers: None,
+            failed_installations,
+            setup_fault,
+            builds: Vec::new(),
+        };
         for build in builds {
-            built.run(config, &build, timeout).await?;
+            let execution = built.run(config, &build, timeout).await?;
+            built.builds.push((build, execution));
             if let Some(leftovers) = &built.leftovers {
                 built.kept_paths.extend(leftovers.added.iter().cloned());
             }
@@ -82,27 +96,53 @@ impl BuiltCheckout {
         &self.prepared
     }
 
-    /// Whether `action` is one of the project's own commands, which are no secret.
-    pub(crate) fn is_project_check(&self, action: &Action) -> bool {
-        self.project.checks.iter().any(|check| *action == Action::command(&check.command))
+    /// Whether it has all that its tree declares, so that what checks find there will hold.
+    pub(crate) fn is_complete(&self) -> bool {
+        self.failed_installations.is_empty() && self.setup_fault.is_none()
     }
 
-    /// Removes what the last check left behind, and runs `action` once.
+    /// Runs `action` once, unless it is the build and nobody has asked how that went.
     pub(crate) async fn run(
         &mut self,
         config: &CheckoutConfig,
         action: &Action,
         timeout: Duration,
     ) -> Result<CheckExecution> {
-        let checkout = &self.prepared.checkout;
+        if let Some(index) = self.builds.iter().position(|(build, _)| build == action) {
+            return Ok(self.builds.remove(index).1);
+        }
+
+        let mut execution = if let Some(fault) = self.setup_fault.clone() {
+            let outcome = outcome::not_prepared(Outcome::default(), fault);
+            CheckExecution { outcome, end: End::Killed, screenshot: None }
+        } else {
+            let began = Instant::now();
+            (config.watcher)(CheckProgress::Began { tree: &self.tree, action });
+            let execution = Box::pin(self.execute(config, action, timeout)).await?;
+            let (outcome, took) = (&execution.outcome, Some(began.elapsed()));
+            (config.watcher)(CheckProgress::Ended { tree: &self.tree, action, outcome, took });
+            execution
+        };
+        execution.outcome.confinement = Some(confinement(&config.sandbox, &config.allowances));
+        Ok(execution)
+    }
+
+    /// Removes what the last check left behind, and runs `action`.
+    async fn execute(
+        &mut self,
+        config: &CheckoutConfig,
+        action: &Action,
+        timeout: Duration,
+    ) -> Result<CheckExecution> {
         if let Some(leftovers) = self.leftovers.take() {
-            checkout.reset(leftovers, &self.kept_paths).await?;
+            self.prepared.checkout.reset(leftovers, &self.kept_paths).await?;
         }
 
         let reports = TempFolder::new_in(&config.scratch)?;
         let mut policy = self.prepared.policy.clone();
         policy.writable.push(reports.path().into());
-        if matches!(action, Action::Browser(_)) || action.server().is_some() {
+        let is_browser = matches!(action, Action::Browser(_));
+        if is_browser || action.server().is_some() || self.needs_services(action) {
             policy.readable.push(config.own_program.clone());
         }
         let process = self.process(config, action, reports.path(), timeout);
@@ -110,34 +150,82 @@ impl BuiltCheckout {
         // Reports are told from older files by their times, so the start is by the disk's clock.
         let started = fs_err::metadata(reports.path())?.modified()?;
         let finished = config.sandbox.run(&process, &policy, &mut |_| {}).await?;
-        let leftovers = &*self.leftovers.insert(checkout.changes_since_checkout().await?);
+        let leftovers = self.prepared.checkout.changes_since_checkout().await?;
 
         let mut report_files = Vec::new();
         if action.may_run_tests() {
-            let written = written_files(&self.prepared, leftovers, reports.path()).await?;
-            report_files.extend(written.iter().filter_map(|path| read_report(path, started)));
+            let checkout = &self.prepared.checkout;
+            report_files =
+                written_files::reports(checkout, &leftovers, reports.path(), started).await?;
         }
         let output = [&*finished.stdout, &*finished.stderr].concat();
+        let output = config.redactor.redact(&text::printable(&output));
+        let failed = self.failed_installations.iter();
         let mut outcome = outcome::read(&FinishedCheck {
             action,
             process: &finished,
-            output: &config.redactor.redact(&text::printable(&output)),
+            output: &output,
             reports: &report_files,
             project_folder: &self.prepared.project_folder(),
             modified_files: &leftovers.modified,
-            unavailable_packages: &self.unavailable_packages,
+            unavailable_packages: &Vec::from_iter(failed.flat_map(|one| one.packages.clone())),
         });
-        outcome.confinement = Some(confinement(&config.sandbox, &config.allowances));
+        self.leftovers = Some(leftovers);
 
         // The code under test can print a syntax error too, so only bash itself is believed.
         let may_be_bad = !outcome.passed() && matches!(finished.end, End::Exited(_));
         let check = action.clone();
         if may_be_bad && in_background(move || script::syntax_error_in(&check)).await.is_some() {
             outcome::mark_as_bad_check(&mut outcome);
+        } else if let Some(cause) = self.what_it_lacked(action, &outcome, reports.path())? {
+            outcome = outcome::not_prepared(outcome, config.redactor.redact(&cause));
+        } else if !outcome.passed() && self.project.has_check(action) {
+            outcome.advice = ignored_files::advice(config, &self.prepared.lent, &output).await;
         }
 
-        let screenshot = read_screenshot(&reports.path().join(browser::SCREENSHOT))?;
+        let screenshot = written_files::read_small(&reports.path().join(browser::SCREENSHOT))?;
         Ok(CheckExecution { outcome, end: finished.end, screenshot })
+    }
+
+    /// The service or the installation whose failure leaves `outcome` without meaning.
+    fn what_it_lacked(
+        &self,
+        action: &Action,
+        outcome: &Outcome,
+        reports: &Path,
+    ) -> Result<Option<String>> {
+        if self.needs_services(action) && !outcome.passed() {
+            let fault = written_files::read_small(&reports.join(services::FAULT_FILE))?;
+            let fault = text::decode_lossily(&fault.unwrap_or_default());
+            if !fault.is_empty() {
+                return Ok(Some(text::last_words(&fault)));
+            }
+        }
+
+        // A criterion's check is meant to fail somewhere, so only its output can say why it did.
+        let has_failed = !outcome.passed() && self.project.has_check(action);
+        // Tests that pass with the old packages say nothing of those that the work asks for.
+        let is_suite = self.kinds_of(action).any(|kind| kind == CheckKind::Test);
+        let failed = self.failed_installations.iter().find(|failed| {
+            failed.bears_on(folder_of(action)) && (has_failed || is_suite && failed.is_of_the_work)
+        });
+        Ok(failed.map(|failed| failed.cause.clone()))
+    }
+
+    /// A linter or a compiler needs no database, and neither does a look at files.
+    fn needs_services(&self, action: &Action) -> bool {
+        let runs_code = match action {
+            Action::Artifacts { .. } => false,
+            _ if self.project.has_check(action) => self.kinds_of(action).any(CheckKind::runs_tests),
+            Action::Command { .. } | Action::Case(_) | Action::TestFile(_) | Action::Browser(_) => {
+                true
+            }
+        };
+        runs_code && !self.project.services.is_empty()
+    }
+
+    fn kinds_of(&self, action: &Action) -> impl Iterator<Item = CheckKind> {
+        self.project.kinds_of(action.script().unwrap_or_default())
     }
 
     fn process(
@@ -147,18 +235,28 @@ impl BuiltCheckout {
         reports: &Path,
         timeout: Duration,
     ) -> ProcessSpec {
-        let mut env = self.prepared.env.clone();
+        let mut env = self.prepared.env_in(folder_of(action));
+        for reporter in environment::reporters() {
+            SearchPath::new(reporter.search_variable, reporter_folder(config)).add_to(&mut env);
+        }
         for (name, value) in report::variables(reports) {
             env.insert(name.into(), value);
         }
-        ProcessSpec {
-            argv: script::SHELL.map(String::from).into(),
-            env,
-            stdin: script::of_action(action, config),
-            timeout,
-            silence: None,
+        if action.script().is_some_and(|command| self.project.measures_in_its_tests(command)) {
+            env.insert(COVERAGE_VARIABLE.into(), reports.join("tests.lcov").display().to_string());
         }
+
+        let mut script = script::of_action(action, config);
+        if self.needs_services(action) {
+            script.insert_str(0, &services::script(config, &self.project.services));
+        }
+        script::process(script, env, timeout)
     }
+}
+
+/// The folder whose packages a check gets.
+fn folder_of(action: &Action) -> &str {
+    action.script().map_or("", shell::starting_folder)
 }
 
 /// Writes the files that runners load in order to name each test.
@@ -178,9 +276,8 @@ fn reporter_folder(config: &CheckoutConfig) -> PathBuf {
 /// Gives a checkout the limits of a check, which are tighter than a worker's.
 fn confine(config: &CheckoutConfig, prepared: &mut PreparedCheckout) {
     prepared.policy.hidden.extend(config.credentials());
-    // Many tools fail unless they can make a folder of their own at home.
-    prepared.policy.throwaway_overlay =
-        config.home().canonicalize().ok().filter(|home| home.parent().is_some());
+    prepared.policy.throwaway_overlay = config.throwaway_home();
+    prepared.policy.readable.push(reporter_folder(config));
 
     prepared.policy.network = config.allowances.network;
     if !config.allowances.network {
@@ -188,53 +285,4 @@ fn confine(config: &CheckoutConfig, prepared: &mut PreparedCheckout) {
             prepared.env.insert((*name).into(), (*value).into());
         }
     }
-
-    let reporters = reporter_folder(config);
-    for reporter in environment::reporters() {
-        prepend(&mut prepared.env, reporter.search_variable, &reporters);
-    }
-    prepared.policy.readable.push(reporters);
-}
-
-/// The files that may be reports: those in the folder for them, and those added to the checkout.
-async fn written_files(
-    prepared: &PreparedCheckout,
-    leftovers: &CheckoutChanges,
-    reports: &Path,
-) -> Result<Vec<PathBuf>> {
-    let mut files = Vec::new();
-    for entry in fs_err::read_dir(reports)? {
-        files.push(entry?.path());
-    }
-    if !leftovers.added.is_empty() {
-        let skipped: Vec<_> =
-            environment::all().flat_map(|tools| tools.folders_without_reports).collect();
-        let added = prepared.checkout.added_files(&skipped).await?;
-        files.extend(added.iter().map(|path| prepared.checkout.path_of(path)));
-    }
-    Ok(files)
-}
-
-/// The file at `path`, if it is named as a report is and was written since `started`.
-fn read_report(path: &Path, started: SystemTime) -> Option<ReportFile> {
-    let name = path.file_name()?.to_string_lossy().into_owned();
-    // A link could lead out of the sandbox.
-    let about = path.symlink_metadata().ok().filter(std::fs::Metadata::is_file)?;
-    if !about.modified().is_ok_and(|time| time >= started) || !report::is_report(&name) {
-        return None;
-    }
-
-    let text = if about.len() > LARGEST_REPORT {
-        Err(io::Error::other(format!("it is larger than {} MiB", LARGEST_REPORT >> 20)))
-    } else {
-        fs_err::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
-    };
-    Some(ReportFile { name, text })
-}
-
-fn read_screenshot(path: &Path) -> io::Result<Option<Vec<u8>>> {
-    let is_plain_file = path
-        .symlink_metadata()
-        .is_ok_and(|about| about.is_file() && about.len() < LARGEST_SCREENSHOT);
-    is_plain_file.then(|| fs_err::read(path)).transpose()
 }

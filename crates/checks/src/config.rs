@@ -1,14 +1,20 @@
 //! What every checkout of one session is made from.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use ouroboros_core::id::{CommitId, TreeOrCommit};
+use ouroboros_core::project::Project;
 use ouroboros_core::redact::Redactor;
 use ouroboros_core::text;
+use ouroboros_toolchains::detect;
 use ouroboros_toolchains::environment::UsersFiles;
-use ouroboros_workspace::{Env, Repository, Sandbox, TreeFiles, name};
+use ouroboros_workspace::{Env, Protection, Repository, Sandbox, TreeFiles, name};
+use tokio::sync::OnceCell;
 
-use crate::Result;
+use crate::cache::{Cache, CacheEntry, Lookup};
+use crate::progress::{CheckProgress, CheckWatcher};
+use crate::{Result, machine};
 
 /// What a check author may reach for, and cannot take for granted.
 const WELL_KNOWN_PROGRAMS: &str =
@@ -36,6 +42,18 @@ pub struct CheckoutConfig {
     pub repositories: Vec<String>,
     /// What no process in a checkout may read, such as the state folder and the Seed.
     pub hidden: Vec<PathBuf>,
+    /// How the base checks itself, as the run has recorded it. Without that, it is detected.
+    pub project: Option<Project>,
+    pub cache: Option<Cache>,
+    pub watcher: CheckWatcher,
+    pub found: Arc<FoundOnce>,
+}
+
+/// What a session finds out at most once, and only if it needs to.
+#[derive(Default)]
+pub struct FoundOnce {
+    machine_fingerprint: OnceCell<String>,
+    pub(crate) ignored_paths: OnceCell<Vec<String>>,
 }
 
 /// What the user lets checks have, beyond the default.
@@ -58,6 +76,51 @@ impl CheckoutConfig {
         Ok(TreeFiles::open(&self.repository, id)?.without(&self.withheld))
     }
 
+    /// How `tree` is checked: as the base is, and with any check that it adds.
+    pub(crate) fn project_of(&self, tree: &TreeFiles<'_>) -> Result<Project> {
+        let base = self.tree(&self.base)?;
+        let Some(recorded) = self.project.clone() else { return Ok(detect(&base, tree)?) };
+        if tree.id == base.id {
+            return Ok(recorded);
+        }
+        Ok(recorded.with_new_checks(&detect(&base, &base)?, detect(&base, tree)?))
+    }
+
+    /// The cache, unless a worker or the code under test could write to it.
+    pub(crate) fn usable_cache(&self) -> Option<&Cache> {
+        self.cache.as_ref().filter(|_| self.sandbox.gives(Protection::NoOutsideWrites))
+    }
+
+    /// The entry of the cache that has this name, if it is there and whole.
+    pub(crate) async fn cached(&self, name: &str) -> Option<CacheEntry> {
+        match self.usable_cache()?.look_up(name).await {
+            Lookup::Found(entry) => return Some(entry),
+            Lookup::Damaged(folder) => self.say_damaged(&folder),
+            Lookup::Absent => {}
+        }
+        None
+    }
+
+    pub(crate) async fn machine_fingerprint(&self) -> Result<&str> {
+        let take = || Box::pin(machine::fingerprint(self));
+        Ok(self.found.machine_fingerprint.get_or_try_init(take).await?)
+    }
+
+    /// Of all that a checkout of the base is made from.
+    pub(crate) async fn base_fingerprint(&self) -> Result<String> {
+        let machine = self.machine_fingerprint().await?;
+        let tree = self.repository.tree(&self.base)?;
+        Ok(text::fingerprint(&(machine, tree, &self.withheld, &self.tag, &self.project)))
+    }
+
+    pub(crate) fn say(&self, sentence: &str) {
+        (self.watcher)(CheckProgress::Remark(sentence));
+    }
+
+    pub(crate) fn say_damaged(&self, entry: &Path) {
+        self.say(&format!("The cache is damaged at {}, so that is done anew", entry.display()));
+    }
+
     /// Those of the well-known programs that a check can call.
     pub fn programs(&self) -> Vec<&'static str> {
         let is_found = |name: &&str| which::which_in(name, self.env.get("PATH"), "/").is_ok();
@@ -73,6 +136,11 @@ impl CheckoutConfig {
 
     pub(crate) fn home(&self) -> PathBuf {
         self.env.get("HOME").map_or_else(|| self.scratch.clone(), PathBuf::from)
+    }
+
+    /// Where the user's tools keep what they download, such as browsers.
+    pub(crate) fn users_cache_folder(&self) -> PathBuf {
+        self.env.get("XDG_CACHE_HOME").map_or_else(|| self.home().join(".cache"), PathBuf::from)
     }
 
     /// Turns a path from the project's folder into one from the repository's root.

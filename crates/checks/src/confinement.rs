@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use ouroboros_core::confinement::Confinement;
 use ouroboros_core::regex;
 use ouroboros_toolchains::environment;
-use ouroboros_workspace::{Env, Protection, Sandbox};
+use ouroboros_workspace::{Env, Protection, Sandbox, SandboxPolicy};
 
 use crate::config::{Allowances, CheckoutConfig};
+use crate::prepared_checkout::PreparedCheckout;
 
 /// Files and folders in the home folder that hold credentials. Each toolchain adds its own.
 const CREDENTIALS: &str = "\
@@ -40,7 +41,52 @@ pub fn confinement(sandbox: &Sandbox, allowances: &Allowances) -> Confinement {
     confinement
 }
 
+/// How a process that has the network may reach the user's registries.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum RegistryAccess {
+    /// With the credentials that the user lists, and any that a registry's address holds.
+    WithCredentials,
+    Anonymous,
+}
+
 impl CheckoutConfig {
+    /// The policy and the variables of a process that installs something in `folder` of a checkout.
+    /// It has the network, and is otherwise confined as a check is.
+    pub(crate) fn with_network(
+        &self,
+        prepared: &PreparedCheckout,
+        folder: &str,
+        access: RegistryAccess,
+    ) -> (SandboxPolicy, Env) {
+        let has_credentials = access == RegistryAccess::WithCredentials;
+        let mut credentials = self.credentials();
+        credentials.retain(|path| {
+            !has_credentials || !self.allowances.registry_credentials.contains(path)
+        });
+        let mut policy = prepared.policy.clone();
+        policy.hidden.extend(credentials);
+        policy.throwaway_overlay = self.throwaway_home();
+        policy.network = true;
+
+        let mut env = prepared.env_in(folder);
+        if !has_credentials {
+            let is_private = |name: &String| !environment::is_harmless_variable(name);
+            env.retain(|name, _| !(self.allowances.env.contains(name) && is_private(name)));
+        }
+        for (name, value) in &self.env {
+            if environment::is_registry_variable(name) && (has_credentials || !value.contains('@'))
+            {
+                env.insert(name.clone(), value.clone());
+            }
+        }
+        (policy, env)
+    }
+
+    /// Many tools fail unless they can make a folder of their own at home.
+    pub(crate) fn throwaway_home(&self) -> Option<PathBuf> {
+        self.home().canonicalize().ok().filter(|home| home.parent().is_some())
+    }
+
     /// The variables of a check. Of the user's it has only those that tools need in order to find
     /// themselves, so that no secret comes along by accident.
     pub(crate) fn check_env(&self) -> Env {

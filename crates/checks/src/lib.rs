@@ -3,26 +3,38 @@
 //!
 //! It knows no language: that is in `ouroboros_toolchains`. Start at [`LocalCheckRunner`].
 
+mod base_checkout;
+mod base_results;
 pub mod browser;
 mod build_cache;
 mod built_checkout;
+mod cache;
 mod collect;
 mod config;
 mod confinement;
+mod folder_summary;
+mod ignored_files;
+mod machine;
 mod outcome;
 mod packages;
 mod prepared_checkout;
+mod progress;
 mod runner;
 mod script;
 pub mod server;
+pub mod services;
+mod setup;
+mod written_files;
 
 use ouroboros_core::document::Problem;
 
+pub use self::cache::Cache;
 pub use self::collect::{Collected, left_out_folder};
-pub use self::config::{Allowances, CheckoutConfig};
+pub use self::config::{Allowances, CheckoutConfig, FoundOnce};
 pub use self::confinement::confinement;
 pub use self::prepared_checkout::PreparedCheckout;
-pub use self::runner::LocalCheckRunner;
+pub use self::progress::{CheckProgress, CheckWatcher};
+pub use self::runner::{CheckOptions, LocalCheckRunner};
 pub use self::script::{syntax_error, syntax_error_in};
 
 #[derive(Debug, thiserror::Error)]

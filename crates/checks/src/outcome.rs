@@ -10,6 +10,7 @@ use ouroboros_toolchains::report::{self, OutsideFault, ReportFile};
 use ouroboros_toolchains::{is_loaded_by_runner, is_test};
 use ouroboros_workspace::{End, Finished};
 
+use crate::config::CheckoutConfig;
 use crate::{browser, server};
 
 /// How many bytes of a check's output are stored.
@@ -76,6 +77,24 @@ pub(crate) fn mark_as_bad_check(outcome: &mut Outcome) {
     outcome.status = Status::CouldNotRun;
     outcome.cause = "it is not valid bash".into();
     outcome.ending = Some(Ending::BadCheck);
+}
+
+/// Whatever a check found without what it needs says nothing of the code.
+pub(crate) fn not_prepared(outcome: Outcome, cause: String) -> Outcome {
+    let (status, ending) = (Status::CouldNotRun, Some(Ending::NotPrepared));
+    Outcome { status, ending, cause, output: outcome.output, ..Outcome::default() }
+}
+
+/// How a process that prepares a checkout failed, in its own words if it printed any.
+pub(crate) fn how_it_failed(config: &CheckoutConfig, process: &Finished) -> String {
+    let output = config.redactor.redact(&[&*process.stdout, &*process.stderr].concat());
+    tracing::warn!(end = %process.end, output = %text::clip(&output, KEPT_OUTPUT), "a preparation failed");
+    match text::last_words(&output) {
+        said if said.is_empty() || !matches!(process.end, End::Exited(_)) => {
+            process.end.to_string()
+        }
+        said => said,
+    }
 }
 
 fn mark_as_failed(outcome: &mut Outcome, cause: String) {

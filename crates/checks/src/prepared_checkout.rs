@@ -1,13 +1,18 @@
 //! A checkout with the sandbox policy and the variables under which a process works in it.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use ouroboros_core::id::TreeId;
-use ouroboros_toolchains::environment;
-use ouroboros_workspace::{Checkout, Env, Mount, SandboxPolicy, TempFolder, TreeFiles, copy};
+use ouroboros_toolchains::{environment, folder_and_ancestors};
+use ouroboros_workspace::{
+    Checkout, Env, Mount, SandboxPolicy, TempFolder, TreeFiles, copy, platform,
+};
 
 use crate::Result;
 use crate::config::CheckoutConfig;
+
+const CACHE_VARIABLE: &str = "XDG_CACHE_HOME";
 
 /// A checkout that is ready to be worked in.
 pub struct PreparedCheckout {
@@ -20,8 +25,32 @@ pub struct PreparedCheckout {
     pub(crate) cache: PathBuf,
     /// Whether a worker has been in it already, so that nothing there may be written over.
     pub(crate) is_reopened: bool,
+    /// Whether the project's `setup` is to run in it, and so may write to what is lent.
+    pub(crate) has_setup: bool,
+    /// What each project's tools need to find, by its folder. None of it is in `env`.
+    pub(crate) search_paths: BTreeMap<String, Vec<SearchPath>>,
     /// This holds the cache, and the checkout too unless that was given a place.
     _folder: TempFolder,
+}
+
+/// A folder that a tool finds through a variable.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct SearchPath {
+    variable: &'static str,
+    folder: PathBuf,
+}
+
+impl SearchPath {
+    pub(crate) fn new(variable: &'static str, folder: PathBuf) -> Self {
+        Self { variable, folder }
+    }
+
+    /// Puts it at the front of a variable that lists folders, and in the place of any other's value.
+    pub(crate) fn add_to(&self, env: &mut Env) {
+        let rest = env.get(self.variable).filter(|_| self.variable.ends_with("PATH"));
+        let rest = rest.map(|rest| format!(":{rest}")).unwrap_or_default();
+        env.insert(self.variable.into(), format!("{}{rest}", self.folder.display()));
+    }
 }
 
 impl PreparedCheckout {
@@ -60,7 +89,49 @@ impl PreparedCheckout {
         }
 
         let policy = sandbox_policy(config, &checkout, &cache);
-        Ok(Self { checkout, policy, env, lent: Vec::new(), cache, is_reopened, _folder: folder })
+        Ok(Self {
+            checkout,
+            policy,
+            env,
+            lent: Vec::new(),
+            cache,
+            is_reopened,
+            has_setup: false,
+            search_paths: BTreeMap::new(),
+            _folder: folder,
+        })
+    }
+
+    /// The variables of a process that works in `folder`. The nearest project's packages come first.
+    pub(crate) fn env_in(&self, folder: &str) -> Env {
+        let mut env = self.env.clone();
+        let folders: Vec<_> = folder_and_ancestors(folder).collect();
+        let search_paths = folders.iter().rev().filter_map(|folder| self.search_paths.get(*folder));
+        search_paths.flatten().for_each(|path| path.add_to(&mut env));
+        env
+    }
+
+    /// Lets tools find what they have downloaded into the user's cache folder, such as a browser.
+    pub(crate) fn lend_downloads(&mut self, config: &CheckoutConfig) -> Result<()> {
+        let Ok(users) = config.users_cache_folder().canonicalize() else { return Ok(()) };
+        // Writes to an overlay end with the process, and those of a `setup` have to last.
+        if config.sandbox.overlays() && !self.has_setup {
+            self.env.insert(CACHE_VARIABLE.into(), users.display().to_string());
+            self.policy.lent.push(Mount { source: users.clone(), target: users });
+            return Ok(());
+        }
+
+        let Some(own) = self.env.get(CACHE_VARIABLE).map(PathBuf::from) else { return Ok(()) };
+        for name in environment::all().flat_map(|tools| tools.cached_downloads) {
+            let (downloaded, link) = (users.join(name), own.join(name));
+            // The base's caches may have brought this link, or one above it.
+            let is_taken = link.ancestors().take_while(|at| *at != own).any(Path::is_symlink);
+            if downloaded.exists() && !is_taken && !link.exists() {
+                fs_err::create_dir_all(link.parent().unwrap_or(&own))?;
+                platform::symlink(&downloaded, &link)?;
+            }
+        }
+        Ok(())
     }
 
     /// The project's folder, as a process in the sandbox sees it.
@@ -84,7 +155,7 @@ impl PreparedCheckout {
 
         // A submodule is always copied, since edits to an overlay would vanish without being named.
         let is_repository = tracks(tree, path) || source.join(".git").exists();
-        if source.is_dir() && config.sandbox.overlays() && !is_repository {
+        if source.is_dir() && config.sandbox.overlays() && !is_repository && !self.has_setup {
             fs_err::create_dir_all(&place)?;
             let source = fs_err::canonicalize(source)?;
             self.policy.lent.push(Mount { source, target: config.users_file(path) });
@@ -139,10 +210,4 @@ pub(crate) fn tracks(tree: &TreeFiles<'_>, path: &str) -> bool {
     let folder = format!("{path}/");
     tree.files(path).next().is_some_and(|(first, _)| first == path)
         || tree.files(&folder).next().is_some_and(|(first, _)| first.starts_with(&folder))
-}
-
-/// Puts `folder` at the front of a variable that lists folders, such as `PATH`.
-pub(crate) fn prepend(env: &mut Env, variable: &str, folder: &Path) {
-    let rest = env.get(variable).map(|rest| format!(":{rest}")).unwrap_or_default();
-    env.insert(variable.into(), format!("{}{rest}", folder.display()));
 }

@@ -6,19 +6,21 @@ use std::time::Duration;
 
 use ouroboros_core::contract::Action;
 use ouroboros_core::id::TreeId;
-use ouroboros_core::log::OrLog;
-use ouroboros_core::outcome::{Outcome, Status};
+use ouroboros_core::outcome::{Doubt, Outcome, Status};
+use ouroboros_core::project::Project;
 use ouroboros_core::text;
 use ouroboros_toolchains::environment;
 use ouroboros_workspace::End;
 use tokio::sync::Mutex;
 
-use crate::Result;
+use crate::base_checkout::BaseCheckout;
 use crate::build_cache::BuildCacheSnapshot;
 use crate::built_checkout::{BuiltCheckout, CheckExecution, install_reporters};
 use crate::config::CheckoutConfig;
-use crate::packages::PackageStores;
+use crate::packages::{FailedInstallation, PackageStores};
 use crate::prepared_checkout::PreparedCheckout;
+use crate::progress::CheckProgress;
+use crate::{Result, base_results, setup};
 
 /// How many trees beside the base stay checked out and built.
 const MOST_BUILT_CHECKOUTS: usize = 5;
@@ -30,53 +32,50 @@ type CheckoutSlot = Arc<Mutex<Option<BuiltCheckout>>>;
 ///
 /// Each tree is checked out and built once. Checks on one tree take turns, and checks on different
 /// trees run side by side.
-///
-/// Workers and other trees start from the base's build caches. But hidden checks run on the base
-/// too, and a cache would keep a hidden test, compiled or quoted in a diagnostic. So only a
-/// snapshot is ever lent, and it is never taken after a criterion's check has run there.
 pub struct LocalCheckRunner {
     config: CheckoutConfig,
     base_tree: TreeId,
     /// The folder in which screenshots and left-out files are kept.
     evidence: PathBuf,
     packages: PackageStores,
-    base: CheckoutSlot,
+    base: BaseCheckout,
     /// The other trees, with the most recently used last.
     others: Mutex<Vec<(TreeId, CheckoutSlot)>>,
-    /// Its lock is held while the base is built or copied, and never while a check runs.
-    base_caches: Mutex<BaseCaches>,
+    /// Each check holds a clone while it runs, so its count says whether others do.
+    running: Arc<()>,
 }
 
-#[derive(Default)]
-struct BaseCaches {
-    state: BaseCacheState,
-    snapshot: Option<Arc<BuildCacheSnapshot>>,
+/// How one check is run.
+#[derive(Debug, Clone, Copy)]
+pub struct CheckOptions {
+    pub timeout: Duration,
+    /// Whether the base's result may be one of an earlier run.
+    pub may_use_cache: bool,
+    /// Whether a failure that could be chance only gets a [`Doubt`], so that the caller pays for a
+    /// second run only if the failure matters.
+    pub defers_second_run: bool,
 }
 
-/// How the caches in the base's own checkout relate to their snapshot.
-#[derive(Default, Clone, Copy, PartialEq, Eq)]
-enum BaseCacheState {
-    /// They hold nothing that the snapshot lacks.
-    #[default]
-    Copied,
-    /// The project's own commands have added to them. A copy can take long, so it is put off until
-    /// someone needs it, or until it is about to be too late.
-    WorthCopying,
-    /// A criterion's check has run there, so they must never be copied again.
-    Secret,
+impl CheckOptions {
+    /// For an outcome that leaves no doubt.
+    pub fn conclusive(timeout: Duration) -> Self {
+        Self { timeout, may_use_cache: false, defers_second_run: false }
+    }
 }
 
 impl LocalCheckRunner {
-    pub fn new(config: CheckoutConfig, evidence: PathBuf) -> Result<Self> {
+    pub fn new(mut config: CheckoutConfig, evidence: PathBuf) -> Result<Self> {
         install_reporters(&config)?;
+        let project = config.project_of(&config.tree(&config.base)?)?;
+        config.project = Some(project);
         Ok(Self {
             base_tree: config.repository.tree(&config.base)?,
             config,
             evidence,
             packages: PackageStores::default(),
-            base: CheckoutSlot::default(),
+            base: BaseCheckout::default(),
             others: Mutex::default(),
-            base_caches: Mutex::default(),
+            running: Arc::default(),
         })
     }
 
@@ -89,30 +88,78 @@ impl LocalCheckRunner {
     }
 
     /// Runs a check, and runs it once more if it fails in a way that could be chance.
-    pub async fn run(&self, tree: &TreeId, action: &Action, timeout: Duration) -> Result<Outcome> {
-        let is_base = *tree == self.base_tree;
-        let slot = if is_base { self.base.clone() } else { self.slot_of(tree).await };
+    pub async fn run(
+        &self,
+        tree: &TreeId,
+        action: &Action,
+        options: CheckOptions,
+    ) -> Result<Outcome> {
+        if *tree == self.base_tree {
+            return Box::pin(self.run_on_base(action, options)).await;
+        }
+        let slot = self.slot_of(tree).await;
         let mut slot = slot.lock().await;
-        let checkout = if is_base {
-            self.base_ready_for(action, &mut slot).await?
-        } else {
-            match &mut *slot {
-                Some(checkout) => checkout,
-                empty => {
-                    let snapshot = self.base_snapshot().await;
-                    empty.insert(self.build(tree, snapshot.as_deref()).await?)
-                }
+        let checkout = match &mut *slot {
+            Some(checkout) => checkout,
+            empty => {
+                let snapshot = self.base.snapshot(&self.config).await?;
+                empty.insert(Box::pin(self.build(tree, snapshot)).await?)
             }
         };
+        self.run_in(checkout, tree, action, options).await
+    }
 
-        let first = checkout.run(&self.config, action, timeout).await?;
-        // A model's checks were written to fail on the base, so there a failure is no surprise.
-        let is_expected = is_base && action.is_authored();
-        if is_expected || !may_have_failed_by_chance(&first) {
-            return self.with_screenshot(first);
+    async fn run_on_base(&self, action: &Action, options: CheckOptions) -> Result<Outcome> {
+        let (config, tree) = (&self.config, &self.base_tree);
+        let is_project_check = config.project.as_ref().is_some_and(|own| own.has_check(action));
+        if is_project_check
+            && options.may_use_cache
+            && let Some(outcome) = base_results::recall(config, action, options).await?
+        {
+            (config.watcher)(CheckProgress::Ended { tree, action, outcome: &outcome, took: None });
+            return Ok(outcome);
         }
-        let second = checkout.run(&self.config, action, timeout).await?;
-        Ok(self.with_screenshot(first)?.after_rerun(self.with_screenshot(second)?))
+
+        let build = async |snapshot| Box::pin(self.build(tree, snapshot)).await;
+        let mut base = self.base.reserve(config, is_project_check, build).await?;
+        let outcome = self.run_in(base.checkout(), tree, action, options).await?;
+        if base.is_clean && base.checkout().is_complete() {
+            base_results::keep(config, action, options.timeout, &outcome).await?;
+        }
+        Ok(outcome)
+    }
+
+    async fn run_in(
+        &self,
+        checkout: &mut BuiltCheckout,
+        tree: &TreeId,
+        action: &Action,
+        options: CheckOptions,
+    ) -> Result<Outcome> {
+        let is_base = *tree == self.base_tree;
+        let running = self.running.clone();
+        let is_beside_others = || Arc::strong_count(&running) > 2;
+        let began_beside_others = is_beside_others();
+        let first = checkout.run(&self.config, action, options.timeout).await?;
+        let has_shared = began_beside_others || is_beside_others();
+        if options.defers_second_run && first.outcome.timed_out() && has_shared {
+            return Ok(Outcome { doubt: Some(Doubt::RanBesideOthers), ..first.outcome });
+        }
+
+        // A model's checks were written to fail on the base, so there a failure is no surprise.
+        let may_be_chance = may_have_failed_by_chance(&first) && !(is_base && action.is_authored());
+        let first = self.with_screenshot(first)?;
+        if !may_be_chance {
+            return Ok(first);
+        }
+
+        // A failure of the base that names no test would excuse any like it, so it must be certain.
+        let excuses_much = is_base && first.tests.failing().is_empty();
+        if options.defers_second_run && !excuses_much {
+            return Ok(Outcome { doubt: Some(Doubt::FailedOnce), ..first });
+        }
+        let second = checkout.run(&self.config, action, options.timeout).await?;
+        Ok(first.after_rerun(self.with_screenshot(second)?))
     }
 
     /// A checkout for an agent that builds and runs, with the user's variables and the network.
@@ -121,16 +168,21 @@ impl LocalCheckRunner {
     /// place it is thrown away, and so are its caches.
     pub async fn prepared(&self, tree: &TreeId, place: Option<&Path>) -> Result<PreparedCheckout> {
         let config = &self.config;
+        let snapshot = self.base.snapshot(config).await?;
+        let (mut prepared, project, _) = self.with_packages(tree, place, snapshot).await?;
+        // Its `setup` gets no more of the user's variables than a check's does.
+        Box::pin(setup::run(config, &project, &mut prepared)).await?;
+
+        let of_check = config.check_env();
+        prepared.env.retain(|name, value| of_check.get(name) != Some(value));
         let mut env = config.agent_env();
         for build_folder in environment::build_folders() {
             env.remove(build_folder.relocating_variable);
         }
-
-        let mut prepared = PreparedCheckout::new(config, tree, env, place).await?;
-        self.packages.provide(config, &config.tree(tree)?, &mut prepared).await?;
-        if let Some(snapshot) = self.base_snapshot().await {
-            snapshot.copy_into(config, &prepared).await?;
-        }
+        env.append(&mut prepared.env);
+        // An agent may work in any folder, so it gets every project's packages, the root's first.
+        prepared.search_paths.values().rev().flatten().for_each(|path| path.add_to(&mut env));
+        prepared.env = env;
 
         prepared.policy.network = true;
         // Checks use the user's download caches, so a worker must have no way to write to those.
@@ -174,69 +226,32 @@ impl LocalCheckRunner {
     async fn build(
         &self,
         tree: &TreeId,
-        snapshot: Option<&BuildCacheSnapshot>,
+        snapshot: Option<Arc<BuildCacheSnapshot>>,
     ) -> Result<BuiltCheckout> {
+        let (prepared, project, failures) = self.with_packages(tree, None, snapshot).await?;
+        BuiltCheckout::build(&self.config, tree, project, prepared, failures).await
+    }
+
+    /// A checkout with a check's variables, its packages and the base's build caches.
+    async fn with_packages(
+        &self,
+        tree: &TreeId,
+        place: Option<&Path>,
+        snapshot: Option<Arc<BuildCacheSnapshot>>,
+    ) -> Result<(PreparedCheckout, Project, Vec<FailedInstallation>)> {
         let config = &self.config;
         let files = config.tree(tree)?;
-        let mut prepared = PreparedCheckout::new(config, tree, config.check_env(), None).await?;
-        let unavailable = self.packages.provide(config, &files, &mut prepared).await?;
+        let project = config.project_of(&files)?;
+        let mut prepared = PreparedCheckout::new(config, tree, config.check_env(), place).await?;
+        prepared.has_setup = project.setup.is_some();
+
+        let provide = self.packages.provide(config, &files, &project, &mut prepared);
+        let failures = Box::pin(provide).await?;
         if let Some(snapshot) = snapshot {
-            snapshot.copy_into(config, &prepared).await?;
+            snapshot.copy_into(config, tree, &prepared).await?;
         }
-        BuiltCheckout::build(config, &files, prepared, unavailable).await
-    }
-
-    /// The base's checkout, built, and with its caches saved if `action` would spoil them.
-    ///
-    /// This rests on no order of checks. After a resume, an authored check may be the first thing
-    /// that runs on the base, and then the snapshot holds only what the build made.
-    async fn base_ready_for<'slot>(
-        &self,
-        action: &Action,
-        slot: &'slot mut Option<BuiltCheckout>,
-    ) -> Result<&'slot mut BuiltCheckout> {
-        let mut caches = self.base_caches.lock().await;
-        let base = match slot {
-            Some(base) => base,
-            empty => {
-                let base = empty.insert(self.build(&self.base_tree, None).await?);
-                caches.state = BaseCacheState::WorthCopying;
-                base
-            }
-        };
-
-        if !base.is_project_check(action) {
-            caches.update_snapshot(&self.config, base).await;
-            caches.state = BaseCacheState::Secret;
-        } else if caches.state != BaseCacheState::Secret {
-            caches.state = BaseCacheState::WorthCopying;
-        }
-        Ok(base)
-    }
-
-    /// The best snapshot that can be had without waiting for a check on the base.
-    async fn base_snapshot(&self) -> Option<Arc<BuildCacheSnapshot>> {
-        let mut caches = self.base_caches.lock().await;
-        if let Ok(slot) = self.base.try_lock()
-            && let Some(base) = &*slot
-        {
-            caches.update_snapshot(&self.config, base).await;
-        }
-        caches.snapshot.clone()
-    }
-}
-
-impl BaseCaches {
-    async fn update_snapshot(&mut self, config: &CheckoutConfig, base: &BuiltCheckout) {
-        if self.state != BaseCacheState::WorthCopying {
-            return;
-        }
-        // Without a snapshot, builds are only slower.
-        let taken = BuildCacheSnapshot::take(config, base.prepared()).await;
-        if let Some(snapshot) = taken.or_log("the base's build caches could not be copied") {
-            self.snapshot = Some(Arc::new(snapshot));
-        }
-        self.state = BaseCacheState::Copied;
+        prepared.lend_downloads(config)?;
+        Ok((prepared, project, failures))
     }
 }
 
@@ -278,6 +293,10 @@ mod tests {
             withheld: Vec::new(),
             repositories: Vec::new(),
             hidden: Vec::new(),
+            project: None,
+            cache: None,
+            watcher: Arc::new(|_| {}),
+            found: Arc::default(),
         };
         LocalCheckRunner::new(config, state.join("evidence")).unwrap()
     }
@@ -300,8 +319,9 @@ mod tests {
             runner.prepared(&runner.base_tree, Some(&place)).await.unwrap()
         };
 
+        let options = CheckOptions::conclusive(Duration::from_mins(1));
         tokio::select! {
-            outcome = runner.run(&runner.base_tree, &check, Duration::from_mins(1)) => {
+            outcome = runner.run(&runner.base_tree, &check, options) => {
                 panic!("the worker had to wait for the check: {outcome:?}");
             }
             prepared = worker => {

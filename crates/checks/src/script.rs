@@ -2,18 +2,24 @@
 
 use std::io::{self, Write};
 use std::process::{Command, Output, Stdio};
+use std::time::Duration;
 
 use ouroboros_core::contract::{Action, Case, TestFile};
 use ouroboros_core::log::OrLog;
 use ouroboros_toolchains::environment;
 use ouroboros_toolchains::shell::quote;
+use ouroboros_workspace::{Env, ProcessSpec};
 
 use crate::config::CheckoutConfig;
 use crate::{browser, server};
 
 /// Runs the script that comes on stdin. On the command line, the code under test could read it.
-pub(crate) const SHELL: [&str; 3] =
-    ["bash", "-c", r#"read -rd "" __check; exec </dev/null; eval "$__check""#];
+const SHELL: [&str; 3] = ["bash", "-c", r#"read -rd "" __check; exec </dev/null; eval "$__check""#];
+
+/// The process that runs `script`.
+pub(crate) fn process(script: String, env: Env, timeout: Duration) -> ProcessSpec {
+    ProcessSpec { argv: SHELL.map(String::from).into(), env, stdin: script, timeout, silence: None }
+}
 
 /// The script for `action`.
 ///

@@ -3,7 +3,7 @@
 
 use std::io;
 use std::net::{TcpListener, TcpStream};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use ouroboros_toolchains::report::REPORTS_VARIABLE;
@@ -35,7 +35,7 @@ pub(crate) fn script(config: &CheckoutConfig, start: &str) -> String {
 /// Runs `command` with a free port in `$PORT`, and returns that port once something listens there.
 /// The inner error says how the app failed to.
 pub fn start(command: &str) -> io::Result<Result<u16, String>> {
-    let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
+    let port = free_port()?;
     let mut app = Command::new("bash")
         .args(["-c", command])
         .env("PORT", port.to_string())
@@ -43,16 +43,38 @@ pub fn start(command: &str) -> io::Result<Result<u16, String>> {
         .stdout(io::stderr())
         .spawn()?;
 
-    let deadline = Instant::now() + START_LIMIT;
-    while TcpStream::connect(("localhost", port)).is_err() {
+    let is_open = || Ok(TcpStream::connect(("localhost", port)).is_ok());
+    Ok(wait_for(&mut app, START_LIMIT, is_open)?.map(|()| port).map_err(|fault| match fault {
+        NotServing::Ended(status) => format!("the app ended before it served $PORT ({status})"),
+        NotServing::TimedOut => "the app did not start to serve $PORT".into(),
+    }))
+}
+
+pub(crate) enum NotServing {
+    Ended(ExitStatus),
+    TimedOut,
+}
+
+pub(crate) fn free_port() -> io::Result<u16> {
+    Ok(TcpListener::bind("127.0.0.1:0")?.local_addr()?.port())
+}
+
+/// Waits until the `server` that was just started `is_ready`.
+pub(crate) fn wait_for(
+    server: &mut Child,
+    limit: Duration,
+    mut is_ready: impl FnMut() -> io::Result<bool>,
+) -> io::Result<Result<(), NotServing>> {
+    let began = Instant::now();
+    while !is_ready()? {
         // A start script may put the server in the background and exit with 0.
-        if let Some(status) = app.try_wait()?.filter(|status| !status.success()) {
-            return Ok(Err(format!("the app ended before it served $PORT ({status})")));
+        if let Some(status) = server.try_wait()?.filter(|status| !status.success()) {
+            return Ok(Err(NotServing::Ended(status)));
         }
-        if Instant::now() > deadline {
-            return Ok(Err("the app did not start to serve $PORT".into()));
+        if began.elapsed() > limit {
+            return Ok(Err(NotServing::TimedOut));
         }
         std::thread::sleep(POLL_INTERVAL);
     }
-    Ok(Ok(port))
+    Ok(Ok(()))
 }

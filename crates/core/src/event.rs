@@ -239,12 +239,22 @@ pub struct Base {
     /// Folders among the user's files that it lacks, because they are repositories of their own.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub repositories: Vec<String>,
+    /// What the user has given `verify` in place of its `mechanical.toml`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub overrides: Option<String>,
 }
 
 impl Base {
     /// A commit of the project's own repository.
     pub fn at(commit: CommitId) -> Self {
-        Self { commit, withheld: vec![], history: None, storage: None, repositories: vec![] }
+        Self {
+            commit,
+            withheld: vec![],
+            history: None,
+            storage: None,
+            repositories: vec![],
+            overrides: None,
+        }
     }
 }
 

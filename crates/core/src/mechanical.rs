@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::outcome::{Outcome, Test};
-use crate::project::ProjectCheck;
+use crate::outcome::{Outcome, Status, Test};
+use crate::project::{Project, ProjectCheck};
 use crate::regex;
-use crate::text::some_of;
+use crate::text::{last_words, some_of};
 use crate::trial::{CandidateResult, Trial};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -22,6 +22,10 @@ pub enum CheckKind {
 
 impl CheckKind {
     pub const ALL: [Self; 5] = [Self::Lint, Self::Build, Self::Test, Self::Static, Self::Coverage];
+
+    pub fn runs_tests(self) -> bool {
+        matches!(self, Self::Test | Self::Coverage)
+    }
 
     pub fn name(self) -> &'static str {
         match self {
@@ -57,21 +61,73 @@ pub struct ProjectCheckResult {
     pub standing: Standing,
     pub reason: String,
     pub trial: Option<Trial>,
+    /// It is unverified because tests that the change bears on were not run.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub tests_not_run: bool,
 }
 
 impl ProjectCheckResult {
     pub fn not_configured(kind: CheckKind) -> Self {
         let reason = "not configured".to_owned();
-        Self { kind, command: None, standing: Standing::Skipped, reason, trial: None }
+        let standing = Standing::Skipped;
+        Self { kind, command: None, standing, reason, trial: None, tests_not_run: false }
     }
 
-    pub fn new(check: &ProjectCheck, trial: Trial, coverage_threshold: f64) -> Self {
-        let (standing, mut reason) = standing_of(check, &trial, coverage_threshold);
-        if !trial.candidate.flaky.is_empty() {
-            reason = format!("{reason}; flaky: {}", some_of(&trial.candidate.flaky));
+    /// For `test_files` that the change bears on, and that none of the project's checks runs.
+    pub fn no_command_runs(test_files: &str) -> Self {
+        Self {
+            standing: Standing::Unverified,
+            reason: format!("no known command runs the tests of what has changed: {test_files}"),
+            tests_not_run: true,
+            ..Self::not_configured(CheckKind::Test)
         }
-        let command = Some(check.command.clone());
-        Self { kind: check.kind, command, standing, reason, trial: Some(trial) }
+    }
+
+    pub fn new(check: &ProjectCheck, trial: Trial, project: &Project) -> Self {
+        let threshold = project.coverage_threshold;
+        let is_measured_by_tests =
+            check.kind == CheckKind::Coverage && project.measures_in_its_tests(&check.command);
+        let (standing, mut reason) = if is_measured_by_tests {
+            coverage_of_tests(check, &trial, threshold)
+        } else {
+            let (standing, reason) = standing_of(check, &trial, threshold);
+            (standing, with_remarks(reason, &trial.candidate))
+        };
+        if !check.folder.is_empty() {
+            reason = format!("in {}, {reason}", check.folder);
+        }
+        let (command, trial) = (Some(check.command.clone()), Some(trial));
+        Self { kind: check.kind, command, standing, reason, trial, tests_not_run: false }
+    }
+
+    /// Whether it stands in the way of an approval, even of one that is not strict.
+    pub fn refuses(&self) -> bool {
+        matches!(self.standing, Standing::Failed | Standing::TestsChanged | Standing::Unverified)
+    }
+
+    /// Whether it ran any test on the candidate, as far as its output tells.
+    pub fn ran_tests(&self) -> bool {
+        self.trial.as_ref().is_some_and(|Trial { candidate, .. }| {
+            candidate.status != Status::CouldNotRun && !candidate.tests.found_none()
+        })
+    }
+
+    /// For a test check that the change bears on, and that ran none. A runner that started and found
+    /// nothing is at fault only if the package `has_test_files`.
+    pub fn withhold_for_unrun_tests(&mut self, has_test_files: bool) {
+        let has_started = self.standing != Standing::Skipped && !self.refuses();
+        if self.needs_work() || self.tests_not_run || has_started && !has_test_files {
+            return;
+        }
+        self.reason = if has_started {
+            format!("none of the tests of what has changed was run: {}", self.reason)
+        } else {
+            format!(
+                "the tests of what has changed were not run: {}",
+                self.reason.replacen("could not run: ", "", 1)
+            )
+        };
+        (self.standing, self.tests_not_run) = (Standing::Unverified, true);
     }
 
     /// Whether a worker could mend it.
@@ -85,6 +141,31 @@ impl ProjectCheckResult {
     }
 }
 
+fn with_remarks(mut reason: String, candidate: &Outcome) -> String {
+    if !candidate.flaky.is_empty() {
+        reason.extend(["; flaky: ", &some_of(&candidate.flaky)]);
+    }
+    if let Some(advice) = &candidate.advice {
+        reason.extend(["; ", advice]);
+    }
+    reason
+}
+
+/// Coverage that the tests' own run has measured. How that run ended is for the test check to say.
+fn coverage_of_tests(check: &ProjectCheck, trial: &Trial, threshold: f64) -> (Standing, String) {
+    let (base, now) = (trial.old_tests_on_old_code(), &trial.candidate);
+    if !trial.candidate_ran() || !now.passed() && now.coverage.is_none() {
+        (Standing::Skipped, "the tests did not come to a figure".into())
+    } else if check.detected && now.coverage.is_none() && base.coverage.is_none() {
+        (
+            Standing::Skipped,
+            "the tests gave no figure, so its tool seems not to be installed".into(),
+        )
+    } else {
+        compare_coverage(base, now, threshold)
+    }
+}
+
 /// The standing, and the reason for it.
 fn standing_of(check: &ProjectCheck, trial: &Trial, threshold: f64) -> (Standing, String) {
     let candidate = &trial.candidate;
@@ -93,7 +174,8 @@ fn standing_of(check: &ProjectCheck, trial: &Trial, threshold: f64) -> (Standing
             // A tool that we only guessed at, and that never ran here, is not the project's.
             let base = &trial.base;
             let has_run = base.passed() || base.tests.ran() > 0 || base.fails_with_findings();
-            let is_absent = check.detected && !has_run;
+            let is_needed = check.kind == CheckKind::Test && candidate.was_not_prepared();
+            let is_absent = check.detected && !has_run && !is_needed;
             let standing = if is_absent { Standing::Skipped } else { Standing::Unverified };
             return (standing, format!("could not run: {}", candidate.cause));
         }
@@ -130,6 +212,9 @@ fn compare_with_base(kind: CheckKind, trial: &Trial, now: &Outcome) -> (Standing
     let base = trial.old_tests_on_old_code();
     if now.passed() {
         let reason = match now.tests.passes() {
+            0 if kind == CheckKind::Test && !now.tests.reported => {
+                "exits normally; only its exit status could be read".to_owned()
+            }
             0 => "exits normally".to_owned(),
             1 => "1 test passes".to_owned(),
             passes => format!("{passes} tests pass"),
@@ -138,6 +223,11 @@ fn compare_with_base(kind: CheckKind, trial: &Trial, now: &Outcome) -> (Standing
     }
     if now.timed_out() {
         return (Standing::Failed, now.cause.clone());
+    }
+
+    if base.was_not_prepared() {
+        let reason = format!("it fails, and could not run before the work: {}", base.cause);
+        return (Standing::Unverified, reason);
     }
 
     let mut regressions = now.tests.failing_since(&base.tests);
@@ -161,16 +251,25 @@ fn compare_with_base(kind: CheckKind, trial: &Trial, now: &Outcome) -> (Standing
     }
     // It fails and names no test. That is new if the base did not fail, or failed only in tests.
     if !trial.old_tests_fail_on_old_code() || !base.tests.failing().is_empty() {
-        return (Standing::Failed, now.cause.clone());
+        return (Standing::Failed, last_words_of(now));
     }
     if !now.diagnostics.is_empty() && kind != CheckKind::Test {
         return compare_diagnostics(base, now);
     }
     if now.cause == base.cause && shape(&now.output).is_subset(&shape(&base.output)) {
-        (Standing::PreExisting, format!("it failed in the same way before the work: {}", now.cause))
+        let reason = format!("it failed in the same way before the work: {}", last_words_of(now));
+        (Standing::PreExisting, reason)
     } else {
         let reason = "it failed before the work too, in a way that cannot be compared";
-        (Standing::Unverified, format!("{reason}: {}", now.cause))
+        (Standing::Unverified, format!("{reason}: {}", last_words_of(now)))
+    }
+}
+
+/// The cause of a failure that names no test, with what the check itself said of it.
+fn last_words_of(outcome: &Outcome) -> String {
+    match last_words(&outcome.output) {
+        said if said.is_empty() => outcome.cause.clone(),
+        said => format!("{}: {said}", outcome.cause),
     }
 }
 
@@ -244,7 +343,7 @@ mod tests {
         ProjectCheckResult::new(
             &ProjectCheck { detected, ..ProjectCheck::named(kind, "c") },
             trial,
-            0.7,
+            &Project::default(),
         )
         .standing
     }
@@ -264,6 +363,8 @@ mod tests {
             ("pass a+ | pass a+ | fail a-", TestsChanged),
             ("pass a+ | none", Unverified),
             ("none | none", Skipped),
+            ("unprepared | unprepared", Unverified),
+            ("unprepared | fail a-", Unverified),
         ] {
             assert_eq!(standing(CheckKind::Test, true, sketch::trial(trial)), expected, "{trial}");
         }
@@ -319,6 +420,24 @@ mod tests {
             trial.base.output = "line 12: bad, 1.5s".into();
             trial.candidate.output = output.into();
             assert_eq!(standing(CheckKind::Test, true, trial), expected, "{output}");
+        }
+    }
+
+    #[test]
+    fn coverage_from_the_tests_own_run_is_judged_by_its_figure_alone() {
+        let check = |kind| ProjectCheck { detected: true, ..ProjectCheck::named(kind, "c") };
+        let checks = vec![check(CheckKind::Test), check(CheckKind::Coverage)];
+        let project = Project { checks, ..Project::default() };
+        for (trial, before, now, expected) in [
+            ("fail a- | fail a-", Some(0.9), Some(0.9), Passed),
+            ("fail a- | fail a-", Some(0.9), Some(0.5), Failed),
+            ("pass | pass", None, None, Skipped),
+            ("pass | pass", Some(0.9), None, Unverified),
+        ] {
+            let mut trial = sketch::trial(trial);
+            (trial.base.coverage, trial.candidate.coverage) = (before, now);
+            let result = ProjectCheckResult::new(&project.checks[1], trial, &project);
+            assert_eq!(result.standing, expected, "{before:?} {now:?}");
         }
     }
 

@@ -38,6 +38,7 @@ pub enum Remedy {
     RaiseCheckTimeLimit(usize),
     JudgeAgain(usize),
     RaiseProjectTimeLimit,
+    GetTestsRun,
     ReviewTestChange,
     EvaluateAgain,
     AskJudgeAgain,
@@ -59,6 +60,28 @@ impl Remedy {
             Gap::JudgeUndecided => Self::JudgeAgain(criterion),
             Gap::TestsChanged => Self::ReviewTestChange,
             Gap::CouldNotRun | Gap::Flaky => Self::EvaluateAgain,
+        }
+    }
+
+    /// In words, for a change that was given to `verify`, and so had no run.
+    pub fn hint_for_verify(self, id: &str) -> String {
+        let with_file = "then run `verify` again with `--checks .ouroboros/mechanical.toml`.";
+        match self {
+            Self::RaiseProjectTimeLimit => {
+                format!("Raise `timeout` in .ouroboros/mechanical.toml, {with_file}")
+            }
+            Self::GetTestsRun => format!(
+                "Remove the cause. Or say how the tests are run, by hand or with `ouroboros detect --ask`, {with_file}"
+            ),
+            Self::GiveSeedOrTests => format!(
+                "Pass `--seed FILE`. Or say how the tests are run, by hand or with `ouroboros detect --ask`, {with_file}"
+            ),
+            Self::ReviewTestChange => format!(
+                "If the change to the tests is right, say so with `ouroboros accept {id} --test-change PATH`."
+            ),
+            Self::EvaluateAgain => "Remove the cause, then run `verify` again.".into(),
+            Self::SeeWhetherDone => "See that `--base` and `--head` name what you meant.".into(),
+            _ => self.hint(id),
         }
     }
 
@@ -88,6 +111,10 @@ impl Remedy {
             Self::RaiseProjectTimeLimit => {
                 "Raise `timeout` in .ouroboros/mechanical.toml, and start a new run.".into()
             }
+            Self::GetTestsRun => format!(
+                "Remove the cause, then run `ouroboros evaluate {id}`. Or say how the tests are run in \
+                 .ouroboros/mechanical.toml, which `ouroboros detect --ask` can write, and start a new run."
+            ),
             Self::ReviewTestChange => format!(
                 "If the change to the tests is right, say so with `ouroboros accept {id} \
                  --test-change PATH`, or list the file under `may_change` in the Seed."

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::confinement::Confinement;
+use crate::regex;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -30,6 +31,23 @@ pub struct Outcome {
     /// The machine of a pool that ran it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub worker: Option<String>,
+    /// What the user could allow, so that it might pass.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub advice: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub doubt: Option<Doubt>,
+}
+
+/// Why a check must be run again before work is refused on the strength of its outcome.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Doubt {
+    /// It failed in a way that could be chance, and has had no second run.
+    FailedOnce,
+    /// It timed out while other checks had a share of the machine.
+    RanBesideOthers,
+    /// An earlier run found it.
+    FromCache,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,12 +77,33 @@ pub enum Ending {
     },
     /// Its own script cannot be parsed. Its status is [`Status::CouldNotRun`].
     BadCheck,
+    /// An installation, the project's `setup` or a service failed. Its status is
+    /// [`Status::CouldNotRun`].
+    NotPrepared,
+    /// It was not run, since no result could have changed the verdict. Its status is
+    /// [`Status::CouldNotRun`].
+    NotNeeded,
 }
 
 /// The entry in [`Outcome::flaky`] for a check that names no tests.
 pub const WHOLE_CHECK: &str = "the whole check";
 
 impl Outcome {
+    /// What stands for the run on the base of a check that finds nothing on the candidate.
+    pub fn not_needed() -> Self {
+        let cause = "it was not run, since the candidate passes".into();
+        Self {
+            status: Status::CouldNotRun,
+            ending: Some(Ending::NotNeeded),
+            cause,
+            ..Self::default()
+        }
+    }
+
+    pub fn was_not_prepared(&self) -> bool {
+        self.ending == Some(Ending::NotPrepared)
+    }
+
     pub fn passed(&self) -> bool {
         self.status == Status::Passed
     }
@@ -102,10 +141,10 @@ impl Outcome {
             if flaky.is_empty() {
                 flaky.push(WHOLE_CHECK.to_owned());
             }
-            return Self { flaky, ..second };
+            return Self { flaky, doubt: None, ..second };
         }
         self.tests.named.extend(flaky.iter().map(|name| (name.clone(), Test::Passed)));
-        Self { flaky, ..self }
+        Self { flaky, doubt: None, ..self }
     }
 }
 
@@ -178,7 +217,8 @@ impl Tests {
     ///
     /// A test that has only moved is not gone. Its name holds its place, so `src/lib.rs - double`
     /// becomes `src/math.rs - math::double`: it is known by the last part of its name, and each
-    /// new test stands for one old one at most.
+    /// new test stands for one old one at most. The same goes for a test whose name holds a value
+    /// that has changed, such as the time of day or a parameter.
     pub fn lost_since(&self, before: &Self) -> Vec<String> {
         if self.unnamed_passes + before.unnamed_passes > 0 {
             // A repaired test loses its name, so only the counts can be compared.
@@ -187,19 +227,20 @@ impl Tests {
                 fewer => vec![format!("{fewer} of {}", before.ran())],
             };
         }
-        let mut new: Vec<&str> = self
-            .named_as(&[Test::Passed, Test::Failed])
-            .filter(|name| !before.named.contains_key(*name))
-            .map(|name| without_place(name))
-            .collect();
+        let mut new = BTreeMap::<_, usize>::new();
+        for name in self.named_as(&[Test::Passed, Test::Failed]) {
+            if !before.named.contains_key(name) {
+                *new.entry(lasting_part(name)).or_default() += 1;
+            }
+        }
         let mut lost = Vec::new();
         for name in before.named_as(&[Test::Passed, Test::Failed]) {
             match self.named.get(name) {
                 Some(Test::Passed | Test::Failed) => {}
                 Some(Test::Skipped | Test::NotLoaded) => lost.push(name.clone()),
-                None => match new.iter().position(|other| *other == without_place(name)) {
-                    Some(moved) => _ = new.swap_remove(moved),
-                    None => lost.push(name.clone()),
+                None => match new.get_mut(&lasting_part(name)) {
+                    Some(unclaimed @ 1..) => *unclaimed -= 1,
+                    _ => lost.push(name.clone()),
                 },
             }
         }
@@ -219,6 +260,12 @@ impl Tests {
     pub fn named_as<'a>(&'a self, results: &'a [Test]) -> impl Iterator<Item = &'a String> {
         self.named.iter().filter(|(_, test)| results.contains(test)).map(|(name, _)| name)
     }
+}
+
+/// A test's name without its place, its parameters, and any number that stands by itself.
+fn lasting_part(name: &str) -> String {
+    let without_parameters = regex!(r"(?s)(\w)\[.*\]$").replace(name, "$1[]");
+    regex!(r"\b\d[\da-fTZ]*\b").replace_all(without_place(&without_parameters), "0").into_owned()
 }
 
 /// A test's name without the file and the modules that it is in.
@@ -251,6 +298,10 @@ mod tests {
             ("pass x::a+ y::a+", "pass new::a+", "y::a"),
             ("pass old::a+", "pass old::a~ new::a+", "old::a"),
             ("pass old::a+", "pass new::a~", "old::a"),
+            ("pass at-12:01+", "pass at-12:02+", ""),
+            ("pass a[old]+", "pass a[new]+", ""),
+            ("pass a[x]+ a[y]+", "pass a[z]+", "a[y]"),
+            ("pass test_1+", "pass test_2+", "test_1"),
         ] {
             let found = sketch::outcome(now).tests.lost_since(&sketch::outcome(before).tests);
             assert_eq!(found.join(" "), lost, "{before} | {now}");

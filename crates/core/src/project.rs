@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::contract::Action;
 use crate::mechanical::CheckKind;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -89,6 +90,18 @@ impl Project {
     /// The kinds of check that `command` is. One run may be both the tests and their coverage.
     pub fn kinds_of(&self, command: &str) -> impl Iterator<Item = CheckKind> {
         self.checks.iter().filter(move |check| check.command == command).map(|check| check.kind)
+    }
+
+    /// Whether `action` is one of the project's own commands, which are no secret.
+    pub fn has_check(&self, action: &Action) -> bool {
+        let is_own = |command: &str| self.kinds_of(command).next().is_some();
+        matches!(action, Action::Command { command, output_contains: None } if is_own(command))
+    }
+
+    /// Whether one run of `command` is both a test check and a coverage check.
+    pub fn measures_in_its_tests(&self, command: &str) -> bool {
+        let is = |kind| self.kinds_of(command).any(|own| own == kind);
+        is(CheckKind::Test) && is(CheckKind::Coverage)
     }
 }
 

@@ -9,7 +9,7 @@
 //! | `none` | lacks an outside tool | `a!` | is a file that did not load |
 //! | `none:jq` | did not find `jq` | `a?` | passed on a second run |
 //! | `bad` | cannot be parsed | `3` | so many passed, without names |
-//! | | | `a*` | is none, but a file with a linter's finding |
+//! | `unprepared` | lacks a service | `a*` | is none, but a file with a linter's finding |
 
 use crate::outcome::{Ending, Outcome, Status, Test};
 use crate::trial::{GuardRun, Trial};
@@ -29,6 +29,7 @@ pub fn outcome(sketch: &str) -> Outcome {
         "slow" => (Status::Failed, Ending::TimedOut),
         "none" => (Status::CouldNotRun, Ending::ToolMissing { command }),
         "bad" => (Status::CouldNotRun, Ending::BadCheck),
+        "unprepared" => (Status::CouldNotRun, Ending::NotPrepared),
         other => panic!("`{other}` is no way for a check to end"),
     };
     let mut outcome = Outcome { status, ending: Some(ending), ..Outcome::default() };

@@ -73,6 +73,24 @@ pub fn headline(text: &str, width: usize) -> String {
     }
 }
 
+/// The line or two in which a program that has failed most likely says why.
+pub fn last_words(output: &str) -> String {
+    let output = printable(output);
+    let is_telling = |line: &&str| {
+        line.contains(char::is_alphabetic) && !regex!(r"(?i)log of this run|^\W*at ").is_match(line)
+    };
+    let lines: Vec<_> = output.lines().filter(is_telling).collect();
+    let is_error = |line: &&str| regex!(r"(?i)\b(?:err(?:or)?|fatal)\b|ERR_|Error:").is_match(line);
+    let start = lines.iter().position(is_error).unwrap_or(lines.len().saturating_sub(2));
+    headline(&squeeze(&lines[start..lines.len().min(start + 2)].join(" ")), 300)
+}
+
+/// `text` as the beginning of a sentence.
+pub fn capitalised(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
 /// Every run of white space as one space.
 pub fn squeeze(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")

@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::outcome::{Outcome, Status, Test, Tests};
+use crate::outcome::{Ending, Outcome, Status, Test, Tests};
 use crate::text::some_of;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -72,6 +72,14 @@ impl GuardRun {
         }
     }
 
+    pub fn outcome_mut(&mut self) -> Option<&mut Outcome> {
+        match self {
+            Self::NotNeeded => None,
+            Self::Ran(outcome) => Some(outcome),
+            Self::NothingToRun { with_additions } => with_additions.as_mut(),
+        }
+    }
+
     pub fn needs_additions(&self) -> bool {
         matches!(self, Self::NothingToRun { .. })
     }
@@ -104,7 +112,7 @@ impl Trial {
     /// Each run that a person is shown, with the name of its tree.
     pub fn by_tree(&self) -> impl Iterator<Item = (&'static str, &Outcome)> {
         let all = [
-            ("base", Some(&self.base)),
+            ("base", Some(&self.base).filter(|base| base.ending != Some(Ending::NotNeeded))),
             ("base with new packages", self.base_with_new_packages.as_ref()),
             ("candidate", Some(&self.candidate)),
             ("guard run", self.guard.outcome()),
@@ -264,6 +272,10 @@ impl Trial {
         // What does not load has no names, so it must at least not be skipped on the candidate.
         let skipped = |tests: &Tests| tests.named_as(&[Test::Skipped]).count();
         is_newly_unloaded && skipped(now) <= skipped(&self.old_tests_on_old_code().tests)
+    }
+
+    pub fn has_new_tests(&self) -> bool {
+        !self.new_tests(&Outcome::default()).is_empty()
     }
 
     /// Each passing test that the base does not have, and whether it fails in the run of the

@@ -147,6 +147,7 @@ impl Evaluation {
             Standing::Failed => return Some(Objection::rejecting(reason)),
             Standing::TestsChanged => Remedy::ReviewTestChange,
             Standing::Unverified if check.timed_out_on_base() => Remedy::RaiseProjectTimeLimit,
+            Standing::Unverified if check.tests_not_run => Remedy::GetTestsRun,
             Standing::Unverified => Remedy::EvaluateAgain,
             Standing::PreExisting if self.strict => Remedy::NotStrict,
             Standing::PreExisting | Standing::Passed | Standing::Skipped => return None,
@@ -204,7 +205,7 @@ impl Evaluation {
             ("nothing was changed", Remedy::SeeWhetherDone)
         } else if self.is_code && !self.criteria.is_empty() && self.criteria.iter().all(is_judged) {
             ("every criterion rests on a judge alone", Remedy::CheckOneCriterion)
-        } else if self.criteria.is_empty() && !self.has_passing_test() {
+        } else if self.criteria.is_empty() && !self.has_passing_test() && !self.has_unrun_tests() {
             ("there is neither a Seed nor a passing test to go by", Remedy::GiveSeedOrTests)
         } else if self.strict && !self.confinement.not_enforced.is_empty() {
             ("the sandbox was missing or partial", Remedy::NotStrict)
@@ -212,6 +213,11 @@ impl Evaluation {
             return None;
         };
         Some(Objection::withholding(reason, remedy))
+    }
+
+    /// That is an objection already, and one that names the cause.
+    fn has_unrun_tests(&self) -> bool {
+        self.mechanical.iter().any(|check| check.tests_not_run)
     }
 
     fn has_passing_test(&self) -> bool {

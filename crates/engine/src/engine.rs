@@ -2,10 +2,11 @@
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use ouroboros_agents::Agent;
+use ouroboros_checks::Cache;
 use ouroboros_core::confinement::Confinement;
 use ouroboros_journal::Journal;
 use ouroboros_workspace::{Finished, Mechanism, ProcessSpec, Sandbox, SandboxPolicy, platform};
@@ -22,7 +23,7 @@ pub struct Engine {
     pub(crate) journal: Journal,
     pub(crate) reader: Reader,
     pub(crate) prompts: Prompts,
-    pub(crate) progress: ProgressReporter,
+    pub(crate) progress: Arc<ProgressReporter>,
     pub(crate) indexes: CodeIndexes,
     /// Finding out which sandbox works takes processes, so it waits until one is needed.
     sandbox: OnceLock<Sandbox>,
@@ -52,7 +53,7 @@ impl Engine {
         };
         Self {
             prompts: Prompts::new(settings.agents_folder.clone()),
-            progress: ProgressReporter::new(watcher),
+            progress: ProgressReporter::new(watcher).into(),
             indexes: CodeIndexes::default(),
             sandbox: OnceLock::new(),
             settings,
@@ -112,6 +113,10 @@ impl Engine {
             }
             _ => Ok(()),
         }
+    }
+
+    pub(crate) fn cache(&self) -> Cache {
+        Cache { folder: self.folders.cache(), most_bytes: self.settings.cache_bytes }
     }
 
     pub(crate) fn sandbox(&self) -> &Sandbox {

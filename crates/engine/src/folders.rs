@@ -16,11 +16,12 @@ const JOURNAL: &str = "journal.db";
 const LOCKS: &str = "locks";
 const WORK: &str = "work";
 const EVIDENCE: &str = "evidence";
+const CACHE: &str = "check-cache";
 const HISTORIES: &str = "history";
 
 /// What in the state folder is ours alone. Python Ouroboros uses that folder too, and shares the
 /// logs. Seeds are the user's.
-pub(crate) const OWN_NAMES: [&str; 9] = [
+pub(crate) const OWN_NAMES: [&str; 10] = [
     JOURNAL,
     "journal.db-wal",
     "journal.db-shm",
@@ -29,6 +30,7 @@ pub(crate) const OWN_NAMES: [&str; 9] = [
     WORK,
     EVIDENCE,
     HISTORIES,
+    CACHE,
     "handoffs",
 ];
 
@@ -89,6 +91,11 @@ impl Folders {
     /// Holds a run's screenshots, and copies of what was left out of its work.
     pub(crate) fn evidence(&self, run: &SessionId) -> PathBuf {
         self.state.join(EVIDENCE).join(run.as_str())
+    }
+
+    /// Holds what later runs may reuse of a base.
+    pub(crate) fn cache(&self) -> PathBuf {
+        self.state.join(CACHE)
     }
 
     pub(crate) fn histories(&self) -> PathBuf {

@@ -72,6 +72,7 @@ pub use self::settings::{RewindHook, Role, RoleAgents, Settings, ToolBounds};
 pub use self::workflow::apply::ApplyReport;
 pub use self::workflow::evolve::steer::{GenerationsAsked, Pace};
 pub use self::workflow::interview::{Interview, InterviewReply, InterviewRequest};
+pub use self::workflow::propose_checks::{CommandFault, ProposedChecks};
 pub use self::workflow::receipt::{Receipt, Recheck};
 pub use self::workflow::replay::Replay;
 pub use self::workflow::run::{Preview, RunRequest};

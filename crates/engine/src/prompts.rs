@@ -59,6 +59,7 @@ prompts! {
     SeedWriter: "seed-writer", Interviewer, Read;
     ProductWriter: "product-writer", Interviewer, None;
     CheckAuthor: "check-author", CheckAuthor, All;
+    CheckFinder: "check-finder", Planner, Read;
     Planner: "planner", Planner, Read;
     Worker: "worker", Worker, All;
     Arbiter: "arbiter", Judge, All;
@@ -98,6 +99,7 @@ static AGENTS: &[(&str, &str, &str)] = agents!(
     "product-interviewer" => "Turns the questions of `pm` to the product",
     "product-writer" => "Writes the requirements of `pm`",
     "check-constructor" => "Writes the hidden checks before any work",
+    "check-finder" => "Proposes a project's commands for `detect --ask`",
     "planner" => "Groups criteria into units",
     "code-executor" => "The worker on code",
     "analysis-agent" => "The worker on an analysis",

@@ -45,6 +45,8 @@ pub struct Settings {
     /// Without bounds, roles have no tools.
     pub role_tools: Option<ToolBounds>,
     pub check_timeout: Duration,
+    /// How much is kept of bases' results, builds and packages. With 0, nothing is.
+    pub cache_bytes: u64,
     /// Whether a consensus is argued out instead of put to a vote.
     pub deliberative: bool,
     /// The options of a run whose request chooses nothing.

@@ -7,7 +7,7 @@ use ouroboros_core::project::{Project, ProjectCheck};
 
 use crate::files::{ProjectFiles, Result};
 use crate::folder::{ProjectFolder, folder_and_ancestors, folders_with_manifest, project_folders};
-use crate::{ALL, Error, overrides, shell};
+use crate::{ALL, Error, OVERRIDES, overrides, shell};
 
 /// The checks of `tree`.
 ///
@@ -18,8 +18,16 @@ pub fn detect(base: &dyn ProjectFiles, tree: &dyn ProjectFiles) -> Result<Projec
     for files in [base, tree] {
         add_checks_of(files, &mut project)?;
     }
-    overrides::apply(base, &mut project)?;
-    project.checks.sort_by_key(|check| check.kind);
+    let applied = overrides::apply(&base.bytes(OVERRIDES)?, &mut project);
+    applied.map_err(|problem| problem.in_file(OVERRIDES))?;
+    Ok(project)
+}
+
+/// The checks of `tree`, if it had `overrides` in place of its own file of them.
+pub fn detect_with_overrides(tree: &dyn ProjectFiles, overrides: &str) -> Result<Project, Error> {
+    let mut project = Project::default();
+    add_checks_of(tree, &mut project)?;
+    overrides::apply(overrides.as_bytes(), &mut project)?;
     Ok(project)
 }
 
@@ -44,7 +52,7 @@ fn add_checks_of(tree: &dyn ProjectFiles, project: &mut Project) -> Result<()> {
 
 /// What one toolchain found in a project.
 pub(crate) struct DetectedChecks {
-    language: &'static str,
+    pub(crate) language: &'static str,
     wraps_others: bool,
     commands: Vec<(CheckKind, String)>,
 }

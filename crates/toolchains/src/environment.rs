@@ -1,9 +1,11 @@
 //! What a checkout needs so that each ecosystem's tools work in it: variables, caches, packages.
 
+use std::collections::BTreeSet;
+
 use crate::ALL;
 use crate::conventions::matches_name;
-use crate::files::{ProjectFiles, Result};
-use crate::folder::ProjectFolder;
+use crate::files::{ProjectFiles, Result, extension};
+use crate::folder::{ProjectFolder, project_folders};
 use crate::toolchain::Toolchain;
 
 /// The variable in which a [`PackageInstallation`]'s script finds the folder to install into.
@@ -165,6 +167,31 @@ pub fn is_registry_variable(name: &str) -> bool {
     let name = name.to_uppercase();
     let mut patterns = all().flat_map(|environment| environment.registry_variables);
     patterns.any(|pattern| matches_name(pattern, &name))
+}
+
+/// The scripts that print the versions of the tools that a project may use.
+pub fn tool_versions(folder: &ProjectFolder<'_>) -> Vec<&'static str> {
+    // A project in the root needs no manifest.
+    let extensions: BTreeSet<_> =
+        folder.paths().filter(|_| folder.is_root()).map(extension).collect();
+    let is_used = |toolchain: &&dyn Toolchain| {
+        let mut own = toolchain.conventions().source_extensions.iter();
+        own.any(|own| extensions.contains(own)) || folder.has_manifest_of(*toolchain)
+    };
+    let scripts = ALL.into_iter().filter(is_used).map(|used| used.environment().tool_versions);
+    scripts.filter(|script| !script.is_empty()).collect()
+}
+
+/// Whether `tree` has a project whose build is much quicker after another version's.
+pub fn reuses_builds(tree: &dyn ProjectFiles) -> bool {
+    let folders = project_folders(tree);
+    let mut compiled = ALL.into_iter().filter(|toolchain| {
+        let environment = toolchain.environment();
+        environment.build_folder.is_some() || environment.private_download_cache.is_some()
+    });
+    compiled.any(|toolchain| {
+        folders.iter().any(|path| ProjectFolder::new(tree, path).has_manifest_of(toolchain))
+    })
 }
 
 /// The installations that a project may need.

@@ -40,6 +40,13 @@ impl<'a> ProjectFolder<'a> {
         self.prefix.is_empty()
     }
 
+    pub(crate) fn has_manifest_of(&self, toolchain: &dyn Toolchain) -> bool {
+        toolchain.conventions().project_manifests.iter().any(|pattern| {
+            let matches = |path: &str| !path.contains('/') && matches_name(pattern, path);
+            if pattern.contains('*') { self.paths().any(matches) } else { self.has(pattern) }
+        })
+    }
+
     /// Every folder above it, the nearest first, each with the path from there to this one.
     pub fn ancestors(&self) -> impl Iterator<Item = (Self, &str)> {
         folder_and_ancestors(self.path()).skip(1).map(|path| {

@@ -22,6 +22,7 @@ mod outline;
 mod overrides;
 pub mod report;
 pub mod shell;
+mod suites;
 mod syntax;
 mod toolchain;
 
@@ -32,9 +33,10 @@ pub use self::conventions::{
     is_generated_folder, is_loaded_by_runner, is_lockfile, is_main_manifest, is_source, is_test,
     is_tool_leftover, tool_output_folders,
 };
-pub use self::detect::detect;
+pub use self::detect::{detect, detect_with_overrides};
 pub use self::files::{ProjectFiles, extension, file_name, parent_folder};
 pub use self::folder::{ProjectFolder, folder_and_ancestors, project_folders};
+pub use self::manifest::package_fingerprint;
 pub use self::material::{
     ChangeContext, ChangedFile, CommandOrigin, FileVersion, JudgingCommand, JudgingFiles,
     MaterialEdit, MaterialKind, TestMaterial, edits_to_compile_new_tests, judging_files,
@@ -42,6 +44,7 @@ pub use self::material::{
 };
 pub use self::outline::{Definition, DefinitionKind, Outline, likely_defined_name};
 pub use self::overrides::{OVERRIDES, to_toml};
+pub use self::suites::{ChangedPackage, changed_packages, is_prose};
 use self::toolchain::Toolchain;
 
 /// Every toolchain. Detected checks of one kind run in this order, and one that only wraps other

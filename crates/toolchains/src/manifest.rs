@@ -2,10 +2,47 @@
 //!
 //! Parts are named by JSON pointers, such as `/tool/pytest`, in both formats.
 
+use ouroboros_core::text;
 use serde_json::{Map, Value};
 
+use crate::conventions::{configures_runner, declares_packages, is_lockfile};
 use crate::files::{ProjectFiles, Result};
 use crate::material::{ChangedFile, MaterialKind, SharedFile};
+
+/// The parts of manifests that change often, and have no say in which packages are installed.
+const PARTS_WITHOUT_PACKAGES: [&str; 9] = [
+    "/scripts",
+    "/version",
+    "/description",
+    "/jest",
+    "/project/version",
+    "/tool/pytest",
+    "/tool/ruff",
+    "/tool/mypy",
+    "/tool/coverage",
+];
+
+/// Two trees that have the same fingerprint can share one installation. The settings of package
+/// managers are always those of `base`.
+pub fn package_fingerprint(base: &dyn ProjectFiles, tree: &dyn ProjectFiles) -> Result<String> {
+    let mut digests = Vec::new();
+    for path in tree.paths().filter(|path| declares_packages(path) || path.ends_with(".patch")) {
+        let mut content = tree.text(path)?;
+        if !is_lockfile(path)
+            && let Some(mut manifest) = parse(&content)
+        {
+            for part in PARTS_WITHOUT_PACKAGES {
+                copy_part(&Value::Null, &mut manifest, part);
+            }
+            content = text::sorted_fingerprint(&manifest);
+        }
+        digests.push((path, text::digest(content)));
+    }
+    for path in base.paths().filter(|path| configures_runner(path) && !path.contains('/')) {
+        digests.push((path, text::digest(base.bytes(path)?)));
+    }
+    Ok(text::fingerprint(&digests))
+}
 
 /// A manifest of `tree`. One that does not parse is null here, and its own tool will say why.
 pub(crate) fn read(tree: &dyn ProjectFiles, path: &str) -> Result<Value> {

@@ -1,44 +1,103 @@
 //! `.ouroboros/mechanical.toml`, in which a project says for itself how it is checked.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use ouroboros_core::document::{Problem, pasted};
 use ouroboros_core::mechanical::CheckKind;
-use ouroboros_core::project::{Project, ProjectCheck};
-use ouroboros_core::text;
-use toml_edit::{Document, DocumentMut, Item, Key, value};
-
-use crate::Error;
-use crate::files::ProjectFiles;
+use ouroboros_core::project::{Project, ProjectCheck, Service};
+use ouroboros_core::{regex, text};
+use serde::Deserialize;
+use toml_edit::{Array, Document, DocumentMut, InlineTable, Item, Key, Table, value};
 
 pub const OVERRIDES: &str = ".ouroboros/mechanical.toml";
-const KEYS: [&str; 7] =
-    ["lint", "build", "test", "static", "coverage", "timeout", "coverage_threshold"];
+const KEYS: [&str; 9] = [
+    "lint",
+    "build",
+    "test",
+    "static",
+    "coverage",
+    "timeout",
+    "coverage_threshold",
+    "setup",
+    "services",
+];
 const MOST_BYTES: usize = 1_000_000;
+const SERVICE_TIMEOUT_SECONDS: u64 = 30;
 
-/// Changes `project` as the overrides file of `tree` says, if it has one.
-pub(crate) fn apply(tree: &dyn ProjectFiles, project: &mut Project) -> Result<(), Error> {
-    let bytes = tree.bytes(OVERRIDES)?;
-    let source = if bytes.len() > MOST_BYTES {
-        Err(Problem::new("it is larger than 1,000,000 bytes", "Put long commands in a script."))
-    } else {
-        text::decode(&bytes)
-    };
-    let applied = source.and_then(|source| apply_source(&source, project));
-    Ok(applied.map_err(|problem| problem.in_file(OVERRIDES))?)
+/// One table under `[services]`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ServiceTable {
+    start: String,
+    port: Option<std::num::NonZeroU16>,
+    ready: Option<String>,
+    #[serde(default)]
+    env: BTreeMap<String, String>,
+    timeout: Option<std::num::NonZeroU64>,
 }
 
-/// A project's checks in the form of the overrides file.
+/// Changes `project` as an overrides file with these `bytes` says.
+pub(crate) fn apply(bytes: &[u8], project: &mut Project) -> Result<(), Problem> {
+    if bytes.len() > MOST_BYTES {
+        let hint = "Put long commands in a script.";
+        return Err(Problem::new("it is larger than 1,000,000 bytes", hint));
+    }
+    apply_source(&text::decode(bytes)?, project)?;
+    project.checks.sort_by_key(|check| check.kind);
+    Ok(())
+}
+
+/// A project in the form of the overrides file.
 pub fn to_toml(project: &Project) -> String {
     let mut document = DocumentMut::new();
+    if let Some(setup) = &project.setup {
+        document["setup"] = value(setup);
+    }
     for kind in CheckKind::ALL {
         let checks = project.checks.iter().filter(|check| check.kind == kind);
         let commands: Vec<_> = checks.map(|check| check.command.as_str()).collect();
-        if !commands.is_empty() {
-            document[kind.name()] = value(commands.join(" && "));
+        match commands[..] {
+            [] if project.turned_off.contains(&kind) => document[kind.name()] = value(""),
+            [] => {}
+            [command] => document[kind.name()] = value(command),
+            _ => document[kind.name()] = value(Array::from_iter(commands)),
         }
     }
+
+    let usual = Project::default();
+    if project.timeout_seconds != usual.timeout_seconds {
+        document["timeout"] = value(project.timeout_seconds.cast_signed());
+    }
+    if project.coverage_threshold.total_cmp(&usual.coverage_threshold).is_ne() {
+        document["coverage_threshold"] = value(project.coverage_threshold);
+    }
+
+    let mut services = Table::new();
+    services.set_implicit(true);
+    for service in &project.services {
+        services[&service.name] = Item::Table(service_to_toml(service));
+    }
+    document["services"] = Item::Table(services);
     document.to_string()
+}
+
+fn service_to_toml(service: &Service) -> Table {
+    let mut table = Table::new();
+    table["start"] = value(&service.start);
+    if let Some(port) = service.port {
+        table["port"] = value(i64::from(port));
+    }
+    if let Some(ready) = &service.ready {
+        table["ready"] = value(ready);
+    }
+    if !service.env.is_empty() {
+        table["env"] = value(InlineTable::from_iter(&service.env));
+    }
+    if service.timeout_seconds != SERVICE_TIMEOUT_SECONDS {
+        table["timeout"] = value(service.timeout_seconds.cast_signed());
+    }
+    table
 }
 
 fn apply_source(source: &str, project: &mut Project) -> Result<(), Problem> {
@@ -61,10 +120,26 @@ fn apply_key(key: &str, item: &Item, line: usize, project: &mut Project) -> Resu
         |what: &str| Problem::at(line, format!("`{key}` must be {what}"), "Correct the value.");
 
     if let Some(kind) = CheckKind::ALL.into_iter().find(|kind| kind.name() == key) {
-        let command = item.as_str().ok_or_else(|| must_be("a command in quotes"))?.trim();
+        let commands =
+            commands(item).ok_or_else(|| must_be("a command in quotes, or a list of them"))?;
         project.checks.retain(|check| check.kind != kind);
-        if !command.is_empty() {
-            project.checks.push(ProjectCheck::named(kind, command));
+        project.turned_off.extend(commands.is_empty().then_some(kind));
+        project
+            .checks
+            .extend(commands.into_iter().map(|command| ProjectCheck::named(kind, command)));
+    } else if key == "setup" {
+        let command = item.as_str().ok_or_else(|| must_be("a command in quotes"))?.trim();
+        project.setup = Some(command.to_owned()).filter(|command| !command.is_empty());
+    } else if key == "services" {
+        let tables =
+            item.as_table_like().ok_or_else(|| must_be("tables like `[services.redis]`"))?;
+        for (name, table) in tables.iter() {
+            let found = service(name, table).map_err(|fault| {
+                let hint = "A service has `start`, and may have `port`, `ready`, `env` and \
+                            `timeout`. All other keys belong above the first service.";
+                Problem::at(line, format!("the service `{name}` is not valid: {fault}"), hint)
+            })?;
+            project.services.push(found);
         }
     } else if key == "timeout" {
         project.timeout_seconds = seconds(item).ok_or_else(|| must_be("a number of seconds"))?;
@@ -79,6 +154,34 @@ fn apply_key(key: &str, item: &Item, line: usize, project: &mut Project) -> Resu
         return Err(Problem::at(line, cause, "Write them with no section above them."));
     }
     Ok(())
+}
+
+/// One command or a list of them, without any that is empty.
+fn commands(item: &Item) -> Option<Vec<&str>> {
+    let commands = match item.as_array() {
+        Some(list) => list.iter().map(|command| command.as_str()).collect::<Option<_>>()?,
+        None => vec![item.as_str()?],
+    };
+    Some(commands.into_iter().map(str::trim).filter(|command| !command.is_empty()).collect())
+}
+
+fn service(name: &str, table: &Item) -> Result<Service, String> {
+    let table = table.clone().into_table().map_err(|_| "it is no table")?;
+    let ServiceTable { start, port, ready, env, timeout } =
+        toml_edit::de::from_document(DocumentMut::from(table))
+            .map_err(|error| error.message().to_owned())?;
+    if let Some(bad) = env.keys().find(|name| !regex!(r"^[A-Za-z_][A-Za-z0-9_]*$").is_match(name)) {
+        return Err(format!("`{bad}` is no name of a variable"));
+    }
+    let timeout_seconds = timeout.map_or(SERVICE_TIMEOUT_SECONDS, Into::into);
+    Ok(Service {
+        name: name.into(),
+        start,
+        port: port.map(Into::into),
+        ready,
+        env,
+        timeout_seconds,
+    })
 }
 
 fn line_number(source: &str, span: Option<Range<usize>>) -> usize {
@@ -112,8 +215,22 @@ mod tests {
     fn a_key_replaces_its_check_and_an_empty_one_removes_it() {
         let mut project = project();
         apply_source("lint = ''\ntest = 'mine'\ncoverage_threshold = 1", &mut project).unwrap();
-        assert_eq!(to_toml(&project), "build = \"found\"\ntest = \"mine\"\n");
-        assert!(project.coverage_threshold > 0.99);
+        assert_eq!(
+            to_toml(&project),
+            "lint = \"\"\nbuild = \"found\"\ntest = \"mine\"\ncoverage_threshold = 1.0\n"
+        );
+    }
+
+    #[test]
+    fn what_is_written_reads_back_as_it_was() {
+        let source = "setup = 'make deps'\ntest = ['cd a && x', 'cd b && y']\ntimeout = 9\n\
+            [services.db]\nstart = 'serve'\nport = 5432\nready = 'ask'\ntimeout = 5\n\
+            env.URL = 'db:$PORT'\n[services.cache]\nstart = 'other'";
+        let [mut read, mut read_again] = [Project::default(), Project::default()];
+        apply_source(source, &mut read).unwrap();
+        apply_source(&to_toml(&read), &mut read_again).unwrap();
+        assert_eq!(read_again, read);
+        assert_eq!((read.checks.len(), &*read.services[0].env["URL"]), (2, "db:$PORT"));
     }
 
     #[test]
@@ -124,6 +241,11 @@ mod tests {
             ("\ntest =\u{a0}'x'", "no-break spaces"),
             ("\ncoverage_threshold = 70", "from 0 to 1"),
             ("\n[mechanical]\ntest = 'x'", "no section"),
+            ("\ntest = ['a', 1]", "a list of them"),
+            ("\nservices = 'redis'", "[services.redis]"),
+            ("\n[services.db]\nport = 1", "missing field `start`"),
+            ("\n[services.db]\nstart = 'x'\ntest = 'y'", "unknown field `test`"),
+            ("\n[services.db]\nstart = 'x'\nenv = {'a;b' = 'c'}", "no name of a variable"),
         ] {
             let problem = apply_source(source, &mut project()).unwrap_err();
             assert!(problem.to_string().contains(words), "{problem}");

@@ -9,15 +9,12 @@ use ouroboros_core::id::TreeId;
 use ouroboros_core::log::OrLog;
 use ouroboros_toolchains::{
     ChangeContext, ChangedFile, CommandOrigin, JudgingCommand, MaterialEdit, MaterialKind,
-    TestMaterial, extension, file_name, judging_files, test_material,
+    TestMaterial, file_name, is_prose, judging_files, test_material,
 };
 use ouroboros_workspace::{FileChange, Result, TreeEntry, in_background};
 
 use crate::store::TreeStore;
 use crate::work::WorkToVerify;
-
-/// Files that may speak of a command, and never run one.
-const PROSE: [&str; 4] = ["md", "rst", "txt", "adoc"];
 
 pub(crate) struct SortedChange {
     pub(crate) base: TreeId,
@@ -92,7 +89,7 @@ impl SortedChange {
         let mentions = |text: &Option<String>| count_word(text.as_deref().unwrap_or(""), command);
         self.files
             .iter()
-            .filter(|file| !PROSE.contains(&extension(&file.texts.path)))
+            .filter(|file| !is_prose(&file.texts.path))
             .any(|file| mentions(&file.texts.before) != mentions(&file.texts.after))
     }
 }

@@ -5,16 +5,20 @@
 //!
 //! 1. `change.rs` sorts the change into product code and test material.
 //! 2. `trees.rs` mixes the base's and the candidate's parts into the trees that a verdict needs.
-//! 3. `verifier.rs` runs each check on those trees, and `own_tests.rs` tries the worker's tests.
+//! 3. `verifier.rs` runs each criterion's checks on those trees, and `project_checks.rs` the
+//!    project's own. `own_tests.rs` tries the worker's tests, and `unrun_tests.rs` finds any that
+//!    nothing ran.
 //!
 //! Outcomes are handed on as they came. What they mean is decided in `ouroboros_core`, by
 //! `trial.rs`, `evidence.rs`, `mechanical.rs` and `verdict.rs`.
 
 mod change;
 mod own_tests;
+mod project_checks;
 mod runner;
 mod store;
 mod trees;
+mod unrun_tests;
 mod verifier;
 mod work;
 

@@ -19,6 +19,16 @@ pub trait CheckRunner {
         action: &Action,
     ) -> impl Future<Output = Result<Outcome, Self::Error>>;
 
+    /// A second run, for an outcome that has a doubt. It is remembered apart from the first.
+    fn run_again(
+        &self,
+        tree: &TreeId,
+        action: &Action,
+    ) -> impl Future<Output = Result<Outcome, Self::Error>>;
+
+    /// Whether checks on different trees can run at once without disturbing one another.
+    fn runs_side_by_side(&self) -> bool;
+
     /// How many checks it is worth having in flight at once.
     fn concurrency(&self) -> usize;
 }
@@ -36,12 +46,23 @@ impl<'a, R: CheckRunner> ConfinementTracker<'a, R> {
     }
 
     pub(crate) async fn run(&self, tree: &TreeId, action: &Action) -> Result<Outcome, R::Error> {
-        let outcome = self.runner.run(tree, action).await?;
+        Ok(self.noted(self.runner.run(tree, action).await?))
+    }
+
+    pub(crate) async fn run_again(
+        &self,
+        tree: &TreeId,
+        action: &Action,
+    ) -> Result<Outcome, R::Error> {
+        Ok(self.noted(self.runner.run_again(tree, action).await?))
+    }
+
+    fn noted(&self, outcome: Outcome) -> Outcome {
         let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
         if !seen.contains(&outcome.confinement) {
             seen.push(outcome.confinement.clone());
         }
-        Ok(outcome)
+        outcome
     }
 
     /// The same on a tree that may not be needed.

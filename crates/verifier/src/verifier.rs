@@ -7,10 +7,10 @@ use ouroboros_core::contract::{Action, Check};
 use ouroboros_core::evidence::{CriterionResult, Gap, ObservedCheck, assess};
 use ouroboros_core::id::TreeId;
 use ouroboros_core::mechanical::{CheckKind, ProjectCheckResult, Standing};
-use ouroboros_core::project::Project;
+use ouroboros_core::outcome::Outcome;
 use ouroboros_core::trial::{GuardRun, Trial};
 use ouroboros_core::verdict::{Evaluation, Stage, TestChange};
-use ouroboros_toolchains::{MaterialEdit, detect};
+use ouroboros_toolchains::MaterialEdit;
 
 use crate::change::{SortedChange, SortingRules, count_word};
 use crate::own_tests::OwnTestSearch;
@@ -20,14 +20,14 @@ use crate::trees;
 use crate::work::WorkToVerify;
 
 pub struct Verifier<'a, R, S> {
-    runner: ConfinementTracker<'a, R>,
-    store: &'a S,
-    work: WorkToVerify<'a>,
+    pub(crate) runner: ConfinementTracker<'a, R>,
+    pub(crate) store: &'a S,
+    pub(crate) work: WorkToVerify<'a>,
     rules: SortingRules,
-    change: SortedChange,
+    pub(crate) change: SortedChange,
     // Nearly every check needs these two, so they are built once.
-    candidate_with_old_tests: Option<TreeId>,
-    base_with_allowed_tests: Option<TreeId>,
+    pub(crate) candidate_with_old_tests: Option<TreeId>,
+    pub(crate) base_with_allowed_tests: Option<TreeId>,
 }
 
 impl<'a, R: CheckRunner, S: TreeStore> Verifier<'a, R, S> {
@@ -49,6 +49,16 @@ impl<'a, R: CheckRunner, S: TreeStore> Verifier<'a, R, S> {
             rules,
             change,
         })
+    }
+
+    /// The trees that checks may run on, each with the words that tell it from the others.
+    pub fn named_trees(&self) -> Result<Vec<(TreeId, &'static str)>, R::Error> {
+        let trees = [
+            (Some(self.change.candidate.clone()), "with the work"),
+            (self.candidate_with_old_tests.clone(), "with the work and the old tests"),
+            (trees::base_with_new_tests(self.store, &self.change)?, "with only the new tests"),
+        ];
+        Ok(trees.into_iter().filter_map(|(tree, name)| Some((tree?, name))).collect())
     }
 
     /// The whole of stage 1, as an evaluation to which the later stages can be added.
@@ -98,33 +108,6 @@ impl<'a, R: CheckRunner, S: TreeStore> Verifier<'a, R, S> {
         })
     }
 
-    /// The project's lint, build, tests, static analysis and coverage, each against the base.
-    pub async fn project_checks(&self) -> Result<Vec<ProjectCheckResult>, R::Error> {
-        let project = self.work.contract.applied_to(self.project_with_new_checks()?);
-        let mut results = Vec::new();
-        for kind in CheckKind::ALL {
-            let checks: Vec<_> = project.checks.iter().filter(|check| check.kind == kind).collect();
-            if checks.is_empty() {
-                results.push(ProjectCheckResult::not_configured(kind));
-            }
-            for check in checks {
-                let action = Action::command(&check.command);
-                let mut trial = self.on_base_and_candidate(&action).await?;
-                // A new test cannot make a lint or a build pass, but a new setting can.
-                let is_swayed = kind == CheckKind::Test || self.change.touches_runner();
-                if is_swayed && trial.candidate_ran() {
-                    self.add_guard_run(&mut trial, &action).await?;
-                }
-                let mut result = ProjectCheckResult::new(check, trial, project.coverage_threshold);
-                if self.work.contract.test_command.as_ref() == Some(&check.command) {
-                    result.reason += "; the check author has replaced the project's test command";
-                }
-                results.push(result);
-            }
-        }
-        Ok(results)
-    }
-
     /// What their own checks say of the criteria with these numbers, in that order.
     pub async fn criteria(&self, numbers: &[usize]) -> Result<Vec<CriterionResult>, R::Error> {
         let each = futures::stream::iter(numbers).map(|&number| Box::pin(self.criterion(number)));
@@ -148,7 +131,8 @@ impl<'a, R: CheckRunner, S: TreeStore> Verifier<'a, R, S> {
 
     /// Runs a criterion's check on as many trees as it takes to know what it shows.
     async fn observe(&self, check: &Check) -> Result<ObservedCheck, R::Error> {
-        let trial = self.on_base_and_candidate(&check.action).await?;
+        let candidate = self.runner.run(&self.change.candidate, &check.action).await?;
+        let trial = self.against_base(&check.action, candidate).await?;
         let mut observed = ObservedCheck { check: check.clone(), trial, own_test_is_red: false };
         // A failure needs no second opinion, and tests cannot sway every kind of check.
         if !observed.trial.candidate.passed() || !check.action.may_run_tests() {
@@ -170,8 +154,12 @@ impl<'a, R: CheckRunner, S: TreeStore> Verifier<'a, R, S> {
         Ok(observed)
     }
 
-    async fn on_base_and_candidate(&self, action: &Action) -> Result<Trial, R::Error> {
-        let candidate = self.runner.run(&self.change.candidate, action).await?;
+    /// Puts the base's outcome beside the `candidate`'s.
+    pub(crate) async fn against_base(
+        &self,
+        action: &Action,
+        candidate: Outcome,
+    ) -> Result<Trial, R::Error> {
         let base = self.runner.run(&self.change.base, action).await?;
         let mut trial = Trial::new(base, candidate);
 
@@ -187,11 +175,16 @@ impl<'a, R: CheckRunner, S: TreeStore> Verifier<'a, R, S> {
         Ok(trial)
     }
 
-    /// The guard run: the check once more, with the test material as the base had it.
-    async fn add_guard_run(&self, trial: &mut Trial, action: &Action) -> Result<(), R::Error> {
+    /// The guard run: the check once more, with the test material as the base had it. Returns
+    /// the tree that it ran on.
+    pub(crate) async fn add_guard_run(
+        &self,
+        trial: &mut Trial,
+        action: &Action,
+    ) -> Result<Option<TreeId>, R::Error> {
         let allowed = self.base_with_allowed_tests.as_ref();
         trial.base_with_allowed_tests = self.runner.run_on_any(allowed, action).await?;
-        let Some(with_old_tests) = &self.candidate_with_old_tests else { return Ok(()) };
+        let Some(with_old_tests) = &self.candidate_with_old_tests else { return Ok(None) };
         let outcome = self.runner.run(with_old_tests, action).await?;
 
         if trial.has_nothing_to_run(&outcome) {
@@ -201,19 +194,11 @@ impl<'a, R: CheckRunner, S: TreeStore> Verifier<'a, R, S> {
             if tree.as_ref() != Some(with_old_tests) {
                 let with_additions = self.runner.run_on_any(tree.as_ref(), action).await?;
                 trial.guard = GuardRun::NothingToRun { with_additions };
-                return Ok(());
+                return Ok(tree);
             }
         }
         trial.guard = GuardRun::Ran(outcome);
-        Ok(())
-    }
-
-    /// The work may bring a check, such as a project's first tests. It cannot replace one.
-    fn project_with_new_checks(&self) -> Result<Project, R::Error> {
-        let base = self.store.project_files(&self.change.base)?;
-        let candidate = self.store.project_files(&self.change.candidate)?;
-        let (on_base, with_work) = (detect(&base, &base)?, detect(&base, &candidate)?);
-        Ok(self.work.project.clone().with_new_checks(&on_base, with_work))
+        Ok(Some(with_old_tests.clone()))
     }
 
     /// The diffs that a person must look at. New files come last, as the least likely cause.
@@ -240,7 +225,9 @@ impl<'a, R: CheckRunner, S: TreeStore> Verifier<'a, R, S> {
         };
         let mut new_tests = Vec::new();
         for result in results.iter().filter(|result| result.kind == CheckKind::Test) {
-            if let (Some(command), Some(trial)) = (&result.command, &result.trial) {
+            if let (Some(command), Some(trial)) = (&result.command, &result.trial)
+                && trial.has_new_tests()
+            {
                 let on_old_code = self.runner.run(&tree, &Action::command(command)).await?;
                 new_tests.extend(trial.new_tests(&on_old_code));
             }

@@ -29,6 +29,20 @@ impl Repository {
         Ok(Snapshot { commit, repositories, unreadable })
     }
 
+    /// What git ignores in the project's folder, by its path from there. A folder that is ignored as
+    /// a whole is one path, which ends in `/`.
+    pub fn ignored_paths(&self) -> Result<Vec<String>> {
+        let folder = TempFolder::new()?;
+        let (index, _) = self.index_of_files(folder.path())?;
+        let ignored = index.git("ls-files -z --others --ignored --exclude-standard --directory");
+        let paths = ignored.records()?;
+        Ok(paths
+            .iter()
+            .filter_map(|path| path.strip_prefix(self.prefix()))
+            .map(Into::into)
+            .collect())
+    }
+
     /// An index of the files, which is kept in `folder`.
     pub(crate) fn index_of_files(&self, folder: &Path) -> Result<(Index, NotAdded)> {
         let index = Index::over_users_files(self, folder.join("index"));

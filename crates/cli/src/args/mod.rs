@@ -241,4 +241,6 @@ pub(crate) enum CliCommand {
     BrowserCheck,
     #[command(name = ouroboros_checks::server::COMMAND, hide = true)]
     StartServer,
+    #[command(name = ouroboros_checks::services::COMMAND, hide = true)]
+    StartServices,
 }

@@ -144,6 +144,9 @@ pub(crate) struct VerifyArgs {
     /// Also decide this Seed's criteria, by its own checks
     #[arg(long, value_name = "FILE")]
     pub(crate) seed: Option<PathBuf>,
+    /// Use this file in place of the base's .ouroboros/mechanical.toml
+    #[arg(long, value_name = "FILE")]
+    pub(crate) checks: Option<PathBuf>,
     /// Refuse new tests as sole proof, old failures and a missing sandbox
     #[arg(long)]
     pub(crate) strict: bool,
@@ -155,7 +158,7 @@ pub(crate) struct VerifyArgs {
     pub(crate) markdown: Option<PathBuf>,
     /// Run this receipt's checks in a fresh clone, and say whether its verdict holds
     #[arg(long, value_name = "FILE")]
-    #[arg(conflicts_with_all = ["base", "head", "seed", "strict", "junit", "markdown"])]
+    #[arg(conflicts_with_all = ["base", "head", "seed", "checks", "strict", "junit", "markdown"])]
     pub(crate) receipt: Option<PathBuf>,
     /// The project's folder
     #[arg(long, value_name = "DIR", default_value = ".")]

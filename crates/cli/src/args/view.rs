@@ -92,6 +92,9 @@ pub(crate) struct DetectArgs {
     /// Save them as .ouroboros/mechanical.toml, to be edited
     #[arg(long)]
     pub(crate) write: bool,
+    /// Have a model read the CI files and the README, try what it proposes, and save that
+    #[arg(long)]
+    pub(crate) ask: bool,
     /// Save them, even over an existing file
     #[arg(long, short)]
     pub(crate) force: bool,

@@ -93,7 +93,8 @@ pub(super) async fn replay(id: &str, console: &Console) -> Result<Exit> {
 }
 
 pub(super) async fn cleanup(options: CleanupOptions, console: &Console) -> Result<Exit> {
-    let Cleaned { runs, folders } = open_engine()?.jobs().cleanup(options).await?;
+    let Cleaned { runs, folders, uncached, cache_bytes } =
+        open_engine()?.jobs().cleanup(options).await?;
     console.show(&runs, |page| {
         let verb = if options.dry_run { "would remove" } else { "removed" };
         for run in &runs {
@@ -107,8 +108,14 @@ pub(super) async fn cleanup(options: CleanupOptions, console: &Console) -> Resul
         for folder in &folders {
             page.line(format!("{verb} {}", folder.display()));
         }
-        if runs.is_empty() && folders.is_empty() {
+        if uncached > 0 {
+            page.line(format!("{verb} {} from the cache", text::counted(uncached, "item")));
+        } else if runs.is_empty() && folders.is_empty() {
             page.line("There is nothing to clean up.");
+        }
+        if cache_bytes > 0 && !options.force {
+            let megabytes = cache_bytes.div_ceil(1_000_000);
+            page.styled(DIM, format!("The cache holds {megabytes} MB, which `--force` removes."));
         }
     });
     Ok(Exit::Done)

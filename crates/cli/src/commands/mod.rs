@@ -35,6 +35,8 @@ mod worker;
 
 use std::time::Duration;
 
+use std::io::Write;
+
 use anyhow::Result;
 use ouroboros_core::candidate::Acceptance;
 use ouroboros_engine::{CleanupOptions, EvaluateRun, Pace};
@@ -128,6 +130,7 @@ pub(crate) async fn execute(command: CliCommand, console: &Console) -> Result<Ex
         CliCommand::Reference { page } => Ok(reference::reference(page, console)),
         CliCommand::BrowserCheck => browser_check(),
         CliCommand::StartServer => start_server(console),
+        CliCommand::StartServices => start_services(),
     }
 }
 
@@ -150,5 +153,18 @@ fn start_server(console: &Console) -> Result<Exit> {
     console.show(&port, |page| {
         page.line(port.to_string());
     });
+    Ok(Exit::Done)
+}
+
+/// The same for the project's services. It prints their variables, or else only why one failed.
+fn start_services() -> Result<Exit> {
+    let services: Vec<_> = serde_json::from_reader(std::io::stdin())?;
+    match ouroboros_checks::services::start(&services)? {
+        Ok(exports) => writeln!(std::io::stdout(), "{exports}")?,
+        Err(fault) => {
+            Page::default().line(fault).tell();
+            return Ok(Exit::Failed);
+        }
+    }
     Ok(Exit::Done)
 }

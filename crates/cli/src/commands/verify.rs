@@ -1,13 +1,15 @@
 //! Verdicts on other people's changes, and receipts.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use ouroboros_core::document::Problem;
 use ouroboros_core::event::Options;
 use ouroboros_core::seed::Seed;
 use ouroboros_core::text;
 use ouroboros_engine::{Receipt, RunRequest};
+use ouroboros_toolchains::detect_with_overrides;
 use serde_json::json;
 
 use super::context::open_engine;
@@ -17,6 +19,7 @@ use crate::config::read_text;
 use crate::console::{BAD, Console, DIM, Exit, GOOD, PLAIN};
 use crate::render;
 
+const LARGEST_OVERRIDES: u64 = 1_000_000;
 const LARGEST_RECEIPT: u64 = 256 << 20;
 
 pub(super) async fn verify(arguments: VerifyArgs, console: &Console) -> Result<Exit> {
@@ -35,7 +38,8 @@ pub(super) async fn verify(arguments: VerifyArgs, console: &Console) -> Result<E
     };
     let options = Options { strict: arguments.strict, ..Options::default() };
     let request = RunRequest { seed, seed_path, folder: arguments.project_dir, options };
-    let report = engine.verify(request, &base, arguments.head.as_deref()).await?;
+    let overrides = arguments.checks.as_deref().map(read_overrides).transpose()?;
+    let report = engine.verify(request, &base, arguments.head.as_deref(), overrides).await?;
 
     if let Some(path) = &arguments.junit {
         write(path, &render::junit(&report))?;
@@ -45,6 +49,17 @@ pub(super) async fn verify(arguments: VerifyArgs, console: &Console) -> Result<E
     }
     console.show(&report, |page| render::verdict(page.line(""), &report));
     Ok(report.verdict.map_or(Exit::Failed, Exit::from))
+}
+
+/// It is tried here, where a fault can still be given the file's name.
+fn read_overrides(path: &Path) -> Result<String> {
+    let overrides = read_text(path, LARGEST_OVERRIDES)?;
+    if let Err(ouroboros_toolchains::Error::Input(problem)) =
+        detect_with_overrides(&BTreeMap::new(), &overrides)
+    {
+        bail!(problem.in_file(path.display().to_string()));
+    }
+    Ok(overrides)
 }
 
 async fn recheck(path: &Path, folder: &Path, console: &Console) -> Result<Exit> {

@@ -274,6 +274,12 @@ const OTHER_KEYS: &[SettingKey] = &[
         List,
         "Credential files that the installation of packages may read.",
     ),
+    own(
+        "checks.cache_megabytes",
+        Count(0),
+        "How much is kept of bases' results, builds and packages. 0 keeps nothing.",
+    )
+    .with_default("5000"),
     own("checks.browser", Text, "Chromium or Chrome, if it is not on PATH."),
 ];
 

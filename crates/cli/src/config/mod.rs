@@ -278,6 +278,7 @@ impl Config {
                 tokens: self.count("llm.max_tokens") as u64,
             }),
             check_timeout: self.seconds("execution.verify_command_timeout_seconds"),
+            cache_bytes: self.count("checks.cache_megabytes") as u64 * 1_000_000,
             deliberative: self.text("consensus.mode") == Some("deliberative"),
             run_defaults: self.run_defaults(),
             on_rewind: Arc::new(move |project| plugins.announce_rewind(project)),

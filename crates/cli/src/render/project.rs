@@ -13,6 +13,12 @@ pub(crate) fn project(page: &mut Page, project: &Project) {
     page.span(BOLD, "Project: ");
     page.line(if languages.is_empty() { "no known kind" } else { &languages });
 
+    if let Some(setup) = &project.setup {
+        page.line(format!("  {:9}{setup}", "setup"));
+    }
+    for service in &project.services {
+        page.line(format!("  {:9}{}", "service", service.name));
+    }
     for kind in CheckKind::ALL {
         let mut commands = project.checks.iter().filter(|check| check.kind == kind).peekable();
         if commands.peek().is_none() {

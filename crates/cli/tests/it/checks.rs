@@ -97,7 +97,7 @@ fn any_junit_report_tells_old_failures_from_new() {
 fn a_pass_on_the_second_run_is_shown_as_flaky() {
     let scratch = counting("echo 2 >n");
     let script = "echo 1..1; mkdir -p target
-        if rm target/mark; then echo ok 1 - shaky
+        if ! grep -q 2 n || rm target/mark; then echo ok 1 - shaky
         else touch target/mark; echo not ok 1 - shaky; fi";
     scratch.write("suite", script).write(".ouroboros/mechanical.toml", "test = 'sh suite'");
     scratch.run_checks_only().exits(0).says("flaky: shaky");

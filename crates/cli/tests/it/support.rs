@@ -202,6 +202,11 @@ impl Scratch {
         self.run(&["run", "seed.yaml", "--checks-only", "--no-auto-evolve", "--json"])
     }
 
+    /// Verifies the files as they are against the last commit.
+    pub(crate) fn verify(&self) -> Ran {
+        self.run(&["verify", "--base", "HEAD"])
+    }
+
     /// The payloads of one type of event in a run's journal.
     pub(crate) fn events(&self, id: &str, kind: &str) -> Vec<Value> {
         let events = self.run(&["status", "execution", id, "--events", "--json"]).exits(0).json();

@@ -84,6 +84,15 @@ pub(crate) fn check(round: CheckRound, tree: &TreeId, action: &Action) -> StepKe
     StepKey::new(format!("check/{round}/{}/{}", &tree[..16], &action.hash()[..16]))
 }
 
+/// The second run of a check whose first outcome has a doubt.
+pub(crate) fn second_run(first: &StepKey<Outcome>) -> StepKey<Outcome> {
+    first.child("again")
+}
+
+pub(crate) fn proposed_checks(round: usize) -> StepKey<ModelReply> {
+    StepKey::new(format!("proposal/{round}"))
+}
+
 /// The check author is asked once for every criterion, and once more for those with faults.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum AuthorPass {

@@ -105,7 +105,7 @@ impl<'a> Place<'a> {
         Ok(self.config().tree(&self.config().base)?)
     }
 
-    fn config(&self) -> &CheckoutConfig {
+    pub(crate) fn config(&self) -> &CheckoutConfig {
         match &self.checkouts {
             Checkouts::OfRun(runner) => runner.config(),
             Checkouts::ForReading { config, .. } => config,

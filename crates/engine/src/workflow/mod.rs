@@ -8,6 +8,7 @@ mod evaluate;
 pub(crate) mod evolve;
 pub(crate) mod interview;
 mod project;
+pub(crate) mod propose_checks;
 mod qa;
 pub(crate) mod receipt;
 pub(crate) mod replay;

@@ -33,6 +33,9 @@ pub struct Receipt {
     pub candidate: Candidate,
     pub accepted: Acceptance,
     pub evaluation: Evaluation,
+    /// What `verify` was given in place of the base's `mechanical.toml`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub overrides: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -98,6 +101,7 @@ impl Reader {
             candidate: candidate.clone(),
             accepted: history.accepted(),
             evaluation: evaluated.evaluation.clone(),
+            overrides: base.overrides.clone(),
         })
     }
 }
@@ -141,7 +145,8 @@ impl Engine {
             options: Options { checks_only: true, strict: recorded.strict, ..Options::default() },
         };
         let repository = Repository::open(&request.folder, None, &self.folders.state)?;
-        let (id, base) = (new_session_id(RUN_PREFIX), Base::at(recorded.base.clone()));
+        let id = new_session_id(RUN_PREFIX);
+        let base = Base { overrides: receipt.overrides.clone(), ..Base::at(recorded.base.clone()) };
         let session =
             engine.create_run(&id, request, None, &repository, base, &candidate.commit).await?;
         session.commit(&keys::CONTRACT, receipt.contract.clone())?;

@@ -11,11 +11,14 @@ use crate::{Engine, Error, Report, Result, RunRequest};
 
 impl Engine {
     /// Evaluates what `head` adds to `base`. Without a `head`, that is the files as they are now.
+    ///
+    /// `overrides` is a text that stands in place of the base's `mechanical.toml`.
     pub async fn verify(
         &self,
         mut request: RunRequest,
         base: &str,
         head: Option<&str>,
+        overrides: Option<String>,
     ) -> Result<Report> {
         self.require_named_sandbox()?;
         request.folder = self.folders.project(&request.folder)?;
@@ -44,8 +47,8 @@ impl Engine {
         let criteria = request.seed.criteria().map(|(number, _)| number).collect();
         let contributions = vec![Contribution { criteria, from: fork.clone(), to: commit.clone() }];
         let id = new_session_id(RUN_PREFIX);
-        let session =
-            self.create_run(&id, request, None, &repository, Base::at(fork), &commit).await?;
+        let base = Base { overrides, ..Base::at(fork) };
+        let session = self.create_run(&id, request, None, &repository, base, &commit).await?;
         let branch = head.unwrap_or("HEAD").into();
         session.commit(
             &keys::CANDIDATE,

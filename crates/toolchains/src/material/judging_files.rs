@@ -8,6 +8,7 @@ use ouroboros_core::text::possible_paths;
 use crate::ALL;
 use crate::conventions::is_test;
 use crate::files::{ProjectFiles, Result, file_name, parent_folder};
+use crate::folder::ProjectFolder;
 use crate::shell::{self, Script, ScriptCall, SimpleCommand};
 
 /// The scripts and expected results that `commands` reach, directly or through one another.
@@ -129,6 +130,8 @@ struct PendingScript {
     text: String,
     /// The folder of the file that holds the text. Scripts often find their helpers from there.
     folder: String,
+    /// The folder in which it starts.
+    runs_in: String,
     caller: Caller,
 }
 
@@ -143,7 +146,17 @@ struct JudgingFileSearch<'a> {
 
 impl JudgingFileSearch<'_> {
     fn follow(&mut self, text: &str, folder: &str, caller: Caller) {
-        let script = PendingScript { text: text.to_owned(), folder: folder.to_owned(), caller };
+        let (text, folder) = (text.to_owned(), folder.to_owned());
+        self.add_pending(PendingScript { text, folder, runs_in: String::new(), caller });
+    }
+
+    /// Follows text that a tool runs in the folder of its project.
+    fn follow_in(&mut self, project: &str, text: &str, caller: Caller) {
+        let (text, folder) = (text.to_owned(), project.to_owned());
+        self.add_pending(PendingScript { text, runs_in: folder.clone(), folder, caller });
+    }
+
+    fn add_pending(&mut self, script: PendingScript) {
         if self.seen.insert(script.clone()) {
             self.pending.push(script);
         }
@@ -156,13 +169,15 @@ impl JudgingFileSearch<'_> {
             caller => caller,
         };
 
-        let mut folder = String::new();
+        let mut folder = pending.runs_in.clone();
         for command in &script.commands {
             let Some((program, arguments)) = command.program_and_arguments() else { continue };
             if let ("cd", [target]) = (program, arguments) {
-                folder = resolve(target, &folder, &pending.folder).unwrap_or_default();
+                // Scripts that call one another must not lead ever deeper.
+                let target = resolve(target, &folder, &pending.folder);
+                folder = target.filter(|path| self.has_folder(path)).unwrap_or_default();
             }
-            self.follow_named_scripts(file_name(program), arguments, caller)?;
+            self.follow_named_scripts(file_name(program), arguments, &folder, caller)?;
 
             if let Some(script_call) = command.script_call()
                 && let Some(path) = self.find(script_call.script, &folder, &pending.folder)
@@ -189,21 +204,23 @@ impl JudgingFileSearch<'_> {
         &mut self,
         program: &str,
         arguments: &[String],
+        folder: &str,
         caller: Caller,
     ) -> Result<()> {
+        let project = ProjectFolder::new(self.base, folder);
         for toolchain in ALL {
-            for script in toolchain.named_scripts(program, arguments, self.base)? {
+            for script in toolchain.named_scripts(program, arguments, &project)? {
                 match script {
                     NamedScript::Tests(text) => {
-                        self.follow(&text, "", Caller::OnlyChecks);
-                        self.follow(&text, "", caller);
+                        self.follow_in(folder, &text, Caller::OnlyChecks);
+                        self.follow_in(folder, &text, caller);
                     }
-                    NamedScript::Other(text) => self.follow(&text, "", caller),
+                    NamedScript::Other(text) => self.follow_in(folder, &text, caller),
                     NamedScript::Recipes { path, commands } => {
                         for command in commands {
-                            self.follow(&command, "", Caller::MayRunProgram);
+                            self.follow_in(folder, &command, Caller::MayRunProgram);
                         }
-                        self.found.paths.insert(path);
+                        self.found.paths.insert(project.path_of(&path));
                     }
                 }
             }
@@ -239,6 +256,11 @@ impl JudgingFileSearch<'_> {
             }
         }
         Ok(())
+    }
+
+    fn has_folder(&self, path: &str) -> bool {
+        let has = |tree| ProjectFolder::new(tree, path).paths().next().is_some();
+        has(self.base) || has(self.candidate)
     }
 
     /// The file of either tree that `word` names. A `cd` may have been in a subshell or a branch

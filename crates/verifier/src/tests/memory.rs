@@ -129,6 +129,18 @@ impl CheckRunner for MemoryRepository {
         Ok(Outcome { confinement: self.confinements.get(tree).cloned(), ..outcome })
     }
 
+    async fn run_again(
+        &self,
+        tree: &TreeId,
+        action: &Action,
+    ) -> std::result::Result<Outcome, Self::Error> {
+        self.run(tree, action).await
+    }
+
+    fn runs_side_by_side(&self) -> bool {
+        true
+    }
+
     fn concurrency(&self) -> usize {
         1
     }

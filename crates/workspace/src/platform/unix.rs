@@ -175,7 +175,7 @@ pub(crate) fn inherit_from(replaced: &Path, file: &Path) {
     }
 }
 
-pub(crate) fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
     fs_err::os::unix::fs::symlink(target, link)
 }
 

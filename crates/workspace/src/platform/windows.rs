@@ -60,7 +60,7 @@ pub(crate) fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
 /// A new file inherits its folder's rights.
 pub(crate) fn inherit_from(_replaced: &Path, _file: &Path) {}
 
-pub(crate) fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
     std::os::windows::fs::symlink_file(target, link)
 }
 

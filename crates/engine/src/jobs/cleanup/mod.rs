@@ -21,7 +21,7 @@ use crate::{Jobs, Result};
 #[derive(Debug, Clone, Copy, Default)]
 pub struct CleanupOptions {
     pub dry_run: bool,
-    /// Also remove work that was never applied, and runs that can be resumed.
+    /// Also remove work that was never applied, runs that can be resumed, and the whole cache.
     pub force: bool,
     /// Also forget runs that are older than this.
     pub older_than: Option<Duration>,
@@ -33,6 +33,9 @@ pub struct Cleaned {
     pub runs: Vec<CleanedRun>,
     /// What was removed that is no one run's: temporary folders, and histories with no run left.
     pub folders: Vec<PathBuf>,
+    /// How many entries of the cache were removed, and how large it is now.
+    pub uncached: usize,
+    pub cache_bytes: u64,
 }
 
 #[derive(Debug, Serialize)]
@@ -93,7 +96,16 @@ impl Jobs<'_> {
                 folders.push(folder);
             }
         }
-        Ok(Cleaned { runs, folders })
+
+        let mut cache = self.engine.cache();
+        if options.force {
+            cache.most_bytes = 0;
+        }
+        let (uncached, cache_bytes) = in_background(move || {
+            cache.trim(options.dry_run).map(|removed| (removed.len(), cache.bytes()))
+        })
+        .await?;
+        Ok(Cleaned { runs, folders, uncached, cache_bytes })
     }
 
     /// Goes repository by repository, so that git lists the refs of each only once.

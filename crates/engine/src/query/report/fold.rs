@@ -10,8 +10,8 @@ use ouroboros_core::evolution::Lineage;
 use ouroboros_core::id::SessionId;
 use ouroboros_core::left_out::{self, LeftOut};
 use ouroboros_core::mechanical::ProjectCheckResult;
-use ouroboros_core::objection::Objection;
-use ouroboros_core::plan::Unit;
+use ouroboros_core::objection::{Objection, Remedy};
+use ouroboros_core::plan::{Plan, Unit};
 use ouroboros_core::seed::{Criterion, Seed};
 use ouroboros_core::text;
 use ouroboros_core::verdict::{Evaluation, Verdict};
@@ -27,6 +27,9 @@ use crate::prompts::Prompt;
 use crate::query::applied::awaits_apply;
 use crate::query::state::current_stop;
 use crate::{Phase, Reader, Result, State};
+
+/// Puts a remedy into words, given the run's id.
+type Hint = fn(Remedy, &str) -> String;
 
 /// All that is read of a run, to show it.
 pub(crate) struct RunEvents {
@@ -99,7 +102,10 @@ impl Reader {
             ..Report::default()
         };
         if let Some(Evaluated { verdict, evaluation }) = kept.last().cloned() {
-            report = report.with_evaluation(&start.seed, verdict, evaluation);
+            // Only a change that was given to `verify` comes to a verdict without a plan.
+            let hint =
+                if whole.last::<Plan>().is_some() { Remedy::hint } else { Remedy::hint_for_verify };
+            report = report.with_evaluation(&start.seed, verdict, evaluation, hint);
         }
         report.left_out = still_left_out(whole, &report.changed_files);
         report.left_out_folder = Some(left_out_folder(&self.folders.evidence(id)))
@@ -122,12 +128,20 @@ impl Reader {
 }
 
 impl Report {
-    fn with_evaluation(self, seed: &Seed, verdict: Verdict, evaluation: Evaluation) -> Self {
+    fn with_evaluation(
+        self,
+        seed: &Seed,
+        verdict: Verdict,
+        evaluation: Evaluation,
+        hint: Hint,
+    ) -> Self {
         let objections = evaluation.objections().into_iter();
         let new_tests = evaluation.new_tests.into_iter();
         Self {
             verdict: Some(verdict),
-            objections: objections.map(|one| ObjectionLine::of(one, &self.session_id)).collect(),
+            objections: objections
+                .map(|one| ObjectionLine::of(one, &self.session_id, hint))
+                .collect(),
             criteria: evaluation
                 .criteria
                 .into_iter()
@@ -179,9 +193,9 @@ fn still_left_out(whole: &History, changed_files: &[String]) -> Vec<LeftOut> {
 }
 
 impl ObjectionLine {
-    fn of(objection: Objection, run: &str) -> Self {
+    fn of(objection: Objection, run: &str, hint: Hint) -> Self {
         let verdict = if objection.rejects() { Verdict::Rejected } else { Verdict::Unverified };
-        let hint = objection.remedy.map(|remedy| remedy.hint(run));
+        let hint = objection.remedy.map(|remedy| hint(remedy, run));
         Self { verdict, reason: objection.reason, hint }
     }
 }

@@ -5,11 +5,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use futures::lock::Mutex as AsyncMutex;
+use ouroboros_checks::CheckOptions;
 use ouroboros_core::contract::Action;
 use ouroboros_core::id::TreeId;
 use ouroboros_core::outcome::Outcome;
 use ouroboros_journal::StepKey;
 use ouroboros_verifier::CheckRunner;
+use ouroboros_workspace::Mechanism;
 
 use super::RunContext;
 use crate::durable::keys::{self, CheckRound};
@@ -35,13 +37,29 @@ impl CheckRunner for RunContext<'_> {
             return Ok(outcome);
         }
 
-        let lock = self.checks_in_flight.lock_of(&key);
-        let _turn = lock.lock().await;
-        let run = async {
-            self.session.meter.require_time_left()?;
-            Box::pin(self.dispatcher.check(&key, tree, action, self.time_limit(action))).await
+        let options = CheckOptions {
+            timeout: self.time_limit(action),
+            // Any later round was asked for because something may have been mended.
+            may_use_cache: self.check_round == CheckRound::First,
+            defers_second_run: self.is_only_for_stage_one(action),
         };
-        self.session.step(&key, run).await
+        self.run_as_step(&key, tree, action, options).await
+    }
+
+    async fn run_again(&self, tree: &TreeId, action: &Action) -> Result<Outcome> {
+        let key = keys::second_run(&keys::check(self.check_round, tree, action));
+        let timeout = self.time_limit(action);
+        let options = CheckOptions { timeout, may_use_cache: false, defers_second_run: true };
+        self.run_as_step(&key, tree, action, options).await
+    }
+
+    /// Two suites that share this machine's ports could take them from one another. A replay must
+    /// ask for nothing on the mere chance that it will be needed.
+    fn runs_side_by_side(&self) -> bool {
+        let config = self.dispatcher.runner().config();
+        let has_own_ports =
+            config.sandbox.mechanism() == Mechanism::Bubblewrap && !config.allowances.network;
+        has_own_ports && !self.session.replaying
     }
 
     /// On one machine the checks of a tree share a checkout, and so must take turns.
@@ -54,6 +72,31 @@ impl CheckRunner for RunContext<'_> {
 }
 
 impl RunContext<'_> {
+    async fn run_as_step(
+        &self,
+        key: &StepKey<Outcome>,
+        tree: &TreeId,
+        action: &Action,
+        options: CheckOptions,
+    ) -> Result<Outcome> {
+        let lock = self.checks_in_flight.lock_of(key);
+        let _turn = lock.lock().await;
+        let run = async {
+            self.session.meter.require_time_left()?;
+            Box::pin(self.dispatcher.check(key, tree, action, options)).await
+        };
+        self.session.step(key, run).await
+    }
+
+    /// A criterion's evidence is drawn from outcomes as they are, so those must leave no doubt.
+    fn is_only_for_stage_one(&self, action: &Action) -> bool {
+        let mut of_seed = self.seed().criteria().map(|(_, one)| one.verify_command.as_deref());
+        // A strict verdict refuses old failures too, so for it every failure matters.
+        !self.options().strict
+            && self.project.has_check(action)
+            && !of_seed.any(|command| command == action.script())
+    }
+
     pub(crate) async fn run_on_base(&self, action: &Action) -> Result<Outcome> {
         self.run(&self.base_tree, action).await
     }

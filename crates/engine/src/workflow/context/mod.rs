@@ -3,6 +3,7 @@
 //! `run` and `evaluate` both build on this, and it knows neither.
 
 mod branch;
+mod check_progress;
 mod checks;
 mod scratch;
 
@@ -21,6 +22,7 @@ use ouroboros_verifier::{GitTrees, Verifier, WorkToVerify};
 use ouroboros_workspace::{Repository, TreeFiles};
 
 pub(crate) use self::branch::{RunRefs, require_room_for_branches};
+pub(crate) use self::check_progress::CheckNames;
 use self::checks::ChecksInFlight;
 use self::scratch::Scratch;
 use crate::durable::attempt_record::AttemptRecord;
@@ -40,6 +42,7 @@ pub(crate) struct RunContext<'a> {
     pub(crate) inherited_work: Option<InheritedWork>,
     pub(crate) dispatcher: Dispatcher<'a>,
     pub(crate) check_round: CheckRound,
+    pub(crate) check_names: CheckNames,
     checks_in_flight: ChecksInFlight,
     trees: GitTrees,
     /// It is last, so that it is removed after the checkouts in it.
@@ -57,8 +60,18 @@ impl<'a> RunContext<'a> {
         RunRefs { repository: &repository, run: &session.run, base: &base.commit }
             .remove_stale_locks()?;
 
+        let (base_tree, project) =
+            (repository.tree(&base.commit)?, session.require(&keys::PROJECT)?);
+        let check_names = CheckNames::default();
+        check_names.add_project(&project);
+        check_names.add_tree(&base_tree, "before the work");
+
         let scratch = Scratch::open(session)?;
-        let config = checkout_config(engine, &start, &base, &repository, scratch.path());
+        let config = CheckoutConfig {
+            project: Some(project.clone()),
+            watcher: check_names.watcher(engine),
+            ..checkout_config(engine, &start, &base, &repository, scratch.path())
+        };
         let runner = LocalCheckRunner::new(config, engine.folders.evidence(&session.run))?;
 
         let check_round = match session.generation(1).recall(&keys::ENVIRONMENT_PAUSE)? {
@@ -66,8 +79,9 @@ impl<'a> RunContext<'a> {
             None => CheckRound::First,
         };
         Ok(Self {
-            base_tree: repository.tree(&base.commit)?,
-            project: session.require(&keys::PROJECT)?,
+            base_tree,
+            project,
+            check_names,
             inherited_work: session.recall(&keys::INHERITED_WORK)?,
             dispatcher: Dispatcher::new(session, runner),
             check_round,

@@ -64,6 +64,11 @@ async fn stage_one(
     let Candidate { commit, contributions, .. } = candidate;
     let contract = run.contract()?;
     let verifier = run.verifier(&contract, commit, contributions, &accepted.test_changes).await?;
+    run.check_names.add_project(&verifier.project()?);
+    run.check_names.add_criteria(&contract);
+    for (tree, name) in verifier.named_trees()? {
+        run.check_names.add_tree(&tree, name);
+    }
     let mut evaluation =
         verifier.stage_one(candidate, accepted, &assumed_confinement(run)?).await?;
 

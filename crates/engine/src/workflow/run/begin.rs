@@ -12,7 +12,7 @@ use ouroboros_core::project::Project;
 use ouroboros_core::seed::Seed;
 use ouroboros_core::text;
 use ouroboros_journal::NewEvent;
-use ouroboros_toolchains::detect;
+use ouroboros_toolchains::{detect, detect_with_overrides};
 use ouroboros_workspace::{Repository, Snapshot, TreeFiles, in_background};
 use serde::Serialize;
 
@@ -194,7 +194,10 @@ impl Engine {
                 base.withheld.extend(seed_files(&repository, commit, &start)?);
             }
             let files = TreeFiles::open(&repository, &base.commit)?;
-            let project = detect(&files, &files)?;
+            let project = match &base.overrides {
+                Some(overrides) => detect_with_overrides(&files, overrides)?,
+                None => detect(&files, &files)?,
+            };
             Ok([
                 NewEvent::step(&keys::START, start),
                 NewEvent::step(&keys::BASE, base),

@@ -11,25 +11,35 @@ use crate::workflow::context::RunContext;
 use crate::{Error, Phase, Result};
 
 const SHOWN_OUTPUT: usize = 1_200;
+const OFFER: &str = "If they need other commands, a setup or a service, `ouroboros detect --ask` \
+    has a model find those for a new run.";
 
 /// Pauses before anything is spent, if the verdict could only be unverified or wrong.
 pub(super) async fn discover(run: &RunContext<'_>) -> Result<()> {
-    let engine = run.engine();
-    engine.heading(Phase::Discover);
+    run.engine().heading(Phase::Discover);
     let mut outcomes = Vec::new();
     for check in &run.project.checks {
         let outcome = run.run_on_base(&Action::command(&check.command)).await?;
-        let result = if outcome.passed() { "passes" } else { &outcome.cause };
-        engine.say(format!("{} before the work: {result}", check.kind.name()));
         outcomes.push((check.kind, outcome));
     }
 
-    let problem = match too_slow(run, &outcomes) {
+    let problem = match not_prepared(run, &outcomes).or_else(|| too_slow(run, &outcomes)) {
         Some(problem) => Some(problem),
         None => wrong_environment(run, &outcomes).await?,
     };
     let Some(problem) = problem else { return Ok(()) };
     run.session.generation(1).pause_once(&keys::ENVIRONMENT_PAUSE, Error::paused(problem))
+}
+
+/// Without their packages, their `setup` or their services, the tests can approve nothing.
+fn not_prepared(run: &RunContext<'_>, outcomes: &[(CheckKind, Outcome)]) -> Option<Problem> {
+    let mut suites = outcomes.iter().filter(|(kind, _)| *kind == CheckKind::Test);
+    let (_, outcome) = suites.find(|(_, outcome)| outcome.was_not_prepared())?;
+    let cause =
+        format!("the project's tests cannot run, so nothing has been spent: {}", outcome.cause);
+    let hint =
+        format!("Remove the cause, and go on with `ouroboros resume {}`. {OFFER}", run.session.run);
+    Some(Problem::new(cause, hint))
 }
 
 /// A check that does not finish on the base leaves nothing to compare the work with.
@@ -71,8 +81,12 @@ async fn wrong_environment(
         "none of the project's tests passes in the sandbox, so nothing has been spent:\n{}",
         text::clip(failing.output.trim(), SHOWN_OUTPUT)
     );
-    let hint = "If they pass for you, give them what they need with `ouroboros config set`: \
-        `checks.network` for a port, `checks.env` for a variable, `checks.files` for an ignored \
-        file. Resuming goes on either way.";
+    let advice = failing.advice.as_ref().map(|advice| format!("{}. ", text::capitalised(advice)));
+    let hint = format!(
+        "{}If they pass for you, give them what they need with `ouroboros config set`: \
+         `checks.network` for a port, `checks.env` for a variable, `checks.files` for an ignored \
+         file. {OFFER} Resuming goes on either way.",
+        advice.unwrap_or_default()
+    );
     Ok(Some(Problem::new(cause, hint)))
 }

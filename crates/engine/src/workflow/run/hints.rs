@@ -70,7 +70,15 @@ impl RetryHint {
             _ => &trial.candidate,
         });
         let (kind, reason) = (result.kind.name(), &result.reason);
-        let says = format!("The project's {kind} check does not pass: {reason}");
+        let says = if result.tests_not_run {
+            format!(
+                "The work cannot be approved, because {reason}. Declare the test runner and its \
+                 packages in the project's manifest, with the usual command that runs the tests. \
+                 If the cause is outside the project, change nothing."
+            )
+        } else {
+            format!("The project's {kind} check does not pass: {reason}")
+        };
         let shows = failed_run.map(|outcome| output_of(seed, outcome));
         Self { shows, ..Self::new(seed.without_secrets(&says)) }
     }

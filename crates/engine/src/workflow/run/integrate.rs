@@ -22,6 +22,7 @@ struct Breakage {
     /// Absent if it is one of the project's own checks.
     criterion: Option<usize>,
     hint: RetryHint,
+    is_of_unrun_tests: bool,
 }
 
 /// Repairs one breakage after another, until there is none or its unit has no attempt left.
@@ -38,10 +39,13 @@ pub(super) async fn integrate(
     let mut merges = merges_onto_branch(run)?;
     merges.retain(|merge| units.get(&merge.unit).is_some_and(|unit| unit.has_made(merge)));
 
+    let mut is_told_of_unrun_tests = false;
     while let Some(tip) = merges.last().map(|merge| merge.commit.clone()) {
-        let search = Search { run, delivery, contributions: all_contributions(delivery, units) };
+        let contributions = all_contributions(delivery, units);
+        let search = Search { run, delivery, contributions, is_told_of_unrun_tests };
         let expected = criteria_that_should_hold(run, delivery, units);
         let Some(breakage) = search.first_breakage(&tip, &expected).await? else { break };
+        is_told_of_unrun_tests |= breakage.is_of_unrun_tests;
 
         // A criterion cannot have been broken before its own work was merged.
         let has_its_work = |merge: &Merge| {
@@ -85,6 +89,8 @@ struct Search<'a> {
     run: &'a RunContext<'a>,
     delivery: &'a Delivery,
     contributions: Vec<Contribution>,
+    /// The cause may be none that a worker can mend, so it gets only one attempt at that.
+    is_told_of_unrun_tests: bool,
 }
 
 impl Search<'_> {
@@ -135,7 +141,11 @@ impl Search<'_> {
             if let Some(failed) = results.iter().find(|r| r.assessment.evidence == Evidence::Failed)
             {
                 let hint = RetryHint::for_broken_criterion(self.run.seed(), failed);
-                return Ok(Some(Breakage { criterion: Some(failed.number), hint }));
+                return Ok(Some(Breakage {
+                    criterion: Some(failed.number),
+                    hint,
+                    is_of_unrun_tests: false,
+                }));
             }
         }
         Ok(None)
@@ -144,9 +154,17 @@ impl Search<'_> {
     async fn broken_project_check(&self, commit: &CommitId) -> Result<Option<Breakage>> {
         let contract = self.delivery.contract();
         let verifier = self.run.verifier(&contract, commit, &self.contributions, &[]).await?;
-        let broken =
-            verifier.project_checks().await?.into_iter().find(ProjectCheckResult::needs_work);
-        let hint = broken.map(|check| RetryHint::for_project_check(self.run.seed(), &check));
-        Ok(hint.map(|hint| Breakage { criterion: None, hint }))
+        let results = verifier.project_checks().await?;
+        let may_be_mended = |result: &&ProjectCheckResult| {
+            let is_as_on_base =
+                result.trial.as_ref().is_some_and(|trial| trial.base.was_not_prepared());
+            result.tests_not_run && !is_as_on_base && !self.is_told_of_unrun_tests
+        };
+        let failed = results.iter().find(|result| result.needs_work());
+        Ok(failed.or_else(|| results.iter().find(may_be_mended)).map(|broken| Breakage {
+            criterion: None,
+            hint: RetryHint::for_project_check(self.run.seed(), broken),
+            is_of_unrun_tests: broken.tests_not_run,
+        }))
     }
 }

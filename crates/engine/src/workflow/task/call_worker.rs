@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use ouroboros_agents::{Agent, AgentContext, AgentReply};
@@ -115,6 +116,10 @@ impl Engine {
             withheld: vec![],
             repositories: vec![],
             hidden: vec![settings.state.clone()],
+            project: None,
+            cache: Some(self.cache()).filter(|cache| cache.most_bytes > 0),
+            watcher: Arc::new(|_| {}),
+            found: Arc::default(),
             repository,
         }
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use futures::lock::Mutex;
-use ouroboros_checks::LocalCheckRunner;
+use ouroboros_checks::{CheckOptions, LocalCheckRunner};
 use ouroboros_core::contract::Action;
 use ouroboros_core::document::Problem;
 use ouroboros_core::event::{PoolWorkerUsed, Salvage};
@@ -46,12 +46,12 @@ impl<'a> Dispatcher<'a> {
         key: &StepKey<Outcome>,
         tree: &TreeId,
         action: &Action,
-        timeout: Duration,
+        options: CheckOptions,
     ) -> Result<Outcome> {
         let Some(pool) = self.session.engine.pool()? else {
-            return Ok(self.runner.run(tree, action, timeout).await?);
+            return Ok(self.runner.run(tree, action, options).await?);
         };
-        let task = self.task(pool, key, tree, Work::Check(action.clone()), timeout).await?;
+        let task = self.task(pool, key, tree, Work::Check(action.clone()), options.timeout).await?;
         let Returned { worker, confinement, result, .. } =
             self.execute(pool, &task, &mut |_| {}).await?;
         let outcome = match result {

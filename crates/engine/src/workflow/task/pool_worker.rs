@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use futures::lock::Mutex;
-use ouroboros_checks::LocalCheckRunner;
+use ouroboros_checks::{CheckOptions, LocalCheckRunner};
 use ouroboros_core::id::{CommitId, TreeId};
 use ouroboros_core::outcome::Outcome;
 use ouroboros_workspace::{Remote, Repository, TempFolder, platform};
@@ -67,7 +67,8 @@ impl PoolWorker {
 
         let result = match task.work {
             Work::Check(action) => {
-                let outcome = Box::pin(runner.run(&tree, &action, task.timeout)).await?;
+                let options = CheckOptions::conclusive(task.timeout);
+                let outcome = Box::pin(runner.run(&tree, &action, options)).await?;
                 match tree_with_outcome(repository, &outcome)? {
                     Some(tree) => TaskResult::CheckedInCommit(push(&tree).await?),
                     None => TaskResult::Checked(outcome.into()),
@@ -115,6 +116,8 @@ impl PoolWorker {
         let repository = repository.within(&task.prefix);
         let mut config = self.engine.checkout_config(repository, &task.base, scratch);
         config.tag.clone_from(&task.tag);
+        // The project's folder is a new one for each run, so nothing that was kept would be found.
+        config.cache = None;
 
         // Whoever can reach the queue or the remote can read other tasks, and their checks.
         config.env.retain(|name, _| !name.starts_with("TEMPORAL_"));

@@ -1,0 +1,92 @@
+//! Each thing is done once: what later runs reuse of a base, and what is not run at all.
+
+use crate::support::{Ran, Scratch};
+
+const OVERRIDES: &str = ".ouroboros/mechanical.toml";
+const RUNS_BASE: &str = "test before the work: running";
+const REUSES_BASE: &str = "test before the work: passes (from the cache)";
+
+/// A change to a project whose base has been verified once.
+fn verified_once(overrides: &str) -> Option<Scratch> {
+    let scratch = Scratch::new();
+    scratch.write(OVERRIDES, overrides).write(".gitignore", ".venv\n").write(".venv/a", "1");
+    scratch.write("value", "1").commit().write("a.c", "");
+    scratch.has_sandbox().then(|| {
+        scratch.verify().exits(0).says(RUNS_BASE);
+        scratch
+    })
+}
+
+fn times_said(ran: &Ran, words: &str) -> usize {
+    ran.stderr.matches(words).count()
+}
+
+#[test]
+fn the_base_is_reused_until_its_packages_or_its_confinement_change() {
+    let Some(scratch) = verified_once("test = 'grep 1 value'") else { return };
+    scratch.verify().exits(0).says(REUSES_BASE).never_says(RUNS_BASE);
+
+    scratch.write(".venv/a", "22").verify().exits(0).says(RUNS_BASE);
+    scratch.verify().exits(0).says(REUSES_BASE);
+    for (key, value, usual) in [
+        ("checks.network", "true", "false"),
+        ("checks.cache_megabytes", "0", "5000"),
+        ("checks.sandbox", "none", "auto"),
+    ] {
+        scratch.configure(key, value).verify().exits(0);
+        scratch.verify().exits(0).says(RUNS_BASE);
+        scratch.configure(key, usual);
+    }
+}
+
+#[test]
+fn work_is_never_refused_on_the_word_of_the_cache() {
+    let Some(scratch) = verified_once("test = 'test ! -e ~/broken'") else { return };
+    scratch.write(scratch.home.join("broken"), "");
+    scratch.verify().says(REUSES_BASE).says(RUNS_BASE).says("test pre-existing");
+}
+
+#[test]
+fn a_damaged_cache_is_named_and_made_anew() {
+    let Some(scratch) = verified_once("test = 'grep 1 value'") else { return };
+    scratch.sh("sed -i s/passed/failed/ ~/.ouroboros/check-cache/result-*/content/*").exits(0);
+    scratch.verify().exits(0).says("The cache is damaged at").says(RUNS_BASE);
+    scratch.verify().exits(0).says(REUSES_BASE).never_says("damaged");
+}
+
+#[test]
+fn cleanup_removes_the_cache_only_by_force() {
+    let Some(scratch) = verified_once("test = 'grep 1 value'") else { return };
+    scratch.run(&["cleanup"]).exits(0).says("The cache holds 1 MB");
+    scratch.run(&["cleanup", "--force", "--dry-run"]).exits(0).says("would remove 1 item");
+    scratch.verify().says(REUSES_BASE);
+    scratch.run(&["cleanup", "--force"]).exits(0).says("removed 1 item from the cache");
+    scratch.verify().says(RUNS_BASE);
+}
+
+#[test]
+fn a_later_run_starts_from_the_bases_build_and_never_from_a_candidates() {
+    let scratch = Scratch::new();
+    if !scratch.has_sandbox() {
+        return;
+    }
+    let overrides = "build = 'mkdir -p target; touch target/CACHEDIR.TAG; cat value >> target/built'\n\
+                     test = 'test \"$(cat target/built)\" = base$(cat value) -o $(cat value) = base'";
+    scratch.write(OVERRIDES, overrides).write("Cargo.toml", "").write("value", "base").commit();
+    scratch.write("value", "one").verify().exits(0).says("build before the work: running");
+    scratch.write("value", "two").verify().exits(0).never_says("build before the work: running");
+}
+
+#[test]
+fn nothing_is_run_that_cannot_change_the_verdict() {
+    let scratch = Scratch::new();
+    let tests = "echo 1..2; echo ok 1 - new; echo not ok 2 - old; echo Coverage: 90%";
+    let overrides = format!("lint = 'true'\nbuild = ':'\ntest = '{tests}'\ncoverage = '{tests}'");
+    let ran = scratch.write(OVERRIDES, overrides).commit().write("a.c", "").verify().exits(0);
+
+    assert_eq!(times_said(&ran, "lint before the work"), 0);
+    assert_eq!(times_said(&ran, "build with the work: running"), 1);
+    assert_eq!(times_said(&ran, "test and coverage with the work: running"), 1);
+    assert_eq!(times_said(&ran, "test and coverage before the work: running"), 1);
+    ran.says("test pre-existing").says("90.0% covered");
+}

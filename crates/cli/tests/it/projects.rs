@@ -1,0 +1,168 @@
+//! Projects as their developers set them up: below the root, with packages and ignored files.
+
+use serde_json::json;
+
+use crate::support::{Scratch, file_criterion, say};
+
+const OVERRIDES: &str = ".ouroboros/mechanical.toml";
+const TWO_TEST: &str =
+    "require('node:test')('two', () => require('assert').equal(require('./two'), 2))\n";
+
+fn unittest_of(statement: &str) -> String {
+    format!(
+        "import unittest\nclass T(unittest.TestCase):\n    def test_it(self):\n        {statement}\n"
+    )
+}
+
+fn api_and_web() -> Scratch {
+    let scratch = Scratch::new();
+    scratch
+        .write("api/pyproject.toml", "[project]\nname = 'api'\nversion = '1'\n")
+        .write("api/src/calc.py", "ONE = 1\n")
+        .write("api/test_calc.py", unittest_of("import calc; assert calc.ONE == 1"))
+        .write("web/package.json", r#"{"scripts": {"test": "node --test"}}"#)
+        .write("web/two.js", "module.exports = 2\n")
+        .write("web/two.test.js", TWO_TEST)
+        .commit();
+    scratch
+}
+
+#[test]
+fn each_project_below_the_root_is_checked_in_its_own_folder() {
+    let scratch = api_and_web();
+    scratch.write("api/src/calc.py", "ONE = 1\nTWO = 2\n");
+    scratch
+        .verify()
+        .exits(0)
+        .says("in api, 1 test passes")
+        .says("test of web with the work: passes (");
+
+    scratch.write("web/two.js", "module.exports = 3\n");
+    scratch.verify().exits(1).says("in web, newly failing: two");
+}
+
+#[test]
+fn a_script_that_a_project_below_the_root_tests_with_is_guarded() {
+    let scratch = Scratch::new();
+    scratch
+        .write("web/package.json", r#"{"scripts": {"test": "sh go.sh"}}"#)
+        .write("web/go.sh", "grep -q 2 two.js\n")
+        .write("web/two.js", "2\n")
+        .commit();
+    scratch.write("web/two.js", "3\n").write("web/go.sh", "true\n");
+    scratch.verify().exits(3).says("Undeclared change to web/go.sh");
+}
+
+#[test]
+fn tests_that_did_not_run_withhold_approval_only_from_their_own_package() {
+    let scratch = api_and_web();
+    scratch.write("web/package.json", r#"{"scripts": {"test": "no-such-runner"}}"#).commit();
+
+    scratch.write("api/src/calc.py", "ONE = 1\nTWO = 2\n").write("web/README.md", "Words\n");
+    scratch.verify().exits(0);
+
+    scratch.write("web/two.js", "module.exports = 3\n");
+    scratch.verify().exits(3).says("`no-such-runner` is not installed").says("detect --ask");
+}
+
+#[test]
+fn verify_takes_the_command_for_tests_that_nothing_runs() {
+    let scratch = Scratch::new();
+    scratch.write("lib/a.ex", "1\n").write("test/a_test.exs", "1\n").commit();
+    scratch.write("lib/a.ex", "1\n\n");
+    scratch
+        .verify()
+        .exits(3)
+        .says("no known command runs")
+        .says("test/a_test.exs")
+        .says("--checks");
+
+    let with_file =
+        || scratch.run(&["verify", "--base", "HEAD", "--checks", "../mine.toml", "--json"]);
+    scratch.write("../mine.toml", "tests = 'x'");
+    with_file().exits(2).says("mine.toml").says("Did you mean `test`");
+    scratch.write("../mine.toml", "test = 'grep -q 1 lib/a.ex'");
+    with_file().exits(0).says("only its exit status could be read");
+}
+
+#[test]
+fn a_worker_is_told_once_that_its_tests_do_not_run() {
+    let declare = r#"echo '{"scripts": {"test": "node two.spec.js"}}' > package.json"#;
+    for (second_attempt, status) in [(declare, 0), ("true", 3)] {
+        let scratch = Scratch::new();
+        scratch.seed(&json!([file_criterion("two.js", &[])])).commit().worker(&format!(
+            r#"if [ $OUROBOROS_ATTEMPT = 1 ]; then touch two.js two.spec.js
+            elif grep -q 'no known command runs' <<<"$PROMPT"; then {second_attempt}; fi"#
+        ));
+        let report = scratch.run_checks_only().exits(status).json();
+        assert_eq!(report["attempts"].as_array().unwrap().len(), 2);
+    }
+}
+
+#[test]
+fn a_failed_install_is_named_and_is_no_failed_test() {
+    let mut scratch = Scratch::new();
+    // Nothing listens on a port that was just given up.
+    let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    scratch.write(scratch.home.join(".npmrc"), "fetch-retries=0\n");
+    scratch.set_env("npm_config_registry", &format!("http://{closed}"));
+    let manifest = |packages| json!({"scripts": {"test": "node --test"}, "dependencies": packages});
+    scratch
+        .write("package.json", manifest(json!({})).to_string())
+        .write("two.js", "module.exports = 2\n")
+        .write("two.test.js", TWO_TEST)
+        .commit();
+
+    scratch.write("package.json", manifest(json!({"absent": "1.0.0"})).to_string());
+    for code in ["module.exports = 2\n", "module.exports = require('absent')\n"] {
+        let ran = scratch.write("two.js", code).verify().exits(3);
+        ran.says("the packages of the project could not be installed").never_says("newly failing");
+    }
+}
+
+#[test]
+fn an_ignored_file_is_named_and_copied_only_once_it_is_allowed() {
+    let scratch = Scratch::new();
+    scratch
+        .write(".gitignore", "local.json\n")
+        .write("local.json", "s3cret")
+        .write("test_a.py", unittest_of("open('local.json').close()"))
+        .commit();
+    scratch.write("a.py", "");
+    scratch.verify().exits(3).says("`ouroboros config set checks.files local.json`");
+    scratch.configure("checks.files", "local.json").verify().exits(0);
+}
+
+#[test]
+fn a_tools_downloads_are_lent_and_stay_as_they_were() {
+    let scratch = Scratch::new();
+    if !scratch.has_sandbox() {
+        return;
+    }
+    let download = scratch.home.join(".cache/ms-playwright/browser");
+    let test = r#"test = 'cd "$XDG_CACHE_HOME/ms-playwright" && grep -q whole browser && { echo cut >browser; true; }'"#;
+    scratch.write(&download, "whole").write(OVERRIDES, test).commit().write("a.c", "");
+    scratch.verify().exits(0);
+    assert_eq!(scratch.read(&download), "whole");
+}
+
+#[test]
+fn a_model_is_told_what_fails_until_its_commands_work() {
+    let scratch = Scratch::new();
+    scratch.write("README.md", "Test it with `sh ci/all`.\n").write("ci/all", "true\n").commit();
+    let propose =
+        |file: &str| say(&json!({"explanation": "From the README.", "mechanical_toml": file}));
+    scratch.worker("").role("check-finder", &propose("test = 'no-such-runner'"));
+    scratch.run(&["detect", "--ask"]).exits(1).says("`no-such-runner` is not installed");
+    assert!(!scratch.project.join(OVERRIDES).exists());
+
+    let (right, wrong) = (propose("test = 'sh ci/all'"), propose("test = 'sh ci/none'"));
+    let has = |words| format!("grep -q '{words}' <<<\"$PROMPT\"");
+    let script =
+        format!("if {} && {}; then\n{right}else\n{wrong}fi", has("ci/none"), has("Test it with"));
+    let proposed =
+        scratch.role("check-finder", &script).run(&["detect", "--ask", "--json"]).exits(0).json();
+    assert_eq!(proposed["usage"]["calls"], 2);
+    assert_eq!(scratch.read(OVERRIDES), "test = 'sh ci/all'");
+    scratch.run(&["detect", "--ask"]).exits(2).says("--force");
+}
