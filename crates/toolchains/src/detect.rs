@@ -146,8 +146,8 @@ mod tests {
                 &[("go.mod", ""), (".golangci.yml", ""), ("Makefile", "test:\ncoverage:\n")],
                 &[
                     "golangci-lint run",
-                    "go build ./...",
-                    "go test ./...",
+                    "go build -o /dev/null ./...",
+                    "go test -vet=off ./...",
                     "go vet ./...",
                     "make coverage",
                 ],

@@ -1,13 +1,13 @@
 //! Go, with its modules.
 
 mod grammar;
+mod modules;
+mod output;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use ouroboros_core::mechanical::CheckKind;
-use ouroboros_core::outcome::{Test, Tests};
-use ouroboros_core::regex;
+use ouroboros_core::outcome::Tests;
 
 use crate::conventions::Conventions;
 use crate::detect::DetectedChecks;
@@ -41,28 +41,12 @@ impl Toolchain for Go {
         Some(&grammar::GRAMMAR)
     }
 
-    fn detect(&self, tree: &ProjectFolder<'_>) -> Result<Option<DetectedChecks>> {
-        if !tree.has("go.mod") {
-            return Ok(None);
-        }
-
-        let mut checks = DetectedChecks::new("Go");
-        if tree.paths().any(|path| path.starts_with(".golangci.")) {
-            checks.add(CheckKind::Lint, "golangci-lint run");
-        }
-        checks.add(CheckKind::Build, "go build ./...");
-        checks.add(CheckKind::Test, "go test ./...");
-        checks.add(CheckKind::Static, "go vet ./...");
-        Ok(Some(checks))
+    fn detect(&self, folder: &ProjectFolder<'_>) -> Result<Option<DetectedChecks>> {
+        modules::detect(folder)
     }
 
     fn installation(&self, request: &InstallRequest<'_>) -> Result<Option<PackageInstallation>> {
-        let is_vendored = request.folder.has("vendor/modules.txt");
-        let needs_modules = !is_vendored && request.folder.text("go.mod")?.contains("require");
-        Ok(needs_modules.then(|| PackageInstallation {
-            script: DOWNLOAD.into(),
-            ..PackageInstallation::default()
-        }))
+        modules::installation(request.folder)
     }
 
     fn generated_files(&self, _: &ProjectFolder<'_>) -> Result<Vec<String>> {
@@ -79,7 +63,7 @@ impl Toolchain for Go {
     }
 
     fn read_printed_tests(&self, output: &str, tests: &mut Tests) {
-        read_go_test(output, tests);
+        output::read_go_test(output, tests);
     }
 
     fn read_report(&self, _: &str, _: &str, _: &mut ReportedResults) -> Result<(), ReportDamage> {
@@ -126,8 +110,8 @@ const CONVENTIONS: Conventions = Conventions {
     project_manifests: &["go.mod"],
     main_manifest: Some("go.mod"),
     entry_points: &["main.go", "doc.go"],
-    package_declarations: &["go.mod", "go.sum"],
-    lockfiles: &["go.sum"],
+    package_declarations: &["go.mod", "go.sum", "go.work", "go.work.sum"],
+    lockfiles: &["go.sum", "go.work.sum"],
     generated_folders: &[],
     tool_output_folders: &[],
     leftover_extensions: &[],
@@ -179,32 +163,3 @@ const OUTPUT_PATTERNS: OutputPatterns = OutputPatterns {
     ],
     name_not_in_module: &[],
 };
-
-/// Downloads the modules into the store, unless the user's own cache has them all.
-const DOWNLOAD: &str =
-    r#"GOPROXY=off go mod download || GOMODCACHE="$STORE/go" go mod download -modcacherw"#;
-
-fn read_go_test(output: &str, tests: &mut Tests) {
-    // A package is named only after its tests, so they wait here for the first part of their names.
-    let mut pending = Vec::new();
-    for line in output.lines() {
-        if let Some(found) = regex!(r"^\s*--- (PASS|FAIL|SKIP): (\S+)").captures(line) {
-            let (_, [word, name]) = found.extract();
-            let result = match word {
-                "PASS" => Test::Passed,
-                "FAIL" => Test::Failed,
-                _ => Test::Skipped,
-            };
-            pending.push((name, result));
-        } else if let Some(found) = regex!(r"^(ok  |FAIL|\?   )\t(\S+)").captures(line) {
-            let (_, [word, package]) = found.extract();
-            tests.reported = true;
-            if word == "FAIL" && !pending.iter().any(|(_, result)| *result == Test::Failed) {
-                tests.record(package, Test::NotLoaded);
-            }
-            for (name, result) in pending.drain(..) {
-                tests.record(&format!("{package}.{name}"), result);
-            }
-        }
-    }
-}

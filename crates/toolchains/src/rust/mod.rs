@@ -3,7 +3,9 @@
 mod grammar;
 mod inline_tests;
 mod modules;
+mod nextest;
 mod output;
+mod workspace;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -44,7 +46,7 @@ impl Toolchain for Rust {
     }
 
     fn detect(&self, tree: &ProjectFolder<'_>) -> Result<Option<DetectedChecks>> {
-        if !tree.has("Cargo.toml") {
+        if !workspace::is_top(tree)? {
             return Ok(None);
         }
 
@@ -64,8 +66,8 @@ impl Toolchain for Rust {
     }
 
     fn installation(&self, request: &InstallRequest<'_>) -> Result<Option<PackageInstallation>> {
-        let manifest = request.folder.text("Cargo.toml")?;
-        let may_need_crates = manifest.contains("dependencies") || manifest.contains("[workspace");
+        let folder = request.folder;
+        let may_need_crates = workspace::is_top(folder)? && workspace::may_need_crates(folder)?;
         Ok(may_need_crates.then(|| PackageInstallation {
             script: FETCH.into(),
             ..PackageInstallation::default()
@@ -81,11 +83,13 @@ impl Toolchain for Rust {
     }
 
     fn report_variables(&self, _: &Path) -> Vec<(&'static str, String)> {
-        Vec::new()
+        // A project's profile may have nextest name only the failures.
+        vec![("NEXTEST_STATUS_LEVEL", "skip".into())]
     }
 
     fn read_printed_tests(&self, output: &str, tests: &mut Tests) {
-        output::read_cargo_test(output, tests);
+        let rest = nextest::read(output, tests);
+        output::read_cargo_test(&rest, tests);
     }
 
     fn read_report(&self, _: &str, _: &str, _: &mut ReportedResults) -> Result<(), ReportDamage> {
@@ -152,7 +156,7 @@ const CONVENTIONS: Conventions = Conventions {
     generated_folders: &["target"],
     tool_output_folders: &[],
     leftover_extensions: &[],
-    test_commands: &["cargo test"],
+    test_commands: &["cargo test", "cargo nextest"],
     launchers: &[],
     interpreters: &[],
 };
@@ -227,6 +231,7 @@ const MANIFEST_TEST_PARTS: [&str; 12] = [
 /// Fetches the crates into the store, unless the user's own cache has them all.
 const FETCH: &str = r#"
     host=$(rustc -vV | sed -n 's/^host: //p')
-    cargo fetch --offline --target "$host" && exit
-    mkdir -p "$STORE/cargo" && cp "${CARGO_HOME:-$HOME/.cargo}/config.toml" "$STORE/cargo"
+    cargo fetch --offline --target "$host" 2>/dev/null && exit
+    mkdir -p "$STORE/cargo"
+    cp "${CARGO_HOME:-$HOME/.cargo}/config.toml" "$STORE/cargo" 2>/dev/null
     CARGO_HOME="$STORE/cargo" cargo fetch --target "$host""#;
