@@ -181,10 +181,7 @@ mod tests {
                     "ruff check --output-format concise .",
                     "python3 -m pytest",
                     "mypy .",
-                    concat!(
-                        "python3 -m coverage run -m pytest; python3 -m coverage lcov ",
-                        r#"--fail-under=0 -o "$OUROBOROS_REPORTS/lcov.info""#,
-                    ),
+                    "python3 -m pytest",
                 ],
             ),
             (&[("Makefile", "test := 1\nall: a\ncheck:\n")], &["make all", "make check"]),

@@ -98,7 +98,7 @@ mod tests {
             let checks = crate::detect(&tree, &tree).unwrap().checks;
             let vets = checks.iter().filter(|check| check.kind == CheckKind::Static);
             let starts = vets.map(|check| check.command.trim_end_matches("go vet ./..."));
-            assert_eq!(Vec::from_iter(starts), expected, "{paths}");
+            assert_eq!(starts.collect::<Vec<_>>(), expected, "{paths}");
         }
     }
 }

@@ -28,15 +28,26 @@ const PATH_SETTINGS: [&str; 9] = [
     "tests/__init__.py",
 ];
 
-/// Whether the project's packages are inside `src`, so that we put that folder on `PYTHONPATH`.
+/// The folder that holds the project's packages, which we put on `PYTHONPATH`.
 ///
 /// The project is not installed in a checkout, and a copy that is installed elsewhere must not be
 /// the one that is imported. But a `src` with an `__init__.py` is itself the package, which is
 /// imported from the project's folder. On the path, its `token.py` would replace Python's own.
-pub(super) fn has_src_layout(tree: &dyn ProjectFiles) -> bool {
-    tree.has_any(&["pyproject.toml", "setup.py"])
-        && !tree.has("src/__init__.py")
-        && tree.paths().any(|path| path.starts_with("src/"))
+pub(super) fn code_folder(tree: &dyn ProjectFiles) -> Option<&'static str> {
+    let has_package_in = |folder: &str| {
+        let packages = tree.paths().filter_map(|path| path.strip_suffix("/__init__.py"));
+        packages
+            .filter(|package| parent_folder(package) == folder)
+            .any(|package| package != "src" && !is_test(&format!("{package}/__init__.py")))
+    };
+    let holds_code = |folder: &&str| match *folder {
+        "." => has_package_in(""),
+        _ if tree.has(&format!("{folder}/__init__.py")) => false,
+        "src" => tree.paths().any(|path| path.starts_with("src/")),
+        _ => has_package_in(folder),
+    };
+    let is_installable = tree.has_any(&["pyproject.toml", "setup.py"]);
+    ["src", "lib", "python", "."].into_iter().filter(|_| is_installable).find(holds_code)
 }
 
 /// Whether Python would load a new file at `path` when a runner asks for something else.
@@ -68,6 +79,9 @@ fn is_searched_first(folder: &str, context: &ChangeContext<'_>) -> Result<bool> 
     if context.judging_files.paths().any(|path| is_here(path) && !is_test(path)) {
         return Ok(true);
     }
+    if [context.base, context.candidate].into_iter().any(|tree| code_folder(tree) == Some(folder)) {
+        return Ok(true);
+    }
     if folder != "src" {
         return Ok(false);
     }
@@ -76,7 +90,7 @@ fn is_searched_first(folder: &str, context: &ChangeContext<'_>) -> Result<bool> 
     let candidate = context.candidate;
     let holds_loose_tests = !candidate.has("src/__init__.py")
         && candidate.paths().any(|path| is_here(path) && is_test(path));
-    if holds_loose_tests || has_src_layout(context.base) || has_src_layout(candidate) {
+    if holds_loose_tests {
         return Ok(true);
     }
 

@@ -1,10 +1,23 @@
-//! Python, with pip, pytest and unittest.
+//! Python, with pip, uv, Poetry, pytest and unittest.
 
+mod configuration;
 mod detect;
+mod generated;
 mod grammar;
 mod imports;
+mod linters;
+mod lock;
 mod packages;
+mod poetry;
+mod projects;
+mod requirements;
+#[cfg(test)]
+#[cfg(unix)]
+mod script_tests;
 mod settings;
+mod suite;
+#[cfg(test)]
+mod tests;
 mod unittest;
 
 use std::collections::BTreeMap;
@@ -53,13 +66,15 @@ impl Toolchain for Python {
         packages::installation(request)
     }
 
-    fn generated_files(&self, _: &ProjectFolder<'_>) -> Result<Vec<String>> {
-        Ok(Vec::new())
+    fn generated_files(&self, folder: &ProjectFolder<'_>) -> Result<Vec<String>> {
+        generated::version_files(folder)
     }
 
     fn import_paths(&self, tree: &dyn ProjectFiles) -> Vec<ImportPath> {
-        let src = ImportPath { variable: "PYTHONPATH", folder: "src" };
-        imports::has_src_layout(tree).then_some(src).into_iter().collect()
+        imports::code_folder(tree)
+            .into_iter()
+            .map(|folder| ImportPath { variable: "PYTHONPATH", folder })
+            .collect()
     }
 
     fn report_variables(&self, reports: &Path) -> Vec<(&'static str, String)> {
@@ -142,15 +157,23 @@ const CONVENTIONS: Conventions = Conventions {
         "PYTEST_CURRENT_TEST|OUROBOROS_UNITTEST",
         r"\bos\._exit\(\s*0\s*\)",
     ],
-    project_manifests: &["pyproject.toml", "setup.py"],
+    project_manifests: &projects::MANIFESTS,
     main_manifest: Some("pyproject.toml"),
     entry_points: &["__main__.py", "__init__.py", "main.py", "app.py", "cli.py"],
-    package_declarations: &packages::DECLARATIONS,
-    lockfiles: &["uv.lock", "poetry.lock"],
+    package_declarations: &[
+        "pyproject.toml",
+        "setup.py",
+        "*requirements.txt",
+        "requirements-*",
+        "requirements_*",
+        "uv.lock",
+        "poetry.lock",
+    ],
+    lockfiles: &lock::LOCKFILES,
     generated_folders: &[".venv", "venv", "__pycache__"],
     tool_output_folders: &["htmlcov", "*.egg-info"],
     leftover_extensions: &[],
-    test_commands: &["pytest", "unittest"],
+    test_commands: &["pytest", "unittest", r"manage\.py test"],
     launchers: &["uv", "poetry", "run"],
     interpreters: &[Interpreter {
         names: &["python"],
@@ -160,30 +183,61 @@ const CONVENTIONS: Conventions = Conventions {
 };
 
 const ENVIRONMENT: Environment = Environment {
-    harmless_variables: &["VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_ROOT", "PYENV_VERSION"],
-    registry_variables: &["PIP_INDEX_URL", "PIP_CERT", "PIP_TRUSTED_HOST"],
+    harmless_variables: &[
+        "VIRTUAL_ENV",
+        "CONDA_PREFIX",
+        "PYENV_ROOT",
+        "PYENV_VERSION",
+        "POETRY_CACHE_DIR",
+        "POETRY_VIRTUALENVS_PATH",
+    ],
+    registry_variables: &[
+        "PIP_INDEX_URL",
+        "PIP_CERT",
+        "PIP_TRUSTED_HOST",
+        "UV_INDEX_URL",
+        "UV_DEFAULT_INDEX",
+        "UV_NATIVE_TLS",
+        "UV_SYSTEM_CERTS",
+    ],
     check_variables: &[],
     offline_variables: &[],
-    tool_versions: "python3 -VV",
+    tool_versions: TOOL_VERSIONS,
     marker_files: &["__init__.py", "py.typed"],
     build_caches: &[],
     build_folder: None,
     folders_without_reports: &[".venv", "venv"],
     download_caches: &[],
-    cached_downloads: &[],
+    cached_downloads: &["pypoetry/virtualenvs"],
     private_download_cache: None,
     stores: &[VariableFolder { variable: "PYTHONPATH", folder: "python" }],
     store_programs: Some("python/bin"),
     // Where a project has both, the later one comes first on `PATH`.
     package_folders: &[virtual_environment("venv"), virtual_environment(".venv")],
     credentials: &[".pypirc"],
-    settings_with_credentials: &[".config/pip/pip.conf", ".pip/pip.conf"],
+    settings_with_credentials: &[".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml"],
     reporter: Some(Reporter {
         file_name: "sitecustomize.py",
         source: include_str!("sitecustomize.py"),
         search_variable: "PYTHONPATH",
     }),
 };
+
+/// The folder of a package's metadata has the package's version in its name. The project's own
+/// environments are only listed, since a repository could have put any program there.
+const TOOL_VERSIONS: &str = r#"
+    python3 -Ic 'import os, site, sys
+print(sys.version)
+for folder in filter(os.path.isdir, sys.path + [site.getusersitepackages()]):
+    print(sorted(name for name in os.listdir(folder) if name.endswith(("-info", ".pth"))))'
+    environments=(.venv venv)
+    [ -f pyproject.toml ] && environments+=(
+        "${POETRY_VIRTUALENVS_PATH:-${POETRY_CACHE_DIR:-$HOME/Library/Caches/pypoetry}/virtualenvs}"/*
+        "${XDG_CACHE_HOME:-$HOME/.cache}"/pypoetry/virtualenvs/*
+    )
+    for environment in "${environments[@]}"; do
+        printf '%s\n' "$environment"/lib/*/site-packages/*-info
+    done"#;
 
 const OUTPUT_PATTERNS: OutputPatterns = OutputPatterns {
     report_files: &[r"results\.unittest"],

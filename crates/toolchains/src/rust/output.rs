@@ -93,11 +93,11 @@ mod tests {
     fn the_tests_of_a_workspace_are_named_by_their_crates() {
         let output = include_str!("../../testdata/cargo-workspace.txt");
         let mut tests = Tests::default();
-        read_cargo_test(&Vec::from_iter(output.lines()), &mut tests);
+        read_cargo_test(&output.lines().collect::<Vec<_>>(), &mut tests);
 
         assert_eq!(tests.failing(), ["a_x::tests/it.rs::the test program"]);
         assert_eq!(
-            Vec::from_iter(tests.named_as(&[Test::Passed])),
+            tests.named_as(&[Test::Passed]).collect::<Vec<_>>(),
             [
                 "a/src/lib.rs - f",
                 "a_x::good",

@@ -28,7 +28,8 @@ pub(super) fn is_top(folder: &ProjectFolder<'_>) -> Result<bool> {
     for (above, way_down) in folder.ancestors() {
         let workspace = &manifest::read(&above, "Cargo.toml")?["workspace"];
         let lists = |key: &str| {
-            let mut paths = workspace[key].as_array().into_iter().flatten().flat_map(Value::as_str);
+            let mut paths =
+                workspace[key].as_array().into_iter().flatten().filter_map(Value::as_str);
             paths.any(|path| Path::new(way_down).starts_with(path.trim_start_matches("./")))
         };
         if workspace.is_object() && (lists("members") || !lists("exclude")) {
