@@ -4,7 +4,10 @@ use ouroboros_core::regex;
 
 use crate::conventions::is_test;
 use crate::files::{ProjectFiles, Result, extension, parent_folder};
+use crate::folder::ProjectFolder;
 use crate::material::ChangeContext;
+
+use super::projects::nested_projects;
 
 /// The test runners and linters, and the modules that they load.
 const RUNNER_MODULES: &str = "\
@@ -67,6 +70,16 @@ pub(super) fn shadows_runner(path: &str, context: &ChangeContext<'_>) -> Result<
     is_searched_first(found.get(1).map_or("", |folder| folder.as_str()), context)
 }
 
+/// Whether `folder` is one in which a nested project's checks start, or any project's code folder.
+pub(super) fn is_on_path_of_a_project(folder: &str, tree: &dyn ProjectFiles) -> Result<bool> {
+    let root = ProjectFolder::new(tree, "");
+    let nested = nested_projects(&root, tree)?.into_iter().map(|(project, _)| project);
+    Ok(nested.chain([root]).any(|project| {
+        project.path() == folder
+            || code_folder(&project).is_some_and(|code| project.path_of(code) == folder)
+    }))
+}
+
 /// Whether a check may look in `folder` before it looks in Python's own library.
 fn is_searched_first(folder: &str, context: &ChangeContext<'_>) -> Result<bool> {
     // `python3 -m pytest` starts with the current folder, even if that is a package.
@@ -79,8 +92,10 @@ fn is_searched_first(folder: &str, context: &ChangeContext<'_>) -> Result<bool> 
     if context.judging_files.paths().any(|path| is_here(path) && !is_test(path)) {
         return Ok(true);
     }
-    if [context.base, context.candidate].into_iter().any(|tree| code_folder(tree) == Some(folder)) {
-        return Ok(true);
+    for tree in [context.base, context.candidate] {
+        if is_on_path_of_a_project(folder, tree)? {
+            return Ok(true);
+        }
     }
     if folder != "src" {
         return Ok(false);

@@ -204,3 +204,11 @@ fn the_checkouts_own_packages_come_first_on_the_path() {
         assert_eq!(imports::code_folder(&in_memory(&[("setup.py", ""), (package, "")])), expected);
     }
 }
+
+#[test]
+fn a_runner_can_be_shadowed_in_a_nested_project_too() {
+    let tree = in_memory(&[("api/setup.py", ""), ("api/src/shop/__init__.py", "")]);
+    for (folder, expected) in [("api", true), ("api/src", true), ("api/src/shop", false)] {
+        assert_eq!(imports::is_on_path_of_a_project(folder, &tree).unwrap(), expected, "{folder}");
+    }
+}
