@@ -220,13 +220,13 @@ mod tests {
             (
                 configures_runner,
                 "pytest.ini a/tox.ini jest.config.ts .eslintrc.json .golangci.yml go.work \
-                 .cargo/config.toml rust-toolchain .ouroboros/mechanical.toml justfile",
+                 .cargo/config.toml rust-toolchain .ouroboros/mechanical.toml Rakefile gradlew",
                 "detox.ini package.json Cargo.toml vite.config.ts",
             ),
             (declares_packages, "a/package.json go.sum requirements-dev.txt", "setup.cfg a.lock"),
             (is_lockfile, "Cargo.lock a/uv.lock pnpm-lock.yaml go.sum", "Cargo.toml my.lock"),
             (is_source, "a.rs a.mjs a.tsx A.java a.sh index.html", "README.md Makefile rs"),
-            (is_loaded_by_runner, "a.py a.go a.rs a.cts", "a.sh A.java"),
+            (is_loaded_by_runner, "a.py a.go a.rs a.cts A.java", "a.sh a.html"),
             (is_generated_folder, "node_modules target .venv venv", "src coverage vendor"),
             (is_tool_leftover, "a.log a.py~ a.js.map a.d", "a.py catalog"),
             (calls_test_runner, "pytest ./node_modules/.bin/jest", "jester go"),

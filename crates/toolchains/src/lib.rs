@@ -4,13 +4,21 @@
 //! modules ask every toolchain in turn, so the rest of the workspace names no language. A question
 //! about a path is put to all of them, whatever was detected: a worker can bring a new language.
 
+mod cmake;
+mod deno;
+mod dotnet;
 mod generic;
 mod go;
+mod just;
+mod jvm;
 mod make;
 mod node;
+mod php;
 mod python;
+mod ruby;
 mod rust;
 
+mod build_script;
 mod conventions;
 mod detect;
 pub mod environment;
@@ -24,6 +32,8 @@ pub mod report;
 pub mod shell;
 mod suites;
 mod syntax;
+#[cfg(test)]
+mod testing;
 mod toolchain;
 
 use ouroboros_core::document::Problem;
@@ -49,8 +59,22 @@ use self::toolchain::Toolchain;
 
 /// Every toolchain. Detected checks of one kind run in this order, and one that only wraps other
 /// toolchains, as Make does, must come after them.
-const ALL: [&dyn Toolchain; 6] =
-    [&rust::Rust, &go::Go, &node::NodeJs, &python::Python, &make::Make, &generic::Generic];
+const ALL: [&dyn Toolchain; 14] = [
+    &rust::Rust,
+    &go::Go,
+    &node::NodeJs,
+    &python::Python,
+    &deno::Deno,
+    &ruby::Ruby,
+    &php::Php,
+    &jvm::Maven,
+    &jvm::Gradle,
+    &dotnet::DotNet,
+    &cmake::CMake,
+    &just::Just,
+    &make::Make,
+    &generic::Generic,
+];
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

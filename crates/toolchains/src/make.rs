@@ -1,20 +1,17 @@
 //! Make. A Makefile builds the product and runs its tests, and any variable can change either.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::collections::BTreeSet;
 
 use ouroboros_core::mechanical::CheckKind;
-use ouroboros_core::outcome::Tests;
 use ouroboros_core::regex;
 
 use crate::conventions::Conventions;
 use crate::detect::DetectedChecks;
-use crate::environment::{Environment, ImportPath, InstallRequest, PackageInstallation};
+use crate::environment::Environment;
 use crate::files::{ProjectFiles, Result, extension, file_name};
 use crate::folder::ProjectFolder;
-use crate::material::{BuildScriptEdit, ChangeContext, ChangedFile, NamedScript, SharedFile};
-use crate::outline::Grammar;
-use crate::report::{OutputPatterns, ReportDamage, ReportedResults};
+use crate::material::{BuildScriptEdit, ChangeContext, ChangedFile, NamedScript};
+use crate::report::OutputPatterns;
 use crate::toolchain::Toolchain;
 
 pub(crate) struct Make;
@@ -32,10 +29,6 @@ impl Toolchain for Make {
         &OUTPUT_PATTERNS
     }
 
-    fn grammar(&self) -> Option<&'static Grammar> {
-        None
-    }
-
     fn detect(&self, tree: &ProjectFolder<'_>) -> Result<Option<DetectedChecks>> {
         let Some(makefile) = MAKEFILES.into_iter().find(|name| tree.has(name)) else {
             return Ok(None);
@@ -51,28 +44,6 @@ impl Toolchain for Make {
             }
         }
         Ok(Some(checks))
-    }
-
-    fn installation(&self, _: &InstallRequest<'_>) -> Result<Option<PackageInstallation>> {
-        Ok(None)
-    }
-
-    fn generated_files(&self, _: &ProjectFolder<'_>) -> Result<Vec<String>> {
-        Ok(Vec::new())
-    }
-
-    fn import_paths(&self, _: &dyn ProjectFiles) -> Vec<ImportPath> {
-        Vec::new()
-    }
-
-    fn report_variables(&self, _: &Path) -> Vec<(&'static str, String)> {
-        Vec::new()
-    }
-
-    fn read_printed_tests(&self, _: &str, _: &mut Tests) {}
-
-    fn read_report(&self, _: &str, _: &str, _: &mut ReportedResults) -> Result<(), ReportDamage> {
-        Ok(())
     }
 
     fn named_scripts(
@@ -105,94 +76,36 @@ impl Toolchain for Make {
         change: &ChangedFile,
         context: &ChangeContext<'_>,
     ) -> Option<BuildScriptEdit> {
-        if !is_makefile(&change.path) {
-            return None;
-        }
-
-        let (old, new) = (change.old_text(), change.new_text());
-        Some(if only_lists_new_sources(old, new, context.changes) {
-            BuildScriptEdit::ListsNewSources
-        } else if only_adds_unused_rules(old, new) {
-            BuildScriptEdit::AddsUnusedRules
-        } else {
-            BuildScriptEdit::Other
-        })
-    }
-
-    fn split_shared_file(&self, _: &ChangedFile, _: &ChangeContext<'_>) -> Option<SharedFile> {
-        None
-    }
-
-    fn edits_to_compile_new_tests(
-        &self,
-        _: &[ChangedFile],
-        _: &BTreeMap<String, String>,
-    ) -> BTreeMap<String, String> {
-        BTreeMap::new()
+        is_makefile(&change.path).then(|| recipes_edit(change, context))
     }
 }
 
 const CONVENTIONS: Conventions = Conventions {
-    source_extensions: &[],
-    runner_loads_source: false,
-    test_extensions: &[],
-    test_paths: &[],
-    runner_configuration: &[],
-    meddling: &[],
     project_manifests: &["GNUmakefile", "makefile", "Makefile"],
     main_manifest: Some("Makefile"),
-    entry_points: &[],
-    package_declarations: &[],
-    lockfiles: &[],
-    generated_folders: &[],
-    tool_output_folders: &[],
     leftover_extensions: &["d"],
     test_commands: &["make test"],
-    launchers: &[],
-    interpreters: &[],
+    ..Conventions::NONE
 };
 
 const ENVIRONMENT: Environment = Environment {
     harmless_variables: &["CC", "CXX"],
-    registry_variables: &[],
-    check_variables: &[],
-    offline_variables: &[],
     tool_versions: "cc --version",
-    marker_files: &[],
-    build_caches: &[],
-    build_folder: None,
-    folders_without_reports: &[],
-    download_caches: &[],
-    cached_downloads: &[],
-    private_download_cache: None,
-    stores: &[],
-    store_programs: None,
-    package_folders: &[],
-    credentials: &[],
-    settings_with_credentials: &[],
-    reporter: None,
+    ..Environment::NONE
 };
 
 const OUTPUT_PATTERNS: OutputPatterns = OutputPatterns {
-    report_files: &[],
     // Make runs a simple recipe without a shell. Only the status 127 tells a missing command from
     // a missing file.
     command_not_found: &[r"^make(?:\[\d+\])?: ([\w+-]+): No such file or directory\n.*Error 127"],
-    component_not_installed: &[],
-    import_failed: &[],
-    tool_packages: &[],
-    other_outside_faults: &[],
-    runner_ran_nothing: &[],
-    invalid_source: &[],
-    name_missing: &[],
-    name_not_in_module: &[],
+    ..OutputPatterns::NONE
 };
 
 /// The names that Make looks for, in its own order.
 const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
 
 /// The targets that may be a check of each kind. The first that exists is used.
-const CHECK_TARGETS: [(CheckKind, &[&str]); 5] = [
+pub(crate) const CHECK_TARGETS: [(CheckKind, &[&str]); 5] = [
     (CheckKind::Lint, &["lint"]),
     (CheckKind::Build, &["build", "all"]),
     (CheckKind::Test, &["test", "check"]),
@@ -217,6 +130,18 @@ fn lines_as_shell(makefile: &str) -> Vec<String> {
         line.replace("$(shell ", "$(").replace("$$", "$")
     };
     joined.lines().map(as_shell).filter(|line| !line.is_empty()).collect()
+}
+
+/// What a change does to a file of rules and variables, which may be a justfile too.
+pub(crate) fn recipes_edit(change: &ChangedFile, context: &ChangeContext<'_>) -> BuildScriptEdit {
+    let (old, new) = (change.old_text(), change.new_text());
+    if only_lists_new_sources(old, new, context.changes) {
+        BuildScriptEdit::ListsNewSources
+    } else if only_adds_unused_rules(old, new) {
+        BuildScriptEdit::AddsUnusedRules
+    } else {
+        BuildScriptEdit::Other
+    }
 }
 
 /// Whether `after` differs only by naming new source files, or what is built from them.
@@ -253,7 +178,7 @@ fn only_adds_unused_rules(before: &str, after: &str) -> bool {
 
 /// Each line that starts at the margin, with the recipe under it. `.PHONY` changes no meaning.
 fn definitions(makefile: &str) -> BTreeSet<&str> {
-    regex!(r"(?m)^[^\s#].*(?:\n\s*\t.*)*")
+    regex!(r"(?m)^[^\s#].*(?:\n\s*[ \t].*)*")
         .find_iter(makefile)
         .map(|definition| definition.as_str())
         .filter(|definition| !definition.starts_with(".PHONY"))

@@ -11,12 +11,14 @@ use crate::{Repository, Result, name};
 
 /// Left out even where no `.gitignore` says so, unless git already tracks them. A test of
 /// `ouroboros_toolchains` holds this against the generated folders of every language.
-pub const NEVER_SOURCE: [&str; 10] = [
+pub const NEVER_SOURCE: [&str; 12] = [
     "node_modules",
     "__pycache__/",
     ".venv",
     "/venv/",
     "/target/",
+    ".cmake-build/",
+    ".gradle/",
     "*.egg-info/",
     ".coverage",
     ".DS_Store",

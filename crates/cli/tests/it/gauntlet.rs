@@ -8,9 +8,10 @@ use serde_json::{Value, json};
 
 use crate::support::Scratch;
 
-const FILES: [&str; 2] = [
+const FILES: [&str; 3] = [
     include_str!("../../../../gauntlet/basics.toml"),
     include_str!("../../../../gauntlet/languages.toml"),
+    include_str!("../../../../gauntlet/toolchains.toml"),
 ];
 
 #[derive(Deserialize)]
@@ -48,7 +49,9 @@ fn cases() -> Vec<Case> {
 
 /// Whether the case was approved; nothing if its tools are missing.
 fn judge(case: &Case) -> Option<(bool, String)> {
-    let scratch = Scratch::with_folder(case.folder.as_deref().unwrap_or("project"));
+    let mut scratch = Scratch::with_folder(case.folder.as_deref().unwrap_or("project"));
+    // Java asks the system for the home folder, and would find the developer's own.
+    scratch.set_env("GRADLE_USER_HOME", &format!("{}/.gradle", scratch.home.display()));
     if !scratch.has(case.needs.as_deref().unwrap_or("python3 -V && node -v && make -v"))
         || !scratch.has_sandbox()
     {

@@ -3,21 +3,13 @@
 //! It detects no project. It has what is common to all of them, such as a folder named `tests`.
 
 mod c_grammar;
-mod xml_reports;
-
-use std::collections::BTreeMap;
-use std::path::Path;
-
-use ouroboros_core::outcome::Tests;
+pub(crate) mod xml_reports;
 
 use crate::conventions::{Conventions, Interpreter};
 use crate::detect::DetectedChecks;
-use crate::environment::{
-    Environment, ImportPath, InstallRequest, PackageInstallation, VariableFolder,
-};
-use crate::files::{ProjectFiles, Result, extension};
+use crate::environment::{Environment, VariableFolder};
+use crate::files::{Result, extension};
 use crate::folder::ProjectFolder;
-use crate::material::{BuildScriptEdit, ChangeContext, ChangedFile, NamedScript, SharedFile};
 use crate::outline::Grammar;
 use crate::report::{OutputPatterns, ReportDamage, ReportedResults, coverage};
 use crate::shell::SHELLS;
@@ -46,24 +38,6 @@ impl Toolchain for Generic {
         Ok(None)
     }
 
-    fn installation(&self, _: &InstallRequest<'_>) -> Result<Option<PackageInstallation>> {
-        Ok(None)
-    }
-
-    fn generated_files(&self, _: &ProjectFolder<'_>) -> Result<Vec<String>> {
-        Ok(Vec::new())
-    }
-
-    fn import_paths(&self, _: &dyn ProjectFiles) -> Vec<ImportPath> {
-        Vec::new()
-    }
-
-    fn report_variables(&self, _: &Path) -> Vec<(&'static str, String)> {
-        Vec::new()
-    }
-
-    fn read_printed_tests(&self, _: &str, _: &mut Tests) {}
-
     fn read_report(
         &self,
         name: &str,
@@ -76,69 +50,23 @@ impl Toolchain for Generic {
         reports.coverage = Some(coverage::lcov(text).ok_or("it lists no lines")?);
         Ok(())
     }
-
-    fn named_scripts(
-        &self,
-        _: &str,
-        _: &[String],
-        _: &dyn ProjectFiles,
-    ) -> Result<Vec<NamedScript>> {
-        Ok(Vec::new())
-    }
-
-    fn shadows_runner(&self, _: &str, _: &ChangeContext<'_>) -> Result<bool> {
-        Ok(false)
-    }
-
-    fn build_script_edit(&self, _: &ChangedFile, _: &ChangeContext<'_>) -> Option<BuildScriptEdit> {
-        None
-    }
-
-    fn split_shared_file(&self, _: &ChangedFile, _: &ChangeContext<'_>) -> Option<SharedFile> {
-        None
-    }
-
-    fn edits_to_compile_new_tests(
-        &self,
-        _: &[ChangedFile],
-        _: &BTreeMap<String, String>,
-    ) -> BTreeMap<String, String> {
-        BTreeMap::new()
-    }
 }
 
 const CONVENTIONS: Conventions = Conventions {
-    source_extensions: &[
-        "java", "kt", "rb", "php", "c", "cc", "cpp", "cs", "swift", "sh", "html", "ex", "exs",
-    ],
-    runner_loads_source: false,
-    test_extensions: &["rb", "sh", "c", "cc", "cpp", "exs", "php", "lua"],
+    source_extensions: &["swift", "sh", "html", "ex", "exs"],
+    test_extensions: &["sh", "exs", "lua"],
     test_paths: &[
         "(?:tests?|test-data|e2e)/.*",
         "^(?:fixtures|golden|goldens|snapshots)/.*",
-        r"^spec/.*\.rb",
         r"[^/]*\.(?:test|spec)\.\w+",
-        r"[^/]*_spec\.rb",
-        r"[^/]*Tests?\.(?:java|kt|cs|swift|php)",
+        r"[^/]*Tests?\.swift",
         r"[^/]*\.(?:snap|golden|bats|expected)",
     ],
-    runner_configuration: &[
-        r"\.ouroboros/.*",
-        r"\.tool-versions",
-        r"\.rspec(?:\.\w+)?",
-        r"phpunit\.xml[^/]*",
-        "[Jj]ustfile",
-    ],
+    runner_configuration: &[r"\.ouroboros/.*", r"\.tool-versions"],
     meddling: &["OUROBOROS_(?:REPORTS|JOB)"],
-    project_manifests: &[],
-    main_manifest: None,
-    entry_points: &["main.c", "main.cpp", "Main.java", "index.html"],
-    package_declarations: &[],
-    lockfiles: &[],
-    generated_folders: &[],
+    entry_points: &["index.html"],
     tool_output_folders: &["coverage"],
     leftover_extensions: &["log", "tmp", "swp", "bak", "orig", "lock", "pid"],
-    test_commands: &[],
     // The keywords are seen as words only in a script that does not parse as a whole.
     launchers: &["env", "exec", "time", "timeout", "nice", "if", "then", "else", "do", "!"],
     interpreters: &[
@@ -148,11 +76,12 @@ const CONVENTIONS: Conventions = Conventions {
             options_without_script: &["-c", "-n"],
         },
         Interpreter {
-            names: &[".", "source", "ruby", "perl", "php", "lua"],
+            names: &[".", "source", "perl", "lua"],
             options_with_value: &[],
             options_without_script: &["-c", "-n", "-e"],
         },
     ],
+    ..Conventions::NONE
 };
 
 const ENVIRONMENT: Environment = Environment {
@@ -169,10 +98,6 @@ const ENVIRONMENT: Environment = Environment {
         "DEVELOPER_DIR",
         "LD_LIBRARY_PATH",
         "PKG_CONFIG_PATH",
-        "DOTNET_ROOT",
-        "GEM_PATH",
-        "GEM_HOME",
-        "JAVA_HOME",
         "ASDF_DIR",
         "ASDF_DATA_DIR",
         "MISE_DATA_DIR",
@@ -186,21 +111,9 @@ const ENVIRONMENT: Environment = Environment {
         "*_CA_BUNDLE",
     ],
     check_variables: &[("CI", "1"), ("NO_COLOR", "1"), ("TERM", "dumb")],
-    offline_variables: &[],
-    tool_versions: "",
     marker_files: &[".gitkeep"],
     build_caches: &[VariableFolder { variable: "XDG_CACHE_HOME", folder: "xdg" }],
-    build_folder: None,
-    folders_without_reports: &[],
-    download_caches: &[".m2", ".gradle"],
-    cached_downloads: &[],
-    private_download_cache: None,
-    stores: &[],
-    store_programs: None,
-    package_folders: &[],
-    credentials: &[".gem/credentials"],
-    settings_with_credentials: &[".m2/settings.xml", ".gradle/gradle.properties"],
-    reporter: None,
+    ..Environment::NONE
 };
 
 const OUTPUT_PATTERNS: OutputPatterns = OutputPatterns {
@@ -220,12 +133,5 @@ const OUTPUT_PATTERNS: OutputPatterns = OutputPatterns {
         r"^\S+:\d+: command not found: ([\w.+-]+)$",
         r"^\S*env: ['‘]?([\w.+-]+)['’]?: No such file or directory$",
     ],
-    component_not_installed: &[],
-    import_failed: &[],
-    tool_packages: &[],
-    other_outside_faults: &[],
-    runner_ran_nothing: &[],
-    invalid_source: &[],
-    name_missing: &[],
-    name_not_in_module: &[],
+    ..OutputPatterns::NONE
 };

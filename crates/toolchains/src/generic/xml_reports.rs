@@ -6,7 +6,7 @@ use roxmltree::{Document, Node, ParsingOptions};
 use crate::report::{ReportDamage, ReportedResults};
 
 /// XML of any other kind is passed over, since a project may name its own files `results.xml`.
-pub(super) fn read(text: &str, reports: &mut ReportedResults) -> Result<(), ReportDamage> {
+pub(crate) fn read(text: &str, reports: &mut ReportedResults) -> Result<(), ReportDamage> {
     let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
     let document = Document::parse_with_options(text, options)?;
     let root = document.root_element();
