@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use ouroboros_core::id::TreeId;
 use ouroboros_toolchains::environment::{self, BuildFolder};
-use ouroboros_toolchains::{ProjectFolder, project_folders};
-use ouroboros_workspace::{TempFolder, TreeFiles, copy};
+use ouroboros_toolchains::{ProjectFolder, is_loaded_by_runner, project_folders};
+use ouroboros_workspace::{FileChange, TempFolder, TreeEntry, TreeFiles, copy};
 
 use crate::Result;
 use crate::cache::CacheEntry;
@@ -70,11 +70,22 @@ impl BuildCacheSnapshot {
                 has_builds = true;
             }
         }
-        if has_builds {
-            // Builds go by times, so no source may look older than what the base's gave.
-            prepared.checkout.touch().await?;
+        if !has_builds {
+            return Ok(());
         }
-        Ok(())
+
+        // Builds go by times, so no changed source may look older than what the base's gave. They
+        // do not always know what else they have read, so after any other change all is built anew.
+        let changes = config.repository.changes(&config.base, tree)?;
+        let is_tracked_by_builds = |change: &FileChange| {
+            let is_file = change.after.as_ref().is_some_and(TreeEntry::is_file);
+            is_file && is_loaded_by_runner(&change.path)
+        };
+        if changes.iter().all(is_tracked_by_builds) {
+            let changed = changes.into_iter().map(|change| change.path).collect();
+            return Ok(prepared.checkout.touch_only(changed).await?);
+        }
+        Ok(prepared.checkout.touch().await?)
     }
 
     fn path(&self) -> PathBuf {

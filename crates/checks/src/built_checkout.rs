@@ -168,7 +168,7 @@ impl BuiltCheckout {
             reports: &report_files,
             project_folder: &self.prepared.project_folder(),
             modified_files: &leftovers.modified,
-            unavailable_packages: &Vec::from_iter(failed.flat_map(|one| one.packages.clone())),
+            unavailable_packages: &failed.flat_map(|one| one.packages.clone()).collect::<Vec<_>>(),
         });
         self.leftovers = Some(leftovers);
 

@@ -137,7 +137,8 @@ fn seal_of(entry: &Path) -> Option<FolderSummary> {
     serde_json::from_slice(&fs_err::read(entry.join(SEAL)).ok()?).ok()
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests {
     use super::*;
 

@@ -24,7 +24,7 @@ pub(crate) async fn fingerprint(config: &CheckoutConfig) -> Result<String> {
     let mut places: Vec<_> = borrowed.iter().map(|path| config.users_file(path)).collect();
     places.push(config.own_program.clone());
     let summaries = in_background(move || {
-        Vec::from_iter(places.iter().map(|place| FolderSummary::of(place, &WRITTEN_IN_USE)))
+        places.iter().map(|place| FolderSummary::of(place, &WRITTEN_IN_USE)).collect::<Vec<_>>()
     });
     let (summaries, versions) = tokio::join!(summaries, tool_versions(config));
 

@@ -21,7 +21,7 @@ pub const COMMAND: &str = "start-services";
 /// The file among a check's reports that says why a service did not start. It is empty if all did.
 pub(crate) const FAULT_FILE: &str = "service-fault";
 
-/// Runs its first argument. PostgreSQL and others refuse to run as root, which CI often is. In a
+/// Runs its first argument. Some databases refuse to run as root, which CI often is. In a
 /// user namespace with no mapping, root is called `nobody` and has the same files as before.
 const AS_ORDINARY_USER: &str = r#"
     [ "$EUID" = 0 ] && unshare --user true 2>/dev/null && exec unshare --user bash -c "$0"

@@ -131,9 +131,9 @@ mod tests {
     fn a_folder_shows_its_own_files_and_the_way_from_each_ancestor() {
         let tree = in_memory(&[("a/b-c/x", ""), ("a/b/x", "text"), ("a/b/y/z", ""), ("a/c", "")]);
         let folder = ProjectFolder::new(&tree, "a/b");
-        assert_eq!(Vec::from_iter(folder.paths()), ["x", "y/z"]);
+        assert_eq!(folder.paths().collect::<Vec<_>>(), ["x", "y/z"]);
         assert_eq!(folder.text("x").unwrap(), "text");
         let ways = folder.ancestors().map(|(above, way)| format!("{}:{way}", above.path()));
-        assert_eq!(Vec::from_iter(ways), ["a:b", ":a/b"]);
+        assert_eq!(ways.collect::<Vec<_>>(), ["a:b", ":a/b"]);
     }
 }

@@ -6,7 +6,7 @@ use ouroboros_core::text;
 use serde_json::{Map, Value};
 
 use crate::conventions::{configures_runner, declares_packages, is_lockfile};
-use crate::files::{ProjectFiles, Result};
+use crate::files::{ProjectFiles, Result, extension};
 use crate::material::{ChangedFile, MaterialKind, SharedFile};
 
 /// The parts of manifests that change often, and have no say in which packages are installed.
@@ -26,7 +26,7 @@ const PARTS_WITHOUT_PACKAGES: [&str; 9] = [
 /// managers are always those of `base`.
 pub fn package_fingerprint(base: &dyn ProjectFiles, tree: &dyn ProjectFiles) -> Result<String> {
     let mut digests = Vec::new();
-    for path in tree.paths().filter(|path| declares_packages(path) || path.ends_with(".patch")) {
+    for path in tree.paths().filter(|path| declares_packages(path) || extension(path) == "patch") {
         let mut content = tree.text(path)?;
         if !is_lockfile(path)
             && let Some(mut manifest) = parse(&content)

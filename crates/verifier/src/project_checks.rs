@@ -150,8 +150,8 @@ impl<R: CheckRunner, S: TreeStore> Verifier<'_, R, S> {
         let own_checks = self.work.contract.checks().filter(|check| !check.action.is_authored());
         let commands: Vec<_> = own_checks.filter_map(|check| check.action.script()).collect();
         let origin = CommandOrigin::Criterion;
-        let judging =
-            Vec::from_iter(commands.iter().map(|command| JudgingCommand { command, origin }));
+        let judging: Vec<_> =
+            commands.iter().map(|command| JudgingCommand { command, origin }).collect();
         let of_seed =
             SeedCommands { files: judging_files(&candidate, &candidate, &judging)?, commands };
         for package in &packages {

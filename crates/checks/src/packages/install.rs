@@ -62,7 +62,7 @@ pub(super) async fn fill(
     let announce = async {
         tokio::time::sleep(QUIET_TIME).await;
         config.say(&format!("Installing the packages of {of_project}"));
-        std::future::pending().await
+        std::future::pending::<()>().await;
     };
     tokio::select! {
         installed = install_all => installed?,

@@ -78,6 +78,29 @@ fn a_later_run_starts_from_the_bases_build_and_never_from_a_candidates() {
 }
 
 #[test]
+fn only_the_crates_that_a_change_reaches_are_compiled_again() {
+    let scratch = Scratch::new();
+    if !scratch.has_sandbox() {
+        return;
+    }
+    scratch.write("Cargo.toml", "[workspace]\nmembers = ['kept', 'edited']\n");
+    for name in ["kept", "edited"] {
+        scratch.write(format!("{name}/Cargo.toml"), format!("[package]\nname = '{name}'\n"));
+        scratch.write(format!("{name}/src/lib.rs"), "");
+    }
+    let build = "build = 'cargo build 2>&1 | tee built'\ntest = 'grep -c Compiling built; false'";
+    scratch.write(OVERRIDES, build).commit();
+
+    for (path, compiled) in [("edited/src/lib.rs", "1"), ("edited/data.json", "2")] {
+        scratch.write(path, "\n");
+        let id = scratch.run(&["verify", "--base", "HEAD", "--json"]).id();
+        let evaluation = &scratch.events(&id, "evaluated")[0]["evaluation"];
+        let output = &evaluation["mechanical"][2]["trial"]["candidate"]["output"];
+        assert_eq!(output.as_str().unwrap().trim(), compiled, "{path}");
+    }
+}
+
+#[test]
 fn nothing_is_run_that_cannot_change_the_verdict() {
     let scratch = Scratch::new();
     let tests = "echo 1..2; echo ok 1 - new; echo not ok 2 - old; echo Coverage: 90%";

@@ -6,6 +6,7 @@ mod own_repository;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use ouroboros_core::id::TreeId;
 use serde::{Deserialize, Serialize};
@@ -22,6 +23,9 @@ const MANIFEST: &str = "checkout.json";
 const SETTINGS: [&str; 3] = [KEEP_LFS_POINTERS, "core.fileMode=true", "core.symlinks=true"];
 /// These can be large, and are never captured unless git tracks them.
 const GENERATED_FOLDERS: [&str; 4] = [".git", "node_modules", "target", ".venv"];
+
+/// This is in the year 2001. Some archives cannot hold a time from before 1980.
+const LONG_AGO: Duration = Duration::from_hours(277_777);
 
 /// It lives in a folder that its owner makes and removes, and can be opened again after a crash.
 #[derive(Clone)]
@@ -193,6 +197,21 @@ impl Checkout {
             // Without their recorded times, all files count as modified, and are written again.
             index.git("read-tree").args([&manifest.visible]).run()?;
             index.git("checkout-index --all --force --index").run()
+        })
+        .await
+    }
+
+    /// Gives the `changed` files the present time, and all others of the tree one long past, so that
+    /// a build does only what the change calls for.
+    pub async fn touch_only(&self, changed: BTreeSet<String>) -> Result<()> {
+        self.in_background(move |index, manifest| {
+            let files = index.repository.files(&manifest.visible)?;
+            for (name, _) in files.iter().filter(|(_, entry)| entry.is_file()) {
+                let time =
+                    if changed.contains(name) { SystemTime::now() } else { UNIX_EPOCH + LONG_AGO };
+                fs_err::File::open(index.path_of(name))?.file().set_modified(time)?;
+            }
+            index.git("update-index -q --refresh").run()
         })
         .await
     }

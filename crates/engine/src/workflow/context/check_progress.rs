@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use ouroboros_checks::{CheckProgress, CheckWatcher};
 use ouroboros_core::contract::{Action, Contract};
 use ouroboros_core::id::TreeId;
+use ouroboros_core::mechanical::CheckKind;
 use ouroboros_core::outcome::Outcome;
 use ouroboros_core::project::Project;
 use ouroboros_core::text;
@@ -30,7 +31,7 @@ struct Names {
 impl CheckNames {
     pub(crate) fn add_project(&self, project: &Project) {
         for check in &project.checks {
-            let kinds = Vec::from_iter(project.kinds_of(&check.command).map(|kind| kind.name()));
+            let kinds: Vec<_> = project.kinds_of(&check.command).map(CheckKind::name).collect();
             let mut name = kinds.join(" and ");
             if !check.folder.is_empty() {
                 name.extend([" of ", &check.folder]);

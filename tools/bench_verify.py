@@ -1,0 +1,67 @@
+#!/usr/bin/env python3
+"""Time `verify` on a clone, against the project's own commands run once in place.
+
+    tools/bench_verify.py PROGRAM CLONE COMMANDS SOURCE TEST
+
+COMMANDS is bash that runs the project's checks in CLONE, whose packages you have installed.
+SOURCE and TEST are two of its files. One change adds a comment to SOURCE, and another to both.
+Each is verified with an empty state folder, and then again with the base in the cache. The clone's
+files and branches stay as they are.
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from scratch import Scratch, scratch
+
+REPEATS = int(os.environ.get("BENCH_REPEATS", "3"))
+
+
+def seconds(box: Scratch, *command: str, must_pass: bool = True) -> float:
+    began = time.monotonic()
+    subprocess.run(command, cwd=box.project, env=box.env, capture_output=True, check=must_pass)
+    return time.monotonic() - began
+
+
+def commit_with_comment(box: Scratch, paths: list[str], words: str) -> str:
+    """A commit on top of HEAD that no branch holds."""
+    script = f"export GIT_INDEX_FILE={box.root}/index; git read-tree HEAD\n"
+    for path in paths:
+        mark = "#" if path.endswith((".py", ".rb")) else "//"
+        content = f"(git show HEAD:{path}; echo; echo '{mark} {words}')"
+        blob = f"$({content} | git hash-object -w --stdin)"
+        script += f"git update-index --cacheinfo 100644,{blob},{path}\n"
+    author = "-c user.name=t -c user.email=t@t"
+    return box.sh(f"{script}git {author} commit-tree -p HEAD -m change $(git write-tree)").strip()
+
+
+def main(program: Path, clone: Path, commands: str, source: str, test: str) -> None:
+    with scratch(program) as box:
+        box.project = clone.resolve()
+        box.env["PATH"] = os.environ["PATH"]
+        # The first run in place fills the tools' own caches.
+        runs = [seconds(box, "bash", "-c", commands, must_pass=False) for _ in range(REPEATS + 1)]
+        plain = statistics.median(runs[1:])
+        print(f"{clone.name}: {plain:.1f} s in place, and {runs[0]:.1f} s the first time")
+
+        for name, paths in ("code", [source]), ("code and tests", [source, test]):
+            times: dict[str, list[float]] = {"first": [], "cached": []}
+            for repeat in range(REPEATS):
+                box.env["OUROBOROS_HOME"] = str(box.root / f"state-{len(paths)}-{repeat}")
+                for kind, measured in times.items():
+                    head = commit_with_comment(box, paths, f"The {kind} change.")
+                    verify = [str(box.program), "verify", "--base", "HEAD", "--head", head]
+                    measured.append(seconds(box, *verify))
+            medians = {kind: statistics.median(measured) for kind, measured in times.items()}
+            shown = (f"{kind} {one:.1f} s, {one / plain:.1f}x" for kind, one in medians.items())
+            print(f"  {name}: {'; '.join(shown)}", flush=True)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 6:
+        sys.exit(__doc__)
+    main(Path(sys.argv[1]), Path(sys.argv[2]), *sys.argv[3:])
