@@ -121,7 +121,9 @@ pub(crate) fn build_folders(
 
 /// A project that compiles nothing has nothing worth keeping for a later run.
 async fn entry_name(config: &CheckoutConfig) -> Result<Option<String>> {
-    let is_worth_keeping = environment::reuses_builds(&config.tree(&config.base)?);
+    let base = config.tree(&config.base)?;
+    let is_worth_keeping =
+        !environment::caching_checks(&base, &config.project_of(&base)?).is_empty();
     if config.usable_cache().is_none() || !is_worth_keeping {
         return Ok(None);
     }

@@ -24,6 +24,8 @@ use crate::prepared_checkout::{PreparedCheckout, SearchPath};
 use crate::progress::CheckProgress;
 use crate::{Result, browser, ignored_files, outcome, script, services, setup, written_files};
 
+const LONGEST_SERVICE_FAULT: usize = 400;
+
 pub(crate) struct BuiltCheckout {
     prepared: PreparedCheckout,
     tree: TreeId,
@@ -37,6 +39,8 @@ pub(crate) struct BuiltCheckout {
     setup_fault: Option<String>,
     /// The runs that built it, until stage 1 asks for them.
     builds: Vec<(Action, CheckExecution)>,
+    /// Measuring coverage can make a test fail, so a second run of these is not measured.
+    failed_checks: Vec<Action>,
 }
 
 /// One run of one check.
@@ -81,6 +85,7 @@ impl BuiltCheckout {
             failed_installations,
             setup_fault,
             builds: Vec::new(),
+            failed_checks: Vec::new(),
         };
         for build in builds {
             let execution = built.run(config, &build, timeout).await?;
@@ -171,45 +176,68 @@ impl BuiltCheckout {
             unavailable_packages: &failed.flat_map(|one| one.packages.clone()).collect::<Vec<_>>(),
         });
         self.leftovers = Some(leftovers);
+        // The messages of a runner that prints nothing are taken from its report.
+        outcome.output = config.redactor.redact(&outcome.output);
+        if !outcome.passed() && !self.failed_checks.contains(action) {
+            self.failed_checks.push(action.clone());
+        }
 
         // The code under test can print a syntax error too, so only bash itself is believed.
         let may_be_bad = !outcome.passed() && matches!(finished.end, End::Exited(_));
         let check = action.clone();
         if may_be_bad && in_background(move || script::syntax_error_in(&check)).await.is_some() {
             outcome::mark_as_bad_check(&mut outcome);
-        } else if let Some(cause) = self.what_it_lacked(action, &outcome, reports.path())? {
-            outcome = outcome::not_prepared(outcome, config.redactor.redact(&cause));
-        } else if !outcome.passed() && self.project.has_check(action) {
-            outcome.advice = ignored_files::advice(config, &self.prepared.lent, &output).await;
+        } else if let Some(fault) = self.service_fault(action, &outcome, reports.path())? {
+            outcome = outcome::not_prepared(outcome, config.redactor.redact(&fault));
+        } else if self.project.has_check(action) {
+            outcome = self.in_light_of_installations(action, outcome, &output);
+            if outcome.is_red() {
+                outcome.advice = ignored_files::advice(config, &self.prepared.lent, &output).await;
+            }
         }
 
         let screenshot = written_files::read_small(&reports.path().join(browser::SCREENSHOT))?;
         Ok(CheckExecution { outcome, end: finished.end, screenshot })
     }
 
-    /// The service or the installation whose failure leaves `outcome` without meaning.
-    fn what_it_lacked(
+    /// Why a service did not start, if that is why a check has failed.
+    fn service_fault(
         &self,
         action: &Action,
         outcome: &Outcome,
         reports: &Path,
     ) -> Result<Option<String>> {
-        if self.needs_services(action) && !outcome.passed() {
-            let fault = written_files::read_small(&reports.join(services::FAULT_FILE))?;
-            let fault = text::decode_lossily(&fault.unwrap_or_default());
-            if !fault.is_empty() {
-                return Ok(Some(text::last_words(&fault)));
-            }
+        if !self.needs_services(action) || outcome.passed() {
+            return Ok(None);
         }
+        let fault = written_files::read_small(&reports.join(services::FAULT_FILE))?;
+        let fault = text::decode_lossily(&fault.unwrap_or_default());
+        Ok((!fault.is_empty()).then(|| text::headline(&fault, LONGEST_SERVICE_FAULT)))
+    }
 
-        // A criterion's check is meant to fail somewhere, so only its output can say why it did.
-        let has_failed = !outcome.passed() && self.project.has_check(action);
+    /// The `outcome` of one of the project's checks, given that an installation may have failed.
+    fn in_light_of_installations(
+        &self,
+        action: &Action,
+        outcome: Outcome,
+        output: &str,
+    ) -> Outcome {
+        let mut failures = self.failed_installations.iter();
+        let Some(failed) = failures.find(|failed| failed.bears_on(folder_of(action))) else {
+            return outcome;
+        };
         // Tests that pass with the old packages say nothing of those that the work asks for.
         let is_suite = self.kinds_of(action).any(|kind| kind == CheckKind::Test);
-        let failed = self.failed_installations.iter().find(|failed| {
-            failed.bears_on(folder_of(action)) && (has_failed || is_suite && failed.is_of_the_work)
-        });
-        Ok(failed.map(|failed| failed.cause.clone()))
+        let has_wrong_packages = is_suite && failed.is_of_the_work;
+        if outcome.passed() && !has_wrong_packages {
+            return outcome;
+        }
+
+        let misses_one = report::outside_fault(output, &failed.packages).is_some();
+        if has_wrong_packages || misses_one || outcome.tests.passes() == 0 {
+            return outcome::not_prepared(outcome, failed.cause.clone());
+        }
+        Outcome { failed_installation: Some(failed.cause.clone()), ..outcome }
     }
 
     /// A linter or a compiler needs no database, and neither does a look at files.
@@ -242,7 +270,8 @@ impl BuiltCheckout {
         for (name, value) in report::variables(reports) {
             env.insert(name.into(), value);
         }
-        if action.script().is_some_and(|command| self.project.measures_in_its_tests(command)) {
+        let is_coverage = self.project.measures_in_its_tests(action.script().unwrap_or_default());
+        if is_coverage && !self.failed_checks.contains(action) {
             env.insert(COVERAGE_VARIABLE.into(), reports.join("tests.lcov").display().to_string());
         }
 

@@ -105,11 +105,18 @@ impl ProjectCheckResult {
         matches!(self.standing, Standing::Failed | Standing::TestsChanged | Standing::Unverified)
     }
 
-    /// Whether it ran any test on the candidate, as far as its output tells.
-    pub fn ran_tests(&self) -> bool {
-        self.trial.as_ref().is_some_and(|Trial { candidate, .. }| {
-            candidate.status != Status::CouldNotRun && !candidate.tests.found_none()
-        })
+    /// Whether `check`, whose result this is, ran any test on the candidate.
+    pub fn ran_tests(&self, check: &ProjectCheck) -> bool {
+        let Some(Trial { candidate, .. }) = &self.trial else { return false };
+        if candidate.status == Status::CouldNotRun {
+            false
+        } else if candidate.tests.reported {
+            candidate.tests.ran() > 0
+        } else {
+            // A language's own runner names the tests that fail, so this one never came to any. And
+            // a script such as `lint && test` stops at what its linter or its compiler finds.
+            candidate.passed() || check.language.is_none() && !candidate.fails_with_findings()
+        }
     }
 
     /// For a test check that the change bears on, and that ran none. A runner that started and found
@@ -225,6 +232,11 @@ fn compare_with_base(kind: CheckKind, trial: &Trial, now: &Outcome) -> (Standing
         return (Standing::Failed, now.cause.clone());
     }
 
+    if let Some(cause) = &now.failed_installation
+        && !now.tests.failing().iter().any(|name| base.tests.named.get(name) == Some(&Test::Passed))
+    {
+        return (Standing::Unverified, format!("it fails, perhaps only because {cause}"));
+    }
     if base.was_not_prepared() {
         let reason = format!("it fails, and could not run before the work: {}", base.cause);
         return (Standing::Unverified, reason);
@@ -438,6 +450,39 @@ mod tests {
             (trial.base.coverage, trial.candidate.coverage) = (before, now);
             let result = ProjectCheckResult::new(&project.checks[1], trial, &project);
             assert_eq!(result.standing, expected, "{before:?} {now:?}");
+        }
+    }
+
+    #[test]
+    fn after_a_failed_install_only_a_test_that_passed_before_can_fail() {
+        for (trial, expected) in [
+            ("pass a+ b+ | fail a+ b-", Failed),
+            ("fail a+ b- | fail a+ b-", Unverified),
+            ("pass a+ | fail a+ new-", Unverified),
+        ] {
+            let mut found = sketch::trial(trial);
+            found.candidate.failed_installation = Some("the registry is down".into());
+            assert_eq!(standing(CheckKind::Test, true, found), expected, "{trial}");
+        }
+    }
+
+    #[test]
+    fn a_suite_has_run_only_if_it_came_to_a_test() {
+        for (language, candidate, has_run) in [
+            (Some("Java"), "pass", true),
+            (Some("Java"), "fail", false),
+            (None, "fail", true),
+            (None, "fail a- b*", true),
+            (None, "fail b*", false),
+            (None, "pass a~", false),
+            (None, "fail file!", false),
+            (None, "none", false),
+        ] {
+            let language = language.map(String::from);
+            let check = ProjectCheck { language, ..ProjectCheck::named(CheckKind::Test, "c") };
+            let trial = sketch::trial(&format!("pass | {candidate}"));
+            let result = ProjectCheckResult::new(&check, trial, &Project::default());
+            assert_eq!(result.ran_tests(&check), has_run, "{candidate}");
         }
     }
 

@@ -31,6 +31,9 @@ pub struct Outcome {
     /// The machine of a pool that ran it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub worker: Option<String>,
+    /// Why some of its packages could not be installed, if it failed while other tests passed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failed_installation: Option<String>,
     /// What the user could allow, so that it might pass.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub advice: Option<String>,
@@ -141,7 +144,12 @@ impl Outcome {
             if flaky.is_empty() {
                 flaky.push(WHOLE_CHECK.to_owned());
             }
-            return Self { flaky, doubt: None, ..second };
+            return Self {
+                flaky,
+                doubt: None,
+                coverage: second.coverage.or(self.coverage),
+                ..second
+            };
         }
         self.tests.named.extend(flaky.iter().map(|name| (name.clone(), Test::Passed)));
         Self { flaky, doubt: None, ..self }

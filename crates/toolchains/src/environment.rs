@@ -2,10 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use ouroboros_core::mechanical::CheckKind;
+use ouroboros_core::project::{Project, ProjectCheck};
+
 use crate::ALL;
 use crate::conventions::matches_name;
 use crate::files::{ProjectFiles, Result, extension};
-use crate::folder::{ProjectFolder, project_folders};
+use crate::folder::ProjectFolder;
+use crate::shell::starting_folder;
 use crate::toolchain::Toolchain;
 
 /// The variable in which a [`PackageInstallation`]'s script finds the folder to install into.
@@ -34,6 +38,8 @@ pub struct Environment {
 
     /// Build caches outside the project. Each checkout gets its own.
     pub build_caches: &'static [VariableFolder],
+    /// The kinds of its checks that are much quicker with the caches of another version's.
+    pub caching_checks: &'static [CheckKind],
     /// Where builds put their output inside the project.
     pub build_folder: Option<BuildFolder>,
     /// The names of folders that are too large to be searched for reports, and hold none.
@@ -124,7 +130,7 @@ pub trait UsersFiles {
 }
 
 /// How to get one ecosystem's packages for one project.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub struct PackageInstallation {
     /// Bash that runs in the project's folder of a checkout, with the network and the credentials
     /// that the user lists. It must not run the project's own code. If it fails, the last lines that
@@ -182,16 +188,16 @@ pub fn tool_versions(folder: &ProjectFolder<'_>) -> Vec<&'static str> {
     scripts.filter(|script| !script.is_empty()).collect()
 }
 
-/// Whether `tree` has a project whose build is much quicker after another version's.
-pub fn reuses_builds(tree: &dyn ProjectFiles) -> bool {
-    let folders = project_folders(tree);
-    let mut compiled = ALL.into_iter().filter(|toolchain| {
-        let environment = toolchain.environment();
-        environment.build_folder.is_some() || environment.private_download_cache.is_some()
-    });
-    compiled.any(|toolchain| {
-        folders.iter().any(|path| ProjectFolder::new(tree, path).has_manifest_of(toolchain))
-    })
+/// Those checks of `project` that fill build caches, from which other trees can start.
+pub fn caching_checks<'p>(tree: &dyn ProjectFiles, project: &'p Project) -> Vec<&'p ProjectCheck> {
+    let fills_caches = |check: &&ProjectCheck| {
+        let folder = ProjectFolder::new(tree, starting_folder(&check.command));
+        ALL.into_iter().any(|toolchain| {
+            toolchain.environment().caching_checks.contains(&check.kind)
+                && folder.has_manifest_of(toolchain)
+        })
+    };
+    project.checks.iter().filter(fills_caches).collect()
 }
 
 /// The installations that a project may need.

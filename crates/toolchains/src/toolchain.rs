@@ -155,6 +155,7 @@ impl Environment {
         tool_versions: "",
         marker_files: &[],
         build_caches: &[],
+        caching_checks: &[],
         build_folder: None,
         folders_without_reports: &[],
         download_caches: &[],

@@ -72,8 +72,11 @@ impl<R: CheckRunner, S: TreeStore> Verifier<'_, R, S> {
         };
 
         // Every other tree starts from what the base has compiled, so there is only one cold build.
-        if environment::reuses_builds(&self.store.project_files(&self.change.base)?) {
-            run_each(&self.change.base, &|kind| kind != CheckKind::Lint).await?;
+        let base = self.store.project_files(&self.change.base)?;
+        for check in environment::caching_checks(&base, self.work.project) {
+            if project.checks.contains(check) {
+                runner.run(&self.change.base, &Action::command(&check.command)).await?;
+            }
         }
         if !runner.runs_side_by_side() {
             return Ok(());

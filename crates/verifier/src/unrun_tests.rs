@@ -28,7 +28,9 @@ pub(crate) fn withhold_unless_tested(
     };
     let has_run = suites.iter().any(|suite| {
         let mut own = results.iter().filter(|result| is_of(suite, result));
-        own.any(|result| result.ran_tests() && !ran_only_others(result, suite, package, candidate))
+        own.any(|result| {
+            result.ran_tests(suite) && !ran_only_others(result, suite, package, candidate)
+        })
     });
     let is_runner_here =
         |command: &&str| calls_test_runner(command) && starting_folder(command) == package.folder;
@@ -40,7 +42,7 @@ pub(crate) fn withhold_unless_tested(
 
     let idle = results
         .iter_mut()
-        .find(|result| !result.ran_tests() && suites.iter().any(|suite| is_of(suite, result)));
+        .find(|result| suites.iter().any(|suite| is_of(suite, result) && !result.ran_tests(suite)));
     match idle {
         Some(result) => result.withhold_for_unrun_tests(!package.test_files.is_empty()),
         None if package.test_files.is_empty() => {}

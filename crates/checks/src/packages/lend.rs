@@ -63,7 +63,10 @@ pub(super) fn set_search_paths(
         }
         for import in environment::import_paths(&ProjectFolder::new(&base, &path), &folder) {
             let import_path = SearchPath::new(import.variable, place.join(import.folder));
-            all_import_paths.push(import_path.clone());
+            // A project's whole folder has names such as `tests`, which other projects have too.
+            if folder.is_root() || import.folder != "." {
+                all_import_paths.push(import_path.clone());
+            }
             search_paths.push(import_path);
         }
 

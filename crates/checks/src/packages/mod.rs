@@ -60,33 +60,39 @@ impl PackageStores {
     ) -> Result<Vec<FailedInstallation>> {
         let base = config.tree(&config.base)?;
         let declared = package_fingerprint(&base, tree)?;
-        let is_as_on_base = tree.id == base.id || declared == package_fingerprint(&base, &base)?;
-        // Only what is installed from the base may outlast the run.
-        let source = if is_as_on_base { &base } else { tree };
+        let declares_as_base = tree.id == base.id || declared == package_fingerprint(&base, &base)?;
 
-        let mut stores = Vec::new();
+        let (mut stores, mut failures) = (Vec::new(), Vec::new());
         for folder in folders_that_need_packages(tree, project) {
-            let installations = environment::installations(&InstallRequest {
-                folder: &ProjectFolder::new(tree, &folder),
-                users_files: config,
-            })?;
+            let needed_by = |files| {
+                let folder = &ProjectFolder::new(files, &folder);
+                environment::installations(&InstallRequest { folder, users_files: config })
+            };
+            let installations = needed_by(tree)?;
             if installations.is_empty() {
                 continue;
             }
+            let is_as_on_base =
+                tree.id == base.id || declares_as_base && installations == needed_by(&base)?;
             let scripts: Vec<_> = installations.iter().map(|one| &one.script).collect();
             let key = text::fingerprint(&(config.repository.root(), &folder, &declared, scripts));
-            let store = self.0.lock().await.entry(key.clone()).or_default().clone();
+
+            // Only what is installed from the base may outlast the run.
+            let source = if is_as_on_base { &base } else { tree };
             let cache_name = is_as_on_base.then(|| format!("packages-{}", &key[..24]));
             let make = PackageStore::new(config, source, folder, installations, cache_name);
-            stores.push(store.get_or_try_init(|| Box::pin(make)).await?.clone());
+            let store = self.0.lock().await.entry(key).or_default().clone();
+            let store = store.get_or_try_init(|| Box::pin(make)).await?.clone();
+
+            let is_of_the_work = !is_as_on_base;
+            let failed = store.failures.iter().cloned();
+            failures.extend(failed.map(|one| FailedInstallation { is_of_the_work, ..one }));
+            stores.push(store);
         }
 
         lend::lend_packages(config, tree, &stores, prepared).await?;
         lend::set_search_paths(config, tree, &stores, prepared)?;
-        let failures = stores.iter().flat_map(|store| &store.failures).cloned();
-        Ok(failures
-            .map(|one| FailedInstallation { is_of_the_work: !is_as_on_base, ..one })
-            .collect())
+        Ok(failures)
     }
 }
 

@@ -147,6 +147,18 @@ fn a_tools_downloads_are_lent_and_stay_as_they_were() {
 }
 
 #[test]
+fn java_can_ask_about_its_container_in_the_sandbox() {
+    let scratch = Scratch::new();
+    if !scratch.has("javac -version") {
+        return;
+    }
+    let main = "java.lang.management.ManagementFactory.getPlatformMBeanServer();";
+    scratch
+        .write("A.java", format!("class A {{ public static void main(String[] a) {{ {main} }} }}"));
+    scratch.write(OVERRIDES, "test = 'java A.java'").commit().write("a.c", "").verify().exits(0);
+}
+
+#[test]
 fn a_model_is_told_what_fails_until_its_commands_work() {
     let scratch = Scratch::new();
     scratch.write("README.md", "Test it with `sh ci/all`.\n").write("ci/all", "true\n").commit();

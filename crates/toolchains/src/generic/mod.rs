@@ -110,7 +110,8 @@ const ENVIRONMENT: Environment = Environment {
         "SSL_CERT_*",
         "*_CA_BUNDLE",
     ],
-    check_variables: &[("CI", "1"), ("NO_COLOR", "1"), ("TERM", "dumb")],
+    // Colours are taken out of the output instead of being turned off, since tests notice that.
+    check_variables: &[("CI", "1")],
     marker_files: &[".gitkeep"],
     build_caches: &[VariableFolder { variable: "XDG_CACHE_HOME", folder: "xdg" }],
     ..Environment::NONE

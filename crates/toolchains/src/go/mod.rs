@@ -7,6 +7,7 @@ mod output;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use ouroboros_core::mechanical::CheckKind;
 use ouroboros_core::outcome::Tests;
 
 use crate::conventions::Conventions;
@@ -128,6 +129,7 @@ const ENVIRONMENT: Environment = Environment {
     tool_versions: "go version",
     marker_files: &[],
     build_caches: &[VariableFolder { variable: "GOCACHE", folder: "go" }],
+    caching_checks: &[CheckKind::Build, CheckKind::Test, CheckKind::Static],
     build_folder: None,
     folders_without_reports: &[],
     download_caches: &["go/pkg/mod"],

@@ -105,12 +105,10 @@ const CONVENTIONS: Conventions = Conventions {
 const ENVIRONMENT: Environment = Environment {
     harmless_variables: &["GRADLE_USER_HOME", "ANDROID_HOME", "ANDROID_SDK_ROOT"],
     // A daemon would outlive the check, and the build cache would answer for tests that never ran.
-    // And in a sandbox, some versions of Java fail when they look for their container's limits.
     check_variables: &[(
         "GRADLE_OPTS",
         "-Dorg.gradle.daemon=false -Dorg.gradle.caching=false \
-         -Dorg.gradle.project.kotlin.compiler.execution.strategy=in-process \
-         -XX:+IgnoreUnrecognizedVMOptions -XX:-UseContainerSupport",
+         -Dorg.gradle.project.kotlin.compiler.execution.strategy=in-process",
     )],
     tool_versions: r#"ls -lL "$(command -v gradle)""#,
     folders_without_reports: &[".gradle"],

@@ -226,6 +226,7 @@ const ENVIRONMENT: Environment = Environment {
     tool_versions: "node -v; ls -lL $(command -v npm pnpm yarn bun node)",
     marker_files: &[],
     build_caches: &[VariableFolder { variable: "npm_config_cache", folder: "npm" }],
+    caching_checks: &[],
     build_folder: None,
     folders_without_reports: &["node_modules"],
     download_caches: &[".npm"],

@@ -165,12 +165,12 @@ def installers() -> list[list[str]]:
         "import runpy, sys; sys.path.append(sys.argv.pop(1));"
         "runpy.run_module('pip', run_name='__main__', alter_sys=True)"
     )
-    options = ["--no-compile", "--no-cache-dir", "--disable-pip-version-check", "--retries", "1"]
+    options = ["--no-cache-dir", "--disable-pip-version-check", "--retries", "1"]
     pip = [
         [BASE_PYTHON, "-ISc", run_pip, folder, "install", *options]
         for folder in ENVIRONMENT.pip_folders()
     ]
-    uv = [["uv", "pip", "install", "--no-cache", "--python", BASE_PYTHON]]
+    uv = [["uv", "pip", "install", "--no-cache", "--compile-bytecode", "--python", BASE_PYTHON]]
     if not shutil.which("uv"):
         return pip
     return uv + pip if "\nuv = " in ENVIRONMENT.settings else pip + uv
@@ -196,7 +196,7 @@ def install(requirements: list[str], constraints: list[list[str]], target: str) 
                 if run.returncode == 0:
                     use_python_on_path(os.path.join(folder, "new", "bin"))
                     os.makedirs(target, exist_ok=True)
-                    subprocess.run(["cp", "-R", "new/.", target], cwd=folder, check=True)
+                    subprocess.run(["cp", "-Rp", "new/.", target], cwd=folder, check=True)
                     return
                 shutil.rmtree(os.path.join(folder, "new"), ignore_errors=True)
                 if not re.search("ResolutionImpossible|No solution found", run.stderr):

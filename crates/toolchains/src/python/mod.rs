@@ -23,6 +23,7 @@ mod unittest;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use ouroboros_core::mechanical::CheckKind;
 use ouroboros_core::outcome::Tests;
 
 use crate::conventions::{Conventions, Interpreter};
@@ -204,7 +205,8 @@ const ENVIRONMENT: Environment = Environment {
     offline_variables: &[],
     tool_versions: TOOL_VERSIONS,
     marker_files: &["__init__.py", "py.typed"],
-    build_caches: &[],
+    build_caches: &[VariableFolder { variable: "MYPY_CACHE_DIR", folder: "mypy" }],
+    caching_checks: &[CheckKind::Static],
     build_folder: None,
     folders_without_reports: &[".venv", "venv"],
     download_caches: &[],

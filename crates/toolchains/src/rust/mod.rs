@@ -169,6 +169,7 @@ const ENVIRONMENT: Environment = Environment {
     tool_versions: "rustc -vV; cargo -V",
     marker_files: &[],
     build_caches: &[],
+    caching_checks: &[CheckKind::Build, CheckKind::Test, CheckKind::Static],
     build_folder: Some(BuildFolder {
         name: "target",
         marker: "CACHEDIR.TAG",

@@ -9,12 +9,14 @@ use super::SandboxPolicy;
 use crate::ProcessSpec;
 use crate::process::probe_succeeds;
 
-/// Without `--cap-drop`, a process started by root could unmount what hides the secrets.
-const ALWAYS: &str = "--unshare-all --die-with-parent --new-session --cap-drop ALL \
-    --ro-bind / / --dev /dev --proc /proc";
+/// Without `--cap-drop`, a process started by root could unmount what hides the secrets. There is no
+/// cgroup namespace, because Java can crash in one whose mounts are still those from outside.
+const ALWAYS: &str = "--unshare-user-try --unshare-ipc --unshare-pid --unshare-uts \
+    --die-with-parent --new-session --cap-drop ALL --ro-bind / / --dev /dev --proc /proc";
 
 pub(super) fn works(extra: &[&str]) -> bool {
-    probe_succeeds(Command::new("bwrap").args(ALWAYS.split(' ')).args(extra).arg("true"))
+    let mut bwrap = Command::new("bwrap");
+    probe_succeeds(bwrap.args(ALWAYS.split(' ')).arg("--unshare-net").args(extra).arg("true"))
 }
 
 /// The words that go before the command, to run it in the sandbox.
@@ -28,9 +30,8 @@ pub(super) fn wrapper(
     let program = which::which("bwrap").map_or("bwrap".into(), PathBuf::into_os_string);
     let mut line = BwrapArguments(vec![program]);
     line.0.extend(ALWAYS.split(' ').map(Into::into));
-    if policy.network {
-        line.add("--share-net", [""; 0]);
-    } else {
+    if !policy.network {
+        line.add("--unshare-net", [""; 0]);
         // Sockets of the session bus and of container daemons are ways out.
         line.add("--tmpfs", ["/run"]);
         line.add("--ro-bind-try", ["/run/current-system"; 2]);
