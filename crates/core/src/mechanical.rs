@@ -202,7 +202,9 @@ fn standing_of(check: &ProjectCheck, trial: &Trial, threshold: f64) -> (Standing
         && let (Standing::Failed | Standing::Unverified, why) =
             compare_with_base(check.kind, trial, guard)
     {
-        return (Standing::TestsChanged, format!("with the tests as they were, {why}"));
+        let standing =
+            if guard.was_not_prepared() { Standing::Unverified } else { Standing::TestsChanged };
+        return (standing, format!("with the tests as they were, {why}"));
     }
     if let Some(shortfall) = trial.shortfall() {
         return (Standing::Failed, shortfall);
@@ -352,12 +354,8 @@ mod tests {
     use crate::sketch;
 
     fn standing(kind: CheckKind, detected: bool, trial: Trial) -> Standing {
-        ProjectCheckResult::new(
-            &ProjectCheck { detected, ..ProjectCheck::named(kind, "c") },
-            trial,
-            &Project::default(),
-        )
-        .standing
+        let check = ProjectCheck { detected, ..ProjectCheck::named(kind, "c") };
+        ProjectCheckResult::new(&check, trial, &Project::default()).standing
     }
 
     #[test]
@@ -377,6 +375,7 @@ mod tests {
             ("none | none", Skipped),
             ("unprepared | unprepared", Unverified),
             ("unprepared | fail a-", Unverified),
+            ("unprepared | pass a+ | unprepared", Unverified),
         ] {
             assert_eq!(standing(CheckKind::Test, true, sketch::trial(trial)), expected, "{trial}");
         }

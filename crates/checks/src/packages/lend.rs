@@ -50,10 +50,11 @@ pub(super) fn set_search_paths(
 
         let mut search_paths = Vec::new();
         for packages in environment::package_folders() {
-            let is_lent =
-                prepared.lent.contains(&config.repository_path(&folder.path_of(packages.name)));
-            // The project's `setup` may be about to make it.
-            if let Some(programs) = packages.programs.filter(|_| is_lent || prepared.has_setup) {
+            let own = config.repository_path(&folder.path_of(packages.name));
+            // The project's `setup` may be about to make it, but programs of the tree never count.
+            let is_installed =
+                prepared.lent.contains(&own) || prepared.has_setup && !tracks(tree, &own);
+            if let Some(programs) = packages.programs.filter(|_| is_installed) {
                 search_paths
                     .push(SearchPath::new("PATH", place.join(packages.name).join(programs)));
             }

@@ -75,7 +75,7 @@ impl Toolchain for CMake {
 
     /// The JUnit report of `ctest` is not asked for: it calls a test skipped if it was not built.
     fn read_printed_tests(&self, output: &str, tests: &mut Tests) {
-        let result_line = regex!(r"(?m)^ *\d+/\d+ Test +#\d+: (.+?) \.{3,}[ *]*([A-Z].*) sec$");
+        let result_line = regex!(r"(?m)^ *\d+/\d+ Test +#\d+: (.+?) \.{3,}[ *]*([A-Z].*)$");
         for found in result_line.captures_iter(output) {
             let (_, [name, ending]) = found.extract();
             let result = match ending.split_whitespace().collect::<Vec<_>>()[..] {
@@ -167,6 +167,13 @@ fn configure_command(lists: &Lists) -> String {
 mod tests {
     use super::*;
     use crate::testing::*;
+
+    #[test]
+    fn a_result_is_read_although_its_reason_has_a_line_break() {
+        let output = "1/1 Test #1: bad ......***Failed  Required regular expression not found. \
+                      Regex=[done\n]  0.01 sec\n";
+        assert_eq!(printed_tests(output).failing(), ["bad"]);
+    }
 
     #[test]
     fn the_topmost_project_is_built_and_its_suite_comes_before_makes() {

@@ -104,7 +104,8 @@ fn install_command(workspace: &Workspace<'_>) -> &'static str {
 /// Bash that puts pnpm or Yarn into the store, unless the right version starts without the network.
 ///
 /// Corepack and pnpm would download that version when they are first called, which a check cannot.
-/// The store's comes first on `PATH`, so neither is asked.
+/// The store's comes first on `PATH`, so neither is asked. With `--prefix`, npm would not read
+/// the machine's own settings, such as its certificates.
 fn manager_script(workspace: &Workspace<'_>) -> Result<Option<String>> {
     let Workspace { root, manifest, manager, .. } = workspace;
     let (package, usual_version, any_version, preparation) = match manager {
@@ -121,7 +122,7 @@ fn manager_script(workspace: &Workspace<'_>) -> Result<Option<String>> {
         r#"{preparation}export npm_config_ignore_pnpmfile=true pnpm_config_ignore_pnpmfile=true
 case $(COREPACK_ENABLE_NETWORK=0 npm_config_offline=true {program} --version 2>/dev/null) in
     {accepted}) ;;
-    *) npm_install --prefix "$STORE/node" {package}@{version} ;;
+    *) (mkdir "$STORE/node"; cd "$_"; echo '{{}}' >package.json; npm_install {package}@{version}) ;;
 esac
 export PATH="$STORE/node/node_modules/.bin:$PATH"
 "#
