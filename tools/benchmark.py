@@ -164,8 +164,8 @@ def parallel(program: Path) -> None:
 
 
 def scale(program: Path) -> None:
-    few, many = (task(program, criteria).wall / criteria for criteria in (40, 400))
-    print(f"time per criterion: {few:.3f} s at 40, {many:.3f} s at 400, {many / few:.2f} times")
+    few, many = (task(program, criteria).cpu / criteria for criteria in (40, 400))
+    print(f"CPU per criterion: {few:.3f} s at 40, {many:.3f} s at 400, {many / few:.2f} times")
 
 
 def checkout(program: Path) -> None:

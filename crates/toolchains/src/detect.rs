@@ -15,8 +15,9 @@ use crate::{ALL, Error, OVERRIDES, overrides, shell};
 /// checks, but may not replace the ones that it is judged by.
 pub fn detect(base: &dyn ProjectFiles, tree: &dyn ProjectFiles) -> Result<Project, Error> {
     let mut project = Project::default();
-    for files in [base, tree] {
-        add_checks_of(files, &mut project)?;
+    add_checks_of(base, &mut project)?;
+    if !std::ptr::addr_eq(base, tree) {
+        add_checks_of(tree, &mut project)?;
     }
     let applied = overrides::apply(&base.bytes(OVERRIDES)?, &mut project);
     applied.map_err(|problem| problem.in_file(OVERRIDES))?;

@@ -38,7 +38,7 @@ pub fn package_fingerprint(base: &dyn ProjectFiles, tree: &dyn ProjectFiles) -> 
         }
         digests.push((path, text::digest(content)));
     }
-    for path in base.paths().filter(|path| configures_runner(path) && !path.contains('/')) {
+    for path in base.paths().filter(|path| !path.contains('/') && configures_runner(path)) {
         digests.push((path, text::digest(base.bytes(path)?)));
     }
     Ok(text::fingerprint(&digests))
