@@ -178,11 +178,11 @@ fn standing_of(check: &ProjectCheck, trial: &Trial, threshold: f64) -> (Standing
     let candidate = &trial.candidate;
     match trial.candidate_result() {
         CandidateResult::CouldNotRun => {
-            // A tool that we only guessed at, and that never ran here, is not the project's.
+            // A tool that we only guessed at, and that never ran here, is not the project's. If it
+            // runs tests that the change bears on, the verifier withholds approval for those.
             let base = &trial.base;
             let has_run = base.passed() || base.tests.ran() > 0 || base.fails_with_findings();
-            let is_needed = check.kind == CheckKind::Test && candidate.was_not_prepared();
-            let is_absent = check.detected && !has_run && !is_needed;
+            let is_absent = check.detected && !has_run;
             let standing = if is_absent { Standing::Skipped } else { Standing::Unverified };
             return (standing, format!("could not run: {}", candidate.cause));
         }
@@ -373,7 +373,8 @@ mod tests {
             ("pass a+ | pass a+ | fail a-", TestsChanged),
             ("pass a+ | none", Unverified),
             ("none | none", Skipped),
-            ("unprepared | unprepared", Unverified),
+            ("unprepared | unprepared", Skipped),
+            ("pass a+ | unprepared", Unverified),
             ("unprepared | fail a-", Unverified),
             ("unprepared | pass a+ | unprepared", Unverified),
         ] {

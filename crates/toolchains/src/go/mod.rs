@@ -4,7 +4,6 @@ mod grammar;
 mod modules;
 mod output;
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use ouroboros_core::mechanical::CheckKind;
@@ -13,14 +12,13 @@ use ouroboros_core::outcome::Tests;
 use crate::conventions::Conventions;
 use crate::detect::DetectedChecks;
 use crate::environment::{
-    Environment, ImportPath, InstallRequest, PackageFolder, PackageFolderPlace,
-    PackageInstallation, VariableFolder,
+    Environment, InstallRequest, PackageFolder, PackageFolderPlace, PackageInstallation,
+    VariableFolder,
 };
-use crate::files::{ProjectFiles, Result};
+use crate::files::Result;
 use crate::folder::ProjectFolder;
-use crate::material::{BuildScriptEdit, ChangeContext, ChangedFile, NamedScript, SharedFile};
 use crate::outline::Grammar;
-use crate::report::{OutputPatterns, ReportDamage, ReportedResults};
+use crate::report::OutputPatterns;
 use crate::toolchain::Toolchain;
 
 pub(crate) struct Go;
@@ -50,14 +48,6 @@ impl Toolchain for Go {
         modules::installation(request.folder)
     }
 
-    fn generated_files(&self, _: &ProjectFolder<'_>) -> Result<Vec<String>> {
-        Ok(Vec::new())
-    }
-
-    fn import_paths(&self, _: &dyn ProjectFiles) -> Vec<ImportPath> {
-        Vec::new()
-    }
-
     fn report_variables(&self, _: &Path) -> Vec<(&'static str, String)> {
         // Without these, `go test` names only failures, and may answer from its cache.
         vec![("GOFLAGS", "-test.v -count=1".into())]
@@ -65,39 +55,6 @@ impl Toolchain for Go {
 
     fn read_printed_tests(&self, output: &str, tests: &mut Tests) {
         output::read_go_test(output, tests);
-    }
-
-    fn read_report(&self, _: &str, _: &str, _: &mut ReportedResults) -> Result<(), ReportDamage> {
-        Ok(())
-    }
-
-    fn named_scripts(
-        &self,
-        _: &str,
-        _: &[String],
-        _: &dyn ProjectFiles,
-    ) -> Result<Vec<NamedScript>> {
-        Ok(Vec::new())
-    }
-
-    fn shadows_runner(&self, _: &str, _: &ChangeContext<'_>) -> Result<bool> {
-        Ok(false)
-    }
-
-    fn build_script_edit(&self, _: &ChangedFile, _: &ChangeContext<'_>) -> Option<BuildScriptEdit> {
-        None
-    }
-
-    fn split_shared_file(&self, _: &ChangedFile, _: &ChangeContext<'_>) -> Option<SharedFile> {
-        None
-    }
-
-    fn edits_to_compile_new_tests(
-        &self,
-        _: &[ChangedFile],
-        _: &BTreeMap<String, String>,
-    ) -> BTreeMap<String, String> {
-        BTreeMap::new()
     }
 }
 

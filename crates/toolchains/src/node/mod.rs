@@ -14,20 +14,17 @@ mod script;
 mod users_packages;
 mod workspace;
 
-use std::collections::BTreeMap;
-use std::path::Path;
-
 use ouroboros_core::outcome::Tests;
 
 use crate::conventions::{Conventions, Interpreter};
 use crate::detect::DetectedChecks;
 use crate::environment::{
-    Environment, ImportPath, InstallRequest, PackageFolder, PackageFolderPlace,
-    PackageInstallation, VariableFolder,
+    Environment, InstallRequest, PackageFolder, PackageFolderPlace, PackageInstallation,
+    VariableFolder,
 };
 use crate::files::{ProjectFiles, Result, file_name};
 use crate::folder::ProjectFolder;
-use crate::material::{BuildScriptEdit, ChangeContext, ChangedFile, NamedScript, SharedFile};
+use crate::material::{ChangeContext, ChangedFile, NamedScript, SharedFile};
 use crate::outline::Grammar;
 use crate::report::{OutputPatterns, ReportDamage, ReportedResults};
 use crate::toolchain::Toolchain;
@@ -59,18 +56,6 @@ impl Toolchain for NodeJs {
         install::installation(request)
     }
 
-    fn generated_files(&self, _: &ProjectFolder<'_>) -> Result<Vec<String>> {
-        Ok(Vec::new())
-    }
-
-    fn import_paths(&self, _: &dyn ProjectFiles) -> Vec<ImportPath> {
-        Vec::new()
-    }
-
-    fn report_variables(&self, _: &Path) -> Vec<(&'static str, String)> {
-        Vec::new()
-    }
-
     fn read_printed_tests(&self, output: &str, tests: &mut Tests) {
         output::read_printed(output, tests);
     }
@@ -100,20 +85,8 @@ impl Toolchain for NodeJs {
         Ok(path.split('/').any(|part| part == "node_modules"))
     }
 
-    fn build_script_edit(&self, _: &ChangedFile, _: &ChangeContext<'_>) -> Option<BuildScriptEdit> {
-        None
-    }
-
     fn split_shared_file(&self, change: &ChangedFile, _: &ChangeContext<'_>) -> Option<SharedFile> {
         (file_name(&change.path) == "package.json").then(|| package_json::split(change))
-    }
-
-    fn edits_to_compile_new_tests(
-        &self,
-        _: &[ChangedFile],
-        _: &BTreeMap<String, String>,
-    ) -> BTreeMap<String, String> {
-        BTreeMap::new()
     }
 }
 

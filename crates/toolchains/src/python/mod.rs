@@ -20,7 +20,6 @@ mod suite;
 mod tests;
 mod unittest;
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use ouroboros_core::mechanical::CheckKind;
@@ -34,7 +33,7 @@ use crate::environment::{
 };
 use crate::files::{ProjectFiles, Result, file_name};
 use crate::folder::ProjectFolder;
-use crate::material::{BuildScriptEdit, ChangeContext, ChangedFile, NamedScript, SharedFile};
+use crate::material::{ChangeContext, ChangedFile, SharedFile};
 use crate::outline::Grammar;
 use crate::report::{OutputPatterns, ReportDamage, ReportedResults};
 use crate::shell::quote;
@@ -101,21 +100,8 @@ impl Toolchain for Python {
         Ok(())
     }
 
-    fn named_scripts(
-        &self,
-        _: &str,
-        _: &[String],
-        _: &dyn ProjectFiles,
-    ) -> Result<Vec<NamedScript>> {
-        Ok(Vec::new())
-    }
-
     fn shadows_runner(&self, path: &str, context: &ChangeContext<'_>) -> Result<bool> {
         imports::shadows_runner(path, context)
-    }
-
-    fn build_script_edit(&self, _: &ChangedFile, _: &ChangeContext<'_>) -> Option<BuildScriptEdit> {
-        None
     }
 
     fn split_shared_file(&self, change: &ChangedFile, _: &ChangeContext<'_>) -> Option<SharedFile> {
@@ -124,14 +110,6 @@ impl Toolchain for Python {
             "setup.cfg" => Some(settings::split_setup_cfg(change)),
             _ => None,
         }
-    }
-
-    fn edits_to_compile_new_tests(
-        &self,
-        _: &[ChangedFile],
-        _: &BTreeMap<String, String>,
-    ) -> BTreeMap<String, String> {
-        BTreeMap::new()
     }
 }
 

@@ -16,14 +16,14 @@ use ouroboros_core::outcome::Tests;
 use crate::conventions::Conventions;
 use crate::detect::DetectedChecks;
 use crate::environment::{
-    BuildFolder, Environment, ImportPath, InstallRequest, PackageInstallation, VariableFolder,
+    BuildFolder, Environment, InstallRequest, PackageInstallation, VariableFolder,
 };
 use crate::files::{ProjectFiles, Result, extension, file_name};
 use crate::folder::ProjectFolder;
 use crate::manifest;
-use crate::material::{BuildScriptEdit, ChangeContext, ChangedFile, NamedScript, SharedFile};
+use crate::material::{ChangeContext, ChangedFile, SharedFile};
 use crate::outline::Grammar;
-use crate::report::{OutputPatterns, ReportDamage, ReportedResults};
+use crate::report::OutputPatterns;
 use crate::toolchain::Toolchain;
 
 pub(crate) struct Rust;
@@ -74,14 +74,6 @@ impl Toolchain for Rust {
         }))
     }
 
-    fn generated_files(&self, _: &ProjectFolder<'_>) -> Result<Vec<String>> {
-        Ok(Vec::new())
-    }
-
-    fn import_paths(&self, _: &dyn ProjectFiles) -> Vec<ImportPath> {
-        Vec::new()
-    }
-
     fn report_variables(&self, _: &Path) -> Vec<(&'static str, String)> {
         // A project's profile may have nextest name only the failures.
         vec![("NEXTEST_STATUS_LEVEL", "skip".into())]
@@ -90,27 +82,6 @@ impl Toolchain for Rust {
     fn read_printed_tests(&self, output: &str, tests: &mut Tests) {
         let rest = nextest::read(output, tests);
         output::read_cargo_test(&rest, tests);
-    }
-
-    fn read_report(&self, _: &str, _: &str, _: &mut ReportedResults) -> Result<(), ReportDamage> {
-        Ok(())
-    }
-
-    fn named_scripts(
-        &self,
-        _: &str,
-        _: &[String],
-        _: &dyn ProjectFiles,
-    ) -> Result<Vec<NamedScript>> {
-        Ok(Vec::new())
-    }
-
-    fn shadows_runner(&self, _: &str, _: &ChangeContext<'_>) -> Result<bool> {
-        Ok(false)
-    }
-
-    fn build_script_edit(&self, _: &ChangedFile, _: &ChangeContext<'_>) -> Option<BuildScriptEdit> {
-        None
     }
 
     fn split_shared_file(

@@ -3,7 +3,7 @@
 use ouroboros_core::contract::{Action, Contract};
 use ouroboros_core::document::Problem;
 use ouroboros_core::mechanical::CheckKind;
-use ouroboros_core::outcome::Outcome;
+use ouroboros_core::outcome::{Outcome, Status};
 use ouroboros_core::text;
 
 use crate::durable::keys;
@@ -34,6 +34,10 @@ pub(super) async fn discover(run: &RunContext<'_>) -> Result<()> {
 /// Without their packages, their `setup` or their services, the tests can approve nothing.
 fn not_prepared(run: &RunContext<'_>, outcomes: &[(CheckKind, Outcome)]) -> Option<Problem> {
     let mut suites = outcomes.iter().filter(|(kind, _)| *kind == CheckKind::Test);
+    // The work may have nothing to do with the one project of several that lacks something.
+    if suites.clone().any(|(_, outcome)| outcome.status != Status::CouldNotRun) {
+        return None;
+    }
     let (_, outcome) = suites.find(|(_, outcome)| outcome.was_not_prepared())?;
     let cause =
         format!("the project's tests cannot run, so nothing has been spent: {}", outcome.cause);
