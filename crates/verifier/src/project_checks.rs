@@ -109,9 +109,11 @@ impl<R: CheckRunner, S: TreeStore> Verifier<'_, R, S> {
             let candidate = self.without_doubt(&self.change.candidate, &action, &trial.candidate);
             trial = self.against_base(&action, candidate.await?).await?;
         }
+        let is_refused_already = refuses(&trial);
         if is_swayed
             && trial.candidate_ran()
             && let Some(tree) = self.add_guard_run(&mut trial, &action).await?
+            && !is_refused_already
             && refuses(&trial)
             && let Some(guard) = trial.guard.outcome_mut()
         {

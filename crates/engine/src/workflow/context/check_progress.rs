@@ -7,7 +7,6 @@ use ouroboros_checks::{CheckProgress, CheckWatcher};
 use ouroboros_core::contract::{Action, Contract};
 use ouroboros_core::id::TreeId;
 use ouroboros_core::mechanical::CheckKind;
-use ouroboros_core::outcome::Outcome;
 use ouroboros_core::project::Project;
 use ouroboros_core::text;
 
@@ -84,12 +83,15 @@ impl Names {
             CheckProgress::Ended { tree, action, outcome, took } => {
                 let time = took.map(|took| format!("{:.1} s", took.as_secs_f32()));
                 let time = time.as_deref().unwrap_or("from the cache");
-                format!("{}: {} ({time})", named(tree, action)?.0, result_of(outcome))
+                let (name, command) = named(tree, action)?;
+                let result = match command {
+                    _ if outcome.passed() => "passes".into(),
+                    Some(_) => text::headline(&outcome.cause, LONGEST_CAUSE),
+                    // Its cause could name a hidden test.
+                    None => "does not pass".into(),
+                };
+                format!("{name}: {result} ({time})")
             }
         })
     }
-}
-
-fn result_of(outcome: &Outcome) -> String {
-    if outcome.passed() { "passes".into() } else { text::headline(&outcome.cause, LONGEST_CAUSE) }
 }
