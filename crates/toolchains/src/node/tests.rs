@@ -184,6 +184,7 @@ fn a_workspace_is_installed_at_its_root_with_the_manager_that_it_pins() {
 
     let found = installation(&tree, "web", &user).unwrap();
     assert_eq!(found.filled_folders, ["web/node_modules", "web/a/node_modules"]);
-    assert!(found.script.contains("@yarnpkg/cli-dist@4.1.0 "), "{}", found.script);
+    assert!(found.script.contains("npm_install @yarnpkg/cli-dist@4.1.0)"), "{}", found.script);
+    assert!(!found.script.contains("--prefix"), "npm would lose the settings of the machine");
     assert!(found.build_script.unwrap().contains("--except 'local' "));
 }
