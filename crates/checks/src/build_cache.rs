@@ -1,28 +1,25 @@
 //! A copy of the base's build caches, with which every other checkout starts.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use ouroboros_core::id::TreeId;
 use ouroboros_toolchains::environment::{self, BuildFolder};
 use ouroboros_toolchains::{ProjectFolder, is_loaded_by_runner, project_folders};
-use ouroboros_workspace::{FileChange, TempFolder, TreeEntry, TreeFiles, copy};
+use ouroboros_workspace::{FileChange, TreeEntry, TreeFiles, copy};
 
 use crate::Result;
-use crate::cache::CacheEntry;
+use crate::cache::KeptFolder;
 use crate::config::CheckoutConfig;
 use crate::prepared_checkout::PreparedCheckout;
 
 /// The build caches of one checkout as they were at one moment. Nothing ever runs in it.
-pub(crate) enum BuildCacheSnapshot {
-    Cached(CacheEntry),
-    OfSession(TempFolder),
-}
+pub(crate) struct BuildCacheSnapshot(KeptFolder);
 
 impl BuildCacheSnapshot {
     /// The one that an earlier run took of this base.
     pub(crate) async fn recall(config: &CheckoutConfig) -> Result<Option<Self>> {
         let Some(name) = entry_name(config).await? else { return Ok(None) };
-        Ok(config.cached(&name).await.map(Self::Cached))
+        Ok(config.cached(&name).await.map(KeptFolder::Cached).map(Self))
     }
 
     pub(crate) async fn take(config: &CheckoutConfig, base: &PreparedCheckout) -> Result<Self> {
@@ -31,10 +28,7 @@ impl BuildCacheSnapshot {
             Some((cache, name)) => cache.begin(name).await,
             None => None,
         };
-        let snapshot = match entry {
-            Some(entry) => Self::Cached(entry),
-            None => Self::OfSession(TempFolder::new_in(&config.scratch)?),
-        };
+        let snapshot = Self(KeptFolder::new(entry, &config.scratch)?);
 
         copy(&base.cache, &snapshot.outside_project()).await?;
         for (path, build_folder) in build_folders(config, &config.tree(&config.base)?) {
@@ -44,7 +38,7 @@ impl BuildCacheSnapshot {
                 copy(&built, &snapshot.inside_project(&path)).await?;
             }
         }
-        if let (Some((cache, _)), Self::Cached(entry)) = (cache, &snapshot) {
+        if let (Some((cache, _)), KeptFolder::Cached(entry)) = (cache, &snapshot.0) {
             cache.seal(entry).await;
         }
         Ok(snapshot)
@@ -88,19 +82,12 @@ impl BuildCacheSnapshot {
         Ok(prepared.checkout.touch().await?)
     }
 
-    fn path(&self) -> PathBuf {
-        match self {
-            Self::Cached(entry) => entry.path(),
-            Self::OfSession(folder) => folder.path().into(),
-        }
-    }
-
     fn outside_project(&self) -> PathBuf {
-        self.path().join("cache")
+        self.0.path().join("cache")
     }
 
     fn inside_project(&self, build_folder: &str) -> PathBuf {
-        self.path().join(Path::new("project").join(build_folder))
+        self.0.path().join("project").join(build_folder)
     }
 }
 

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use ouroboros_core::log::OrLog;
-use ouroboros_workspace::{in_background, platform, remove};
+use ouroboros_workspace::{TempFolder, in_background, platform, remove};
 
 use crate::folder_summary::FolderSummary;
 
@@ -29,6 +29,12 @@ pub struct Cache {
 pub(crate) struct CacheEntry {
     folder: PathBuf,
     lock: File,
+}
+
+/// A folder for what is worth keeping: an entry if one can be had, or else one for this session.
+pub(crate) enum KeptFolder {
+    Cached(CacheEntry),
+    OfSession(TempFolder),
 }
 
 pub(crate) enum Lookup {
@@ -130,6 +136,22 @@ impl CacheEntry {
     /// The folder that holds its files.
     pub(crate) fn path(&self) -> PathBuf {
         self.folder.join(CONTENT)
+    }
+}
+
+impl KeptFolder {
+    pub(crate) fn new(entry: Option<CacheEntry>, scratch: &Path) -> io::Result<Self> {
+        Ok(match entry {
+            Some(entry) => Self::Cached(entry),
+            None => Self::OfSession(TempFolder::new_in(scratch)?),
+        })
+    }
+
+    pub(crate) fn path(&self) -> PathBuf {
+        match self {
+            Self::Cached(entry) => entry.path(),
+            Self::OfSession(folder) => folder.path().into(),
+        }
     }
 }
 

@@ -128,11 +128,7 @@ impl Toolchain for Deno {
         let tasks = &configuration(base)?["tasks"];
         let script = |name: &String| {
             let text = tasks[name].as_str().or(tasks[name]["command"].as_str())?.to_owned();
-            Some(if name.contains("test") {
-                NamedScript::Tests(text)
-            } else {
-                NamedScript::Other(text)
-            })
+            Some(NamedScript::new(name, text))
         };
         Ok(arguments.iter().filter_map(script).collect())
     }

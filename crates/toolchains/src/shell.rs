@@ -23,9 +23,13 @@ pub(crate) fn in_folder(folder: &str, command: &str) -> String {
     if folder.is_empty() {
         return command.to_owned();
     }
-    let is_plain = regex!(r"^\w[\w./-]*$").is_match(folder);
-    let word = if is_plain { folder.to_owned() } else { quote(&format!("./{folder}")) };
-    format!("cd {word} && {command}")
+    format!("cd {} && {command}", path_word(folder))
+}
+
+/// A relative `path` as one word that no program takes for an option. A plain one stays as it is.
+pub(crate) fn path_word(path: &str) -> String {
+    let is_plain = regex!(r"^\w[\w./-]*$").is_match(path);
+    if is_plain { path.to_owned() } else { quote(&format!("./{path}")) }
 }
 
 /// The folder that `command` begins by going into, as `cd api && pytest` does. Otherwise it is the

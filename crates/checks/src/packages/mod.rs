@@ -15,13 +15,13 @@ use ouroboros_toolchains::{
     ProjectFiles, ProjectFolder, folder_and_ancestors, is_test, package_fingerprint, parent_folder,
     project_folders,
 };
-use ouroboros_workspace::{TempFolder, TreeFiles};
+use ouroboros_workspace::TreeFiles;
 use tokio::sync::{Mutex, OnceCell};
 
 pub(crate) use self::install::FailedInstallation;
 pub(crate) use self::lend::borrowed_from_user;
 use crate::Result;
-use crate::cache::CacheEntry;
+use crate::cache::KeptFolder;
 use crate::config::CheckoutConfig;
 use crate::prepared_checkout::{PreparedCheckout, has_content};
 
@@ -38,15 +38,10 @@ pub(crate) struct PackageStores(Mutex<HashMap<String, LazyStore>>);
 struct PackageStore {
     /// The folder of that project.
     project: String,
-    place: StorePlace,
+    place: KeptFolder,
     /// The folders inside the tree that it has in place of the user's.
     filled_folders: Vec<String>,
     failures: Vec<FailedInstallation>,
-}
-
-enum StorePlace {
-    Cached(CacheEntry),
-    OfSession(TempFolder),
 }
 
 impl PackageStores {
@@ -115,21 +110,18 @@ impl PackageStore {
                 && fs_err::read_to_string(entry.path().join(MACHINE_FILE)).ok().as_deref()
                     == Some(config.machine_fingerprint().await?)
             {
-                let place = StorePlace::Cached(entry);
+                let place = KeptFolder::Cached(entry);
                 return Ok(Self { project, place, filled_folders, failures: vec![] }.into());
             }
             draft = cache.begin(name).await;
         }
 
-        let place = match draft {
-            Some(entry) => StorePlace::Cached(entry),
-            None => StorePlace::OfSession(TempFolder::new_in(&config.scratch)?),
-        };
+        let place = KeptFolder::new(draft, &config.scratch)?;
         let mut store = Self { project, place, filled_folders, failures: vec![] };
         store.failures = install::fill(config, tree, &store, installations).await?;
 
         // An empty store says only that the user lacks nothing today, which is quick to find again.
-        if let (Some((cache, _)), StorePlace::Cached(entry)) = (cache, &store.place)
+        if let (Some((cache, _)), KeptFolder::Cached(entry)) = (cache, &store.place)
             && store.failures.is_empty()
             && has_content(&entry.path())
         {
@@ -140,10 +132,7 @@ impl PackageStore {
     }
 
     fn path(&self) -> PathBuf {
-        match &self.place {
-            StorePlace::Cached(entry) => entry.path(),
-            StorePlace::OfSession(folder) => folder.path().into(),
-        }
+        self.place.path()
     }
 
     /// Where it keeps one of its `filled_folders`.

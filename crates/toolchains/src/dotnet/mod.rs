@@ -15,7 +15,7 @@ use crate::files::{ProjectFiles, Result, extension};
 use crate::folder::ProjectFolder;
 use crate::material::{BuildScriptEdit, ChangeContext, ChangedFile, SharedFile};
 use crate::report::{OutputPatterns, ReportDamage, ReportedResults};
-use crate::shell::quote;
+use crate::shell::path_word;
 use crate::toolchain::Toolchain;
 
 pub(crate) struct DotNet;
@@ -233,8 +233,7 @@ fn solution<'a>(folder: &'a ProjectFolder<'_>) -> Option<&'a str> {
 fn for_each(targets: &[String], command: &str) -> String {
     let with_target = |target: &String| match target.as_str() {
         "" => command.to_owned(),
-        plain if regex!(r"^\w[\w./-]*$").is_match(plain) => format!("{command} {plain}"),
-        other => format!("{command} {}", quote(&format!("./{other}"))),
+        path => format!("{command} {}", path_word(path)),
     };
     targets.iter().map(with_target).collect::<Vec<_>>().join(" && ")
 }

@@ -104,6 +104,13 @@ pub(crate) enum NamedScript {
     Recipes { path: String, commands: Vec<String> },
 }
 
+impl NamedScript {
+    /// The script of a manifest that has this `name`, which says whether it runs tests.
+    pub(crate) fn new(name: &str, text: String) -> Self {
+        if name.contains("test") { Self::Tests(text) } else { Self::Other(text) }
+    }
+}
+
 /// What is known about a piece of shell text, and so about the scripts that it runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Caller {

@@ -31,11 +31,7 @@ pub(super) fn scripts_named_in(
     let manifest = manifest::read(base, "package.json")?;
     let script_named = |name: &String| {
         let text = manifest["scripts"][name].as_str()?.to_owned();
-        Some(if name.contains("test") {
-            NamedScript::Tests(text)
-        } else {
-            NamedScript::Other(text)
-        })
+        Some(NamedScript::new(name, text))
     };
     Ok(arguments.iter().filter_map(script_named).collect())
 }

@@ -74,12 +74,7 @@ pub(super) fn scripts(arguments: &[String], base: &dyn ProjectFiles) -> Result<V
                 Some(other_script) => format!("composer {other_script}"),
                 None => step.to_owned(),
             };
-            let is_about_tests = name.contains("test");
-            scripts.push(if is_about_tests {
-                NamedScript::Tests(text)
-            } else {
-                NamedScript::Other(text)
-            });
+            scripts.push(NamedScript::new(name, text));
         }
     }
     Ok(scripts)
