@@ -80,6 +80,10 @@ impl BaseCheckout {
         Ok(ReservedBase { checkout, is_clean: caches.state != CacheState::Secret })
     }
 
+    pub(crate) fn is_busy(&self) -> bool {
+        self.checkout.try_lock().is_err()
+    }
+
     /// The best snapshot that can be had without waiting for a check on the base.
     pub(crate) async fn snapshot(
         &self,

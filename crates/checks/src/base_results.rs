@@ -35,8 +35,10 @@ pub(crate) async fn keep(
     timeout: Duration,
     outcome: &Outcome,
 ) -> Result<()> {
-    let is_lasting =
-        outcome.ending == Some(Ending::Exited) && outcome.status != Status::CouldNotRun;
+    // Whether a command is installed is a part of the machine's fingerprint.
+    let is_lasting = outcome.ending == Some(Ending::Exited)
+        && outcome.status != Status::CouldNotRun
+        || outcome.missing_command().is_some();
     if let Some(cache) = config.usable_cache().filter(|_| is_lasting)
         && let Some(name) = entry_name(config, action, timeout).await?
         && let Some(entry) = cache.begin(&name).await

@@ -39,8 +39,14 @@ pub(crate) struct BuiltCheckout {
     setup_fault: Option<String>,
     /// The runs that built it, until stage 1 asks for them.
     builds: Vec<(Action, CheckExecution)>,
-    /// Measuring coverage can make a test fail, so a second run of these is not measured.
-    failed_checks: Vec<Action>,
+}
+
+/// Whether tests that are the coverage check too are measured. That can make a test fail, so they
+/// are not when they are run again after a failure.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Coverage {
+    Measured,
+    NotMeasured,
 }
 
 /// One run of one check.
@@ -85,10 +91,9 @@ impl BuiltCheckout {
             failed_installations,
             setup_fault,
             builds: Vec::new(),
-            failed_checks: Vec::new(),
         };
         for build in builds {
-            let execution = built.run(config, &build, timeout).await?;
+            let execution = built.run(config, &build, timeout, Coverage::Measured).await?;
             built.builds.push((build, execution));
             if let Some(leftovers) = &built.leftovers {
                 built.kept_paths.extend(leftovers.added.iter().cloned());
@@ -99,6 +104,10 @@ impl BuiltCheckout {
 
     pub(crate) fn prepared(&self) -> &PreparedCheckout {
         &self.prepared
+    }
+
+    pub(crate) fn tree(&self) -> &TreeId {
+        &self.tree
     }
 
     /// Whether it has all that its tree declares, so that what checks find there will hold.
@@ -112,6 +121,7 @@ impl BuiltCheckout {
         config: &CheckoutConfig,
         action: &Action,
         timeout: Duration,
+        coverage: Coverage,
     ) -> Result<CheckExecution> {
         if let Some(index) = self.builds.iter().position(|(build, _)| build == action) {
             return Ok(self.builds.remove(index).1);
@@ -123,7 +133,7 @@ impl BuiltCheckout {
         } else {
             let began = Instant::now();
             (config.watcher)(CheckProgress::Began { tree: &self.tree, action });
-            let execution = Box::pin(self.execute(config, action, timeout)).await?;
+            let execution = Box::pin(self.execute(config, action, timeout, coverage)).await?;
             let (outcome, took) = (&execution.outcome, Some(began.elapsed()));
             (config.watcher)(CheckProgress::Ended { tree: &self.tree, action, outcome, took });
             execution
@@ -138,6 +148,7 @@ impl BuiltCheckout {
         config: &CheckoutConfig,
         action: &Action,
         timeout: Duration,
+        coverage: Coverage,
     ) -> Result<CheckExecution> {
         if let Some(leftovers) = self.leftovers.take() {
             self.prepared.checkout.reset(leftovers, &self.kept_paths).await?;
@@ -150,7 +161,7 @@ impl BuiltCheckout {
         if is_browser || action.server().is_some() || self.needs_services(action) {
             policy.readable.push(config.own_program.clone());
         }
-        let process = self.process(config, action, reports.path(), timeout);
+        let process = self.process(config, action, reports.path(), timeout, coverage);
 
         // Reports are told from older files by their times, so the start is by the disk's clock.
         let started = fs_err::metadata(reports.path())?.modified()?;
@@ -178,9 +189,6 @@ impl BuiltCheckout {
         self.leftovers = Some(leftovers);
         // The messages of a runner that prints nothing are taken from its report.
         outcome.output = config.redactor.redact(&outcome.output);
-        if !outcome.passed() && !self.failed_checks.contains(action) {
-            self.failed_checks.push(action.clone());
-        }
 
         // The code under test can print a syntax error too, so only bash itself is believed.
         let may_be_bad = !outcome.passed() && matches!(finished.end, End::Exited(_));
@@ -262,6 +270,7 @@ impl BuiltCheckout {
         action: &Action,
         reports: &Path,
         timeout: Duration,
+        coverage: Coverage,
     ) -> ProcessSpec {
         let mut env = self.prepared.env_in(folder_of(action));
         for reporter in environment::reporters() {
@@ -271,7 +280,7 @@ impl BuiltCheckout {
             env.insert(name.into(), value);
         }
         let is_coverage = self.project.measures_in_its_tests(action.script().unwrap_or_default());
-        if is_coverage && !self.failed_checks.contains(action) {
+        if is_coverage && coverage == Coverage::Measured {
             env.insert(COVERAGE_VARIABLE.into(), reports.join("tests.lcov").display().to_string());
         }
 

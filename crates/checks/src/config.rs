@@ -1,15 +1,17 @@
 //! What every checkout of one session is made from.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ouroboros_core::id::{CommitId, TreeOrCommit};
 use ouroboros_core::project::Project;
 use ouroboros_core::redact::Redactor;
 use ouroboros_core::text;
-use ouroboros_toolchains::detect;
 use ouroboros_toolchains::environment::UsersFiles;
-use ouroboros_workspace::{Env, Protection, Repository, Sandbox, TreeFiles, name};
+use ouroboros_toolchains::{detect, package_fingerprint};
+use ouroboros_workspace::{
+    BasePack, Env, Mechanism, Protection, Repository, Sandbox, TreeFiles, name,
+};
 use tokio::sync::OnceCell;
 
 use crate::cache::{Cache, CacheEntry, Lookup};
@@ -53,6 +55,9 @@ pub struct CheckoutConfig {
 #[derive(Default)]
 pub struct FoundOnce {
     machine_fingerprint: OnceCell<String>,
+    detected_on_base: OnceLock<Project>,
+    packages_of_base: OnceLock<String>,
+    base_pack: OnceLock<Arc<BasePack>>,
     pub(crate) ignored_paths: OnceCell<Vec<String>>,
 }
 
@@ -83,7 +88,30 @@ impl CheckoutConfig {
         if tree.id == base.id {
             return Ok(recorded);
         }
-        Ok(recorded.with_new_checks(&detect(&base, &base)?, detect(&base, tree)?))
+        let on_base = found_once(&self.found.detected_on_base, || Ok(detect(&base, &base)?))?;
+        Ok(recorded.with_new_checks(on_base, detect(&base, tree)?))
+    }
+
+    /// Two trees that have the same can share one installation of packages.
+    pub(crate) fn package_fingerprint(&self, tree: &TreeFiles<'_>) -> Result<String> {
+        let base = self.tree(&self.base)?;
+        let take = || Ok(package_fingerprint(&base, tree)?);
+        if tree.id == base.id {
+            found_once(&self.found.packages_of_base, take).cloned()
+        } else {
+            take()
+        }
+    }
+
+    pub(crate) fn base_pack(&self) -> Result<Arc<BasePack>> {
+        let new =
+            || Ok(BasePack::new(self.repository.tree(&self.base)?, self.scratch.clone()).into());
+        found_once(&self.found.base_pack, new).cloned()
+    }
+
+    /// Two suites that share this machine's ports could take them from one another.
+    pub fn gives_own_ports(&self) -> bool {
+        self.sandbox.mechanism() == Mechanism::Bubblewrap && !self.allowances.network
     }
 
     /// The cache, unless a worker or the code under test could write to it.
@@ -152,6 +180,14 @@ impl CheckoutConfig {
     pub(crate) fn users_file(&self, path: &str) -> PathBuf {
         self.repository.root().join(name::to_path(path))
     }
+}
+
+fn found_once<T>(cell: &OnceLock<T>, find: impl FnOnce() -> Result<T>) -> Result<&T> {
+    if let Some(found) = cell.get() {
+        return Ok(found);
+    }
+    let found = find()?;
+    Ok(cell.get_or_init(|| found))
 }
 
 impl UsersFiles for CheckoutConfig {

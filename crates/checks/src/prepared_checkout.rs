@@ -77,8 +77,8 @@ impl PreparedCheckout {
         let checkout = if is_reopened {
             Checkout::reopen(repository, place).await?
         } else {
-            let tag = config.tag.as_deref();
-            Checkout::create(repository, tree, &config.withheld, tag, place).await?
+            let (tag, base_pack) = (config.tag.as_deref(), config.base_pack()?);
+            Checkout::create(repository, tree, &config.withheld, tag, base_pack, place).await?
         };
 
         let cache = folder.path().join("cache");

@@ -1,37 +1,37 @@
 //! Runs checks, each on a clean checkout of its tree, and prepares checkouts for workers.
 
+use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use ouroboros_core::contract::Action;
 use ouroboros_core::id::TreeId;
+use ouroboros_core::mechanical::CheckKind;
 use ouroboros_core::outcome::{Doubt, Outcome, Status};
 use ouroboros_core::project::Project;
 use ouroboros_core::text;
 use ouroboros_toolchains::environment;
 use ouroboros_workspace::End;
-use tokio::sync::Mutex;
 
 use crate::base_checkout::BaseCheckout;
 use crate::build_cache::BuildCacheSnapshot;
 use crate::built_checkout::{BuiltCheckout, CheckExecution, install_reporters};
+use crate::checkout_slots::CheckoutSlots;
 use crate::config::CheckoutConfig;
 use crate::packages::{FailedInstallation, PackageStores};
 use crate::prepared_checkout::PreparedCheckout;
 use crate::progress::CheckProgress;
+use crate::running_checks::RunningChecks;
 use crate::{Result, base_results, setup};
 
-/// How many trees beside the base stay checked out and built.
-const MOST_BUILT_CHECKOUTS: usize = 5;
-
-/// The built checkout of one tree, once a check has needed it. Its lock is held while a check runs.
-type CheckoutSlot = Arc<Mutex<Option<BuiltCheckout>>>;
+/// More checkouts of one tree would cost more disk and memory than they save time.
+const MOST_CHECKOUTS_OF_A_TREE: usize = 4;
 
 /// Runs the checks of one session on this machine.
 ///
-/// Each tree is checked out and built once. Checks on one tree take turns, and checks on different
-/// trees run side by side.
+/// Checks in one checkout take turns. A tree that has to be built has one checkout, and any other
+/// may have several.
 pub struct LocalCheckRunner {
     config: CheckoutConfig,
     base_tree: TreeId,
@@ -39,10 +39,10 @@ pub struct LocalCheckRunner {
     evidence: PathBuf,
     packages: PackageStores,
     base: BaseCheckout,
-    /// The other trees, with the most recently used last.
-    others: Mutex<Vec<(TreeId, CheckoutSlot)>>,
-    /// Each check holds a clone while it runs, so its count says whether others do.
-    running: Arc<()>,
+    /// The checkouts of other trees, and spare ones of the base.
+    others: CheckoutSlots,
+    running: RunningChecks,
+    checks_at_once: usize,
 }
 
 /// How one check is run.
@@ -67,6 +67,12 @@ impl LocalCheckRunner {
     pub fn new(mut config: CheckoutConfig, evidence: PathBuf) -> Result<Self> {
         install_reporters(&config)?;
         let project = config.project_of(&config.tree(&config.base)?)?;
+        let checks_at_once = if is_cheap_to_check_out(&config, &project) {
+            let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+            cores.min(MOST_CHECKOUTS_OF_A_TREE)
+        } else {
+            1
+        };
         config.project = Some(project);
         Ok(Self {
             base_tree: config.repository.tree(&config.base)?,
@@ -74,13 +80,19 @@ impl LocalCheckRunner {
             evidence,
             packages: PackageStores::default(),
             base: BaseCheckout::default(),
-            others: Mutex::default(),
-            running: Arc::default(),
+            others: CheckoutSlots::default(),
+            running: RunningChecks::default(),
+            checks_at_once,
         })
     }
 
     pub fn config(&self) -> &CheckoutConfig {
         &self.config
+    }
+
+    /// How many checks of one tree can run side by side.
+    pub fn checks_at_once(&self) -> usize {
+        self.checks_at_once
     }
 
     pub(crate) fn evidence(&self) -> &Path {
@@ -94,10 +106,14 @@ impl LocalCheckRunner {
         action: &Action,
         options: CheckOptions,
     ) -> Result<Outcome> {
-        if *tree == self.base_tree {
-            return Box::pin(self.run_on_base(action, options)).await;
+        let is_project_check =
+            self.config.project.as_ref().is_some_and(|own| own.has_check(action));
+        // What the project's own checks leave on the base is reused, so they keep to one checkout.
+        let may_use_spare = !is_project_check && self.checks_at_once > 1 && self.base.is_busy();
+        if *tree == self.base_tree && !may_use_spare {
+            return Box::pin(self.run_on_base(action, is_project_check, options)).await;
         }
-        let slot = self.slot_of(tree).await;
+        let slot = self.others.choose(tree, self.checks_at_once);
         let mut slot = slot.lock().await;
         let checkout = match &mut *slot {
             Some(checkout) => checkout,
@@ -106,12 +122,16 @@ impl LocalCheckRunner {
                 empty.insert(Box::pin(self.build(tree, snapshot)).await?)
             }
         };
-        self.run_in(checkout, tree, action, options).await
+        self.run_in(checkout, action, options).await
     }
 
-    async fn run_on_base(&self, action: &Action, options: CheckOptions) -> Result<Outcome> {
+    async fn run_on_base(
+        &self,
+        action: &Action,
+        is_project_check: bool,
+        options: CheckOptions,
+    ) -> Result<Outcome> {
         let (config, tree) = (&self.config, &self.base_tree);
-        let is_project_check = config.project.as_ref().is_some_and(|own| own.has_check(action));
         if is_project_check
             && options.may_use_cache
             && let Some(outcome) = base_results::recall(config, action, options).await?
@@ -122,7 +142,7 @@ impl LocalCheckRunner {
 
         let build = async |snapshot| Box::pin(self.build(tree, snapshot)).await;
         let mut base = self.base.reserve(config, is_project_check, build).await?;
-        let outcome = self.run_in(base.checkout(), tree, action, options).await?;
+        let outcome = self.run_in(base.checkout(), action, options).await?;
         if base.is_clean && base.checkout().is_complete() {
             base_results::keep(config, action, options.timeout, &outcome).await?;
         }
@@ -132,18 +152,18 @@ impl LocalCheckRunner {
     async fn run_in(
         &self,
         checkout: &mut BuiltCheckout,
-        tree: &TreeId,
         action: &Action,
         options: CheckOptions,
     ) -> Result<Outcome> {
-        let is_base = *tree == self.base_tree;
-        let running = self.running.clone();
-        let is_beside_others = || Arc::strong_count(&running) > 2;
-        let began_beside_others = is_beside_others();
-        let first = checkout.run(&self.config, action, options.timeout).await?;
-        let has_shared = began_beside_others || is_beside_others();
-        if options.defers_second_run && first.outcome.timed_out() && has_shared {
-            return Ok(Outcome { doubt: Some(Doubt::RanBesideOthers), ..first.outcome });
+        let (config, timeout) = (&self.config, options.timeout);
+        let is_base = *checkout.tree() == self.base_tree;
+        let (mut first, has_shared) =
+            self.running.run_beside_others(config, checkout, action, timeout).await?;
+        if first.outcome.timed_out() && has_shared {
+            if options.defers_second_run {
+                return Ok(Outcome { doubt: Some(Doubt::RanBesideOthers), ..first.outcome });
+            }
+            first = self.running.run_alone(config, checkout, action, timeout).await?;
         }
 
         // A model's checks were written to fail on the base, so there a failure is no surprise.
@@ -158,7 +178,7 @@ impl LocalCheckRunner {
         if options.defers_second_run && !excuses_much {
             return Ok(Outcome { doubt: Some(Doubt::FailedOnce), ..first });
         }
-        let second = checkout.run(&self.config, action, options.timeout).await?;
+        let (second, _) = self.running.run_beside_others(config, checkout, action, timeout).await?;
         Ok(first.after_rerun(self.with_screenshot(second)?))
     }
 
@@ -210,19 +230,6 @@ impl LocalCheckRunner {
         Ok(Outcome { screenshot, ..execution.outcome })
     }
 
-    async fn slot_of(&self, tree: &TreeId) -> CheckoutSlot {
-        let mut others = self.others.lock().await;
-        let slot = match others.iter().position(|(known, _)| known == tree) {
-            Some(index) => others.remove(index).1,
-            None => CheckoutSlot::default(),
-        };
-        others.push((tree.clone(), slot.clone()));
-        if others.len() > MOST_BUILT_CHECKOUTS {
-            others.remove(0);
-        }
-        slot
-    }
-
     async fn build(
         &self,
         tree: &TreeId,
@@ -253,6 +260,13 @@ impl LocalCheckRunner {
         prepared.lend_downloads(config)?;
         Ok((prepared, project, failures))
     }
+}
+
+/// Whether another checkout of a tree is worth making so that two of its checks can run at once.
+/// Without overlays its packages would have to be copied.
+fn is_cheap_to_check_out(config: &CheckoutConfig, project: &Project) -> bool {
+    let has_build = project.checks.iter().any(|check| check.kind == CheckKind::Build);
+    config.gives_own_ports() && config.sandbox.overlays() && !has_build && project.setup.is_none()
 }
 
 /// A check that was stopped would only be stopped again, and a compiler does not change its mind.
@@ -299,6 +313,27 @@ mod tests {
             found: Arc::default(),
         };
         LocalCheckRunner::new(config, state.join("evidence")).unwrap()
+    }
+
+    #[tokio::test]
+    async fn a_check_that_another_has_slowed_past_its_limit_runs_again_alone() {
+        let temporary = tempfile::tempdir().unwrap();
+        let folder = temporary.path().canonicalize().unwrap();
+        let runner = runner_in(&folder);
+        let other_tree = runner.config.repository.empty_tree().unwrap();
+
+        let busy = folder.join("busy");
+        let hog = Action::command(format!("touch {0}; sleep 4; rm {0}", busy.display()));
+        let slowed = Action::command(format!("test ! -e {} || sleep 600", busy.display()));
+        let once_busy = async {
+            while !busy.exists() {
+                tokio::time::sleep(Duration::from_millis(10)).await;
+            }
+            runner.run(&other_tree, &slowed, CheckOptions::conclusive(Duration::from_secs(2))).await
+        };
+        let options = CheckOptions::conclusive(Duration::from_mins(1));
+        let (_, outcome) = tokio::join!(runner.run(&runner.base_tree, &hog, options), once_busy);
+        assert_eq!(outcome.unwrap().status, Status::Passed);
     }
 
     #[tokio::test]

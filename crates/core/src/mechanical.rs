@@ -267,7 +267,9 @@ fn compare_with_base(kind: CheckKind, trial: &Trial, now: &Outcome) -> (Standing
     if !trial.old_tests_fail_on_old_code() || !base.tests.failing().is_empty() {
         return (Standing::Failed, last_words_of(now));
     }
-    if !now.diagnostics.is_empty() && kind != CheckKind::Test {
+    // A suite's script may go on to a linter or to tests of types once its runner has passed. If no
+    // test has, what looks like a finding is more likely a line of a traceback.
+    if !now.diagnostics.is_empty() && (kind != CheckKind::Test || now.tests.passes() > 0) {
         return compare_diagnostics(base, now);
     }
     if now.cause == base.cause && shape(&now.output).is_subset(&shape(&base.output)) {
@@ -422,6 +424,21 @@ mod tests {
             ("fail | none", Skipped),
         ] {
             assert_eq!(standing(CheckKind::Lint, true, sketch::trial(trial)), expected, "{trial}");
+        }
+    }
+
+    #[test]
+    fn findings_that_follow_passing_tests_are_compared_as_a_linters_are() {
+        for (trial, expected) in [
+            ("fail t+ a* | fail t+ a*", PreExisting),
+            ("fail t+ a* | fail t+ a* a*", Failed),
+            ("fail t+ u+ a* | fail t+ a*", Failed),
+            ("pass t+ | fail t+ a*", Failed),
+            ("fail a* | fail a*", Unverified),
+        ] {
+            let mut found = sketch::trial(trial);
+            found.candidate.output = "in another order".into();
+            assert_eq!(standing(CheckKind::Test, true, found), expected, "{trial}");
         }
     }
 

@@ -1,5 +1,6 @@
 //! What can be told about a file from its path, and about a command from its words.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use ouroboros_core::regex;
@@ -83,7 +84,9 @@ pub fn configures_runner(path: &str) -> bool {
 
 /// Whether a file says which packages a project needs.
 pub fn declares_packages(path: &str) -> bool {
-    is_listed(file_name(path), |conventions| conventions.package_declarations)
+    static NAMES: LazyLock<BTreeSet<&str>> =
+        LazyLock::new(|| listed(|conventions| conventions.package_declarations).collect());
+    NAMES.contains(file_name(path))
 }
 
 /// Whether a file is one in which a package manager pins versions.

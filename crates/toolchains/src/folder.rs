@@ -6,7 +6,7 @@ use ouroboros_core::regex;
 
 use crate::ALL;
 use crate::conventions::matches_name;
-use crate::files::{ProjectFiles, Result, file_name, parent_folder};
+use crate::files::{ProjectFiles, Result, parent_folder};
 use crate::toolchain::Toolchain;
 
 /// A manifest that lies deeper than this many folders makes no project.
@@ -93,13 +93,13 @@ pub(crate) fn folders_with_manifest(
     ));
     let manifests: Vec<_> =
         toolchains.iter().flat_map(|toolchain| toolchain.conventions().project_manifests).collect();
-    let is_manifest =
-        |path: &&str| manifests.iter().any(|pattern| matches_name(pattern, file_name(path)));
-    let is_project = |folder: &&str| {
-        !folder.is_empty()
-            && folder.split('/').count() <= DEEPEST_PROJECT
-            && !not_own.is_match(folder)
+    let is_manifest = |path: &&str| {
+        // Files at the root make no project below it.
+        let Some((_, name)) = path.rsplit_once('/') else { return false };
+        manifests.iter().any(|pattern| matches_name(pattern, name))
     };
+    let is_project =
+        |folder: &&str| folder.split('/').count() <= DEEPEST_PROJECT && !not_own.is_match(folder);
     tree.paths().filter(is_manifest).map(parent_folder).filter(is_project).map(Into::into).collect()
 }
 

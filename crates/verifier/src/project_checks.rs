@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use futures::TryStreamExt;
 use futures::future::{try_join, try_join_all};
 use ouroboros_core::contract::Action;
 use ouroboros_core::id::TreeId;
@@ -65,10 +66,11 @@ impl<R: CheckRunner, S: TreeStore> Verifier<'_, R, S> {
     async fn run_ahead(&self, project: &Project) -> Result<(), R::Error> {
         let runner = self.runner.runner;
         let run_each = async |tree: &TreeId, is_needed: &(dyn Fn(CheckKind) -> bool + Sync)| {
-            for check in project.checks.iter().filter(|check| is_needed(check.kind)) {
-                runner.run(tree, &Action::command(&check.command)).await?;
-            }
-            Ok::<_, R::Error>(())
+            let needed = project.checks.iter().filter(|check| is_needed(check.kind));
+            let run_one = async |action| runner.run(tree, &action).await.map(drop);
+            let each =
+                futures::stream::iter(needed.map(|check| Ok(Action::command(&check.command))));
+            each.try_for_each_concurrent(runner.concurrency(), run_one).await
         };
 
         // Every other tree starts from what the base has compiled, so there is only one cold build.

@@ -27,7 +27,7 @@ use std::collections::BTreeMap;
 
 pub use self::apply::{AppliedFiles, ApplyRecord, FilesLock, Interrupted, WorkToApply};
 pub use self::background::in_background;
-pub use self::checkout::{Captured, Checkout, CheckoutChanges};
+pub use self::checkout::{BasePack, Captured, Checkout, CheckoutChanges};
 pub use self::error::{Error, Result};
 pub use self::folder::{
     TempFolder, abandoned_temp_folders, copy, removals_done, remove, remove_later,

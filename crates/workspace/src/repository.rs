@@ -337,12 +337,18 @@ impl Repository {
 
     /// Lets a command on another store of objects read this one's too.
     pub(crate) fn lend_objects(&self, git: Git) -> Git {
+        self.lend_objects_and(None, git)
+    }
+
+    /// The same, with one `more` store.
+    pub(crate) fn lend_objects_and(&self, more: Option<&Path>, git: Git) -> Git {
         let quoted = |store: &Path| {
             let escaped = store.to_string_lossy().replace('\\', r"\\").replace('"', "\\\"");
             format!("\"{escaped}\"")
         };
         let mut stores = vec![quoted(&self.storage.join("objects"))];
         stores.extend(self.throwaway_objects.as_deref().map(|folder| quoted(folder.path())));
+        stores.extend(more.map(quoted));
         let separator = if cfg!(windows) { ";" } else { ":" };
         git.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", stores.join(separator))
     }

@@ -12,8 +12,7 @@ use ouroboros_core::project::Project;
 use ouroboros_core::text;
 use ouroboros_toolchains::environment::{self, InstallRequest, PackageInstallation};
 use ouroboros_toolchains::{
-    ProjectFiles, ProjectFolder, folder_and_ancestors, is_test, package_fingerprint, parent_folder,
-    project_folders,
+    ProjectFiles, ProjectFolder, folder_and_ancestors, is_test, parent_folder, project_folders,
 };
 use ouroboros_workspace::TreeFiles;
 use tokio::sync::{Mutex, OnceCell};
@@ -54,8 +53,8 @@ impl PackageStores {
         prepared: &mut PreparedCheckout,
     ) -> Result<Vec<FailedInstallation>> {
         let base = config.tree(&config.base)?;
-        let declared = package_fingerprint(&base, tree)?;
-        let declares_as_base = tree.id == base.id || declared == package_fingerprint(&base, &base)?;
+        let declared = config.package_fingerprint(tree)?;
+        let declares_as_base = declared == config.package_fingerprint(&base)?;
 
         let (mut stores, mut failures) = (Vec::new(), Vec::new());
         for folder in folders_that_need_packages(tree, project) {

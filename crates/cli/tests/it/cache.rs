@@ -4,6 +4,8 @@ use crate::support::{Ran, Scratch};
 
 const OVERRIDES: &str = ".ouroboros/mechanical.toml";
 const RUNS_BASE: &str = "test before the work: running";
+const OVERLAYS_PROBE: &str =
+    "bwrap --ro-bind / / --unshare-net --overlay-src /usr/share --tmp-overlay /usr/share true";
 const REUSES_BASE: &str = "test before the work: passes (from the cache)";
 
 /// A change to a project whose base has been verified once.
@@ -97,6 +99,32 @@ fn only_the_crates_that_a_change_reaches_are_compiled_again() {
         let evaluation = &scratch.events(&id, "evaluated")[0]["evaluation"];
         let output = &evaluation["mechanical"][2]["trial"]["candidate"]["output"];
         assert_eq!(output.as_str().unwrap().trim(), compiled, "{path}");
+    }
+}
+
+#[test]
+fn a_linter_that_is_not_installed_is_looked_for_on_the_base_only_once() {
+    let scratch = Scratch::new();
+    if !scratch.has_sandbox() || scratch.has("command -v flake8") {
+        return;
+    }
+    scratch.write(".flake8", "").write("a.py", "").commit().write("b.py", "");
+    scratch.verify().says("lint before the work: running");
+    scratch.verify().says("lint skipped").never_says("lint before the work: running");
+}
+
+#[test]
+fn checks_of_one_tree_run_side_by_side_unless_it_has_to_be_built() {
+    let scratch = Scratch::new();
+    let has_cores = std::thread::available_parallelism().unwrap().get() > 1;
+    let is_possible = has_cores && scratch.sh(OVERLAYS_PROBE).status == 0;
+    let checks = "lint = 'touch mine; sleep 1'\ntest = 'sleep 0.5; test ! -e mine'\n";
+    for (build, is_side_by_side) in [("", is_possible), ("build = ':'", false)] {
+        scratch.write(OVERRIDES, format!("{checks}{build}")).commit();
+        let ran = scratch.write("a.c", format!("// {build}")).verify().exits(0);
+        let at = |words| ran.stderr.find(words).unwrap();
+        let overlaps = at("test with the work: running") < at("lint with the work: passes");
+        assert_eq!(overlaps, is_side_by_side, "{}", ran.stderr);
     }
 }
 

@@ -125,6 +125,7 @@ impl Engine {
             project: Some(project.clone()),
             watcher: names.watcher(self),
             scratch: scratch.path().into(),
+            found: std::sync::Arc::default(),
             ..place.config().clone()
         };
         let runner = LocalCheckRunner::new(config, scratch.path().join("evidence"))?;

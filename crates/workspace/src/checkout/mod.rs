@@ -1,5 +1,6 @@
 //! A tree laid out as a repository of its own, with no way back to the project's history.
 
+mod base_pack;
 mod conversions;
 mod own_repository;
 
@@ -11,6 +12,8 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use ouroboros_core::id::TreeId;
 use serde::{Deserialize, Serialize};
 
+pub use self::base_pack::BasePack;
+use self::base_pack::KeptPack;
 use self::conversions::Conversions;
 use crate::folder::make_accessible;
 use crate::index::{Index, KEEP_LFS_POINTERS};
@@ -68,6 +71,7 @@ impl Checkout {
         tree: &TreeId,
         withheld: &[String],
         tag: Option<&str>,
+        base_pack: Arc<BasePack>,
         folder: &Path,
     ) -> Result<Self> {
         let (index, tree) = (index_in(repository, folder)?, tree.to_owned());
@@ -77,7 +81,10 @@ impl Checkout {
             let repository = &index.repository;
             fs_err::create_dir_all(&index.work_tree)?;
             let visible = fill(&index, &tree, &withheld)?;
-            index.git("checkout-index --all --index").run()?;
+            // Git reads a pack much faster than the loose objects that the user may have.
+            let kept = base_pack.kept();
+            let check_out = index.git("checkout-index --all --index");
+            repository.lend_objects_and(kept.map(KeptPack::objects), check_out).run()?;
             fs_err::create_dir_all(index.path_of(repository.prefix()))?;
 
             let files = repository.files(&tree)?;
@@ -86,10 +93,11 @@ impl Checkout {
                     .iter()
                     .map(|path| (path.clone(), files.get(path).cloned()))
                     .collect(),
-                converted: own_repository::create(&index, &visible, tag.as_deref())?,
+                converted: own_repository::create(&index, &visible, tag.as_deref(), kept)?,
                 visible,
                 tree,
             };
+            base_pack.offer(&manifest.tree, &manifest.visible, &index.path_of(".git/objects"))?;
             fs_err::write(manifest_path, serde_json::json!(manifest).to_string())?;
             Ok(Self { index: index.into(), manifest: manifest.into() })
         })

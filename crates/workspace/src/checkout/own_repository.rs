@@ -6,6 +6,7 @@
 
 use std::collections::BTreeMap;
 
+use super::base_pack::{KeptPack, copy_packs};
 use crate::Result;
 use crate::git::Git;
 use crate::index::Index;
@@ -23,6 +24,7 @@ pub(super) fn create(
     index: &Index,
     tree: &str,
     tag: Option<&str>,
+    of_base: Option<&KeptPack>,
 ) -> Result<BTreeMap<String, String>> {
     let git = index.work_tree.join(".git");
     for folder in ["objects/pack", "refs/heads", "info"] {
@@ -43,9 +45,16 @@ pub(super) fn create(
         Git::with_settings(&index.work_tree, &["core.compression=0"], words)
             .env("GIT_CONFIG_GLOBAL", "/dev/null")
     };
-    // Packing the tree's objects is many times cheaper than `git add`, which would hash each anew.
-    let pack = own("pack-objects --quiet --revs --window=0 .git/objects/pack/pack");
-    index.repository.lend_objects(pack).input(format!("{tree}\n")).run()?;
+    let mut wanted = format!("{tree}\n");
+    if let Some(of_base) = of_base {
+        copy_packs(of_base.objects(), &git.join("objects"))?;
+        wanted.extend(["^", &of_base.tree, "\n"]);
+    }
+    if of_base.is_none_or(|of_base| *of_base.tree != *tree) {
+        // Packing the objects is many times cheaper than `git add`, which would hash each anew.
+        let pack = own("pack-objects --quiet --revs --window=0 .git/objects/pack/pack");
+        index.repository.lend_objects(pack).input(wanted).run()?;
+    }
 
     let mut tree = tree.to_owned();
     let mut converted = BTreeMap::new();

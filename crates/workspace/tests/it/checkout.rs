@@ -1,4 +1,8 @@
-use crate::project::{COMMIT, TestProject};
+use std::sync::Arc;
+
+use ouroboros_workspace::{BasePack, Checkout, TempFolder};
+
+use crate::project::{COMMIT, TestProject, sh, wait};
 
 #[test]
 fn a_checkout_has_neither_the_seed_nor_the_history() {
@@ -9,6 +13,34 @@ fn a_checkout_has_neither_the_seed_nor_the_history() {
          mkdir app; cd app; git init -q; echo x >made",
     );
     assert_eq!(project.changed_paths(&work), ["app/made"]);
+}
+
+#[test]
+fn checkouts_that_share_the_bases_pack_are_whole_and_have_nothing_of_one_another() {
+    let project = TestProject::new(&format!("echo secret >seed; echo a >a; echo b >b; {COMMIT}"));
+    let (repository, scratch) = (&project.repository, TempFolder::new().unwrap());
+    let work = project.work("echo private >a");
+    let other = project.work("echo c >c").candidate;
+    let pack = Arc::new(BasePack::new(repository.tree(&work.base).unwrap(), scratch.path().into()));
+
+    let spoil = "chmod u+w .git/objects/pack/*; truncate -s 9 .git/objects/pack/*";
+    for (commit, expected) in [
+        (&work.candidate, "b private"),
+        (&work.base, "a b"),
+        (&work.candidate, "a b private"),
+        (&work.base, "a b"),
+        (&other, "a b c"),
+    ] {
+        let (tree, withheld) = (repository.tree(commit).unwrap(), ["seed".into()]);
+        let place = TempFolder::new_in(scratch.path()).unwrap();
+        let checkout =
+            Checkout::create(repository, &tree, &withheld, None, pack.clone(), place.path());
+        let script = format!(
+            "git fsck >&2; test -z \"$(git status -s)\"
+             git cat-file --batch-all-objects --batch | grep -axE '[a-z]+' | sort | xargs; {spoil}"
+        );
+        assert_eq!(sh(wait(checkout).unwrap().path(), &script).trim(), expected);
+    }
 }
 
 #[test]

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 
 use ouroboros_core::id::CommitId;
 use ouroboros_workspace::{
-    AppliedFiles, Checkout, FilesLock, Repository, Result, TempFolder, WorkToApply, name,
+    AppliedFiles, BasePack, Checkout, FilesLock, Repository, Result, TempFolder, WorkToApply, name,
 };
 use tempfile::TempDir;
 
@@ -79,7 +80,9 @@ impl TestProject {
     pub(crate) fn change(&self, commit: &CommitId, edit: impl FnOnce(&Path)) -> CommitId {
         let tree = self.repository.tree(commit).unwrap();
         let (place, withheld) = (TempFolder::new_in(self.scratch.path()).unwrap(), ["seed".into()]);
-        let checkout = Checkout::create(&self.repository, &tree, &withheld, None, place.path());
+        let pack = Arc::new(BasePack::new(tree.clone(), self.scratch.path().into()));
+        let checkout =
+            Checkout::create(&self.repository, &tree, &withheld, None, pack, place.path());
         edit(wait(checkout).unwrap().path());
         // As after a crash, so that nothing is known of it but what is on disk.
         let checkout = wait(Checkout::reopen(&self.repository, place.path())).unwrap();

@@ -11,7 +11,6 @@ use ouroboros_core::id::TreeId;
 use ouroboros_core::outcome::Outcome;
 use ouroboros_journal::StepKey;
 use ouroboros_verifier::CheckRunner;
-use ouroboros_workspace::Mechanism;
 
 use super::RunContext;
 use crate::durable::keys::{self, CheckRound};
@@ -53,19 +52,15 @@ impl CheckRunner for RunContext<'_> {
         self.run_as_step(&key, tree, action, options).await
     }
 
-    /// Two suites that share this machine's ports could take them from one another. A replay must
-    /// ask for nothing on the mere chance that it will be needed.
+    /// A replay must ask for nothing on the mere chance that it will be needed.
     fn runs_side_by_side(&self) -> bool {
-        let config = self.dispatcher.runner().config();
-        let has_own_ports =
-            config.sandbox.mechanism() == Mechanism::Bubblewrap && !config.allowances.network;
-        has_own_ports && !self.session.replaying
+        self.dispatcher.runner().config().gives_own_ports() && !self.session.replaying
     }
 
-    /// On one machine the checks of a tree share a checkout, and so must take turns.
     fn concurrency(&self) -> usize {
         match self.engine().pool() {
             Ok(Some(_)) => self.options().jobs.max(1),
+            Ok(None) if self.runs_side_by_side() => self.dispatcher.runner().checks_at_once(),
             Ok(None) | Err(_) => 1,
         }
     }

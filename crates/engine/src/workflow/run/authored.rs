@@ -1,5 +1,6 @@
 //! Checks as a model writes them, and the trial that each must stand before it is kept.
 
+use futures::TryStreamExt;
 use ouroboros_core::contract::{Action, Browser, BrowserStep, Case, TestFile};
 use ouroboros_core::outcome::{Ending, Outcome, Status};
 use ouroboros_core::seed::{Criterion, Seed, artifact_fault};
@@ -45,6 +46,44 @@ pub(super) struct CheckFault {
     pub(super) output: String,
 }
 
+/// Has `actions` run on the base side by side, so that [`fault_of`] finds their outcomes there.
+pub(super) async fn try_ahead(
+    run: &RunContext<'_>,
+    actions: impl Iterator<Item = Action>,
+) -> Result<()> {
+    let base = run.base_files()?;
+    let tried =
+        actions.filter(|action| is_tried(action) && fault_at_sight(&base, action).is_none());
+    let try_one = async |action| run.run_on_base(&action).await.map(drop);
+    futures::stream::iter(tried.map(Ok)).try_for_each_concurrent(run.concurrency(), try_one).await
+}
+
+/// Without a browser, a check that needs one is still good, and the verdict will say what to
+/// install.
+fn is_tried(action: &Action) -> bool {
+    !matches!(action, Action::Browser(_))
+}
+
+/// What is wrong with a check, if that shows without running it.
+fn fault_at_sight(base: &TreeFiles<'_>, action: &Action) -> Option<String> {
+    match action {
+        Action::TestFile(file) if artifact_fault(&file.path).is_some() => {
+            Some("writes its file outside the project".into())
+        }
+        Action::TestFile(file) if base.has(&file.path) => {
+            Some(format!("would replace {}, which exists", file.path))
+        }
+        Action::Browser(visit) if !visit.steps.iter().any(is_expectation) => {
+            Some("expects nothing".into())
+        }
+        Action::TestFile(_)
+        | Action::Browser(_)
+        | Action::Case(_)
+        | Action::Command { .. }
+        | Action::Artifacts { .. } => None,
+    }
+}
+
 /// Tries a check on the base. `told` is all that its worker will read of what to build.
 pub(super) async fn fault_of(
     run: &RunContext<'_>,
@@ -52,24 +91,9 @@ pub(super) async fn fault_of(
     told: &str,
 ) -> Result<Option<CheckFault>> {
     let base = run.base_files()?;
-    let untried = |says: String| CheckFault { says, output: String::new() };
-    match action {
-        Action::TestFile(file) if artifact_fault(&file.path).is_some() => {
-            return Ok(Some(untried("writes its file outside the project".into())));
-        }
-        Action::TestFile(file) if base.has(&file.path) => {
-            return Ok(Some(untried(format!("would replace {}, which exists", file.path))));
-        }
-        // It is not tried. Without a browser it is still a good check, and the verdict will say
-        // what to install.
-        Action::Browser(visit) => {
-            let expects_nothing = !visit.steps.iter().any(is_expectation);
-            return Ok(expects_nothing.then(|| untried("expects nothing".into())));
-        }
-        Action::TestFile(_)
-        | Action::Case(_)
-        | Action::Command { .. }
-        | Action::Artifacts { .. } => {}
+    let at_sight = fault_at_sight(&base, action);
+    if at_sight.is_some() || !is_tried(action) {
+        return Ok(at_sight.map(|says| CheckFault { says, output: String::new() }));
     }
 
     let outcome = run.run_on_base(action).await?;

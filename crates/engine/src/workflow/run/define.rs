@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::authored::{AuthoredChecks, CheckFault, fault_of, told_to_workers};
+use super::authored::{AuthoredChecks, CheckFault, fault_of, told_to_workers, try_ahead};
 use crate::durable::keys::{self, AuthorPass};
 use crate::durable::model::ModelCall;
 use crate::durable::reply::each_once;
@@ -169,6 +169,9 @@ async fn add_to_contract(
     if let Some(command) = new_test_command(run, &reply) {
         contract.test_command = Some(command.into());
     }
+
+    let actions = reply.criteria.iter().flat_map(|proposed| proposed.checks.actions());
+    Box::pin(try_ahead(run, actions)).await?;
 
     let mut faulty = Vec::new();
     for proposed in reply.criteria {
