@@ -5,8 +5,8 @@
 
 COMMANDS is bash that runs the project's checks in CLONE, whose packages you have installed.
 SOURCE and TEST are two of its files. One change adds a comment to SOURCE, and another to both.
-Each is verified with an empty state folder, and then again with the base in the cache. The clone's
-files and branches stay as they are.
+Each is verified with an empty state folder, and then again with the base in the cache. SOURCE is
+edited in place for a moment. Otherwise the clone's files and branches stay as they are.
 """
 
 import os
@@ -27,12 +27,26 @@ def seconds(box: Scratch, *command: str, must_pass: bool = True) -> float:
     return time.monotonic() - began
 
 
+def comment(path: str, words: str) -> str:
+    return f"{'#' if path.endswith(('.py', '.rb')) else '//'} {words}"
+
+
+def after_edit(box: Scratch, commands: str, source: str) -> float:
+    """The time of the commands in place, when they too have a changed file to compile."""
+    file = box.project / source
+    original = file.read_bytes()
+    try:
+        file.write_bytes(original + f"\n{comment(source, str(time.time()))}\n".encode())
+        return seconds(box, "bash", "-c", commands, must_pass=False)
+    finally:
+        file.write_bytes(original)
+
+
 def commit_with_comment(box: Scratch, paths: list[str], words: str) -> str:
     """A commit on top of HEAD that no branch holds."""
     script = f"export GIT_INDEX_FILE={box.root}/index; git read-tree HEAD\n"
     for path in paths:
-        mark = "#" if path.endswith((".py", ".rb")) else "//"
-        content = f"(git show HEAD:{path}; echo; echo '{mark} {words}')"
+        content = f"(git show HEAD:{path}; echo; echo '{comment(path, words)}')"
         blob = f"$({content} | git hash-object -w --stdin)"
         script += f"git update-index --cacheinfo 100644,{blob},{path}\n"
     author = "-c user.name=t -c user.email=t@t"
@@ -46,7 +60,11 @@ def main(program: Path, clone: Path, commands: str, source: str, test: str) -> N
         # The first run in place fills the tools' own caches.
         runs = [seconds(box, "bash", "-c", commands, must_pass=False) for _ in range(REPEATS + 1)]
         plain = statistics.median(runs[1:])
-        print(f"{clone.name}: {plain:.1f} s in place, and {runs[0]:.1f} s the first time")
+        edited = statistics.median(after_edit(box, commands, source) for _ in range(REPEATS))
+        print(
+            f"{clone.name}: {plain:.1f} s in place, {edited:.1f} s after an edit, "
+            f"and {runs[0]:.1f} s the first time"
+        )
 
         for name, paths in ("code", [source]), ("code and tests", [source, test]):
             times: dict[str, list[float]] = {"first": [], "cached": []}

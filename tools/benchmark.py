@@ -142,8 +142,10 @@ def measure(box: Scratch, *flags: str) -> Cost:
     return cost
 
 
-def task(program: Path, criteria: int, *flags: str, delay: int = 0) -> Cost:
+def task(program: Path, criteria: int, *flags: str, delay: int = 0, more_files: int = 0) -> Cost:
     with scratch(program) as box:
+        for n in range(more_files):
+            box.write(box.project / f"other{n}.py", f"NUMBER = {n}\n")
         lay_out(box, criteria)
         box.env["BENCH_DELAY"] = str(delay)
         return measure(box, *flags)
@@ -164,8 +166,14 @@ def parallel(program: Path) -> None:
 
 
 def scale(program: Path) -> None:
-    few, many = (task(program, criteria).cpu / criteria for criteria in (40, 400))
-    print(f"CPU per criterion: {few:.3f} s at 40, {many:.3f} s at 400, {many / few:.2f} times")
+    """The project has two files for each criterion, so the small one is also padded to match."""
+    many = task(program, 400).cpu / 400
+    for files in (0, 720):
+        few = task(program, 40, more_files=files).cpu / 40
+        print(
+            f"CPU per criterion: {few:.3f} s at 40 with {files} more files, "
+            f"{many:.3f} s at 400, {many / few:.2f} times"
+        )
 
 
 def checkout(program: Path) -> None:

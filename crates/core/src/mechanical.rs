@@ -137,6 +137,16 @@ impl ProjectCheckResult {
         (self.standing, self.tests_not_run) = (Standing::Unverified, true);
     }
 
+    /// For a test check that ran without the compiled code that the change is in.
+    pub fn withhold_for_unbuilt_code(&mut self) {
+        if !self.refuses() {
+            self.reason = "the tests ran without what has changed: it has to be compiled, and no \
+                           `build` command has done that"
+                .into();
+            (self.standing, self.tests_not_run) = (Standing::Unverified, true);
+        }
+    }
+
     /// Whether a worker could mend it.
     pub fn needs_work(&self) -> bool {
         matches!(self.standing, Standing::Failed | Standing::TestsChanged)
@@ -228,7 +238,10 @@ fn compare_with_base(kind: CheckKind, trial: &Trial, now: &Outcome) -> (Standing
             1 => "1 test passes".to_owned(),
             passes => format!("{passes} tests pass"),
         };
-        return (Standing::Passed, reason);
+        return match now.tests.named_as(&[Test::Skipped]).count() {
+            0 => (Standing::Passed, reason),
+            skipped => (Standing::Passed, format!("{reason}, {skipped} skipped")),
+        };
     }
     if now.timed_out() {
         return (Standing::Failed, now.cause.clone());

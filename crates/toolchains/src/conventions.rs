@@ -1,6 +1,5 @@
 //! What can be told about a file from its path, and about a command from its words.
 
-use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use ouroboros_core::regex;
@@ -84,9 +83,9 @@ pub fn configures_runner(path: &str) -> bool {
 
 /// Whether a file says which packages a project needs.
 pub fn declares_packages(path: &str) -> bool {
-    static NAMES: LazyLock<BTreeSet<&str>> =
-        LazyLock::new(|| listed(|conventions| conventions.package_declarations).collect());
-    NAMES.contains(file_name(path))
+    static NAMES: LazyLock<Regex> =
+        LazyLock::new(|| name_patterns(listed(|conventions| conventions.package_declarations)));
+    NAMES.is_match(file_name(path))
 }
 
 /// Whether a file is one in which a package manager pins versions.
@@ -199,6 +198,12 @@ fn alternatives(patterns: impl Iterator<Item = &'static str>) -> String {
     format!("(?:{})", patterns.collect::<Vec<_>>().join("|"))
 }
 
+/// The same as [`matches_name`] for each of `patterns`, and quicker over all the files of a tree.
+fn name_patterns(patterns: impl Iterator<Item = &'static str>) -> Regex {
+    let patterns: Vec<_> = patterns.map(|name| regex::escape(name).replace(r"\*", ".*")).collect();
+    Regex::new(&format!("(?s)^(?:{})$", patterns.join("|"))).expect("valid patterns")
+}
+
 fn path_patterns(patterns: impl Iterator<Item = &'static str>) -> RegexSet {
     RegexSet::new(patterns.map(|pattern| format!("(?s)(?:^|/)(?:{pattern})$")))
         .expect("valid patterns")
@@ -226,7 +231,11 @@ mod tests {
                  .cargo/config.toml rust-toolchain .ouroboros/mechanical.toml Rakefile gradlew",
                 "detox.ini package.json Cargo.toml vite.config.ts",
             ),
-            (declares_packages, "a/package.json go.sum requirements-dev.txt", "setup.cfg a.lock"),
+            (
+                declares_packages,
+                "a/package.json go.sum requirements-dev.txt a/b.csproj",
+                "setup.cfg a.lock go.sum.old",
+            ),
             (is_lockfile, "Cargo.lock a/uv.lock pnpm-lock.yaml go.sum", "Cargo.toml my.lock"),
             (is_source, "a.rs a.mjs a.tsx A.java a.sh index.html", "README.md Makefile rs"),
             (is_loaded_by_runner, "a.py a.go a.rs a.cts A.java", "a.sh a.html"),

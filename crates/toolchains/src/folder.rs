@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use ouroboros_core::regex;
-
 use crate::ALL;
 use crate::conventions::matches_name;
 use crate::files::{ProjectFiles, Result, parent_folder};
+use crate::folder_kind::FolderKind;
 use crate::toolchain::Toolchain;
 
 /// A manifest that lies deeper than this many folders makes no project.
@@ -86,11 +85,6 @@ pub(crate) fn folders_with_manifest(
     tree: &dyn ProjectFiles,
     toolchains: &[&dyn Toolchain],
 ) -> BTreeSet<String> {
-    let not_own = regex!(concat!(
-        r"(?i)(?:^|/)(?:\.[^/]*|_+[^/]*|node_modules|vendor(?:ed)?|third[_-]?party|extern(?:al)?",
-        r"|deps|docs?|examples?|samples?|demos?|templates?|playgrounds?|bench(?:es|marks?)?",
-        r"|fuzz(?:ing)?|tests?|test[_-]?data|spec|e2e|fixtures?)(?:/|$)",
-    ));
     let manifests: Vec<_> =
         toolchains.iter().flat_map(|toolchain| toolchain.conventions().project_manifests).collect();
     let is_manifest = |path: &&str| {
@@ -98,8 +92,12 @@ pub(crate) fn folders_with_manifest(
         let Some((_, name)) = path.rsplit_once('/') else { return false };
         manifests.iter().any(|pattern| matches_name(pattern, name))
     };
-    let is_project =
-        |folder: &&str| folder.split('/').count() <= DEEPEST_PROJECT && !not_own.is_match(folder);
+    let is_project = |folder: &&str| {
+        folder.split('/').count() <= DEEPEST_PROJECT
+            && !folder
+                .split('/')
+                .any(|name| name.starts_with('_') || FolderKind::of(name).is_some())
+    };
     tree.paths().filter(is_manifest).map(parent_folder).filter(is_project).map(Into::into).collect()
 }
 

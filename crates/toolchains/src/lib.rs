@@ -24,6 +24,7 @@ mod detect;
 pub mod environment;
 mod files;
 mod folder;
+mod folder_kind;
 mod manifest;
 mod material;
 mod outline;

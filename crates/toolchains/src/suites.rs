@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ouroboros_core::mechanical::CheckKind;
 use ouroboros_core::project::Project;
-use ouroboros_core::regex;
 
 use crate::ALL;
 use crate::conventions::{is_source, is_test};
-use crate::files::{ProjectFiles, Result, extension, parent_folder};
+use crate::files::{ProjectFiles, Result, extension, file_name, parent_folder};
 use crate::folder::{ProjectFolder, folder_and_ancestors, project_folders};
+use crate::folder_kind::FolderKind::{Hidden, Samples, TestData, Vendored};
+use crate::folder_kind::lies_in;
 
 /// Files that may speak of the code, and never run.
 const PROSE: [&str; 4] = ["md", "rst", "txt", "adoc"];
@@ -24,6 +25,8 @@ pub struct ChangedPackage {
     pub languages: Vec<&'static str>,
     /// Whether it is a project in that language, with tests in it. Then no other suite will do.
     pub has_tests_in_language: bool,
+    /// The language whose tests import these files once they are compiled, as Python's may do C.
+    pub compiled_for: Option<&'static str>,
 }
 
 pub fn is_prose(path: &str) -> bool {
@@ -60,8 +63,12 @@ pub fn changed_packages<'p>(
             test_files: tested[path].clone(),
             languages: Vec::new(),
             has_tests_in_language: false,
+            compiled_for: None,
         };
         for toolchain in ALL {
+            if toolchain.compiled_source_extensions(&folder)?.contains(&changed_extension) {
+                package.compiled_for = toolchain.detect(&folder)?.map(|found| found.language);
+            }
             let extensions = toolchain.conventions().source_extensions;
             if !extensions.contains(&changed_extension) {
                 continue;
@@ -84,12 +91,9 @@ pub fn changed_packages<'p>(
 /// Whether a file is a test that some runner would run. A shell script among the tests may be
 /// anything, and so may code that is only their data.
 fn is_test_source(path: &str) -> bool {
-    let is_not_own = regex!(concat!(
-        r"(?i)(?:^|/)(?:\.[^/]*|_*fixtures?_*|test[_-]?data|examples?|samples?|templates?|docs?",
-        r"|vendor(?:ed)?|third[_-]?party|node_modules)/|(?:^|/)(?:__init__|conftest)\.py$",
-    ));
     is_source(path)
         && !matches!(extension(path), "sh" | "html")
         && is_test(path)
-        && !is_not_own.is_match(path)
+        && !matches!(file_name(path), "__init__.py" | "conftest.py")
+        && !lies_in(path, &[Hidden, Vendored, Samples, TestData])
 }

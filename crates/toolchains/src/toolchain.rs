@@ -57,6 +57,15 @@ pub(crate) trait Toolchain: Sync {
         Ok(Vec::new())
     }
 
+    /// The extensions of the files in other languages that a project's tests import, once its
+    /// build has compiled them.
+    fn compiled_source_extensions(
+        &self,
+        _folder: &ProjectFolder<'_>,
+    ) -> Result<&'static [&'static str]> {
+        Ok(&[])
+    }
+
     /// The folders of `tree` that must be searched for the project's own code.
     fn import_paths(&self, _tree: &dyn ProjectFiles) -> Vec<ImportPath> {
         Vec::new()

@@ -16,7 +16,7 @@ use ouroboros_toolchains::{
 
 use crate::runner::CheckRunner;
 use crate::store::TreeStore;
-use crate::unrun_tests::{SeedCommands, withhold_unless_tested};
+use crate::unrun_tests::{SeedCommands, withhold_unless_built, withhold_unless_tested};
 use crate::verifier::Verifier;
 
 impl<R: CheckRunner, S: TreeStore> Verifier<'_, R, S> {
@@ -163,6 +163,7 @@ impl<R: CheckRunner, S: TreeStore> Verifier<'_, R, S> {
             SeedCommands { files: judging_files(&candidate, &candidate, &judging)?, commands };
         for package in &packages {
             withhold_unless_tested(results, package, project, &candidate, &of_seed);
+            withhold_unless_built(results, package, project);
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Keeps work from being approved while the tests of a package that it changes were not run.
 
-use ouroboros_core::mechanical::{CheckKind, ProjectCheckResult};
+use ouroboros_core::mechanical::{CheckKind, ProjectCheckResult, Standing};
 use ouroboros_core::project::{Project, ProjectCheck};
 use ouroboros_core::text::some_of;
 use ouroboros_toolchains::shell::starting_folder;
@@ -23,9 +23,6 @@ pub(crate) fn withhold_unless_tested(
     of_seed: &SeedCommands<'_>,
 ) {
     let suites = suites_of(package, project);
-    let is_of = |suite: &ProjectCheck, result: &ProjectCheckResult| {
-        result.kind == CheckKind::Test && result.command.as_ref() == Some(&suite.command)
-    };
     let has_run = suites.iter().any(|suite| {
         let mut own = results.iter().filter(|result| is_of(suite, result));
         own.any(|result| {
@@ -56,6 +53,40 @@ pub(crate) fn withhold_unless_tested(
             }
         }
     }
+}
+
+/// Leaves a suite unverified if it imports what has changed in `package` only once that is compiled,
+/// and nothing has compiled it. The user's own commands are taken to do so.
+pub(crate) fn withhold_unless_built(
+    results: &mut [ProjectCheckResult],
+    package: &ChangedPackage,
+    project: &Project,
+) {
+    let Some(language) = package.compiled_for else { return };
+    let is_for_language = |check: &ProjectCheck| {
+        check.folder == package.folder && check.language.as_deref() == Some(language)
+    };
+    let is_built = project.checks.iter().any(|check| {
+        let has_passed = |result: &ProjectCheckResult| {
+            is_of(check, result) && result.standing == Standing::Passed
+        };
+        check.kind == CheckKind::Build
+            && (is_for_language(check) || !check.detected)
+            && results.iter().any(has_passed)
+    });
+    if is_built || project.setup.is_some() {
+        return;
+    }
+
+    let suites = project.checks.iter().filter(|check| check.kind == CheckKind::Test);
+    for suite in suites.filter(|suite| suite.detected && is_for_language(suite)) {
+        let own = results.iter_mut().filter(|result| is_of(suite, result));
+        own.for_each(ProjectCheckResult::withhold_for_unbuilt_code);
+    }
+}
+
+fn is_of(check: &ProjectCheck, result: &ProjectCheckResult) -> bool {
+    result.kind == check.kind && result.command.as_ref() == Some(&check.command)
 }
 
 /// The test checks that could run the tests of `package`: its own if it has any, or else those of

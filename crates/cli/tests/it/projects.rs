@@ -65,6 +65,49 @@ fn tests_that_did_not_run_withhold_approval_only_from_their_own_package() {
     scratch.verify().exits(3).says("`no-such-runner` is not installed").says("detect --ask");
 }
 
+/// A project whose suite passes over its module in C unless that has been compiled.
+fn with_module_in_c() -> Scratch {
+    let scratch = Scratch::new();
+    let test = "import importlib.util as u\n        if not u.find_spec('fast'): return\n        \
+                import fast; assert fast.ONE == 1";
+    scratch.write("test_fast.py", unittest_of(test)).write("fast.c", module_in_c(1));
+    scratch
+}
+
+fn module_in_c(one: usize) -> String {
+    format!(
+        r#"#include <Python.h>
+        static PyModuleDef definition = {{PyModuleDef_HEAD_INIT, "fast"}};
+        PyMODINIT_FUNC PyInit_fast(void) {{
+            PyObject *module = PyModule_Create(&definition);
+            PyModule_AddIntConstant(module, "ONE", {one});
+            return module;
+        }}"#
+    )
+}
+
+#[test]
+fn a_python_module_in_c_is_compiled_for_each_tree() {
+    let scratch = with_module_in_c();
+    let headers = r#"python3 -c 'import setuptools, sysconfig
+open(sysconfig.get_path("include") + "/Python.h")'"#;
+    if !scratch.has(headers) {
+        return;
+    }
+    let setup = "from setuptools import *\nsetup(ext_modules=[Extension('fast', ['fast.c'])])\n";
+    scratch.write("setup.py", setup).commit();
+    scratch.write("fast.c", module_in_c(1) + "\n").verify().exits(0).says("build passed");
+    scratch.write("fast.c", module_in_c(2)).verify().exits(1).says("newly failing");
+}
+
+#[test]
+fn a_change_to_a_module_that_nothing_compiles_is_not_approved() {
+    let scratch = with_module_in_c();
+    scratch.write("pyproject.toml", "[build-system]\nrequires = ['meson-python']\n").commit();
+    scratch.write("other.py", "").verify().exits(0);
+    scratch.write("fast.c", module_in_c(2)).verify().exits(3).says("it has to be compiled");
+}
+
 #[test]
 fn verify_takes_the_command_for_tests_that_nothing_runs() {
     let scratch = Scratch::new();

@@ -6,6 +6,8 @@ use ouroboros_core::regex;
 
 use crate::build_script::{Nesting, Piece, ScriptLanguage, Statement};
 use crate::files::{ProjectFiles, Result};
+use crate::folder_kind::FolderKind::{Dependencies, Samples, Vendored};
+use crate::folder_kind::lies_in;
 use crate::material::{ChangeContext, ChangedFile, SharedFile};
 
 const LANGUAGE: ScriptLanguage = ScriptLanguage {
@@ -61,13 +63,12 @@ pub(super) struct Lists(String);
 
 impl Lists {
     pub(super) fn read(folder: &dyn ProjectFiles) -> Result<Self> {
-        let not_own = regex!(concat!(
-            r"(?i)(?:^|/)(?:vendor(?:ed)?|(?:third|3rd)[_-]?party|extern(?:als?)?|deps",
-            r"|contrib|examples?|samples?)/",
-        ));
+        let is_own = |path: &str| {
+            !lies_in(path, &[Vendored, Dependencies, Samples])
+                && !path.split('/').any(|name| name == "contrib")
+        };
         let mut scripts = String::new();
-        for path in folder.paths().filter(|path| super::is_script(path) && !not_own.is_match(path))
-        {
+        for path in folder.paths().filter(|path| super::is_script(path) && is_own(path)) {
             let script = folder.text(path)?;
             // A folder that declares a project of its own has options that are not this one's.
             let is_other_project =

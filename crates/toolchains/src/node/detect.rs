@@ -11,6 +11,8 @@ use super::{NodeJs, belongs_to_deno, runner, script};
 use crate::detect::DetectedChecks;
 use crate::files::{ProjectFiles, Result, parent_folder};
 use crate::folder::{ProjectFolder, folder_and_ancestors, folders_with_manifest};
+use crate::folder_kind::FolderKind::{Hidden, Samples, SlowTests, TestData, Vendored};
+use crate::folder_kind::lies_in;
 use crate::{manifest, shell};
 
 /// How many test files are read in order to learn which runner they are written for.
@@ -64,8 +66,8 @@ fn of_root(workspace: &Workspace<'_>) -> Result<Commands> {
     let projects =
         if members.is_empty() { [].into() } else { folders_with_manifest(root, &[&NodeJs]) };
     for member in members.iter().filter(|member| !projects.contains(&member.path)) {
-        let is_wanted =
-            delegation == Delegation::Only(Reach::EveryMember) || !is_sample(&member.path);
+        let is_wanted = delegation == Delegation::Only(Reach::EveryMember)
+            || !is_sample(&format!("{}/package.json", member.path));
         if is_wanted && !is_tested_by_root(workspace, &member.path, &member.manifest)? {
             let tests = Package { manifest: &member.manifest, ..package }.command(CheckKind::Test);
             commands.extend(tests.map(|it| (CheckKind::Test, shell::in_folder(&member.path, &it))));
@@ -121,13 +123,9 @@ fn add_type_check(folder: &ProjectFolder<'_>, commands: &mut Commands) {
     }
 }
 
-/// Whether a path leads to what shows the product or feeds its tests, or needs a browser.
+/// Whether a file belongs to what shows the product or feeds its tests, or needs a browser.
 fn is_sample(path: &str) -> bool {
-    let sample = regex!(concat!(
-        r"(?i)(?:^|/)_*(?:\.[^/]*|node_modules|vendor|third[_-]?party|docs?|examples?|samples?",
-        r"|demos?|templates?|playgrounds?|bench(?:marks?)?|test[_-]?data|e2e|fixtures?)_*(?:/|$)",
-    ));
-    sample.is_match(path)
+    lies_in(path, &[Hidden, Vendored, Samples, TestData, SlowTests])
 }
 
 #[derive(Clone, Copy)]

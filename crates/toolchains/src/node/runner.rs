@@ -42,7 +42,9 @@ impl Runner {
     pub(super) fn at_end_of<'a>(manifest: &'a Value, script: &'a str) -> Option<(Self, &'a str)> {
         let steps = script::steps(manifest, script);
         let (last, earlier) = steps.split_last()?;
-        let may_test = |step: &&str| Self::called_by(step).is_some() || step.contains(" test");
+        // A runner may also be called by the path of a file in its package.
+        let names_tests = regex!(r" test|/(?:jest|vitest|mocha|ava|tape?|jasmine)[\w-]*/");
+        let may_test = |step: &&str| Self::called_by(step).is_some() || names_tests.is_match(step);
         // The options would go to the program that is given the runner's command as a text.
         let is_quoted = regex!(r"\b(?:concurrently|sh -c|start-server-and-test)\b").is_match(last);
         let found = Self::called_by(last).filter(|(_, arguments)| !arguments.contains("-- "));

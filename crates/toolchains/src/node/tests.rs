@@ -26,9 +26,13 @@ fn commands(tree: &Files) -> Vec<String> {
 
 #[test]
 fn scripts_become_commands() {
-    let table: [(Value, &[&str]); 17] = [
+    let table: [(Value, &[&str]); 18] = [
         (json!({"test": "mocha --reporter spec test/"}), &["npm run test -- REPORT"]),
         (json!({"test": "xo && ava && tsd"}), &["npm run test"]),
+        (
+            json!({"test": "node node_modules/vitest/cli.js && vitest --typecheck"}),
+            &["npm run test"],
+        ),
         (json!({"test": "mocha && jest"}), &["npm run test"]),
         (json!({"test": "tsc && npm run unit", "unit": "jest"}), &["npm run test -- -- REPORT"]),
         (json!({"test": "npm test"}), &["npm run test"]),

@@ -6,7 +6,7 @@ use crate::detect::DetectedChecks;
 use crate::files::{ProjectFiles, Result, extension};
 use crate::folder::ProjectFolder;
 
-use super::{linters, projects, requirements, suite};
+use super::{extension_modules, linters, projects, requirements, suite};
 
 /// The files in which a project may configure a tool.
 const SETTINGS_FILES: [&str; 3] = ["pyproject.toml", "setup.cfg", "tox.ini"];
@@ -46,6 +46,9 @@ pub(super) fn detect(folder: &ProjectFolder<'_>) -> Result<Option<DetectedChecks
     }
     if is_configured("flake8", &[".flake8"]) {
         checks.add(CheckKind::Lint, linters::flake8(folder)?);
+    }
+    if let Some(command) = extension_modules::build_command(folder)? {
+        checks.add(CheckKind::Build, command);
     }
     if is_configured("mypy", &["mypy.ini", ".mypy.ini"]) {
         checks.add(CheckKind::Static, linters::mypy(folder, &nested)?);

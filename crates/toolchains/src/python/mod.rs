@@ -2,6 +2,7 @@
 
 mod configuration;
 mod detect;
+mod extension_modules;
 mod generated;
 mod grammar;
 mod imports;
@@ -68,6 +69,13 @@ impl Toolchain for Python {
 
     fn generated_files(&self, folder: &ProjectFolder<'_>) -> Result<Vec<String>> {
         generated::version_files(folder)
+    }
+
+    fn compiled_source_extensions(
+        &self,
+        folder: &ProjectFolder<'_>,
+    ) -> Result<&'static [&'static str]> {
+        extension_modules::source_extensions(folder)
     }
 
     fn import_paths(&self, tree: &dyn ProjectFiles) -> Vec<ImportPath> {

@@ -9,7 +9,7 @@ use crate::files::{ProjectFiles, Result, extension, parent_folder};
 use crate::manifest;
 
 use super::configuration::{entries, ini_entries, ini_value, resolve, strings};
-use super::poetry;
+use super::{extension_modules, poetry};
 
 /// How much the checks depend on a requirement.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,13 +52,15 @@ impl Requirements {
     /// Adds what one project declares. `tree` says which files to ask `read` for.
     pub(super) fn add_project(&mut self, tree: &dyn ProjectFiles, read: ReadFile) -> Result<()> {
         let pyproject = manifest::parse(&read("pyproject.toml")?).unwrap_or_default();
-        let setup_cfg = read("setup.cfg")?;
+        let (setup_cfg, setup_py) = (read("setup.cfg")?, read("setup.py")?);
         let name = project_name(&pyproject).map(String::from);
         let name = name.or_else(|| ini_value(&setup_cfg, "metadata", "name")).unwrap_or_default();
 
         let mut reader = ListReader { read, name: normalised(&name), lists: BTreeMap::new() };
+        let for_build = extension_modules::build_requirements(&pyproject, &setup_py);
+        reader.add_lines(List::Group("main".into()), for_build);
         let mut starts = reader.take_pyproject(&pyproject);
-        starts.extend(reader.take_setuptools(&setup_cfg, &read("setup.py")?));
+        starts.extend(reader.take_setuptools(&setup_cfg, &setup_py));
         starts.extend(files(tree).map(|(path, need)| (List::File(path.into()), need)));
 
         // Taking the most needed first means that no list has to be read twice.

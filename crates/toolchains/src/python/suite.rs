@@ -8,6 +8,7 @@ use crate::ALL;
 use crate::conventions::matches_name;
 use crate::files::{ProjectFiles, Result, extension, file_name, parent_folder};
 use crate::folder::{ProjectFolder, folder_and_ancestors};
+use crate::folder_kind::FolderKind;
 use crate::shell::quote;
 
 use super::configuration::{Glob, ToolSettings};
@@ -83,17 +84,17 @@ pub(super) fn word(text: &str) -> String {
 
 /// The folder of samples, fixtures or other people's code that `path` is in, if it is in one.
 pub(super) fn foreign_folder<'a>(tree: &dyn ProjectFiles, path: &'a str) -> Option<&'a str> {
-    let foreign_name = regex!(concat!(
-        r"(?i)^(?:\..*|node_modules|_?vendor(?:ed)?|(?:third|3rd)[_-]?party|extern(?:al)?|deps",
-        r"|docs?|examples?|samples?|demos?|templates?|test[_-]?data|_*fixtures?_*)$",
-    ));
+    let has_foreign_name = |folder: &str| {
+        FolderKind::of(file_name(folder))
+            .is_some_and(|kind| !matches!(kind, FolderKind::Tests | FolderKind::SlowTests))
+    };
     // Code that was copied in brings its licence with it.
     let has_licence = |folder: &str| {
         let names = ["LICENSE", "LICENSE.txt", "LICENSE.md", "COPYING"];
         names.iter().any(|name| tree.has(&format!("{folder}/{name}")))
     };
     let folders = folder_and_ancestors(parent_folder(path)).filter(|folder| !folder.is_empty());
-    folders.filter(|folder| foreign_name.is_match(file_name(folder)) || has_licence(folder)).last()
+    folders.filter(|folder| has_foreign_name(folder) || has_licence(folder)).last()
 }
 
 fn test_files(tree: &dyn ProjectFiles) -> impl Iterator<Item = &str> {
