@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use ouroboros_core::id::TreeId;
-use ouroboros_toolchains::environment::{self, BuildFolder};
-use ouroboros_toolchains::{ProjectFolder, is_loaded_by_runner, project_folders};
+use ouroboros_toolchains::environment::{self, BuildFolder, BuildReuse};
+use ouroboros_toolchains::{ProjectFolder, extension, is_loaded_by_runner, project_folders};
 use ouroboros_workspace::{FileChange, TreeEntry, TreeFiles, copy};
 
 use crate::Result;
@@ -56,10 +56,20 @@ impl BuildCacheSnapshot {
             return Ok(());
         }
 
+        let mut snapshots = build_folders(config, &config.tree(tree)?);
+        snapshots.retain(|(path, _)| self.inside_project(path).exists());
+        if snapshots.is_empty() {
+            return Ok(());
+        }
+
+        let changes = config.repository.changes(&config.base, tree)?;
         let mut has_builds = false;
-        for (path, _) in build_folders(config, &config.tree(tree)?) {
+        for (path, build_folder) in snapshots {
             let (built, place) = (self.inside_project(&path), prepared.checkout.path_of(&path));
-            if built.exists() && !place.exists() && !prepared.checkout.has_link_on_way_to(&path) {
+            if is_sound_start(config, build_folder, &changes)
+                && !place.exists()
+                && !prepared.checkout.has_link_on_way_to(&path)
+            {
                 copy(&built, &place).await?;
                 has_builds = true;
             }
@@ -70,11 +80,8 @@ impl BuildCacheSnapshot {
 
         // Builds go by times, so no changed source may look older than what the base's gave. They
         // do not always know what else they have read, so after any other change all is built anew.
-        let changes = config.repository.changes(&config.base, tree)?;
-        let is_tracked_by_builds = |change: &FileChange| {
-            let is_file = change.after.as_ref().is_some_and(TreeEntry::is_file);
-            is_file && is_loaded_by_runner(&change.path)
-        };
+        let is_tracked_by_builds =
+            |change: &FileChange| leaves_a_file(change) && is_loaded_by_runner(&change.path);
         if changes.iter().all(is_tracked_by_builds) {
             let changed = changes.into_iter().map(|change| change.path).collect();
             return Ok(prepared.checkout.touch_only(changed).await?);
@@ -89,6 +96,23 @@ impl BuildCacheSnapshot {
     fn inside_project(&self, build_folder: &str) -> PathBuf {
         self.0.path().join("project").join(build_folder)
     }
+}
+
+/// Whether a tree that differs from the base by `changes` may start from the base's build.
+fn is_sound_start(config: &CheckoutConfig, build: &BuildFolder, changes: &[FileChange]) -> bool {
+    match build.reuse {
+        BuildReuse::Always => true,
+        BuildReuse::AtSamePathAfterEditsTo(extensions) => {
+            let is_followed = |change: &FileChange| {
+                leaves_a_file(change) && extensions.contains(&extension(&change.path))
+            };
+            config.sandbox.keeps_projects_path() && changes.iter().all(is_followed)
+        }
+    }
+}
+
+fn leaves_a_file(change: &FileChange) -> bool {
+    change.after.as_ref().is_some_and(TreeEntry::is_file)
 }
 
 /// Where the builds of `tree` may put their output, by paths from the repository's root.

@@ -196,8 +196,8 @@ impl LocalCheckRunner {
         let of_check = config.check_env();
         prepared.env.retain(|name, value| of_check.get(name) != Some(value));
         let mut env = config.agent_env();
-        for build_folder in environment::build_folders() {
-            env.remove(build_folder.relocating_variable);
+        for variable in environment::build_folders().filter_map(|it| it.relocating_variable) {
+            env.remove(variable);
         }
         env.append(&mut prepared.env);
         // An agent may work in any folder, so it gets every project's packages, the root's first.

@@ -76,12 +76,12 @@ pub fn headline(text: &str, width: usize) -> String {
 /// The line or two in which a program that has failed most likely says why.
 pub fn last_words(output: &str) -> String {
     let output = printable(output);
-    let is_telling = |line: &&str| {
-        line.contains(char::is_alphabetic) && !regex!(r"(?i)log of this run|^\W*at ").is_match(line)
-    };
+    let noise = regex!(r"(?i)log of this run|^\W*at |^npm \S+ (?:code|syscall|errno) ");
+    let is_telling = |line: &&str| line.contains(char::is_alphabetic) && !noise.is_match(line);
     let lines: Vec<_> = output.lines().filter(is_telling).collect();
-    let is_error = |line: &&str| regex!(r"(?i)\b(?:err(?:or)?|fatal)\b|ERR_|Error:").is_match(line);
-    let start = lines.iter().position(is_error).unwrap_or(lines.len().saturating_sub(2));
+    let error = regex!(r"(?i)\b(?:err(?:or)?|fatal)\b|ERR_|Error:|could not be downloaded");
+    let start = lines.iter().position(|line| error.is_match(line));
+    let start = start.unwrap_or(lines.len().saturating_sub(2));
     headline(&squeeze(&lines[start..lines.len().min(start + 2)].join(" ")), 300)
 }
 
@@ -224,6 +224,20 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+
+    #[test]
+    fn the_last_words_of_a_failure_are_those_that_name_its_cause() {
+        for (output, expected) in [
+            ("a\nb\nc\n", "b c"),
+            ("npm error code E404\nnpm error 404 Not Found\n", "npm error 404 Not Found"),
+            (
+                "  It could not be downloaded\n  from there\n\ninstall [--dev]\n",
+                "It could not be downloaded from there",
+            ),
+        ] {
+            assert_eq!(last_words(output), expected);
+        }
+    }
 
     #[test]
     fn a_projects_file_loses_only_its_byte_order_mark_and_its_invalid_bytes() {

@@ -79,7 +79,16 @@ pub struct BuildFolder {
     /// A file in it which shows that the build tool made it.
     pub marker: &'static str,
     /// The variable with which a user moves it out of the project.
-    pub relocating_variable: &'static str,
+    pub relocating_variable: Option<&'static str>,
+    pub reuse: BuildReuse,
+}
+
+/// When the base's build is a sound start for that of another tree.
+pub enum BuildReuse {
+    Always,
+    /// The build remembers its own path and its settings. So the checkout must appear at that path,
+    /// and may only have added or edited files with these extensions.
+    AtSamePathAfterEditsTo(&'static [&'static str]),
 }
 
 pub struct PackageFolder {

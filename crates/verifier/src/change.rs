@@ -43,6 +43,13 @@ pub(crate) struct SortingRules {
     may_change: GlobSet,
 }
 
+impl SortedFile {
+    /// Its name up to the first dot.
+    pub(crate) fn stem(&self) -> &str {
+        file_name(&self.texts.path).split('.').next().unwrap_or_default()
+    }
+}
+
 impl SortedChange {
     /// Every changed file has to be read, so signals and pipes are served meanwhile.
     pub(crate) async fn new(
@@ -77,10 +84,9 @@ impl SortedChange {
     /// Whether `script` names a test file that the change adds, with or without its extension.
     pub(crate) fn adds_test_named_in(&self, script: &str) -> bool {
         self.test_material().any(|(file, material)| {
-            let stem = file_name(&file.texts.path).split('.').next().unwrap_or_default();
             material.kind == MaterialKind::Test
                 && material.edit == MaterialEdit::Added
-                && count_word(script, stem) > 0
+                && count_word(script, file.stem()) > 0
         })
     }
 

@@ -82,7 +82,7 @@ impl<'a, R: CheckRunner, S: TreeStore> Verifier<'a, R, S> {
         let has_failed_guard =
             criteria.iter().any(|result| result.assessment.gap == Some(Gap::TestsChanged))
                 || mechanical.iter().any(|result| result.standing == Standing::TestsChanged);
-        let test_changes = if has_failed_guard { self.test_changes()? } else { vec![] };
+        let test_changes = if has_failed_guard { self.test_changes(&mechanical)? } else { vec![] };
         // With no criteria, the new tests are all that says what the change is meant to do.
         let new_tests =
             if criteria.is_empty() { self.new_tests(&mechanical).await? } else { vec![] };
@@ -201,11 +201,17 @@ impl<'a, R: CheckRunner, S: TreeStore> Verifier<'a, R, S> {
         Ok(Some(with_old_tests.clone()))
     }
 
-    /// The diffs that a person must look at. New files come last, as the least likely cause.
-    fn test_changes(&self) -> Result<Vec<TestChange>, R::Error> {
+    /// The diffs that a person must look at, the most likely cause first: the files that a failing
+    /// test is named after, then other old ones, then new ones.
+    fn test_changes(&self, results: &[ProjectCheckResult]) -> Result<Vec<TestChange>, R::Error> {
         let SortedChange { base, candidate, .. } = &self.change;
         let mut unallowed: Vec<_> = self.change.unallowed_changes().collect();
-        unallowed.sort_by_key(|(_, material)| material.edit == MaterialEdit::Added);
+        let guard_runs = results.iter().filter_map(|result| result.trial.as_ref()?.guard.outcome());
+        let failing: Vec<_> = guard_runs.flat_map(|outcome| outcome.tests.failing()).collect();
+        unallowed.sort_by_key(|(file, material)| {
+            let has_failed = failing.iter().any(|name| count_word(name, file.stem()) > 0);
+            (material.edit == MaterialEdit::Added, !has_failed)
+        });
 
         let mut changes = Vec::new();
         for (file, _) in unallowed {

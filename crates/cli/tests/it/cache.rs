@@ -103,6 +103,32 @@ fn only_the_crates_that_a_change_reaches_are_compiled_again() {
 }
 
 #[test]
+fn cmake_starts_from_the_bases_build_only_after_an_edit_of_sources() {
+    let scratch = Scratch::new();
+    if !scratch.has_sandbox() || !scratch.has("cmake --version") {
+        return;
+    }
+    let lists = |status| {
+        format!(
+            "cmake_minimum_required(VERSION 3.20)\nproject(p C)\nenable_testing()\n\
+             set(STATUS {status} CACHE STRING \"\")\nadd_compile_definitions(STATUS=${{STATUS}})\n\
+             add_executable(p kept.c edited.c)\nadd_test(NAME p COMMAND p)\n"
+        )
+    };
+    scratch.write("CMakeLists.txt", lists(0)).write("edited.c", "int f() { return STATUS; }\n");
+    scratch.write("kept.c", "int f();\nint main() { return f(); }\n").commit();
+
+    scratch.write("edited.c", "int f() { return 1; }\n");
+    let id = scratch.run(&["verify", "--base", "HEAD", "--json"]).exits(1).id();
+    let evaluation = &scratch.events(&id, "evaluated")[0]["evaluation"];
+    let output = evaluation["mechanical"][1]["trial"]["candidate"]["output"].as_str().unwrap();
+    assert!(output.contains("edited.c") && !output.contains("kept.c"), "{output}");
+
+    scratch.sh("git checkout edited.c").exits(0);
+    scratch.write("CMakeLists.txt", lists(1)).verify().exits(1);
+}
+
+#[test]
 fn a_linter_that_is_not_installed_is_looked_for_on_the_base_only_once() {
     let scratch = Scratch::new();
     if !scratch.has_sandbox() || scratch.has("command -v flake8") {

@@ -65,6 +65,19 @@ fn tests_that_did_not_run_withhold_approval_only_from_their_own_package() {
     scratch.verify().exits(3).says("`no-such-runner` is not installed").says("detect --ask");
 }
 
+#[test]
+fn the_diff_of_the_test_that_fails_as_it_was_is_shown_first() {
+    let scratch = Scratch::new();
+    let expects = |value| unittest_of(&format!("import calc; assert calc.VALUE == {value}"));
+    scratch.write("calc.py", "VALUE = 1\n").write("test_a.py", unittest_of("pass"));
+    scratch.write("test_b.py", expects(1)).commit();
+
+    scratch.write("calc.py", "VALUE = 2\n").write("test_a.py", unittest_of("return"));
+    let shown = scratch.write("test_b.py", expects(2)).verify().exits(3).stdout;
+    let at = |path| shown.find(&format!("Undeclared change to {path}")).unwrap();
+    assert!(at("test_b.py") < at("test_a.py"), "{shown}");
+}
+
 /// A project whose suite passes over its module in C unless that has been compiled.
 fn with_module_in_c() -> Scratch {
     let scratch = Scratch::new();

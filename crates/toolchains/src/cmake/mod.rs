@@ -9,7 +9,9 @@ use ouroboros_core::regex;
 use self::lists::Lists;
 use crate::conventions::Conventions;
 use crate::detect::DetectedChecks;
-use crate::environment::{Environment, InstallRequest, PackageInstallation};
+use crate::environment::{
+    BuildFolder, BuildReuse, Environment, InstallRequest, PackageInstallation,
+};
 use crate::files::{ProjectFiles, Result, extension, file_name};
 use crate::folder::ProjectFolder;
 use crate::material::{ChangeContext, ChangedFile, SharedFile};
@@ -125,6 +127,13 @@ const CONVENTIONS: Conventions = Conventions {
 const ENVIRONMENT: Environment = Environment {
     harmless_variables: &["CMAKE_PREFIX_PATH", "CMAKE_TOOLCHAIN_FILE", "VCPKG_ROOT"],
     tool_versions: r#"ls -lL "$(command -v cmake)" "$(command -v "${CXX:-c++}")""#,
+    caching_checks: &[CheckKind::Build],
+    build_folder: Some(BuildFolder {
+        name: BUILD_FOLDER,
+        marker: "CMakeCache.txt",
+        relocating_variable: None,
+        reuse: BuildReuse::AtSamePathAfterEditsTo(CONVENTIONS.source_extensions),
+    }),
     folders_without_reports: &["CMakeFiles", "_deps"],
     ..Environment::NONE
 };

@@ -116,6 +116,7 @@ const ENVIRONMENT: Environment = Environment {
 const OUTPUT_PATTERNS: OutputPatterns = OutputPatterns {
     other_outside_faults: &[
         r"Cannot access \S+ \(\S+\) in offline mode and the artifact \S+ has not been downloaded",
+        r"Could not create local repository at \S+",
         r"JAVA_HOME (?:environment variable is not defined|is not set and|is set to an invalid).*",
         r"(?:invalid (?:target|source) release: \d+|release version \d+ not supported)",
     ],

@@ -183,8 +183,12 @@ impl Package<'_> {
                 _ => self.manager.run(name, ""),
             });
         }
-        let mended = script::only_judging(text);
-        is_usable(&mended).then(|| runner::command_with_report(self.manifest, &mended))
+        let mut mended = script::only_judging(text);
+        if kind == CheckKind::Test {
+            mended = script::without_formatting(self.manifest, &mended).into();
+        }
+        (!mended.is_empty() && is_usable(&mended))
+            .then(|| runner::command_with_report(self.manifest, &mended))
     }
 
     /// The command of the coverage script, if that runs just what the test script does.

@@ -14,7 +14,7 @@ use crate::shell::quote;
 /// A project's settings may name programs of its own, in place of git, Yarn or the shell. The shell
 /// is there because npm before version 11 runs the `prepare` of members even without scripts.
 const PRELUDE: &str = r#"set -e
-export npm_config_git=git YARN_IGNORE_PATH=1
+export npm_config_fetch_retries=1 npm_config_git=git YARN_IGNORE_PATH=1
 if probe=$(mktemp ~/.npm/XXXXXX 2>/dev/null) && rm "$probe"; then
     export npm_config_cache=~/.npm
 fi

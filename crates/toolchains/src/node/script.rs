@@ -64,6 +64,18 @@ pub(super) fn only_judging(script: &str) -> Cow<'_, str> {
     script
 }
 
+/// A test `script` without its calls of scripts that are there to format the code, and rewrite it.
+pub(super) fn without_formatting(manifest: &Value, script: &str) -> String {
+    let is_formatter = |name: &str| regex!(r"^(?:format|fmt|fix|lint|prettier)\b").is_match(name);
+    let formats = |step: &str| {
+        own_steps(step).count() == 1
+            && called_script(step).is_some_and(is_formatter)
+            && !only_judges(manifest, step)
+    };
+    let steps = script.split("&&").map(str::trim).filter(|step| !formats(step));
+    steps.collect::<Vec<_>>().join(" && ")
+}
+
 /// Whether `script` comes to an end by itself, and leaves the code and its snapshots as they are.
 pub(super) fn only_judges(manifest: &Value, script: &str) -> bool {
     let is_harmless = |step: &str| only_judging(step) == step && !step.starts_with("nodemon ");

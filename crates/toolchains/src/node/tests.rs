@@ -26,7 +26,7 @@ fn commands(tree: &Files) -> Vec<String> {
 
 #[test]
 fn scripts_become_commands() {
-    let table: [(Value, &[&str]); 18] = [
+    let table: [(Value, &[&str]); 21] = [
         (json!({"test": "mocha --reporter spec test/"}), &["npm run test -- REPORT"]),
         (json!({"test": "xo && ava && tsd"}), &["npm run test"]),
         (
@@ -42,6 +42,9 @@ fn scripts_become_commands() {
         (json!({"lint": "biome lint --write --unsafe"}), &["biome lint"]),
         (json!({"lint": "eslint --fix . && prettier -w ."}), &["eslint . && prettier --check ."]),
         (json!({"lint": "npm run fix", "fix": "xo --fix"}), &[]),
+        (json!({"test": "npm run format && ava", "format": "xo --fix"}), &["ava"]),
+        (json!({"test": "npm run format", "format": "xo --fix"}), &[]),
+        (json!({"test": "npm run unit && xo", "unit": "jest -u"}), &[]),
         (json!({"build": "tsc -w"}), &["tsc"]),
         (json!({"prepare": "husky install", "postinstall": "node banner.js"}), &[]),
         (json!({"prepare": "node scripts/generate.js"}), &["npm run prepare"]),

@@ -148,6 +148,7 @@ fn only_an_outside_tool_excuses_a_failure() {
         ("/usr/bin/python3: No module named pytest", true),
         ("Error: Cannot find module 'left-pad'", true),
         ("error: no such command: `clippy`", true),
+        ("[ERROR] Could not create local repository at /home/a/.m2/repository", true),
         ("go: a@v1: module lookup disabled by GOPROXY=off", true),
         ("bash: line 2: ./build.sh: No such file or directory", false),
         ("sh: 1: ./build.sh: not found", false),

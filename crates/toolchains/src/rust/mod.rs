@@ -16,7 +16,7 @@ use ouroboros_core::outcome::Tests;
 use crate::conventions::Conventions;
 use crate::detect::DetectedChecks;
 use crate::environment::{
-    BuildFolder, Environment, InstallRequest, PackageInstallation, VariableFolder,
+    BuildFolder, BuildReuse, Environment, InstallRequest, PackageInstallation, VariableFolder,
 };
 use crate::files::{ProjectFiles, Result, extension, file_name};
 use crate::folder::ProjectFolder;
@@ -144,7 +144,8 @@ const ENVIRONMENT: Environment = Environment {
     build_folder: Some(BuildFolder {
         name: "target",
         marker: "CACHEDIR.TAG",
-        relocating_variable: "CARGO_TARGET_DIR",
+        relocating_variable: Some("CARGO_TARGET_DIR"),
+        reuse: BuildReuse::Always,
     }),
     folders_without_reports: &["debug", "release"],
     download_caches: &[".cargo"],

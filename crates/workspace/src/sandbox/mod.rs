@@ -145,8 +145,13 @@ impl Sandbox {
     /// If it can be, at the project's own path: that hides the original, and paths recorded in
     /// virtual environments and build caches then lead to the code under test.
     pub fn place(&self, checkout: &Path, project: &Path) -> Mount {
-        let target = if self.mechanism == Mechanism::Bubblewrap { project } else { checkout };
+        let target = if self.keeps_projects_path() { project } else { checkout };
         Mount { source: checkout.into(), target: target.into() }
+    }
+
+    /// Whether every checkout appears at the project's own path.
+    pub fn keeps_projects_path(&self) -> bool {
+        self.mechanism == Mechanism::Bubblewrap
     }
 
     pub async fn run(
