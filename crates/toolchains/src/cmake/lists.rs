@@ -95,7 +95,11 @@ impl Lists {
         let option =
             regex!(r#"(?mi)^(?:cmake_dependent_)?option\s*\(\s*(\w+)\s+(?:"[^"]*"\s*)?([^\s)]*)"#);
         let options = option.captures_iter(&self.0).map(|found| found.extract().1);
-        let unusual = regex!(r"(?i)(?:^|_)(?:no|skip|disable)_|fuzz|bench|example|cuda|gpu|python");
+        let unusual = regex!(concat!(
+            // These turn something off.
+            r"(?i)(?:^|_)(?:no|not|dont|without|skip|disable|exclude|omit)_|_notests?$",
+            r"|fuzz|bench|example|cuda|gpu|python",
+        ));
         let (about_tests, others): (Vec<[&str; 2]>, _) = options
             .filter(|[name, _]| !unusual.is_match(name))
             .partition(|[name, _]| is_about_tests(name));
@@ -173,6 +177,7 @@ mod tests {
             ("option(A_BuildTests \"\" ${TOP})\noption(A_FastTests \"\" OFF)", "A_BuildTests"),
             ("option(A_TEST \"\" ON)\noption(A_NETWORK_TEST \"\" OFF)", ""),
             ("option(SKIP_TESTS \"\" OFF)\noption(USE_LATEST \"\" OFF)", ""),
+            (r#"option(A_WITHOUT_TESTS "" OFF)"#, ""),
             (&part("add_library(a a.c)\nadd_test(a a)"), "EXTRA"),
             (&part("find_package(Z)\nadd_library(a a.c)\nadd_test(a a)"), ""),
             (&part("add_test(a valgrind a)"), ""),

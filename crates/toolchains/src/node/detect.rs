@@ -166,7 +166,7 @@ impl Package<'_> {
     /// The command of the script for one kind of check.
     ///
     /// If that script would wait for changes or rewrite files, it is that of a variant which does
-    /// not, or else the script's own text without the options that are to blame.
+    /// not, or else the script's own text without what is to blame.
     fn command(self, kind: CheckKind) -> Option<String> {
         let (names, variants) = script_names(kind);
         let (name, text) = names.iter().find_map(|name| Some((name, self.script(name)?)))?;
@@ -175,20 +175,42 @@ impl Package<'_> {
             CheckKind::Build => !regex!(r" --watch(?:\s|$)|\btsc\b[^&|;]* -w\b").is_match(text),
             _ => script::only_judges(self.manifest, text),
         };
+        let is_usable_whole = |name: &&&str| {
+            self.script(name).is_some_and(is_usable)
+                && !(kind == CheckKind::Test && self.goes_online(name))
+        };
 
-        let mut candidates = std::iter::once(name).chain(variants);
-        if let Some(name) = candidates.find(|name| self.script(name).is_some_and(is_usable)) {
+        if let Some(name) = std::iter::once(name).chain(variants).find(is_usable_whole) {
             return Some(match kind {
                 CheckKind::Test => runner::script_with_report(self.manager, self.manifest, name),
                 _ => self.manager.run(name, ""),
             });
         }
-        let mut mended = script::only_judging(text);
-        if kind == CheckKind::Test {
-            mended = script::without_formatting(self.manifest, &mended).into();
+        let mended = script::only_judging(text);
+        if kind != CheckKind::Test {
+            return is_usable(&mended).then(|| runner::command_with_report(self.manifest, &mended));
         }
-        (!mended.is_empty() && is_usable(&mended))
-            .then(|| runner::command_with_report(self.manifest, &mended))
+
+        let mended = script::without_side_steps(self.manifest, &mended);
+        if mended.is_empty() || !is_usable(&mended) {
+            return None;
+        }
+        // The manager runs the hooks only around a script that is called by its name.
+        let hook = |name| {
+            let is_wanted = self.script(name).is_some_and(is_usable) && !self.goes_online(name);
+            is_wanted.then(|| self.manager.run(name, ""))
+        };
+        let tests = runner::command_with_report(self.manifest, &mended);
+        let commands = [hook("pretest"), Some(tests), hook("posttest")];
+        Some(commands.into_iter().flatten().collect::<Vec<_>>().join(" && "))
+    }
+
+    /// Whether the script `name` or one of its hooks needs the network.
+    fn goes_online(self, name: &str) -> bool {
+        let mut scripts = ["pre", "", "post"]
+            .into_iter()
+            .filter_map(|when| self.script(&format!("{when}{name}")));
+        scripts.any(|text| script::needs_network(self.manifest, text))
     }
 
     /// The command of the coverage script, if that runs just what the test script does.
@@ -221,7 +243,9 @@ impl Package<'_> {
         let has_hooks = self.script("pretest").or(self.script("posttest")).is_some();
         let calls_tests = regex!(r"^(?:npm|pnpm|yarn|bun run)(?: run)? test$").is_match(&measured);
         let is_same = calls_tests || measured == plain(tests) && !has_hooks;
-        let only_judge = [tests, coverage].iter().all(|it| script::only_judges(self.manifest, it));
+        let only_judge = [tests, coverage].iter().all(|it| script::only_judges(self.manifest, it))
+            && !self.goes_online("test")
+            && !self.goes_online(name);
         if !has_tool || !is_same || !only_judge {
             return None;
         }

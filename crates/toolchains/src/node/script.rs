@@ -64,16 +64,27 @@ pub(super) fn only_judging(script: &str) -> Cow<'_, str> {
     script
 }
 
-/// A test `script` without its calls of scripts that are there to format the code, and rewrite it.
-pub(super) fn without_formatting(manifest: &Value, script: &str) -> String {
+/// A test `script` without the steps that are there to rewrite the code, or that need the network.
+pub(super) fn without_side_steps(manifest: &Value, script: &str) -> String {
     let is_formatter = |name: &str| regex!(r"^(?:format|fmt|fix|lint|prettier)\b").is_match(name);
-    let formats = |step: &str| {
+    let formats = |step| {
         own_steps(step).count() == 1
             && called_script(step).is_some_and(is_formatter)
             && !only_judges(manifest, step)
     };
-    let steps = script.split("&&").map(str::trim).filter(|step| !formats(step));
-    steps.collect::<Vec<_>>().join(" && ")
+    let is_side_step = |step| formats(step) || steps(manifest, step).into_iter().all(is_online);
+    let kept = script.split("&&").map(str::trim).filter(|step| !is_side_step(step));
+    kept.collect::<Vec<_>>().join(" && ")
+}
+
+/// Whether a script asks a service about its packages, or sends one a report. In a check it fails.
+pub(super) fn needs_network(manifest: &Value, script: &str) -> bool {
+    steps(manifest, script).into_iter().any(is_online)
+}
+
+fn is_online(step: &str) -> bool {
+    regex!(r"^(?:npx )?(?:(?:npm|pnpm|yarn)\S* (?:npm )?audit|aud|codecov|coveralls|snyk)(?:\s|$)")
+        .is_match(step)
 }
 
 /// Whether `script` comes to an end by itself, and leaves the code and its snapshots as they are.

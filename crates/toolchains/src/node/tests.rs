@@ -26,7 +26,7 @@ fn commands(tree: &Files) -> Vec<String> {
 
 #[test]
 fn scripts_become_commands() {
-    let table: [(Value, &[&str]); 21] = [
+    let table: [(Value, &[&str]); 23] = [
         (json!({"test": "mocha --reporter spec test/"}), &["npm run test -- REPORT"]),
         (json!({"test": "xo && ava && tsd"}), &["npm run test"]),
         (
@@ -45,6 +45,11 @@ fn scripts_become_commands() {
         (json!({"test": "npm run format && ava", "format": "xo --fix"}), &["ava"]),
         (json!({"test": "npm run format", "format": "xo --fix"}), &[]),
         (json!({"test": "npm run unit && xo", "unit": "jest -u"}), &[]),
+        (json!({"test": "ava && npm audit"}), &["ava"]),
+        (
+            json!({"pretest": "tsc", "test": "jest", "posttest": "npx npm@10 audit"}),
+            &["npm run pretest && jest REPORT"],
+        ),
         (json!({"build": "tsc -w"}), &["tsc"]),
         (json!({"prepare": "husky install", "postinstall": "node banner.js"}), &[]),
         (json!({"prepare": "node scripts/generate.js"}), &["npm run prepare"]),
