@@ -80,7 +80,10 @@ pub fn last_words(output: &str) -> String {
     let is_telling = |line: &&str| line.contains(char::is_alphabetic) && !noise.is_match(line);
     let lines: Vec<_> = output.lines().filter(is_telling).collect();
     let error = regex!(r"(?i)\b(?:err(?:or)?|fatal)\b|ERR_|Error:|could not be downloaded");
-    let start = lines.iter().position(|line| error.is_match(line));
+    let inability = regex!(r"(?i)\b(?:could not|couldn't|cannot|unable to)\b");
+    let start = [error, inability]
+        .into_iter()
+        .find_map(|sign| lines.iter().position(|line| sign.is_match(line)));
     let start = start.unwrap_or(lines.len().saturating_sub(2));
     headline(&squeeze(&lines[start..lines.len().min(start + 2)].join(" ")), 300)
 }
@@ -233,6 +236,10 @@ mod tests {
             (
                 "  It could not be downloaded\n  from there\n\ninstall [--dev]\n",
                 "It could not be downloaded from there",
+            ),
+            (
+                "Oops!\nIt couldn't find its settings.\nThey have moved.\nAsk us.\nGood luck.\n",
+                "It couldn't find its settings. They have moved.",
             ),
         ] {
             assert_eq!(last_words(output), expected);

@@ -43,9 +43,14 @@ fn diff_command(report: &Report) -> Option<String> {
         Some(history) => format!("--git-dir '{}' ", history.display()),
         None => String::new(),
     };
-    // What `verify` has judged is not on a branch of ours, and the user's own may have moved since.
-    let end = if report.branch.starts_with("ooo/") { &report.branch } else { &candidate[..12] };
+    // The user's own branch may have moved since.
+    let end = if is_on_our_branch(report) { &report.branch } else { &candidate[..12] };
     Some(format!("git {repository}diff {} {end}", &base[..12]))
+}
+
+/// What `verify` has judged is not.
+fn is_on_our_branch(report: &Report) -> bool {
+    report.branch.starts_with("ooo/")
 }
 
 fn next_step(report: &Report) -> String {
@@ -55,6 +60,7 @@ fn next_step(report: &Report) -> String {
         State::Completed if report.applied => {
             "The work is in your files, and is not committed.".into()
         }
+        State::Completed if !is_on_our_branch(report) => report.hint.clone().unwrap_or_default(),
         State::Completed => match report.verdict {
             Some(Verdict::Approved) => format!("ouroboros apply {id}"),
             Some(Verdict::Rejected | Verdict::Unverified) => {

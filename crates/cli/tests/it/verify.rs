@@ -40,6 +40,19 @@ fn a_branch_is_judged_with_no_agent_and_no_key() {
 }
 
 #[test]
+fn the_way_on_is_neither_to_apply_nor_to_evolve() {
+    for (change, status, words) in
+        [("echo b >>app", 0, "Merge it."), ("echo b >app", 1, "run `verify` again")]
+    {
+        let scratch = branch(change);
+        let arguments = ["verify", "--base", "main", "--head", "topic", "--json"];
+        let ran = scratch.run(&arguments).exits(status);
+        assert!(ran.json()["way_on"].as_str().unwrap().contains(words));
+        scratch.run(&["status", "execution", &ran.id()]).says(words);
+    }
+}
+
+#[test]
 fn the_result_is_written_for_ci() {
     let scratch = branch("echo b >app");
     scratch.seed(&json!([{"description": "<b> & \"c\" | d", "verify_command": "grep -q b app"}]));

@@ -16,7 +16,6 @@ pub use self::criterion::{CheckDetail, CheckRun, CriterionDetail, DisputeDetail}
 pub use self::overview::{SessionKind, SessionSummary};
 pub use self::patch::Patch;
 pub use self::timeline::{Lane, Stretch};
-use crate::names::branch;
 use crate::{CriterionLine, LineageReport, Reader, Report, Result, State};
 
 /// Whether to show verify commands, expected outputs and held-out cases.
@@ -113,16 +112,12 @@ fn outcome(report: &Report) -> String {
 fn next_step(report: &Report) -> String {
     let id = &report.session_id;
     let objection = report.objections.iter().find_map(|objection| objection.hint.clone());
-    // Work that was given to `verify` is on a branch of the user's, and is never applied.
-    let is_ours = report.branch == branch(id);
     match (report.state, report.verdict) {
         (State::Running, _) => Some(format!("Wait for it with `ouroboros job wait {id}`.")),
         (State::Completed, _) if report.applied => {
             Some("The work is in your files. Commit it when you like.".into())
         }
         (State::Completed, Some(Verdict::Unverified)) => objection,
-        (State::Completed, Some(Verdict::Approved)) if !is_ours => Some("Merge it.".into()),
-        (State::Completed, _) if !is_ours => None,
         _ => report.hint.clone(),
     }
     .unwrap_or_else(|| format!("See why with `ouroboros status execution {id} --checks`."))

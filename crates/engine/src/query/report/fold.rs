@@ -103,9 +103,12 @@ impl Reader {
         };
         if let Some(Evaluated { verdict, evaluation }) = kept.last().cloned() {
             // Only a change that was given to `verify` comes to a verdict without a plan.
-            let hint =
-                if whole.last::<Plan>().is_some() { Remedy::hint } else { Remedy::hint_for_verify };
+            let is_verify = whole.last::<Plan>().is_none();
+            let hint = if is_verify { Remedy::hint_for_verify } else { Remedy::hint };
             report = report.with_evaluation(&start.seed, verdict, evaluation, hint);
+            if is_verify && state == State::Completed {
+                report.hint = Some(hint_after_verify(verdict, id));
+            }
         }
         report.left_out = still_left_out(whole, &report.changed_files);
         report.left_out_folder = Some(left_out_folder(&self.folders.evidence(id)))
@@ -123,6 +126,20 @@ impl Reader {
         for usage in attempts.iter().filter_map(|attempt| attempt.unrecorded_usage(whole)) {
             report.usage += usage;
             *report.spend.by_role.entry(Prompt::Worker.name().into()).or_default() += usage;
+        }
+    }
+}
+
+/// Such a change is on a branch of the user's, so it is neither applied nor evolved.
+fn hint_after_verify(verdict: Verdict, id: &SessionId) -> String {
+    match verdict {
+        Verdict::Approved => "Merge it.".into(),
+        Verdict::Rejected => format!(
+            "See why with `ouroboros status execution {id} --checks`. \
+             Correct the change, then run `verify` again."
+        ),
+        Verdict::Unverified => {
+            format!("Nothing failed. `ouroboros status execution {id}` says what is left to show.")
         }
     }
 }
