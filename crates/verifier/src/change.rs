@@ -32,6 +32,8 @@ pub(crate) struct SortedFile {
     /// Whether the Seed, the check author or a person with `accept` allows its test material to
     /// change.
     pub(crate) may_change: bool,
+    /// Whether a check's command calls it in order to judge, as a lint does `scripts/lint.sh`.
+    is_called_to_judge: bool,
 }
 
 /// What the contract says about a change, before anyone has looked at it.
@@ -78,7 +80,8 @@ impl SortedChange {
 
     /// Whether more than tests was touched, which could sway a lint or a build too.
     pub(crate) fn touches_runner(&self) -> bool {
-        self.unallowed_changes().any(|(_, material)| material.kind != MaterialKind::Test)
+        self.unallowed_changes()
+            .any(|(file, material)| material.kind != MaterialKind::Test || file.is_called_to_judge)
     }
 
     /// Whether `script` names a test file that the change adds, with or without its extension.
@@ -125,11 +128,12 @@ fn sort(
         .iter()
         .map(|(command, origin)| JudgingCommand { command, origin: *origin })
         .collect();
+    let judging_files = judging_files(&base, &candidate, &commands)?;
     let context = ChangeContext {
         base: &base,
         candidate: &candidate,
         changes: &texts,
-        judging_files: &judging_files(&base, &candidate, &commands)?,
+        judging_files: &judging_files,
         criteria_text: &rules.criteria_text,
     };
     let materials = texts.iter().map(|file| test_material(file, &context));
@@ -138,7 +142,8 @@ fn sort(
     let mut files = Vec::new();
     for ((change, texts), material) in changes.into_iter().zip(texts).zip(materials) {
         let may_change = rules.may_change.is_match(&texts.path);
-        files.push(SortedFile { change, texts, material, may_change });
+        let is_called_to_judge = judging_files.contains(&texts.path);
+        files.push(SortedFile { change, texts, material, may_change, is_called_to_judge });
     }
     Ok(files)
 }

@@ -9,7 +9,7 @@ use ouroboros_core::id::TreeId;
 use ouroboros_core::mechanical::{CheckKind, ProjectCheckResult};
 use ouroboros_core::outcome::{Doubt, Outcome};
 use ouroboros_core::project::{Project, ProjectCheck};
-use ouroboros_core::trial::Trial;
+use ouroboros_core::trial::{GuardRun, Trial};
 use ouroboros_toolchains::{
     CommandOrigin, JudgingCommand, changed_packages, detect, environment, judging_files,
 };
@@ -120,12 +120,37 @@ impl<R: CheckRunner, S: TreeStore> Verifier<'_, R, S> {
             && let Some(guard) = trial.guard.outcome_mut()
         {
             *guard = self.without_doubt(&tree, &action, guard).await?;
+            if check.kind == CheckKind::Lint && refuses(&trial) {
+                self.guard_with_old_linter(&mut trial, &action).await?;
+            }
         }
         // A test that failed on the base is excused even if it passes on a second run.
         if trial.base.doubt != Some(Doubt::FailedOnce) && refuses(&trial) {
             trial.base = self.without_doubt(&self.change.base, &action, &trial.base).await?;
         }
         Ok(trial)
+    }
+
+    /// Work that replaces the linter leaves the old settings with no program that reads them. So
+    /// the guard run is made with the base's packages, and the old linter judges the new code.
+    ///
+    /// Tests get no such run, since a new package can change what the product does.
+    async fn guard_with_old_linter(
+        &self,
+        trial: &mut Trial,
+        action: &Action,
+    ) -> Result<(), R::Error> {
+        let has_linted = |outcome: &Outcome| outcome.passed() || outcome.fails_with_findings();
+        if let GuardRun::Ran(guard) = &mut trial.guard
+            && !has_linted(guard)
+            && let Some(tree) = self.candidate_with_old_packages()?
+        {
+            let with_old_linter = self.runner.run(&tree, action).await?;
+            if has_linted(&with_old_linter) {
+                *guard = with_old_linter;
+            }
+        }
+        Ok(())
     }
 
     async fn without_doubt(

@@ -6,6 +6,7 @@
 //! |---|---|---|---|
 //! | `candidate_with_old_tests` | new | old | Does it pass without its changes to the tests? |
 //! | `candidate_with_added_tests` | new | old and added | The same, if nothing else would run |
+//! | `candidate_with_old_packages` | new | old | The same, if the old lint needs its own linter |
 //! | `base_with_allowed_tests` | old | old and allowed | Was it still red, given what may change? |
 //! | `base_with_new_packages` | old | old | Did the base lack only a package? |
 //! | `base_with_new_tests` | old | new | Do the worker's own tests fail without the work? |
@@ -52,6 +53,18 @@ pub(crate) fn candidate_with_added_tests(
             | (_, MaterialEdit::Added) => false,
         }
     })
+}
+
+/// The guard run's tree, `with_old_tests`, with the base's third-party packages as well.
+pub(crate) fn candidate_with_old_packages(
+    store: &impl TreeStore,
+    change: &SortedChange,
+    with_old_tests: Option<&TreeId>,
+) -> Result<Option<TreeId>> {
+    let Some(with_old_tests) = with_old_tests else { return Ok(None) };
+    let manifests = change.files.iter().filter(|file| declares_packages(&file.change.path));
+    let choices = manifests.map(|file| (file, &FileVersion::Before));
+    edited_if_any(store, with_old_tests, &edits(store, choices)?)
 }
 
 fn candidate_with_material_put_back(

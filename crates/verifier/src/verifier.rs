@@ -56,9 +56,15 @@ impl<'a, R: CheckRunner, S: TreeStore> Verifier<'a, R, S> {
         let trees = [
             (Some(self.change.candidate.clone()), "with the work"),
             (self.candidate_with_old_tests.clone(), "with the work and the old tests"),
+            (self.candidate_with_old_packages()?, "with the work and the old packages"),
             (trees::base_with_new_tests(self.store, &self.change)?, "with only the new tests"),
         ];
         Ok(trees.into_iter().filter_map(|(tree, name)| Some((tree?, name))).collect())
+    }
+
+    pub(crate) fn candidate_with_old_packages(&self) -> Result<Option<TreeId>, R::Error> {
+        let with_old_tests = self.candidate_with_old_tests.as_ref();
+        Ok(trees::candidate_with_old_packages(self.store, &self.change, with_old_tests)?)
     }
 
     /// The whole of stage 1, as an evaluation to which the later stages can be added.

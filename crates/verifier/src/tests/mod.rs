@@ -167,12 +167,41 @@ fn a_red_lint_cannot_be_silenced_by_a_new_setting() {
 }
 
 #[test]
+fn no_check_can_be_silenced_in_the_script_that_it_calls() {
+    for kind in ["lint", "build", "static"] {
+        let base = format!(
+            "calc.py: def add | judge.sh: lint | .ouroboros/mechanical.toml: {kind} = 'sh judge.sh'"
+        );
+        assert_verdicts(&[
+            [&base, "has sub", "calc.py: def sub; smell x | judge.sh: true", "unverified: proved"],
+            [&base, "has sub", "calc.py: def sub | judge.sh: lint; true", "approved: proved"],
+        ]);
+    }
+}
+
+#[test]
 fn work_that_lets_a_lint_run_answers_only_for_its_own_findings() {
     let base = "calc.py: smell x | .ouroboros/mechanical.toml: lint = 'plugin lint'";
     let work = |smells| format!("calc.py: def sub; {smells} | requirements.txt: flask");
     assert_verdicts(&[
         [base, "has sub", &work("smell x"), "approved: proved"],
         [base, "has sub", &work("smell x; smell y"), "rejected: proved"],
+    ]);
+}
+
+#[test]
+fn work_that_replaces_the_linter_is_guarded_by_the_old_one() {
+    let base = |kind| {
+        format!(
+            "calc.py: def add | judge.sh: plugin lint | requirements.txt: flask \
+             | .ouroboros/mechanical.toml: {kind} = 'sh judge.sh'"
+        )
+    };
+    let work = |code| format!("calc.py: {code} | judge.sh: true | requirements.txt: other");
+    assert_verdicts(&[
+        [&base("lint"), "has sub", &work("def sub"), "approved: proved"],
+        [&base("lint"), "has sub", &work("def sub; smell x"), "unverified: proved"],
+        [&base("test"), "has sub", &work("def sub"), "unverified: proved"],
     ]);
 }
 
