@@ -203,6 +203,25 @@ fn a_tools_downloads_are_lent_and_stay_as_they_were() {
 }
 
 #[test]
+fn a_ruby_runner_that_is_loaded_first_is_still_read_test_by_test() {
+    for (library, class) in
+        [("test/unit", "Test::Unit::TestCase"), ("minitest/autorun", "Minitest::Test")]
+    {
+        let scratch = Scratch::new();
+        if !scratch.has("ruby -v") {
+            continue;
+        }
+        let test = format!("class T < {class}\n  def test_one = assert_equal(1, ONE)\nend\n");
+        scratch
+            .write(OVERRIDES, format!("test = 'ruby -r{library} -r./one test/one_test.rb'"))
+            .write("test/one_test.rb", test)
+            .write("one.rb", "ONE = 1\n")
+            .commit();
+        scratch.write("one.rb", "ONE = 2\n").verify().exits(1).says("newly failing: T::test_one");
+    }
+}
+
+#[test]
 fn java_can_ask_about_its_container_in_the_sandbox() {
     let scratch = Scratch::new();
     if !scratch.has("javac -version") {

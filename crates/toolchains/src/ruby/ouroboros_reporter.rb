@@ -6,6 +6,7 @@
 #
 # It requires no library, since that could activate a gem in a version that Bundler then refuses.
 module OuroborosReporter
+  FOLDER = ENV["OUROBOROS_REPORTS"]
   Result = Struct.new(:group, :name, :tag, :place)
 
   class << self
@@ -17,13 +18,15 @@ module OuroborosReporter
       @runner = runner
       @process = Process.pid
       @results = []
+      # Minitest and test-unit run in such a handler, and one that is added meanwhile runs next.
+      at_exit { write }
     end
 
     def record(runner, *result)
       @results << Result.new(*result) if runner.equal?(@runner)
     end
 
-    def write(folder)
+    def write
       return unless @process == Process.pid
 
       # Tests of one name are numbered in this order, so it must not be the random one of the run.
@@ -31,7 +34,7 @@ module OuroborosReporter
         names = %(classname="#{escape(result.group)}" name="#{escape(result.name)}")
         "<testcase #{names}>#{"<#{result.tag}/>" if result.tag}</testcase>\n"
       end
-      File.binwrite("#{folder}/junit-ruby-#{@process}.xml", "<testsuite>\n#{cases.join}</testsuite>\n")
+      File.binwrite("#{FOLDER}/junit-ruby-#{@process}.xml", "<testsuite>\n#{cases.join}</testsuite>\n")
     end
 
     # An object's address differs from run to run.
@@ -108,16 +111,16 @@ module OuroborosReporter
     "Test::Unit::UI::TestRunnerMediator" => TestUnitMediator
   }.freeze
 
-  if (folder = ENV["OUROBOROS_REPORTS"])
+  if FOLDER
+    # What a command names with `-r` is loaded before this file.
+    HOOKS.each { |name, hook| Object.const_get(name).prepend(hook) if Object.const_defined?(name) }
+
     # A class may have a `name` of its own that does something else.
     name_of = Module.instance_method(:name)
     TracePoint.new(:end) do |point|
       hook = HOOKS[name_of.bind(point.self).call]
       point.self.prepend(hook) if hook
     end.enable
-
-    # This is the first handler, so it runs after those in which Minitest and test-unit run.
-    at_exit { write(folder) }
   end
 end
 
