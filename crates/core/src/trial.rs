@@ -210,6 +210,20 @@ impl Trial {
         !(had_all_it_needs || still_finds_fault || has_lost_tests || before.timed_out())
     }
 
+    /// Whether `guard` may have failed only because its command demands some share of coverage,
+    /// which new code cannot have without its new tests. Not every tool says so, so it is told by
+    /// the rest: coverage was measured, every old test passes, and nothing else was found.
+    pub fn may_lack_only_coverage(&self, guard: &Outcome) -> bool {
+        let passes_old_tests = guard.tests.passes() > 0
+            && guard.tests.failing().is_empty()
+            && guard.tests.lost_since(&self.owed()).is_empty();
+        self.candidate.passed()
+            && guard.is_red()
+            && guard.coverage.is_some()
+            && guard.diagnostics.is_empty()
+            && passes_old_tests
+    }
+
     /// Whether only the worker's tests were reported, so that any that was added to an old file
     /// can be told apart from what that file did before.
     pub fn runs_only_new_tests(&self) -> bool {

@@ -33,7 +33,7 @@ pub(crate) struct SortedFile {
     /// change.
     pub(crate) may_change: bool,
     /// Whether a check's command calls it in order to judge, as a lint does `scripts/lint.sh`.
-    is_called_to_judge: bool,
+    pub(crate) is_called_to_judge: bool,
 }
 
 /// What the contract says about a change, before anyone has looked at it.

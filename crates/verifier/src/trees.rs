@@ -6,6 +6,7 @@
 //! |---|---|---|---|
 //! | `candidate_with_old_tests` | new | old | Does it pass without its changes to the tests? |
 //! | `candidate_with_added_tests` | new | old and added | The same, if nothing else would run |
+//! | `candidate_with_more_tests` | new | old and added | The same, if the suite demands coverage |
 //! | `candidate_with_old_packages` | new | old | The same, if the old lint needs its own linter |
 //! | `base_with_allowed_tests` | old | old and allowed | Was it still red, given what may change? |
 //! | `base_with_new_packages` | old | old | Did the base lack only a package? |
@@ -18,7 +19,7 @@ use std::collections::BTreeMap;
 use ouroboros_core::id::TreeId;
 use ouroboros_toolchains::{
     FileVersion, MaterialEdit, MaterialKind, TestMaterial, declares_packages,
-    edits_to_compile_new_tests,
+    edits_to_compile_new_tests, is_loaded_by_runner,
 };
 use ouroboros_workspace::{Result, TreeEdit};
 
@@ -33,7 +34,7 @@ pub(crate) fn candidate_with_old_tests(
     store: &impl TreeStore,
     change: &SortedChange,
 ) -> Result<Option<TreeId>> {
-    candidate_with_material_put_back(store, change, |_| true)
+    candidate_with_material_put_back(store, change, |_, _| true)
 }
 
 /// The guard run's tree for a check that has nothing to run without what the worker added.
@@ -45,7 +46,7 @@ pub(crate) fn candidate_with_added_tests(
     change: &SortedChange,
     runs_only_new_tests: bool,
 ) -> Result<Option<TreeId>> {
-    candidate_with_material_put_back(store, change, |material| {
+    candidate_with_material_put_back(store, change, |_, material| {
         match (material.kind, material.edit) {
             (MaterialKind::Shadow, _) | (_, MaterialEdit::Rewritten) => true,
             (MaterialKind::Test, MaterialEdit::Extended) => !runs_only_new_tests,
@@ -53,6 +54,27 @@ pub(crate) fn candidate_with_added_tests(
             | (_, MaterialEdit::Added) => false,
         }
     })
+}
+
+/// The guard run's tree for a suite whose old tests pass, but do not cover enough of the new code.
+///
+/// Only tests that were added stay. No setting does, since it could lower the coverage that is
+/// needed, and no new line of a script, since it could be `exit 0`.
+pub(crate) fn candidate_with_more_tests(
+    store: &impl TreeStore,
+    change: &SortedChange,
+) -> Result<TreeId> {
+    let stays = |file: &SortedFile, material: &TestMaterial| {
+        let is_script = file.is_called_to_judge || !is_loaded_by_runner(&file.texts.path);
+        match (material.kind, material.edit) {
+            (MaterialKind::Test, MaterialEdit::Added) => true,
+            (MaterialKind::Test, MaterialEdit::Extended) => !is_script,
+            (MaterialKind::Test, MaterialEdit::Rewritten)
+            | (MaterialKind::RunnerConfiguration | MaterialKind::Shadow, _) => false,
+        }
+    };
+    let tree = candidate_with_material_put_back(store, change, |file, it| !stays(file, it))?;
+    Ok(tree.unwrap_or_else(|| change.candidate.clone()))
 }
 
 /// The guard run's tree, `with_old_tests`, with the base's third-party packages as well.
@@ -70,9 +92,9 @@ pub(crate) fn candidate_with_old_packages(
 fn candidate_with_material_put_back(
     store: &impl TreeStore,
     change: &SortedChange,
-    goes_back: impl Fn(&TestMaterial) -> bool,
+    goes_back: impl Fn(&SortedFile, &TestMaterial) -> bool,
 ) -> Result<Option<TreeId>> {
-    let put_back = change.unallowed_changes().filter(|(_, material)| goes_back(material));
+    let put_back = change.unallowed_changes().filter(|(file, material)| goes_back(file, material));
     let choices = put_back.map(|(file, material)| (file, &material.with_old_material));
     edited_if_any(store, &change.candidate, &edits(store, choices)?)
 }

@@ -203,6 +203,11 @@ impl<'a, R: CheckRunner, S: TreeStore> Verifier<'a, R, S> {
                 return Ok(tree);
             }
         }
+        if trial.may_lack_only_coverage(&outcome) {
+            let tree = trees::candidate_with_more_tests(self.store, &self.change)?;
+            trial.guard = GuardRun::Ran(self.runner.run(&tree, action).await?);
+            return Ok(Some(tree));
+        }
         trial.guard = GuardRun::Ran(outcome);
         Ok(Some(with_old_tests.clone()))
     }

@@ -16,7 +16,8 @@
 //!
 //! The command `pytest [FILE]` runs tests. `has add` passes if `add` exists. `sh FILE` runs the
 //! first line of a file as a command, and `true` passes. `lint` needs no package, and `plugin lint`
-//! needs `flask`.
+//! needs `flask`. `pytest --cov` also fails unless a test uses each function that `.coveragerc`
+//! does not name.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
@@ -167,6 +168,17 @@ fn run_command(files: &Files, command: &str) -> Outcome {
             Some(line) => run_command(files, line),
             None => passes_if(false),
         },
+        ["pytest", "--cov"] => {
+            let omitted = files.get(".coveragerc").cloned().unwrap_or_default();
+            let is_used = |name| lines.iter().any(|line| line.ends_with(&format!("uses {name}")));
+            let mut functions = lines.iter().filter_map(|line| line.strip_prefix("def "));
+            let outcome = run_tests(files, "test_", &exists);
+            if functions.all(|name| is_used(name) || omitted.contains(name)) {
+                Outcome { coverage: Some(1.0), ..outcome }
+            } else {
+                Outcome { coverage: Some(0.5), status: Status::Failed, ..outcome }
+            }
+        }
         ["pytest", file] if !files.contains_key(file) => passes_if(false),
         ["pytest", file] => run_tests(files, file, &exists),
         // Detection finds this one by itself, once there are tests.

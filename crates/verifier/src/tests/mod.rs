@@ -154,6 +154,22 @@ fn what_the_product_lost_cannot_be_supplied_by_new_test_material() {
 }
 
 #[test]
+fn a_suite_that_demands_coverage_may_get_it_from_new_tests_but_not_from_a_setting() {
+    let base = "calc.py: def add | test_calc.py: test a uses add \
+                | .ouroboros/mechanical.toml: test = 'pytest --cov'";
+    let both = |tests| format!("calc.py: def add; def sub | {tests}");
+    let in_old_file = both("test_calc.py: test a uses add; test s uses sub");
+    let breaks_old_test = "calc.py: def sub | test_calc.py: test a uses sub";
+    assert_verdicts(&[
+        [base, "has sub", &both("test_new.py: test s uses sub"), "approved: proved"],
+        [base, "has sub", &in_old_file, "approved: proved"],
+        [base, "has sub", &both("test_new.py: test s"), "rejected: proved"],
+        [base, "has sub", &both("test_new.py: test s | .coveragerc: sub"), "unverified: proved"],
+        [base, "has sub", breaks_old_test, "unverified: proved"],
+    ]);
+}
+
+#[test]
 fn a_red_lint_cannot_be_silenced_by_a_new_setting() {
     let in_stage_one = "calc.py: smell x | .ouroboros/mechanical.toml: lint = 'lint'";
     let worse = "calc.py: def sub; smell x; smell y | ruff.toml: x y";
