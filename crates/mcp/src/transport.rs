@@ -35,8 +35,10 @@ impl McpServer {
         // Another process may hold our input open after the client has died.
         let orphaned = ouroboros_workspace::platform::orphaned();
         tokio::select! {
-            served = self.serve_until_input_ends() => served,
+            // The parent must be noted before anything is answered, since it may end on that answer.
+            biased;
             () = orphaned => Ok(()),
+            served = self.serve_until_input_ends() => served,
         }
     }
 
