@@ -131,7 +131,7 @@ fn cmake_starts_from_the_bases_build_only_after_an_edit_of_sources() {
 #[test]
 fn a_linter_that_is_not_installed_is_looked_for_on_the_base_only_once() {
     let scratch = Scratch::new();
-    if !scratch.has_sandbox() || scratch.has("command -v flake8") {
+    if !scratch.has_sandbox() || scratch.sh("command -v flake8").status == 0 {
         return;
     }
     scratch.write(".flake8", "").write("a.py", "").commit().write("b.py", "");
