@@ -48,7 +48,7 @@ fn diff_command(report: &Report) -> Option<String> {
     Some(format!("git {repository}diff {} {end}", &base[..12]))
 }
 
-/// What `verify` has judged is not.
+/// A change that was given to `verify` is on a branch of the user's instead.
 fn is_on_our_branch(report: &Report) -> bool {
     report.branch.starts_with("ooo/")
 }

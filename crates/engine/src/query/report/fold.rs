@@ -130,7 +130,7 @@ impl Reader {
     }
 }
 
-/// Such a change is on a branch of the user's, so it is neither applied nor evolved.
+/// What `verify` judges is on a branch of the user's, so it is neither applied nor evolved.
 fn hint_after_verify(verdict: Verdict, id: &SessionId) -> String {
     match verdict {
         Verdict::Approved => "Merge it.".into(),
