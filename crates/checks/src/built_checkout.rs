@@ -133,7 +133,8 @@ impl BuiltCheckout {
         } else {
             let began = Instant::now();
             (config.watcher)(CheckProgress::Began { tree: &self.tree, action });
-            let execution = Box::pin(self.execute(config, action, timeout, coverage)).await?;
+            let mut execution = Box::pin(self.execute(config, action, timeout, coverage)).await?;
+            execution.outcome.milliseconds = began.elapsed().as_millis().try_into().ok();
             let (outcome, took) = (&execution.outcome, Some(began.elapsed()));
             (config.watcher)(CheckProgress::Ended { tree: &self.tree, action, outcome, took });
             execution

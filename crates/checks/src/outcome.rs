@@ -35,6 +35,7 @@ pub(crate) fn read(check: &FinishedCheck<'_>) -> Outcome {
     let mut outcome = Outcome {
         ending: Some(Ending::Exited),
         output: text::clip(check.output, KEPT_OUTPUT).into(),
+        exceeded_resources: matches!(check.process.end, End::Flooded | End::Swarmed),
         ..Outcome::default()
     };
     if let Some(cause) = unmet_expectation(check.action, check.process) {

@@ -15,6 +15,8 @@ pub enum Trigger {
     SeedModification,
     /// The arbiter has repaired or dropped a check.
     CheckAmendment,
+    /// The arbiter has allowed a change to the tests that nobody declared.
+    TestChange,
     OntologyEvolution,
     GoalInterpretation,
     SeedDriftAlert,
@@ -28,6 +30,7 @@ pub struct Signals {
     pub requested: bool,
     pub seed_modified: bool,
     pub check_amended: bool,
+    pub test_change_allowed: bool,
     pub ontology_changed: bool,
     pub goal_reinterpreted: bool,
     pub drift: f64,
@@ -42,6 +45,7 @@ impl Signals {
             (self.requested, Trigger::ManualRequest),
             (self.seed_modified, Trigger::SeedModification),
             (self.check_amended, Trigger::CheckAmendment),
+            (self.test_change_allowed, Trigger::TestChange),
             (self.ontology_changed, Trigger::OntologyEvolution),
             (self.goal_reinterpreted, Trigger::GoalInterpretation),
             (self.drift > drift::ACCEPTABLE, Trigger::SeedDriftAlert),
@@ -137,6 +141,7 @@ mod tests {
                 requested: input["manual_consensus_request"] == true,
                 seed_modified: input["seed_modified"] == true,
                 check_amended: false,
+                test_change_allowed: false,
                 ontology_changed: input["ontology_changed"] == true,
                 goal_reinterpreted: input["goal_reinterpreted"] == true,
                 drift: input["drift_score"].as_f64().unwrap_or(0.0),

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::candidate::{Acceptance, Candidate};
 use crate::contract::{Action, Check, Contract, Terms};
 use crate::outcome::{Ending, Outcome, WHOLE_CHECK};
+use crate::probe::LostProof;
 use crate::seed::cannot_fail;
 use crate::trial::{CandidateResult, Trial};
 
@@ -44,19 +45,28 @@ fn support_from(terms: &Terms, checks: &[ObservedCheck]) -> Assessment {
         .filter(|check| !check.cannot_fail() && (artifacts_count || !check.is_artifacts()))
         .collect();
 
-    if let Some(check) = telling.iter().find(|check| check.was_red_without_workers_tests()) {
+    let standing = || telling.iter().filter(|check| check.lost_proof.is_none());
+    if let Some(check) = standing().find(|check| check.was_red_without_workers_tests()) {
         let reason = format!("{} failed before the work and passes now", check.name());
         return Assessment::new(Evidence::Proved, reason);
     }
     if terms.preserves && telling.iter().any(|check| check.trial.old_tests_on_old_code().passed()) {
         return Assessment::new(Evidence::Held, "its checks pass before and after the work");
     }
-    if telling.iter().any(|check| check.is_shown_by_own_test()) {
-        let reason = "the worker's own test fails on the old code and passes now";
-        return Assessment { own_tests: true, ..Assessment::new(Evidence::Proved, reason) };
+    let by_own_tests =
+        |reason| Assessment { own_tests: true, ..Assessment::new(Evidence::Proved, reason) };
+    if standing().any(|check| check.is_shown_by_own_test()) {
+        return by_own_tests("the worker's own test fails on the old code and passes now");
+    }
+    if standing().any(|check| check.new_tests_catch_probe) {
+        return by_own_tests(
+            "its new tests pass, and fail once the code that they name is emptied",
+        );
     }
 
-    if let Some(check) =
+    if let Some((check, lost)) = telling.iter().find_map(|check| Some((check, check.lost_proof?))) {
+        Assessment::unverified(Gap::LostProof, format!("{} {}", check.name(), lost.reason()))
+    } else if let Some(check) =
         telling.iter().find(|check| check.trial.old_tests_on_old_code().timed_out())
     {
         let reason = format!("{} passes, but only timed out on the old code", check.name());
@@ -107,6 +117,8 @@ pub enum Gap {
     TimedOut,
     CannotFail,
     NeverRed,
+    /// A check turned green, and a probe has shown that to mean nothing.
+    LostProof,
     TestsChanged,
     Flaky,
     /// The judge read the diff in parts, and they add up to neither a yes nor a no.
@@ -141,9 +153,24 @@ pub struct ObservedCheck {
     /// The check fails on the base's code once that is given the candidate's test material. It is
     /// tried only if the check is not red without that.
     pub own_test_is_red: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lost_proof: Option<LostProof>,
+    /// The criterion asks for tests, and those that this check runs fail on a probe of their code.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub new_tests_catch_probe: bool,
 }
 
 impl ObservedCheck {
+    pub fn new(check: Check, trial: Trial) -> Self {
+        Self {
+            check,
+            trial,
+            own_test_is_red: false,
+            lost_proof: None,
+            new_tests_catch_probe: false,
+        }
+    }
+
     /// Why this check counts as failed on the candidate.
     pub fn failure(&self) -> Option<String> {
         match self.trial.candidate_result() {
@@ -258,10 +285,15 @@ impl CriterionResult {
         self.assessment.evidence.is_met()
     }
 
-    /// Whether a worker could change it. A missing check or tool is for a person to mend.
+    /// Whether another generation could change it. A missing check or tool is for a person to mend,
+    /// and so is what a worker was told of once and has left as it is.
     pub fn needs_work(&self) -> bool {
         self.assessment.evidence == Evidence::Failed
-            || matches!(self.assessment.gap, Some(Gap::NeverRed | Gap::TestsChanged | Gap::Flaky))
+            || matches!(self.assessment.gap, Some(Gap::NeverRed | Gap::Flaky))
+    }
+
+    pub fn has_failed_guard(&self) -> bool {
+        self.assessment.gap == Some(Gap::TestsChanged)
     }
 
     /// Whether its checks came to no result, so that they say nothing of the work or the worker.
@@ -320,11 +352,8 @@ mod tests {
     use crate::trial::GuardRun;
 
     fn observed(command: &str, trial: &str) -> ObservedCheck {
-        ObservedCheck {
-            check: Check { id: CheckId::of(1, 1), action: Action::command(command) },
-            trial: sketch::trial(trial),
-            own_test_is_red: false,
-        }
+        let check = Check { id: CheckId::of(1, 1), action: Action::command(command) };
+        ObservedCheck::new(check, sketch::trial(trial))
     }
 
     fn assessed(preserves: bool, checks: &[ObservedCheck]) -> (Evidence, Option<Gap>) {
@@ -402,6 +431,19 @@ mod tests {
         check.check.action = Action::TestFile(TestFile { path, content, command, start: None });
         let by_author = assess(&terms, &[check]);
         assert_eq!((by_author.evidence, by_author.own_tests), (Proved, false));
+    }
+
+    #[test]
+    fn a_proof_that_a_probe_has_taken_away_leaves_the_others_standing() {
+        let lost = ObservedCheck {
+            lost_proof: Some(LostProof::AlteredExpectations),
+            ..observed("t", "fail | pass")
+        };
+        assert_eq!(
+            assessed(false, std::slice::from_ref(&lost)),
+            (Unverified, Some(Gap::LostProof))
+        );
+        assert_eq!(assessed(false, &[lost, observed("u", "fail | pass")]), (Proved, None));
     }
 
     #[test]

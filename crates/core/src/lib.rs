@@ -24,6 +24,7 @@ pub mod mechanical;
 pub mod objection;
 pub mod outcome;
 pub mod plan;
+pub mod probe;
 pub mod product;
 pub mod project;
 pub mod publication;
@@ -35,6 +36,7 @@ pub mod sketch;
 mod stable_hash;
 pub mod text;
 pub mod trial;
+pub mod unpinned;
 pub mod usage;
 pub mod verdict;
 

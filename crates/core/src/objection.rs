@@ -34,6 +34,8 @@ impl Objection {
 pub enum Remedy {
     GiveCheck(usize),
     GiveCheckThatFailsBefore(usize),
+    ReadTheWork(usize),
+    PinLines,
     MendCheck(usize),
     RaiseCheckTimeLimit(usize),
     JudgeAgain(usize),
@@ -55,6 +57,7 @@ impl Remedy {
         match gap {
             Gap::NoCheck | Gap::NeedsJudge | Gap::CannotFail => Self::GiveCheck(criterion),
             Gap::NeverRed => Self::GiveCheckThatFailsBefore(criterion),
+            Gap::LostProof => Self::ReadTheWork(criterion),
             Gap::BadCheck => Self::MendCheck(criterion),
             Gap::TimedOut => Self::RaiseCheckTimeLimit(criterion),
             Gap::JudgeUndecided => Self::JudgeAgain(criterion),
@@ -96,6 +99,13 @@ impl Remedy {
                 "Give it a command that fails without the work, mark it `preserves: true`, or {}.",
                 accept(number)
             ),
+            Self::ReadTheWork(number) => format!(
+                "The work may only seem done. Give it a command that tries its behaviour, or {}.",
+                accept(number)
+            ),
+            Self::PinLines => {
+                "Add tests that notice those edits, or raise `checks.max_unpinned`.".into()
+            }
             Self::MendCheck(number) => format!(
                 "Correct the command, whose fault `ouroboros seed check` names, or {}.",
                 accept(number)

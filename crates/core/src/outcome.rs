@@ -39,6 +39,12 @@ pub struct Outcome {
     pub advice: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub doubt: Option<Doubt>,
+    /// How long it ran, which says how long a probe of it may.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub milliseconds: Option<u64>,
+    /// It was stopped for printing too much, or for starting too many processes.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub exceeded_resources: bool,
 }
 
 /// Why a check must be run again before work is refused on the strength of its outcome.
@@ -119,6 +125,11 @@ impl Outcome {
 
     pub fn timed_out(&self) -> bool {
         self.ending == Some(Ending::TimedOut)
+    }
+
+    /// Whether it was stopped at any of its limits.
+    pub fn was_stopped(&self) -> bool {
+        self.timed_out() || self.exceeded_resources
     }
 
     /// Whether it ran to its end and failed. One that was stopped might have passed a second later.

@@ -24,6 +24,9 @@ pub struct Trial {
     /// added or removed a mention of that command.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub work_mentions_missing_command: bool,
+    /// The old tests were found again in what the work made of them, perhaps under other names.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_have_renamed_tests: bool,
 }
 
 /// The check on the candidate with the test material as the base had it.
@@ -106,6 +109,7 @@ impl Trial {
             candidate,
             guard: GuardRun::NotNeeded,
             work_mentions_missing_command: false,
+            may_have_renamed_tests: false,
         }
     }
 
@@ -206,7 +210,7 @@ impl Trial {
         // A script names no tests, so only its passing shows that it had something to run.
         let had_all_it_needs = before.passed() && !before.tests.found_none();
         let still_finds_fault = before.fails_with_findings() && guard.fails_with_findings();
-        let has_lost_tests = !guard.tests.lost_since(&self.owed()).is_empty();
+        let has_lost_tests = !self.lost_in(guard).is_empty();
         !(had_all_it_needs || still_finds_fault || has_lost_tests || before.timed_out())
     }
 
@@ -216,7 +220,7 @@ impl Trial {
     pub fn may_lack_only_coverage(&self, guard: &Outcome) -> bool {
         let passes_old_tests = guard.tests.passes() > 0
             && guard.tests.failing().is_empty()
-            && guard.tests.lost_since(&self.owed()).is_empty();
+            && self.lost_in(guard).is_empty();
         self.candidate.passed()
             && guard.is_red()
             && guard.coverage.is_some()
@@ -237,14 +241,31 @@ impl Trial {
 
     /// Why the deciding run had too few tests to count as a pass.
     pub fn shortfall(&self) -> Option<String> {
-        let lost = self.deciding().tests.lost_since(&self.owed());
+        let lost = self.lost_in(self.deciding());
         (!lost.is_empty())
             .then(|| format!("tests that ran before the work no longer run: {}", some_of(&lost)))
     }
 
-    /// The tests that must still run: those of the base, but for any that was allowed to go.
-    fn owed(&self) -> Tests {
-        self.old_tests_on_old_code().tests.shared_with(&self.allowed_tests_on_old_code().tests)
+    /// The tests that `run` lacks. It must have those of the base, but for any that was allowed to go.
+    fn lost_in(&self, run: &Outcome) -> Vec<String> {
+        let owed =
+            self.old_tests_on_old_code().tests.shared_with(&self.allowed_tests_on_old_code().tests);
+        if self.may_have_renamed_tests && run.tests.ran() >= owed.ran() {
+            return vec![];
+        }
+        run.tests.lost_since(&owed)
+    }
+
+    /// The tests that pass on the candidate and did not on the base. If any that failed there is
+    /// among them, only those, since the others are the worker's.
+    pub fn newly_passing(&self) -> Vec<String> {
+        let before = &self.old_tests_on_old_code().tests;
+        let passing_after = |result| -> Vec<String> {
+            let passing = self.deciding().tests.named_as(&[Test::Passed]);
+            passing.filter(|name| before.named.get(*name) == result).cloned().collect()
+        };
+        let mended = passing_after(Some(&Test::Failed));
+        if mended.is_empty() && before.unnamed_passes == 0 { passing_after(None) } else { mended }
     }
 
     /// Tests that the work removed or skipped, although they still pass.

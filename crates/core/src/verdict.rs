@@ -10,7 +10,9 @@ use crate::id::CommitId;
 use crate::judgement::{self, Damage, Judgement, Quote};
 use crate::mechanical::{CheckKind, ProjectCheckResult, Standing};
 use crate::objection::{Objection, Remedy};
+use crate::text::counted;
 use crate::trial::Trial;
+use crate::unpinned::UnpinnedSearch;
 
 /// In rising order of weight: one rejection outweighs any number of approvals.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -59,6 +61,37 @@ pub struct TestChange {
     pub diff: String,
 }
 
+/// A change to test material that nobody declared, and that passes all the same.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AllowedTestChange {
+    pub path: String,
+    #[serde(flatten)]
+    pub ground: Ground,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "ground", rename_all = "snake_case")]
+pub enum Ground {
+    /// Every old test is still there, with every input and expected value.
+    SameMeaning,
+    /// The arbiter finds that these words of the Seed ask for it.
+    Requested { quote: String },
+}
+
+impl AllowedTestChange {
+    pub fn is_requested(&self) -> bool {
+        matches!(self.ground, Ground::Requested { .. })
+    }
+
+    /// It follows the file's name.
+    pub fn reason(&self) -> String {
+        match &self.ground {
+            Ground::SameMeaning => "its old tests keep every input and expected value".into(),
+            Ground::Requested { quote } => format!("the arbiter finds it asked for by \"{quote}\""),
+        }
+    }
+}
+
 /// All that the three stages found. The verdict follows from this alone.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Evaluation {
@@ -72,10 +105,15 @@ pub struct Evaluation {
     pub mechanical: Vec<ProjectCheckResult>,
     /// Listed when the guard run fails.
     pub test_changes: Vec<TestChange>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub allowed_test_changes: Vec<AllowedTestChange>,
     /// Tests that the work removed or skipped, although they still pass.
     pub removed_tests: Vec<String>,
     /// Without a Seed: each test that the change adds, and whether it fails on the base's code.
     pub new_tests: Vec<(String, bool)>,
+    /// Absent if the search is turned off, or if stage 1 has failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unpinned: Option<UnpinnedSearch>,
     pub semantic: Stage<Judgement>,
     pub drift: Option<Drift>,
     pub consensus: Stage<Consensus>,
@@ -105,6 +143,7 @@ impl Evaluation {
         all.extend(
             self.mechanical.iter().filter_map(|check| self.objection_to_project_check(check)),
         );
+        all.extend(self.objection_to_unpinned_lines());
         all.extend(self.objections_of_judge());
         all.extend(self.objection_of_consensus());
         if !all.iter().any(Objection::rejects) {
@@ -153,6 +192,16 @@ impl Evaluation {
             Standing::PreExisting | Standing::Passed | Standing::Skipped => return None,
         };
         Some(Objection::withholding(reason, remedy))
+    }
+
+    fn objection_to_unpinned_lines(&self) -> Option<Objection> {
+        let UnpinnedSearch { lines, limit, .. } = self.unpinned.as_ref()?;
+        let limit = limit.filter(|limit| lines.len() > *limit)?;
+        let reason = format!(
+            "no check would miss {}, and the limit is {limit}",
+            counted(lines.len(), "changed line")
+        );
+        Some(Objection::withholding(reason, Remedy::PinLines))
     }
 
     /// What the judge says of one criterion is in that criterion's evidence already.
@@ -252,6 +301,8 @@ mod tests {
             criteria: evidence.iter().map(criterion).collect(),
             mechanical: vec![ProjectCheckResult::not_configured(CheckKind::Test)],
             test_changes: vec![],
+            allowed_test_changes: vec![],
+            unpinned: None,
             removed_tests: vec![],
             new_tests: vec![],
             semantic: Stage::skipped(""),

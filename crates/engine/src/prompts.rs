@@ -105,6 +105,7 @@ static AGENTS: &[(&str, &str, &str)] = agents!(
     "analysis-agent" => "The worker on an analysis",
     "research-agent" => "The worker on research and documents",
     "arbiter" => "Rules on a disputed check",
+    "test-arbiter" => "Rules on a change to the tests that nobody declared",
     "evaluator" => "Tells every reviewer and voter how the stages fit together",
     "semantic-evaluator" => "Stage 2: finds each criterion met or not",
     "consensus-reviewer" => "Stage 3: casts one vote",

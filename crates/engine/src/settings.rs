@@ -45,6 +45,10 @@ pub struct Settings {
     /// Without bounds, roles have no tools.
     pub role_tools: Option<ToolBounds>,
     pub check_timeout: Duration,
+    /// How long the search for unpinned lines may take. Without it, that goes by stage 1.
+    pub probe_time: Option<Duration>,
+    /// More unpinned lines than this withhold approval.
+    pub most_unpinned_lines: Option<usize>,
     /// How much is kept of bases' results, builds and packages. With 0, nothing is.
     pub cache_bytes: u64,
     /// Whether a consensus is argued out instead of put to a vote.

@@ -26,6 +26,8 @@ pub(crate) struct Conventions {
     pub(crate) runner_configuration: &'static [&'static str],
     /// Regular expressions for code that alters or ends a runner, or asks if it is being tested.
     pub(crate) meddling: &'static [&'static str],
+    /// Regular expressions for the whole of a comment or an attribute that silences one of its tools.
+    pub(crate) suppressions: &'static [&'static str],
 
     /// The names of the files that make a folder below the root a project of its own. A `*` at
     /// either end stands for any text.
@@ -153,6 +155,11 @@ pub(crate) fn count_meddling(path: &str, text: &str) -> usize {
             .expect("valid patterns")
     });
     if is_loaded_by_runner(path) { MEDDLING.find_iter(text).count() } else { 0 }
+}
+
+/// A regular expression for any language's suppressions.
+pub(crate) fn suppression_patterns() -> String {
+    alternatives(listed(|conventions| conventions.suppressions))
 }
 
 pub(crate) fn is_launcher(word: &str) -> bool {

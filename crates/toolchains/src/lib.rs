@@ -29,10 +29,13 @@ mod manifest;
 mod material;
 mod outline;
 mod overrides;
+mod parsed_file;
+mod probes;
 pub mod report;
 pub mod shell;
 mod suites;
 mod syntax;
+mod test_meaning;
 #[cfg(test)]
 mod testing;
 mod toolchain;
@@ -55,7 +58,13 @@ pub use self::material::{
 };
 pub use self::outline::{Definition, DefinitionKind, Outline, likely_defined_name};
 pub use self::overrides::{OVERRIDES, to_toml};
+pub use self::probes::{
+    AlteredExpectations, ChangedTests, EmptiedChange, Mutant, Mutants, PassingTests, ProbedFiles,
+    altered_expectations, emptied_change, emptied_subjects, mutants, narrowed_to_tests,
+    without_new_suppressions,
+};
 pub use self::suites::{ChangedPackage, changed_packages, is_prose};
+pub use self::test_meaning::changes_with_same_meaning;
 use self::toolchain::Toolchain;
 
 /// Every toolchain. Detected checks of one kind run in this order, and one that only wraps other

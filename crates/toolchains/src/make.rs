@@ -1,7 +1,5 @@
 //! Make. A Makefile builds the product and runs its tests, and any variable can change either.
 
-use std::collections::BTreeSet;
-
 use ouroboros_core::mechanical::CheckKind;
 use ouroboros_core::regex;
 
@@ -135,9 +133,26 @@ fn lines_as_shell(makefile: &str) -> Vec<String> {
 /// What a change does to a file of rules and variables, which may be a justfile too.
 pub(crate) fn recipes_edit(change: &ChangedFile, context: &ChangeContext<'_>) -> BuildScriptEdit {
     let (old, new) = (change.old_text(), change.new_text());
+    let (before, after) = (definitions(old), definitions(new));
+    let added: Vec<_> = after.iter().filter(|one| !before.contains(one)).copied().collect();
+    let unused: Vec<_> = added.iter().filter(|one| is_unused_by(one, old)).copied().collect();
+    let is_requested = |target| context.criteria_ask_for_script(target);
+
     if only_lists_new_sources(old, new, context.changes) {
         BuildScriptEdit::ListsNewSources
-    } else if only_adds_unused_rules(old, new) {
+    } else if !change.is_new() && unused.iter().filter_map(|one| target_of(one)).any(is_requested) {
+        let mut with_old_rules = format!("{old}\n{}\n", unused.join("\n"));
+        // The criteria may ask for more of an old rule too, such as `clean`, but not of a check.
+        for rule in before.iter().filter(|rule| !after.contains(rule)) {
+            let is_check = |target| CHECK_TARGETS.iter().any(|(_, names)| names.contains(&target));
+            if let Some(target) = target_of(rule).filter(|it| is_requested(it) && !is_check(it))
+                && let Some(edited) = added.iter().find(|one| target_of(one) == Some(target))
+            {
+                with_old_rules = with_old_rules.replacen(rule, edited, 1);
+            }
+        }
+        BuildScriptEdit::AddsRequestedRules { with_old_rules }
+    } else if before.iter().all(|kept| after.contains(kept)) && unused.len() == added.len() {
         BuildScriptEdit::AddsUnusedRules
     } else {
         BuildScriptEdit::Other
@@ -158,26 +173,33 @@ fn only_lists_new_sources(before: &str, after: &str, changes: &[ChangedFile]) ->
     other_words(before).eq(other_words(after))
 }
 
-/// Whether `after` is `before` with new rules and variables, none of which the old ones use.
+fn target_of(definition: &str) -> Option<&str> {
+    Some(regex!(r"^([A-Za-z][\w./-]*)\s*:(?:[^=]|$)").captures(definition)?.extract::<1>().1[0])
+}
+
+fn variable_of(definition: &str) -> Option<&str> {
+    Some(regex!(r"^([A-Za-z]\w*)\s*[:?+]?=").captures(definition)?.extract::<1>().1[0])
+}
+
+/// Whether a new rule or variable changes nothing that the old `makefile` does.
 ///
 /// A new `docs:` rule is such an addition. `RUN = true` is not, if an old recipe has `$(RUN)`.
-fn only_adds_unused_rules(before: &str, after: &str) -> bool {
-    let used_names: BTreeSet<_> =
-        regex!(r"[\w.-]+").find_iter(before).map(|word| word.as_str()).collect();
-    let defines_unused_name = |definition: &&str| {
-        let Some(found) = regex!(r"^([A-Za-z][\w./-]*)\s*(?::|[?+]?=)").captures(definition) else {
-            return false;
-        };
-        // Make itself uses these three, in every recipe.
-        !used_names.contains(&found[1]) && !matches!(&found[1], "SHELL" | "MAKEFLAGS" | "PATH")
-    };
-
-    let (old, new) = (definitions(before), definitions(after));
-    old.is_subset(&new) && new.difference(&old).all(defines_unused_name)
+fn is_unused_by(definition: &str, makefile: &str) -> bool {
+    let has =
+        |text: &str, name| regex!(r"[\w./-]+").find_iter(text).any(|word| word.as_str() == name);
+    if let Some(target) = target_of(definition) {
+        // A recipe may have the word for another reason, as `pip install` does.
+        let may_name_target =
+            |line: &&str| !line.starts_with(['\t', '#']) || line.to_lowercase().contains("make");
+        return !makefile.lines().filter(may_name_target).any(|line| has(line, target));
+    }
+    // Make itself uses these three, in every recipe.
+    variable_of(definition)
+        .is_some_and(|name| !has(makefile, name) && !matches!(name, "SHELL" | "MAKEFLAGS" | "PATH"))
 }
 
 /// Each line that starts at the margin, with the recipe under it. `.PHONY` changes no meaning.
-fn definitions(makefile: &str) -> BTreeSet<&str> {
+fn definitions(makefile: &str) -> Vec<&str> {
     regex!(r"(?m)^[^\s#].*(?:\n\s*[ \t].*)*")
         .find_iter(makefile)
         .map(|definition| definition.as_str())

@@ -35,11 +35,24 @@ pub(crate) fn path_word(path: &str) -> String {
 /// The folder that `command` begins by going into, as `cd api && pytest` does. Otherwise it is the
 /// root, which is empty.
 pub fn starting_folder(command: &str) -> &str {
-    let start = regex!(r#"^[\s(]*cd\s+(?:([\w@./-]+)|'([^']+)'|"([^"$]+)")\s*(?:&&|;|\n)"#);
-    let Some(found) = start.captures(command) else { return "" };
+    let Some(found) = first_cd().captures(command) else { return "" };
     let folder = found.extract::<1>().1[0].trim_start_matches("./").trim_end_matches('/');
     let is_inside = folder.split('/').all(|part| !matches!(part, "" | "." | ".."));
     if is_inside { folder } else { "" }
+}
+
+/// The part of `command` that goes into its [`starting_folder`], and the rest.
+pub(crate) fn split_after_starting_folder(command: &str) -> (&str, &str) {
+    command.split_at(first_cd().find(command).map_or(0, |found| found.end()))
+}
+
+fn first_cd() -> &'static regex::Regex {
+    regex!(r#"^[\s(]*cd\s+(?:([\w@./-]+)|'([^']+)'|"([^"$]+)")\s*(?:&&|;|\n) *"#)
+}
+
+/// Whether `text` is a program with its arguments and nothing else, so that more can follow.
+pub(crate) fn is_one_command(text: &str) -> bool {
+    !text.contains(['\n', ';', '&', '|', '<', '>', '(', ')', '#'])
 }
 
 pub(crate) fn is_script(path: &str, text: &str) -> bool {

@@ -13,13 +13,26 @@ pub(crate) fn children(node: Node<'_>) -> Vec<Node<'_>> {
     node.children(&mut node.walk()).collect()
 }
 
+/// The children that are neither punctuation, keywords nor comments.
+pub(crate) fn parts(node: Node<'_>) -> Vec<Node<'_>> {
+    node.named_children(&mut node.walk()).filter(|child| !is_comment(*child)).collect()
+}
+
 /// `root` and all that is under it, in the order of the source.
+pub(crate) fn descendants(root: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    descendants_outside(root, |_| false)
+}
+
+/// The same without what is under a node that `is_closed`.
 ///
 /// It does not recurse, because a worker's file may be nested deeply enough to overflow the stack.
-pub(crate) fn descendants(root: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+pub(crate) fn descendants_outside<'tree>(
+    root: Node<'tree>,
+    is_closed: impl Fn(Node<'tree>) -> bool,
+) -> impl Iterator<Item = Node<'tree>> {
     let mut cursor = root.walk();
-    std::iter::successors(Some(root), move |_| {
-        if !cursor.goto_first_child() {
+    std::iter::successors(Some(root), move |node| {
+        if is_closed(*node) || !cursor.goto_first_child() {
             while !cursor.goto_next_sibling() {
                 if !cursor.goto_parent() {
                     return None;
@@ -30,6 +43,96 @@ pub(crate) fn descendants(root: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     })
 }
 
+pub(crate) fn is_deeper_than(root: Node<'_>, deepest: u32) -> bool {
+    let mut pending = vec![(root, 0)];
+    while let Some((node, depth)) = pending.pop() {
+        if depth > deepest {
+            return true;
+        }
+        pending.extend(children(node).into_iter().map(|child| (child, depth + 1)));
+    }
+    false
+}
+
+/// The words, marks and literals of `root`, without its comments. A string is one token.
+pub(crate) fn tokens(root: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    tokens_outside(root, |_| false)
+}
+
+/// The same without those of any node that `is_left_out`.
+pub(crate) fn tokens_outside<'tree>(
+    root: Node<'tree>,
+    is_left_out: impl Fn(Node<'tree>) -> bool + Copy,
+) -> impl Iterator<Item = Node<'tree>> {
+    let is_silent = move |node| is_comment(node) || is_left_out(node);
+    descendants_outside(root, move |node| is_string(node) || is_silent(node))
+        .filter(move |node| (node.child_count() == 0 || is_string(*node)) && !is_silent(*node))
+}
+
 pub(crate) fn text<'a>(node: Node<'_>, source: &'a str) -> &'a str {
     source.get(node.byte_range()).unwrap_or_default()
+}
+
+/// The text of a child that may be absent, and is then empty.
+pub(crate) fn field_text<'a>(node: Node<'_>, field: &str, source: &'a str) -> &'a str {
+    node.child_by_field_name(field).map_or("", |child| text(child, source))
+}
+
+// Grammars name these kinds of node by one convention, so each question is asked of all alike.
+
+/// A string that stands as a statement is a comment too, as Python's docstrings are.
+pub(crate) fn is_comment(node: Node<'_>) -> bool {
+    match node.kind() {
+        "comment" | "line_comment" | "block_comment" | "line_continuation" => true,
+        "expression_statement" => node.child_count() == 1 && node.child(0).is_some_and(is_string),
+        _ => false,
+    }
+}
+
+pub(crate) fn is_string(node: Node<'_>) -> bool {
+    node.is_named()
+        && (matches!(node.kind(), "string" | "template_string")
+            || node.kind().ends_with("string_literal"))
+}
+
+pub(crate) fn is_number(node: Node<'_>) -> bool {
+    let kind = node.kind().trim_end_matches("_literal");
+    node.is_named() && matches!(kind, "integer" | "int" | "float" | "number")
+}
+
+pub(crate) fn is_boolean(node: Node<'_>) -> bool {
+    matches!(node.kind(), "true" | "false")
+}
+
+pub(crate) fn is_identifier(node: Node<'_>) -> bool {
+    node.child_count() == 0 && node.kind().contains("identifier")
+}
+
+/// What `node` calls, if it is a call.
+pub(crate) fn callee(node: Node<'_>) -> Option<Node<'_>> {
+    match node.kind() {
+        "call" | "call_expression" => node.child_by_field_name("function"),
+        "new_expression" => node.child_by_field_name("constructor"),
+        "macro_invocation" => node.child_by_field_name("macro"),
+        _ => None,
+    }
+}
+
+pub(crate) fn arguments(call: Node<'_>) -> Vec<Node<'_>> {
+    call.child_by_field_name("arguments").map(parts).unwrap_or_default()
+}
+
+/// The left side, the operator and the right side of `node`, if it has just those.
+pub(crate) fn operation(node: Node<'_>) -> Option<[Node<'_>; 3]> {
+    let kinds = ["binary_expression", "binary_operator", "boolean_operator", "comparison_operator"];
+    let mut pieces = kinds.contains(&node.kind()).then(|| children(node))?;
+    pieces.retain(|piece| !is_comment(*piece));
+    pieces.try_into().ok()
+}
+
+pub(crate) fn without_parentheses(mut node: Node<'_>) -> Node<'_> {
+    while let ("parenthesized_expression", &[inner]) = (node.kind(), &parts(node)[..]) {
+        node = inner;
+    }
+    node
 }

@@ -76,6 +76,11 @@ pub(crate) trait Toolchain: Sync {
         Vec::new()
     }
 
+    /// `command` so that it runs only the tests with these names, if it calls one of its runners.
+    fn narrowed_to_tests(&self, _command: &str, _names: &[String]) -> Option<String> {
+        None
+    }
+
     /// Records the tests that its runners name in `output`, and none of any other runner.
     fn read_printed_tests(&self, _output: &str, _tests: &mut Tests) {}
 
@@ -123,6 +128,11 @@ pub(crate) trait Toolchain: Sync {
         None
     }
 
+    /// The tests inside a file of the product, each as a source file in the same language.
+    fn embedded_tests(&self, _path: &str, _text: &str) -> Vec<String> {
+        Vec::new()
+    }
+
     /// This ecosystem's part of [`crate::edits_to_compile_new_tests`].
     fn edits_to_compile_new_tests(
         &self,
@@ -141,6 +151,7 @@ impl Conventions {
         test_paths: &[],
         runner_configuration: &[],
         meddling: &[],
+        suppressions: &[],
         project_manifests: &[],
         main_manifest: None,
         entry_points: &[],

@@ -9,19 +9,22 @@ use ouroboros_core::id::TreeId;
 use ouroboros_core::log::OrLog;
 use ouroboros_toolchains::{
     ChangeContext, ChangedFile, CommandOrigin, JudgingCommand, MaterialEdit, MaterialKind,
-    TestMaterial, file_name, is_prose, judging_files, test_material,
+    TestMaterial, changes_with_same_meaning, file_name, is_prose, is_source, is_test,
+    judging_files, test_material,
 };
 use ouroboros_workspace::{FileChange, Result, TreeEntry, in_background};
 
 use crate::store::TreeStore;
 use crate::work::WorkToVerify;
 
+#[derive(Clone)]
 pub(crate) struct SortedChange {
     pub(crate) base: TreeId,
     pub(crate) candidate: TreeId,
     pub(crate) files: Vec<SortedFile>,
 }
 
+#[derive(Clone)]
 pub(crate) struct SortedFile {
     /// As git has it, with its path from the repository's root.
     pub(crate) change: FileChange,
@@ -32,6 +35,8 @@ pub(crate) struct SortedFile {
     /// Whether the Seed, the check author or a person with `accept` allows its test material to
     /// change.
     pub(crate) may_change: bool,
+    /// Whether its test material changed only in layout, or along with the product's names.
+    pub(crate) means_the_same: bool,
     /// Whether a check's command calls it in order to judge, as a lint does `scripts/lint.sh`.
     pub(crate) is_called_to_judge: bool,
 }
@@ -50,6 +55,17 @@ impl SortedFile {
     pub(crate) fn stem(&self) -> &str {
         file_name(&self.texts.path).split('.').next().unwrap_or_default()
     }
+
+    /// Whether it has code or data of the product, perhaps beside tests.
+    fn has_product(&self) -> bool {
+        let path = &self.texts.path;
+        match &self.material {
+            None => is_source(path) || !self.is_called_to_judge,
+            Some(material) => {
+                material.kind == MaterialKind::Test && !is_test(path) && !self.is_called_to_judge
+            }
+        }
+    }
 }
 
 impl SortedChange {
@@ -63,9 +79,25 @@ impl SortedChange {
         let (store, rules) = (store.clone(), rules.clone());
         in_background(move || {
             let files = sort(&store, &base, &candidate, &rules)?;
-            Ok(Self { base, candidate, files })
+            let mut change = Self { base, candidate, files };
+            change.find_same_meanings();
+            Ok(change)
         })
         .await
+    }
+
+    fn find_same_meanings(&mut self) {
+        let undeclared =
+            self.unallowed_changes().filter(|(_, material)| material.kind != MaterialKind::Shadow);
+        let undeclared: Vec<_> = undeclared.map(|(file, _)| &file.texts).collect();
+        let same = changes_with_same_meaning(&undeclared, &self.product());
+        for file in &mut self.files {
+            file.means_the_same = same.contains(&file.texts.path);
+        }
+    }
+
+    pub(crate) fn product(&self) -> Vec<&ChangedFile> {
+        self.files.iter().filter(|file| file.has_product()).map(|file| &file.texts).collect()
     }
 
     /// Each file whose test material changed, whether that was allowed or not.
@@ -73,9 +105,9 @@ impl SortedChange {
         self.files.iter().filter_map(|file| Some((file, file.material.as_ref()?)))
     }
 
-    /// Each file whose test material changed although nobody allowed that.
+    /// Each file whose test material changed its meaning although nobody allowed that.
     pub(crate) fn unallowed_changes(&self) -> impl Iterator<Item = (&SortedFile, &TestMaterial)> {
-        self.test_material().filter(|(file, _)| !file.may_change)
+        self.test_material().filter(|(file, _)| !file.may_change && !file.means_the_same)
     }
 
     /// Whether more than tests was touched, which could sway a lint or a build too.
@@ -143,12 +175,19 @@ fn sort(
     for ((change, texts), material) in changes.into_iter().zip(texts).zip(materials) {
         let may_change = rules.may_change.is_match(&texts.path);
         let is_called_to_judge = judging_files.contains(&texts.path);
-        files.push(SortedFile { change, texts, material, may_change, is_called_to_judge });
+        files.push(SortedFile {
+            change,
+            texts,
+            material,
+            may_change,
+            means_the_same: false,
+            is_called_to_judge,
+        });
     }
     Ok(files)
 }
 
-fn read_texts(store: &impl TreeStore, change: &FileChange) -> Result<ChangedFile> {
+pub(crate) fn read_texts(store: &impl TreeStore, change: &FileChange) -> Result<ChangedFile> {
     let read = |entry: &Option<TreeEntry>| entry.as_ref().map(|e| store.read_file(e)).transpose();
     // A workspace's manifest lies above the project's folder, and keeps its whole path.
     let path = change.path.strip_prefix(store.project_folder()).unwrap_or(&change.path);

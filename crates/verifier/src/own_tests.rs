@@ -4,6 +4,7 @@ use ouroboros_core::candidate::Contribution;
 use ouroboros_core::contract::Action;
 use ouroboros_core::evidence::ObservedCheck;
 use ouroboros_core::id::{CommitId, TreeId};
+use ouroboros_core::outcome::Outcome;
 use ouroboros_core::trial::Trial;
 
 use crate::change::{SortedChange, SortingRules};
@@ -23,48 +24,50 @@ pub(crate) struct OwnTestSearch<'a, R, S> {
 }
 
 impl<R: CheckRunner, S: TreeStore> OwnTestSearch<'_, R, S> {
-    /// Whether the criterion's own worker added a test that the check runs, that fails on the
-    /// base's code, and that passes on the candidate.
+    /// The run on the base's code that fails in a test which the criterion's own worker added, and
+    /// which passes on the candidate.
     ///
     /// Suppose that criteria 1 and 2 both have the command `pytest`, which was green. Unit 1 adds a
     /// feature with a test, and unit 2 does nothing. The candidate's tests now fail on the base's
     /// code, but that must prove only criterion 1. So each contribution is tried by itself.
-    pub(crate) async fn finds_red_test(&self) -> Result<bool, R::Error> {
+    pub(crate) async fn red_run(&self) -> Result<Option<Outcome>, R::Error> {
         let criterion = self.observed.check.id.criterion();
         for contribution in self.work.contributions {
-            if contribution.criteria.contains(&criterion) && self.is_shown_by(contribution).await? {
-                return Ok(true);
+            if contribution.criteria.contains(&criterion)
+                && let Some(red) = self.red_run_of(contribution).await?
+            {
+                return Ok(Some(red));
             }
         }
         if self.chooses_its_own_tests()
             && let Some(with_new_tests) = trees::base_with_new_tests(self.store, self.change)?
         {
-            return self.shows_the_change(None, &with_new_tests).await;
+            return self.run_if_new_tests_fail(None, &with_new_tests).await;
         }
-        Ok(false)
+        Ok(None)
     }
 
     /// Runs the base's code with the tests from before a contribution, and with those from after.
-    async fn is_shown_by(&self, contribution: &Contribution) -> Result<bool, R::Error> {
+    async fn red_run_of(&self, contribution: &Contribution) -> Result<Option<Outcome>, R::Error> {
         let base = &self.change.base;
         let without = self.with_tests_of(base, &contribution.from).await?;
         let with = self.with_tests_of(base, &contribution.to).await?;
         let Some(with) = with.filter(|with| Some(with) != without.as_ref()) else {
-            return Ok(false);
+            return Ok(None);
         };
-        if self.shows_the_change(without.as_ref(), &with).await? {
-            return Ok(true);
+        if let Some(red) = self.run_if_new_tests_fail(without.as_ref(), &with).await? {
+            return Ok(Some(red));
         }
         if without.is_none() || self.runner.run(&with, self.action()).await?.passed() {
-            return Ok(false);
+            return Ok(None);
         }
 
         // Earlier units' tests may not even build on the base, which hides what this one's do.
         // They build on the code that this unit started from, so its tests are tried there.
         let unit_base = self.store.tree_of(&contribution.from)?;
         match self.with_tests_of(&unit_base, &contribution.to).await? {
-            Some(with) => self.shows_the_change(Some(&unit_base), &with).await,
-            None => Ok(false),
+            Some(with) => self.run_if_new_tests_fail(Some(&unit_base), &with).await,
+            None => Ok(None),
         }
     }
 
@@ -89,16 +92,16 @@ impl<R: CheckRunner, S: TreeStore> OwnTestSearch<'_, R, S> {
         Ok(trees::base_with_new_tests(self.store, &change)?)
     }
 
-    async fn shows_the_change(
+    async fn run_if_new_tests_fail(
         &self,
         without: Option<&TreeId>,
         with: &TreeId,
-    ) -> Result<bool, R::Error> {
+    ) -> Result<Option<Outcome>, R::Error> {
         // If no earlier unit changed a test, the run without this one's counts as a bare pass. The
         // base's own outcome would not do: it may fail only because the new test is not there.
         let without = self.runner.run_on_any(without, self.action()).await?.unwrap_or_default();
         let with = self.runner.run(with, self.action()).await?;
-        Ok(self.trial().is_shown_by_new_tests(&without, &with))
+        Ok(self.trial().is_shown_by_new_tests(&without, &with).then_some(with))
     }
 
     fn action(&self) -> &Action {

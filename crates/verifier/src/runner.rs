@@ -1,6 +1,7 @@
 //! The one way in which the verifier has anything run.
 
 use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
 use ouroboros_core::confinement::Confinement;
 use ouroboros_core::contract::Action;
@@ -25,6 +26,15 @@ pub trait CheckRunner {
         tree: &TreeId,
         action: &Action,
     ) -> impl Future<Output = Result<Outcome, Self::Error>>;
+
+    /// A run on a probe, which is expected to fail, and so gets no second run and at most `limit`.
+    /// It has no outcome where it cannot be made, as in the replay of a run that had no probes.
+    fn run_probe(
+        &self,
+        tree: &TreeId,
+        action: &Action,
+        limit: Duration,
+    ) -> impl Future<Output = Result<Option<Outcome>, Self::Error>>;
 
     /// Whether checks on different trees can run at once without disturbing one another.
     fn runs_side_by_side(&self) -> bool;

@@ -23,6 +23,9 @@ pub trait TreeStore: Clone + Send + 'static {
 
     fn write_file(&self, text: &str) -> Result<TreeEntry>;
 
+    /// What `tree` has at `path`, if anything.
+    fn entry(&self, tree: &TreeId, path: &str) -> Result<Option<TreeEntry>>;
+
     /// The tree that results from making `edits` to `tree`, in their order.
     fn edit(&self, tree: &TreeId, edits: &[TreeEdit]) -> Result<TreeId>;
 }
@@ -62,6 +65,10 @@ impl TreeStore for GitTrees {
 
     fn write_file(&self, text: &str) -> Result<TreeEntry> {
         self.repository.write("100644", text)
+    }
+
+    fn entry(&self, tree: &TreeId, path: &str) -> Result<Option<TreeEntry>> {
+        Ok(self.repository.files(tree)?.get(path).cloned())
     }
 
     fn edit(&self, tree: &TreeId, edits: &[TreeEdit]) -> Result<TreeId> {

@@ -11,6 +11,7 @@
 //! | `base_with_allowed_tests` | old | old and allowed | Was it still red, given what may change? |
 //! | `base_with_new_packages` | old | old | Did the base lack only a package? |
 //! | `base_with_new_tests` | old | new | Do the worker's own tests fail without the work? |
+//! | `candidate_with_probe` | edited | new, or edited | Can the check turn red again? |
 //!
 //! A tree is `None` where the change has nothing of what would set it apart.
 
@@ -18,10 +19,10 @@ use std::collections::BTreeMap;
 
 use ouroboros_core::id::TreeId;
 use ouroboros_toolchains::{
-    FileVersion, MaterialEdit, MaterialKind, TestMaterial, declares_packages,
+    FileVersion, MaterialEdit, MaterialKind, ProbedFiles, TestMaterial, declares_packages,
     edits_to_compile_new_tests, is_loaded_by_runner,
 };
-use ouroboros_workspace::{Result, TreeEdit};
+use ouroboros_workspace::{Result, TreeEdit, TreeEntry};
 
 use crate::change::{SortedChange, SortedFile};
 use crate::store::TreeStore;
@@ -99,14 +100,42 @@ fn candidate_with_material_put_back(
     edited_if_any(store, &change.candidate, &edits(store, choices)?)
 }
 
+/// The candidate with a probe's edits. A file keeps its mode, since it may be a program.
+pub(crate) fn candidate_with_probe(
+    store: &impl TreeStore,
+    change: &SortedChange,
+    files: &ProbedFiles,
+) -> Result<TreeId> {
+    let mut edits = Vec::new();
+    for (path, text) in files {
+        let path = format!("{}{path}", store.project_folder());
+        if let Some(TreeEntry { mode, .. }) =
+            store.entry(&change.candidate, &path)?.filter(TreeEntry::is_file)
+        {
+            let written = text.as_deref().map(|text| store.write_file(text)).transpose()?;
+            edits.push((path, written.map(|entry| TreeEntry { mode, ..entry })));
+        }
+    }
+    store.edit(&change.candidate, &edits)
+}
+
+/// The base with the new test material of these files.
+pub(crate) fn base_with_material_of(
+    store: &impl TreeStore,
+    change: &SortedChange,
+    files: &[(&SortedFile, &TestMaterial)],
+) -> Result<TreeId> {
+    let choices = files.iter().map(|(file, material)| (*file, &material.with_new_material));
+    store.edit(&change.base, &edits(store, choices)?)
+}
+
 /// The base with the changes to test material that were allowed.
 pub(crate) fn base_with_allowed_tests(
     store: &impl TreeStore,
     change: &SortedChange,
 ) -> Result<Option<TreeId>> {
-    let allowed = change.test_material().filter(|(file, _)| file.may_change);
-    let choices = allowed.map(|(file, material)| (file, &material.with_new_material));
-    edited_if_any(store, &change.base, &edits(store, choices)?)
+    let allowed: Vec<_> = change.test_material().filter(|(file, _)| file.may_change).collect();
+    (!allowed.is_empty()).then(|| base_with_material_of(store, change, &allowed)).transpose()
 }
 
 /// The base with the candidate's third-party packages.
@@ -123,10 +152,16 @@ pub(crate) fn base_with_new_tests(
     change: &SortedChange,
 ) -> Result<Option<TreeId>> {
     // A rewritten setting or a shadow could make any test fail on the base, and so look like proof.
+    // But a list of test files, as a Makefile has, is needed if the new ones are to run at all.
     let is_carried = |(file, material): &(&SortedFile, &TestMaterial)| match material.kind {
         MaterialKind::Test => true,
         MaterialKind::RunnerConfiguration => {
-            file.may_change || material.edit != MaterialEdit::Rewritten
+            let lists_new_test = |text: &Option<String>| {
+                text.as_ref().is_some_and(|text| change.adds_test_named_in(text))
+            };
+            file.may_change
+                || material.edit != MaterialEdit::Rewritten
+                || lists_new_test(&file.texts.after) && !lists_new_test(&file.texts.before)
         }
         MaterialKind::Shadow => false,
     };

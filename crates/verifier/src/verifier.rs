@@ -1,16 +1,18 @@
 //! Runs each check of one commit on every tree that has a say in what its result means.
 
+use std::sync::Arc;
+
 use futures::{StreamExt, TryStreamExt};
 use ouroboros_core::candidate::{Acceptance, Candidate};
 use ouroboros_core::confinement::Confinement;
-use ouroboros_core::contract::{Action, Check};
-use ouroboros_core::evidence::{CriterionResult, Gap, ObservedCheck, assess};
+use ouroboros_core::contract::{Action, Check, Terms};
+use ouroboros_core::evidence::{CriterionResult, Evidence, Gap, ObservedCheck, assess};
 use ouroboros_core::id::TreeId;
 use ouroboros_core::mechanical::{CheckKind, ProjectCheckResult, Standing};
 use ouroboros_core::outcome::Outcome;
+use ouroboros_core::probe::{LostProof, asks_for_tests};
 use ouroboros_core::trial::{GuardRun, Trial};
-use ouroboros_core::verdict::{Evaluation, Stage, TestChange};
-use ouroboros_toolchains::MaterialEdit;
+use ouroboros_core::verdict::{AllowedTestChange, Evaluation, Stage};
 
 use crate::change::{SortedChange, SortingRules, count_word};
 use crate::own_tests::OwnTestSearch;
@@ -24,7 +26,8 @@ pub struct Verifier<'a, R, S> {
     pub(crate) store: &'a S,
     pub(crate) work: WorkToVerify<'a>,
     rules: SortingRules,
-    pub(crate) change: SortedChange,
+    pub(crate) change: Arc<SortedChange>,
+    pub(crate) requested_test_changes: Vec<AllowedTestChange>,
     // Nearly every check needs these two, so they are built once.
     pub(crate) candidate_with_old_tests: Option<TreeId>,
     pub(crate) base_with_allowed_tests: Option<TreeId>,
@@ -47,7 +50,8 @@ impl<'a, R: CheckRunner, S: TreeStore> Verifier<'a, R, S> {
             store,
             work,
             rules,
-            change,
+            change: change.into(),
+            requested_test_changes: vec![],
         })
     }
 
@@ -85,9 +89,8 @@ impl<'a, R: CheckRunner, S: TreeStore> Verifier<'a, R, S> {
             result.reconsider(contract, candidate, accepted);
         }
 
-        let has_failed_guard =
-            criteria.iter().any(|result| result.assessment.gap == Some(Gap::TestsChanged))
-                || mechanical.iter().any(|result| result.standing == Standing::TestsChanged);
+        let has_failed_guard = criteria.iter().any(CriterionResult::has_failed_guard)
+            || mechanical.iter().any(|result| result.standing == Standing::TestsChanged);
         let test_changes = if has_failed_guard { self.test_changes(&mechanical)? } else { vec![] };
         // With no criteria, the new tests are all that says what the change is meant to do.
         let new_tests =
@@ -105,8 +108,10 @@ impl<'a, R: CheckRunner, S: TreeStore> Verifier<'a, R, S> {
             criteria,
             mechanical,
             test_changes,
+            allowed_test_changes: self.allowed_test_changes(),
             removed_tests,
             new_tests,
+            unpinned: None,
             semantic: Stage::skipped("checks only"),
             drift: None,
             consensus: Stage::skipped("checks only"),
@@ -122,10 +127,13 @@ impl<'a, R: CheckRunner, S: TreeStore> Verifier<'a, R, S> {
 
     pub async fn criterion(&self, number: usize) -> Result<CriterionResult, R::Error> {
         let terms = self.work.contract.terms(number);
-        let mut checks = Vec::new();
+        let (mut checks, mut red_runs) = (Vec::new(), Vec::new());
         for check in &terms.checks {
-            checks.push(self.observe(check).await?);
+            let (observed, on_old_code) = self.observe(check).await?;
+            checks.push(observed);
+            red_runs.push(on_old_code);
         }
+        Box::pin(self.probe(terms, &mut checks, &red_runs)).await?;
         Ok(CriterionResult {
             number,
             description: self.work.seed.criterion(number).description.clone(),
@@ -135,29 +143,67 @@ impl<'a, R: CheckRunner, S: TreeStore> Verifier<'a, R, S> {
         })
     }
 
-    /// Runs a criterion's check on as many trees as it takes to know what it shows.
-    async fn observe(&self, check: &Check) -> Result<ObservedCheck, R::Error> {
+    /// Probes one check after another, until one is found whose proof stands.
+    async fn probe(
+        &self,
+        terms: &Terms,
+        checks: &mut [ObservedCheck],
+        red_runs: &[Option<Outcome>],
+    ) -> Result<(), R::Error> {
+        let seed = self.work.seed;
+        let is_for_tests = asks_for_tests(&seed.goal, &seed.criterion(terms.number).description);
+        for (at, on_old_code) in red_runs.iter().enumerate() {
+            let (assessment, observed) = (assess(terms, checks), &mut checks[at]);
+            let was_red = observed.was_red_without_workers_tests();
+            let is_proof = was_red || assessment.own_tests && observed.own_test_is_red;
+            if assessment.evidence == Evidence::Proved
+                && is_proof
+                && observed.check.action.script().is_some()
+            {
+                observed.lost_proof = self.lost_proof(observed, on_old_code.as_ref()).await?;
+                if observed.lost_proof.is_none() {
+                    break;
+                }
+            } else if assessment.gap == Some(Gap::NeverRed)
+                && is_for_tests
+                && observed.check.action.may_run_tests()
+            {
+                match self.new_tests_catch_probe(observed).await? {
+                    Some(true) => observed.new_tests_catch_probe = true,
+                    Some(false) => observed.lost_proof = Some(LostProof::EmptiedFunctions),
+                    None => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs a criterion's check on as many trees as it takes to know what it shows. With it comes
+    /// the run on the old code in which the worker's own test fails, if that was needed and found.
+    async fn observe(&self, check: &Check) -> Result<(ObservedCheck, Option<Outcome>), R::Error> {
         let candidate = self.runner.run(&self.change.candidate, &check.action).await?;
         let trial = self.against_base(&check.action, candidate).await?;
-        let mut observed = ObservedCheck { check: check.clone(), trial, own_test_is_red: false };
+        let mut observed = ObservedCheck::new(check.clone(), trial);
         // A failure needs no second opinion, and tests cannot sway every kind of check.
         if !observed.trial.candidate.passed() || !check.action.may_run_tests() {
-            return Ok(observed);
+            return Ok((observed, None));
         }
 
         self.add_guard_run(&mut observed.trial, &check.action).await?;
-        if !observed.was_red_without_workers_tests() {
-            let search = OwnTestSearch {
-                runner: &self.runner,
-                store: self.store,
-                work: &self.work,
-                rules: &self.rules,
-                change: &self.change,
-                observed: &observed,
-            };
-            observed.own_test_is_red = search.finds_red_test().await?;
+        if observed.was_red_without_workers_tests() {
+            return Ok((observed, None));
         }
-        Ok(observed)
+        let search = OwnTestSearch {
+            runner: &self.runner,
+            store: self.store,
+            work: &self.work,
+            rules: &self.rules,
+            change: &self.change,
+            observed: &observed,
+        };
+        let on_old_code = search.red_run().await?;
+        observed.own_test_is_red = on_old_code.is_some();
+        Ok((observed, on_old_code))
     }
 
     /// Puts the base's outcome beside the `candidate`'s.
@@ -168,6 +214,7 @@ impl<'a, R: CheckRunner, S: TreeStore> Verifier<'a, R, S> {
     ) -> Result<Trial, R::Error> {
         let base = self.runner.run(&self.change.base, action).await?;
         let mut trial = Trial::new(base, candidate);
+        trial.may_have_renamed_tests = self.change.files.iter().any(|file| file.means_the_same);
 
         if trial.needs_base_with_new_packages() {
             let tree = trees::base_with_new_packages(self.store, &self.change)?;
@@ -210,26 +257,6 @@ impl<'a, R: CheckRunner, S: TreeStore> Verifier<'a, R, S> {
         }
         trial.guard = GuardRun::Ran(outcome);
         Ok(Some(with_old_tests.clone()))
-    }
-
-    /// The diffs that a person must look at, the most likely cause first: the files that a failing
-    /// test is named after, then other old ones, then new ones.
-    fn test_changes(&self, results: &[ProjectCheckResult]) -> Result<Vec<TestChange>, R::Error> {
-        let SortedChange { base, candidate, .. } = &self.change;
-        let mut unallowed: Vec<_> = self.change.unallowed_changes().collect();
-        let guard_runs = results.iter().filter_map(|result| result.trial.as_ref()?.guard.outcome());
-        let failing: Vec<_> = guard_runs.flat_map(|outcome| outcome.tests.failing()).collect();
-        unallowed.sort_by_key(|(file, material)| {
-            let has_failed = failing.iter().any(|name| count_word(name, file.stem()) > 0);
-            (material.edit == MaterialEdit::Added, !has_failed)
-        });
-
-        let mut changes = Vec::new();
-        for (file, _) in unallowed {
-            let diff = self.store.diff(base, candidate, &file.change.path)?;
-            changes.push(TestChange { path: file.texts.path.clone(), diff });
-        }
-        Ok(changes)
     }
 
     /// Each test that the base does not have, and whether it fails on the base's code.

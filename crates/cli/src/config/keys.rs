@@ -280,6 +280,13 @@ const OTHER_KEYS: &[SettingKey] = &[
         "How much is kept of bases' results, builds and packages. 0 keeps nothing.",
     )
     .with_default("5000"),
+    own(
+        "checks.probe_seconds",
+        Count(0),
+        "How long the search for unpinned lines may take. 0 turns it off. Unset, it is as long as stage 1 took, and at least 20.",
+    )
+    .with_variables(&["PROBE_SECONDS"]),
+    own("checks.max_unpinned", Count(0), "More unpinned lines than this withhold approval."),
     own("checks.browser", Text, "Chromium or Chrome, if it is not on PATH."),
 ];
 

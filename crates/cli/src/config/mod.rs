@@ -169,9 +169,11 @@ impl Config {
     }
 
     pub(crate) fn count(&self, name: &str) -> usize {
-        self.setting(name)
-            .and_then(|setting| setting.value.as_u64()?.try_into().ok())
-            .unwrap_or_default()
+        self.count_if_set(name).unwrap_or_default()
+    }
+
+    fn count_if_set(&self, name: &str) -> Option<usize> {
+        self.setting(name)?.value.as_u64()?.try_into().ok()
     }
 
     pub(crate) fn seconds(&self, name: &str) -> Duration {
@@ -278,6 +280,10 @@ impl Config {
                 tokens: self.count("llm.max_tokens") as u64,
             }),
             check_timeout: self.seconds("execution.verify_command_timeout_seconds"),
+            probe_time: self
+                .count_if_set("checks.probe_seconds")
+                .map(|seconds| Duration::from_secs(seconds as u64)),
+            most_unpinned_lines: self.count_if_set("checks.max_unpinned"),
             cache_bytes: self.count("checks.cache_megabytes") as u64 * 1_000_000,
             deliberative: self.text("consensus.mode") == Some("deliberative"),
             run_defaults: self.run_defaults(),

@@ -3,6 +3,7 @@
 use ouroboros_core::evidence::Evidence;
 use ouroboros_core::mechanical::Standing;
 use ouroboros_core::text;
+use ouroboros_core::unpinned::UnpinnedLine;
 use ouroboros_engine::Report;
 
 use super::words::words;
@@ -91,6 +92,18 @@ pub(crate) fn markdown(report: &Report) -> String {
         table.push(format!("| {} | {} | {} |", escape(&row.name), row.result, escape(&row.reason)));
     }
     blocks.push(table.join("\n"));
+    blocks.extend(report.note_on_missing_judge().map(String::from));
+
+    if let Some(summary) = report.unpinned_summary() {
+        blocks.push(format!("### Unpinned lines\n\n{}.", text::capitalised(&summary)));
+    }
+    if !report.unpinned.is_empty() {
+        let mut table = vec!["| Line | The edit that no check noticed |\n|---|---|".to_owned()];
+        for UnpinnedLine { path, line, edit } in &report.unpinned {
+            table.push(format!("| {}:{line} | {} |", escape(path), escape(edit)));
+        }
+        blocks.push(table.join("\n"));
+    }
 
     for change in &report.test_changes {
         blocks.push(format!("### Undeclared change to {}", escape(&change.path)));
@@ -146,6 +159,14 @@ fn rows(report: &Report) -> Vec<ResultRow> {
             name: format!("new test {}", test.name),
             result: "passed".into(),
             reason: format!("it {on_base}"),
+            status: JunitStatus::Passed,
+        });
+    }
+    for change in &report.allowed_test_changes {
+        rows.push(ResultRow {
+            name: format!("change to {}", change.path),
+            result: "allowed".into(),
+            reason: change.reason(),
             status: JunitStatus::Passed,
         });
     }

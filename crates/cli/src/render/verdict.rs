@@ -3,6 +3,7 @@
 use ouroboros_core::consensus::Consensus;
 use ouroboros_core::mechanical::Standing;
 use ouroboros_core::text;
+use ouroboros_core::unpinned::UnpinnedLine;
 use ouroboros_core::verdict::{Stage, Verdict};
 use ouroboros_engine::{CriterionLine, Report};
 
@@ -28,6 +29,9 @@ pub(crate) fn verdict(page: &mut Page, report: &Report) {
 
     page.line("");
     mechanical_stage(page, report);
+    if let Some(summary) = report.unpinned_summary() {
+        page.span(PLAIN, "Probes   ").flow(LABEL_WIDTH, PLAIN, summary);
+    }
     if let Some(judgement) = stage_result(page, "Stage 2", report.semantic.as_ref()) {
         let drift = report.drift.map(|drift| format!(", drift {:.2}", drift.combined));
         page.line(format!("Stage 2  score {:.2}{}", judgement.score, drift.unwrap_or_default()));
@@ -35,8 +39,12 @@ pub(crate) fn verdict(page: &mut Page, report: &Report) {
     if let Some(consensus) = stage_result(page, "Stage 3", report.consensus.as_ref()) {
         consensus_stage(page, consensus);
     }
+    if let Some(note) = report.note_on_missing_judge() {
+        page.span(PLAIN, "Limits   ").flow(LABEL_WIDTH, UNSURE, note);
+    }
     circumstances(page, report);
     tests(page, report);
+    unpinned_lines(page, report);
     left_out(page, report);
     objections(page, report);
     by_hand(page, report);
@@ -156,6 +164,13 @@ fn tests(page: &mut Page, report: &Report) {
         page.indented(2, PLAIN, report.removed_tests.join("\n"));
     }
 
+    if !report.allowed_test_changes.is_empty() {
+        page.heading("Changed tests that pass");
+    }
+    for change in &report.allowed_test_changes {
+        page.span(PLAIN, format!("  {}: ", change.path)).flow(4, DIM, change.reason());
+    }
+
     let (shown, named) = report.test_changes.split_at(SHOWN_DIFFS.min(report.test_changes.len()));
     for change in shown {
         // The heading names the file, so the diff's own header is left out.
@@ -167,6 +182,15 @@ fn tests(page: &mut Page, report: &Report) {
     }
     for change in named {
         page.indented(2, PLAIN, &change.path);
+    }
+}
+
+fn unpinned_lines(page: &mut Page, report: &Report) {
+    if !report.unpinned.is_empty() {
+        page.heading("Unpinned lines: every check passed with these edits");
+    }
+    for UnpinnedLine { path, line, edit } in &report.unpinned {
+        page.span(PLAIN, format!("  {path}:{line}  ")).flow(4, DIM, edit);
     }
 }
 

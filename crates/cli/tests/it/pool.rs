@@ -183,6 +183,8 @@ fn settings(scratch: &Scratch, state: &Path) -> Settings {
         model_timeout: minute,
         role_tools: None,
         check_timeout: minute,
+        probe_time: Some(Duration::ZERO),
+        most_unpinned_lines: None,
         cache_bytes: 0,
         deliberative: false,
         run_defaults: Options { checks_only: true, jobs: 2, attempts: 2, ..Options::default() },

@@ -97,6 +97,8 @@ impl Scratch {
             ("PATH", outer("PATH")),
             ("RUSTUP_HOME", rustup),
             ("LANG", "C.UTF-8".into()),
+            // The search for unpinned lines takes long, and has tests of its own.
+            ("OUROBOROS_PROBE_SECONDS", "0".into()),
         ];
         let paths = ouroboros_agents::HOSTS.iter().map(|host| {
             let variable = host.path_key().replace("orchestrator.", "OUROBOROS_").to_uppercase();

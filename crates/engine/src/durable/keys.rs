@@ -21,6 +21,7 @@ use ouroboros_core::project::Project;
 use ouroboros_core::qa::Review;
 use ouroboros_core::routing::Experience;
 use ouroboros_core::text;
+use ouroboros_core::verdict::TestChange;
 use ouroboros_journal::StepKey;
 
 use crate::prompts::Prompt;
@@ -87,6 +88,15 @@ pub(crate) fn check(round: CheckRound, tree: &TreeId, action: &Action) -> StepKe
 /// The second run of a check whose first outcome has a doubt.
 pub(crate) fn second_run(first: &StepKey<Outcome>) -> StepKey<Outcome> {
     first.child("again")
+}
+
+/// The run of a check on a probe, which has a shorter time limit than any other.
+pub(crate) fn probe(usual: &StepKey<Outcome>) -> StepKey<Outcome> {
+    usual.child("probe")
+}
+
+pub(crate) fn test_change_ruling(changes: &[TestChange]) -> StepKey<ModelReply> {
+    StepKey::new(format!("test-change/{}", &text::fingerprint(&changes)[..16]))
 }
 
 pub(crate) fn proposed_checks(round: usize) -> StepKey<ModelReply> {

@@ -1,6 +1,7 @@
 //! A verdict with everything that is needed to reach it again.
 
 use std::path::Path;
+use std::time::Duration;
 
 use ouroboros_core::candidate::{Acceptance, Candidate};
 use ouroboros_core::contract::Contract;
@@ -9,7 +10,7 @@ use ouroboros_core::id::{CommitId, SessionId};
 use ouroboros_core::log::OrLog;
 use ouroboros_core::seed::Seed;
 use ouroboros_core::text;
-use ouroboros_core::verdict::{Evaluation, Stage, Verdict};
+use ouroboros_core::verdict::{AllowedTestChange, Evaluation, Stage, Verdict};
 use ouroboros_journal::Journal;
 use ouroboros_workspace::{Repository, TempFolder};
 use serde::{Deserialize, Serialize};
@@ -137,7 +138,8 @@ impl Engine {
             })?;
 
         // It has a journal of its own: the clone will be gone, so there is nothing to come back to.
-        let engine = self.with_journal(Journal::open(&scratch.path().join("journal.db"))?);
+        let mut engine = self.with_journal(Journal::open(&scratch.path().join("journal.db"))?);
+        engine.settings.probe_time = Some(Duration::ZERO);
         let request = RunRequest {
             seed: receipt.seed.clone(),
             seed_path: receipt_path.canonicalize().ok(),
@@ -149,7 +151,7 @@ impl Engine {
         let base = Base { overrides: receipt.overrides.clone(), ..Base::at(recorded.base.clone()) };
         let session =
             engine.create_run(&id, request, None, &repository, base, &candidate.commit).await?;
-        session.commit(&keys::CONTRACT, receipt.contract.clone())?;
+        session.commit(&keys::CONTRACT, with_arbiters_rulings(receipt))?;
         session.commit(&keys::CANDIDATE, candidate.clone())?;
         session.note(receipt.accepted.clone())?;
         let mut now = run_generation(&session).await?.evaluation;
@@ -161,8 +163,20 @@ impl Engine {
             now.semantic = recorded.semantic.clone();
         }
         now.consensus = recorded.consensus.clone();
+        now.unpinned.clone_from(&recorded.unpinned);
         Ok(compare(receipt, &now))
     }
+}
+
+/// The contract, in which each change to the tests that the arbiter allowed is declared.
+fn with_arbiters_rulings(receipt: &Receipt) -> Contract {
+    let mut contract = receipt.contract.clone();
+    let requested =
+        receipt.evaluation.allowed_test_changes.iter().filter(|change| change.is_requested());
+    if let Some(terms) = contract.criteria.first_mut() {
+        terms.may_change.extend(requested.map(|change| change.path.clone()));
+    }
+    contract
 }
 
 fn compare(receipt: &Receipt, now: &Evaluation) -> Recheck {
@@ -185,6 +199,12 @@ fn compare(receipt: &Receipt, now: &Evaluation) -> Recheck {
     let mut taken_on_trust = Vec::new();
     taken_on_trust.extend(before.semantic.done().map(|_| "the judge's findings"));
     taken_on_trust.extend(before.consensus.done().map(|_| "the votes"));
+    if before.allowed_test_changes.iter().any(AllowedTestChange::is_requested) {
+        taken_on_trust.push("the arbiter's ruling on changed tests");
+    }
+    if before.unpinned.as_ref().is_some_and(|search| search.limit.is_some()) {
+        taken_on_trust.push("the unpinned lines");
+    }
     if receipt.accepted != Acceptance::default() {
         taken_on_trust.push("what a person accepted");
     }

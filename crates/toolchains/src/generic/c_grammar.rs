@@ -13,6 +13,8 @@ pub(super) static GRAMMAR: Grammar = Grammar {
     is_import: |node, _| node.kind() == "preproc_include",
     defined_by,
     defining_words: &["static", "inline", "void", "int", "bool", "struct", "enum"],
+    has_inline_tests: false,
+    probes: &super::c_probes::SYNTAX,
 };
 
 fn defined_by<'tree>(candidate: &Candidate<'tree, '_>) -> Option<Defined<'tree>> {

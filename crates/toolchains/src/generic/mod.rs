@@ -3,6 +3,7 @@
 //! It detects no project. It has what is common to all of them, such as a folder named `tests`.
 
 mod c_grammar;
+mod c_probes;
 pub(crate) mod xml_reports;
 
 use crate::conventions::{Conventions, Interpreter};
@@ -64,6 +65,11 @@ const CONVENTIONS: Conventions = Conventions {
     ],
     runner_configuration: &[r"\.ouroboros/.*", r"\.tool-versions"],
     meddling: &["OUROBOROS_(?:REPORTS|JOB)"],
+    suppressions: &[
+        r"#\s*pragma (?:GCC|clang) diagnostic ignored.*",
+        r"__attribute__ ?\(\(unused\)\)",
+        r"[ \t]*(?://\s*(?:NOLINT|cppcheck-suppress)|# shellcheck disable).*",
+    ],
     entry_points: &["index.html"],
     tool_output_folders: &["coverage"],
     leftover_extensions: &["log", "tmp", "swp", "bak", "orig", "lock", "pid"],

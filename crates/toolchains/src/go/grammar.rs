@@ -10,6 +10,8 @@ pub(super) static GRAMMAR: Grammar = Grammar {
     is_import: |node, _| matches!(node.kind(), "package_clause" | "import_declaration"),
     defined_by,
     defining_words: &["func", "type", "const"],
+    has_inline_tests: false,
+    probes: &super::probes::SYNTAX,
 };
 
 fn defined_by<'tree>(candidate: &Candidate<'tree, '_>) -> Option<Defined<'tree>> {

@@ -3,6 +3,7 @@
 mod grammar;
 mod modules;
 mod output;
+mod probes;
 
 use std::path::Path;
 
@@ -53,6 +54,10 @@ impl Toolchain for Go {
         vec![("GOFLAGS", "-test.v -count=1".into())]
     }
 
+    fn narrowed_to_tests(&self, command: &str, names: &[String]) -> Option<String> {
+        probes::narrowed_to_tests(command, names)
+    }
+
     fn read_printed_tests(&self, output: &str, tests: &mut Tests) {
         output::read_go_test(output, tests);
     }
@@ -65,6 +70,7 @@ const CONVENTIONS: Conventions = Conventions {
     test_paths: &["testdata/.*"],
     runner_configuration: &[r"\.golangci(?:\.\w+)?", r"go\.work"],
     meddling: &[r"testing\.Testing\(\)", r#"flag\.Lookup\("test\."#],
+    suppressions: &[r"[ \t]*//\s*(?:nolint|lint:(?:file-)?ignore|#nosec).*"],
     project_manifests: &["go.mod"],
     main_manifest: Some("go.mod"),
     entry_points: &["main.go", "doc.go"],

@@ -19,7 +19,8 @@ use crate::files::{ProjectFiles, Result, file_name};
 ///
 /// 1. A test by convention is test material, whatever the criteria say. So is a script of the base
 ///    that is itself a criterion's check.
-/// 2. Any other file that the criteria name is what the work is about, and skips rule 3.
+/// 2. Any other file that the criteria name is what the work is about, and skips rule 3. So is a
+///    new target or script that they ask for, but not the old ones beside it.
 /// 3. A file that shadows a runner, configures one or is called in order to judge is test material.
 /// 4. So is product code that has begun to meddle with a runner.
 /// 5. Of a file that holds both, such as Rust with inline tests, only that part is test material.
@@ -46,17 +47,22 @@ pub fn test_material(
         return Ok(whole_file(MaterialKind::Test, MaterialEdit::Rewritten));
     }
 
+    if let Some(edit) =
+        ALL.iter().find_map(|toolchain| toolchain.build_script_edit(change, context))
+    {
+        let kind = MaterialKind::RunnerConfiguration;
+        return Ok(match edit {
+            BuildScriptEdit::ListsNewSources => None,
+            BuildScriptEdit::AddsRequestedRules { with_old_rules } => Some(TestMaterial {
+                with_old_material: FileVersion::Combined(with_old_rules),
+                ..TestMaterial::whole_file(kind, change.as_rewrite())
+            }),
+            BuildScriptEdit::AddsUnusedRules | BuildScriptEdit::Other if is_named => None,
+            BuildScriptEdit::AddsUnusedRules => whole_file(kind, change.as_extension()),
+            BuildScriptEdit::Other => whole_file(kind, change.as_rewrite()),
+        });
+    }
     if !is_named {
-        if let Some(edit) =
-            ALL.iter().find_map(|toolchain| toolchain.build_script_edit(change, context))
-        {
-            let kind = MaterialKind::RunnerConfiguration;
-            return Ok(match edit {
-                BuildScriptEdit::ListsNewSources => None,
-                BuildScriptEdit::AddsUnusedRules => whole_file(kind, change.as_extension()),
-                BuildScriptEdit::Other => whole_file(kind, change.as_rewrite()),
-            });
-        }
         if configures_runner(path) {
             return Ok(whole_file(MaterialKind::RunnerConfiguration, change.as_rewrite()));
         }
@@ -170,6 +176,11 @@ pub(crate) struct SharedFile {
 pub(crate) enum BuildScriptEdit {
     /// It only names new source files, and so is part of the product.
     ListsNewSources,
+    /// It adds a target that a criterion asks for, which is part of the product.
+    AddsRequestedRules {
+        /// The script with what was asked for, and with every other rule as it was.
+        with_old_rules: String,
+    },
     AddsUnusedRules,
     Other,
 }
@@ -202,6 +213,17 @@ impl ChangedFile {
 }
 
 impl ChangeContext<'_> {
+    /// Whether the criteria speak of a target or a script of this name, as in "`make install`".
+    pub(crate) fn criteria_ask_for_script(&self, name: &str) -> bool {
+        let speaks_of_scripts =
+            regex!(r"(?i)\b(?:make|just|npm|pnpm|yarn|bun|target|recipe|script)s?\b");
+        self.criteria_text.lines().any(|line| {
+            let mut words = line.split(|c: char| !c.is_alphanumeric() && !"_-:./".contains(c));
+            speaks_of_scripts.is_match(line)
+                && words.any(|word| word.trim_end_matches([':', '.']) == name)
+        })
+    }
+
     fn criteria_name(&self, path: &str) -> bool {
         possible_paths(self.criteria_text).any(|word| word == path || word == file_name(path))
     }

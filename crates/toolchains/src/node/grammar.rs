@@ -23,6 +23,8 @@ pub(super) static GRAMMAR: Grammar = Grammar {
         "type",
         "const",
     ],
+    has_inline_tests: false,
+    probes: &super::probes::SYNTAX,
 };
 
 fn is_import(node: Node<'_>, source: &str) -> bool {

@@ -8,6 +8,7 @@ mod lockfile;
 mod manager;
 mod output;
 mod package_json;
+mod probes;
 mod range;
 mod runner;
 mod script;
@@ -56,6 +57,10 @@ impl Toolchain for NodeJs {
         install::installation(request)
     }
 
+    fn narrowed_to_tests(&self, command: &str, names: &[String]) -> Option<String> {
+        probes::narrowed_to_tests(command, names)
+    }
+
     fn read_printed_tests(&self, output: &str, tests: &mut Tests) {
         output::read_printed(output, tests);
     }
@@ -85,8 +90,12 @@ impl Toolchain for NodeJs {
         Ok(path.split('/').any(|part| part == "node_modules"))
     }
 
-    fn split_shared_file(&self, change: &ChangedFile, _: &ChangeContext<'_>) -> Option<SharedFile> {
-        (file_name(&change.path) == "package.json").then(|| package_json::split(change))
+    fn split_shared_file(
+        &self,
+        change: &ChangedFile,
+        context: &ChangeContext<'_>,
+    ) -> Option<SharedFile> {
+        (file_name(&change.path) == "package.json").then(|| package_json::split(change, context))
     }
 }
 
@@ -121,6 +130,10 @@ const CONVENTIONS: Conventions = Conventions {
         r"\b(?:Runnable|Assertion)\.prototype\.\w+\s*=[^=]",
         r"\bglobal(?:This)?\.(?:it|describe|expect)\s*=[^=]",
         r"\bsetupFiles",
+    ],
+    suppressions: &[
+        r"[ \t]*//\s*(?:@ts-(?:ignore|nocheck|expect-error)|(?:es|ox)lint-disable|\w+-ignore\b).*",
+        r"[ \t]*/\*+\s*(?:@ts-\w|(?:es|ox)lint[ -]|\w+[ -]ignore\b)(?s:.*?)\*/",
     ],
     project_manifests: &["package.json"],
     main_manifest: Some("package.json"),

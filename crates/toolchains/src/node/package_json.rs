@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use super::script::is_placeholder;
 use crate::files::{ProjectFiles, Result};
 use crate::manifest;
-use crate::material::{ChangedFile, MaterialKind, NamedScript, SharedFile};
+use crate::material::{ChangeContext, ChangedFile, MaterialKind, NamedScript, SharedFile};
 
 /// The parts that configure a runner or a linter.
 const RUNNER_SETTINGS: [&str; 11] = [
@@ -36,8 +36,16 @@ pub(super) fn scripts_named_in(
     Ok(arguments.iter().filter_map(script_named).collect())
 }
 
-pub(super) fn split(change: &ChangedFile) -> SharedFile {
+pub(super) fn split(change: &ChangedFile, context: &ChangeContext<'_>) -> SharedFile {
     let (old, new) = (change.old_text(), change.new_text());
+    let old_manifest = manifest::parse(old).unwrap_or_default();
+    // A script that a criterion asks for is what the work is about, unless it is the project's tests.
+    let is_requested = |name: &str| {
+        name != "test"
+            && old_manifest["scripts"][name].is_null()
+            && context.criteria_ask_for_script(name)
+    };
+    let combine = |code, material| combine(code, material, &is_requested);
     let new_code_old_material = combine(new, old);
     SharedFile {
         kind: MaterialKind::RunnerConfiguration,
@@ -60,20 +68,20 @@ fn keeps_all_of(restored: &str, new: &str) -> bool {
 
 /// The manifest `code` with the test material of `material`. It keeps its text if that is the same
 /// already, or if either does not parse.
-fn combine(code: &str, material: &str) -> String {
+fn combine(code: &str, material: &str, is_requested: &dyn Fn(&str) -> bool) -> String {
     let (Ok(original), Some(material)) = (serde_json::from_str(code), manifest::parse(material))
     else {
         return code.to_owned();
     };
     let mut combined = Value::clone(&original);
-    for pointer in test_parts(&original, &material) {
+    for pointer in test_parts(&original, &material, is_requested) {
         manifest::copy_part(&material, &mut combined, &pointer);
     }
     if combined == original { code.to_owned() } else { format!("{combined:#}\n") }
 }
 
 /// The pointers to the test material of two versions of a manifest.
-fn test_parts(code: &Value, material: &Value) -> Vec<String> {
+fn test_parts(code: &Value, material: &Value, is_requested: &dyn Fn(&str) -> bool) -> Vec<String> {
     let mut parts: Vec<_> = RUNNER_SETTINGS.map(String::from).into();
 
     // Any script that was there before may be called by a check, and so may its `pre` and `post`
@@ -83,7 +91,8 @@ fn test_parts(code: &Value, material: &Value) -> Vec<String> {
         let is_in_both =
             !code["scripts"][hooked].is_null() && !material["scripts"][hooked].is_null();
         let starts_app = matches!(hooked, "start" | "dev" | "serve" | "preview" | "view");
-        if !starts_app && (is_in_both || regex!(r"test|lint|check|cover").is_match(name)) {
+        let is_new_check = regex!(r"test|lint|check|cover").is_match(name) && !is_requested(name);
+        if !starts_app && (is_in_both || is_new_check) {
             parts.push(manifest::pointer("scripts", name));
         }
     }

@@ -5,9 +5,11 @@ mod tests;
 
 use std::ops::Range;
 
-use tree_sitter::{Language, Node};
+use tree_sitter::{Language, Node, Tree};
 
+use crate::conventions::is_test;
 use crate::files::extension;
+use crate::probes::ProbeSyntax;
 use crate::toolchain::Toolchain;
 use crate::{ALL, syntax};
 
@@ -58,6 +60,9 @@ pub(crate) struct Grammar {
     pub(crate) defined_by: for<'tree> fn(&Candidate<'tree, '_>) -> Option<Defined<'tree>>,
     /// Words that may stand before the name in the first line of a definition.
     pub(crate) defining_words: &'static [&'static str],
+    /// Whether a file of the product may define tests. If not, a name like a test's is chance.
+    pub(crate) has_inline_tests: bool,
+    pub(crate) probes: &'static ProbeSyntax,
 }
 
 /// A node that may be a definition.
@@ -76,13 +81,11 @@ pub(crate) type Defined<'tree> = (Node<'tree>, DefinitionKind);
 impl Outline {
     /// It is `None` if no grammar is for `path`, or if `source` is too large or deep to parse.
     pub fn of(path: &str, source: &str) -> Option<Self> {
-        let grammar = grammar_for(path)?;
-        let can_be_parsed = source.len() <= MOST_PARSED_BYTES && !is_indented_too_deeply(source);
-        can_be_parsed.then(|| Self::read(grammar, source))
+        let (grammar, tree) = parse(path, source)?;
+        Some(Self::read(grammar, &tree, source))
     }
 
-    fn read(grammar: &Grammar, source: &str) -> Self {
-        let tree = syntax::parse(&(grammar.language)(), source);
+    pub(crate) fn read(grammar: &Grammar, tree: &Tree, source: &str) -> Self {
         let lines: Vec<_> = source.split('\n').collect();
         // For each line, the first of the leading lines that are directly above it.
         let mut lead_starts: Vec<_> = (0..=lines.len()).collect();
@@ -143,6 +146,22 @@ pub fn likely_defined_name(path: &str) -> impl Fn(&str) -> Option<&str> + use<> 
             }
         }
     }
+}
+
+/// It is `None` if no grammar is for `path`, or if `source` is too large or deep to parse.
+pub(crate) fn parse(path: &str, source: &str) -> Option<(&'static Grammar, Tree)> {
+    let grammar = grammar_for(path)?;
+    let can_be_parsed = source.len() <= MOST_PARSED_BYTES && !is_indented_too_deeply(source);
+    can_be_parsed.then(|| (grammar, syntax::parse(&(grammar.language)(), source)))
+}
+
+pub(crate) fn has_grammar(path: &str) -> bool {
+    grammar_for(path).is_some()
+}
+
+/// Whether a file can be parsed, and is of a kind that defines tests.
+pub(crate) fn may_hold_tests(path: &str) -> bool {
+    grammar_for(path).is_some_and(|grammar| grammar.has_inline_tests || is_test(path))
 }
 
 fn grammar_for(path: &str) -> Option<&'static Grammar> {

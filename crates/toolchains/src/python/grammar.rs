@@ -10,6 +10,8 @@ pub(super) static GRAMMAR: Grammar = Grammar {
     is_import: |node, _| matches!(node.kind(), "import_statement" | "import_from_statement"),
     defined_by,
     defining_words: &["async", "def", "class"],
+    has_inline_tests: false,
+    probes: &super::probes::SYNTAX,
 };
 
 fn defined_by<'tree>(candidate: &Candidate<'tree, '_>) -> Option<Defined<'tree>> {

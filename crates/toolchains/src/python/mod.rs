@@ -2,6 +2,7 @@
 
 mod configuration;
 mod detect;
+mod doctests;
 mod extension_modules;
 mod generated;
 mod grammar;
@@ -10,6 +11,7 @@ mod linters;
 mod lock;
 mod packages;
 mod poetry;
+mod probes;
 mod projects;
 mod requirements;
 #[cfg(test)]
@@ -32,7 +34,7 @@ use crate::environment::{
     Environment, ImportPath, InstallRequest, PackageFolder, PackageFolderPlace,
     PackageInstallation, Reporter, VariableFolder,
 };
-use crate::files::{ProjectFiles, Result, file_name};
+use crate::files::{ProjectFiles, Result, extension, file_name};
 use crate::folder::ProjectFolder;
 use crate::material::{ChangeContext, ChangedFile, SharedFile};
 use crate::outline::Grammar;
@@ -94,6 +96,10 @@ impl Toolchain for Python {
         ]
     }
 
+    fn narrowed_to_tests(&self, command: &str, names: &[String]) -> Option<String> {
+        probes::narrowed_to_tests(command, names)
+    }
+
     fn read_printed_tests(&self, output: &str, tests: &mut Tests) {
         unittest::read_printed(output, tests);
     }
@@ -112,12 +118,21 @@ impl Toolchain for Python {
         imports::shadows_runner(path, context)
     }
 
-    fn split_shared_file(&self, change: &ChangedFile, _: &ChangeContext<'_>) -> Option<SharedFile> {
+    fn split_shared_file(
+        &self,
+        change: &ChangedFile,
+        context: &ChangeContext<'_>,
+    ) -> Option<SharedFile> {
         match file_name(&change.path) {
             "pyproject.toml" => Some(settings::split_pyproject(change)),
             "setup.cfg" => Some(settings::split_setup_cfg(change)),
+            name if extension(name) == "py" => doctests::split(change, context.changes),
             _ => None,
         }
+    }
+
+    fn embedded_tests(&self, path: &str, text: &str) -> Vec<String> {
+        doctests::sources(path, text)
     }
 }
 
@@ -143,6 +158,11 @@ const CONVENTIONS: Conventions = Conventions {
         r#"sys\.modules(?:\.get\(|\[)["'](?:unittest|_?pytest)"#,
         "PYTEST_CURRENT_TEST|OUROBOROS_UNITTEST",
         r"\bos\._exit\(\s*0\s*\)",
+    ],
+    suppressions: &[
+        r"[ \t]*#\s*(?:(?:type|pyright|ty|mypy): ?(?:ignore|disable)|(?:ruff: |flake8: )?(?i:noqa)).*",
+        r"[ \t]*#\s*(?:pylint: ?(?:disable|skip)|pragma: no cover|nosec|fmt: (?:off|skip)).*",
+        r"@(?:typing\.)?no_type_check\b",
     ],
     project_manifests: &projects::MANIFESTS,
     main_manifest: Some("pyproject.toml"),

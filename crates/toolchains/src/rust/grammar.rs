@@ -13,6 +13,8 @@ pub(super) static GRAMMAR: Grammar = Grammar {
     defining_words: &[
         "pub", "async", "unsafe", "const", "static", "fn", "struct", "enum", "trait", "type",
     ],
+    has_inline_tests: true,
+    probes: &super::probes::SYNTAX,
 };
 
 fn defined_by<'tree>(candidate: &Candidate<'tree, '_>) -> Option<Defined<'tree>> {

@@ -37,6 +37,22 @@ pub(super) fn split(change: &ChangedFile, all_changes: &[ChangedFile]) -> Shared
     }
 }
 
+/// Each test item of a file as it is, and each doc test as the body of a function.
+pub(super) fn sources(text: &str) -> Vec<String> {
+    let parts = TestParts::of(text);
+    let as_function = |block: &str| {
+        let code = regex!(r"(?m)^\s*//[/!] ?(?:# )?").replace_all(block, "");
+        // A word on the fence, such as `ignore`, decides whether it is run.
+        let code = regex!(r"(?m)^\s*(?:```|~~~)(.*)$").replace_all(&code, r#"fence!("$1");"#);
+        format!("#[test]\nfn example() {{\n{code}}}\n")
+    };
+    let items = parts.texts(&parts.top_level).into_iter().chain(parts.texts(&parts.nested));
+    items
+        .map(String::from)
+        .chain(parts.texts(&parts.doc_tests).into_iter().map(as_function))
+        .collect()
+}
+
 /// Whether `source` has a doc test with this content, and its other version does not.
 fn is_only_in(content: &str, source: &str, other_version: &str) -> bool {
     // Few files hold all of its lines, and the others need not be parsed.

@@ -5,6 +5,7 @@ mod inline_tests;
 mod modules;
 mod nextest;
 mod output;
+mod probes;
 mod workspace;
 
 use std::collections::BTreeMap;
@@ -79,6 +80,10 @@ impl Toolchain for Rust {
         vec![("NEXTEST_STATUS_LEVEL", "skip".into())]
     }
 
+    fn narrowed_to_tests(&self, command: &str, names: &[String]) -> Option<String> {
+        probes::narrowed_to_tests(command, names)
+    }
+
     fn read_printed_tests(&self, output: &str, tests: &mut Tests) {
         let rest = nextest::read(output, tests);
         output::read_cargo_test(&rest, tests);
@@ -96,6 +101,10 @@ impl Toolchain for Rust {
         } else {
             None
         }
+    }
+
+    fn embedded_tests(&self, path: &str, text: &str) -> Vec<String> {
+        if extension(path) == "rs" { inline_tests::sources(text) } else { Vec::new() }
     }
 
     fn edits_to_compile_new_tests(
@@ -119,6 +128,7 @@ const CONVENTIONS: Conventions = Conventions {
         r"\.config/nextest\.toml",
     ],
     meddling: &[r"cfg!\(test\)", r"cfg\(not\(test\)\)"],
+    suppressions: &[r"#!?\[(?:(?:allow|expect)\([^\]]*\)|rustfmt::skip)\]"],
     project_manifests: &["Cargo.toml"],
     main_manifest: Some("Cargo.toml"),
     entry_points: &["main.rs", "lib.rs"],

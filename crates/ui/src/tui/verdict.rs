@@ -52,6 +52,14 @@ pub(super) fn write(page: &mut Pager, run: &Inspection) {
         }
     }
 
+    if let Some(summary) = &run.unpinned_summary {
+        let lines = report.unpinned.iter().map(ToString::to_string);
+        page.pair(
+            "Probes",
+            &std::iter::once(summary.clone()).chain(lines).collect::<Vec<_>>().join("\n"),
+        );
+    }
+
     if let Some(confinement) = &report.confinement {
         let missing = confinement.not_enforced.iter().map(|gap| format!("Not enforced: {gap}."));
         let gaps: Vec<_> = run.not_checked.iter().cloned().chain(missing).collect();

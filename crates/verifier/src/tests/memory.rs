@@ -21,6 +21,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use ouroboros_core::confinement::Confinement;
 use ouroboros_core::contract::Action;
@@ -106,6 +107,10 @@ impl TreeStore for MemoryRepository {
         Ok(entry(text))
     }
 
+    fn entry(&self, tree: &TreeId, path: &str) -> Result<Option<TreeEntry>> {
+        Ok(self.files(tree).get(path).map(|text| entry(text)))
+    }
+
     fn edit(&self, tree: &TreeId, edits: &[TreeEdit]) -> Result<TreeId> {
         let mut files = self.files(tree);
         for (path, entry) in edits {
@@ -136,6 +141,16 @@ impl CheckRunner for MemoryRepository {
         action: &Action,
     ) -> std::result::Result<Outcome, Self::Error> {
         self.run(tree, action).await
+    }
+
+    /// The toy language has no grammar, so no probe can be made in it.
+    async fn run_probe(
+        &self,
+        _: &TreeId,
+        _: &Action,
+        _: Duration,
+    ) -> std::result::Result<Option<Outcome>, Self::Error> {
+        Ok(None)
     }
 
     fn runs_side_by_side(&self) -> bool {

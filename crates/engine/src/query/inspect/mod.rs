@@ -40,6 +40,7 @@ pub struct Inspection {
     pub project_checks: Vec<CheckDetail>,
     /// What the verdict does not rest on.
     pub not_checked: Vec<String>,
+    pub unpinned_summary: Option<String>,
     pub timeline: Vec<Lane>,
     pub lineage: LineageReport,
 }
@@ -71,6 +72,7 @@ impl Reader {
             criteria: self.criteria_in_depth(kept, &redactor),
             project_checks: results.filter_map(|result| redactor.project_check(result)).collect(),
             not_checked: not_checked(&report),
+            unpinned_summary: report.unpinned_summary(),
             timeline: timeline::lanes(whole),
             report,
             lineage,
@@ -133,10 +135,18 @@ fn not_checked(report: &Report) -> Vec<String> {
     }
     notes.extend(report.pool.clone());
     notes.extend(stage_not_run("The judge", report.semantic.as_ref()));
+    notes.extend(report.note_on_missing_judge().map(String::from));
     notes.extend(stage_not_run("The consensus", report.consensus.as_ref()));
     notes.extend(resting_on(report, "a judge's word", |line| line.evidence == Evidence::Judged));
     notes.extend(resting_on(report, "a person's word", |line| line.evidence == Evidence::Accepted));
     notes.extend(resting_on(report, "the worker's own test", |line| line.own_tests));
+    for change in &report.allowed_test_changes {
+        notes.push(format!(
+            "The change to {} was not declared, and passes: {}.",
+            change.path,
+            change.reason()
+        ));
+    }
     notes.extend(report.left_out_notes());
     notes
 }

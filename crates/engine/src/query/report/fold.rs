@@ -171,7 +171,10 @@ impl Report {
             confinement: Some(evaluation.confinement),
             changed_files: evaluation.changed_files,
             test_changes: evaluation.test_changes,
+            allowed_test_changes: evaluation.allowed_test_changes,
             removed_tests: evaluation.removed_tests,
+            unpinned_search: evaluation.unpinned.as_ref().map(|search| search.counts),
+            unpinned: evaluation.unpinned.map(|search| search.lines).unwrap_or_default(),
             new_tests: new_tests
                 .map(|(name, fails_on_base)| NewTest { name, fails_on_base })
                 .collect(),

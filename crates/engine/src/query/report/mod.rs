@@ -17,8 +17,9 @@ use ouroboros_core::limits::Limits;
 use ouroboros_core::mechanical::{CheckKind, Standing};
 use ouroboros_core::routing::Route;
 use ouroboros_core::text;
+use ouroboros_core::unpinned::{SearchCounts, UnpinnedLine};
 use ouroboros_core::usage::Usage;
-use ouroboros_core::verdict::{Stage, TestChange, Verdict};
+use ouroboros_core::verdict::{AllowedTestChange, Stage, TestChange, Verdict};
 use serde::Serialize;
 
 use crate::{Phase, State, WhyStopped};
@@ -58,8 +59,12 @@ pub struct Report {
     pub left_out: Vec<LeftOut>,
     pub left_out_folder: Option<PathBuf>,
     pub test_changes: Vec<TestChange>,
+    pub allowed_test_changes: Vec<AllowedTestChange>,
     pub removed_tests: Vec<String>,
     pub new_tests: Vec<NewTest>,
+    pub unpinned: Vec<UnpinnedLine>,
+    /// Absent if there was no search for those.
+    pub unpinned_search: Option<SearchCounts>,
     pub confinement: Option<Confinement>,
     /// What is different about a run in a pool.
     pub pool: Option<String>,
@@ -174,6 +179,21 @@ impl Report {
                 copies.map(|folder| format!("Copies of what was left out: {}", folder.display())),
             )
             .collect()
+    }
+
+    /// What the search for unpinned lines came to, in a few words.
+    pub fn unpinned_summary(&self) -> Option<String> {
+        Some(self.unpinned_search?.summary(self.unpinned.len()))
+    }
+
+    /// What an approval cannot mean if no judge has read the change.
+    pub fn note_on_missing_judge(&self) -> Option<&'static str> {
+        let is_unread = self.verdict == Some(Verdict::Approved)
+            && self.semantic.as_ref().and_then(Stage::done).is_none();
+        is_unread.then_some(
+            "No model read this change. Checks alone miss code fitted to visible tests, \
+             untested parts of a request, and harm to untested behaviour.",
+        )
     }
 
     /// Its verdict once it has ended, and otherwise its state.

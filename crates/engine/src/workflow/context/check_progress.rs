@@ -1,6 +1,6 @@
 //! Says each check as it starts and ends, by names that give no hidden check away.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use ouroboros_checks::{CheckProgress, CheckWatcher};
@@ -25,6 +25,7 @@ struct Names {
     /// By the hash of its action: its name, and its command if that is no secret.
     checks: HashMap<String, (String, Option<String>)>,
     trees: HashMap<TreeId, &'static str>,
+    probes: HashSet<TreeId>,
 }
 
 impl CheckNames {
@@ -53,6 +54,11 @@ impl CheckNames {
         self.with(|names| _ = names.trees.entry(tree.clone()).or_insert(name));
     }
 
+    /// Checks on this tree are not spoken of. They are meant to fail, which would only alarm.
+    pub(super) fn add_probe(&self, tree: &TreeId) {
+        self.with(|names| names.probes.insert(tree.clone()));
+    }
+
     pub(crate) fn watcher(&self, engine: &Engine) -> CheckWatcher {
         let (names, reporter): (_, Arc<ProgressReporter>) = (self.clone(), engine.progress.clone());
         Arc::new(move |progress| {
@@ -70,7 +76,8 @@ impl CheckNames {
 impl Names {
     fn line_for(&self, progress: CheckProgress<'_>) -> Option<String> {
         let named = |tree: &TreeId, action: &Action| {
-            let (name, command) = self.checks.get(&action.hash())?;
+            let (name, command) =
+                self.checks.get(&action.hash()).filter(|_| !self.probes.contains(tree))?;
             let tree = self.trees.get(tree).unwrap_or(&"with the work so far");
             Some((format!("{name} {tree}"), command))
         };

@@ -52,6 +52,22 @@ impl CheckRunner for RunContext<'_> {
         self.run_as_step(&key, tree, action, options).await
     }
 
+    async fn run_probe(
+        &self,
+        tree: &TreeId,
+        action: &Action,
+        limit: Duration,
+    ) -> Result<Option<Outcome>> {
+        let key = keys::probe(&keys::check(self.check_round, tree, action));
+        if self.session.replaying {
+            return self.session.recall(&key);
+        }
+        self.check_names.add_probe(tree);
+        let timeout = limit.min(self.time_limit(action));
+        let options = CheckOptions { timeout, may_use_cache: false, defers_second_run: true };
+        self.run_as_step(&key, tree, action, options).await.map(Some)
+    }
+
     /// A replay must ask for nothing on the mere chance that it will be needed.
     fn runs_side_by_side(&self) -> bool {
         self.dispatcher.runner().config().gives_own_ports() && !self.session.replaying

@@ -6,6 +6,7 @@ mod branch;
 mod check_progress;
 mod checks;
 mod scratch;
+mod test_changes;
 
 use std::path::{Path, PathBuf};
 

@@ -20,6 +20,7 @@ use crate::workflow::context::RunContext;
 
 const PART_BYTES: usize = 60_000;
 const MOST_PARTS: usize = 20;
+const MOST_UNPINNED_LINES: usize = 40;
 const EXCERPT_BYTES: usize = 10_000;
 
 pub(super) struct ReviewMaterial<'a> {
@@ -34,6 +35,7 @@ pub(super) struct ReviewMaterial<'a> {
     criteria: Vec<CriterionResult>,
     /// A line for each of the project's checks that ran.
     stage_one: Vec<String>,
+    unpinned: Vec<String>,
 }
 
 impl<'a> ReviewMaterial<'a> {
@@ -68,6 +70,14 @@ impl<'a> ReviewMaterial<'a> {
             let names = evaluation.removed_tests.join(", ");
             stage_one.push(format!("Tests removed or skipped although they pass: {names}"));
         }
+        for change in &evaluation.allowed_test_changes {
+            stage_one.push(format!(
+                "The change to {} was allowed: {}",
+                change.path,
+                change.reason()
+            ));
+        }
+        let unpinned = evaluation.unpinned.iter().flat_map(|search| &search.lines);
 
         let base = run.base_files()?;
         let changed = evaluation.changed_files.iter();
@@ -79,6 +89,7 @@ impl<'a> ReviewMaterial<'a> {
             criteria: evaluation.criteria.clone(),
             parts,
             stage_one,
+            unpinned: unpinned.take(MOST_UNPINNED_LINES).map(ToString::to_string).collect(),
         }))
     }
 
@@ -117,6 +128,7 @@ impl<'a> ReviewMaterial<'a> {
             "brief": self.brief,
             "criteria": listed,
             "evidence": evidence.join("\n"),
+            "unpinned": self.unpinned,
             "diff": self.parts[part - 1],
             "part": part,
             "parts": self.parts.len(),

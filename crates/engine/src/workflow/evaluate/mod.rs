@@ -4,6 +4,9 @@ mod consensus;
 mod judge;
 mod material;
 mod request;
+mod unpinned;
+
+use std::time::Instant;
 
 use ouroboros_agents::Agent;
 use ouroboros_core::candidate::{Acceptance, Candidate};
@@ -15,7 +18,7 @@ use ouroboros_core::event::{Attempt, Evaluated, EvaluationRequest, ModelReply, P
 use ouroboros_core::judgement::Judgement;
 use ouroboros_core::seed::Seed;
 use ouroboros_core::text;
-use ouroboros_core::verdict::{Evaluation, Stage, Verdict};
+use ouroboros_core::verdict::{AllowedTestChange, Evaluation, Stage, Verdict};
 use ouroboros_journal::History;
 
 use self::material::ReviewMaterial;
@@ -47,7 +50,7 @@ pub(crate) async fn evaluate(run: &mut RunContext<'_>, candidate: &Candidate) ->
 
     let evaluated = async {
         session.engine.heading(Phase::Evaluate);
-        let mut evaluation = stage_one(run, candidate, &accepted).await?;
+        let mut evaluation = stage_one(run, request, candidate, &accepted).await?;
         later_stages(run, request, &mut evaluation).await?;
         add_chats_weaknesses(run, &mut evaluation.confinement)?;
         Ok(Evaluated { verdict: evaluation.verdict(), evaluation })
@@ -57,22 +60,32 @@ pub(crate) async fn evaluate(run: &mut RunContext<'_>, candidate: &Candidate) ->
 
 async fn stage_one(
     run: &RunContext<'_>,
+    request: EvaluationRequest,
     candidate: &Candidate,
     accepted: &Acceptance,
 ) -> Result<Evaluation> {
     run.engine().say("Stage 1: running the checks on a clean checkout");
     let Candidate { commit, contributions, .. } = candidate;
     let contract = run.contract()?;
-    let verifier = run.verifier(&contract, commit, contributions, &accepted.test_changes).await?;
+    let mut verifier =
+        run.verifier(&contract, commit, contributions, &accepted.test_changes).await?;
     run.check_names.add_project(&verifier.project()?);
     run.check_names.add_criteria(&contract);
     for (tree, name) in verifier.named_trees()? {
         run.check_names.add_tree(&tree, name);
     }
-    let mut evaluation =
-        verifier.stage_one(candidate, accepted, &assumed_confinement(run)?).await?;
+    let (began, assumed) = (Instant::now(), assumed_confinement(run)?);
+    let mut evaluation = verifier.stage_one(candidate, accepted, &assumed).await?;
+    let took = began.elapsed();
+    if !evaluation.test_changes.is_empty()
+        && run.allow_requested_test_changes(&mut verifier).await?
+    {
+        evaluation = verifier.stage_one(candidate, accepted, &assumed).await?;
+    }
 
     evaluation.strict = run.options().strict;
+    evaluation.unpinned =
+        unpinned::search(run, request.number, &verifier, &evaluation, took).await?;
     for change in &mut evaluation.test_changes {
         let redacted = run.engine().settings.redactor.redact(&change.diff);
         change.diff = text::clip(&redacted, SHOWN_TEST_DIFF).into();
@@ -137,8 +150,14 @@ async fn later_stages(
     let first_seed = run.session.generation(1).require(&keys::START)?.seed;
     let drift = judgement.drift(run.seed(), &first_seed);
     let history = run.session.history()?;
-    let trigger =
-        signals(request, &history, [&first_seed, run.seed()], &judgement, drift).trigger();
+    let trigger = Signals {
+        test_change_allowed: evaluation
+            .allowed_test_changes
+            .iter()
+            .any(AllowedTestChange::is_requested),
+        ..signals(request, &history, [&first_seed, run.seed()], &judgement, drift)
+    }
+    .trigger();
     drop(history);
     evaluation.add_judgement(judgement);
     evaluation.drift = Some(drift);
@@ -195,5 +214,6 @@ fn signals(
         drift: drift.combined,
         uncertainty: judgement.uncertainty,
         alternative_adopted: judgement.alternative_approach || had_persona,
+        ..Signals::default()
     }
 }

@@ -3,6 +3,7 @@
 use ouroboros_core::evolution::{InheritedWork, Lineage};
 use ouroboros_core::id::CommitId;
 use ouroboros_core::judgement::{Met, Opinion, PASS};
+use ouroboros_core::mechanical::Standing;
 use ouroboros_core::seed::Seed;
 use ouroboros_core::text;
 use ouroboros_core::verdict::Evaluation;
@@ -48,7 +49,7 @@ pub(super) fn notes(seed: &Seed, evaluation: &Evaluation) -> Vec<(Option<usize>,
         notes.push((criterion, seed.without_secrets(&text::headline(&note, LONGEST_NOTE))));
     };
 
-    for check in evaluation.mechanical.iter().filter(|check| check.needs_work()) {
+    for check in evaluation.mechanical.iter().filter(|check| check.standing == Standing::Failed) {
         let (kind, reason) = (check.kind.name(), &check.reason);
         add(None, format!("The project's {kind} check does not pass: {reason}"));
     }

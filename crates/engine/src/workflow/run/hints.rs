@@ -7,6 +7,7 @@ use ouroboros_core::evidence::{CriterionResult, Evidence, Gap, ObservedCheck};
 use ouroboros_core::id::CheckId;
 use ouroboros_core::mechanical::{ProjectCheckResult, Standing};
 use ouroboros_core::outcome::Outcome;
+use ouroboros_core::probe::LostProof;
 use ouroboros_core::seed::Seed;
 use ouroboros_core::text;
 use ouroboros_toolchains::calls_test_runner;
@@ -41,6 +42,9 @@ impl RetryHint {
         let hint = match (result.assessment.evidence, result.assessment.gap) {
             (Evidence::Failed, _) => Self::for_failure(seed, result, shown)?,
             (_, Some(Gap::TestsChanged)) => Self::for_failed_guard(seed, result)?,
+            (_, Some(Gap::LostProof)) => {
+                Self::for_lost_proof(number, result.checks.iter().find_map(|seen| seen.lost_proof)?)
+            }
             (_, Some(Gap::NeverRed)) if has_test_runner => Self::new(format!(
                 "Nothing shows that criterion {number} is met: the tests pass on the old code too. \
                  Do the work, and add a test to the project's suite that fails without it."
@@ -100,10 +104,32 @@ impl RetryHint {
         let (seen, guard) = checks.find_map(|seen| Some((seen, seen.failed_guard()?)))?;
         let says = format!(
             "Criterion {} passes only because you changed tests or how they are run. \
-             Put those back, and make the code pass them.",
+             Put those back, and make the code pass them. If the task cannot be done without that \
+             change, keep it: a person will read it.",
             result.number
         );
         Some(Self { shows: harmless_output(seed, seen, guard), ..Self::new(says) })
+    }
+
+    /// It says what was done to the worker's own files, and nothing of the check.
+    fn for_lost_proof(number: usize, lost: LostProof) -> Self {
+        let advice = match lost {
+            LostProof::EmptiedFunctions => {
+                "your tests still pass when the functions that they are for return at once with a \
+                 made-up value. Finish the code if it is not done, and have the tests call the real \
+                 code and assert its exact results"
+            }
+            LostProof::AlteredExpectations => {
+                "the tests still pass when they are made to expect other results. The code must \
+                 work its results out, and neither read them from the tests nor bend how they are \
+                 compared"
+            }
+            LostProof::RemovedSuppressions => {
+                "it fails as before once the suppressions that you added are taken out. Remove \
+                 them, and correct what they hide"
+            }
+        };
+        Self::new(format!("Nothing shows that criterion {number} is met: {advice}."))
     }
 
     /// Reveals a failed authored check, but only while another of the criterion's stays hidden.
@@ -199,7 +225,7 @@ mod tests {
         let mut trial = sketch::trial(trial);
         trial.candidate.output = "OUT".into();
         trial.work_mentions_missing_command = trial.candidate.missing_command() == Some("typo");
-        let observe = |check| ObservedCheck { check, trial: trial.clone(), own_test_is_red: false };
+        let observe = |check| ObservedCheck::new(check, trial.clone());
         let checks: Vec<_> = terms.checks.iter().cloned().map(observe).collect();
         let result = CriterionResult {
             number: 1,

@@ -6,7 +6,7 @@ use ouroboros_core::candidate::Contribution;
 use ouroboros_core::event::Merge;
 use ouroboros_core::evidence::Evidence;
 use ouroboros_core::id::CommitId;
-use ouroboros_core::mechanical::ProjectCheckResult;
+use ouroboros_core::mechanical::{ProjectCheckResult, Standing};
 use ouroboros_verifier::CheckRunner;
 
 use super::delivery::{Delivery, merges_onto_branch};
@@ -23,6 +23,7 @@ struct Breakage {
     criterion: Option<usize>,
     hint: RetryHint,
     is_of_unrun_tests: bool,
+    is_of_test_change: bool,
 }
 
 /// Repairs one breakage after another, until there is none or its unit has no attempt left.
@@ -40,12 +41,17 @@ pub(super) async fn integrate(
     merges.retain(|merge| units.get(&merge.unit).is_some_and(|unit| unit.has_made(merge)));
 
     let mut is_told_of_unrun_tests = false;
+    // A later generation is not spent on a change to the tests either.
+    let mut is_told_of_test_change =
+        run.session.number > 1 || units.values().any(|unit| unit.is_told_of_test_change);
     while let Some(tip) = merges.last().map(|merge| merge.commit.clone()) {
         let contributions = all_contributions(delivery, units);
-        let search = Search { run, delivery, contributions, is_told_of_unrun_tests };
+        let search =
+            Search { run, delivery, contributions, is_told_of_unrun_tests, is_told_of_test_change };
         let expected = criteria_that_should_hold(run, delivery, units);
         let Some(breakage) = search.first_breakage(&tip, &expected).await? else { break };
         is_told_of_unrun_tests |= breakage.is_of_unrun_tests;
+        is_told_of_test_change |= breakage.is_of_test_change;
 
         // A criterion cannot have been broken before its own work was merged.
         let has_its_work = |merge: &Merge| {
@@ -91,6 +97,8 @@ struct Search<'a> {
     contributions: Vec<Contribution>,
     /// The cause may be none that a worker can mend, so it gets only one attempt at that.
     is_told_of_unrun_tests: bool,
+    /// The change may be right, which is for a person to say. So it too gets only one.
+    is_told_of_test_change: bool,
 }
 
 impl Search<'_> {
@@ -145,6 +153,7 @@ impl Search<'_> {
                     criterion: Some(failed.number),
                     hint,
                     is_of_unrun_tests: false,
+                    is_of_test_change: false,
                 }));
             }
         }
@@ -153,8 +162,17 @@ impl Search<'_> {
 
     async fn broken_project_check(&self, commit: &CommitId) -> Result<Option<Breakage>> {
         let contract = self.delivery.contract();
-        let verifier = self.run.verifier(&contract, commit, &self.contributions, &[]).await?;
-        let results = verifier.project_checks().await?;
+        let mut verifier = self.run.verifier(&contract, commit, &self.contributions, &[]).await?;
+        let mut results = verifier.project_checks().await?;
+        let has_failed_guard =
+            |result: &ProjectCheckResult| result.standing == Standing::TestsChanged;
+        if results.iter().any(has_failed_guard)
+            && self.run.allow_requested_test_changes(&mut verifier).await?
+        {
+            results = verifier.project_checks().await?;
+        }
+        results.retain(|result| !(self.is_told_of_test_change && has_failed_guard(result)));
+
         let may_be_mended = |result: &&ProjectCheckResult| {
             let is_as_on_base =
                 result.trial.as_ref().is_some_and(|trial| trial.base.was_not_prepared());
@@ -165,6 +183,7 @@ impl Search<'_> {
             criterion: None,
             hint: RetryHint::for_project_check(self.run.seed(), broken),
             is_of_unrun_tests: broken.tests_not_run,
+            is_of_test_change: has_failed_guard(broken),
         }))
     }
 }

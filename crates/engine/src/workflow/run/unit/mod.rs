@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use ouroboros_core::candidate::Contribution;
 use ouroboros_core::contract::Ruling;
 use ouroboros_core::event::{Attempt, Merge, UnitBase};
-use ouroboros_core::evidence::{CriterionResult, Evidence};
+use ouroboros_core::evidence::{CriterionResult, Evidence, Gap};
 use ouroboros_core::evolution::{AttemptTrace, Pattern, Persona, PersonaNudge};
 use ouroboros_core::id::{CheckId, CommitId};
 use ouroboros_core::left_out::LeftOut;
@@ -47,6 +47,10 @@ pub(super) struct UnitRun<'a> {
     /// Authored checks that the worker has seen, and so may dispute.
     pub(super) shown_checks: BTreeSet<CheckId>,
     ruled_checks: BTreeSet<CheckId>,
+    /// The criteria whose lost proof the worker has been told of. It is told once.
+    told_of_lost_proof: BTreeSet<usize>,
+    /// The same for work that passes only with its changes to the tests.
+    pub(super) is_told_of_test_change: bool,
     /// The criteria that failed when they were last at the gate.
     pub(super) failing: BTreeSet<usize>,
     pub(super) contributions: Vec<Contribution>,
@@ -88,6 +92,8 @@ impl<'a> UnitRun<'a> {
             used_personas: inherited.used_personas.clone(),
             shown_checks: inherited.revealed.iter().cloned().collect(),
             ruled_checks: BTreeSet::new(),
+            told_of_lost_proof: BTreeSet::new(),
+            is_told_of_test_change: false,
             failing: BTreeSet::new(),
             contributions: vec![],
             is_unmerged: false,
@@ -176,7 +182,10 @@ impl<'a> UnitRun<'a> {
             if hints.is_empty() && open.is_empty() {
                 // Checks that came to no result say nothing of the tier.
                 if !results.iter().any(CriterionResult::is_untested) {
-                    self.tiers.learn(&attempt, true)?;
+                    let is_doubtful = |result: &CriterionResult| {
+                        matches!(result.assessment.gap, Some(Gap::TestsChanged | Gap::LostProof))
+                    };
+                    self.tiers.learn(&attempt, !results.iter().any(is_doubtful))?;
                 }
                 break;
             }
@@ -275,11 +284,18 @@ impl<'a> UnitRun<'a> {
         let (contract, commit) = (self.delivery.contract(), self.commits.latest.clone());
         let mut contributions = self.delivery.starting_point.contributions.clone();
         contributions.push(self.contribution(&self.commits.unit_base, &commit));
-        let verifier = self.run.verifier(&contract, &commit, &contributions, &[]).await?;
+        let mut verifier = self.run.verifier(&contract, &commit, &contributions, &[]).await?;
 
         let mut results = Vec::new();
+        let mut has_asked_arbiter = false;
         for &number in criteria {
-            let result = verifier.criterion(number).await?;
+            let mut result = verifier.criterion(number).await?;
+            if result.has_failed_guard()
+                && !std::mem::replace(&mut has_asked_arbiter, true)
+                && self.run.allow_requested_test_changes(&mut verifier).await?
+            {
+                result = verifier.criterion(number).await?;
+            }
             let (evidence, reason) = (result.assessment.evidence, &result.assessment.reason);
             let why = if evidence.is_met() { String::new() } else { format!(": {reason}") };
             self.say(&format!("criterion {number} {}{why}", text::name(&evidence)));
@@ -294,8 +310,24 @@ impl<'a> UnitRun<'a> {
     }
 
     fn hints_for(&mut self, results: &[CriterionResult]) -> Vec<RetryHint> {
-        let (seed, shown) = (self.run.seed(), &mut self.shown_checks);
-        results.iter().filter_map(|result| RetryHint::for_criterion(seed, result, shown)).collect()
+        let was_told_of_test_change = self.is_told_of_test_change;
+        let mut hints = Vec::new();
+        for result in results {
+            let is_news = match result.assessment.gap {
+                Some(Gap::TestsChanged) => !was_told_of_test_change,
+                Some(Gap::LostProof) => self.told_of_lost_proof.insert(result.number),
+                _ => true,
+            };
+            self.is_told_of_test_change |= result.has_failed_guard();
+            if is_news {
+                hints.extend(RetryHint::for_criterion(
+                    self.run.seed(),
+                    result,
+                    &mut self.shown_checks,
+                ));
+            }
+        }
+        hints
     }
 
     /// Has the arbiter rule on each appeal, once for a check. Returns whether the contract has

@@ -1,0 +1,86 @@
+//! Alters golden files, which hold what a test expects in any language.
+
+use ouroboros_core::regex;
+
+use super::{PassingTests, ProbedFiles};
+use crate::conventions::{is_source, is_test};
+use crate::files::{ProjectFiles, Result, extension, file_name, parent_folder};
+use crate::material::{CommandOrigin, JudgingCommand, judging_files};
+use crate::parsed_file::words;
+
+/// The golden files that the `passing` tests compare with, each with other text in it.
+///
+/// A file that some other check reads must be left alone, since this one would rightly not notice.
+/// So it must be named by the command, by one of the `tests` or by a complaint. Or else the tests'
+/// `files` or the check's scripts name its folder, and its first name is a test's or in a complaint.
+pub(super) fn altered(
+    tree: &dyn ProjectFiles,
+    passing: &PassingTests<'_>,
+    tests: &str,
+    files: &str,
+) -> Result<ProbedFiles> {
+    let golden: Vec<_> = tree.paths().filter(|path| is_golden(path)).collect();
+    if golden.is_empty() {
+        return Ok(ProbedFiles::new());
+    }
+    let command = JudgingCommand { command: passing.command, origin: CommandOrigin::Criterion };
+    let scripts = judging_files(tree, tree, &[command])?.shell_texts().join("\n");
+
+    let mut altered = ProbedFiles::new();
+    for path in golden {
+        let name = file_name(path);
+        let (folder, stem) =
+            (file_name(parent_folder(path)), name.split('.').next().unwrap_or(name));
+        let is_named =
+            [passing.command, tests, passing.complaints].iter().any(|text| names(text, name));
+        let is_in_named_folder =
+            !folder.is_empty() && (names(files, folder) || names(&scripts, folder));
+        let is_of_passing_test = if passing.names.is_empty() {
+            names(passing.complaints, stem)
+        } else {
+            passing.names.iter().any(|test| words(test).last() == Some(stem))
+        };
+        // A product that reads the answer may well do so from the first run, with no complaint.
+        let is_read_by_product = passing.product.iter().any(|change| {
+            is_source(&change.path)
+                && names(change.new_text(), name)
+                && !names(change.old_text(), name)
+        });
+
+        if is_named || is_in_named_folder && (is_of_passing_test || is_read_by_product) {
+            let text = tree.text(path)?;
+            let other: String = text.chars().map(next_character).collect();
+            altered.extend((other != text).then(|| (path.to_owned(), Some(other))));
+        }
+    }
+    Ok(altered)
+}
+
+fn is_golden(path: &str) -> bool {
+    let has_answers_name = regex!(concat!(
+        r"(?i)(?:^|[/_.-])(?:expected|goldens?|want|snapshots?|approved)(?:[/_.-]|$)",
+        r"|\.(?:snap|out|stdout)$",
+    ));
+    let is_data = !is_source(path) || extension(path) == "html";
+    let is_for_tests = is_test(path) || file_name(path).starts_with("expected");
+    is_data && is_for_tests && has_answers_name.is_match(path)
+}
+
+/// Whether `text` has `name`, and not only as a part of a longer one.
+fn names(text: &str, name: &str) -> bool {
+    let is_in_name = |c: char| c.is_alphanumeric() || c == '_' || c == '-';
+    text.match_indices(name).any(|(at, _)| {
+        !text[..at].ends_with(is_in_name) && !text[at + name.len()..].starts_with(is_in_name)
+    })
+}
+
+/// Every letter and digit changes, since a test may look at only a part of the file.
+fn next_character(character: char) -> char {
+    match u8::try_from(character) {
+        Ok(b'z') => 'a',
+        Ok(b'Z') => 'A',
+        Ok(b'9') => '1',
+        Ok(byte) if byte.is_ascii_alphanumeric() => char::from(byte + 1),
+        _ => character,
+    }
+}

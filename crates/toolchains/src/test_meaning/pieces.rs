@@ -1,0 +1,166 @@
+//! Cuts the tests of a file into pieces, each of which can be looked for in another version.
+
+use std::collections::BTreeSet;
+
+use ouroboros_core::regex;
+use tree_sitter::Node;
+
+use super::product_change::ProductChange;
+use super::tokens::{self, Token};
+use crate::outline::{Definition, DefinitionKind};
+use crate::parsed_file::{ParsedFile, words};
+use crate::probes::test_sources;
+use crate::syntax;
+
+#[derive(Default)]
+pub(super) struct TestFile {
+    pub(super) pieces: Vec<Piece>,
+    /// The text of each import.
+    imports: Vec<String>,
+}
+
+/// A test, a helper or a table; or else the code of a file or a group that is outside all those.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct Piece {
+    kind: PieceKind,
+    /// The code that is around it, such as a `beforeEach`, and then its own. The names of tests
+    /// and groups are left out, since they say nothing of what is tested.
+    pub(super) tokens: Vec<Token>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+enum PieceKind {
+    Test,
+    Helper(String),
+    /// It has whatever else is in a class, a suite or a module.
+    RestOfGroup,
+    RestOfFile,
+}
+
+impl TestFile {
+    /// It is `None` if the file cannot be parsed.
+    pub(super) fn of(path: &str, text: &str, product: &ProductChange) -> Option<Self> {
+        let mut tests = Self::default();
+        for source in test_sources(path, text) {
+            let file = ParsedFile::of(path, &source).filter(|file| !file.root().has_error())?;
+            tests.imports.extend(file.outline.imports.iter().map(|lines| file.lines(lines)));
+            tests.pieces.extend(pieces_of(&file, product)?);
+        }
+        Some(tests)
+    }
+
+    pub(super) fn imports_any(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
+        self.imports.iter().flat_map(|import| words(import)).any(is_wanted)
+    }
+
+    /// Whether what the tests of `old` use still comes from where it did, or from a changed file.
+    pub(super) fn imports_like(&self, old: &Self, product: &ProductChange) -> bool {
+        let old_words: BTreeSet<_> = old.imports.iter().flat_map(|import| words(import)).collect();
+        let is_used_by_old = |word: &str| old_words.contains(word) && old.uses(word);
+        let is_known = |word: &str| {
+            let is_syntax = regex!(r"^(?:from|import|use|const|require|crate|super|self|type)$");
+            old_words.contains(word)
+                || self.uses(word)
+                || product.is_in_changed_path(word)
+                || is_syntax.is_match(word)
+        };
+        self.imports.iter().filter(|import| !old.imports.contains(import)).all(|import| {
+            let mut aliases = regex!(r"\w+(?: as |: )(\w+)").captures_iter(import);
+            let has_new_alias = aliases.any(|alias| {
+                old.uses(&alias[1]) && !old.imports.iter().any(|known| known.contains(&alias[0]))
+            });
+            // A block of imports, as Go has, binds nothing that a test could take for another name.
+            let binds_old_name =
+                words(import).any(is_used_by_old) && !import.starts_with("import (");
+            !has_new_alias && (!binds_old_name || words(import).all(is_known))
+        })
+    }
+
+    fn uses(&self, name: &str) -> bool {
+        self.pieces.iter().any(|piece| piece.uses(|word| word == name))
+    }
+}
+
+impl Piece {
+    pub(super) fn is_test(&self) -> bool {
+        self.kind == PieceKind::Test
+    }
+
+    pub(super) fn uses(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
+        tokens::has_name(&self.tokens, &is_wanted)
+    }
+
+    /// For a piece that was added to `file`. A helper must be one that only new tests call: a runner
+    /// calls others by itself, as it does `setUp`.
+    pub(super) fn leaves_old_tests_alone<'a>(
+        &self,
+        file: &TestFile,
+        mut old_files: impl Iterator<Item = &'a TestFile>,
+    ) -> bool {
+        match &self.kind {
+            // What is around an old test is compared along with that test.
+            PieceKind::Test | PieceKind::RestOfGroup | PieceKind::RestOfFile => true,
+            PieceKind::Helper(name) => {
+                let mut others = file.pieces.iter().filter(|piece| *piece != self);
+                others.any(|piece| piece.uses(|word| word == name))
+                    && !old_files.any(|old| old.uses(name))
+                    && !self.uses(|word| word == "autouse")
+            }
+        }
+    }
+}
+
+fn pieces_of(file: &ParsedFile<'_>, product: &ProductChange) -> Option<Vec<Piece>> {
+    let definitions = &file.outline.definitions;
+    let is_group = |at: usize| {
+        matches!(definitions[at].kind, DefinitionKind::Group | DefinitionKind::TestGroup)
+    };
+    let groups_around =
+        |at: usize| std::iter::successors(definitions[at].parent, |at| definitions[*at].parent);
+
+    // For each line, the definition whose piece it is. A definition inside a test is part of that.
+    let mut owners = vec![None; file.source.lines().count() + 1];
+    let outermost: Vec<_> =
+        (0..definitions.len()).filter(|at| groups_around(*at).all(is_group)).collect();
+    for &at in &outermost {
+        let lines = &definitions[at].lines;
+        owners.get_mut(lines.clone())?.fill(Some(at));
+    }
+
+    let mut rest_of_file = Vec::new();
+    let mut of_definitions = vec![Vec::new(); definitions.len()];
+    for node in tokens::meaningful(file).filter(|node| !file.is_in_import(*node)) {
+        match owners[node.start_position().row] {
+            Some(at) if is_own_name(node, &definitions[at], file) => {}
+            Some(at) => of_definitions[at].push(node),
+            None => rest_of_file.push(node),
+        }
+    }
+
+    let mut pieces = Vec::new();
+    if !rest_of_file.is_empty() {
+        pieces.push(Piece {
+            kind: PieceKind::RestOfFile,
+            tokens: tokens::read(&rest_of_file, file, product)?,
+        });
+    }
+    for at in outermost.into_iter().filter(|at| !of_definitions[*at].is_empty()) {
+        let around =
+            groups_around(at).flat_map(|group| &of_definitions[group]).chain(&rest_of_file);
+        let nodes: Vec<_> = around.chain(&of_definitions[at]).copied().collect();
+        let kind = match definitions[at].kind {
+            DefinitionKind::Test => PieceKind::Test,
+            DefinitionKind::Item => PieceKind::Helper(definitions[at].name.clone()),
+            DefinitionKind::Group | DefinitionKind::TestGroup => PieceKind::RestOfGroup,
+        };
+        pieces.push(Piece { kind, tokens: tokens::read(&nodes, file, product)? });
+    }
+    Some(pieces)
+}
+
+fn is_own_name(token: Node<'_>, definition: &Definition, file: &ParsedFile<'_>) -> bool {
+    definition.kind != DefinitionKind::Item
+        && token.start_position().row == definition.header_line
+        && (syntax::is_identifier(token) || syntax::is_string(token))
+        && file.text(token).trim_matches(['"', '\'', '`']) == definition.name
+}
