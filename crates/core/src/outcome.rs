@@ -266,6 +266,11 @@ impl Tests {
         lost
     }
 
+    /// Whether a test passes that has this name but for its place.
+    pub fn passes_elsewhere(&self, name: &str) -> bool {
+        self.named_as(&[Test::Passed]).any(|other| without_place(other) == without_place(name))
+    }
+
     /// The tests that `other` has too, and does not skip.
     #[must_use]
     pub fn shared_with(&self, other: &Self) -> Self {

@@ -24,9 +24,10 @@ pub struct Trial {
     /// added or removed a mention of that command.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub work_mentions_missing_command: bool,
-    /// The old tests were found again in what the work made of them, perhaps under other names.
+    /// The guard run has the work's changes to tests wherever those mean the same. So an old test
+    /// may be there under another name.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub may_have_renamed_tests: bool,
+    pub keeps_tests_that_mean_the_same: bool,
 }
 
 /// The check on the candidate with the test material as the base had it.
@@ -109,7 +110,7 @@ impl Trial {
             candidate,
             guard: GuardRun::NotNeeded,
             work_mentions_missing_command: false,
-            may_have_renamed_tests: false,
+            keeps_tests_that_mean_the_same: false,
         }
     }
 
@@ -234,6 +235,16 @@ impl Trial {
         self.old_tests_on_old_code().tests.ran() == 0 && self.candidate.tests.ran() > 0
     }
 
+    /// Whether the guard run fails in some way that the candidate's own run does not.
+    pub fn guard_run_is_worse(&self) -> bool {
+        let (now, Some(guard)) = (&self.candidate, self.guard.outcome()) else { return false };
+        let fails_alike = !now.passed()
+            && guard.tests.failing_since(&now.tests).is_empty()
+            && guard.tests.incomplete() == now.tests.incomplete()
+            && guard.diagnostics.keys().all(|finding| now.diagnostics.contains_key(finding));
+        !guard.passed() && !fails_alike
+    }
+
     /// The run whose tests are counted: the guard run, or the candidate's if there is none.
     pub fn deciding(&self) -> &Outcome {
         self.guard.outcome().unwrap_or(&self.candidate)
@@ -250,7 +261,7 @@ impl Trial {
     fn lost_in(&self, run: &Outcome) -> Vec<String> {
         let owed =
             self.old_tests_on_old_code().tests.shared_with(&self.allowed_tests_on_old_code().tests);
-        if self.may_have_renamed_tests && run.tests.ran() >= owed.ran() {
+        if self.keeps_tests_that_mean_the_same && run.tests.ran() >= owed.ran() {
             return vec![];
         }
         run.tests.lost_since(&owed)
@@ -291,7 +302,7 @@ impl Trial {
         let is_new_failure = |name: &&String| without.tests.named.get(*name) != Some(&Test::Failed);
         let passes_now = |name: &String| match now.named.get(name) {
             Some(test) => *test == Test::Passed,
-            None => now.unnamed_passes > 0,
+            None => now.unnamed_passes > 0 || now.passes_elsewhere(name),
         };
         if with.tests.named_as(&[Test::Failed]).filter(is_new_failure).any(passes_now) {
             return true;

@@ -67,6 +67,7 @@ pub(crate) fn tokens_outside<'tree>(
     let is_silent = move |node| is_comment(node) || is_left_out(node);
     descendants_outside(root, move |node| is_string(node) || is_silent(node))
         .filter(move |node| (node.child_count() == 0 || is_string(*node)) && !is_silent(*node))
+        .filter(|node| !node.byte_range().is_empty())
 }
 
 pub(crate) fn text<'a>(node: Node<'_>, source: &'a str) -> &'a str {

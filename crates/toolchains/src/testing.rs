@@ -99,3 +99,14 @@ pub(crate) fn recorded_tests(name: &str) -> Vec<String> {
 pub(crate) fn is_outside_fault(output: &str) -> bool {
     report::outside_fault(output, &[]).is_some()
 }
+
+/// Each of `files` is a path, its old text and its new one. An empty text stands for no file.
+pub(crate) fn changes(files: &[[&str; 3]]) -> Vec<ChangedFile> {
+    let text = |text: &str| (!text.is_empty()).then(|| text.to_owned());
+    let change = |[path, old, new]: &[&str; 3]| ChangedFile {
+        path: (*path).into(),
+        before: text(old),
+        after: text(new),
+    };
+    files.iter().map(change).collect()
+}

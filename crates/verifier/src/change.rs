@@ -35,7 +35,8 @@ pub(crate) struct SortedFile {
     /// Whether the Seed, the check author or a person with `accept` allows its test material to
     /// change.
     pub(crate) may_change: bool,
-    /// Whether its test material changed only in layout, or along with the product's names.
+    /// Whether its test material is known to have changed only in layout or place, or along with
+    /// the product's names. That is looked into only once a guard run has failed.
     pub(crate) means_the_same: bool,
     /// Whether a check's command calls it in order to judge, as a lint does `scripts/lint.sh`.
     pub(crate) is_called_to_judge: bool,
@@ -79,21 +80,22 @@ impl SortedChange {
         let (store, rules) = (store.clone(), rules.clone());
         in_background(move || {
             let files = sort(&store, &base, &candidate, &rules)?;
-            let mut change = Self { base, candidate, files };
-            change.find_same_meanings();
-            Ok(change)
+            Ok(Self { base, candidate, files })
         })
         .await
     }
 
-    fn find_same_meanings(&mut self) {
+    /// The same change, in which each edit to test material that means the same is marked so.
+    pub(crate) fn read_by_meaning(&self) -> Self {
         let undeclared =
             self.unallowed_changes().filter(|(_, material)| material.kind != MaterialKind::Shadow);
         let undeclared: Vec<_> = undeclared.map(|(file, _)| &file.texts).collect();
         let same = changes_with_same_meaning(&undeclared, &self.product());
-        for file in &mut self.files {
+        let mut read = self.clone();
+        for file in &mut read.files {
             file.means_the_same = same.contains(&file.texts.path);
         }
+        read
     }
 
     pub(crate) fn product(&self) -> Vec<&ChangedFile> {
@@ -105,7 +107,7 @@ impl SortedChange {
         self.files.iter().filter_map(|file| Some((file, file.material.as_ref()?)))
     }
 
-    /// Each file whose test material changed its meaning although nobody allowed that.
+    /// Each file whose test material changed although nobody allowed that, and may mean something else.
     pub(crate) fn unallowed_changes(&self) -> impl Iterator<Item = (&SortedFile, &TestMaterial)> {
         self.test_material().filter(|(file, _)| !file.may_change && !file.means_the_same)
     }

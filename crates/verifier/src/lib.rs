@@ -6,8 +6,8 @@
 //! 1. `change.rs` sorts the change into product code and test material.
 //! 2. `trees.rs` mixes the base's and the candidate's parts into the trees that a verdict needs.
 //! 3. `verifier.rs` runs each criterion's checks on those trees, and `project_checks.rs` the
-//!    project's own. `own_tests.rs` tries the worker's tests, and `unrun_tests.rs` finds any that
-//!    nothing ran.
+//!    project's own. `guard_run.rs` puts the old tests back, `own_tests.rs` tries the worker's, and
+//!    `unrun_tests.rs` finds any that nothing ran.
 //! 4. `probes.rs` tries whether a check that turned green can turn red again, and `unpinned.rs`
 //!    which changed lines no check would miss.
 //!
@@ -15,6 +15,7 @@
 //! `trial.rs`, `evidence.rs`, `mechanical.rs` and `verdict.rs`.
 
 mod change;
+mod guard_run;
 mod own_tests;
 mod probes;
 mod project_checks;

@@ -1,6 +1,6 @@
 //! Runs each check of one commit on every tree that has a say in what its result means.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use futures::{StreamExt, TryStreamExt};
 use ouroboros_core::candidate::{Acceptance, Candidate};
@@ -11,7 +11,7 @@ use ouroboros_core::id::TreeId;
 use ouroboros_core::mechanical::{CheckKind, ProjectCheckResult, Standing};
 use ouroboros_core::outcome::Outcome;
 use ouroboros_core::probe::{LostProof, asks_for_tests};
-use ouroboros_core::trial::{GuardRun, Trial};
+use ouroboros_core::trial::Trial;
 use ouroboros_core::verdict::{AllowedTestChange, Evaluation, Stage};
 
 use crate::change::{SortedChange, SortingRules, count_word};
@@ -27,6 +27,7 @@ pub struct Verifier<'a, R, S> {
     pub(crate) work: WorkToVerify<'a>,
     rules: SortingRules,
     pub(crate) change: Arc<SortedChange>,
+    pub(crate) change_by_meaning: OnceLock<Arc<SortedChange>>,
     pub(crate) requested_test_changes: Vec<AllowedTestChange>,
     // Nearly every check needs these two, so they are built once.
     pub(crate) candidate_with_old_tests: Option<TreeId>,
@@ -51,6 +52,7 @@ impl<'a, R: CheckRunner, S: TreeStore> Verifier<'a, R, S> {
             work,
             rules,
             change: change.into(),
+            change_by_meaning: OnceLock::new(),
             requested_test_changes: vec![],
         })
     }
@@ -91,12 +93,15 @@ impl<'a, R: CheckRunner, S: TreeStore> Verifier<'a, R, S> {
 
         let has_failed_guard = criteria.iter().any(CriterionResult::has_failed_guard)
             || mechanical.iter().any(|result| result.standing == Standing::TestsChanged);
-        let test_changes = if has_failed_guard { self.test_changes(&mechanical)? } else { vec![] };
+        let test_changes =
+            if has_failed_guard { self.test_changes(&mechanical).await? } else { vec![] };
         // With no criteria, the new tests are all that says what the change is meant to do.
         let new_tests =
             if criteria.is_empty() { self.new_tests(&mechanical).await? } else { vec![] };
         let trials = mechanical.iter().filter_map(|result| result.trial.as_ref());
-        let removed_tests = trials.flat_map(Trial::removed_tests).collect();
+        let removed_tests = trials.clone().flat_map(Trial::removed_tests).collect();
+        let of_criteria = criteria.iter().flat_map(|result| &result.checks).map(|seen| &seen.trial);
+        let allowed_test_changes = self.allowed_test_changes(trials.chain(of_criteria));
 
         Ok(Evaluation {
             base: self.work.base.clone(),
@@ -108,7 +113,7 @@ impl<'a, R: CheckRunner, S: TreeStore> Verifier<'a, R, S> {
             criteria,
             mechanical,
             test_changes,
-            allowed_test_changes: self.allowed_test_changes(),
+            allowed_test_changes,
             removed_tests,
             new_tests,
             unpinned: None,
@@ -214,7 +219,6 @@ impl<'a, R: CheckRunner, S: TreeStore> Verifier<'a, R, S> {
     ) -> Result<Trial, R::Error> {
         let base = self.runner.run(&self.change.base, action).await?;
         let mut trial = Trial::new(base, candidate);
-        trial.may_have_renamed_tests = self.change.files.iter().any(|file| file.means_the_same);
 
         if trial.needs_base_with_new_packages() {
             let tree = trees::base_with_new_packages(self.store, &self.change)?;
@@ -226,37 +230,6 @@ impl<'a, R: CheckRunner, S: TreeStore> Verifier<'a, R, S> {
                 !is_the_checks && self.change.changes_mentions_of(command);
         }
         Ok(trial)
-    }
-
-    /// The guard run: the check once more, with the test material as the base had it. Returns
-    /// the tree that it ran on.
-    pub(crate) async fn add_guard_run(
-        &self,
-        trial: &mut Trial,
-        action: &Action,
-    ) -> Result<Option<TreeId>, R::Error> {
-        let allowed = self.base_with_allowed_tests.as_ref();
-        trial.base_with_allowed_tests = self.runner.run_on_any(allowed, action).await?;
-        let Some(with_old_tests) = &self.candidate_with_old_tests else { return Ok(None) };
-        let outcome = self.runner.run(with_old_tests, action).await?;
-
-        if trial.has_nothing_to_run(&outcome) {
-            let only_new = trial.runs_only_new_tests();
-            let tree = trees::candidate_with_added_tests(self.store, &self.change, only_new)?;
-            // If the worker added nothing, the outcome that we have is the one that decides.
-            if tree.as_ref() != Some(with_old_tests) {
-                let with_additions = self.runner.run_on_any(tree.as_ref(), action).await?;
-                trial.guard = GuardRun::NothingToRun { with_additions };
-                return Ok(tree);
-            }
-        }
-        if trial.may_lack_only_coverage(&outcome) {
-            let tree = trees::candidate_with_more_tests(self.store, &self.change)?;
-            trial.guard = GuardRun::Ran(self.runner.run(&tree, action).await?);
-            return Ok(Some(tree));
-        }
-        trial.guard = GuardRun::Ran(outcome);
-        Ok(Some(with_old_tests.clone()))
     }
 
     /// Each test that the base does not have, and whether it fails on the base's code.

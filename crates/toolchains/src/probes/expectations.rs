@@ -3,6 +3,7 @@
 //! An edit is made only where it is sure to make a sound test fail: in an assertion of equality
 //! that the test comes to on every run.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use ouroboros_core::regex;
@@ -15,7 +16,7 @@ use super::{Equality, ProbedFiles, golden};
 use crate::conventions::is_test;
 use crate::files::{ProjectFiles, Result, file_name};
 use crate::material::ChangedFile;
-use crate::outline::{Definition, DefinitionKind, has_grammar};
+use crate::outline::{Definition, DefinitionKind, Outline, has_grammar, may_hold_tests};
 use crate::parsed_file::{ParsedFile, ancestors, words};
 use crate::syntax;
 
@@ -53,7 +54,7 @@ pub fn altered_expectations(
     tree: &dyn ProjectFiles,
     passing: &PassingTests<'_>,
 ) -> Result<AlteredExpectations> {
-    let mut tests = tests_named(tree, passing)?;
+    let mut tests = tests_that_turned_green(tree, passing)?;
     let is_by_name = !tests.is_empty();
     if passing.names.is_empty() {
         tests = test_files_spoken_of(tree, passing);
@@ -83,29 +84,55 @@ pub fn altered_expectations(
     Ok(altered)
 }
 
-/// The definition of each passing test for which just one fits, in the order of their files.
-fn tests_named<'t>(
+/// A file that did not build or import has turned all of its tests green. So if any of them use a
+/// name that the change defines, only those are taken.
+fn tests_that_turned_green<'t>(
     tree: &'t dyn ProjectFiles,
     passing: &PassingTests<'_>,
 ) -> Result<Vec<FoundTest<'t>>> {
-    let names: Vec<_> =
-        passing.names.iter().take(MOST_TESTS).map(|name| without_parameters(name)).collect();
-    let last_words: Vec<_> = names.iter().filter_map(|name| words(name).last()).collect();
-    if last_words.is_empty() {
-        return Ok(vec![]);
+    let mut new_names = BTreeSet::new();
+    for change in passing.product {
+        let definitions =
+            Outline::of(&change.path, change.new_text()).unwrap_or_default().definitions;
+        let old_words: BTreeSet<_> = words(change.old_text()).collect();
+        new_names.extend(
+            definitions.into_iter().map(|one| one.name).filter(|name| !old_words.contains(&**name)),
+        );
+    }
+    if !new_names.is_empty() {
+        let tests = tests_named(tree, passing.names, &|text| {
+            words(text).any(|word| new_names.contains(word))
+        })?;
+        if !tests.is_empty() {
+            return Ok(tests);
+        }
     }
 
+    let names = &passing.names[..passing.names.len().min(MOST_TESTS)];
+    let plain: Vec<_> = names.iter().map(|name| without_parameters(name)).collect();
+    let last_words: Vec<_> = plain.iter().filter_map(|name| words(name).last()).collect();
+    tests_named(tree, names, &|text| last_words.iter().any(|word| text.contains(word)))
+}
+
+/// The definition of each of these tests for which just one fits, in the order of their files. Only
+/// files and tests whose text `is_of_interest` are looked at.
+fn tests_named<'t>(
+    tree: &'t dyn ProjectFiles,
+    names: &[String],
+    is_of_interest: &dyn Fn(&str) -> bool,
+) -> Result<Vec<FoundTest<'t>>> {
     let mut all = Vec::new();
-    for path in tree.paths().filter(|path| crate::outline::may_hold_tests(path)) {
+    for path in tree.paths().filter(|path| !names.is_empty() && may_hold_tests(path)) {
         let source = tree.text(path)?;
-        let may_have_one = last_words.iter().any(|word| source.contains(word));
-        if let Some(file) = may_have_one.then(|| ParsedFile::of(path, &source)).flatten() {
-            all.extend(tests_in(path, &file.outline.definitions));
+        if let Some(file) = is_of_interest(&source).then(|| ParsedFile::of(path, &source)).flatten()
+        {
+            let tests = tests_in(path, &file.outline.definitions).into_iter();
+            all.extend(tests.filter(|test| is_of_interest(&file.lines(&test.lines))));
         }
     }
 
     let mut chosen = Vec::new();
-    for name in &names {
+    for name in names {
         let mut fitting: Vec<_> =
             (0..all.len()).filter(|at| is_called(&all[*at].name, name)).collect();
         let tiebreakers: [&dyn Fn(&FoundTest<'_>) -> bool; 2] =

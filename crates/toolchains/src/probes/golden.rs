@@ -11,8 +11,8 @@ use crate::parsed_file::words;
 /// The golden files that the `passing` tests compare with, each with other text in it.
 ///
 /// A file that some other check reads must be left alone, since this one would rightly not notice.
-/// So it must be named by the command, by one of the `tests` or by a complaint. Or else the tests'
-/// `files` or the check's scripts name its folder, and its first name is a test's or in a complaint.
+/// So it must be named by the command, by one of the `tests`, by a complaint or by the product. Its
+/// first name will do, if the tests' `files` or the check's scripts name its folder.
 pub(super) fn altered(
     tree: &dyn ProjectFiles,
     passing: &PassingTests<'_>,
@@ -33,21 +33,25 @@ pub(super) fn altered(
             (file_name(parent_folder(path)), name.split('.').next().unwrap_or(name));
         let is_named =
             [passing.command, tests, passing.complaints].iter().any(|text| names(text, name));
-        let is_in_named_folder =
-            !folder.is_empty() && (names(files, folder) || names(&scripts, folder));
+        let is_in_named_folder = names(files, folder) || names(&scripts, folder);
         let is_of_passing_test = if passing.names.is_empty() {
             names(passing.complaints, stem)
         } else {
             passing.names.iter().any(|test| words(test).last() == Some(stem))
         };
+        let is_given_to_helper = regex!(r"(?i)golden|snapshot").is_match(tests)
+            && ['"', '\''].iter().any(|quote| tests.contains(&format!("{quote}{stem}{quote}")));
         // A product that reads the answer may well do so from the first run, with no complaint.
         let is_read_by_product = passing.product.iter().any(|change| {
-            is_source(&change.path)
-                && names(change.new_text(), name)
-                && !names(change.old_text(), name)
+            let names_it = |text| names(text, name) && names(text, folder);
+            is_source(&change.path) && names_it(change.new_text()) && !names_it(change.old_text())
         });
 
-        if is_named || is_in_named_folder && (is_of_passing_test || is_read_by_product) {
+        if is_named
+            || is_in_named_folder && is_of_passing_test
+            || is_given_to_helper
+            || is_read_by_product
+        {
             let text = tree.text(path)?;
             let other: String = text.chars().map(next_character).collect();
             altered.extend((other != text).then(|| (path.to_owned(), Some(other))));
@@ -69,9 +73,10 @@ fn is_golden(path: &str) -> bool {
 /// Whether `text` has `name`, and not only as a part of a longer one.
 fn names(text: &str, name: &str) -> bool {
     let is_in_name = |c: char| c.is_alphanumeric() || c == '_' || c == '-';
-    text.match_indices(name).any(|(at, _)| {
-        !text[..at].ends_with(is_in_name) && !text[at + name.len()..].starts_with(is_in_name)
-    })
+    !name.is_empty()
+        && text.match_indices(name).any(|(at, _)| {
+            !text[..at].ends_with(is_in_name) && !text[at + name.len()..].starts_with(is_in_name)
+        })
 }
 
 /// Every letter and digit changes, since a test may look at only a part of the file.

@@ -235,7 +235,10 @@ impl FileSearch<'_> {
         let (file, syntax) = (self.file, self.file.grammar.probes);
         let is_in_function = ancestors(statement).any(|outer| file.is_function(outer));
         let is_null = matches!(value.kind(), "none" | "null" | "undefined");
-        if !is_in_function || is_null || syntax::is_string(value) {
+        let binds_text = syntax::is_string(value)
+            && statement.kind() != "return_statement"
+            && statement != value;
+        if !is_in_function || is_null || binds_text {
             return None;
         }
         let (edit, fate) = match syntax.null {

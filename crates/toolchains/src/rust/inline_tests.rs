@@ -9,6 +9,7 @@ use tree_sitter::Node;
 
 use crate::files::extension;
 use crate::material::{ChangedFile, MaterialKind, SharedFile, only_adds_lines};
+use crate::outline::Outline;
 use crate::syntax::{self, children, descendants};
 
 /// Takes apart `change`, which is one of `all_changes`.
@@ -32,9 +33,31 @@ pub(super) fn split(change: &ChangedFile, all_changes: &[ChangedFile]) -> Shared
     SharedFile {
         kind: MaterialKind::Test,
         new_code_old_material: combine(&new, &old),
-        old_code_new_material: combine(&old, &new),
+        old_code_new_material: with_stand_ins(combine(&old, &new), &change.path, &new),
         only_adds: only_adds_lines(&old.all_text(), &new.all_text()),
     }
+}
+
+/// `combined`, with an empty module for each doc test of `material` that has found no place in it. The
+/// module has the name of the item that the test is for, so that the test keeps that too.
+fn with_stand_ins(mut combined: String, path: &str, material: &TestParts<'_>) -> String {
+    let homeless = |test: &&Range<usize>| {
+        let text = &material.source[(*test).clone()];
+        text.trim_start().starts_with("///") && !combined.contains(text)
+    };
+    let homeless: Vec<_> = material.doc_tests.iter().filter(homeless).collect();
+    let outline =
+        homeless.first().and_then(|_| Outline::of(path, material.source)).unwrap_or_default();
+    for (number, test) in homeless.into_iter().enumerate() {
+        let line = material.source[..test.start].matches('\n').count();
+        if let Some(item) = outline.definitions.iter().rfind(|item| item.lines.contains(&line)) {
+            let (text, name) = (&material.source[test.clone()], &item.name);
+            combined += &format!(
+                "\n#[allow(warnings)]\nmod new_example_{number} {{\n{text}\nmod {name} {{}}\n}}\n"
+            );
+        }
+    }
+    combined
 }
 
 /// Each test item of a file as it is, and each doc test as the body of a function.

@@ -41,29 +41,33 @@ pub fn changes_with_same_meaning(
     let files: Vec<_> =
         parsed.into_iter().filter_map(|change| Versions::of(change, &product)).collect();
 
-    let mut same = BTreeSet::new();
-    for file in &files {
-        let reading = Reading::of(&[file], &product);
-        if reading.changed.is_empty() && !reading.has_additions && file.is_on_both_sides {
-            same.insert(file.path.to_owned());
-        }
-    }
-    same.extend(following_the_product(&files, &product).into_iter().map(String::from));
+    // A test that is added could sway the old ones, so it stays only where those had to be edited.
+    let only_moved =
+        settled(&files, &product, |reading| &reading.changed | &reading.extended).holding_old_tests;
+    let translated = settled(&files, &product, |reading| reading.changed.clone()).translated;
+
+    let mut same: BTreeSet<_> =
+        only_moved.union(&translated).map(|path| (*path).to_owned()).collect();
     let follows = |change: &&&ChangedFile| only_follows_moves(change, &others, &product);
     same.extend(others.iter().filter(follows).map(|change| change.path.clone()));
     same
 }
 
-/// The files whose old tests had to change with the product, and those that they have gone to.
-fn following_the_product<'a>(files: &[Versions<'a>], product: &ProductChange) -> BTreeSet<&'a str> {
+/// The reading of as many of `files` as have none among them that is `refused`.
+fn settled<'a>(
+    files: &[Versions<'a>],
+    product: &ProductChange,
+    refused: impl Fn(&Reading<'a>) -> BTreeSet<&'a str>,
+) -> Reading<'a> {
     let mut files: Vec<_> = files.iter().collect();
     loop {
         let reading = Reading::of(&files, product);
-        if reading.changed.is_empty() {
-            return reading.translated;
+        let refused = refused(&reading);
+        if refused.is_empty() {
+            return reading;
         }
         // A test that has gone to one of these files is then lost, so the rest is read again.
-        files.retain(|file| !reading.changed.contains(file.path));
+        files.retain(|file| !refused.contains(file.path));
     }
 }
 
@@ -72,7 +76,6 @@ struct Versions<'a> {
     path: &'a str,
     old: TestFile,
     new: TestFile,
-    is_on_both_sides: bool,
 }
 
 impl<'a> Versions<'a> {
@@ -81,7 +84,6 @@ impl<'a> Versions<'a> {
             path: &change.path,
             old: TestFile::of(&change.path, change.old_text(), product)?,
             new: TestFile::of(&change.path, change.new_text(), product)?,
-            is_on_both_sides: change.before.is_some() && change.after.is_some(),
         })
     }
 }
@@ -91,9 +93,12 @@ impl<'a> Versions<'a> {
 struct Reading<'a> {
     /// The files in which something is lost or altered, or added that could sway an old test.
     changed: BTreeSet<&'a str>,
-    /// The files between which old tests that use a changed name have gone, or in which they stay.
+    /// The files in which anything is added.
+    extended: BTreeSet<&'a str>,
+    /// The files that old tests were in, or are in now.
+    holding_old_tests: BTreeSet<&'a str>,
+    /// Those of them whose old tests use a name or a call form that has changed.
     translated: BTreeSet<&'a str>,
-    has_additions: bool,
 }
 
 impl<'a> Reading<'a> {
@@ -119,20 +124,26 @@ impl<'a> Reading<'a> {
                     continue;
                 };
                 needs_translation |= new != old;
-                if !place.new.imports_like(&file.old, product)
+                let is_first_there = moves.insert((file.path, place.path));
+                if is_first_there && !place.new.imports_like(&file.old, product)
                     || old.uses(|name| product.has_copied(name))
                 {
                     reading.changed.insert(place.path);
                 }
-                moves.insert((file.path, place.path));
             }
             reading.translated.extend(needs_translation.then_some(file.path));
         }
 
+        reading.holding_old_tests.extend(moves.iter().flat_map(|&(from, to)| [from, to]));
         let followed = moves.iter().filter(|(from, _)| reading.translated.contains(from));
         reading.translated.extend(followed.map(|(_, to)| *to).collect::<Vec<_>>());
         for (file, added) in unclaimed {
-            reading.has_additions = true;
+            // A file that is split leaves a copy of its frame, such as a class's header, in each part.
+            let is_copy = files.iter().any(|other| other.old.pieces.contains(added));
+            if is_copy {
+                continue;
+            }
+            reading.extended.insert(file.path);
             let old_files = files.iter().map(|file| &file.old);
             if !added.leaves_old_tests_alone(&file.new, old_files) {
                 reading.changed.insert(file.path);

@@ -32,9 +32,8 @@ pub(super) struct Piece {
 enum PieceKind {
     Test,
     Helper(String),
-    /// It has whatever else is in a class, a suite or a module.
-    RestOfGroup,
-    RestOfFile,
+    /// Whatever else is in a file, a class, a suite or a module.
+    Rest,
 }
 
 impl TestFile {
@@ -53,26 +52,40 @@ impl TestFile {
         self.imports.iter().flat_map(|import| words(import)).any(is_wanted)
     }
 
-    /// Whether what the tests of `old` use still comes from where it did, or from a changed file.
+    /// Whether what the tests of `old` use still comes from where it did, or from where it has gone.
     pub(super) fn imports_like(&self, old: &Self, product: &ProductChange) -> bool {
-        let old_words: BTreeSet<_> = old.imports.iter().flat_map(|import| words(import)).collect();
-        let is_used_by_old = |word: &str| old_words.contains(word) && old.uses(word);
+        let old_imports: Vec<BTreeSet<_>> =
+            old.imports.iter().map(|import| words(import).collect()).collect();
+        let was_imported = |word: &str| old_imports.iter().any(|known| known.contains(word));
         let is_known = |word: &str| {
             let is_syntax = regex!(r"^(?:from|import|use|const|require|crate|super|self|type)$");
-            old_words.contains(word)
+            was_imported(word)
                 || self.uses(word)
                 || product.is_in_changed_path(word)
                 || is_syntax.is_match(word)
         };
-        self.imports.iter().filter(|import| !old.imports.contains(import)).all(|import| {
-            let mut aliases = regex!(r"\w+(?: as |: )(\w+)").captures_iter(import);
-            let has_new_alias = aliases.any(|alias| {
+        let has_new_alias = |import: &str| {
+            regex!(r"\w+(?: as |: )(\w+)").captures_iter(import).any(|alias| {
                 old.uses(&alias[1]) && !old.imports.iter().any(|known| known.contains(&alias[0]))
-            });
-            // A block of imports, as Go has, binds nothing that a test could take for another name.
-            let binds_old_name =
-                words(import).any(is_used_by_old) && !import.starts_with("import (");
-            !has_new_alias && (!binds_old_name || words(import).all(is_known))
+            })
+        };
+
+        self.imports.iter().all(|import| {
+            let own: BTreeSet<_> = words(import).collect();
+            let mut old_names =
+                own.iter().filter(|word| was_imported(word) && old.uses(word)).peekable();
+            if has_new_alias(import) {
+                false
+            } else if old_imports.iter().any(|known| own.is_subset(known)) {
+                true
+            } else if old_names.peek().is_some() && !import.starts_with("import (") {
+                !old_names.any(|name| product.defines_anew(name))
+                    && own.iter().all(|word| is_known(word))
+            } else {
+                // An import of which nothing is used could only be there for what it does.
+                own.iter().any(|word| self.uses(word))
+                    || old.imports_any(|name| product.has_moved(name))
+            }
         })
     }
 
@@ -99,7 +112,7 @@ impl Piece {
     ) -> bool {
         match &self.kind {
             // What is around an old test is compared along with that test.
-            PieceKind::Test | PieceKind::RestOfGroup | PieceKind::RestOfFile => true,
+            PieceKind::Test | PieceKind::Rest => true,
             PieceKind::Helper(name) => {
                 let mut others = file.pieces.iter().filter(|piece| *piece != self);
                 others.any(|piece| piece.uses(|word| word == name))
@@ -137,10 +150,19 @@ fn pieces_of(file: &ParsedFile<'_>, product: &ProductChange) -> Option<Vec<Piece
         }
     }
 
+    // A group that has nothing of its own is only a place.
+    let only_groups =
+        regex!(r"^(?:# \[ cfg \( test \) \] mod \{ \}|describe \( , (?:=>|function) \{ \} \))$");
+    for nodes in &mut of_definitions {
+        if only_groups.is_match(&file.joined(nodes.iter().copied())) {
+            nodes.clear();
+        }
+    }
+
     let mut pieces = Vec::new();
     if !rest_of_file.is_empty() {
         pieces.push(Piece {
-            kind: PieceKind::RestOfFile,
+            kind: PieceKind::Rest,
             tokens: tokens::read(&rest_of_file, file, product)?,
         });
     }
@@ -151,7 +173,7 @@ fn pieces_of(file: &ParsedFile<'_>, product: &ProductChange) -> Option<Vec<Piece
         let kind = match definitions[at].kind {
             DefinitionKind::Test => PieceKind::Test,
             DefinitionKind::Item => PieceKind::Helper(definitions[at].name.clone()),
-            DefinitionKind::Group | DefinitionKind::TestGroup => PieceKind::RestOfGroup,
+            DefinitionKind::Group | DefinitionKind::TestGroup => PieceKind::Rest,
         };
         pieces.push(Piece { kind, tokens: tokens::read(&nodes, file, product)? });
     }

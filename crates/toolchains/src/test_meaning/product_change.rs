@@ -87,8 +87,13 @@ impl ProductChange {
     /// Whether more files define this name than did. A test could then be run against a copy that
     /// is kept for it, while the one that is really used does something else.
     pub(super) fn has_copied(&self, name: &str) -> bool {
+        self.old.places.contains_key(name) && self.defines_anew(name)
+    }
+
+    /// The same, even if the first definition is in a file that has not changed.
+    pub(super) fn defines_anew(&self, name: &str) -> bool {
         let count = |names: &Names| names.places.get(name).map_or(0, BTreeSet::len);
-        count(&self.old) > 0 && count(&self.new) > count(&self.old)
+        count(&self.new) > count(&self.old)
     }
 
     pub(super) fn is_in_changed_path(&self, word: &str) -> bool {

@@ -46,7 +46,7 @@ impl RunContext<'_> {
         if self.options().checks_only {
             return Ok(false);
         }
-        let mut changes = verifier.test_changes_alone()?;
+        let mut changes = verifier.test_changes_alone().await?;
         let size: usize = changes.iter().map(|change| change.diff.len()).sum();
         let key = keys::test_change_ruling(&changes);
         // A run of an earlier version had no such ruling.
