@@ -59,9 +59,7 @@ fn support_from(terms: &Terms, checks: &[ObservedCheck]) -> Assessment {
         return by_own_tests("the worker's own test fails on the old code and passes now");
     }
     if standing().any(|check| check.new_tests_catch_probe) {
-        return by_own_tests(
-            "its new tests pass, and fail once the code that they name is emptied",
-        );
+        return by_own_tests("its new tests pass, and catch a probe of what they are for");
     }
 
     if let Some((check, lost)) = telling.iter().find_map(|check| Some((check, check.lost_proof?))) {

@@ -79,10 +79,12 @@ pub fn notices_mutant(candidate: &Outcome, mutant: &Outcome) -> Option<bool> {
         Some(false)
     } else if newly_failing.iter().any(|name| mutant.tests.named[name] == Test::Failed) {
         Some(true)
-    } else if !candidate.passed() {
-        (newly_failing.is_empty() && mutant.tests.passes() > 0).then_some(false)
+    } else if !candidate.passed() && newly_failing.is_empty() {
+        (mutant.tests.passes() > 0).then_some(false)
     } else {
-        (!candidate.tests.reported && mutant.diagnostics.is_empty()).then_some(true)
+        // A test program that crashes names no failing test, and neither does one that is not built.
+        let has_crashed = !candidate.tests.reported || !newly_failing.is_empty();
+        (has_crashed && mutant.diagnostics.is_empty()).then_some(true)
     }
 }
 
@@ -151,7 +153,8 @@ mod tests {
         for (candidate, mutant, expected) in [
             ("pass a+", "pass a+", Some(false)),
             ("pass a+", "fail a-", Some(true)),
-            ("pass a+", "fail file!", None),
+            ("pass a+", "fail file!", Some(true)),
+            ("pass a+", "fail file! file*", None),
             ("pass a+", "fail", None),
             ("pass a+", "slow a-", None),
             ("fail a- b+", "fail a- b+", Some(false)),

@@ -60,8 +60,8 @@ pub use self::outline::{Definition, DefinitionKind, Outline, likely_defined_name
 pub use self::overrides::{OVERRIDES, to_toml};
 pub use self::probes::{
     AlteredExpectations, ChangedTests, EmptiedChange, Mutant, Mutants, PassingTests, ProbedFiles,
-    altered_expectations, emptied_change, emptied_subjects, mutants, narrowed_to_tests,
-    without_new_suppressions,
+    altered_expectations, altered_golden_files, emptied_change, emptied_subjects, mutants,
+    narrowed_to_tests, without_new_suppressions,
 };
 pub use self::suites::{ChangedPackage, changed_packages, is_prose};
 pub use self::test_meaning::changes_with_same_meaning;

@@ -4,7 +4,7 @@
 //! |---|---|---|
 //! | The check was red on the base | New suppressions taken out | Expectations altered |
 //! | The worker's own tests | Changed functions emptied | Expectations altered |
-//! | None yet, and the task is to add tests | The functions that they name emptied | |
+//! | None yet, and the task is to add tests | The functions that they name emptied, or new golden files altered | |
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -14,8 +14,9 @@ use ouroboros_core::evidence::ObservedCheck;
 use ouroboros_core::outcome::{Outcome, Test};
 use ouroboros_core::probe::{self, LostProof};
 use ouroboros_toolchains::{
-    AlteredExpectations, ChangedTests, PassingTests, ProbedFiles, altered_expectations,
-    emptied_change, emptied_subjects, narrowed_to_tests, without_new_suppressions,
+    AlteredExpectations, ChangedFile, ChangedTests, PassingTests, ProbedFiles,
+    altered_expectations, altered_golden_files, emptied_change, emptied_subjects, is_source,
+    narrowed_to_tests, without_new_suppressions,
 };
 use ouroboros_workspace::in_background;
 
@@ -38,7 +39,8 @@ impl<R: CheckRunner, S: TreeStore> Verifier<'_, R, S> {
     ) -> Result<Option<LostProof>, R::Error> {
         let (red, tests) = match on_old_code {
             Some(red) if !observed.was_red_without_workers_tests() => {
-                let changed = self.tests_changed_for(observed).await?;
+                let files = self.files_changed_for(observed).await?;
+                let changed = in_background(move || ChangedTests::of(&files)).await;
                 let own = own_tests(observed, &changed, red);
                 if self.misses_emptied_functions(observed, changed, &own).await? {
                     return Ok(Some(LostProof::EmptiedFunctions));
@@ -63,7 +65,19 @@ impl<R: CheckRunner, S: TreeStore> Verifier<'_, R, S> {
         &self,
         observed: &ObservedCheck,
     ) -> Result<Option<bool>, R::Error> {
-        let changed = self.tests_changed_for(observed).await?;
+        let files = self.files_changed_for(observed).await?;
+        // New cases for an old runner are only data, which that runner must be seen to compare.
+        if files.iter().all(|file| file.before.is_none() && !is_source(&file.path)) {
+            let altered = altered_golden_files(&files);
+            let outcome = if altered.is_empty() {
+                None
+            } else {
+                self.run_probe(observed, &altered, &observed.check.action).await?
+            };
+            return Ok(outcome.is_some_and(|outcome| outcome.is_red()).then_some(true));
+        }
+
+        let changed = in_background(move || ChangedTests::of(&files)).await;
         let own = own_tests(observed, &changed, &Outcome::default());
         if changed.is_empty() || own.is_empty() && observed.trial.candidate.tests.reported {
             return Ok(None);
@@ -187,8 +201,11 @@ impl<R: CheckRunner, S: TreeStore> Verifier<'_, R, S> {
         self.runner.runner.run_probe(&tree, action, limit).await
     }
 
-    /// The tests that were changed in the work on the criterion of `observed`.
-    async fn tests_changed_for(&self, observed: &ObservedCheck) -> Result<ChangedTests, R::Error> {
+    /// The files that were changed in the work on the criterion of `observed`.
+    async fn files_changed_for(
+        &self,
+        observed: &ObservedCheck,
+    ) -> Result<Vec<ChangedFile>, R::Error> {
         let criterion = observed.check.id.criterion();
         let mut contributions = self.work.contributions.to_vec();
         contributions.retain(|contribution| contribution.criteria.contains(&criterion));
@@ -202,7 +219,7 @@ impl<R: CheckRunner, S: TreeStore> Verifier<'_, R, S> {
                     files.push(read_texts(&store, &change)?);
                 }
             }
-            Ok(ChangedTests::of(&files))
+            Ok(files)
         };
         Ok(in_background(read).await?)
     }

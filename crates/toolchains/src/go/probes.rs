@@ -98,7 +98,9 @@ fn statement<'tree>(node: Node<'tree>, _: &str) -> Option<Statement<'tree>> {
     let kind = match node.kind() {
         "return_statement" => parts(node).pop().map_or(Statement::Effect, Statement::Value),
         "short_var_declaration" => Statement::Value(node.child_by_field_name("right")?),
-        "var_declaration" | "const_declaration" => Statement::Value(node),
+        "var_declaration" | "const_declaration" => Statement::Value(
+            syntax::descendants(node).find_map(|spec| spec.child_by_field_name("value"))?,
+        ),
         "expression_statement"
         | "assignment_statement"
         | "inc_statement"

@@ -5,7 +5,7 @@ use ouroboros_core::regex;
 use super::{PassingTests, ProbedFiles};
 use crate::conventions::{is_source, is_test};
 use crate::files::{ProjectFiles, Result, extension, file_name, parent_folder};
-use crate::material::{CommandOrigin, JudgingCommand, judging_files};
+use crate::material::{ChangedFile, CommandOrigin, JudgingCommand, judging_files};
 use crate::parsed_file::words;
 
 /// The golden files that the `passing` tests compare with, each with other text in it.
@@ -52,12 +52,21 @@ pub(super) fn altered(
             || is_given_to_helper
             || is_read_by_product
         {
-            let text = tree.text(path)?;
-            let other: String = text.chars().map(next_character).collect();
-            altered.extend((other != text).then(|| (path.to_owned(), Some(other))));
+            altered.extend(with_other_text(path, &tree.text(path)?));
         }
     }
     Ok(altered)
+}
+
+/// Each of these changes that is to a golden file, with other text in it.
+pub fn altered_golden_files<'a>(changes: impl IntoIterator<Item = &'a ChangedFile>) -> ProbedFiles {
+    let golden = changes.into_iter().filter(|change| is_golden(&change.path));
+    golden.filter_map(|change| with_other_text(&change.path, change.new_text())).collect()
+}
+
+fn with_other_text(path: &str, text: &str) -> Option<(String, Option<String>)> {
+    let other: String = text.chars().map(next_character).collect();
+    (other != text).then(|| (path.to_owned(), Some(other)))
 }
 
 fn is_golden(path: &str) -> bool {

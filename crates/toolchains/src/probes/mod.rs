@@ -31,6 +31,7 @@ pub(crate) use self::changed_tests::test_sources;
 pub(crate) use self::edit::{Edit, apply_edits};
 pub use self::emptied::{EmptiedChange, emptied_change, emptied_subjects};
 pub use self::expectations::{AlteredExpectations, PassingTests, altered_expectations};
+pub use self::golden::altered_golden_files;
 pub use self::mutants::{Mutant, Mutants, mutants};
 pub use self::suppressions::without_new_suppressions;
 use crate::folder_kind::{FolderKind, lies_in};

@@ -249,7 +249,13 @@ impl FileSearch<'_> {
             }
             None => (Edit::inserting(statement.start_byte(), syntax.crash), "made to crash"),
         };
-        Some(self.mutant(value, edit, format!("{} {fate}", self.quoted(value))))
+        let mut mutant = self.mutant(value, edit, format!("{} {fate}", self.quoted(value)));
+        if syntax.null.is_none()
+            && let Some(block) = statement.parent()
+        {
+            mutant.disabled_lines = mutant.line + 1..block.end_position().row + 2;
+        }
+        Some(mutant)
     }
 
     fn mutant(&self, at: Node<'_>, edit: Edit, description: String) -> Mutant {
@@ -325,8 +331,11 @@ fn is_reporting_call(file: &ParsedFile<'_>, node: Node<'_>) -> bool {
         r"|^(?:debug|trace|info|warn|deprecate|dbg|eprint|perror|(?:debug_)?assert)\w*$",
         r"|^console\.|(?:^|[._])(?:free|close|flush|sleep|reserve)$",
     ));
-    let prints = regex!(r"(?i)(?:^|\.)f?(?:print(?:f|ln)?|puts|echo)$").is_match(called);
-    let is_message = || regex!(r#"(?i)stderr|\(\s*f?["'][^"']*\w+ \w+"#).is_match(file.text(node));
+    let prints =
+        regex!(r"(?i)(?:^|\.)f?(?:print(?:f|ln)?|puts|echo|write(?:ln|_str)?)$").is_match(called);
+    let is_message = || {
+        regex!(r#"(?i)stderr|\((?:\s*\w+,)?\s*f?["'][^"']*\w+ \w+ \w+"#).is_match(file.text(node))
+    };
     logs_or_cleans_up.is_match(called) || prints && is_message()
 }
 

@@ -17,6 +17,8 @@ pub(super) struct TestFile {
     pub(super) pieces: Vec<Piece>,
     /// The text of each import.
     imports: Vec<String>,
+    /// Every name outside those.
+    used_names: BTreeSet<String>,
 }
 
 /// A test, a helper or a table; or else the code of a file or a group that is outside all those.
@@ -43,6 +45,10 @@ impl TestFile {
         for source in test_sources(path, text) {
             let file = ParsedFile::of(path, &source).filter(|file| !file.root().has_error())?;
             tests.imports.extend(file.outline.imports.iter().map(|lines| file.lines(lines)));
+            let names = file
+                .nodes()
+                .filter(|node| syntax::is_identifier(*node) && !file.is_in_import(*node));
+            tests.used_names.extend(names.map(|name| file.text(name).to_owned()));
             tests.pieces.extend(pieces_of(&file, product)?);
         }
         Some(tests)
@@ -90,7 +96,7 @@ impl TestFile {
     }
 
     fn uses(&self, name: &str) -> bool {
-        self.pieces.iter().any(|piece| piece.uses(|word| word == name))
+        self.used_names.contains(name)
     }
 }
 

@@ -35,6 +35,7 @@ fn layout_means_the_same_and_nothing_else_does_while_the_product_keeps_its_names
         &[
             (with("cut('abc', 2) == 'ab'", "(\n  cut(\"abc\", 2,)\n  == \"ab\"\n)  # Why."), true),
             (with("test_cut", "test_that_it_cuts"), true),
+            (with("def test_cut()", "from typing import Any\ndef test_cut() -> Any"), true),
             (with("'ab'", "'a'"), false),
             (with("'abc', 2", "2, 'abc'"), false),
             (with("==", "!="), false),

@@ -37,22 +37,28 @@ pub(super) struct Input {
     tokens: Vec<Token>,
 }
 
-/// The tokens of a file, but for those that a formatter may add or take away. A block stands for the
-/// indentation of what is in it, and a comment counts only if it tells a compiler to skip the file.
+/// The tokens of a file, but for annotations and those that a formatter may add or take away. A
+/// comment counts only if it tells a compiler to skip the file.
 pub(super) fn meaningful<'f>(file: &'f ParsedFile<'_>) -> impl Iterator<Item = Node<'f>> {
     let is_layout = |token: &Node<'_>| match token.kind() {
         ";" | "\n" => true,
         "(" | ")" => token.parent().is_some_and(|outer| {
             matches!(outer.kind(), "parenthesized_expression" | "formal_parameters")
         }),
+        ":" | "->" => token.next_sibling().is_some_and(is_annotation),
         _ => false,
     };
     let is_directive = |node: &Node<'_>| {
         node.kind() == "comment" && regex!(r"^// ?(?:go:|\+)build").is_match(file.text(*node))
     };
-    file.nodes()
-        .filter(is_directive)
-        .chain(syntax::tokens(file.root()).filter(move |token| !is_layout(token)))
+    file.nodes().filter(is_directive).chain(
+        syntax::tokens_outside(file.root(), is_annotation).filter(move |token| !is_layout(token)),
+    )
+}
+
+/// Python and TypeScript run a test in the same way with its types as without.
+fn is_annotation(node: Node<'_>) -> bool {
+    node.is_named() && matches!(node.kind(), "type" | "type_annotation")
 }
 
 /// It is `None` if there are too many calls.
