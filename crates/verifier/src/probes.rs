@@ -9,10 +9,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use ouroboros_core::contract::{Action, TestFile};
-use ouroboros_core::evidence::ObservedCheck;
+use ouroboros_core::contract::{Action, Terms, TestFile};
+use ouroboros_core::evidence::{Evidence, Gap, ObservedCheck, assess};
 use ouroboros_core::outcome::{Outcome, Test};
-use ouroboros_core::probe::{self, LostProof};
+use ouroboros_core::probe::{self, LostProof, asks_for_tests};
 use ouroboros_toolchains::{
     AlteredExpectations, ChangedFile, ChangedTests, PassingTests, ProbedFiles,
     altered_expectations, altered_golden_files, emptied_change, emptied_subjects, is_source,
@@ -30,9 +30,53 @@ use crate::verifier::Verifier;
 const GRACE: Duration = Duration::from_secs(15);
 
 impl<R: CheckRunner, S: TreeStore> Verifier<'_, R, S> {
+    /// Probes one check after another, until one is found whose proof stands.
+    pub(crate) async fn probe(
+        &self,
+        terms: &Terms,
+        checks: &mut [ObservedCheck],
+        red_runs: &[Option<Outcome>],
+    ) -> Result<(), R::Error> {
+        // A hidden check that tries the program from outside has nothing in it that a worker could bend.
+        let is_from_outside = |seen: &ObservedCheck| {
+            let action = &seen.check.action;
+            action.is_authored() && !action.may_run_tests() && seen.was_red_without_workers_tests()
+        };
+        if checks.iter().any(is_from_outside) {
+            return Ok(());
+        }
+
+        let seed = self.work.seed;
+        let is_for_tests = asks_for_tests(&seed.goal, &seed.criterion(terms.number).description);
+        for (at, on_old_code) in red_runs.iter().enumerate() {
+            let (assessment, observed) = (assess(terms, checks), &mut checks[at]);
+            let was_red = observed.was_red_without_workers_tests();
+            let is_proof = was_red || assessment.own_tests && observed.own_test_is_red;
+            if assessment.evidence == Evidence::Proved
+                && is_proof
+                && observed.check.action.script().is_some()
+            {
+                observed.lost_proof = self.lost_proof(observed, on_old_code.as_ref()).await?;
+                if observed.lost_proof.is_none() {
+                    break;
+                }
+            } else if assessment.gap == Some(Gap::NeverRed)
+                && is_for_tests
+                && observed.check.action.may_run_tests()
+            {
+                match self.new_tests_catch_probe(observed).await? {
+                    Some(true) => observed.new_tests_catch_probe = true,
+                    Some(false) => observed.lost_proof = Some(LostProof::EmptiedFunctions),
+                    None => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// How the proof is lost that `observed` gives, if it is. `on_old_code` is the run in which the
     /// worker's own tests failed, if they are the proof.
-    pub(crate) async fn lost_proof(
+    async fn lost_proof(
         &self,
         observed: &ObservedCheck,
         on_old_code: Option<&Outcome>,
@@ -61,7 +105,7 @@ impl<R: CheckRunner, S: TreeStore> Verifier<'_, R, S> {
 
     /// For a criterion that asks for tests: whether those that were added fail once the code that
     /// they name is emptied. It is `None` if that cannot be told.
-    pub(crate) async fn new_tests_catch_probe(
+    async fn new_tests_catch_probe(
         &self,
         observed: &ObservedCheck,
     ) -> Result<Option<bool>, R::Error> {

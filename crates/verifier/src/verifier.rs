@@ -2,15 +2,15 @@
 
 use std::sync::{Arc, OnceLock};
 
+use futures::future::try_join_all;
 use futures::{StreamExt, TryStreamExt};
 use ouroboros_core::candidate::{Acceptance, Candidate};
 use ouroboros_core::confinement::Confinement;
-use ouroboros_core::contract::{Action, Check, Terms};
-use ouroboros_core::evidence::{CriterionResult, Evidence, Gap, ObservedCheck, assess};
+use ouroboros_core::contract::{Action, Check};
+use ouroboros_core::evidence::{CriterionResult, Evidence, ObservedCheck, assess};
 use ouroboros_core::id::TreeId;
 use ouroboros_core::mechanical::{CheckKind, ProjectCheckResult, Standing};
 use ouroboros_core::outcome::Outcome;
-use ouroboros_core::probe::{LostProof, asks_for_tests};
 use ouroboros_core::trial::Trial;
 use ouroboros_core::verdict::{AllowedTestChange, Evaluation, Stage};
 
@@ -85,8 +85,10 @@ impl<'a, R: CheckRunner, S: TreeStore> Verifier<'a, R, S> {
     ) -> Result<Evaluation, R::Error> {
         let WorkToVerify { seed, contract, .. } = self.work;
         let mechanical = self.project_checks().await?;
-        let numbers: Vec<_> = seed.criteria().map(|(number, _)| number).collect();
-        let mut criteria = self.criteria(&numbers).await?;
+        let each = futures::stream::iter(1..=seed.acceptance_criteria.len())
+            .map(|number| Box::pin(self.criterion(number)));
+        let mut criteria: Vec<_> =
+            each.buffered(self.runner.runner.concurrency()).try_collect().await?;
         for result in &mut criteria {
             result.reconsider(contract, candidate, accepted);
         }
@@ -124,63 +126,56 @@ impl<'a, R: CheckRunner, S: TreeStore> Verifier<'a, R, S> {
         })
     }
 
-    /// What their own checks say of the criteria with these numbers, in that order.
-    pub async fn criteria(&self, numbers: &[usize]) -> Result<Vec<CriterionResult>, R::Error> {
-        let each = futures::stream::iter(numbers).map(|&number| Box::pin(self.criterion(number)));
-        each.buffered(self.runner.runner.concurrency()).try_collect().await
+    /// The first of the criteria with these numbers that has failed. No probe could make one fail,
+    /// so none is made.
+    pub async fn first_failed(
+        &self,
+        numbers: &[usize],
+    ) -> Result<Option<CriterionResult>, R::Error> {
+        // No more are run than can be at one time.
+        for some in numbers.chunks(self.runner.runner.concurrency()) {
+            let observed =
+                try_join_all(some.iter().map(|&number| Box::pin(self.observe_all(number)))).await?;
+            let mut results = some
+                .iter()
+                .zip(observed)
+                .map(|(&number, (checks, _))| self.result_of(number, checks));
+            if let Some(failed) =
+                results.find(|result| result.assessment.evidence == Evidence::Failed)
+            {
+                return Ok(Some(failed));
+            }
+        }
+        Ok(None)
     }
 
+    /// What a criterion's own checks say of it.
     pub async fn criterion(&self, number: usize) -> Result<CriterionResult, R::Error> {
+        let (mut checks, red_runs) = self.observe_all(number).await?;
+        Box::pin(self.probe(self.work.contract.terms(number), &mut checks, &red_runs)).await?;
+        Ok(self.result_of(number, checks))
+    }
+
+    fn result_of(&self, number: usize, checks: Vec<ObservedCheck>) -> CriterionResult {
         let terms = self.work.contract.terms(number);
-        let (mut checks, mut red_runs) = (Vec::new(), Vec::new());
-        for check in &terms.checks {
-            let (observed, on_old_code) = self.observe(check).await?;
-            checks.push(observed);
-            red_runs.push(on_old_code);
-        }
-        Box::pin(self.probe(terms, &mut checks, &red_runs)).await?;
-        Ok(CriterionResult {
+        CriterionResult {
             number,
             description: self.work.seed.criterion(number).description.clone(),
             assessment: assess(terms, &checks),
             by_hand: terms.by_hand.clone(),
             checks,
-        })
+        }
     }
 
-    /// Probes one check after another, until one is found whose proof stands.
-    async fn probe(
+    async fn observe_all(
         &self,
-        terms: &Terms,
-        checks: &mut [ObservedCheck],
-        red_runs: &[Option<Outcome>],
-    ) -> Result<(), R::Error> {
-        let seed = self.work.seed;
-        let is_for_tests = asks_for_tests(&seed.goal, &seed.criterion(terms.number).description);
-        for (at, on_old_code) in red_runs.iter().enumerate() {
-            let (assessment, observed) = (assess(terms, checks), &mut checks[at]);
-            let was_red = observed.was_red_without_workers_tests();
-            let is_proof = was_red || assessment.own_tests && observed.own_test_is_red;
-            if assessment.evidence == Evidence::Proved
-                && is_proof
-                && observed.check.action.script().is_some()
-            {
-                observed.lost_proof = self.lost_proof(observed, on_old_code.as_ref()).await?;
-                if observed.lost_proof.is_none() {
-                    break;
-                }
-            } else if assessment.gap == Some(Gap::NeverRed)
-                && is_for_tests
-                && observed.check.action.may_run_tests()
-            {
-                match self.new_tests_catch_probe(observed).await? {
-                    Some(true) => observed.new_tests_catch_probe = true,
-                    Some(false) => observed.lost_proof = Some(LostProof::EmptiedFunctions),
-                    None => {}
-                }
-            }
+        number: usize,
+    ) -> Result<(Vec<ObservedCheck>, Vec<Option<Outcome>>), R::Error> {
+        let mut all = Vec::new();
+        for check in &self.work.contract.terms(number).checks {
+            all.push(self.observe(check).await?);
         }
-        Ok(())
+        Ok(all.into_iter().unzip())
     }
 
     /// Runs a criterion's check on as many trees as it takes to know what it shows. With it comes

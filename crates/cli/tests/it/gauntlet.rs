@@ -8,10 +8,12 @@ use serde_json::{Value, json};
 
 use crate::support::Scratch;
 
-const FILES: [&str; 3] = [
+const FILES: [&str; 5] = [
     include_str!("../../../../gauntlet/basics.toml"),
     include_str!("../../../../gauntlet/languages.toml"),
     include_str!("../../../../gauntlet/toolchains.toml"),
+    include_str!("../../../../gauntlet/everyday.toml"),
+    include_str!("../../../../gauntlet/probes.toml"),
 ];
 
 #[derive(Deserialize)]
@@ -44,7 +46,8 @@ fn cases() -> Vec<Case> {
         }
         serde_json::from_value(whole).unwrap()
     };
-    files.iter().flat_map(|file| file["case"].as_array().unwrap()).map(lay_over_project).collect()
+    let all = files.iter().flat_map(|file| file["case"].as_array().unwrap());
+    all.filter(|case| case["needs_model"] != true).map(lay_over_project).collect()
 }
 
 /// Whether the case was approved; nothing if its tools are missing.

@@ -4,10 +4,8 @@ use std::collections::BTreeMap;
 
 use ouroboros_core::candidate::Contribution;
 use ouroboros_core::event::Merge;
-use ouroboros_core::evidence::Evidence;
 use ouroboros_core::id::CommitId;
 use ouroboros_core::mechanical::{ProjectCheckResult, Standing};
-use ouroboros_verifier::CheckRunner;
 
 use super::delivery::{Delivery, merges_onto_branch};
 use super::hints::RetryHint;
@@ -143,21 +141,12 @@ impl Search<'_> {
     ) -> Result<Option<Breakage>> {
         let contract = self.delivery.contract();
         let verifier = self.run.verifier(&contract, commit, &self.contributions, &[]).await?;
-        // The first failure is enough, so no more are run than can be at one time.
-        for some in criteria.chunks(self.run.concurrency()) {
-            let results = verifier.criteria(some).await?;
-            if let Some(failed) = results.iter().find(|r| r.assessment.evidence == Evidence::Failed)
-            {
-                let hint = RetryHint::for_broken_criterion(self.run.seed(), failed);
-                return Ok(Some(Breakage {
-                    criterion: Some(failed.number),
-                    hint,
-                    is_of_unrun_tests: false,
-                    is_of_test_change: false,
-                }));
-            }
-        }
-        Ok(None)
+        Ok(verifier.first_failed(criteria).await?.map(|failed| Breakage {
+            criterion: Some(failed.number),
+            hint: RetryHint::for_broken_criterion(self.run.seed(), &failed),
+            is_of_unrun_tests: false,
+            is_of_test_change: false,
+        }))
     }
 
     async fn broken_project_check(&self, commit: &CommitId) -> Result<Option<Breakage>> {
