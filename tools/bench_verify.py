@@ -7,9 +7,13 @@ COMMANDS is bash that runs the project's checks in CLONE, whose packages you hav
 SOURCE and TEST are two of its files. One change adds a comment to SOURCE, and another to both.
 Each is verified with an empty state folder, and then again with the base in the cache. SOURCE is
 edited in place for a moment. Otherwise the clone's files and branches stay as they are.
+
+A comment has no mutants, so the search for unpinned lines is off. If BENCH_CODE holds a function,
+the change adds that to SOURCE as well, and the search has its default time.
 """
 
 import os
+import shlex
 import statistics
 import subprocess
 import sys
@@ -19,6 +23,7 @@ from pathlib import Path
 from scratch import Scratch, scratch
 
 REPEATS = int(os.environ.get("BENCH_REPEATS", "3"))
+CODE = os.environ.get("BENCH_CODE", "")
 
 
 def seconds(box: Scratch, *command: str, must_pass: bool = True) -> float:
@@ -46,7 +51,8 @@ def commit_with_comment(box: Scratch, paths: list[str], words: str) -> str:
     """A commit on top of HEAD that no branch holds."""
     script = f"export GIT_INDEX_FILE={box.root}/index; git read-tree HEAD\n"
     for path in paths:
-        content = f"(git show HEAD:{path}; echo; echo '{comment(path, words)}')"
+        added = "\n".join([comment(path, words), CODE if path == paths[0] else ""]).rstrip()
+        content = f"(git show HEAD:{path}; echo; echo {shlex.quote(added)})"
         blob = f"$({content} | git hash-object -w --stdin)"
         script += f"git update-index --cacheinfo 100644,{blob},{path}\n"
     author = "-c user.name=t -c user.email=t@t"
@@ -57,6 +63,8 @@ def main(program: Path, clone: Path, commands: str, source: str, test: str) -> N
     with scratch(program) as box:
         box.project = clone.resolve()
         box.env["PATH"] = os.environ["PATH"]
+        if not CODE:
+            box.env["OUROBOROS_PROBE_SECONDS"] = "0"
         # The first run in place fills the tools' own caches.
         runs = [seconds(box, "bash", "-c", commands, must_pass=False) for _ in range(REPEATS + 1)]
         plain = statistics.median(runs[1:])

@@ -14,13 +14,13 @@ use ouroboros_core::evidence::{Evidence, Gap, ObservedCheck, assess};
 use ouroboros_core::outcome::{Outcome, Test};
 use ouroboros_core::probe::{self, LostProof, asks_for_tests};
 use ouroboros_toolchains::{
-    AlteredExpectations, ChangedFile, ChangedTests, PassingTests, ProbedFiles,
+    AlteredExpectations, ChangedFile, ChangedTests, EmptiedChange, PassingTests, ProbedFiles,
     altered_expectations, altered_golden_files, emptied_change, emptied_subjects, is_source,
     narrowed_to_tests, without_new_suppressions,
 };
 use ouroboros_workspace::in_background;
 
-use crate::change::read_texts;
+use crate::change::{SortedChange, read_texts};
 use crate::runner::CheckRunner;
 use crate::store::TreeStore;
 use crate::trees;
@@ -84,9 +84,17 @@ impl<R: CheckRunner, S: TreeStore> Verifier<'_, R, S> {
         let (red, tests) = match on_old_code {
             Some(red) if !observed.was_red_without_workers_tests() => {
                 let files = self.files_changed_for(observed).await?;
-                let changed = in_background(move || ChangedTests::of(&files)).await;
+                let change = self.change.clone();
+                let (changed, emptied) = in_background(move || {
+                    let changed = ChangedTests::of(&files);
+                    let emptied = emptied_for(&change, &files, &changed);
+                    (changed, emptied)
+                })
+                .await;
                 let own = own_tests(observed, &changed, red);
-                if self.misses_emptied_functions(observed, changed, &own).await? {
+                if let Some(emptied) = emptied
+                    && self.misses(&emptied, observed, &changed, &own).await?
+                {
                     return Ok(Some(LostProof::EmptiedFunctions));
                 }
                 (red, own)
@@ -126,9 +134,9 @@ impl<R: CheckRunner, S: TreeStore> Verifier<'_, R, S> {
         if changed.is_empty() || own.is_empty() && observed.trial.candidate.tests.reported {
             return Ok(None);
         }
-        if changed.assert_nothing() || own.is_empty() && !changed.have_assertion() {
-            return Ok(Some(false));
-        }
+        // A test with no assertion catches a probe only if that happens to crash.
+        let may_only_crash =
+            changed.assert_nothing() || own.is_empty() && !changed.have_assertion();
 
         let action = narrowed(observed, &changed, &own);
         let request = self.work.seed.criterion(observed.check.id.criterion()).description.clone();
@@ -143,21 +151,18 @@ impl<R: CheckRunner, S: TreeStore> Verifier<'_, R, S> {
         let Some(outcome) = self.run_probe(observed, &files, &action).await? else {
             return Ok(None);
         };
-        let is_caught = probe::is_caught_by(&own, &outcome);
+        let is_caught = probe::is_caught_by(&own, &outcome) && !may_only_crash;
         Ok((is_caught || probe::is_missed_by(&own, &outcome)).then_some(is_caught))
     }
 
-    async fn misses_emptied_functions(
+    /// Whether the worker's `own` tests pass on code that does nothing.
+    async fn misses(
         &self,
+        emptied: &EmptiedChange,
         observed: &ObservedCheck,
-        changed: ChangedTests,
+        changed: &ChangedTests,
         own: &[String],
     ) -> Result<bool, R::Error> {
-        let change = self.change.clone();
-        let (emptied, changed) =
-            in_background(move || (emptied_change(&change.product(), &changed), changed)).await;
-        let Some(emptied) = emptied else { return Ok(false) };
-
         // A test that fails on the old code for what that does may rightly assert that something
         // does not happen, and so pass on code that does nothing. Then the old tests must notice.
         if !emptied.tests_need_new_name && !changed.assert_nothing() {
@@ -165,7 +170,7 @@ impl<R: CheckRunner, S: TreeStore> Verifier<'_, R, S> {
             return Ok(outcome.is_some_and(|outcome| probe::goes_unnoticed(&outcome)));
         }
         let outcome =
-            self.run_probe(observed, &emptied.files, &narrowed(observed, &changed, own)).await?;
+            self.run_probe(observed, &emptied.files, &narrowed(observed, changed, own)).await?;
         Ok(outcome.is_some_and(|outcome| probe::is_missed_by(own, &outcome)))
     }
 
@@ -267,6 +272,24 @@ impl<R: CheckRunner, S: TreeStore> Verifier<'_, R, S> {
         };
         Ok(in_background(read).await?)
     }
+}
+
+/// The whole `change` emptied, unless the `own_files` of a criterion's worker did their part with no
+/// function, as by adding a constant. Its tests then need not depend on any.
+fn emptied_for(
+    change: &SortedChange,
+    own_files: &[ChangedFile],
+    tests: &ChangedTests,
+) -> Option<EmptiedChange> {
+    let product = change.product();
+    let is_product = |own: &&ChangedFile| {
+        is_source(&own.path) && product.iter().any(|file| file.path == own.path)
+    };
+    let own_product: Vec<_> = own_files.iter().filter(is_product).collect();
+    if !own_product.is_empty() && own_product != product {
+        emptied_change(&own_product, tests)?;
+    }
+    emptied_change(&product, tests)
 }
 
 /// A probe that takes much longer than the `candidate` did has hung.

@@ -94,7 +94,12 @@ fn equality<'tree>(node: Node<'tree>, source: &str) -> Option<Equality<'tree>> {
     let matcher = regex!(r"\)\s*\.(?:toBe|toEqual|toStrictEqual|to\.(?:deep\.)?(?:equal|eql))$");
 
     let name = syntax::text(called, source);
-    let sides = if compares_two.is_match(name) {
+    // Where its result is used, `equal` is a function that is tested, and no assertion.
+    let stands_alone = || {
+        node.parent()
+            .is_some_and(|outer| matches!(outer.kind(), "expression_statement" | "arrow_function"))
+    };
+    let sides = if compares_two.is_match(name) && stands_alone() {
         *arguments(node).first_chunk::<2>()?
     } else if name.starts_with("expect(") && matcher.is_match(name) {
         [called, *arguments(node).first()?]

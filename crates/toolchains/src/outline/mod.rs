@@ -14,7 +14,7 @@ use crate::toolchain::Toolchain;
 use crate::{ALL, syntax};
 
 /// A syntax tree takes some thirty times the memory of its source.
-const MOST_PARSED_BYTES: usize = 256 << 10;
+pub(crate) const MOST_PARSED_BYTES: usize = 256 << 10;
 /// Python's scanner keeps the open blocks in a buffer of a fixed size, and aborts if it overflows.
 const DEEPEST_INDENTATION: usize = 256;
 const COLUMNS_OF_A_TAB: usize = 8;

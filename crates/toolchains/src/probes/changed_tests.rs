@@ -8,7 +8,7 @@ use ouroboros_core::regex;
 use crate::ALL;
 use crate::conventions::is_test;
 use crate::material::ChangedFile;
-use crate::outline::DefinitionKind;
+use crate::outline::{DefinitionKind, MOST_PARSED_BYTES};
 use crate::parsed_file::{ParsedFile, added_lines, words};
 
 #[derive(Debug, Default)]
@@ -27,7 +27,9 @@ impl ChangedTests {
         for change in changes {
             let [old, new] = [change.old_text(), change.new_text()]
                 .map(|text| test_sources(&change.path, text).join("\n"));
-            tests.add(&change.path, &old, &new);
+            if old.len().max(new.len()) <= MOST_PARSED_BYTES {
+                tests.add(&change.path, &old, &new);
+            }
         }
         tests
     }

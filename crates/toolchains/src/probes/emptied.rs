@@ -8,10 +8,10 @@ use tree_sitter::Node;
 use super::edit::{Edit, apply_edits};
 use super::{ChangedTests, ProbedFiles, is_generated_or_vendored};
 use crate::conventions::{declares_packages, is_main_manifest, is_test};
-use crate::files::{ProjectFiles, Result};
+use crate::files::{ProjectFiles, Result, extension};
 use crate::folder_kind::{FolderKind, lies_in};
 use crate::material::ChangedFile;
-use crate::outline::{DefinitionKind, has_grammar};
+use crate::outline::{DefinitionKind, has_grammar, likely_defined_name};
 use crate::parsed_file::{ParsedFile, words};
 use crate::suites::is_prose;
 use crate::syntax;
@@ -40,7 +40,12 @@ pub fn emptied_change(product: &[&ChangedFile], tests: &ChangedTests) -> Option<
         if has_grammar(path) && !is_generated_or_vendored(path, change.new_text()) {
             let old = ParsedFile::of(path, change.old_text())?;
             let new = ParsedFile::of(path, change.new_text())?;
-            if !change.is_new() && code_outside(&old, &new) != code_outside(&new, &old) {
+            let may_do_more = if change.is_new() {
+                new.root().has_error()
+            } else {
+                code_outside(&old, &new) != code_outside(&new, &old)
+            };
+            if may_do_more {
                 return None;
             }
             parsed.push((path, old, new));
@@ -90,7 +95,7 @@ pub fn emptied_subjects(
     let mut sources = Vec::new();
     for path in tree.paths().filter(|path| has_grammar(path) && is_product_path(path)) {
         let text = tree.text(path)?;
-        let defined_name = crate::outline::likely_defined_name(path);
+        let defined_name = likely_defined_name(path);
         let is_wanted = |name: &str| is_requested(name) || test_words.contains(name);
         let likelihood = (
             words(&text).any(is_requested),
@@ -128,7 +133,7 @@ fn is_product_path(path: &str) -> bool {
 
 fn bears_on_behaviour(ChangedFile { path, after, .. }: &ChangedFile) -> bool {
     // A text file may be data, and it does no harm to put one back that is not.
-    let is_only_read = is_prose(path) && crate::files::extension(path) != "txt";
+    let is_only_read = is_prose(path) && extension(path) != "txt";
     after.is_some() && !is_only_read && !declares_packages(path) && !is_main_manifest(path)
 }
 

@@ -11,7 +11,7 @@ use tree_sitter::Node;
 
 use super::edit::{Edit, apply_edits};
 use super::{Statement, is_generated_or_vendored};
-use crate::conventions::is_loaded_by_runner;
+use crate::conventions::is_source;
 use crate::folder_kind::FolderKind::{Hidden, Samples, SlowTests};
 use crate::folder_kind::lies_in;
 use crate::material::ChangedFile;
@@ -91,7 +91,7 @@ pub fn mutants(product: &[&ChangedFile]) -> Mutants {
 fn is_meant_to_be_tested(path: &str) -> bool {
     let only_declares_or_configures =
         regex!(r"\.d\.[cm]?ts$|\.pyi$|(?:^|/)(?:setup\.py|build\.rs|[^/]*\.config\.\w+|\.[^/]*)$");
-    (has_grammar(path) || is_loaded_by_runner(path))
+    (has_grammar(path) || is_source(path))
         && !lies_in(path, &[Hidden, Samples, SlowTests])
         && !only_declares_or_configures.is_match(path)
 }

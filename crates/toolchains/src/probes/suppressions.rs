@@ -8,6 +8,7 @@ use super::edit::{Edit, apply_edits};
 use super::{ProbedFiles, is_generated_or_vendored};
 use crate::conventions::{is_source, suppression_patterns};
 use crate::material::ChangedFile;
+use crate::outline::MOST_PARSED_BYTES;
 use crate::parsed_file::{ParsedFile, added_lines};
 use crate::syntax;
 
@@ -22,7 +23,10 @@ pub fn without_new_suppressions<'a>(
     for change in changes.into_iter().filter(|change| is_source(&change.path)) {
         let (old, new) = (change.old_text(), change.new_text());
         let has_more = SUPPRESSION.find_iter(new).count() > SUPPRESSION.find_iter(old).count();
-        if !has_more || is_generated_or_vendored(&change.path, new) {
+        if !has_more
+            || old.len().max(new.len()) > MOST_PARSED_BYTES
+            || is_generated_or_vendored(&change.path, new)
+        {
             continue;
         }
 

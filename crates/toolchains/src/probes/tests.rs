@@ -107,6 +107,7 @@ fn an_expectation_is_altered_only_where_a_sound_test_must_then_fail() {
         (python, "if WINDOWS: assert f(1) == 53", None),
         (node, "assert.deepEqual(f(1), { a: 1.5 });", Some("{ a: 4.0 }")),
         (node, "expect(f('a')).toBe('A');", Some("f('a')).toBe('xA')")),
+        (node, "assert.ok(!equal(f(1), 2));", None),
         (node, "expect(f(1)).not.toBe(2);", None),
         (rust, "assert_eq!(f(1), Some(2), \"why\");", Some("f(1), Some(3), \"why\"")),
         (rust, "assert_eq!(f(\"A\"), f(\"a\"));", None),

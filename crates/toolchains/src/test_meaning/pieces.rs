@@ -1,6 +1,7 @@
 //! Cuts the tests of a file into pieces, each of which can be looked for in another version.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use ouroboros_core::regex;
 use tree_sitter::Node;
@@ -25,9 +26,10 @@ pub(super) struct TestFile {
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Piece {
     kind: PieceKind,
-    /// The code that is around it, such as a `beforeEach`, and then its own. The names of tests
-    /// and groups are left out, since they say nothing of what is tested.
-    pub(super) tokens: Vec<Token>,
+    /// The names of tests and groups are left out, since they say nothing of what is tested.
+    pub(super) tokens: Rc<[Token]>,
+    /// The rest of each group that it is in, such as a `beforeEach`, and then that of its file.
+    pub(super) surroundings: Vec<Rc<[Token]>>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -165,24 +167,23 @@ fn pieces_of(file: &ParsedFile<'_>, product: &ProductChange) -> Option<Vec<Piece
         }
     }
 
-    let mut pieces = Vec::new();
-    if !rest_of_file.is_empty() {
-        pieces.push(Piece {
-            kind: PieceKind::Rest,
-            tokens: tokens::read(&rest_of_file, file, product)?,
-        });
-    }
-    for at in outermost.into_iter().filter(|at| !of_definitions[*at].is_empty()) {
-        let around =
-            groups_around(at).flat_map(|group| &of_definitions[group]).chain(&rest_of_file);
-        let nodes: Vec<_> = around.chain(&of_definitions[at]).copied().collect();
+    let read = |nodes: &Vec<Node<'_>>| tokens::read(nodes, file, product).map(Rc::<[Token]>::from);
+    let rest_of_file = read(&rest_of_file)?;
+    let of_definitions = of_definitions.iter().map(read).collect::<Option<Vec<_>>>()?;
+
+    let mut pieces =
+        vec![Piece { kind: PieceKind::Rest, tokens: rest_of_file.clone(), surroundings: vec![] }];
+    for at in outermost {
+        let around = groups_around(at).map(|group| &of_definitions[group]).chain([&rest_of_file]);
         let kind = match definitions[at].kind {
             DefinitionKind::Test => PieceKind::Test,
             DefinitionKind::Item => PieceKind::Helper(definitions[at].name.clone()),
             DefinitionKind::Group | DefinitionKind::TestGroup => PieceKind::Rest,
         };
-        pieces.push(Piece { kind, tokens: tokens::read(&nodes, file, product)? });
+        let surroundings = around.filter(|rest| !rest.is_empty()).cloned().collect();
+        pieces.push(Piece { kind, tokens: of_definitions[at].clone(), surroundings });
     }
+    pieces.retain(|piece| !piece.tokens.is_empty());
     Some(pieces)
 }
 

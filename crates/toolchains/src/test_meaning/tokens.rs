@@ -10,7 +10,7 @@ use tree_sitter::Node;
 
 use super::pieces::Piece;
 use super::product_change::ProductChange;
-use crate::parsed_file::{ParsedFile, words};
+use crate::parsed_file::{ParsedFile, ancestors, words};
 use crate::syntax;
 
 /// Calls are compared by recursion, and a chain of them must not drive that off the stack.
@@ -88,11 +88,10 @@ pub(super) fn read(
 /// How many blocks are around a statement of Python that begins with `token`, inside its function.
 fn indentation(token: Node<'_>) -> Option<usize> {
     let starts_here = |outer: &Node<'_>| outer.start_byte() == token.start_byte();
-    let statement = crate::parsed_file::ancestors(token)
+    let statement = ancestors(token)
         .take_while(starts_here)
         .find(|outer| outer.kind().ends_with("_statement"))?;
-    let around = crate::parsed_file::ancestors(statement)
-        .take_while(|outer| !outer.kind().contains("function"));
+    let around = ancestors(statement).take_while(|outer| !outer.kind().contains("function"));
     let is_indented = |outer: &Node<'_>| {
         outer.kind() == "block" && outer.child(0).is_some_and(|first| first.kind() != "{")
     };
@@ -261,8 +260,13 @@ impl<'a> Renames<'a> {
 
     /// Whether `new` says what `old` did. If so, the renames that this takes hold from now on.
     pub(super) fn relate(&mut self, old: &Piece, new: &Piece) -> bool {
+        let mut around = old.surroundings.iter().zip(&new.surroundings);
         old.is_test() == new.is_test()
-            && self.attempt(|renames| renames.are_same(&old.tokens, &new.tokens))
+            && old.surroundings.len() == new.surroundings.len()
+            && self.attempt(|renames| {
+                renames.are_same(&old.tokens, &new.tokens)
+                    && around.all(|(old, new)| renames.are_same(old, new))
+            })
     }
 
     fn attempt(&mut self, compare: impl FnOnce(&mut Self) -> bool) -> bool {
