@@ -1,5 +1,6 @@
 //! Makes functions return at once. A test that still passes does not depend on what they do.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use ouroboros_core::regex;
@@ -97,16 +98,13 @@ pub fn emptied_subjects(
         let text = tree.text(path)?;
         let defined_name = likely_defined_name(path);
         let is_wanted = |name: &str| is_requested(name) || test_words.contains(name);
-        let likelihood = (
-            words(&text).any(is_requested),
-            text.lines().filter_map(defined_name).any(is_wanted),
-            words(&text).any(is_wanted),
-        );
-        if likelihood.2 && !is_generated_or_vendored(path, &text) {
-            sources.push((likelihood, path, text));
+        if words(&text).any(is_wanted) && !is_generated_or_vendored(path, &text) {
+            let seems_to_define_one = text.lines().filter_map(defined_name).any(is_wanted);
+            let is_named_in_request = words(&text).any(is_requested);
+            sources.push(((is_named_in_request, seems_to_define_one), path, text));
         }
     }
-    sources.sort_by(|one, other| other.0.cmp(&one.0));
+    sources.sort_by_key(|(likelihood, ..)| Reverse(*likelihood));
     sources.truncate(MOST_SUBJECT_FILES);
 
     let emptied_if = |is_subject: &dyn Fn(&str) -> bool| {

@@ -32,7 +32,8 @@ pub fn without_new_suppressions<'a>(
 
         let (added, parsed) = (added_lines(old, new), ParsedFile::of(&change.path, new));
         let strings: Vec<_> = (parsed.iter().flat_map(ParsedFile::nodes))
-            .filter_map(|node| syntax::is_string(node).then(|| node.byte_range()))
+            .filter(|node| syntax::is_string(*node))
+            .map(|node| node.byte_range())
             .collect();
         let (mut edits, mut line, mut counted) = (Vec::new(), 0, 0);
         for found in SUPPRESSION.find_iter(new) {

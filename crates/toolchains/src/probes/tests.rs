@@ -134,7 +134,7 @@ fn an_expectation_is_altered_only_where_a_sound_test_must_then_fail() {
 fn of_two_tests_with_one_name_only_that_which_ran_is_altered() {
     let test = "def test_a():\n    assert f() == 1\n";
     let files = [("test_one.py", test), ("test_two.py", test)];
-    assert_eq!(Vec::from_iter(altered(&files, &["test_two::test_a"], "").keys()), ["test_two.py"]);
+    assert!(altered(&files, &["test_two::test_a"], "").keys().eq(["test_two.py"]));
     assert!(altered(&files, &["test_a"], "").is_empty());
 }
 

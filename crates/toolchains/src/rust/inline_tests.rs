@@ -52,9 +52,8 @@ fn with_stand_ins(mut combined: String, path: &str, material: &TestParts<'_>) ->
         let line = material.source[..test.start].matches('\n').count();
         if let Some(item) = outline.definitions.iter().rfind(|item| item.lines.contains(&line)) {
             let (text, name) = (&material.source[test.clone()], &item.name);
-            combined += &format!(
-                "\n#[allow(warnings)]\nmod new_example_{number} {{\n{text}\nmod {name} {{}}\n}}\n"
-            );
+            let module = format!("mod new_example_{number} {{\n{text}\nmod {name} {{}}\n}}\n");
+            combined.extend(["\n#[allow(warnings)]\n", &module]);
         }
     }
     combined
