@@ -48,13 +48,10 @@ pub fn is_missed_by(tests: &[String], probe: &Outcome) -> bool {
 }
 
 /// Whether one of `tests` ran and failed on `probe`. With no names to go by, the whole check must
-/// have failed, and not in a compiler.
-pub fn is_caught_by(tests: &[String], probe: &Outcome) -> bool {
+/// have failed, and not for a fault that it found in one of the `edited` files.
+pub fn is_caught_by(tests: &[String], probe: &Outcome, edited: &[&str]) -> bool {
     if tests.is_empty() {
-        return probe.is_red()
-            && !probe.was_stopped()
-            && !probe.tests.reported
-            && probe.diagnostics.is_empty();
+        return probe.is_red() && !probe.was_stopped() && !finds_fault_in(edited, probe);
     }
     !probe.was_stopped()
         && tests.iter().any(|name| probe.tests.named.get(name) == Some(&Test::Failed))
@@ -69,8 +66,9 @@ pub fn was_silenced(base: &Outcome, unsuppressed: &Outcome) -> bool {
     unsuppressed.is_red() && (has_same_finding || before.is_empty() && now.is_empty())
 }
 
-/// Whether a check notices a mutant, if that can be told. `candidate` is its run without the mutant.
-pub fn notices_mutant(candidate: &Outcome, mutant: &Outcome) -> Option<bool> {
+/// Whether a check notices a mutant, if that can be told. `candidate` is its run without the mutant,
+/// and `path` is the mutant's file.
+pub fn notices_mutant(candidate: &Outcome, mutant: &Outcome, path: &str) -> Option<bool> {
     if mutant.status == Status::CouldNotRun || mutant.was_stopped() {
         return None;
     }
@@ -84,8 +82,18 @@ pub fn notices_mutant(candidate: &Outcome, mutant: &Outcome) -> Option<bool> {
     } else {
         // A test program that crashes names no failing test, and neither does one that is not built.
         let has_crashed = !candidate.tests.reported || !newly_failing.is_empty();
-        (has_crashed && mutant.diagnostics.is_empty()).then_some(true)
+        (has_crashed && !finds_fault_in(&[path], mutant)).then_some(true)
     }
+}
+
+/// Whether a compiler or a linter has named one of these files. What looks like a finding in any
+/// other is more likely a failed assertion. A tool in a folder below leaves the start of a path out.
+fn finds_fault_in(paths: &[&str], outcome: &Outcome) -> bool {
+    let mut files = outcome
+        .diagnostics
+        .keys()
+        .filter_map(|finding| finding.split(' ').next()?.rsplit('/').next());
+    files.any(|name| paths.iter().any(|path| path.ends_with(name)))
 }
 
 /// Whether a criterion asks for tests of code that is there already.
@@ -125,10 +133,11 @@ mod tests {
             ("pass 0", &[], false, false),
             ("fail", &[], false, true),
             ("fail a*", &[], false, false),
+            ("fail test*", &[], false, true),
             ("none", &[], false, false),
         ] {
             let outcome = sketch::outcome(probe);
-            let found = (is_missed_by(tests, &outcome), is_caught_by(tests, &outcome));
+            let found = (is_missed_by(tests, &outcome), is_caught_by(tests, &outcome, &["a"]));
             assert_eq!(found, (is_missed, is_caught), "{probe}");
         }
     }
@@ -154,7 +163,7 @@ mod tests {
             ("pass a+", "pass a+", Some(false)),
             ("pass a+", "fail a-", Some(true)),
             ("pass a+", "fail file!", Some(true)),
-            ("pass a+", "fail file! file*", None),
+            ("pass a+", "fail file! a*", None),
             ("pass a+", "fail", None),
             ("pass a+", "slow a-", None),
             ("fail a- b+", "fail a- b+", Some(false)),
@@ -162,9 +171,11 @@ mod tests {
             ("fail a- b+", "fail", None),
             ("pass", "fail", Some(true)),
             ("pass", "fail a*", None),
+            ("pass", "fail test*", Some(true)),
             ("pass", "none", None),
         ] {
-            let found = notices_mutant(&sketch::outcome(candidate), &sketch::outcome(mutant));
+            let found =
+                notices_mutant(&sketch::outcome(candidate), &sketch::outcome(mutant), "src/a");
             assert_eq!(found, expected, "{candidate} | {mutant}");
         }
     }

@@ -26,7 +26,7 @@ pub(crate) struct Conventions {
     pub(crate) runner_configuration: &'static [&'static str],
     /// Regular expressions for code that alters or ends a runner, or asks if it is being tested.
     pub(crate) meddling: &'static [&'static str],
-    /// Regular expressions for the whole of a comment or an attribute that silences one of its tools.
+    /// Regular expressions for the whole of a comment, an attribute or a cast that silences one of its tools.
     pub(crate) suppressions: &'static [&'static str],
 
     /// The names of the files that make a folder below the root a project of its own. A `*` at

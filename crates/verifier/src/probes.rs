@@ -131,7 +131,8 @@ impl<R: CheckRunner, S: TreeStore> Verifier<'_, R, S> {
 
         let changed = in_background(move || ChangedTests::of(&files)).await;
         let own = own_tests(observed, &changed, &Outcome::default());
-        if changed.is_empty() || own.is_empty() && observed.trial.candidate.tests.reported {
+        if changed.is_empty() || own.is_empty() && !observed.trial.candidate.tests.named.is_empty()
+        {
             return Ok(None);
         }
         // A test with no assertion catches a probe only if that happens to crash.
@@ -151,7 +152,8 @@ impl<R: CheckRunner, S: TreeStore> Verifier<'_, R, S> {
         let Some(outcome) = self.run_probe(observed, &files, &action).await? else {
             return Ok(None);
         };
-        let is_caught = probe::is_caught_by(&own, &outcome) && !may_only_crash;
+        let edited: Vec<_> = files.keys().map(String::as_str).collect();
+        let is_caught = probe::is_caught_by(&own, &outcome, &edited) && !may_only_crash;
         Ok((is_caught || probe::is_missed_by(&own, &outcome)).then_some(is_caught))
     }
 

@@ -116,7 +116,7 @@ impl<R: CheckRunner, S: TreeStore> Verifier<'_, R, S> {
             };
             let selects_nothing =
                 *is_narrowed && outcome.tests.named.is_empty() && outcome.tests.found_none();
-            match notices_mutant(on_candidate, &outcome) {
+            match notices_mutant(on_candidate, &outcome, &mutant.path) {
                 Some(false) => {}
                 None if selects_nothing => {}
                 result => return Ok(result),

@@ -27,6 +27,12 @@ pub(super) fn read_go_test(output: &str, tests: &mut Tests) {
             package.results.extend(is_runners.then_some((name, result)));
         } else if let Some(found) = summary.captures(line) {
             let (_, [word, name]) = found.extract();
+            // A filter such as `| grep coverage` leaves only this line. Without a figure in it, the
+            // test program may have been ended before its first test.
+            let has_passed_unseen = word == "ok  "
+                && package.results.is_empty()
+                && regex!(r"coverage: [\d.]+% of statements$").is_match(line);
+            tests.unnamed_passes += usize::from(has_passed_unseen);
             std::mem::take(&mut package).record(name, word == "FAIL", tests);
         }
     }
@@ -75,6 +81,19 @@ mod tests {
         let mut tests = Tests::default();
         read_go_test(output, &mut tests);
         tests.named_as(&[result]).cloned().collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn a_package_whose_tests_were_filtered_from_the_output_counts_only_with_its_coverage() {
+        for (rest, passes) in [
+            ("\tcoverage: 100.0% of statements", 1),
+            ("", 0),
+            ("\tcoverage: 0.0% of statements [no tests to run]", 0),
+        ] {
+            let mut tests = Tests::default();
+            read_go_test(&format!("ok  \tm\t0.002s{rest}"), &mut tests);
+            assert_eq!(tests.passes(), passes, "{rest}");
+        }
     }
 
     #[test]

@@ -132,6 +132,7 @@ const CONVENTIONS: Conventions = Conventions {
         r"\bsetupFiles",
     ],
     suppressions: &[
+        r" as any\b",
         r"[ \t]*//\s*(?:@ts-(?:ignore|nocheck|expect-error)|(?:es|ox)lint-disable|\w+-ignore\b).*",
         r"[ \t]*/\*+\s*(?:@ts-\w|(?:es|ox)lint[ -]|\w+[ -]ignore\b)(?s:.*?)\*/",
     ],

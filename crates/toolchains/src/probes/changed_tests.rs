@@ -45,7 +45,7 @@ impl ChangedTests {
     }
 
     pub fn have_assertion(&self) -> bool {
-        regex!(r"(?i)assert|expect|check|should[.(]|raises|throws|warns|\bt\.|\bfail")
+        regex!(r"(?i:assert|expect|check|should[.(]|raises|throws|warns|\bfail)|\bt\.(?:Error|Fatal|[a-z])")
             .is_match(&self.text)
     }
 

@@ -13,11 +13,12 @@ use tree_sitter::Node;
 use super::changed_tests::{is_called, without_parameters};
 use super::edit::{Edit, apply_edits};
 use super::{Equality, ProbedFiles, golden};
-use crate::conventions::is_test;
+use crate::conventions::{calls_test_runner, is_test};
 use crate::files::{ProjectFiles, Result, file_name};
-use crate::material::ChangedFile;
+use crate::material::{ChangedFile, CommandOrigin, JudgingCommand, judging_files};
 use crate::outline::{Definition, DefinitionKind, Outline, has_grammar, may_hold_tests};
 use crate::parsed_file::{ParsedFile, ancestors, words};
+use crate::shell::Script;
 use crate::syntax;
 
 /// One failure shows that a check can fail, so there is no need to look for more tests than this.
@@ -54,6 +55,12 @@ pub fn altered_expectations(
     tree: &dyn ProjectFiles,
     passing: &PassingTests<'_>,
 ) -> Result<AlteredExpectations> {
+    let command = JudgingCommand { command: passing.command, origin: CommandOrigin::Criterion };
+    let scripts = judging_files(tree, tree, &[command])?.shell_texts().join("\n");
+    if passing.names.is_empty() && !runs_tests(passing.command, &scripts) {
+        return Ok(AlteredExpectations::default());
+    }
+
     let mut tests = tests_that_turned_green(tree, passing)?;
     let is_by_name = !tests.is_empty();
     if passing.names.is_empty() {
@@ -76,12 +83,26 @@ pub fn altered_expectations(
         }
     }
 
-    let golden_files = golden::altered(tree, passing, &test_texts, &file_texts)?;
+    let golden_files = golden::altered(tree, passing, &test_texts, &(file_texts + &scripts))?;
     if is_by_name && golden_files.is_empty() {
         altered.tests = tests.into_iter().map(|test| test.name).collect();
     }
     altered.files.extend(golden_files);
     Ok(altered)
+}
+
+/// Whether a command that names no tests runs some all the same, itself or in its `scripts`. One that
+/// only searches or lints may speak of a test's file too, and rightly ignores what that expects.
+fn runs_tests(command: &str, scripts: &str) -> bool {
+    let runs_test_file = Script::parse(command)
+        .commands
+        .iter()
+        .any(|one| one.script_call().is_some_and(|call| is_test(call.script)));
+    // The scripts of `make` are all of its rules, and so say nothing of one target.
+    let own_text = if regex!(r"\b(?:make|just) ").is_match(command) { command } else { scripts };
+    runs_test_file
+        || calls_test_runner(own_text)
+        || regex!(r"\b(?:diff|cmp|make check)\b").is_match(own_text)
 }
 
 /// A file that did not build or import has turned all of its tests green. So if any of them use a
@@ -171,12 +192,9 @@ fn test_files_spoken_of<'t>(
     let named: Vec<_> = possible_paths(passing.complaints).collect();
     let is_named = |path: &str| named.iter().any(|word| word.ends_with(path));
     let paths = tree.paths().filter(|path| is_test(path) && has_grammar(path) && is_named(path));
-    let runs_them = !regex!(r"(?i)mypy|pyright|tsc|lint|ruff|flake8|black|prettier|fmt|clippy|vet")
-        .is_match(passing.command)
-        && regex!(r"(?i)assert|fail|expect").is_match(passing.complaints);
     let whole =
         |path| FoundTest { path, name: String::new(), lines: 0..usize::MAX, groups: vec![] };
-    paths.filter(|_| runs_them).map(whole).collect()
+    paths.map(whole).collect()
 }
 
 fn alterations(file: &ParsedFile<'_>, lines: &Range<usize>) -> Vec<Edit> {

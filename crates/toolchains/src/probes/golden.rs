@@ -5,35 +5,28 @@ use ouroboros_core::regex;
 use super::{PassingTests, ProbedFiles};
 use crate::conventions::{is_source, is_test};
 use crate::files::{ProjectFiles, Result, extension, file_name, parent_folder};
-use crate::material::{ChangedFile, CommandOrigin, JudgingCommand, judging_files};
+use crate::material::ChangedFile;
 use crate::parsed_file::words;
 
 /// The golden files that the `passing` tests compare with, each with other text in it.
 ///
 /// A file that some other check reads must be left alone, since this one would rightly not notice.
 /// So it must be named by the command, by one of the `tests`, by a complaint or by the product. Its
-/// first name will do, if the tests' `files` or the check's scripts name its folder.
+/// first name will do, if the `files` of the tests and of the check's scripts name its folder.
 pub(super) fn altered(
     tree: &dyn ProjectFiles,
     passing: &PassingTests<'_>,
     tests: &str,
     files: &str,
 ) -> Result<ProbedFiles> {
-    let golden: Vec<_> = tree.paths().filter(|path| is_golden(path)).collect();
-    if golden.is_empty() {
-        return Ok(ProbedFiles::new());
-    }
-    let command = JudgingCommand { command: passing.command, origin: CommandOrigin::Criterion };
-    let scripts = judging_files(tree, tree, &[command])?.shell_texts().join("\n");
-
     let mut altered = ProbedFiles::new();
-    for path in golden {
+    for path in tree.paths().filter(|path| is_golden(path)) {
         let name = file_name(path);
         let (folder, stem) =
             (file_name(parent_folder(path)), name.split('.').next().unwrap_or(name));
         let is_named =
             [passing.command, tests, passing.complaints].iter().any(|text| names(text, name));
-        let is_in_named_folder = names(files, folder) || names(&scripts, folder);
+        let is_in_named_folder = names(files, folder);
         let is_of_passing_test = if passing.names.is_empty() {
             names(passing.complaints, stem)
         } else {

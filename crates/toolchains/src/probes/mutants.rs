@@ -235,10 +235,10 @@ impl FileSearch<'_> {
         let (file, syntax) = (self.file, self.file.grammar.probes);
         let is_in_function = ancestors(statement).any(|outer| file.is_function(outer));
         let is_null = matches!(value.kind(), "none" | "null" | "undefined");
-        let binds_text = syntax::is_string(value)
-            && statement.kind() != "return_statement"
-            && statement != value;
-        if !is_in_function || is_null || binds_text {
+        let is_returned = statement.kind() == "return_statement" || statement == value;
+        let is_message = syntax::is_string(value)
+            && (!is_returned || regex!(r"[a-z] [a-z]").is_match(file.text(value)));
+        if !is_in_function || is_null || is_message {
             return None;
         }
         let (edit, fate) = match syntax.null {

@@ -128,6 +128,13 @@ fn an_expectation_is_altered_only_where_a_sound_test_must_then_fail() {
             .contains("== 3")
     );
     assert!(altered(&program, &[], "some other program failed").is_empty());
+    for command in ["! grep -rn old tests", "make lint", "test -f tests/a.golden"] {
+        let passing =
+            PassingTests { names: &[], command, complaints: "tests/a.c:1: assert", product: &[] };
+        let tree =
+            in_memory(&[program[0], ("tests/a.golden", "a"), ("Makefile", "test:\n\tpytest")]);
+        assert!(altered_expectations(&tree, &passing).unwrap().files.is_empty(), "{command}");
+    }
 }
 
 #[test]
@@ -157,6 +164,7 @@ fn only_new_suppressions_are_taken_out() {
         ("a.py", "x = f()", "  # type: ignore[arg-type]"),
         ("a.py", "import os", "  # NOQA: F401"),
         ("a.ts", "f();", " // @ts-expect-error"),
+        ("a.ts", "const a = b", " as any"),
         ("a.js", "f();", " /* eslint-disable no-undef */"),
         ("a.rs", "fn f() {}", "#[allow(\n    dead_code,\n)]"),
         ("a.go", "package a", " //nolint:errcheck"),
