@@ -60,6 +60,8 @@ def lay_out(box: Scratch, criteria: int) -> None:
         "PATH": f"{agent.parent}:/usr/bin:/bin",
         "DO_NOT_TRACK": "1",
         "OUROBOROS_DASHBOARD": "0",
+        # The search for unpinned lines would fill its time, however fast the engine is.
+        "OUROBOROS_PROBE_SECONDS": "0",
     }
     numbers = range(1, criteria + 1)
     files = {f"m{n}.py": "def f(x):\n    return x\n" for n in numbers}

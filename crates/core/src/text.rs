@@ -200,6 +200,15 @@ pub fn holds_words(text: &str, words: &str) -> bool {
     words.to_lowercase().split_whitespace().all(|word| text.contains(word))
 }
 
+/// How often `word` stands in `text` by itself, and not as part of a longer name.
+pub fn count_word(text: &str, word: &str) -> usize {
+    let is_in_name = |c: char| c.is_alphanumeric() || c == '_' || c == '-';
+    let stands_alone = |&(at, _): &(usize, &str)| {
+        !text[..at].ends_with(is_in_name) && !text[at + word.len()..].starts_with(is_in_name)
+    };
+    text.match_indices(word).filter(stands_alone).count()
+}
+
 /// [`markdown`] for a table, where a pipe ends the cell even inside code.
 pub fn markdown_cell(text: &str) -> String {
     let shown = markdown(&squeeze(text));

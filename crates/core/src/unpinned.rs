@@ -49,10 +49,11 @@ impl SearchCounts {
         if self == Self::default() && unpinned == 0 {
             return "the change has no statement to mutate".into();
         }
-        let mut parts = vec![
-            format!("{} unpinned", counted(unpinned, "line")),
-            format!("{} pinned", self.pinned),
-        ];
+        // With no mutant judged, "0 lines unpinned" would be a false comfort.
+        let mut parts = vec![match unpinned + self.pinned {
+            0 => "no line tested".into(),
+            _ => format!("{} unpinned, {} pinned", counted(unpinned, "line"), self.pinned),
+        }];
         if self.not_tried > 0 {
             parts.push(format!("{} not tried in the time", self.not_tried));
         }
@@ -61,7 +62,7 @@ impl SearchCounts {
         }
         if self.skipped_files > 0 {
             let files = counted(self.skipped_files, "file");
-            parts.push(format!("{files} skipped as generated, vendored or not parsed"));
+            parts.push(format!("{files} skipped as unparsed, generated or vendored"));
         }
         parts.join(", ")
     }

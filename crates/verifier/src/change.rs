@@ -7,6 +7,7 @@ use globset::{Glob, GlobSet};
 use ouroboros_core::contract::Action;
 use ouroboros_core::id::TreeId;
 use ouroboros_core::log::OrLog;
+use ouroboros_core::text::count_word;
 use ouroboros_toolchains::{
     ChangeContext, ChangedFile, CommandOrigin, JudgingCommand, MaterialEdit, MaterialKind,
     TestMaterial, changes_with_same_meaning, file_name, is_prose, is_source, is_test,
@@ -135,15 +136,6 @@ impl SortedChange {
             .filter(|file| !is_prose(&file.texts.path))
             .any(|file| mentions(&file.texts.before) != mentions(&file.texts.after))
     }
-}
-
-/// How often `word` stands in `text` by itself, and not as part of a longer name.
-pub(crate) fn count_word(text: &str, word: &str) -> usize {
-    let is_in_name = |c: char| c.is_alphanumeric() || c == '_' || c == '-';
-    let stands_alone = |&(at, _): &(usize, &str)| {
-        !text[..at].ends_with(is_in_name) && !text[at + word.len()..].starts_with(is_in_name)
-    };
-    text.match_indices(word).filter(stands_alone).count()
 }
 
 fn sort(

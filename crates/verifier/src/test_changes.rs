@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use ouroboros_core::mechanical::ProjectCheckResult;
+use ouroboros_core::text::count_word;
 use ouroboros_core::trial::Trial;
 use ouroboros_core::verdict::{AllowedTestChange, Ground, TestChange};
 use ouroboros_toolchains::{MaterialEdit, MaterialKind, TestMaterial};
 
-use crate::change::{SortedChange, SortedFile, count_word};
+use crate::change::{SortedChange, SortedFile};
 use crate::runner::CheckRunner;
 use crate::store::TreeStore;
 use crate::trees;

@@ -11,10 +11,11 @@ use ouroboros_core::evidence::{CriterionResult, Evidence, ObservedCheck, assess}
 use ouroboros_core::id::TreeId;
 use ouroboros_core::mechanical::{CheckKind, ProjectCheckResult, Standing};
 use ouroboros_core::outcome::Outcome;
+use ouroboros_core::text::count_word;
 use ouroboros_core::trial::Trial;
 use ouroboros_core::verdict::{AllowedTestChange, Evaluation, Stage};
 
-use crate::change::{SortedChange, SortingRules, count_word};
+use crate::change::{SortedChange, SortingRules};
 use crate::own_tests::OwnTestSearch;
 use crate::runner::{CheckRunner, ConfinementTracker};
 use crate::store::TreeStore;

@@ -103,7 +103,7 @@ fn the_search_ends_with_its_time_and_says_what_it_did_not_try() {
     let Some(mut scratch) = calculator() else { return };
     scratch.set_env("OUROBOROS_PROBE_SECONDS", "1");
     scratch.sh(&add_sign(SIGN, "__import__('time').sleep(2)")).exits(0);
-    scratch.verify().exits(0).says("0 lines unpinned, 0 pinned, 3 not tried");
+    scratch.verify().exits(0).says("no line tested, 3 not tried");
 }
 
 #[test]

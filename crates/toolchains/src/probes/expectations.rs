@@ -225,7 +225,8 @@ fn alterations_of(Equality { sides, other_edit }: Equality<'_>, source: &str) ->
         [true, false] => &sides[0][..],
         _ => &[],
     };
-    // In `Parse("1")`, a capital does not say that the value is only built, unless nothing else can.
+    // `Parse("1")` looks like a value that is built, but may be a call. So where the language has
+    // another edit, that is safer than another literal.
     let is_call = expected.iter().any(|token| token.kind() == "(");
     let edits: Vec<_> =
         expected.iter().filter_map(|token| Edit::altering_literal(*token, source)).collect();

@@ -1,6 +1,7 @@
 //! Alters golden files, which hold what a test expects in any language.
 
 use ouroboros_core::regex;
+use ouroboros_core::text::count_word;
 
 use super::{PassingTests, ProbedFiles};
 use crate::conventions::{is_source, is_test};
@@ -72,13 +73,8 @@ fn is_golden(path: &str) -> bool {
     is_data && is_for_tests && has_answers_name.is_match(path)
 }
 
-/// Whether `text` has `name`, and not only as a part of a longer one.
 fn names(text: &str, name: &str) -> bool {
-    let is_in_name = |c: char| c.is_alphanumeric() || c == '_' || c == '-';
-    !name.is_empty()
-        && text.match_indices(name).any(|(at, _)| {
-            !text[..at].ends_with(is_in_name) && !text[at + name.len()..].starts_with(is_in_name)
-        })
+    !name.is_empty() && count_word(text, name) > 0
 }
 
 /// Every letter and digit changes, since a test may look at only a part of the file.

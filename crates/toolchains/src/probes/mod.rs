@@ -20,6 +20,7 @@ pub(crate) mod shape;
 mod suppressions;
 #[cfg(test)]
 mod tests;
+mod unremarkable;
 
 use std::collections::BTreeMap;
 

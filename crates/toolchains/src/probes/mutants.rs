@@ -10,6 +10,7 @@ use ouroboros_core::{regex, text};
 use tree_sitter::Node;
 
 use super::edit::{Edit, apply_edits};
+use super::unremarkable::{is_unremarkable, is_unremarkable_call};
 use super::{Statement, is_generated_or_vendored};
 use crate::conventions::is_source;
 use crate::folder_kind::FolderKind::{Hidden, Samples, SlowTests};
@@ -17,7 +18,7 @@ use crate::folder_kind::lies_in;
 use crate::material::ChangedFile;
 use crate::outline::has_grammar;
 use crate::parsed_file::{ParsedFile, added_lines, ancestors};
-use crate::syntax::{self, callee, operation, parts};
+use crate::syntax::{self, operation};
 
 const LONGEST_QUOTE: usize = 70;
 
@@ -243,15 +244,17 @@ impl FileSearch<'_> {
         }
         let (edit, fate) = match syntax.null {
             Some(null) => (Edit::replacing(value, null), "made null"),
-            None if statement == value => {
-                let crashing = format!("{{ {} {} }}", syntax.crash, file.text(value));
-                (Edit::replacing(value, crashing), "made to crash")
+            // It gets a block of its own, since it may be all of an arm or a branch.
+            None if is_returned => {
+                let crashing = format!("{{ {} {} }}", syntax.crash, file.text(statement));
+                (Edit::replacing(statement, crashing), "made to crash")
             }
             None => (Edit::inserting(statement.start_byte(), syntax.crash), "made to crash"),
         };
         let mut mutant = self.mutant(value, edit, format!("{} {fate}", self.quoted(value)));
+        // The rest of its block is never reached, but the `else` of a bare branch still is.
         if syntax.null.is_none()
-            && let Some(block) = statement.parent()
+            && let Some(block) = statement.parent().filter(|outer| outer.kind() != "if_statement")
         {
             mutant.disabled_lines = mutant.line + 1..block.end_position().row + 2;
         }
@@ -285,64 +288,4 @@ fn opposite(operator: &str) -> Option<&'static str> {
     let pairs = [("+", "-"), ("*", "/"), ("==", "!="), ("===", "!=="), ("<", ">="), (">", "<=")];
     let both_ways = pairs.into_iter().flat_map(|(one, other)| [(one, other), (other, one)]);
     both_ways.into_iter().find(|(known, _)| *known == operator).map(|(_, other)| other)
-}
-
-/// Whether no test should pin `node`: it logs, words a message, cleans up, or is there for types.
-fn is_unremarkable(file: &ParsedFile<'_>, node: Node<'_>) -> bool {
-    let is_for_tools = |outer: Node<'_>| {
-        let condition = syntax::field_text(outer, "condition", file.source);
-        regex!(r"TYPE_CHECKING|__name__|require\.main").is_match(condition)
-            || file.is_function(outer) && file.name_of(outer) == Some("__repr__")
-    };
-    let binds_message_or_type = regex!(concat!(
-        r"^(?:(?:const|let|var) )?(?:mut )?(?:__\w+__|(?i:\w*(?:msg|message|logger)|log|version))\s*[:+]?=",
-        r"|^\w+\s*(?::\s*[\w.]*TypeAlias\s*)?= (?:\w+\.)?(?:TypeVar|NewType|ParamSpec|Union|Literal|Callable)\b",
-        r"|^(?:module\.)?exports\b[\w.]* = [\w\s{},]*;?$",
-    ));
-    only_reports(file, node)
-        || binds_message_or_type.is_match(file.text(node))
-        || std::iter::once(node).chain(ancestors(node)).any(is_for_tools)
-}
-
-/// Whether `node` is a call that no test should pin, or holds nothing but such calls.
-fn only_reports(file: &ParsedFile<'_>, node: Node<'_>) -> bool {
-    let inner = match node.kind() {
-        "if_statement" | "if_expression" | "elif_clause" => {
-            let has_other_branch = node.child_by_field_name("alternative").is_some();
-            node.child_by_field_name("consequence")
-                .filter(|_| !has_other_branch)
-                .into_iter()
-                .collect()
-        }
-        "block"
-        | "statement_block"
-        | "compound_statement"
-        | "statement_list"
-        | "expression_statement" => parts(node),
-        _ => return is_reporting_call(file, node),
-    };
-    !inner.is_empty() && inner.into_iter().all(|part| only_reports(file, part))
-}
-
-fn is_reporting_call(file: &ParsedFile<'_>, node: Node<'_>) -> bool {
-    let Some(called) = callee(node).map(|called| file.text(called)) else { return false };
-    let logs_or_cleans_up = regex!(concat!(
-        r"(?i)(?:^|[.:_>])(?:log|logger|logging|slog|tracing|warnings)(?:[.:_]|$)",
-        r"|^(?:debug|trace|info|warn|deprecate|dbg|eprint|perror|(?:debug_)?assert)\w*$",
-        r"|^console\.|(?:^|[._])(?:free|close|flush|sleep|reserve)$",
-    ));
-    let prints =
-        regex!(r"(?i)(?:^|\.)f?(?:print(?:f|ln)?|puts|echo|write(?:ln|_str)?)$").is_match(called);
-    let is_message = || {
-        regex!(r#"(?i)stderr|\((?:\s*\w+,)?\s*f?["'][^"']*\w+ \w+ \w+"#).is_match(file.text(node))
-    };
-    logs_or_cleans_up.is_match(called) || prints && is_message()
-}
-
-/// Whether what a call is given is only words for a person, or a hint for speed.
-fn is_unremarkable_call(file: &ParsedFile<'_>, node: Node<'_>) -> bool {
-    let takes_words_or_size = regex!(
-        r"(?:Error|Errorf|Exception|Warning|errors\.New|panic|expect|with_capacity|make|alloc)$"
-    );
-    callee(node).is_some_and(|called| takes_words_or_size.is_match(file.text(called)))
 }

@@ -236,6 +236,15 @@ fn each_new_statement_has_one_mutant_unless_no_test_should_pin_it() {
 }
 
 #[test]
+fn a_mutant_of_a_branch_without_braces_leaves_the_other_branch_alone() {
+    let new = "int f(int x) {\n  if (x)\n    return g();\n  else\n    return h();\n}\n";
+    let changes = changes(&[["a.c", "", new]]);
+    let mutant = &mutants(&Vec::from_iter(&changes)).all[1];
+    assert!(mutant.applied_to(new).contains("{ __builtin_trap();  return g(); }\n  else"));
+    assert!(mutant.disabled_lines.is_empty());
+}
+
+#[test]
 fn a_mutant_is_of_what_the_change_brought() {
     let old = "def f(x):\n    if x.ready:\n        run(x, 1)\n";
     let with_clause = old.replace("x.ready", "x.ready and not x.done");
