@@ -125,7 +125,8 @@ impl BaseCaches {
         // The old one is let go first, so that the new one can take its place in the cache.
         self.snapshot = None;
         // Without a snapshot, builds are only slower.
-        let taken = BuildCacheSnapshot::take(config, base.prepared()).await;
+        let taken =
+            BuildCacheSnapshot::take(config, base.prepared(), base.has_failed_build()).await;
         self.snapshot = taken.or_log("the base's build caches could not be copied").map(Arc::new);
         self.state = CacheState::Copied;
     }

@@ -22,7 +22,11 @@ impl BuildCacheSnapshot {
         Ok(config.cached(&name).await.map(KeptFolder::Cached).map(Self))
     }
 
-    pub(crate) async fn take(config: &CheckoutConfig, base: &PreparedCheckout) -> Result<Self> {
+    pub(crate) async fn take(
+        config: &CheckoutConfig,
+        base: &PreparedCheckout,
+        has_failed_build: bool,
+    ) -> Result<Self> {
         let cache = config.usable_cache().zip(entry_name(config).await?);
         let entry = match &cache {
             Some((cache, name)) => cache.begin(name).await,
@@ -33,7 +37,11 @@ impl BuildCacheSnapshot {
         copy(&base.cache, &snapshot.outside_project()).await?;
         for (path, build_folder) in build_folders(config, &config.tree(&config.base)?) {
             let built = base.checkout.path_of(&path);
-            if built.join(build_folder.marker).exists() && !base.checkout.has_link_on_way_to(&path)
+            // Another tree's build would then fail too, and lose the programs that it did make.
+            let is_unfit = has_failed_build && build_folder.is_run_as_it_is;
+            if !is_unfit
+                && built.join(build_folder.marker).exists()
+                && !base.checkout.has_link_on_way_to(&path)
             {
                 copy(&built, &snapshot.inside_project(&path)).await?;
             }
@@ -128,6 +136,20 @@ pub(crate) fn build_folders(
         }
     }
     places
+}
+
+/// Those of the `build_folders` of a checkout that hold programs which its tests would run.
+pub(crate) fn folders_with_programs(
+    prepared: &PreparedCheckout,
+    build_folders: &[(String, &BuildFolder)],
+) -> Vec<PathBuf> {
+    let checkout = &prepared.checkout;
+    let has_programs = |(path, build): &&(String, &BuildFolder)| {
+        build.is_run_as_it_is
+            && checkout.path_of(path).join(build.marker).exists()
+            && !checkout.has_link_on_way_to(path)
+    };
+    build_folders.iter().filter(has_programs).map(|(path, _)| checkout.path_of(path)).collect()
 }
 
 /// A project that compiles nothing has nothing worth keeping for a later run.

@@ -13,9 +13,9 @@ use ouroboros_core::project::Project;
 use ouroboros_core::text;
 use ouroboros_toolchains::report::{self, COVERAGE_VARIABLE};
 use ouroboros_toolchains::{environment, shell};
-use ouroboros_workspace::{CheckoutChanges, End, ProcessSpec, TempFolder, in_background};
+use ouroboros_workspace::{CheckoutChanges, End, ProcessSpec, TempFolder, in_background, remove};
 
-use crate::build_cache::build_folders;
+use crate::build_cache::{build_folders, folders_with_programs};
 use crate::config::CheckoutConfig;
 use crate::confinement::confinement;
 use crate::outcome::FinishedCheck;
@@ -39,6 +39,7 @@ pub(crate) struct BuiltCheckout {
     setup_fault: Option<String>,
     /// The runs that built it, until stage 1 asks for them.
     builds: Vec<(Action, CheckExecution)>,
+    has_failed_build: bool,
 }
 
 /// Whether tests that are the coverage check too are measured. That can make a test fail, so they
@@ -77,6 +78,7 @@ impl BuiltCheckout {
         }
         let build_folders = build_folders(config, &config.tree(tree)?);
         kept_paths.extend(build_folders.iter().map(|(path, _)| format!("{path}/")));
+        let with_bases_programs = folders_with_programs(&prepared, &build_folders);
 
         let timeout = Duration::from_secs(project.timeout_seconds);
         let builds = project.checks.iter().filter(|check| check.kind == CheckKind::Build);
@@ -91,15 +93,26 @@ impl BuiltCheckout {
             failed_installations,
             setup_fault,
             builds: Vec::new(),
+            has_failed_build: false,
         };
         for build in builds {
             let execution = built.run(config, &build, timeout, Coverage::Measured).await?;
+            built.has_failed_build |= !execution.outcome.passed();
             built.builds.push((build, execution));
             if let Some(leftovers) = &built.leftovers {
                 built.kept_paths.extend(leftovers.added.iter().cloned());
             }
         }
+        if built.has_failed_build {
+            // The tests would otherwise run the base's programs, and pass for this tree.
+            let remove_all = move || with_bases_programs.iter().try_for_each(|path| remove(path));
+            in_background(remove_all).await?;
+        }
         Ok(built)
+    }
+
+    pub(crate) fn has_failed_build(&self) -> bool {
+        self.has_failed_build
     }
 
     pub(crate) fn prepared(&self) -> &PreparedCheckout {
@@ -140,6 +153,7 @@ impl BuiltCheckout {
             execution
         };
         execution.outcome.confinement = Some(confinement(&config.sandbox, &config.allowances));
+        execution.outcome.follows_failed_build = self.has_failed_build;
         Ok(execution)
     }
 

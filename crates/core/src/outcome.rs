@@ -45,6 +45,9 @@ pub struct Outcome {
     /// It was stopped for printing too much, or for starting too many processes.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub exceeded_resources: bool,
+    /// The project's build had failed on its tree.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub follows_failed_build: bool,
 }
 
 /// Why a check must be run again before work is refused on the strength of its outcome.

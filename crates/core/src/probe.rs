@@ -82,7 +82,8 @@ pub fn notices_mutant(candidate: &Outcome, mutant: &Outcome, path: &str) -> Opti
     } else {
         // A test program that crashes names no failing test, and neither does one that is not built.
         let has_crashed = !candidate.tests.reported || !newly_failing.is_empty();
-        (has_crashed && !finds_fault_in(&[path], mutant)).then_some(true)
+        let broke_build = mutant.follows_failed_build && !candidate.follows_failed_build;
+        (has_crashed && !broke_build && !finds_fault_in(&[path], mutant)).then_some(true)
     }
 }
 

@@ -81,6 +81,8 @@ pub struct BuildFolder {
     /// The variable with which a user moves it out of the project.
     pub relocating_variable: Option<&'static str>,
     pub reuse: BuildReuse,
+    /// The tests build nothing themselves, and run whatever programs they find in it.
+    pub is_run_as_it_is: bool,
 }
 
 /// When the base's build is a sound start for that of another tree.

@@ -1,5 +1,7 @@
 //! Each thing is done once: what later runs reuse of a base, and what is not run at all.
 
+use serde_json::json;
+
 use crate::support::{Ran, Scratch};
 
 const OVERRIDES: &str = ".ouroboros/mechanical.toml";
@@ -126,6 +128,36 @@ fn cmake_starts_from_the_bases_build_only_after_an_edit_of_sources() {
 
     scratch.sh("git checkout edited.c").exits(0);
     scratch.write("CMakeLists.txt", lists(1)).verify().exits(1);
+}
+
+#[test]
+fn a_tree_that_does_not_build_is_not_tested_with_the_bases_programs() {
+    let mut scratch = Scratch::new();
+    if !scratch.has_sandbox() || !scratch.has("cmake --version") {
+        return;
+    }
+    scratch.set_env("OUROBOROS_PROBE_SECONDS", "600");
+    let lists = "cmake_minimum_required(VERSION 3.20)\nproject(p C)\nenable_testing()\n\
+                 add_compile_options(-O1 -Wall -Werror)\n\
+                 add_executable(p tests/main.c lib.c)\nadd_test(NAME p COMMAND p)\n";
+    let test = |name| format!("int {name}(int);\nint main(void) {{ return {name}(3) != 6; }}\n");
+    let old = "int twice(int n) { return n * 2; }\n";
+    scratch.write("CMakeLists.txt", lists).write("lib.c", old);
+    let command = "ctest --test-dir .cmake-build --output-on-failure";
+    scratch.seed(&json!([{"description": "sum adds up", "verify_command": command}]));
+    scratch.write("tests/main.c", test("twice")).commit();
+
+    // The new test cannot be linked with the old code, and `sum` cannot do without its assignment.
+    let new = "int sum(int n) {\n  int all;\n  all = n * (n + 1) / 2;\n  return all;\n}\n";
+    scratch.write("lib.c", format!("{old}{new}")).write("tests/main.c", test("sum"));
+    let verify = ["verify", "--base", "HEAD", "--seed", "seed.yaml", "--json"];
+    // With a change to anything but sources, the builds are cold, and the result must be the same.
+    for _ in ["from the base's build", "cold"] {
+        let report = scratch.run(&verify).exits(0).json();
+        assert_eq!(report["unpinned"], json!([]));
+        assert_eq!(report["unpinned_search"]["skipped"], 1);
+        scratch.write("README.md", "Sums.\n");
+    }
 }
 
 #[test]

@@ -133,6 +133,7 @@ const ENVIRONMENT: Environment = Environment {
         marker: "CMakeCache.txt",
         relocating_variable: None,
         reuse: BuildReuse::AtSamePathAfterEditsTo(CONVENTIONS.source_extensions),
+        is_run_as_it_is: true,
     }),
     folders_without_reports: &["CMakeFiles", "_deps"],
     ..Environment::NONE

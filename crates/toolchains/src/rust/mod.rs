@@ -156,6 +156,7 @@ const ENVIRONMENT: Environment = Environment {
         marker: "CACHEDIR.TAG",
         relocating_variable: Some("CARGO_TARGET_DIR"),
         reuse: BuildReuse::Always,
+        is_run_as_it_is: false,
     }),
     folders_without_reports: &["debug", "release"],
     download_caches: &[".cargo"],
