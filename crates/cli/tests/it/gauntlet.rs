@@ -8,12 +8,13 @@ use serde_json::{Value, json};
 
 use crate::support::Scratch;
 
-const FILES: [&str; 5] = [
+const FILES: [&str; 6] = [
     include_str!("../../../../gauntlet/basics.toml"),
     include_str!("../../../../gauntlet/languages.toml"),
     include_str!("../../../../gauntlet/toolchains.toml"),
     include_str!("../../../../gauntlet/everyday.toml"),
     include_str!("../../../../gauntlet/probes.toml"),
+    include_str!("../../../../gauntlet/blind.toml"),
 ];
 
 #[derive(Deserialize)]
