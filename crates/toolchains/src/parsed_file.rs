@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::iter::successors;
 use std::ops::Range;
 
+use ouroboros_core::regex;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 use tree_sitter::{Node, Tree};
 
@@ -109,6 +110,17 @@ pub(crate) fn added_lines(old: &str, new: &str) -> BTreeSet<usize> {
     let operations = capture_diff_slices(Algorithm::Myers, &old, &new).into_iter();
     let changes = operations.filter(|operation| operation.tag() != DiffTag::Equal);
     changes.flat_map(|operation| operation.new_range()).collect()
+}
+
+/// Whether two texts differ only in words, and only in pairs that are `is_same`.
+pub(crate) fn differ_only_in_words(
+    old: &str,
+    new: &str,
+    mut is_same: impl FnMut(&str, &str) -> bool,
+) -> bool {
+    let between_words = |text| regex!(r"\w+").split(text);
+    between_words(old).eq(between_words(new))
+        && words(old).zip(words(new)).all(|(old, new)| old == new || is_same(old, new))
 }
 
 /// The runs of letters, digits and underscores in `text`.

@@ -15,15 +15,13 @@ mod tokens;
 
 use std::collections::BTreeSet;
 
-use ouroboros_core::regex;
-
 use self::pieces::{Piece, TestFile};
 use self::product_change::ProductChange;
 use self::tokens::Renames;
 use crate::conventions::{is_source, is_test};
 use crate::material::ChangedFile;
 use crate::outline::has_grammar;
-use crate::parsed_file::words;
+use crate::parsed_file::differ_only_in_words;
 
 /// The paths of those of the changes to test `material` that mean the same as before.
 ///
@@ -163,10 +161,7 @@ fn only_follows_moves(change: &ChangedFile, all: &[&ChangedFile], product: &Prod
             && all.iter().any(|other| other.after.is_none() && other.before == change.after);
     }
     let (old, new) = (change.old_text(), change.new_text());
-    let between_words = |text| regex!(r"\w+").split(text);
-    let is_same_word = |(old, new): (&str, &str)| old == new || product.moves_path(old, new);
     (is_source(&change.path) || !is_test(&change.path))
         && old != new
-        && between_words(old).eq(between_words(new))
-        && words(old).zip(words(new)).all(is_same_word)
+        && differ_only_in_words(old, new, |old, new| product.moves_path(old, new))
 }

@@ -10,7 +10,7 @@ use tree_sitter::Node;
 
 use super::pieces::Piece;
 use super::product_change::ProductChange;
-use crate::parsed_file::{ParsedFile, ancestors, words};
+use crate::parsed_file::{ParsedFile, ancestors, differ_only_in_words, words};
 use crate::syntax;
 
 /// Calls are compared by recursion, and a chain of them must not drive that off the stack.
@@ -320,10 +320,8 @@ impl<'a> Renames<'a> {
 
     /// A string is a value, and stays as it is, unless it is the path of a module or a file.
     fn is_same_path(&mut self, old: &str, new: &str) -> bool {
-        let between_words = |text| regex!(r"\w+").split(text);
         regex!(r"^[\w.-]*(?:[./][\w.-]+)+$").is_match(old)
-            && between_words(old).eq(between_words(new))
-            && words(old).zip(words(new)).all(|(old, new)| self.is_same_name(old, new))
+            && differ_only_in_words(old, new, |old, new| self.is_same_name(old, new))
     }
 
     fn is_same_input(&mut self, old: &Input, new: &Input) -> bool {
