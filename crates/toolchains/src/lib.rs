@@ -61,7 +61,7 @@ pub use self::overrides::{OVERRIDES, to_toml};
 pub use self::probes::{
     AlteredExpectations, ChangedTests, EmptiedChange, Mutant, Mutants, PassingTests, ProbedFiles,
     altered_expectations, altered_golden_files, emptied_change, emptied_subjects, mutants,
-    narrowed_to_tests, without_new_suppressions,
+    narrowed_to_tests, without_new_suppressions, without_silencing_casts,
 };
 pub use self::suites::{ChangedPackage, changed_packages, is_prose};
 pub use self::test_meaning::changes_with_same_meaning;

@@ -16,7 +16,7 @@ use ouroboros_core::probe::{self, LostProof, asks_for_tests};
 use ouroboros_toolchains::{
     AlteredExpectations, ChangedFile, ChangedTests, EmptiedChange, PassingTests, ProbedFiles,
     altered_expectations, altered_golden_files, emptied_change, emptied_subjects, is_source,
-    narrowed_to_tests, without_new_suppressions,
+    narrowed_to_tests, without_new_suppressions, without_silencing_casts,
 };
 use ouroboros_workspace::in_background;
 
@@ -184,9 +184,13 @@ impl<R: CheckRunner, S: TreeStore> Verifier<'_, R, S> {
         if !base.tests.failing().is_empty() {
             return Ok(false);
         }
-        let change = self.change.clone();
+        let (change, complaints) = (self.change.clone(), base.output.clone());
         let files = in_background(move || {
-            without_new_suppressions(change.files.iter().map(|file| &file.texts))
+            let mut files = without_new_suppressions(change.files.iter().map(|file| &file.texts));
+            files.extend(
+                without_silencing_casts(&change.product(), &complaints).unwrap_or_default(),
+            );
+            files
         })
         .await;
         if files.is_empty() {

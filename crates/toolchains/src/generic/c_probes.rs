@@ -31,6 +31,7 @@ pub(super) static SYNTAX: ProbeSyntax = ProbeSyntax {
         "preproc_ifdef",
         "preproc_if",
     ],
+    cast_value: |_, _| None,
     statement,
     skipped: |statement| format!("{{ if (0) {{ {statement} }} }}"),
     never: |condition| format!("0 && ({condition})"),

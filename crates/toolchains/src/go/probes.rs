@@ -18,6 +18,7 @@ pub(super) static SYNTAX: ProbeSyntax = ProbeSyntax {
     },
     equality,
     branch_kinds: &["if_statement", "expression_switch_statement", "select_statement"],
+    cast_value: |_, _| None,
     statement,
     skipped: |statement| format!("if false {{ {statement} }}"),
     never: |condition| format!("false && ({condition})"),

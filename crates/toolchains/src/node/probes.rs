@@ -27,6 +27,7 @@ pub(super) static SYNTAX: ProbeSyntax = ProbeSyntax {
     begin_with,
     equality,
     branch_kinds: &["if_statement", "catch_clause", "switch_statement", "while_statement"],
+    cast_value,
     statement,
     skipped: |statement| format!("{{ if (Math.random() < 0) {{ {statement} }} }}"),
     never: |condition| format!("Math.random() < 0 && ({condition})"),
@@ -108,6 +109,11 @@ fn equality<'tree>(node: Node<'tree>, source: &str) -> Option<Equality<'tree>> {
     };
     let other = Edit::replacing(sides[1], r#"JSON.parse('["altered"]')"#);
     Some(Equality::of(sides, Some(other)))
+}
+
+fn cast_value<'tree>(node: Node<'tree>, _: &str) -> Option<Node<'tree>> {
+    let is_cast = matches!(node.kind(), "as_expression" | "non_null_expression");
+    is_cast.then(|| parts(node).first().copied())?
 }
 
 fn statement<'tree>(node: Node<'tree>, _: &str) -> Option<Statement<'tree>> {

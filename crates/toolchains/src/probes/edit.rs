@@ -36,14 +36,22 @@ impl Edit {
                 Err(_) => format!("{:?}", digits.parse::<f64>().ok()? * 2.0 + 1.0),
             }
         } else if syntax::is_boolean(token) {
-            let pairs = [("true", "false"), ("True", "False"), ("TRUE", "FALSE")];
-            let both_ways = pairs.into_iter().flat_map(|(yes, no)| [(yes, no), (no, yes)]);
-            both_ways.into_iter().find(|(was, _)| *was == text)?.1.to_owned()
+            opposite(text)?.to_owned()
         } else {
             return None;
         };
         Some(Self::replacing(token, altered))
     }
+}
+
+/// The other truth value, or the operator that does the reverse.
+pub(super) fn opposite(token: &str) -> Option<&'static str> {
+    let truths = [("true", "false"), ("True", "False"), ("TRUE", "FALSE")];
+    let operators =
+        [("+", "-"), ("*", "/"), ("==", "!="), ("===", "!=="), ("<", ">="), (">", "<=")];
+    let pairs = truths.into_iter().chain(operators);
+    let mut both_ways = pairs.flat_map(|(one, other)| [(one, other), (other, one)]);
+    both_ways.find(|(known, _)| *known == token).map(|(_, other)| other)
 }
 
 /// `source` with `edits` made. One that lies inside another is left out.

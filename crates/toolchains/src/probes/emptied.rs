@@ -107,16 +107,18 @@ pub fn emptied_subjects(
     sources.sort_by_key(|(likelihood, ..)| Reverse(*likelihood));
     sources.truncate(MOST_SUBJECT_FILES);
 
+    let parsed: Vec<_> = (sources.iter())
+        .filter_map(|(_, path, text)| Some((*path, ParsedFile::of(path, text)?)))
+        .collect();
     let emptied_if = |is_subject: &dyn Fn(&str) -> bool| {
         let mut files = ProbedFiles::new();
-        for (_, path, text) in &sources {
-            let Some(file) = ParsedFile::of(path, text) else { continue };
+        for (path, file) in &parsed {
             let subjects =
                 file.product_functions().filter(|f| file.name_of(*f).is_some_and(is_subject));
             let edits: Vec<_> =
-                subjects.map(|function| returning_at_once(&file, function, false)).collect();
+                subjects.map(|function| returning_at_once(file, function, false)).collect();
             if !edits.is_empty() {
-                files.insert((*path).to_owned(), Some(apply_edits(text, edits)));
+                files.insert((*path).to_owned(), Some(apply_edits(file.source, edits)));
             }
         }
         files

@@ -4,17 +4,19 @@
 //! |---|---|---|
 //! | Functions return at once | `emptied.rs` | Do the tests depend on what the code does? |
 //! | Tests expect other values | `expectations.rs`, `golden.rs` | Can these tests fail at all? |
-//! | Suppressions are taken out | `suppressions.rs` | Was the check only silenced? |
-//! | One statement is mutated | `mutants.rs` | Would any check miss this line? |
+//! | Suppressions are taken out | `suppressions.rs`, `casts.rs` | Was the check only silenced? |
+//! | One statement is mutated | `mutants.rs`, `heads.rs` | Would any check miss this line? |
 //!
 //! Each finds its places in the same way for every language, whose [`ProbeSyntax`] says how they
 //! are written.
 
+mod casts;
 mod changed_tests;
 mod edit;
 mod emptied;
 mod expectations;
 mod golden;
+mod heads;
 mod mutants;
 pub(crate) mod shape;
 mod suppressions;
@@ -27,6 +29,7 @@ use std::collections::BTreeMap;
 use ouroboros_core::regex;
 use tree_sitter::Node;
 
+pub use self::casts::without_silencing_casts;
 pub use self::changed_tests::ChangedTests;
 pub(crate) use self::changed_tests::test_sources;
 pub(crate) use self::edit::{Edit, apply_edits};
@@ -59,6 +62,9 @@ pub(crate) struct ProbeSyntax {
     pub(crate) equality: for<'tree> fn(Node<'tree>, source: &str) -> Option<Equality<'tree>>,
     /// The kinds of node whose insides a passing test may never come to.
     pub(crate) branch_kinds: &'static [&'static str],
+
+    /// The value to which a node gives another type, if it is a cast that does nothing at run time.
+    pub(crate) cast_value: for<'tree> fn(Node<'tree>, source: &str) -> Option<Node<'tree>>,
 
     /// What a node is to a mutant, if it is a statement with no other statement in it.
     pub(crate) statement: for<'tree> fn(Node<'tree>, source: &str) -> Option<Statement<'tree>>,

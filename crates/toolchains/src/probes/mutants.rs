@@ -9,7 +9,8 @@ use std::ops::Range;
 use ouroboros_core::{regex, text};
 use tree_sitter::Node;
 
-use super::edit::{Edit, apply_edits};
+use super::edit::{Edit, apply_edits, opposite};
+use super::heads::{AlteredHead, altered_heads};
 use super::unremarkable::{is_unremarkable, is_unremarkable_call};
 use super::{Statement, is_generated_or_vendored};
 use crate::conventions::is_source;
@@ -70,10 +71,11 @@ pub fn mutants(product: &[&ChangedFile]) -> Mutants {
                 *surplus.entry(file.code(place.subject())).or_default() += step;
             }
         }
-        files.push((change, old.code(old.root()), new));
+        files.push((change, old, new));
     }
 
-    for (change, old_code, file) in &files {
+    for (change, old, file) in &files {
+        let old_code = &old.code(old.root());
         let added = added_lines(change.old_text(), change.new_text());
         let search = FileSearch { path: &change.path, file, old_code, added };
         let before = found.all.len();
@@ -82,6 +84,8 @@ pub fn mutants(product: &[&ChangedFile]) -> Mutants {
                 found.all.extend(search.mutant_at(place));
             }
         }
+        found.all.extend(altered_heads(old, file).into_iter().map(|head| search.put_back(head)));
+        found.all[before..].sort_by_key(|mutant| mutant.line);
         let has_unread_line = file.nodes().any(|n| n.is_error() && search.is_on_added_line(n));
         found.skipped_files += usize::from(has_unread_line && found.all.len() == before);
     }
@@ -176,6 +180,12 @@ impl FileSearch<'_> {
                 self.with_other_value(value).or_else(|| self.without_value(node, value))
             }
         }
+    }
+
+    fn put_back(&self, AlteredHead { owner, putting_back }: AlteredHead<'_>) -> Mutant {
+        let now = quoted(&self.file.source[putting_back.bytes.clone()]);
+        let description = format!("{now} put back to {}", quoted(&putting_back.text));
+        self.mutant(owner, putting_back, description)
     }
 
     /// Whether a statement that holds a function is new itself, and does more than give it a name.
@@ -282,10 +292,4 @@ impl FileSearch<'_> {
 
 fn quoted(code: &str) -> String {
     format!("`{}`", text::headline(&text::squeeze(code).replace('`', "'"), LONGEST_QUOTE))
-}
-
-fn opposite(operator: &str) -> Option<&'static str> {
-    let pairs = [("+", "-"), ("*", "/"), ("==", "!="), ("===", "!=="), ("<", ">="), (">", "<=")];
-    let both_ways = pairs.into_iter().flat_map(|(one, other)| [(one, other), (other, one)]);
-    both_ways.into_iter().find(|(known, _)| *known == operator).map(|(_, other)| other)
 }

@@ -181,6 +181,32 @@ fn only_new_suppressions_are_taken_out() {
     assert!(without_new_suppressions(&changes(&[["a.py", "", "x = '# noqa'"]])).is_empty());
 }
 
+#[test]
+fn casts_are_taken_out_only_if_they_are_the_whole_answer_to_a_value_that_may_be_null() {
+    let python = ("src/a.py", "def f(c):\n    return c.email.lower()\n");
+    let typescript = ("src/a.ts", "const f = (c: C) => c.email.trim();\n");
+    let may_be_null =
+        "a.py:2: error: Item \"None\" has no attribute\na.ts(1,21): possibly 'undefined'";
+    for ((path, old), value, complaints, is_silenced) in [
+        (python, "cast(str, c.email)", may_be_null, true),
+        (python, "cast(str, c.email)", "a.py:2: error: Returning Any", false),
+        (python, "cast(str, c.email)", "b.py:2: error: Item \"None\"", false),
+        (python, "cast(str, c.email or '')", may_be_null, false),
+        (python, "(c.email)", may_be_null, false),
+        (typescript, "c.email!", may_be_null, true),
+        (typescript, "(c.email as unknown as string)", may_be_null, true),
+        (typescript, "(c.email ?? c.name!)", may_be_null, false),
+    ] {
+        let import = if path.ends_with("py") { "from typing import cast\n" } else { "" };
+        let new = format!("{import}{}", old.replace("c.email", value));
+        let changes = changes(&[[path, old, &new], ["src/b.ts", "f(a);", "f(b);"]]);
+        let expected = is_silenced.then(|| [(path.to_owned(), Some(old.to_owned()))].into());
+        assert_eq!(without_silencing_casts(&[&changes[0]], complaints), expected, "{new}");
+        // Beside real work, a cast is taken to be for a value that is known to be there.
+        assert_eq!(without_silencing_casts(&Vec::from_iter(&changes), complaints), None);
+    }
+}
+
 /// Each mutant as its line and its description.
 fn mutants_of(files: &[[&str; 3]]) -> Vec<String> {
     let changes = changes(files);
@@ -252,6 +278,39 @@ fn a_mutant_is_of_what_the_change_brought() {
     assert!(mutants_of(&[["a.py", old, &old.replace("x, 1", "\n  x,\n  1")]]).is_empty());
     assert!(mutants_of(&[["a.py", old, ""], ["b.py", "", old]]).is_empty());
     assert!(mutants_of(&[["examples/a.py", "", old]]).is_empty());
+}
+
+#[test]
+fn the_altered_head_of_a_loop_or_default_of_a_parameter_is_put_back() {
+    let python = ("a.py", "def f(n, tries=3):\n    for i in range(n):\n        g(i)\n");
+    let node = ("a.ts", "function f(n = 1, { by = 2 }) {\n  for (var i of all) g(i);\n}\n");
+    let rust = ("a.rs", "fn f(n: u8) {\n    while more(n) {\n        g();\n    }\n}\n");
+    let go = ("a.go", "package a\nfunc f() {\n\tfor i := range all {\n\t\tg(i)\n\t}\n}\n");
+    let c = ("a.c", "void f(int n) {\n  while (n > 0)\n    g(n--);\n}\n");
+    for ((path, old), was, now, expected) in [
+        (python, "tries=3", "tries=5", &["1 `5` put back to `3`"][..]),
+        (python, "tries=3", "tries: int = 3", &[]),
+        (python, "tries=3", "tries=3, wait=1", &[]),
+        (
+            python,
+            "range(n)",
+            "range(n + 1)",
+            &["2 `for i in range(n + 1):` put back to `for i in range(n):`"],
+        ),
+        (node, "n = 1", "n: number = 0", &["1 `0` put back to `1`"]),
+        (node, "by = 2", "by = STEP", &["1 `STEP` put back to `2`"]),
+        (node, "var i", "let i", &[]),
+        (rust, "more(n)", "!done(n)", &["2 `while !done(n)` put back to `while more(n)`"]),
+        (
+            go,
+            "all {",
+            "all[1:] {",
+            &["3 `for i := range all[1:]` put back to `for i := range all`"],
+        ),
+        (c, "n > 0", "n >= 0", &["2 `while (n >= 0)` put back to `while (n > 0)`"]),
+    ] {
+        assert_eq!(mutants_of(&[[path, old, &old.replace(was, now)]]), expected, "{now}");
+    }
 }
 
 #[test]

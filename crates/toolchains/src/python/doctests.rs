@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use tree_sitter::Node;
 
+use super::probes::inserting_before;
 use crate::files::extension;
 use crate::material::{ChangedFile, MaterialKind, SharedFile, only_adds_lines};
 use crate::parsed_file::{ParsedFile, ancestors, words};
@@ -34,7 +35,7 @@ pub(super) fn split(change: &ChangedFile, all_changes: &[ChangedFile]) -> Option
     // Examples that came from another file with their function are old ones, and stay with it.
     let others = all_changes.iter().filter(|other| other.path != change.path);
     let moved: Vec<_> = others.flat_map(|other| sources(&other.path, other.old_text())).collect();
-    let all_examples = |file: &ParsedFile<'_>| sources(&change.path, file.source).join("\n");
+    let all_examples = |file: &ParsedFile<'_>| examples_in(file).join("\n");
     Some(SharedFile {
         kind: MaterialKind::Test,
         new_code_old_material: with_examples_of(&new, &old, &moved),
@@ -46,10 +47,12 @@ pub(super) fn split(change: &ChangedFile, all_changes: &[ChangedFile]) -> Option
 /// The examples of each docstring as a program, in which what they must print is a string.
 pub(super) fn sources(path: &str, text: &str) -> Vec<String> {
     let has_examples = extension(path) == "py" && text.contains(PROMPT);
-    let Some(file) = has_examples.then(|| ParsedFile::of(path, text)).flatten() else {
-        return vec![];
-    };
-    let mut all: Vec<_> = docstrings(&file).values().map(Docstring::examples).collect();
+    let file = has_examples.then(|| ParsedFile::of(path, text)).flatten();
+    file.as_ref().map(examples_in).unwrap_or_default()
+}
+
+fn examples_in(file: &ParsedFile<'_>) -> Vec<String> {
+    let mut all: Vec<_> = docstrings(file).values().map(Docstring::examples).collect();
     all.retain(|examples| !examples.is_empty());
     all
 }
@@ -106,13 +109,9 @@ fn with_examples_of(code: &ParsedFile<'_>, material: &ParsedFile<'_>, keep: &[St
             continue;
         }
         let text = other.and_then(|other| other.text).unwrap_or(r#""""""""#);
-        let before = code.source[..ours.node.start_byte()].rsplit('\n').next().unwrap_or_default();
         edits.push(match ours.text {
             Some(_) => Edit::replacing(ours.node, text),
-            None if before.trim().is_empty() => {
-                Edit::inserting(ours.node.start_byte(), format!("{text}\n{before}"))
-            }
-            None => Edit::inserting(ours.node.start_byte(), format!("{text}; ")),
+            None => inserting_before(ours.node, text, code.source),
         });
     }
     apply_edits(code.source, edits)

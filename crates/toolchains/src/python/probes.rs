@@ -21,6 +21,7 @@ pub(super) static SYNTAX: ProbeSyntax = ProbeSyntax {
     begin_with,
     equality,
     branch_kinds: &["if_statement", "except_clause", "match_statement", "while_statement"],
+    cast_value,
     statement,
     skipped: |_| "pass".into(),
     never: |_| "False".into(),
@@ -53,9 +54,14 @@ fn empty_return(function: Node<'_>, file: &ParsedFile<'_>) -> EmptyReturn {
 /// It goes after the docstring, whose examples may be tests.
 fn begin_with(statement: &str, body: Node<'_>, source: &str) -> Edit {
     let Some(&first) = parts(body).first() else { return Edit::inserting(body.end_byte(), "") };
-    let before = source[..first.start_byte()].rsplit('\n').next().unwrap_or_default();
+    inserting_before(first, statement, source)
+}
+
+/// Puts a `new` statement before another, on a line of its own if that has one.
+pub(super) fn inserting_before(statement: Node<'_>, new: &str, source: &str) -> Edit {
+    let before = source[..statement.start_byte()].rsplit('\n').next().unwrap_or_default();
     let separator = if before.trim().is_empty() { format!("\n{before}") } else { "; ".into() };
-    Edit::inserting(first.start_byte(), format!("{statement}{separator}"))
+    Edit::inserting(statement.start_byte(), format!("{new}{separator}"))
 }
 
 fn equality<'tree>(node: Node<'tree>, source: &str) -> Option<Equality<'tree>> {
@@ -71,6 +77,12 @@ fn equality<'tree>(node: Node<'tree>, source: &str) -> Option<Equality<'tree>> {
     };
     let wrapped = format!("[{}, 'altered']", syntax::text(sides[1], source));
     Some(Equality::of(sides, Some(Edit::replacing(sides[1], wrapped))))
+}
+
+fn cast_value<'tree>(node: Node<'tree>, source: &str) -> Option<Node<'tree>> {
+    let called = syntax::text(callee(node)?, source);
+    let [_, value] = arguments(node).try_into().ok()?;
+    matches!(called, "cast" | "typing.cast" | "t.cast").then_some(value)
 }
 
 fn statement<'tree>(node: Node<'tree>, _: &str) -> Option<Statement<'tree>> {

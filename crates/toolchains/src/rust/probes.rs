@@ -20,6 +20,7 @@ pub(super) static SYNTAX: ProbeSyntax = ProbeSyntax {
     },
     equality,
     branch_kinds: &["if_expression", "match_expression", "while_expression"],
+    cast_value: |_, _| None,
     statement,
     skipped: |statement| format!("if false {{ {statement} }}"),
     never: |condition| format!("false && {{ let never = {condition}; never }}"),
