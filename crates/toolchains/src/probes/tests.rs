@@ -248,7 +248,7 @@ fn each_new_statement_has_one_mutant_unless_no_test_should_pin_it() {
         ),
         (
             "a.go",
-            "package a\nfunc f(x int) error {\n\tvar n int\n\tdefer c.Close()\n\tn++\n\treturn errors.New(\"bad\")\n}\n",
+            "package a\nfunc f(x int) error {\n\tvar n int\n\tdefer c.Close()\n\tn++\n\treturn errors.New(\"bad\")\n}\nfunc (e *E) Error() string { return fmt.Sprint(e.why) }\n",
             &["5 `n++` removed", "6 `errors.New(\"bad\")` made to crash"],
         ),
         (

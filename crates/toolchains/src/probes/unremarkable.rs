@@ -11,7 +11,7 @@ pub(super) fn is_unremarkable(file: &ParsedFile<'_>, node: Node<'_>) -> bool {
     let is_for_tools = |outer: Node<'_>| {
         let condition = syntax::field_text(outer, "condition", file.source);
         regex!(r"TYPE_CHECKING|__name__|require\.main").is_match(condition)
-            || file.is_function(outer) && file.name_of(outer) == Some("__repr__")
+            || file.is_function(outer) && matches!(file.name_of(outer), Some("__repr__" | "Error"))
     };
     let binds_message_or_type = regex!(concat!(
         r"^(?:(?:const|let|var) )?(?:mut )?(?:__\w+__|(?i:\w*(?:msg|message|logger)|log|version))\s*[:+]?=",
