@@ -140,7 +140,7 @@ mod tests {
                     "cargo fmt --all --check",
                     "cargo build --workspace",
                     "cargo test --workspace --no-fail-fast",
-                    "cargo clippy --workspace --all-targets --message-format short",
+                    "cargo clippy --workspace --all-targets --keep-going --message-format short",
                 ],
             ),
             (

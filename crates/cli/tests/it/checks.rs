@@ -76,6 +76,28 @@ fn coverage_below_the_threshold_rejects() {
     }
 }
 
+/// If it stopped at the first, which of a project's old findings are taken for new would be chance.
+#[test]
+fn clippy_reads_every_target_though_one_has_failed() {
+    let scratch = Scratch::new();
+    if !scratch.has("cargo clippy -V") {
+        return;
+    }
+    let write_programs = |body: &str| {
+        for path in ["src/bin/a.rs", "src/bin/b.rs"] {
+            scratch.write(path, format!("fn main() {{ {body} }}\n#[test]\nfn runs() {{}}\n"));
+        }
+    };
+    let manifest = "[package]\nname = 'tools'\nedition = '2021'\n\
+        [lints.clippy]\ntodo = 'deny'\nunimplemented = 'deny'\n";
+    scratch.write("Cargo.toml", manifest).write(".cargo/config.toml", "build.jobs = 1\n");
+    write_programs("unimplemented!()");
+    scratch.commit();
+
+    write_programs("todo!()");
+    scratch.verify().exits(1).says("src/bin/a.rs error").says("src/bin/b.rs error");
+}
+
 #[test]
 fn any_junit_report_tells_old_failures_from_new() {
     let script = r#"for t in a b; do

@@ -60,7 +60,10 @@ impl Toolchain for Rust {
         if tree.has_any(&["clippy.toml", ".clippy.toml"])
             || tree.text("Cargo.toml")?.contains("lints.clippy")
         {
-            let clippy = "cargo clippy --workspace --all-targets --message-format short";
+            // Cargo would otherwise stop at whichever target fails first, so that two trees'
+            // findings would differ by chance.
+            let clippy =
+                "cargo clippy --workspace --all-targets --keep-going --message-format short";
             checks.add(CheckKind::Static, clippy);
         }
         Ok(Some(checks))
