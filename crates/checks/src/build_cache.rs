@@ -36,13 +36,9 @@ impl BuildCacheSnapshot {
 
         copy(&base.cache, &snapshot.outside_project()).await?;
         for (path, build_folder) in build_folders(config, &config.tree(&config.base)?) {
-            let built = base.checkout.path_of(&path);
             // Another tree's build would then fail too, and lose the programs that it did make.
             let is_unfit = has_failed_build && build_folder.is_run_as_it_is;
-            if !is_unfit
-                && built.join(build_folder.marker).exists()
-                && !base.checkout.has_link_on_way_to(&path)
-            {
+            if !is_unfit && let Some(built) = folder_with_build(base, &path, build_folder) {
                 copy(&built, &snapshot.inside_project(&path)).await?;
             }
         }
@@ -143,13 +139,19 @@ pub(crate) fn folders_with_programs(
     prepared: &PreparedCheckout,
     build_folders: &[(String, &BuildFolder)],
 ) -> Vec<PathBuf> {
-    let checkout = &prepared.checkout;
-    let has_programs = |(path, build): &&(String, &BuildFolder)| {
-        build.is_run_as_it_is
-            && checkout.path_of(path).join(build.marker).exists()
-            && !checkout.has_link_on_way_to(path)
-    };
-    build_folders.iter().filter(has_programs).map(|(path, _)| checkout.path_of(path)).collect()
+    let run_as_they_are = build_folders.iter().filter(|(_, build)| build.is_run_as_it_is);
+    run_as_they_are.filter_map(|(path, build)| folder_with_build(prepared, path, build)).collect()
+}
+
+/// The folder at `path`, if it holds a build and no link could lead out of the checkout.
+fn folder_with_build(
+    prepared: &PreparedCheckout,
+    path: &str,
+    build: &BuildFolder,
+) -> Option<PathBuf> {
+    let folder = prepared.checkout.path_of(path);
+    let has_build = folder.join(build.marker).exists();
+    (has_build && !prepared.checkout.has_link_on_way_to(path)).then_some(folder)
 }
 
 /// A project that compiles nothing has nothing worth keeping for a later run.

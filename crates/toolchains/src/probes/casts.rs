@@ -9,6 +9,7 @@ use ouroboros_core::regex;
 use tree_sitter::Node;
 
 use super::ProbedFiles;
+use crate::files::file_name;
 use crate::material::ChangedFile;
 use crate::outline::has_grammar;
 use crate::parsed_file::ParsedFile;
@@ -18,12 +19,9 @@ use crate::syntax;
 /// `complaints` of a check are that a value there may be null.
 pub fn without_silencing_casts(product: &[&ChangedFile], complaints: &str) -> Option<ProbedFiles> {
     let code: Vec<_> = product.iter().filter(|change| has_grammar(&change.path)).collect();
-    let is_named_in = |line: &str, change: &ChangedFile| {
-        change.path.rsplit('/').next().is_some_and(|name| line.contains(name))
-    };
     let mut of_null =
         complaints.lines().filter(|line| regex!(r"\b(?:None|null|undefined)\b").is_match(line));
-    if !of_null.any(|line| code.iter().any(|change| is_named_in(line, change))) {
+    if !of_null.any(|line| code.iter().any(|change| line.contains(file_name(&change.path)))) {
         return None;
     }
 
