@@ -10,6 +10,8 @@ use crate::confinement::Confinement;
 use crate::consensus::Consensus;
 use crate::contract::{Contract, Dispute};
 use crate::evolution::{EvolutionTarget, Generation, InheritedWork, PersonaNudge, Rewind};
+use crate::follow_up::FollowUp;
+use crate::handover::{COMMIT_WRITER, Committed, PullRequest};
 use crate::id::{CommitId, SessionId};
 use crate::interview::{Answer, Goal, Request, Round};
 use crate::left_out::LeftOut;
@@ -19,6 +21,7 @@ use crate::plan::Plan;
 use crate::product::Product;
 use crate::project::Project;
 use crate::qa::{Review, Submission};
+use crate::revision::{Revised, RevisionText};
 use crate::routing::{Experience, Route};
 use crate::seed::{Finding, Seed};
 use crate::usage::Usage;
@@ -96,6 +99,11 @@ events! {
     ShortJobDone(ShortJobResult),
     #[serde(rename = "staffed")]
     PoolWorkerUsed(PoolWorkerUsed),
+    FollowedUp(FollowUp),
+    RevisionAsked(RevisionText),
+    Revised(Revised),
+    Committed(Committed),
+    PullRequestSent(PullRequest),
     Stopped(Stop),
 }
 
@@ -110,6 +118,12 @@ impl Event {
             Self::ModelReplied(reply) => Some(reply.usage),
             _ => self.attempt().map(|attempt| attempt.usage),
         }
+    }
+
+    /// Whether it only hands a run's work over, and leaves the run as it was.
+    pub fn is_handover(&self) -> bool {
+        matches!(self, Self::Applied(_) | Self::Committed(_) | Self::PullRequestSent(_))
+            || ModelReply::of(self).is_some_and(|reply| reply.role == COMMIT_WRITER)
     }
 
     /// A worker's call, whether it was finished or interrupted.
@@ -136,11 +150,14 @@ pub struct AutoBounds {
     pub skip_run: bool,
     /// A program that answers for the requester, and how many seconds it has.
     pub requester: Option<(Vec<String>, u64)>,
+    /// Whether it ends by opening a pull request.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub pull_request: bool,
 }
 
 impl Default for AutoBounds {
     fn default() -> Self {
-        Self { rounds: 12, repairs: 5, skip_run: false, requester: None }
+        Self { rounds: 12, repairs: 5, skip_run: false, requester: None, pull_request: false }
     }
 }
 
@@ -242,6 +259,19 @@ pub struct Base {
     /// What the user has given `verify` in place of its `mechanical.toml`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub overrides: Option<String>,
+    /// The branch of the user's that the work is meant for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub users_branch: Option<String>,
+    /// What stands before the run's id in the name of its branch.
+    #[serde(default = "usual_branch_prefix")]
+    pub branch_prefix: String,
+}
+
+/// The default of a setting, and the prefix of every run that has recorded none.
+pub const USUAL_BRANCH_PREFIX: &str = "ooo/";
+
+fn usual_branch_prefix() -> String {
+    USUAL_BRANCH_PREFIX.into()
 }
 
 impl Base {
@@ -254,6 +284,8 @@ impl Base {
             storage: None,
             repositories: vec![],
             overrides: None,
+            users_branch: None,
+            branch_prefix: usual_branch_prefix(),
         }
     }
 }
@@ -410,6 +442,8 @@ pub enum PauseReason {
     LimitReached,
     /// Reflect would ask less of the work than the Seed does, which only the user may decide.
     LooseningProposed,
+    /// A revision has a question for the user.
+    RevisionUnclear,
     /// Any other, such as a question or a login. A reason of a newer version is read as this.
     #[serde(rename = "paused", other)]
     Other,

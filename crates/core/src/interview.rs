@@ -21,6 +21,9 @@ pub struct Request {
     pub references: Vec<String>,
     /// It leads to a product's requirements, not to a Seed.
     pub product: bool,
+    /// The GitHub issue that the text is from, as `owner/name#12`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub issue: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -2,6 +2,7 @@
 
 pub mod ambiguity;
 pub mod candidate;
+pub mod commit_message;
 pub mod confinement;
 pub mod consensus;
 pub mod contract;
@@ -10,8 +11,10 @@ pub mod drift;
 pub mod event;
 pub mod evidence;
 pub mod evolution;
+pub mod follow_up;
 #[cfg(test)]
 mod fuzz;
+pub mod handover;
 pub mod id;
 pub mod import;
 pub mod interview;
@@ -30,6 +33,7 @@ pub mod project;
 pub mod publication;
 pub mod qa;
 pub mod redact;
+pub mod revision;
 pub mod routing;
 pub mod seed;
 pub mod sketch;

@@ -48,6 +48,7 @@ pub enum Remedy {
     NotStrict,
     SplitTheWork,
     SeeWhetherDone,
+    ReviseAgain,
     CheckOneCriterion,
     GiveSeedOrTests,
 }
@@ -139,6 +140,10 @@ impl Remedy {
             Self::NotStrict => "Remove the cause, or run without `--strict`.".into(),
             Self::SplitTheWork => "Split the work into smaller Seeds.".into(),
             Self::SeeWhetherDone => "See whether the work was already done.".into(),
+            Self::ReviseAgain => format!(
+                "Say it in other words. If a criterion's check stands against it, change that with \
+                 `ouroboros seed amend {id}`."
+            ),
             Self::CheckOneCriterion => format!(
                 "Give one a `verify_command`, or check one yourself and run `ouroboros accept \
                  {id} N`."

@@ -113,6 +113,23 @@ pub fn posts(key: &str, body: &str) -> Vec<String> {
     posts
 }
 
+/// A pull request's description with `own` in place of what we wrote before. What people have
+/// written around that stays, and `own` is cut at a line to what GitHub will take.
+pub fn with_own_part(description: &str, own: &str) -> String {
+    const BEGIN: &str = "<!-- ouroboros begin -->";
+    const END: &str = "<!-- ouroboros end -->";
+    let (before, rest) = description.split_once(BEGIN).unwrap_or((description, ""));
+    let after = rest.rsplit_once(END).map_or("", |(_, after)| after);
+
+    let room = LONGEST_BODY.saturating_sub(before.len() + after.len());
+    let (own, remark) = match &own[..own.floor_char_boundary(room)] {
+        whole if whole.len() == own.len() => (whole.trim_end(), ""),
+        most => (&most[..most.rfind('\n').unwrap_or(0)], "\n\nThe rest is too long to show here."),
+    };
+    let gap = if before.is_empty() || before.ends_with('\n') { "" } else { "\n\n" };
+    format!("{before}{gap}{BEGIN}\n{own}{remark}\n{END}{after}")
+}
+
 /// What tells one post from every other. Only the first line counts, which no Seed can write.
 pub fn marker(post: &str) -> &str {
     post.lines().next().unwrap_or_default().trim_end()
@@ -149,6 +166,15 @@ mod tests {
         ] {
             assert_eq!(markdown(text), expected);
         }
+    }
+
+    #[test]
+    fn a_description_keeps_what_people_wrote_and_fits_github() {
+        let first = with_own_part("Please look.", "old report");
+        let second = with_own_part(&format!("{first}\r\nThanks."), &"new\n".repeat(20_000));
+        assert!(second.starts_with("Please look.") && second.ends_with("Thanks."), "{second}");
+        assert!(!second.contains("old report") && second.contains("too long"));
+        assert!(second.len() < 65_536 && second.matches("ouroboros begin").count() == 1);
     }
 
     #[test]

@@ -101,6 +101,9 @@ pub struct Evaluation {
     pub is_code: bool,
     pub strict: bool,
     pub changed_files: Vec<String>,
+    /// It is a revision that has left the work as it was, and no judge is there to notice.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_ignored_revision: bool,
     pub criteria: Vec<CriterionResult>,
     pub mechanical: Vec<ProjectCheckResult>,
     /// Listed when the guard run fails.
@@ -252,6 +255,8 @@ impl Evaluation {
         let is_judged = |result: &CriterionResult| result.assessment.evidence == Evidence::Judged;
         let (reason, remedy) = if self.is_code && self.changed_files.is_empty() {
             ("nothing was changed", Remedy::SeeWhetherDone)
+        } else if self.has_ignored_revision {
+            ("the revision has changed nothing", Remedy::ReviseAgain)
         } else if self.is_code && !self.criteria.is_empty() && self.criteria.iter().all(is_judged) {
             ("every criterion rests on a judge alone", Remedy::CheckOneCriterion)
         } else if self.criteria.is_empty() && !self.has_passing_test() && !self.has_unrun_tests() {
@@ -298,6 +303,7 @@ mod tests {
             is_code: true,
             strict: false,
             changed_files: vec!["a".into()],
+            has_ignored_revision: false,
             criteria: evidence.iter().map(criterion).collect(),
             mechanical: vec![ProjectCheckResult::not_configured(CheckKind::Test)],
             test_changes: vec![],

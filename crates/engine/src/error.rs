@@ -14,6 +14,9 @@ pub enum Error {
     /// A service that the user named has failed.
     #[error(transparent)]
     Outside(Problem),
+    /// What was asked is in order, but the user's repository cannot take it as things stand.
+    #[error(transparent)]
+    Refused(Problem),
     #[error("the run was cancelled: {0}")]
     Cancelled(String),
     /// A replay does not come to what was recorded.
@@ -39,6 +42,10 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 impl Error {
     pub fn input(cause: impl Into<String>, hint: impl Into<String>) -> Self {
         Self::Input(Problem::new(cause, hint))
+    }
+
+    pub(crate) fn refused(cause: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self::Refused(Problem::new(cause, hint))
     }
 
     /// A pause for which programs are given no reason but the message.

@@ -29,11 +29,12 @@ pub use ouroboros_journal::Record;
 
 pub use self::engine::Engine;
 pub use self::error::{Error, Result};
-pub use self::external::github::GitHub;
+pub use self::external::github::{GitHub, Issue};
 pub use self::external::hosts::HostQueries;
 pub use self::external::original::OriginalState;
 pub use self::external::publish::{Posted, Published};
 pub use self::external::registry::RepositoryRegistry;
+pub use self::external::review_comments::{ReviewComment, ReviewComments};
 pub use self::external::specs::import_spec;
 pub use self::jobs::cleanup::{Cleaned, CleanedRun, CleanupOptions, Removed};
 pub use self::jobs::{DEFAULT_CANCEL_REASON, Jobs, PendingJob};
@@ -55,11 +56,13 @@ pub use self::query::job::{
 pub use self::query::lineage::{GenerationLine, LineageReport, WhyStopped};
 pub use self::query::listing::ProjectReport;
 pub use self::query::report::{
-    AttemptLine, CriterionLine, NewTest, ObjectionLine, Report, Spend, StageLine, UnitLine,
+    AttemptLine, CriterionLine, FollowUpLine, NewTest, ObjectionLine, Report, Spend, StageLine,
+    UnitLine,
 };
 pub use self::query::state::{Phase, State};
 pub use self::request::auto::{AutoChoices, ContinueAuto, StartAuto};
 pub use self::request::choices::RunChoices;
+pub use self::request::follow_up::{RebaseRun, ReviseRun};
 pub use self::request::interview::{
     AfterAnswers, CloseInterview, InterviewAnswers, InterviewDocument,
 };
@@ -69,14 +72,18 @@ pub use self::request::run::{ContinueJob, EvaluateRun, StartRun};
 pub use self::request::seed::{LoadedSeed, SeedFromParts, SeedParts, SeedSource};
 pub use self::request::sender::{Face, Sender};
 pub use self::settings::{RewindHook, Role, RoleAgents, Settings, ToolBounds};
-pub use self::workflow::apply::ApplyReport;
 pub use self::workflow::evolve::steer::{GenerationsAsked, Pace};
+pub use self::workflow::handover::apply::{ApplyReport, ApplyRun, Destination};
+pub use self::workflow::handover::message::Wording;
+pub use self::workflow::handover::pull_request::{
+    PullRequestPlan, SendPullRequest, SentPullRequest,
+};
 pub use self::workflow::interview::{Interview, InterviewReply, InterviewRequest};
 pub use self::workflow::propose_checks::{CommandFault, ProposedChecks};
 pub use self::workflow::receipt::{Receipt, Recheck};
 pub use self::workflow::replay::Replay;
 pub use self::workflow::run::{Preview, RunRequest};
-pub use self::workflow::seeds::{Amendment, SeedStore, review_in};
+pub use self::workflow::seeds::{SeedStore, review_in};
 pub use self::workflow::task::{
     Executor, OnActivity, Pool, PoolWorker, Returned, TASK_VERSION, Task,
 };

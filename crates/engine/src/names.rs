@@ -1,5 +1,6 @@
 //! How sessions and their refs are named. These names are stored, and users type them.
 
+use ouroboros_core::event::{Base, USUAL_BRANCH_PREFIX};
 use ouroboros_core::id::SessionId;
 use ouroboros_core::text;
 
@@ -8,8 +9,7 @@ pub(crate) const AUTO_PREFIX: &str = "auto_";
 pub(crate) const INTERVIEW_PREFIX: &str = "interview_";
 pub(crate) const SHORT_JOB_PREFIX: &str = "job_";
 
-/// Every run's branch is beneath this, so git can have no branch of just this name.
-pub(crate) const BRANCHES: &str = "refs/heads/ooo";
+pub(crate) const BRANCHES: &str = "refs/heads/";
 /// Beneath this, each run has refs that only keep its commits from being pruned.
 pub(crate) const OWN_REFS: &str = "refs/ouroboros";
 
@@ -58,8 +58,9 @@ pub(crate) fn lineage_log_id(run: &SessionId) -> SessionId {
     SessionId::new(format!("{run}/lineage"))
 }
 
-pub(crate) fn branch(run: &SessionId) -> String {
-    format!("ooo/{run}")
+/// A run's branch. One that has recorded no base has none of its own choosing.
+pub(crate) fn branch(run: &str, base: Option<&Base>) -> String {
+    format!("{}{run}", base.map_or(USUAL_BRANCH_PREFIX, |base| &base.branch_prefix))
 }
 
 /// Where the commits of a run's tasks are, on a pool's remote and in each repository.

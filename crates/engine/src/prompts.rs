@@ -70,6 +70,8 @@ prompts! {
     Chair: "chair", Chair, Read;
     Wonder: "wonder", Wonder, Read;
     Reflect: "reflect", Reflect, Read;
+    Reviser: "reviser", Interviewer, Read;
+    CommitWriter: "commit-writer", Planner, None;
     Reviewer: "reviewer", Reviewer, None;
     Unstuck: "unstuck", Reflect, None;
 }
@@ -96,6 +98,7 @@ static AGENTS: &[(&str, &str, &str)] = agents!(
     "breadth-keeper" => "Joins a long interview, to keep every topic in play",
     "seed-closer" => "Joins once the request is nearly clear, to end the questions",
     "seed-architect" => "Writes the Seed of an interview",
+    "seed-reviser" => "Turns the words of `revise` into changes to the Seed",
     "product-interviewer" => "Turns the questions of `pm` to the product",
     "product-writer" => "Writes the requirements of `pm`",
     "check-constructor" => "Writes the hidden checks before any work",
@@ -112,6 +115,7 @@ static AGENTS: &[(&str, &str, &str)] = agents!(
     "advocate" => "Argues for the work in a deliberation",
     "devils-advocate" => "Argues against it",
     "judge" => "Rules after the deliberation",
+    "commit-writer" => "Words the message of a commit as the project does",
     "qa-judge" => "Scores an artifact against a quality bar",
     "ontologist" => "Wonder: asks what a generation left unknown",
     "ontology-analyst" => "Reflect: proposes the next Seed",

@@ -53,6 +53,10 @@ pub struct Settings {
     pub cache_bytes: u64,
     /// Whether a consensus is argued out instead of put to a vote.
     pub deliberative: bool,
+    /// What stands before a new run's id in the name of its branch.
+    pub branch_prefix: String,
+    /// Writes the body of a run's pull request. The templates are a face's.
+    pub describe_pull_request: fn(&crate::Reader, &str) -> crate::Result<String>,
     /// The options of a run whose request chooses nothing.
     pub run_defaults: Options,
     pub on_rewind: RewindHook,

@@ -5,7 +5,7 @@ use ouroboros_core::regex;
 use crate::Skill;
 
 /// The skills whose commands can run for hours.
-const LONG_RUNNING: [&str; 4] = ["auto", "run", "evolve", "ralph"];
+const LONG_RUNNING: [&str; 6] = ["auto", "run", "revise", "rebase", "evolve", "ralph"];
 
 /// The arguments of `ouroboros` that a typed `ooo …` means. There are none if the text is not
 /// ours, or if only the chat's model can do what it asks.
@@ -23,8 +23,12 @@ pub fn dispatch(typed: &str, detach: bool) -> Option<Vec<String>> {
         "interview" | "pm" if first.starts_with("interview_") => {
             (&["interview", "--round", "--in-chat", "--resume"], id_and_answer(first, after_first))
         }
-        "interview" | "pm" if first.is_empty() => return None,
-        "welcome" | "tutorial" | "update" | "ooo" => return None,
+        "revise" if first.contains("orch_") || first.starts_with("auto_") => {
+            (&[name], [vec![first.into()], as_sentence(after_first.trim())].concat())
+        }
+        // Without an id, only the chat knows which run is meant.
+        "interview" | "pm" | "rebase" | "apply" | "pr" if first.is_empty() => return None,
+        "welcome" | "tutorial" | "update" | "ooo" | "revise" => return None,
         "interview" | "pm" => (&[name, "--round", "--in-chat"], as_sentence(rest)),
         "auto" | "qa" | "unstuck" => (&[name], as_sentence(rest)),
         "status" if first.is_empty() => (&["status", "executions"], as_words(rest)),
@@ -87,6 +91,10 @@ mod tests {
             ("/ouroboros:auto \"a b\" --skip-run", "auto|--detach|a b|--skip-run"),
             ("/ooo execute 'my seed.yaml'", "run|--detach|my seed.yaml"),
             ("ooo drift orch_1", "status|drift|orch_1"),
+            ("ooo revise orch_1 call it Ann's", "revise|--detach|orch_1|--|call it Ann's"),
+            ("ooo revise orch_1 --from-pr", "revise|--detach|orch_1|--from-pr"),
+            ("ooo revise call it b", ""),
+            ("ooo apply orch_1 --commit", "apply|orch_1|--commit"),
             ("ooo", "help"),
             ("ooo tutorial", ""),
             ("ooo that is nice", ""),

@@ -34,6 +34,10 @@ pub static SKILLS: &[Skill] = &[
     skill!("seed", "crystallize"),
     skill!("run" in "ouroboros-run", "execute"),
     skill!("evaluate", "eval"),
+    skill!("revise"),
+    skill!("rebase"),
+    skill!("apply"),
+    skill!("pr"),
     skill!("qa"),
     skill!("auto"),
     skill!("evolve"),
@@ -95,7 +99,7 @@ mod tests {
                 assert!(skill.description().contains(&format!("\"ooo {word}\"")), "{word}");
             }
         }
-        assert_eq!(SKILLS.len(), 22);
+        assert_eq!(SKILLS.len(), 26);
         assert!(SKILLS.iter().map(|skill| skill.file().len()).sum::<usize>() <= 30_000);
     }
 }

@@ -43,7 +43,8 @@ impl History {
     /// How long processes have worked on it. One that was killed counts up to its last event.
     pub fn active_time(&self) -> Duration {
         let while_attached = self.records.windows(2).filter(|pair| {
-            !matches!(pair[0].event, Event::Stopped(_) | Event::Applied(_) | Event::Rewound(_))
+            !matches!(pair[0].event, Event::Stopped(_) | Event::Rewound(_))
+                && !pair[0].event.is_handover()
                 && !matches!(pair[1].event, Event::ProcessAttached(_))
         });
         while_attached

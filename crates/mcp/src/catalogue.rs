@@ -123,11 +123,29 @@ fn tools_of_the_loop() -> Vec<Tool> {
              counts.",
         ),
         Tool::new(
+            "revise",
+            ToolRequest::Revise,
+            Spends,
+            "`ooo revise`: change a run's work as the user says, in a new run.",
+        ),
+        Tool::new(
+            "rebase",
+            ToolRequest::Rebase,
+            Spends,
+            "`ooo rebase`: move a run's work onto newer code and judge it, in a new run.",
+        ),
+        Tool::new(
             "apply",
             ToolRequest::Apply,
             Changes,
-            "Bring a run's approved work into the user's files, uncommitted. Only when they \
-             ask.",
+            "`ooo apply`: bring a run's approved work into the user's files, or commit it. Only \
+             when they ask.",
+        ),
+        Tool::new(
+            "pr",
+            ToolRequest::PullRequest,
+            Changes,
+            "`ooo pr`: push a run's work and open or update its pull request. Shows it first.",
         ),
         Tool::new(
             "evolve_step",

@@ -22,7 +22,10 @@ pub(crate) enum ToolRequest {
     Auto(AutoParameters),
     Evaluate(EvaluateRun),
     Accept(AcceptParameters),
+    Revise(ReviseParameters),
+    Rebase(RebaseParameters),
     Apply(ApplyParameters),
+    PullRequest(PullRequestParameters),
     EvolveStep(EvolveStepParameters),
     Ralph(RalphParameters),
     LineageStatus(LineageStatusParameters),
@@ -145,6 +148,11 @@ pub(crate) struct AutoParameters {
     pub(crate) goal: Option<String>,
     /// The project's folder
     pub(crate) cwd: Option<PathBuf>,
+    /// A GitHub issue to start from
+    pub(crate) issue: Option<String>,
+    /// End by opening a pull request. Only if the user asks
+    #[serde(default)]
+    pub(crate) pr: bool,
     /// An earlier auto's id
     pub(crate) resume: Option<String>,
     /// The user's words, one for each question in order; or /decide, /later
@@ -173,6 +181,51 @@ pub(crate) struct ApplyParameters {
     /// Take the last apply back
     #[serde(default)]
     pub(crate) undo: bool,
+    #[serde(default)]
+    pub(crate) commit: bool,
+    /// Commit on this new branch instead
+    pub(crate) branch: Option<String>,
+    /// The commit's, in the manner of git log
+    pub(crate) message: Option<String>,
+    /// Add the hidden test files
+    #[serde(default)]
+    pub(crate) keep_checks: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct ReviseParameters {
+    pub(crate) session_id: String,
+    /// The user's words, or their answer to its question
+    pub(crate) text: Option<String>,
+    /// Take its pull request's open comments
+    #[serde(default)]
+    pub(crate) from_pr: bool,
+    /// The user has seen them and agrees
+    #[serde(default)]
+    pub(crate) confirmed: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct RebaseParameters {
+    pub(crate) session_id: String,
+    /// A ref; default: the user's files
+    pub(crate) onto: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct PullRequestParameters {
+    pub(crate) session_id: String,
+    /// The commit's, in the manner of git log
+    pub(crate) message: Option<String>,
+    pub(crate) branch: Option<String>,
+    pub(crate) base: Option<String>,
+    #[serde(default)]
+    pub(crate) draft: bool,
+    #[serde(default)]
+    pub(crate) keep_checks: bool,
+    /// The user has seen it and agrees
+    #[serde(default)]
+    pub(crate) confirmed: bool,
 }
 
 /// What `evolve_step` and `ralph` have in common.

@@ -10,7 +10,7 @@ use ouroboros_core::document::Problem;
 use serde::Serialize;
 
 pub use self::dashboard::Dashboard;
-pub use self::page::{html, markdown};
+pub use self::page::{html, markdown, pull_request_body};
 pub use self::tui::tui;
 
 /// The configuration, which only the program around us can read and write.

@@ -63,6 +63,18 @@ pub fn markdown(reader: &Reader, id: &str, checks: CheckVisibility) -> Result<St
     render("report.md", common_context(&reader.inspect(id, checks)?)).map(|page| page + "\n")
 }
 
+/// The same for people who have neither this machine nor the right to see its hidden checks.
+pub fn pull_request_body(reader: &Reader, id: &str) -> Result<String> {
+    let mut run = reader.inspect(id, CheckVisibility::Hidden)?;
+    // The line about copies of what was left out has a path of this machine.
+    let copies = run.report.left_out_folder.take().map(|folder| folder.display().to_string());
+    run.not_checked.retain(|line| copies.as_ref().is_none_or(|folder| !line.contains(folder)));
+    run.next_step.clear();
+    let mut context = common_context(&run);
+    reader.make_public(&run.report.session_id, &mut context)?;
+    render("report.md", context).map(|page| page + "\n")
+}
+
 fn common_context(run: &Inspection) -> Value {
     json!({"run": run, "gauges": words::gauges(run, 0), "version": env!("CARGO_PKG_VERSION")})
 }

@@ -153,6 +153,13 @@ pub(crate) fn event_summary(event: &Event) -> String {
             format!("undone: {}", text::counted(applied.files.len(), "file"))
         }
         Event::Applied(applied) => text::counted(applied.files.len(), "file"),
+        Event::FollowedUp(follow_up) => {
+            format!("{} of {}", text::name(&follow_up.kind), follow_up.run)
+        }
+        Event::RevisionAsked(said) => said.text.clone(),
+        Event::Revised(revised) => text::counted(revised.differences.len(), "change"),
+        Event::Committed(made) => made.commit[..12].into(),
+        Event::PullRequestSent(sent) => sent.url.clone(),
         Event::GenerationEnded(generation) => format!("generation {}", generation.number),
         Event::Rewound(rewind) => format!("to generation {}", rewind.to),
         Event::Stopped(stop) => format!("{} {}", text::name(&stop.kind), stop.cause),

@@ -113,6 +113,7 @@ impl<'a, R: CheckRunner, S: TreeStore> Verifier<'a, R, S> {
             is_code: seed.is_code(),
             strict: false,
             changed_files: self.change.files.iter().map(|file| file.change.path.clone()).collect(),
+            has_ignored_revision: false,
             criteria,
             mechanical,
             test_changes,

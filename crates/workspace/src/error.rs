@@ -3,7 +3,10 @@
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 
+use ouroboros_core::text;
+
 const LISTED_FILES: usize = 20;
+const SHOWN_REFUSAL: usize = 3_000;
 const FREE_SPACE: &str = "Free some space, and try again.";
 const ALLOW_ACCESS: &str = "Give yourself access to it, and try again.";
 const DISK_FULL: [&str; 3] = ["no space left", "out of diskspace", "quota exceeded"];
@@ -109,11 +112,28 @@ pub enum Error {
     )]
     NoHistory(PathBuf),
     #[error(
-        "these files have changed in a way that conflicts: {}\nNothing was written. Undo or \
-         move those changes, or merge the branch by hand.",
+        "these files have changed in a way that conflicts: {}\nNothing was written.",
         list(.0)
     )]
     Conflict(Vec<String>),
+    #[error(
+        "git does not know your name and address\nNothing was written. Set them with `git config \
+         user.name NAME` and `git config user.email ADDRESS`."
+    )]
+    NoIdentity,
+    #[error(
+        "a {0} is under way in this repository\nNothing was written. Finish or abort it first."
+    )]
+    OperationUnderWay(&'static str),
+    #[error(
+        "you have staged changes that conflict with the work, and that only your index holds: {}\n\
+         Nothing was written. Commit or unstage them, and try again.",
+        list(.0)
+    )]
+    StagedInTheWay(Vec<String>),
+    /// A hook, a key or a remote of the user's has said no.
+    #[error("{cause}:\n{said}\nYour files, index and branches are as they were. {hint}")]
+    Refused { cause: String, said: String, hint: &'static str },
     #[error(
         "these files of yours are in no commit, and stand where others must go: {}\nNothing was \
          written. Move them elsewhere, and try again.",
@@ -153,6 +173,16 @@ impl Error {
         let subcommand = command.split(' ').next().unwrap_or_default();
         let said = message.lines().next().unwrap_or_default();
         Self::Remote { cause: format!("`git {subcommand}` failed: {said}") }
+    }
+
+    /// The same fault, for a command whose whole output is what the user needs to read.
+    pub(crate) fn refusal(self, cause: &str, hint: &'static str) -> Self {
+        let Self::Git { message, .. } = self else { return self };
+        let said = text::clip(&message, SHOWN_REFUSAL)
+            .lines()
+            .map(|line| format!("  {line}"))
+            .collect::<Vec<_>>();
+        Self::Refused { cause: cause.into(), said: said.join("\n"), hint }
     }
 
     /// Whether git has refused a file, as opposed to being unable to store any.

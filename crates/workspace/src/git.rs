@@ -5,6 +5,8 @@ use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
 use std::time::{Duration, Instant};
 
+use tokio::io::AsyncWriteExt;
+
 use crate::{Error, Result, background, name};
 
 /// Who makes our commits. It tells them from the user's.
@@ -63,6 +65,41 @@ impl Git {
         let settings = SETTINGS.into_iter().chain(settings.iter().map(AsRef::as_ref));
         command.args(settings.flat_map(|setting| ["-c", setting])).args(words.split(' '));
         Self { command, name: words.into(), input: vec![] }
+    }
+
+    /// A command with none of our own settings, for [`Self::ask_user`].
+    pub(crate) fn as_user(folder: &Path, settings: &[String], words: &str) -> Self {
+        let mut command = Command::new("git");
+        command.current_dir(folder).env("GIT_TERMINAL_PROMPT", "0");
+        for name in REDIRECTS {
+            command.env_remove(name);
+        }
+        command.args(settings.iter().flat_map(|setting| ["-c", setting])).args(words.split(' '));
+        Self { command, name: words.into(), input: vec![] }
+    }
+
+    /// The output without its last line end. The command stays in the terminal's process group, so
+    /// that it can ask for a passphrase, and it has no time limit, as a person may be typing one.
+    pub(crate) async fn ask_user(self) -> Result<String> {
+        let mut command = tokio::process::Command::from(self.command);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let began = Instant::now();
+        let mut child = command.kill_on_drop(true).spawn().map_err(Error::NoGit)?;
+        let stdin = child.stdin.take();
+        let write = async {
+            // If it stops reading, its exit status has the reason.
+            stdin?.write_all(&self.input).await.ok()
+        };
+        let Output { status, stdout, stderr } = tokio::join!(write, child.wait_with_output()).1?;
+        log_end(&self.name, began, status);
+
+        let [stdout, stderr] = [&stdout, &stderr].map(|bytes| String::from_utf8_lossy(bytes));
+        if status.success() {
+            return Ok(stdout.trim_end_matches('\n').into());
+        }
+        let said = format!("{stdout}{stderr}").trim().to_owned();
+        let message = if said.is_empty() { status.to_string() } else { said };
+        Err(Error::Git { command: self.name, message })
     }
 
     pub(crate) fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {

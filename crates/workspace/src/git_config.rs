@@ -1,4 +1,4 @@
-//! The parts of the user's git configuration that decide how files get in and out of commits.
+//! The parts of the user's git configuration that we must know of, since we call git's plumbing.
 
 use crate::{Repository, Result};
 
@@ -32,6 +32,19 @@ impl GitConfig {
     /// Whether the user's file system keeps modes.
     pub(crate) fn trusts_modes(&self) -> bool {
         self.get("core.filemode").is_none_or(is_true)
+    }
+
+    pub(crate) fn signs_commits(&self) -> bool {
+        self.get("commit.gpgsign").is_some_and(is_true)
+    }
+
+    pub(crate) fn push_default(&self) -> Option<&str> {
+        self.get("remote.pushdefault")
+    }
+
+    /// As it is written, before any `insteadOf`.
+    pub(crate) fn push_address(&self, remote: &str) -> Option<&str> {
+        ["pushurl", "url"].into_iter().find_map(|key| self.get(&format!("remote.{remote}.{key}")))
     }
 
     /// The remote that has the files which a partial clone lacks.

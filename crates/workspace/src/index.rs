@@ -155,19 +155,23 @@ impl Index {
         if edits.is_empty() {
             return Ok(());
         }
-        let nothing = TreeEntry { mode: "0".into(), object: "0".repeat(sample.len()) };
-        let line = |(path, entry): &TreeEdit| {
-            let TreeEntry { mode, object } = entry.as_ref().unwrap_or(&nothing);
-            format!("{mode} {object}\t{path}")
-        };
-        // Removals first: a file may take the place of a folder.
-        let (removed, set): (Vec<_>, Vec<_>) = edits.iter().partition(|(_, entry)| entry.is_none());
-        let lines = removed.into_iter().chain(set).map(line);
-        self.git("update-index -z --index-info").names(lines).run()
+        self.git("update-index -z --index-info").names(index_info(edits, sample)).run()
     }
 
     pub(crate) fn write_tree(&self) -> Result<TreeId> {
         // Without the flag, a partial clone would fetch each file only to see that it exists.
         self.git("write-tree --missing-ok").text().map(TreeId::new)
     }
+}
+
+/// The lines with which `git update-index --index-info` makes these edits.
+pub(crate) fn index_info(edits: &[TreeEdit], sample: &str) -> Vec<String> {
+    let nothing = TreeEntry { mode: "0".into(), object: "0".repeat(sample.len()) };
+    let line = |(path, entry): &TreeEdit| {
+        let TreeEntry { mode, object } = entry.as_ref().unwrap_or(&nothing);
+        format!("{mode} {object}\t{path}")
+    };
+    // Removals first: a file may take the place of a folder.
+    let (removed, set): (Vec<_>, Vec<_>) = edits.iter().partition(|(_, entry)| entry.is_none());
+    removed.into_iter().chain(set).map(line).collect()
 }

@@ -2,6 +2,7 @@
 //! sandbox.
 
 mod apply;
+mod as_user;
 mod background;
 mod blobs;
 mod checkout;
@@ -10,6 +11,7 @@ mod folder;
 mod git;
 mod git_config;
 mod history;
+mod holding;
 mod index;
 mod memo;
 mod merge;
@@ -26,6 +28,7 @@ mod tree_files;
 use std::collections::BTreeMap;
 
 pub use self::apply::{AppliedFiles, ApplyRecord, FilesLock, Interrupted, WorkToApply};
+pub use self::as_user::{IndexUpdate, NewCommit, UsersRemote};
 pub use self::background::in_background;
 pub use self::checkout::{BasePack, Captured, Checkout, CheckoutChanges};
 pub use self::error::{Error, Result};

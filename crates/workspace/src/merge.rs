@@ -19,7 +19,7 @@ pub struct Merged {
 
 impl Merged {
     /// The conflicts, by the names that the files had before the merge.
-    pub(crate) fn conflicting_names(&self) -> Vec<String> {
+    pub fn conflicting_names(&self) -> Vec<String> {
         let names = self.conflicts.iter().map(|path| displaced_from(path).unwrap_or(path));
         names.map(String::from).collect::<BTreeSet<_>>().into_iter().collect()
     }

@@ -44,6 +44,26 @@ impl Repository {
         listed.text().unwrap_or_default().lines().map(String::from).collect()
     }
 
+    /// The branch that `revision` names, here or on a remote, without the remote's name.
+    pub fn branch_named_by(&self, revision: &str) -> Option<String> {
+        let ask = self.git("rev-parse --verify --symbolic-full-name --end-of-options");
+        // Git fails on an unborn HEAD, and that has no commit to go on from.
+        let full = ask.args([revision]).text().ok()?;
+        let of_remote = || Some(full.strip_prefix("refs/remotes/")?.split_once('/')?.1);
+        full.strip_prefix("refs/heads/").or_else(of_remote).map(String::from)
+    }
+
+    /// Whether git would take `name` for a branch.
+    pub fn is_branch_name(&self, name: &str) -> bool {
+        let is_well_formed = self.git("check-ref-format").args([format!("refs/heads/{name}")]);
+        !name.starts_with('-') && name != "HEAD" && is_well_formed.run().is_ok()
+    }
+
+    /// The ref with exactly this full name.
+    pub fn find_ref(&self, name: &str) -> Result<Option<Ref>> {
+        Ok(self.refs(&[name])?.into_iter().find(|found| found.name == name))
+    }
+
     /// For a ref that only we write.
     pub fn set_ref(&self, name: &str, commit: &CommitId) -> Result<()> {
         self.git("update-ref").args([name, commit.as_str()]).run()

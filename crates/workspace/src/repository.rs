@@ -1,6 +1,7 @@
 //! The history of a project: its own git repository, or one that we keep for it.
 //!
 //! Everything goes through temporary indexes, so the user's index, HEAD and files stay as they are.
+//! Only `apply` and `as_user` change those.
 
 use std::collections::BTreeMap;
 use std::fs::File;

@@ -2,10 +2,14 @@
 
 use std::path::Path;
 
-use ouroboros_core::id::CommitId;
+use ouroboros_core::id::{CommitId, TreeId};
 
 use crate::index::{Index, NotAdded};
 use crate::{Repository, Result, TempFolder};
+
+/// The messages of snapshots. They tell one from the user's own commit, so they never change.
+pub(crate) const UNCOMMITTED_WORK: &str = "Keep the uncommitted work";
+pub(crate) const WHOLE_FOLDER: &str = "Start from the folder as it was";
 
 pub struct Snapshot {
     pub commit: CommitId,
@@ -21,12 +25,17 @@ impl Repository {
         let folder = TempFolder::new()?;
         let (index, NotAdded { repositories, unreadable }) = self.index_of_files(folder.path())?;
         let tree = index.write_tree()?;
-        let commit = match self.resolve("HEAD") {
-            Ok(head) if self.tree(&head)? == tree => head,
-            Ok(head) => self.commit(&tree, Some(&head), "Keep the uncommitted work")?,
-            Err(_) => self.commit(&tree, None, "Start from the folder as it was")?,
-        };
+        let commit = self.snapshot_of(&tree, self.resolve("HEAD").ok().as_ref())?;
         Ok(Snapshot { commit, repositories, unreadable })
+    }
+
+    /// The snapshot of a user whose files are `tree`, and whose last commit is `head`.
+    pub fn snapshot_of(&self, tree: &TreeId, head: Option<&CommitId>) -> Result<CommitId> {
+        match head {
+            Some(head) if self.tree(head)? == *tree => Ok(head.clone()),
+            Some(head) => self.commit(tree, Some(head), UNCOMMITTED_WORK),
+            None => self.commit(tree, None, WHOLE_FOLDER),
+        }
     }
 
     /// What git ignores in the project's folder, by its path from there. A folder that is ignored as

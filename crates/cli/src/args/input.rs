@@ -102,7 +102,7 @@ pub(crate) enum SeedCommand {
 
 #[derive(Args)]
 pub(crate) struct AmendArgs {
-    /// The parent's file or id
+    /// The parent's file or id, or the id of the run whose work the child is to go on from
     pub(crate) seed: PathBuf,
     /// Why it changes
     #[arg(long)]
@@ -130,8 +130,14 @@ pub(crate) struct AmendArgs {
 #[expect(clippy::struct_excessive_bools, reason = "flags")]
 pub(crate) struct AutoArgs {
     /// What you want built
-    #[arg(required_unless_present_any = ["resume", "status"], conflicts_with = "resume")]
+    #[arg(required_unless_present_any = ["resume", "status", "issue"], conflicts_with = "resume")]
     pub(crate) goal: Option<String>,
+    /// Start from a GitHub issue: 12, owner/name#12, or its address
+    #[arg(long, conflicts_with_all = ["resume", "status"])]
+    pub(crate) issue: Option<String>,
+    /// End by opening a pull request, without asking. Work that is not approved goes as a draft
+    #[arg(long)]
+    pub(crate) pr: bool,
     /// Go on with an earlier one
     #[arg(long, value_name = "ID")]
     pub(crate) resume: Option<String>,

@@ -2,6 +2,7 @@
 
 mod chat;
 mod evolve;
+mod handover;
 mod input;
 mod line;
 mod no_effect;
@@ -16,6 +17,7 @@ use clap::{Parser, Subcommand};
 
 pub(crate) use self::chat::*;
 pub(crate) use self::evolve::*;
+pub(crate) use self::handover::*;
 pub(crate) use self::input::*;
 pub(crate) use self::line::parse;
 pub(crate) use self::run::*;
@@ -171,18 +173,14 @@ pub(crate) enum CliCommand {
         #[arg(long)]
         note: Option<String>,
     },
-    /// Bring a run's work into your files
-    Apply {
-        /// With `--undo` it may be left out, for the last apply in this folder
-        #[arg(required_unless_present = "undo")]
-        id: Option<String>,
-        /// Even if it is not approved
-        #[arg(long)]
-        force: bool,
-        /// Put back what the last apply replaced
-        #[arg(long, conflicts_with = "force")]
-        undo: bool,
-    },
+    /// Say what to change in a run's work, and have that built and judged
+    Revise(Box<ReviseArgs>),
+    /// Move a run's work onto newer code, and judge it again
+    Rebase(Box<RebaseArgs>),
+    /// Bring a run's work into your files, or commit it
+    Apply(ApplyArgs),
+    /// Push a run's work, and open or update its pull request
+    Pr(PullRequestArgs),
     /// Show the checks that a run is judged by, the hidden ones too
     Contract { id: String },
     /// Judge any branch with no model, or run a receipt's checks again

@@ -86,7 +86,7 @@ const TABLE: &[IneffectiveFlags] = &[
         commands: &["auto"],
         flags: &[
             &["max-interview-rounds", "max-repair-rounds", "skip-run", "timeout", "apply"],
-            &["requester-command", "requester-timeout", "no-auto-evolve", "project-dir"],
+            &["requester-command", "requester-timeout", "no-auto-evolve", "project-dir", "pr"],
             MODEL_FLAGS,
             PIN_FLAGS,
             WORKER_FLAGS,
@@ -112,6 +112,13 @@ const TABLE: &[IneffectiveFlags] = &[
         when: |matches| !is_given(matches, "id"),
         reaction: Warn,
         hint: "Without an id, runs are only listed.",
+    },
+    IneffectiveFlags {
+        commands: &["revise"],
+        flags: &[&["yes"]],
+        when: |matches| !is_given(matches, "from-pr"),
+        reaction: Warn,
+        hint: "Only review comments are shown first.",
     },
     IneffectiveFlags {
         commands: &["cancel execution"],

@@ -63,6 +63,7 @@ async fn send_request(context: &CommandContext, arguments: &AutoArgs) -> Result<
         repairs: arguments.max_repair_rounds,
         skip_run: arguments.skip_run.then_some(true),
         requester: requester(arguments, &context.config)?,
+        pull_request: arguments.pr,
     };
     let timeout = Limits { seconds: arguments.timeout, ..Limits::default() };
     let choices = RunChoices {
@@ -81,7 +82,8 @@ async fn send_request(context: &CommandContext, arguments: &AutoArgs) -> Result<
 
     context.config.servers()?;
     let goal = arguments.goal.clone().unwrap_or_default();
-    let request = StartAuto { goal, project_dir, auto, run: choices };
+    let request =
+        StartAuto { goal, issue: arguments.issue.clone(), project_dir, auto, run: choices };
     Ok(context.engine.start_auto(request, &sender).await?)
 }
 

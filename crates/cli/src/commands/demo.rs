@@ -52,7 +52,8 @@ pub(super) async fn demo(keep: Option<PathBuf>, console: &Console) -> Result<Exi
     let engine = open_demo_engine(&state)?;
     Page::default().styled(UNSURE, NOTICE).line("").span(BOLD, "Interview: ").line(REQUEST).tell();
 
-    let request = InterviewRequest { request: REQUEST, folder: &project, product: false };
+    let request =
+        InterviewRequest { request: REQUEST, folder: &project, product: false, issue: None };
     let mut interview = engine.start_interview(request).await?;
     let mut answers = Listener::script(ANSWERS, false)?;
     let closing = converse(&mut interview, &mut answers, CloseInterview::default()).await?;

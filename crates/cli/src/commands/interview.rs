@@ -8,7 +8,7 @@ use ouroboros_core::product::{Product, WrittenProduct};
 use ouroboros_core::text;
 use ouroboros_engine::{
     CloseInterview, Engine, Interview, InterviewAnswers, InterviewDocument, InterviewReply,
-    InterviewRequest, JobKind, Role, Sender,
+    InterviewRequest, Issue, JobKind, Role, Sender,
 };
 use serde_json::json;
 
@@ -54,8 +54,17 @@ pub(super) async fn interview(
         // Nobody should type a request that no interviewer will read.
         context.config.agents().agent(Role::Interviewer)?;
         let folder = &std::env::current_dir()?;
-        let request = &request_text(&arguments, engine, folder, &mut listener).await?;
-        engine.start_interview(InterviewRequest { request, folder, product: is_product }).await?
+        let Issue { text, reference } = match &arguments.issue {
+            Some(issue) => engine.github(folder).issue(issue).await?,
+            None => Issue {
+                text: request_text(&arguments, engine, &mut listener).await?,
+                reference: None,
+            },
+        };
+        let (request, issue) = (&text, reference.as_deref());
+        engine
+            .start_interview(InterviewRequest { request, folder, product: is_product, issue })
+            .await?
     };
     if output.is_some() && !interview.transcript().request.product {
         let cause = format!("{} ends in a Seed, so `--output` cannot apply", interview.id());
@@ -86,13 +95,10 @@ fn scripted_listener(file: &Path) -> Result<Listener, Problem> {
 async fn request_text(
     arguments: &InterviewArgs,
     engine: &Engine,
-    folder: &Path,
     listener: &mut Listener,
 ) -> Result<String> {
     if let Some(request) = &arguments.request {
         Ok(request.clone())
-    } else if let Some(issue) = &arguments.issue {
-        Ok(engine.github(folder).issue_text(issue).await?)
     } else if let Some(file) = &arguments.file {
         let brief = read_text(&engine.seeds().file_for(file, &Sender::terminal()), LARGEST_FILE)?;
         Ok(Product::parse(&brief).map_or(brief, |product| product.to_markdown()))

@@ -14,6 +14,7 @@ mod demo;
 mod detect;
 mod doctor;
 mod evolve;
+mod follow_up;
 mod health;
 mod interview;
 mod launch;
@@ -22,6 +23,7 @@ mod outcome;
 mod personas;
 mod plugin;
 mod publish;
+mod pull_request;
 mod qa;
 mod reference;
 mod run;
@@ -106,10 +108,11 @@ pub(crate) async fn execute(command: CliCommand, console: &Console) -> Result<Ex
             let older_than = older_than.map(|days| Duration::from_hours(24) * days.into());
             control::cleanup(CleanupOptions { dry_run, force, older_than }, console).await
         }
-        CliCommand::Apply { id, undo: true, .. } => apply::undo(id, console).await,
-        CliCommand::Apply { id, force, .. } => {
-            apply::apply(&id.unwrap_or_default(), force, console).await
-        }
+        CliCommand::Revise(arguments) => Box::pin(follow_up::revise(*arguments, console)).await,
+        CliCommand::Rebase(arguments) => Box::pin(follow_up::rebase(*arguments, console)).await,
+        CliCommand::Apply(arguments) if arguments.undo => apply::undo(arguments.id, console).await,
+        CliCommand::Apply(arguments) => apply::apply(arguments, console).await,
+        CliCommand::Pr(arguments) => pull_request::pull_request(arguments, console).await,
         CliCommand::Contract { id } => status::contract(&id, console),
         CliCommand::Verify(verify) => Box::pin(verify::verify(verify, console)).await,
         CliCommand::Receipt { id, output } => verify::receipt(&id, output.as_deref(), console),

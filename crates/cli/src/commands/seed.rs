@@ -6,11 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use ouroboros_core::document::{Node, Problem};
 use ouroboros_core::event::WrittenSeed;
-use ouroboros_core::seed::{Grade, Seed};
+use ouroboros_core::seed::{Amendment, Grade, Seed};
 use ouroboros_core::text;
-use ouroboros_engine::{
-    Amendment, Engine, Error, LoadedSeed, SeedSource, Sender, import_spec, review_in,
-};
+use ouroboros_engine::{Engine, Error, LoadedSeed, SeedSource, Sender, import_spec, review_in};
 use serde_json::{Value, json};
 
 use super::context::open_engine;
@@ -98,7 +96,7 @@ fn import(engine: &Engine, path: &Path, output: Option<&Path>, console: &Console
 }
 
 fn amend(engine: &Engine, arguments: AmendArgs, console: &Console) -> Result<()> {
-    let parent = load(engine, &arguments.seed)?.seed;
+    let (parent, run) = engine.seed_to_amend(&arguments.seed, &Sender::terminal())?;
     let edited = match &arguments.from {
         Some(file) => load(engine, file)?.seed,
         None => parent.clone(),
@@ -112,7 +110,8 @@ fn amend(engine: &Engine, arguments: AmendArgs, console: &Console) -> Result<()>
         removed_constraints: arguments.remove_constraint,
     };
     let changed = amendment.applied_to(&edited)?;
-    let WrittenSeed { path, seed } = engine.seeds().amend(&parent, changed, &arguments.reason)?;
+    let WrittenSeed { path, seed } =
+        engine.seeds().amend(&parent, changed, &arguments.reason, run.as_deref())?;
 
     let differences = parent.diff(&seed);
     let value = json!({

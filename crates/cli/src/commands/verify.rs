@@ -67,7 +67,7 @@ async fn recheck(path: &Path, folder: &Path, console: &Console) -> Result<Exit> 
         let cause = format!("{} is damaged: {damage}", path.display());
         Problem::new(cause, "Write it again with `ouroboros receipt ID`.")
     })?;
-    let recheck = open_engine()?.recheck(&receipt, folder, path).await?;
+    let recheck = Box::pin(open_engine()?.recheck(&receipt, folder, path)).await?;
 
     console.show(&recheck, |page| {
         let id = &recheck.session_id;

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use ouroboros_agents::{HOSTS, Host};
 use ouroboros_core::document::{Node, Problem};
+use ouroboros_core::event::USUAL_BRANCH_PREFIX;
 use serde_json::Value;
 
 use self::ValueKind::{Choice, Count, Dollars, Flag, List, Mapping, Text};
@@ -215,6 +216,8 @@ const OTHER_KEYS: &[SettingKey] = &[
     own("limits.nesting", Count(0), "How many runs may be inside one another.")
         .with_default("1")
         .with_variables(&["NESTING"]),
+    own("git.branch_prefix", Text, "What the name of a run's branch, or of a pull request's, begins with.")
+        .with_default(USUAL_BRANCH_PREFIX),
     own("mcp.config", Text, "A file of MCP servers for workers. Unset: mcp_servers.yaml here.")
         .with_variables(&["MCP_CONFIG"]),
     own("mcp.all_tools", Flag, "List every tool of the MCP server, not only the loop's.")

@@ -286,6 +286,8 @@ impl Config {
             most_unpinned_lines: self.count_if_set("checks.max_unpinned"),
             cache_bytes: self.count("checks.cache_megabytes") as u64 * 1_000_000,
             deliberative: self.text("consensus.mode") == Some("deliberative"),
+            branch_prefix: self.text("git.branch_prefix").unwrap_or_default().into(),
+            describe_pull_request: ouroboros_ui::pull_request_body,
             run_defaults: self.run_defaults(),
             on_rewind: Arc::new(move |project| plugins.announce_rewind(project)),
         })

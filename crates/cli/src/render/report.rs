@@ -4,11 +4,11 @@ use ouroboros_core::drift::{self, Drift};
 use ouroboros_core::limits::span;
 use ouroboros_core::text;
 use ouroboros_core::verdict::Verdict;
-use ouroboros_engine::{ProjectReport, Record, Report, State};
+use ouroboros_engine::{FollowUpLine, ProjectReport, Record, Report, State};
 
 use super::verdict::verdict;
 use super::words::run_status;
-use crate::console::{BAD, BOLD, DIM, GOOD, Page, UNSURE};
+use crate::console::{BAD, BOLD, DIM, GOOD, PLAIN, Page, UNSURE};
 
 const SHOWN_PROJECT_RUNS: usize = 10;
 
@@ -28,11 +28,18 @@ pub(crate) fn report(page: &mut Page, report: &Report) {
         page.heading("Not applied").indented(2, UNSURE, why);
     }
 
+    if let Some([first, rest @ ..]) = report.follows.as_ref().map(FollowUpLine::lines).as_deref() {
+        page.heading(first);
+        for line in rest {
+            page.span(PLAIN, "  ").flow(4, PLAIN, line);
+        }
+    }
+
     page.heading("Next");
     if let Some(command) = diff_command(report) {
         page.line(format!("  {command}"));
     }
-    page.line(format!("  {}", next_step(report)));
+    page.indented(2, PLAIN, next_step(report));
 }
 
 /// The git command that shows the work, if there is any.
@@ -44,25 +51,20 @@ fn diff_command(report: &Report) -> Option<String> {
         None => String::new(),
     };
     // The user's own branch may have moved since.
-    let end = if is_on_our_branch(report) { &report.branch } else { &candidate[..12] };
+    let end = if report.has_own_branch { &report.branch } else { &candidate[..12] };
     Some(format!("git {repository}diff {} {end}", &base[..12]))
-}
-
-/// A change that was given to `verify` is on a branch of the user's instead.
-fn is_on_our_branch(report: &Report) -> bool {
-    report.branch.starts_with("ooo/")
 }
 
 fn next_step(report: &Report) -> String {
     let id = &report.session_id;
     match report.state {
         State::Running => format!("ouroboros status execution {id} --events"),
-        State::Completed if report.applied => {
-            "The work is in your files, and is not committed.".into()
-        }
-        State::Completed if !is_on_our_branch(report) => report.hint.clone().unwrap_or_default(),
+        State::Completed if let Some(whereabouts) = report.whereabouts() => whereabouts,
+        State::Completed if !report.has_own_branch => report.hint.clone().unwrap_or_default(),
         State::Completed => match report.verdict {
-            Some(Verdict::Approved) => format!("ouroboros apply {id}"),
+            Some(Verdict::Approved) => format!(
+                "ouroboros revise {id} \"what to change\"\nouroboros apply {id}    # or with --commit"
+            ),
             Some(Verdict::Rejected | Verdict::Unverified) => {
                 format!("ouroboros status execution {id} --checks")
             }

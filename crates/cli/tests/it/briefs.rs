@@ -7,11 +7,11 @@ use crate::server::Server;
 use crate::support::{Scratch, content_judge, file_criterion, say};
 
 /// Keeps the prompt of every call of the scripted agent.
-struct Prompts(Server);
+pub(crate) struct Prompts(Server);
 
 impl Prompts {
     /// This must follow [`Scratch::worker`].
-    fn of(scratch: &Scratch) -> Self {
+    pub(crate) fn of(scratch: &Scratch) -> Self {
         let server = Server::start(|_, _| (200, Value::Null));
         let port = server.url.rsplit(':').next().unwrap();
         let post = format!(
@@ -23,14 +23,14 @@ impl Prompts {
         Self(server)
     }
 
-    fn to(&self, role: &str) -> Vec<String> {
+    pub(crate) fn to(&self, role: &str) -> Vec<String> {
         let calls = self.0.told().into_iter().zip(self.0.requests());
         calls.filter(|(called, _)| called == role).map(|(_, request)| request.body).collect()
     }
 }
 
 #[track_caller]
-fn assert_holds(prompt: &str, present: &[&str], absent: &[&str]) {
+pub(crate) fn assert_holds(prompt: &str, present: &[&str], absent: &[&str]) {
     for words in present {
         assert!(prompt.contains(words), "no `{words}` in:\n{prompt}");
     }

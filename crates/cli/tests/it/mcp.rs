@@ -89,7 +89,7 @@ impl McpClient {
 
     /// Calls a tool, and follows any job to its end.
     #[track_caller]
-    fn finish(&mut self, tool: &str, arguments: &Value) -> Value {
+    pub(crate) fn finish(&mut self, tool: &str, arguments: &Value) -> Value {
         let mut result = self.call(tool, arguments);
         while result["is_terminal"] == false || result["next"].to_string().contains("job_result") {
             result = self

@@ -187,6 +187,8 @@ fn settings(scratch: &Scratch, state: &Path) -> Settings {
         most_unpinned_lines: None,
         cache_bytes: 0,
         deliberative: false,
+        branch_prefix: "ooo/".into(),
+        describe_pull_request: ouroboros_ui::pull_request_body,
         run_defaults: Options { checks_only: true, jobs: 2, attempts: 2, ..Options::default() },
         on_rewind: Arc::new(|_| {}),
     }

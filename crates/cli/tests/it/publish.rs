@@ -55,7 +55,16 @@ impl GitHub {
 fn connected() -> Option<(Scratch, Arc<Mutex<GitHub>>)> {
     let (mut scratch, github) = (Scratch::new(), Arc::new(Mutex::new(GitHub::default())));
     let served = github.clone();
-    let server = Server::with_headers(move |request, _| served.lock().unwrap().answer(request));
+    let answer = move |request: &Request| served.lock().unwrap().answer(request);
+    connect(&mut scratch, answer).then_some((scratch, github))
+}
+
+/// Has `answer` stand in for GitHub. Returns whether there is a `gh` to talk to it.
+pub(crate) fn connect(
+    scratch: &mut Scratch,
+    answer: impl Fn(&Request) -> (u16, String, Value) + Send + Sync + 'static,
+) -> bool {
+    let server = Server::with_headers(move |request, _| answer(request));
     for (name, value) in [
         ("GH_HOST", "github.localhost"),
         ("GH_TOKEN", "dummy"),
@@ -66,7 +75,7 @@ fn connected() -> Option<(Scratch, Arc<Mutex<GitHub>>)> {
     ] {
         scratch.set_env(name, value);
     }
-    scratch.has("gh --version").then_some((scratch, github))
+    scratch.has("gh --version")
 }
 
 #[test]

@@ -7,6 +7,7 @@ use crate::candidate::Contribution;
 use crate::contract::{Contract, Terms};
 use crate::evidence::CriterionResult;
 use crate::id::{CheckId, CommitId};
+use crate::revision::Outdated;
 use crate::seed::Seed;
 use crate::verdict::Evaluation;
 
@@ -23,6 +24,9 @@ pub struct InheritedWork {
     /// Criteria that need a worker. The others are only checked again.
     pub open: Vec<usize>,
     pub contributions: Vec<Contribution>,
+    /// Earlier work that conflicts with `commit`. The first unit merges it before anything else.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conflicting: Option<Contribution>,
     /// Authored checks that a worker has been shown.
     pub revealed: Vec<CheckId>,
     /// What was wrong with the earlier work. A note with a number is for the workers on that
@@ -47,6 +51,7 @@ impl InheritedWork {
             sharpened: vec![],
             open: all,
             contributions: vec![],
+            conflicting: None,
             revealed: vec![],
             notes: vec![],
             amendments: vec![],
@@ -78,6 +83,34 @@ impl InheritedWork {
                 Some(_) => self.unwritten.retain(|other| *other != number),
                 None => self.sharpened.push(number),
             }
+        }
+    }
+
+    /// Gives up what a revision has made wrong of the checks that were kept from `old`. Their
+    /// criteria get new checks, and a worker.
+    pub fn drop_outdated(&mut self, seed: &Seed, old: &Seed, outdated: &Outdated) {
+        let lines = (1..).zip(std::mem::take(&mut self.contract.interface));
+        self.contract.interface = lines
+            .filter(|(n, line)| !outdated.interface.contains(n) && outdated.name_in(line).is_none())
+            .map(|(_, line)| line)
+            .collect();
+
+        for (number, criterion) in seed.criteria() {
+            let Some(was) = same_criterion_in(seed, number, old) else { continue };
+            let terms = &mut self.contract.criteria[number - 1];
+            let definitions = terms.checks.iter().flat_map(|check| check.action.definition());
+            let mut sources = definitions.chain(terms.interface.iter().cloned());
+            if outdated.checks_of.contains(&was) || sources.any(|s| outdated.name_in(&s).is_some())
+            {
+                *terms = Terms::of_criterion(number, criterion);
+                self.revealed.retain(|check| check.criterion() != number);
+                self.unwritten.push(number);
+                self.open.push(number);
+            }
+        }
+        for numbers in [&mut self.unwritten, &mut self.open] {
+            numbers.sort_unstable();
+            numbers.dedup();
         }
     }
 

@@ -1,17 +1,32 @@
 //! What differs between two Seeds.
 
-use serde::Serialize;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Criterion, Seed};
 use crate::regex;
 
 /// One part that differs. If it has no `before` it was added, and if it has no `after`, removed.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Difference {
     pub part: String,
     pub before: Option<String>,
     pub after: Option<String>,
+}
+
+impl fmt::Display for Difference {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let part = &self.part;
+        match (&self.before, &self.after) {
+            (Some(_), Some(after)) => write!(formatter, "Changed ({part}): {after}"),
+            (Some(before), None) => write!(formatter, "Removed ({part}): {before}"),
+            (None, after) => {
+                write!(formatter, "Added ({part}): {}", after.as_deref().unwrap_or(""))
+            }
+        }
+    }
 }
 
 /// The criteria of a Seed and of its child, by their numbers.
@@ -58,23 +73,47 @@ impl Seed {
         all
     }
 
+    /// How the demands of `child` differ, as anyone may know them. Of a hidden check, that is only
+    /// that it has changed.
+    pub fn public_diff(&self, child: &Self) -> Vec<Difference> {
+        let is_hidden = regex!(r"^criterion \d+, (?:verify_command|output_assertion)$");
+        let is_public = regex!(
+            r"^(?:goal|constraints|assumptions|criterion \d+(?:, (?:description|expected_artifacts))?)$"
+        );
+        let mut differences = self.diff(child);
+        differences.retain(|one| is_public.is_match(&one.part) || is_hidden.is_match(&one.part));
+        for Difference { part, before, after } in &mut differences {
+            for side in [before, after].into_iter().flatten() {
+                *side = if is_hidden.is_match(part) {
+                    "[hidden]".into()
+                } else {
+                    child.without_secrets(&self.without_secrets(side))
+                };
+            }
+        }
+        differences
+    }
+
     /// What a worker is told of how `child` differs: what it asks for, and why that has changed.
     pub fn amendments_for_worker(&self, child: &Self) -> Vec<String> {
-        let is_public =
-            regex!(r"^(?:goal|constraints|assumptions|criterion \d+(?:, description)?)$");
+        let differences = self.public_diff(child);
         let mut lines = Vec::new();
-        for Difference { part, before, after } in self.diff(child) {
-            lines.extend(match (before, after) {
-                _ if !is_public.is_match(&part) => None,
-                (Some(before), Some(_)) => Some(format!("Changed ({part}). It was: {before}")),
-                (Some(before), None) => Some(format!("Removed ({part}): {before}")),
-                (None, after) => after.map(|after| format!("Added ({part}): {after}")),
+        for difference in &differences {
+            lines.push(match difference {
+                // Its criteria may be others, so it is told the new words too.
+                Difference { before: Some(before), after: Some(_), .. } => {
+                    format!("{difference}\n  It was: {before}")
+                }
+                Difference { .. } => difference.to_string(),
             });
         }
         let reason = child.metadata.kept.get("amendment_reason").and_then(Value::as_str);
-        let reason = reason.filter(|reason| !reason.trim().is_empty());
-        lines.extend(reason.map(|reason| format!("The reason: {reason}")));
-        lines.iter().map(|line| child.without_secrets(&self.without_secrets(line))).collect()
+        let reason =
+            child.without_secrets(&self.without_secrets(reason.unwrap_or_default().trim()));
+        if !reason.is_empty() && differences.iter().all(|one| one.after.as_ref() != Some(&reason)) {
+            lines.push(format!("The reason: {reason}"));
+        }
+        lines
     }
 
     /// Whether `child` has dropped one of this Seed's criteria, and not merely reworded it.

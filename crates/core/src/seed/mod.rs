@@ -1,5 +1,6 @@
 //! The Seed: the specification that a run pins by hash.
 
+mod amendment;
 mod diff;
 mod grade;
 mod read;
@@ -9,6 +10,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+pub use self::amendment::Amendment;
 pub use self::diff::Difference;
 pub use self::grade::{Finding, Grade, cannot_fail, review};
 pub use self::read::{MAX_BYTES, artifact_fault};
@@ -20,6 +22,8 @@ const RELEASED_FIELDS: &str = "goal task_type brownfield_context constraints acc
     ontology_schema evaluation_principles exit_conditions metadata id description \
     semantic_ac_key verify_command output_assertion verify_exemption_reason depends_on name fields \
     type required weight criteria seed_id ambiguity_score gate_forced interview_id parent_seed_id";
+
+const PARENT_RUN: &str = "parent_run_id";
 
 /// Keys that are kept as written but that no rule reads.
 pub type Kept = Map<String, Value>;
@@ -165,9 +169,31 @@ impl Seed {
     pub fn child_of(mut self, parent: &Self, reason: &str) -> Self {
         self.metadata.parent_seed_id = Some(parent.id());
         self.metadata.kept.insert("amendment_reason".into(), reason.into());
+        self.metadata.kept.shift_remove(PARENT_RUN);
         for criterion in &mut self.acceptance_criteria {
             criterion.semantic_ac_key = criterion.semantic_key();
         }
+        self.with_own_id()
+    }
+
+    /// This child, as one that is to go on from the work of that very `run` of its parent.
+    #[must_use]
+    pub fn following(mut self, run: &str) -> Self {
+        self.metadata.kept.insert(PARENT_RUN.into(), run.into());
+        self.with_own_id()
+    }
+
+    pub fn parent_run(&self) -> Option<&str> {
+        self.metadata.kept.get(PARENT_RUN)?.as_str()
+    }
+
+    /// The GitHub issue that the request came from, as `owner/name#12`.
+    pub fn issue(&self) -> Option<&str> {
+        let issue = self.metadata.kept.get("issue")?.as_str()?;
+        crate::regex!(r"^[\w.-]+/[\w.-]+#\d+$").is_match(issue).then_some(issue)
+    }
+
+    fn with_own_id(mut self) -> Self {
         self.metadata.seed_id = None;
         self.metadata.seed_id = Some(self.id());
         self

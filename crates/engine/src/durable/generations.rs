@@ -1,7 +1,7 @@
 //! The sessions of one run: one for each generation, and one for the log of its lineage.
 
 use ouroboros_core::candidate::Candidate;
-use ouroboros_core::event::{Payload, ProcessAttached, Reopened};
+use ouroboros_core::event::{Payload, ProcessAttached, Reopened, Start};
 use ouroboros_journal::NewEvent;
 
 use super::keys;
@@ -13,6 +13,11 @@ impl Session<'_> {
     /// The generation whose work this run keeps.
     pub(crate) fn kept_generation(&self) -> Result<Self> {
         Ok(self.generation(self.engine.reader.lineage(&self.run)?.kept()))
+    }
+
+    /// What this generation works from.
+    pub(crate) fn start(&self) -> Result<Start> {
+        self.engine.reader.start_of(&self.id)
     }
 
     /// This generation's candidate, or the error that it has none yet.

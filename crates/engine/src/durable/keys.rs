@@ -12,6 +12,7 @@ use ouroboros_core::event::{
     WrittenSeed,
 };
 use ouroboros_core::evolution::{InheritedWork, Persona};
+use ouroboros_core::follow_up::FollowUp;
 use ouroboros_core::id::{CheckId, TreeId};
 use ouroboros_core::interview::{Answer, Request, Round};
 use ouroboros_core::outcome::Outcome;
@@ -19,6 +20,7 @@ use ouroboros_core::plan::Plan;
 use ouroboros_core::product::Product;
 use ouroboros_core::project::Project;
 use ouroboros_core::qa::Review;
+use ouroboros_core::revision::Revised;
 use ouroboros_core::routing::Experience;
 use ouroboros_core::text;
 use ouroboros_core::verdict::TestChange;
@@ -31,6 +33,12 @@ pub(crate) static START: StepKey<Start> = StepKey::fixed("start");
 pub(crate) static BASE: StepKey<Base> = StepKey::fixed("base");
 pub(crate) static PROJECT: StepKey<Project> = StepKey::fixed("project");
 pub(crate) static INHERITED_WORK: StepKey<InheritedWork> = StepKey::fixed("heritage");
+
+// What a run begins with that goes on from an earlier one.
+pub(crate) static FOLLOW_UP: StepKey<FollowUp> = StepKey::fixed("follow-up");
+pub(crate) static REVISED: StepKey<Revised> = StepKey::fixed("revised");
+/// It stands in for [`START`], which a revision records with its parent's Seed.
+pub(crate) static REVISED_START: StepKey<Start> = StepKey::fixed("revised/start");
 
 // What each phase of a run ends with.
 pub(crate) static CONTRACT: StepKey<Contract> = StepKey::fixed("contract");
@@ -97,6 +105,16 @@ pub(crate) fn probe(usual: &StepKey<Outcome>) -> StepKey<Outcome> {
 
 pub(crate) fn test_change_ruling(changes: &[TestChange]) -> StepKey<ModelReply> {
     StepKey::new(format!("test-change/{}", &text::fingerprint(&changes)[..16]))
+}
+
+/// The reviser's reply to the request, or to the answer before, from 1.
+pub(crate) fn revision_reply(round: usize) -> StepKey<ModelReply> {
+    REVISED.child(format_args!("reply/{round}"))
+}
+
+/// The message for a commit of the work as `tree` has it.
+pub(crate) fn commit_message(tree: &TreeId) -> StepKey<ModelReply> {
+    StepKey::new(format!("commit-message/{}", &tree[..16]))
 }
 
 pub(crate) fn proposed_checks(round: usize) -> StepKey<ModelReply> {

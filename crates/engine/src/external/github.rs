@@ -1,4 +1,4 @@
-//! GitHub's REST API, through the user's own `gh`.
+//! GitHub's APIs, through the user's own `gh`.
 
 use std::path::Path;
 use std::time::Duration;
@@ -8,7 +8,8 @@ use ouroboros_core::document::Problem;
 use ouroboros_core::log::OrLog;
 use ouroboros_core::{regex, text};
 use ouroboros_workspace::{End, Finished};
-use serde_json::Value;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 
 use crate::{Engine, Error, Result};
 
@@ -20,7 +21,7 @@ const TRIES: u32 = 4;
 const NOT_FOUND: End = End::Exited(127);
 const NOT_LOGGED_IN: End = End::Exited(4);
 /// `gh` puts the repository of the folder that it runs in in place of this.
-pub(super) const OWN_REPOSITORY: &str = "{owner}/{repo}";
+const OWN_REPOSITORY: &str = "{owner}/{repo}";
 
 #[derive(Clone, Copy)]
 pub struct GitHub<'a> {
@@ -76,8 +77,7 @@ impl Response {
     }
 
     pub(super) fn into_body(self) -> Result<Value> {
-        let message = text::headline(self.body["message"].as_str().unwrap_or_default(), 300);
-        let cause = format!("GitHub answered {}: {message}", self.status);
+        let cause = format!("GitHub answered {}: {}", self.status, complaints(&self.body));
         match self.status {
             200..300 => Ok(self.body),
             401 => Err(Error::paused(Problem::new(
@@ -86,19 +86,49 @@ impl Response {
             ))),
             403 | 404 | 410 => Err(Error::input(
                 cause,
-                "Check the name, that it has issues, and that you may use them.",
+                "Check the name, and that you may use its issues and pull requests.",
             )),
             _ => Err(Error::Outside(Problem::new(cause, AGAIN))),
         }
     }
 }
 
+/// What an answer says is wrong. The details of a refusal, and all of GraphQL's, are in a list.
+fn complaints(body: &Value) -> String {
+    let all = [body].into_iter().chain(body["errors"].as_array().into_iter().flatten());
+    let each = all.filter_map(|one| match (one["message"].as_str(), one["field"].as_str()) {
+        (None, Some(field)) => Some(format!("`{field}` is {}", one["code"].as_str()?)),
+        (message, _) => message.map(String::from),
+    });
+    text::headline(&each.collect::<Vec<_>>().join("; "), 300)
+}
+
+pub(super) fn read_answer<T: DeserializeOwned>(body: Value) -> Result<T> {
+    serde_json::from_value(body).map_err(|error| {
+        Error::Outside(Problem::new(format!("GitHub's answer cannot be read: {error}"), AGAIN))
+    })
+}
+
+#[derive(Debug)]
+pub struct Issue {
+    /// Its title and its body.
+    pub text: String,
+    /// As `owner/name#12`, if GitHub says which repository it is in.
+    pub reference: Option<String>,
+}
+
+pub(crate) struct FoundRepository {
+    /// As GitHub spells it.
+    pub(crate) name: String,
+    pub(crate) default_branch: String,
+}
+
 const AGAIN: &str =
     "Run the same command again: it goes on where it stopped, and makes nothing twice.";
 
 impl GitHub<'_> {
-    /// The title and body of an issue, given as a number, as `owner/name#number` or by its address.
-    pub async fn issue_text(self, issue: &str) -> Result<String> {
+    /// It is given as a number, as `owner/name#number` or by its address.
+    pub async fn issue(self, issue: &str) -> Result<Issue> {
         let named =
             regex!(r"^(?:(?:https://github\.com/)?([\w.-]+/[\w.-]+)(?:#|/issues/)|#)?(\d+)/?$");
         let found = named.captures(issue.trim()).ok_or_else(|| {
@@ -109,7 +139,47 @@ impl GitHub<'_> {
         })?;
         let repository = found.get(1).map_or(OWN_REPOSITORY, |name| name.as_str());
         let issue = self.get(&format!("repos/{repository}/issues/{}", &found[2])).await?;
-        Ok(["title", "body"].map(|part| issue[part].as_str().unwrap_or_default()).join("\n\n"))
+        let part = |name| issue[name].as_str().unwrap_or_default();
+        let home = part("repository_url").split_once("/repos/").map(|(_, name)| name);
+        let home = home.or(found.get(1).map(|name| name.as_str()));
+        Ok(Issue {
+            text: ["title", "body"].map(part).join("\n\n"),
+            reference: home.map(|home| format!("{home}#{}", &found[2])),
+        })
+    }
+
+    /// The repository that was named, or else the folder's own, as GitHub spells it.
+    pub async fn repository(self, named: Option<&str>) -> Result<String> {
+        Ok(self.find_repository(named).await?.name)
+    }
+
+    pub(crate) async fn find_repository(self, named: Option<&str>) -> Result<FoundRepository> {
+        if let Some(name) = named.filter(|name| !regex!(r"^[\w-]+/[\w.-]+$").is_match(name)) {
+            return Err(Error::input(
+                format!("`{name}` is not a repository"),
+                "Write it as OWNER/NAME.",
+            ));
+        }
+        let found = self.get(&format!("repos/{}", named.unwrap_or(OWN_REPOSITORY))).await?;
+        Ok(FoundRepository {
+            name: found["full_name"].as_str().or(named).unwrap_or_default().into(),
+            default_branch: found["default_branch"].as_str().unwrap_or_default().into(),
+        })
+    }
+
+    pub(super) async fn patch(self, path: &str, changes: &Value) -> Result<Value> {
+        self.request(path, Some(("PATCH", changes))).await?.into_body()
+    }
+
+    /// The `data` of the answer. GraphQL reports its errors with a status of 200.
+    pub(super) async fn graphql(self, query: &str, variables: Value) -> Result<Value> {
+        let question = json!({"query": query, "variables": variables});
+        let mut answer = self.request("graphql", Some(("POST", &question))).await?.into_body()?;
+        if answer["errors"].is_array() {
+            let cause = format!("GitHub answered: {}", complaints(&answer));
+            return Err(Error::Outside(Problem::new(cause, AGAIN)));
+        }
+        Ok(answer["data"].take())
     }
 
     pub(super) async fn get(self, path: &str) -> Result<Value> {
@@ -133,12 +203,13 @@ impl GitHub<'_> {
 
     /// Never repeated after a failure, which may have come after the thing was made.
     pub(super) async fn post(self, path: &str, body: &Value) -> Result<Response> {
-        let response = self.request(path, Some(body)).await?;
+        let response = self.request(path, Some(("POST", body))).await?;
         tokio::time::sleep(PACE).await;
         Ok(response)
     }
 
-    async fn request(self, path: &str, body: Option<&Value>) -> Result<Response> {
+    /// `body` comes with its method. Without one, this is a GET.
+    async fn request(self, path: &str, body: Option<(&str, &Value)>) -> Result<Response> {
         let mut tries = 0;
         loop {
             let response = self.call(path, body).await?;
@@ -153,13 +224,13 @@ impl GitHub<'_> {
         }
     }
 
-    async fn call(self, path: &str, body: Option<&Value>) -> Result<Response> {
+    async fn call(self, path: &str, body: Option<(&str, &Value)>) -> Result<Response> {
         let mut argv = vec!["gh", "api", "--include", path];
-        if body.is_some() {
-            argv.extend(["--method", "POST", "--input", "-"]);
+        if let Some((method, _)) = body {
+            argv.extend(["--method", method, "--input", "-"]);
         }
         let argv = argv.into_iter().map(String::from).collect();
-        let stdin = body.map(Value::to_string).unwrap_or_default();
+        let stdin = body.map(|(_, body)| body.to_string()).unwrap_or_default();
 
         let finished =
             self.engine.run_users_program(argv, stdin, self.folder, Duration::from_mins(2)).await;

@@ -5,5 +5,7 @@ pub(crate) mod github;
 pub(crate) mod hosts;
 pub(crate) mod original;
 pub(crate) mod publish;
+pub(crate) mod pull_requests;
 pub(crate) mod registry;
+pub(crate) mod review_comments;
 pub(crate) mod specs;

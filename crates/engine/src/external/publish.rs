@@ -2,13 +2,12 @@
 //! from any machine may be repeated.
 
 use ouroboros_core::publication::{Issue, Publication, marker, posts};
-use ouroboros_core::regex;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::github::{GitHub, OWN_REPOSITORY};
+use super::github::GitHub;
+use crate::Result;
 use crate::names::session_id_for;
-use crate::{Error, Result};
 
 const LABELS: [(&str, &str); 3] = [("ouroboros", "6f42c1"), ("epic", "0075ca"), ("task", "008672")];
 
@@ -35,19 +34,6 @@ struct Publisher<'a> {
 }
 
 impl GitHub<'_> {
-    /// The repository that was named, or else the folder's own, as GitHub spells it.
-    pub async fn repository(self, named: Option<&str>) -> Result<String> {
-        if let Some(name) = named.filter(|name| !regex!(r"^[\w-]+/[\w.-]+$").is_match(name)) {
-            return Err(Error::input(
-                format!("`{name}` is not a repository"),
-                "Write it as OWNER/NAME.",
-            ));
-        }
-        let path = format!("repos/{}", named.unwrap_or(OWN_REPOSITORY));
-        let found = self.get(&path).await?;
-        Ok(found["full_name"].as_str().or(named).unwrap_or_default().into())
-    }
-
     pub async fn publish(self, publication: &Publication, repository: &str) -> Result<Published> {
         // Two processes at once would each find an issue missing, and both make it.
         let _lock = self.engine.session(&session_id_for("publish_", repository))?;

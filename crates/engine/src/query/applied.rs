@@ -2,6 +2,7 @@
 
 use ouroboros_core::candidate::Candidate;
 use ouroboros_core::event::{Applied, Evaluated, Payload, Start};
+use ouroboros_core::follow_up::FollowUp;
 use ouroboros_core::id::CommitId;
 use ouroboros_core::verdict::Verdict;
 use ouroboros_journal::History;
@@ -13,7 +14,7 @@ impl Reader {
     /// The candidate that the user's files hold, by the events of the `whole` run.
     pub(crate) fn applied_commit(&self, whole: &History) -> Result<Option<CommitId>> {
         match whole.last::<Applied>() {
-            None => return Ok(None),
+            None => return Ok(whole.last::<FollowUp>().and_then(|one| one.in_users_files.clone())),
             Some(last) if last.undone || last.commit.is_some() => return Ok(last.commit.clone()),
             Some(_) => {}
         }

@@ -99,9 +99,15 @@ impl Reader {
         let has_run = self.is_recorded_run(&request.run_id)?;
         let run = has_run.then(|| self.report(&request.run_id)).transpose()?;
 
+        let is_done = |run: &Report| {
+            let owes_pull_request = request.bounds.pull_request
+                && run.pull_request.is_none()
+                && !run.changed_files.is_empty();
+            run.state == State::Completed && !owes_pull_request
+        };
         let state = if is_running {
             State::Running
-        } else if run.as_ref().is_some_and(|run| run.state == State::Completed) {
+        } else if run.as_ref().is_some_and(is_done) {
             // The run may have been resumed by its own id, which leaves no event here.
             State::Completed
         } else {

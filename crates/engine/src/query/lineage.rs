@@ -12,7 +12,6 @@ use ouroboros_core::usage::Usage;
 use ouroboros_core::verdict::Verdict;
 use serde::Serialize;
 
-use crate::durable::keys;
 use crate::names::{RUN_PREFIX, generation_id};
 use crate::{Error, Reader, Result, State};
 
@@ -157,8 +156,7 @@ impl Reader {
     }
 
     fn seed_of(&self, id: &SessionId, generation: usize) -> Result<Seed> {
-        let start = self.journal.recall(&generation_id(id, generation), &keys::START)?;
-        Ok(start.ok_or_else(|| Error::unfinished(id))?.seed)
+        Ok(self.start_of(&generation_id(id, generation))?.seed)
     }
 
     pub(super) fn describe(&self, id: &SessionId, lineage: &Lineage) -> Result<LineageReport> {

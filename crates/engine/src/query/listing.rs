@@ -61,7 +61,7 @@ impl Reader {
             session_id: id.clone(),
             state: if self.is_running(id) { State::Running } else { State::Unreadable },
             phase: Phase::of(&history),
-            branch: branch(id),
+            branch: branch(id, history.last()),
             goal: start.map(|start| start.seed.goal.clone()).unwrap_or_default(),
             folder: start.map(|start| start.folder.clone()).unwrap_or_default(),
             started_at: history.started_at(),

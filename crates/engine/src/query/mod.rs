@@ -3,6 +3,8 @@
 mod activity;
 pub(crate) mod applied;
 pub(crate) mod auto;
+pub(crate) mod finished;
+mod handed_over;
 pub(crate) mod inspect;
 pub(crate) mod interview;
 pub(crate) mod job;
@@ -58,7 +60,8 @@ impl Reader {
     /// `list_command` is the command that shows such ids.
     fn find(&self, prefix: &str, typed: &str, list_command: &str) -> Result<SessionId> {
         // A run's branch is a natural thing to paste.
-        let typed = typed.trim().trim_start_matches("ooo/");
+        let typed = typed.trim();
+        let typed = typed.rfind(prefix).map_or(typed, |at| &typed[at..]);
         let found =
             self.journal.sessions(&format!("{prefix}{}", typed.trim_start_matches(prefix)))?;
         if let Some(exact) = found.iter().find(|id| id.as_str() == typed) {

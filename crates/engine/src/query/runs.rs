@@ -28,9 +28,12 @@ impl Reader {
         Ok(self.journal.recall(id, &keys::START)?.is_some())
     }
 
-    /// What a run was started with.
+    /// What a run was started with. For a revision, that has its own Seed once there is one.
     pub fn start_of(&self, run: &SessionId) -> Result<Start> {
-        self.journal.recall(run, &keys::START)?.ok_or_else(|| Error::unfinished(run))
+        match self.journal.recall(run, &keys::REVISED_START)? {
+            Some(revised) => Ok(revised),
+            None => self.journal.recall(run, &keys::START)?.ok_or_else(|| Error::unfinished(run)),
+        }
     }
 
     pub(crate) fn options(&self, run: &SessionId) -> Result<Options> {

@@ -45,9 +45,8 @@ impl From<StopKind> for State {
 }
 
 /// How the last process let go of the run, unless something has been asked of the run since.
-/// An apply does not count, because it leaves the run as it was.
 pub(super) fn current_stop(history: &History) -> Option<&Stop> {
-    let last = history.records.iter().rfind(|record| !matches!(record.event, Event::Applied(_)));
+    let last = history.records.iter().rfind(|record| !record.event.is_handover());
     Stop::of(&last?.event)
 }
 

@@ -11,7 +11,10 @@ use crate::{
 /// Go from one sentence to a verdict, unattended.
 #[derive(Debug, Clone)]
 pub struct StartAuto {
+    /// With an issue it may be empty, and otherwise adds to what the issue says.
     pub goal: String,
+    /// A GitHub issue to start from: `12`, `owner/name#12`, or its address.
+    pub issue: Option<String>,
     /// Without it, the project is the sender's own folder.
     pub project_dir: Option<PathBuf>,
     pub auto: AutoChoices,
@@ -38,6 +41,8 @@ pub struct AutoChoices {
     pub skip_run: Option<bool>,
     /// A program that answers for the user, and how many seconds it has for each answer.
     pub requester: Option<(Vec<String>, u64)>,
+    /// Whether to end by opening a pull request.
+    pub pull_request: bool,
 }
 
 impl AutoChoices {
@@ -47,6 +52,7 @@ impl AutoChoices {
             repairs: self.repairs.unwrap_or(earlier.repairs),
             skip_run: earlier.skip_run || self.skip_run == Some(true),
             requester: self.requester.clone().or_else(|| earlier.requester.clone()),
+            pull_request: earlier.pull_request || self.pull_request,
         }
     }
 }
@@ -58,8 +64,14 @@ impl Engine {
         sender.require_reach(&folder)?;
         let folder = self.folders.project(&folder)?;
 
+        let (mut goal, mut issue) = (request.goal, None);
+        if let Some(named) = &request.issue {
+            let found = self.github(&folder).issue(named).await?;
+            (goal, issue) = (format!("{}\n\n{goal}", found.text.trim()), found.reference);
+        }
+
         if sender.face == Face::Mcp
-            && let Some(id) = self.reader.running_auto(&request.goal, &folder)?
+            && let Some(id) = self.reader.running_auto(&goal, &folder)?
         {
             let job =
                 ContinueJob { id: id.to_string(), choices: request.run, ..ContinueJob::default() };
@@ -69,7 +81,7 @@ impl Engine {
 
         let bounds = request.auto.applied_to(&AutoBounds::default());
         let options = request.run.or_defaults(&self.settings.run_defaults);
-        let id = self.record_auto(&request.goal, folder, bounds, options).await?;
+        let id = self.record_auto(&goal, issue.as_deref(), folder, bounds, options).await?;
         Ok(PendingJob::new(id))
     }
 

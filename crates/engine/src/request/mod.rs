@@ -10,6 +10,7 @@
 
 pub(crate) mod auto;
 pub(crate) mod choices;
+pub(crate) mod follow_up;
 pub(crate) mod interview;
 pub(crate) mod lineage;
 pub(crate) mod review;

@@ -25,7 +25,7 @@ use crate::durable::session::Session;
 use crate::names::{AUTO_PREFIX, RUN_PREFIX, new_session_id};
 use crate::{
     AutoReport, Engine, Error, Interview, InterviewReply, InterviewRequest, Result, RunRequest,
-    review_in,
+    SendPullRequest, Sender, Wording, review_in,
 };
 
 /// A goal whose clarity the interviewer rates lower gives nothing to build on.
@@ -48,6 +48,7 @@ impl Engine {
     pub(crate) async fn record_auto(
         &self,
         goal: &str,
+        issue: Option<&str>,
         folder: PathBuf,
         bounds: AutoBounds,
         options: Options,
@@ -55,7 +56,10 @@ impl Engine {
         if !bounds.skip_run {
             self.require_runnable(&folder, &options).await?;
         }
-        let request = InterviewRequest { request: goal, folder: &folder, product: false };
+        if bounds.pull_request {
+            self.require_pull_request_possible(&folder).await?;
+        }
+        let request = InterviewRequest { request: goal, folder: &folder, product: false, issue };
         let interview = self.start_interview(request).await?;
 
         let request = AutoRequest {
@@ -76,7 +80,7 @@ impl Engine {
         self.require_agents(options)?;
         let (repository, _history) = self.repository_for_looking(folder)?;
         repository.require_recent_git()?;
-        require_room_for_branches(&repository)?;
+        require_room_for_branches(&repository, &self.settings.branch_prefix)?;
         let snapshot = self.snapshot(&repository).await?;
         require_own_files(&repository, &snapshot, None)
     }
@@ -147,7 +151,27 @@ impl Engine {
             let run = RunRequest { seed, seed_path: Some(path), folder: request.folder, options };
             self.begin_run(&request.run_id, run).await?;
         }
-        self.resume(&request.run_id, limits).await?;
+        let report = self.resume(&request.run_id, limits).await?;
+
+        if request.bounds.pull_request && !report.changed_files.is_empty() {
+            self.heading("Pull request");
+            let id = request.run_id.to_string();
+            let asked = SendPullRequest { id, wording: Wording::ByModel, ..<_>::default() };
+            let plan = self.plan_pull_request(&asked, &Sender::terminal()).await?;
+            // The user agreed to send the work, and has not been shown anything else.
+            if !plan.other_commits.is_empty() {
+                let commits = text::some_of(&plan.other_commits);
+                return Err(Error::paused(Problem::new(
+                    format!("the pull request would publish commits of yours too: {commits}"),
+                    format!(
+                        "Push them first, or see and send it all with `ouroboros pr {}`.",
+                        asked.id
+                    ),
+                )));
+            }
+            plan.notes.iter().for_each(|note| self.say(note));
+            self.send_pull_request(plan).await?.notes.iter().for_each(|note| self.say(note));
+        }
         Ok(())
     }
 

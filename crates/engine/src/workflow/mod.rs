@@ -1,11 +1,12 @@
 //! The workflows, a module each. Each is a plain async function whose effects are recorded steps.
 
 mod accept;
-pub(crate) mod apply;
 pub(crate) mod auto;
 pub(crate) mod context;
 mod evaluate;
 pub(crate) mod evolve;
+pub(crate) mod follow_up;
+pub(crate) mod handover;
 pub(crate) mod interview;
 mod project;
 pub(crate) mod propose_checks;

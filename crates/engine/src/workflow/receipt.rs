@@ -18,6 +18,7 @@ use serde_json::Value;
 
 use crate::durable::keys;
 use crate::names::{RUN_PREFIX, new_session_id};
+use crate::workflow::run::Beginning;
 use crate::workflow::run::run_generation;
 use crate::{Engine, Error, Reader, Result, RunRequest};
 
@@ -149,8 +150,9 @@ impl Engine {
         let repository = Repository::open(&request.folder, None, &self.folders.state)?;
         let id = new_session_id(RUN_PREFIX);
         let base = Base { overrides: receipt.overrides.clone(), ..Base::at(recorded.base.clone()) };
-        let session =
-            engine.create_run(&id, request, None, &repository, base, &candidate.commit).await?;
+        let session = engine
+            .create_run(&id, request, None, &repository, Beginning::at(base, &candidate.commit))
+            .await?;
         session.commit(&keys::CONTRACT, with_arbiters_rulings(receipt))?;
         session.commit(&keys::CANDIDATE, candidate.clone())?;
         session.note(receipt.accepted.clone())?;

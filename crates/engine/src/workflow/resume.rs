@@ -7,7 +7,6 @@ use ouroboros_core::limits::Limits;
 use super::evolve::run_lineage;
 use super::supervise::run_supervised;
 use crate::durable::attempt_record::AttemptRecord;
-use crate::durable::keys;
 use crate::durable::meter::Meter;
 use crate::durable::session::Session;
 use crate::external::collector::export_trace;
@@ -26,7 +25,7 @@ impl Engine {
         limits: Limits,
     ) -> Result<Report> {
         let history = session.history()?;
-        let options = session.require(&keys::START)?.options;
+        let options = session.start()?.options;
         let limits = limits.or(history.limits().unwrap_or(options.limits));
 
         if State::of(&history) != State::Completed {

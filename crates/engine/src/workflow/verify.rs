@@ -7,6 +7,7 @@ use ouroboros_workspace::Repository;
 
 use crate::durable::keys;
 use crate::names::{RUN_PREFIX, new_session_id};
+use crate::workflow::run::Beginning;
 use crate::{Engine, Error, Report, Result, RunRequest};
 
 impl Engine {
@@ -48,7 +49,8 @@ impl Engine {
         let contributions = vec![Contribution { criteria, from: fork.clone(), to: commit.clone() }];
         let id = new_session_id(RUN_PREFIX);
         let base = Base { overrides, ..Base::at(fork) };
-        let session = self.create_run(&id, request, None, &repository, base, &commit).await?;
+        let beginning = Beginning::at(base, &commit);
+        let session = self.create_run(&id, request, None, &repository, beginning).await?;
         let branch = head.unwrap_or("HEAD").into();
         session.commit(
             &keys::CANDIDATE,

@@ -126,6 +126,11 @@ pub(crate) fn job_result(engine: &Engine, id: &SessionId) -> Result<ToolReply> {
             let reply = lineage::with_last_generation(reply, &engine.reader().lineage_report(id)?);
             if state == State::Completed {
                 reply
+            } else if engine.awaits_answer(id)? {
+                reply.with_next_step(format!(
+                    "Ask the user, and never answer for them. \
+                     Then call ouroboros_revise with session_id {id} and their answer as text."
+                ))
             } else {
                 let how = format!("call ouroboros_start_execute_seed with session_id {id}");
                 reply.with_next_step(how_to_go_on(&how))

@@ -5,7 +5,7 @@ use ouroboros_core::evidence::Evidence;
 use ouroboros_core::evolution::share;
 use ouroboros_core::text;
 use ouroboros_core::verdict::{Stage, Verdict};
-use ouroboros_engine::{AutoReport, CriterionLine, Engine, Report, Result, State};
+use ouroboros_engine::{AutoReport, CriterionLine, Engine, FollowUpLine, Report, Result, State};
 use serde_json::{Value, json};
 
 use crate::reply::ToolReply;
@@ -42,6 +42,8 @@ pub(crate) fn run_summary(
     let goal = text::headline(&report.goal, 200);
     let mut lines = vec![format!("{}: {}. {goal}", report.session_id, report.verdict_or_state())];
     lines.extend(report.stopped.clone());
+    lines.extend(report.follows.iter().flat_map(FollowUpLine::lines));
+    lines.extend(report.pull_request.iter().map(|url| format!("Pull request: {url}")));
     lines.extend(criterion_lines(&report.criteria, most_criteria));
 
     for objection in report.objections.iter().take(SHOWN_OBJECTIONS) {
@@ -84,7 +86,7 @@ fn criterion_lines(criteria: &[CriterionLine], most: usize) -> Vec<String> {
 /// The result of a run that no process has.
 pub(super) fn run_result(engine: &Engine, report: &Report) -> Result<ToolReply> {
     let reply = run_summary(engine, report, SHOWN_CRITERIA)?.with_fields(verdict_fields(report));
-    if report.applied || report.state != State::Completed {
+    if report.whereabouts().is_some() || report.state != State::Completed {
         return Ok(reply);
     }
     Ok(reply.with_next_step(if report.verdict == Some(Verdict::Approved) {

@@ -102,7 +102,8 @@ async fn find_or_start(
     };
 
     let folder = &call.real_path(given.cwd.as_deref())?;
-    let request = InterviewRequest { request, folder, product: topic == InterviewTopic::Product };
+    let product = topic == InterviewTopic::Product;
+    let request = InterviewRequest { request, folder, product, issue: None };
     let Some(chosen) = &given.interview_id else {
         return Ok(call.engine.start_interview(request).await?.id().clone());
     };

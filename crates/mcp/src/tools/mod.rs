@@ -2,6 +2,7 @@
 
 mod advice;
 mod brownfield;
+mod handover;
 mod interview;
 mod job;
 mod run;
@@ -27,7 +28,11 @@ pub(crate) async fn call(request: &ToolRequest, call: &mut ToolCall) -> Result<T
             call.engine.evaluate_run(given, &call.sender).map(ToolAction::StartJob)
         }
         ToolRequest::Accept(given) => run::accept(call, given),
-        ToolRequest::Apply(given) => run::apply(call, given).await,
+
+        ToolRequest::Revise(given) => handover::revise(call, given).await,
+        ToolRequest::Rebase(given) => handover::rebase(call, given).await,
+        ToolRequest::Apply(given) => handover::apply(call, given).await,
+        ToolRequest::PullRequest(given) => handover::pull_request(call, given).await,
 
         ToolRequest::EvolveStep(given) => {
             run::evolve(call, &given.lineage, Pace::OneStep, None, given.max_total_seconds).await
@@ -97,6 +102,8 @@ pub(crate) fn may_begin_session(request: &ToolRequest) -> bool {
             | ToolRequest::ProductInterview(_)
             | ToolRequest::ExecuteSeed(_)
             | ToolRequest::Auto(_)
+            | ToolRequest::Revise(_)
+            | ToolRequest::Rebase(_)
             | ToolRequest::EvolveStep(_)
             | ToolRequest::Ralph(_)
     )

@@ -1,4 +1,4 @@
-//! The tools that start work on a Seed, go on with it, and bring it in.
+//! The tools that start work on a Seed, and go on with it.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -15,9 +15,8 @@ use serde_json::{Value, json};
 use crate::arguments::as_text;
 use crate::call::{ToolAction, ToolCall, UserAnswer, refuse};
 use crate::parameters::{
-    AcceptParameters, ApplyParameters, AutoParameters, ExecuteSeedParameters, LineageParameters,
+    AcceptParameters, AutoParameters, ExecuteSeedParameters, LineageParameters,
 };
-use crate::reply::ToolReply;
 
 pub(super) async fn execute_seed(
     call: &mut ToolCall,
@@ -87,12 +86,14 @@ pub(super) async fn auto(call: &mut ToolCall, given: &AutoParameters) -> Result<
         repairs: given.max_repair_rounds,
         skip_run: given.skip_run,
         requester: None,
+        pull_request: given.pr,
     };
 
     let job = match (given.resume.clone(), &given.goal) {
         (Some(id), goal) => {
             let unused = [
                 ("goal", goal.is_some()),
+                ("issue", given.issue.is_some()),
                 ("user_preferences", !given.user_preferences.is_empty()),
             ];
             call.note_unused(&unused, "an `auto` keeps the goal that it began with");
@@ -101,18 +102,19 @@ pub(super) async fn auto(call: &mut ToolCall, given: &AutoParameters) -> Result<
             let replies = given.answers.iter().map(|typed| InterviewReply::parse(typed)).collect();
             call.engine.continue_auto(ContinueAuto { job, replies, auto }, &call.sender)?
         }
-        (None, Some(goal)) => {
+        (None, goal) if goal.is_some() || given.issue.is_some() => {
             let unused = [("answers", !given.answers.is_empty())];
             call.note_unused(&unused, "nothing has been asked yet; send them with `resume`");
 
-            let mut lines = vec![goal.clone()];
+            let mut lines = Vec::from_iter(goal.clone());
             for (topic, preference) in &given.user_preferences {
                 lines.push(format!("{topic}: {}", as_text(preference)));
             }
-            let request = StartAuto { goal: lines.join("\n"), project_dir, auto, run: choices };
+            let (goal, issue) = (lines.join("\n"), given.issue.clone());
+            let request = StartAuto { goal, issue, project_dir, auto, run: choices };
             call.engine.start_auto(request, &call.sender).await?
         }
-        (None, None) => {
+        (None, _) => {
             let cause = "there is neither `goal` nor `resume`";
             return refuse(cause, "Ask the user what they want built.");
         }
@@ -152,23 +154,6 @@ pub(super) fn accept(call: &ToolCall, given: &AcceptParameters) -> Result<ToolAc
             ),
         ),
     }
-}
-
-pub(super) async fn apply(call: &ToolCall, given: &ApplyParameters) -> Result<ToolAction> {
-    let engine = &call.engine;
-    let id = engine.reader().find_run(&given.session_id, &call.sender)?;
-    let report =
-        if given.undo { engine.undo_apply(&id).await? } else { engine.apply(&id, false).await? };
-
-    let mut headline = report.headline();
-    if !report.files.is_empty() {
-        headline = format!("{headline}: {}", text::some_of(&report.files));
-    }
-    let mut lines = vec![headline];
-    lines.extend(report.notes);
-
-    let fields = json!({"session_id": id, "undone": report.undone});
-    Ok(ToolReply::new(lines.join("\n"), fields).with_detail("files", report.files).into())
 }
 
 /// The real path of the project that a call names. A relative `seed_path` then starts there,

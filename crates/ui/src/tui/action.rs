@@ -4,9 +4,14 @@
 
 use ouroboros_core::candidate::Acceptance;
 use ouroboros_core::id::SessionId;
+use ouroboros_core::revision::RevisionText;
 use ouroboros_engine::{
-    ContinueJob, Engine, Error, InterviewReply, Result, RewindLineage, Sender, State,
+    ContinueJob, Destination, Engine, Error, InterviewReply, PullRequestPlan, Result,
+    ReviewComments, RewindLineage, Sender, State,
 };
+
+use super::dialog::Dialog;
+use super::handover;
 
 /// What a key or a dialog leads to. Some of these use the text that was typed into the dialog.
 pub(super) enum UserAction {
@@ -25,8 +30,28 @@ pub(super) enum RunAction {
     /// The typed text is its note.
     Accept(Acceptance),
     Apply,
+    /// The typed text is its message, or with none typed, one is made by rule.
+    Commit,
+    /// The typed text is the name of the branch.
+    CommitOnBranch,
+    /// The typed text says what to change, or answers the revision's question.
+    Revise,
+    ReviseFromReview(ReviewComments),
+    Rebase,
+    /// Fetch the review comments, or work out the pull request, so as to ask about it.
+    ReadReview,
+    PlanPullRequest,
+    SendPullRequest(Box<PullRequestPlan>),
     /// Go back to the generation with this number.
     Rewind(usize),
+}
+
+/// What a [`RunAction`] leads to on the screen.
+pub(super) enum RunOutcome {
+    Say(String),
+    /// Another run has begun, with these remarks.
+    Follow(SessionId, String),
+    Ask(Dialog),
 }
 
 pub(super) enum InterviewAction {
@@ -46,12 +71,13 @@ impl RunAction {
         engine: &Engine,
         id: &SessionId,
         typed: String,
-    ) -> Result<String> {
+    ) -> Result<RunOutcome> {
         let sender = Sender::terminal();
+        let say = |words: &str| Ok(RunOutcome::Say(words.into()));
         match self {
             Self::Pause => {
                 engine.jobs().pause(id)?;
-                Ok("It pauses once the calls in flight have ended.".into())
+                say("It pauses once the calls in flight have ended.")
             }
             Self::Resume => match engine.reader().state(id)? {
                 State::Running => Err(Error::input("it is running", "")),
@@ -63,29 +89,44 @@ impl RunAction {
                 | State::Unreadable => {
                     let job = engine.continue_job(ContinueJob::unchanged(id), &sender)?;
                     engine.jobs().detach(&job).await?;
-                    Ok("Resumed.".into())
+                    say("Resumed.")
                 }
             },
             Self::Cancel => {
                 engine.jobs().cancel(id, None, &sender).await?;
-                Ok("Cancelled. Press r to resume it.".into())
+                say("Cancelled. Press r to resume it.")
             }
             Self::Accept(acceptance) => {
                 let note = Some(typed).filter(|note| !note.trim().is_empty());
                 let job = engine.accept(id, Acceptance { note, ..acceptance })?;
                 engine.jobs().detach(&job).await?;
-                Ok("Accepted. The verdict is being drawn again.".into())
+                say("Accepted. The verdict is being drawn again.")
             }
-            Self::Apply => {
-                let report = engine.apply(id, false).await?;
-                Ok(format!("{}. {}", report.headline(), report.notes.join(" ")).trim_end().into())
+            Self::Apply => handover::apply(engine, id, Destination::Files, "").await,
+            Self::Commit => handover::apply(engine, id, Destination::Commit, &typed).await,
+            Self::CommitOnBranch => {
+                handover::apply(engine, id, Destination::Branch(typed.trim().into()), "").await
+            }
+            Self::Revise => {
+                handover::revise(engine, id, RevisionText { text: typed, comments: vec![] }).await
+            }
+            Self::ReviseFromReview(review) => {
+                let id = review.session_id.clone();
+                handover::revise(engine, &id, review.into_revision(None)).await
+            }
+            Self::Rebase => handover::rebase(engine, id).await,
+            Self::ReadReview => handover::ask_about_review(engine, id).await,
+            Self::PlanPullRequest => handover::ask_about_pull_request(engine, id).await,
+            Self::SendPullRequest(plan) => {
+                let sent = engine.send_pull_request(*plan).await?;
+                say(format!("{}. {}", sent.headline(), sent.notes.join(" ")).trim_end())
             }
             Self::Rewind(to_generation) => {
                 engine.rewind(
                     &RewindLineage { lineage_id: id.to_string(), to_generation },
                     &sender,
                 )?;
-                Ok(format!("The next generation will descend from generation {to_generation}."))
+                say(&format!("The next generation will descend from generation {to_generation}."))
             }
         }
     }

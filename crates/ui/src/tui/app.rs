@@ -7,9 +7,10 @@ use ouroboros_engine::{CheckVisibility, Engine, Error, Inspection, Result};
 use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use tokio::task::JoinHandle;
 
-use super::action::{InterviewAction, RunAction, UserAction};
+use super::action::{InterviewAction, RunAction, RunOutcome, UserAction};
 use super::criterion::CriterionScreen;
 use super::dialog::{Decision, Dialog};
+use super::handover;
 use super::interview::{ChoiceOutcome, InterviewScreen};
 use super::lineage::LineageScreen;
 use super::log::LogScreen;
@@ -39,7 +40,7 @@ pub(super) struct TerminalApp<'a> {
     pub(super) shows_help: bool,
     pub(super) notice: Option<(Tone, String)>,
     pub(super) should_quit: bool,
-    /// A plugin's hook may have printed over the screen, so all of it must be drawn again.
+    /// A hook or a check may have printed over the screen, so all of it must be drawn again.
     pub(super) is_overwritten: bool,
     /// The action to perform once the screen has announced it, and the text that was typed for it.
     due: Option<(UserAction, String)>,
@@ -229,7 +230,7 @@ impl<'a> TerminalApp<'a> {
             (Char('r'), Screen::Interview(_)) => {
                 self.schedule(UserAction::Interview(InterviewAction::NextRound), String::new());
             }
-            (Char('1'..='3' | 't' | 'l' | 'e' | 'p' | 'r' | 'c' | 'A'), Screen::Sessions) => {
+            (Char(letter), Screen::Sessions) if "123tleprcAvVbCBP".contains(letter) => {
                 self.open_chosen()?;
                 if matches!(self.screen, Screen::Run) {
                     self.press_on_run(key)?;
@@ -252,6 +253,7 @@ impl<'a> TerminalApp<'a> {
         use KeyCode::{Char, Enter, Right};
         let none = || Error::input("no run is open", "Press s, and choose one.");
         let (engine, run) = (&self.engine, self.run.as_mut().ok_or_else(none)?);
+        let report = &run.inspection.report;
         match (key, &mut self.screen) {
             (Char('1' | 't'), _) => self.screen = Screen::Run,
             (Char('2'), _) | (Enter | Right, Screen::Run) => {
@@ -266,6 +268,14 @@ impl<'a> TerminalApp<'a> {
             (Char('r'), _) => self.schedule(UserAction::Run(RunAction::Resume), String::new()),
             (Char('c'), _) => self.dialog = Some(run.ask_to_cancel()?),
             (Char('A'), _) => self.dialog = Some(run.ask_to_apply()?),
+            (Char('v'), _) => self.dialog = Some(handover::ask_to_revise(engine, report)?),
+            (Char('V'), _) => self.schedule(UserAction::Run(RunAction::ReadReview), String::new()),
+            (Char('b'), _) => self.dialog = Some(handover::ask_to_rebase(report)?),
+            (Char('C'), _) => self.dialog = Some(handover::ask_to_commit(report)?),
+            (Char('B'), _) => self.dialog = Some(handover::ask_for_branch(report)?),
+            (Char('P'), _) => {
+                self.schedule(UserAction::Run(RunAction::PlanPullRequest), String::new());
+            }
             (Char('a'), Screen::Run) => self.dialog = Some(run.ask_to_accept(run.chosen())?),
             (Char('a'), Screen::Criterion(shown)) => {
                 self.dialog = Some(run.ask_to_accept(shown.number)?);
@@ -298,8 +308,9 @@ impl<'a> TerminalApp<'a> {
                 interview.act(&self.engine, action, typed).await.map(|()| String::new())
             }
             (UserAction::Run(action), _, Some(run)) => {
-                self.is_overwritten = matches!(action, RunAction::Rewind(_));
-                action.perform(&self.engine, run.id(), typed).await
+                self.is_overwritten = true;
+                let outcome = Box::pin(action.perform(&self.engine, run.id(), typed)).await;
+                outcome.and_then(|outcome| self.take_up(outcome))
             }
             // A search is done as it is typed, and the others are offered only on their screens.
             _ => Ok(String::new()),
@@ -308,6 +319,18 @@ impl<'a> TerminalApp<'a> {
             self.notice = (!said.is_empty()).then_some((Tone::Good, said));
         }
         true
+    }
+
+    /// Returns what there is to say of it.
+    fn take_up(&mut self, outcome: RunOutcome) -> Result<String> {
+        match outcome {
+            RunOutcome::Say(words) => Ok(words),
+            RunOutcome::Follow(run, remarks) => self.open(&run).map(|()| remarks),
+            RunOutcome::Ask(dialog) => {
+                self.dialog = Some(dialog);
+                Ok(String::new())
+            }
+        }
     }
 
     /// Shows a fault as a notice, so that it does not end the terminal UI.

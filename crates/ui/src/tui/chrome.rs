@@ -20,7 +20,7 @@ const TABS: [(&str, &str); 6] = [
     ("e", "Lineage"),
 ];
 
-const HELP: [(&str, &str); 15] = [
+const HELP: [(&str, &str); 18] = [
     ("↑ ↓  k j", "Move"),
     ("PgUp PgDn", "Move by a page; also Ctrl-U and Ctrl-D"),
     ("J K", "Scroll the run's second panel"),
@@ -33,7 +33,10 @@ const HELP: [(&str, &str); 15] = [
     ("p  r", "Pause after the calls in flight; resume"),
     ("c", "Cancel now"),
     ("a", "Accept a criterion that you checked yourself"),
-    ("A", "Apply approved work to your files"),
+    ("v  V", "Say what to change; take a pull request's comments"),
+    ("b", "Rebase the work onto your files as they are"),
+    ("A  C  B", "Apply approved work; commit it too; or on a branch"),
+    ("P", "Open or update its pull request"),
     ("w", "Rewind the lineage to the chosen generation"),
     ("q", "Leave. Whatever is running goes on"),
 ];
@@ -73,7 +76,7 @@ pub(super) fn draw(app: &mut TerminalApp<'_>, frame: &mut Frame<'_>) {
     }
     if app.shows_help {
         draw_help(frame, body);
-    } else if let Some(dialog) = &app.dialog {
+    } else if let Some(dialog) = &mut app.dialog {
         dialog.draw(frame, body);
     }
 }

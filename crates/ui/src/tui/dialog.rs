@@ -16,6 +16,8 @@ pub(super) struct Dialog {
     pub(super) action: UserAction,
     /// What is before the cursor and after it. A confirmation has neither.
     typed: Option<(String, String)>,
+    /// The first line that is shown of a question that is longer than the screen.
+    top: usize,
 }
 
 /// Where a dialog stands after a key.
@@ -28,11 +30,12 @@ pub(super) enum Decision {
 
 impl Dialog {
     pub(super) fn confirm(question: String, action: UserAction) -> Self {
-        Self { question, action, typed: None }
+        Self { question, action, typed: None, top: 0 }
     }
 
     pub(super) fn input(question: String, initial: &str, action: UserAction) -> Self {
-        Self { question, action, typed: Some((text::printable(initial).into(), String::new())) }
+        let typed = Some((text::printable(initial).into(), String::new()));
+        Self { question, action, typed, top: 0 }
     }
 
     pub(super) fn text(&self) -> String {
@@ -47,11 +50,13 @@ impl Dialog {
 
     pub(super) fn press(&mut self, key: KeyEvent) -> Decision {
         let Some((before, after)) = &mut self.typed else {
-            return if key.code == KeyCode::Char('y') {
-                Decision::Confirmed
-            } else {
-                Decision::Dismissed
-            };
+            match key.code {
+                KeyCode::Char('y') => return Decision::Confirmed,
+                KeyCode::Down => self.top += 1,
+                KeyCode::Up => self.top = self.top.saturating_sub(1),
+                _ => return Decision::Dismissed,
+            }
+            return Decision::Pending;
         };
         match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
             (KeyCode::Enter, _) => return Decision::Confirmed,
@@ -73,7 +78,7 @@ impl Dialog {
         Decision::Pending
     }
 
-    pub(super) fn draw(&self, frame: &mut Frame<'_>, screen: Rect) {
+    pub(super) fn draw(&mut self, frame: &mut Frame<'_>, screen: Rect) {
         let mut question = Pager::default();
         question.add("", PLAIN, &self.question);
         let (title, keys) = match &self.typed {
@@ -93,7 +98,9 @@ impl Dialog {
         let block = panel(title).border_style(ACCENT).title_bottom(keys);
         let last_row = block.inner(area).rows().next_back();
         frame.render_widget(Clear, area);
+        question.top = self.top;
         question.draw(frame, area, block);
+        self.top = question.top;
 
         let Some(((before, after), row)) = self.typed.as_ref().zip(last_row) else { return };
         let [before, after] = [before, after].map(|part| part.replace(['\n', '\t'], "↵"));

@@ -116,8 +116,10 @@ impl RunScreen {
     pub(super) fn keys(&self) -> &'static str {
         match (self.inspection.report.state, self.inspection.report.verdict) {
             (State::Running, _) => "Enter in depth, p pause, c cancel",
-            (State::Completed, Some(Verdict::Approved)) => "Enter in depth, A apply",
-            (State::Completed, _) => "Enter in depth, a accept",
+            (State::Completed, Some(Verdict::Approved)) => {
+                "Enter in depth, v revise, A apply, C commit, P pull request"
+            }
+            (State::Completed, _) => "Enter in depth, a accept, v revise",
             (
                 State::Paused
                 | State::Failed

@@ -15,6 +15,9 @@ pub(super) fn write(page: &mut Pager, run: &Inspection) {
     if report.state != State::Completed {
         page.add("", PLAIN, report.stopped.as_deref().unwrap_or(&run.outcome));
     }
+    if let Some(follows) = &report.follows {
+        page.pair("Follows", &follows.lines().join("\n"));
+    }
     for objection in &report.objections {
         let tone = Tone::of(&text::name(&objection.verdict));
         page.add(Span::styled(format!("{} ", tone.sign()), toned(tone)), PLAIN, &objection.reason);

@@ -17,6 +17,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use ouroboros_core::follow_up::Change;
 use ouroboros_core::id::CommitId;
 
 use self::on_disk::OnDisk;
@@ -45,6 +46,8 @@ pub struct WorkToApply {
     pub candidate: CommitId,
     /// The candidate that an earlier apply brought into the files.
     pub applied_before: Option<CommitId>,
+    /// What comes with the work and is no part of it, such as the test files that are kept.
+    pub additions: Vec<Change>,
 }
 
 #[derive(Debug, Default)]
@@ -58,6 +61,8 @@ pub struct AppliedFiles {
     pub removed_uncommitted: Vec<String>,
     /// Whether it went on from an earlier apply, and left what the user has made of that as it is.
     pub only_what_is_new: bool,
+    /// The files in which the result differs from the candidate, but for the additions.
+    pub unlike_candidate: Vec<String>,
 }
 
 /// An apply or an undo that was killed, and has now been taken back.

@@ -8,7 +8,7 @@ use ouroboros_core::id::{CommitId, TreeId};
 
 use super::on_disk::OnDisk;
 use super::steps::FileTarget;
-use super::trees::{current_tree, merged_tree};
+use super::trees::{current_tree, merged_tree, with_additions};
 use super::{AppliedFiles, WorkToApply};
 use crate::index::{Index, KEEP_LFS_POINTERS};
 use crate::{Error, FileChange, Repository, Result, TreeEntry, background, name, platform};
@@ -26,7 +26,11 @@ pub(super) fn plan(
     work: &WorkToApply,
 ) -> Result<ApplyPlan> {
     let current = current_tree(repository, staging, work)?;
-    let (merged, only_what_is_new) = merged_tree(repository, &current, work)?;
+    let (with_work, only_what_is_new) = merged_tree(repository, &current, work)?;
+    let merged = with_additions(repository, with_work, work)?;
+    let as_checked = with_additions(repository, repository.tree(&work.candidate)?, work)?;
+    let differing = repository.changes(&as_checked, &merged)?;
+    let unlike_candidate = differing.into_iter().map(|change| change.path).collect();
     let is_submodule = |change: &FileChange| {
         change.before.iter().chain(&change.after).any(TreeEntry::is_submodule)
     };
@@ -35,7 +39,8 @@ pub(super) fn plan(
     let planner = ApplyPlanner::new(repository, staging, [&current, &merged], &changes)?;
 
     let not_carried = submodules.into_iter().map(|change| change.path).collect();
-    let written = AppliedFiles { not_carried, only_what_is_new, ..AppliedFiles::default() };
+    let written =
+        AppliedFiles { not_carried, only_what_is_new, unlike_candidate, ..AppliedFiles::default() };
     let mut plan = ApplyPlan { targets: vec![], sparse: vec![], written };
     let (mut in_the_way, mut unfiltered) = (Vec::new(), Vec::new());
     for change in &changes {

@@ -224,7 +224,7 @@ impl FilesLock {
     }
 
     /// Git takes its mark from a sparse file that appears on disk, and would call it deleted once
-    /// it is gone again. This is the only change that we ever make to the user's index.
+    /// it is gone again. This is the only change that an apply makes to the user's index.
     pub(super) fn mark_as_sparse_again(&self, record: &ApplyRecord) {
         let gone =
             record.sparse.iter().filter(|name| self.path_of(name).symlink_metadata().is_err());

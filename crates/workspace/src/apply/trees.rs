@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use ouroboros_core::follow_up::Change;
 use ouroboros_core::id::{CommitId, TreeId};
 
 use super::WorkToApply;
@@ -67,10 +68,6 @@ pub(super) fn merged_tree(
     current: &TreeId,
     work: &WorkToApply,
 ) -> Result<(TreeId, bool)> {
-    let clean = |merged: Merged| match merged.conflicts.as_slice() {
-        [] => Ok(merged.tree),
-        _ => Err(Error::Conflict(merged.conflicting_names())),
-    };
     let since = |from: &CommitId| merge(repository, from, current, &work.candidate);
     let Some(earlier) = &work.applied_before else {
         return Ok((clean(since(&work.base)?)?, false));
@@ -88,6 +85,22 @@ pub(super) fn merged_tree(
     let without = repository.merge(earlier, current, &work.base)?;
     let is_gone = without.conflicts.is_empty() && without.tree == *current;
     Ok((clean(since(if is_gone { &work.base } else { earlier })?)?, !is_gone))
+}
+
+pub(super) fn with_additions(
+    repository: &Repository,
+    tree: TreeId,
+    work: &WorkToApply,
+) -> Result<TreeId> {
+    let add = |tree, Change { from, to }: &Change| clean(repository.merge(from, &tree, to)?);
+    work.additions.iter().try_fold(tree, add)
+}
+
+fn clean(merged: Merged) -> Result<TreeId> {
+    match merged.conflicts.as_slice() {
+        [] => Ok(merged.tree),
+        _ => Err(Error::Conflict(merged.conflicting_names())),
+    }
 }
 
 /// The work's new files follow a folder that the user has renamed. The user's new files stay where

@@ -109,6 +109,7 @@ impl TestProject {
             run: RUN.into(),
             base: work.base.clone(),
             candidate: work.candidate.clone(),
+            additions: vec![],
             applied_before: self.repository.last_apply(RUN)?.and_then(|last| last.holds),
         }))
     }

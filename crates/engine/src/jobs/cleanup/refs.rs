@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use ouroboros_core::event::Base;
 use ouroboros_core::id::SessionId;
 use ouroboros_core::log::OrLog;
+use ouroboros_core::regex;
 use ouroboros_journal::History;
 use ouroboros_workspace::{Ref, Repository};
 
@@ -70,9 +71,9 @@ impl RefListing {
     fn of(repository: Repository) -> Result<Self> {
         let mut by_run = HashMap::<_, Vec<_>>::new();
         for found in repository.refs(&[BRANCHES, OWN_REFS])? {
-            let run =
-                found.name.split('/').find(|part| part.starts_with(RUN_PREFIX)).unwrap_or_default();
-            by_run.entry(run.into()).or_default().push(found);
+            // Each run has its own prefix, so whose a branch is will be seen when that is read.
+            let run = regex!(&format!(r"{RUN_PREFIX}\w+")).find(&found.name).map(|id| id.as_str());
+            by_run.entry(run.unwrap_or_default().into()).or_default().push(found.clone());
         }
         let merged_branches = repository.merged_refs(BRANCHES).into_iter().collect();
         let half_applied = repository.unfinished_apply()?.map(|record| record.run);

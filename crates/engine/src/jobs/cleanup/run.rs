@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use ouroboros_core::event::{Applied, Base, Start};
+use ouroboros_core::handover::Committed;
 use ouroboros_core::id::SessionId;
+use ouroboros_core::log::OrLog;
 use ouroboros_journal::History;
 use ouroboros_workspace::{Ref, Remote, Repository, abandoned_temp_folders, in_background, remove};
 
@@ -12,7 +14,7 @@ use super::refs::{RefListing, RefsPlace};
 use super::{CleanedRun, CleanupOptions, Removed, remove_now};
 use crate::durable::attempt_record::AttemptRecord;
 use crate::folders::paths_in;
-use crate::names::{BRANCHES, OWN_REFS, pool_refs};
+use crate::names::{BRANCHES, OWN_REFS, branch, pool_refs};
 use crate::{Jobs, Result, State};
 
 /// All that one run has left behind.
@@ -52,11 +54,12 @@ impl Jobs<'_> {
         };
         let mut refs =
             listing.and_then(|all| all.by_run.get(id.as_str())).cloned().unwrap_or_default();
+        let own_branch = format!("{BRANCHES}{}", branch(id, history.last()));
         if let Some(listing) = listing.filter(|_| !options.dry_run && !refs.is_empty()) {
             // It may have been running when they were listed.
-            let names = [BRANCHES, OWN_REFS].map(|prefix| format!("{prefix}/{id}"));
-            refs = listing.repository.refs(&[&names[0], &names[1]])?;
+            refs = listing.repository.refs(&[&own_branch, &format!("{OWN_REFS}/{id}")])?;
         }
+        refs.retain(|found| found.name == own_branch || found.name.starts_with(OWN_REFS));
         let attempts = AttemptRecord::all_in(&self.engine.folders.work(id));
 
         let remains = Remains { history, is_readable, place, listing, refs, attempts };
@@ -161,7 +164,25 @@ impl Jobs<'_> {
             }
         });
         let is_applied = applied.as_ref() == Some(&tip.commit) && !is_undone;
-        Ok((!is_applied).then_some("its work is not applied"))
+        let has_arrived = is_applied || self.is_in_head(&history.session, &listing.repository)?;
+        Ok((!has_arrived).then_some("its work is not applied"))
+    }
+
+    /// Whether the user's last commit holds the run's work, or that of a run which went on from it.
+    /// It does once a pull request has been merged and pulled, under whatever commit.
+    fn is_in_head(self, run: &SessionId, repository: &Repository) -> Result<bool> {
+        let reader = &self.engine.reader;
+        // An unborn HEAD holds nothing.
+        let Ok(head) = repository.resolve("HEAD") else { return Ok(false) };
+        let holds_work_of = |run: &SessionId| {
+            let work = reader.finished_work(run).or_log("a run has no work to look for")?;
+            let was_committed = work.history.last::<Committed>().is_some();
+            let change = was_committed.then(|| work.change_to(&work.candidate.commit))?;
+            repository.holds(&head, &change).or_log("a run's commits are gone")
+        };
+        let mut runs = reader.descendants(run)?;
+        runs.push(run.clone());
+        Ok(runs.iter().any(|run| holds_work_of(run) == Some(true)))
     }
 
     /// What is in a run's work folder, but for the records and checkouts of the `kept` attempts.

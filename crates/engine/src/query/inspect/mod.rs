@@ -41,6 +41,8 @@ pub struct Inspection {
     /// What the verdict does not rest on.
     pub not_checked: Vec<String>,
     pub unpinned_summary: Option<String>,
+    /// What the Seed assumes, where nobody has said it.
+    pub assumptions: Vec<String>,
     pub timeline: Vec<Lane>,
     pub lineage: LineageReport,
 }
@@ -73,6 +75,7 @@ impl Reader {
             project_checks: results.filter_map(|result| redactor.project_check(result)).collect(),
             not_checked: not_checked(&report),
             unpinned_summary: report.unpinned_summary(),
+            assumptions: seed.assumptions.iter().map(|text| redactor.redact(text)).collect(),
             timeline: timeline::lanes(whole),
             report,
             lineage,
@@ -116,9 +119,7 @@ fn next_step(report: &Report) -> String {
     let objection = report.objections.iter().find_map(|objection| objection.hint.clone());
     match (report.state, report.verdict) {
         (State::Running, _) => Some(format!("Wait for it with `ouroboros job wait {id}`.")),
-        (State::Completed, _) if report.applied => {
-            Some("The work is in your files. Commit it when you like.".into())
-        }
+        (State::Completed, _) if report.whereabouts().is_some() => report.whereabouts(),
         (State::Completed, Some(Verdict::Unverified)) => objection,
         _ => report.hint.clone(),
     }

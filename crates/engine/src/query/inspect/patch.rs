@@ -36,7 +36,7 @@ impl Reader {
             (Some(candidate), None) => vec![[base.commit.clone(), candidate.commit.clone()]],
             (None, Some(_)) => vec![],
             (None, None) => {
-                vec![[base.commit.clone(), repository.resolve(&branch(&kept.session))?]]
+                vec![[base.commit.clone(), repository.resolve(&branch(&kept.session, Some(base)))?]]
             }
         };
         let mut patches = Vec::new();

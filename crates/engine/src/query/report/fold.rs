@@ -7,18 +7,23 @@ use ouroboros_core::candidate::Candidate;
 use ouroboros_core::event::{Attempt, Base, Evaluated, Event, ModelReply, PoolWorkerUsed, Start};
 use ouroboros_core::evidence::{CriterionResult, Evidence};
 use ouroboros_core::evolution::Lineage;
+use ouroboros_core::follow_up::{FollowUp, FollowUpKind};
+use ouroboros_core::handover::{Committed, PullRequest};
 use ouroboros_core::id::SessionId;
 use ouroboros_core::left_out::{self, LeftOut};
+use ouroboros_core::log::OrLog;
 use ouroboros_core::mechanical::ProjectCheckResult;
 use ouroboros_core::objection::{Objection, Remedy};
 use ouroboros_core::plan::{Plan, Unit};
+use ouroboros_core::revision::Revised;
 use ouroboros_core::seed::{Criterion, Seed};
 use ouroboros_core::text;
 use ouroboros_core::verdict::{Evaluation, Verdict};
 use ouroboros_journal::{History, Record};
 
 use super::{
-    AttemptLine, CriterionLine, NewTest, ObjectionLine, Report, Spend, StageLine, UnitLine,
+    AttemptLine, CriterionLine, FollowUpLine, NewTest, ObjectionLine, Report, Spend, StageLine,
+    UnitLine,
 };
 use crate::durable::attempt_record::AttemptRecord;
 use crate::durable::keys;
@@ -75,8 +80,10 @@ impl Reader {
             session_id: id.clone(),
             state,
             phase: Phase::of(whole),
-            branch: candidate.map_or_else(|| branch(id), |candidate| candidate.branch.clone()),
-            generations: whole.all::<Start>().count(),
+            branch: candidate
+                .map_or_else(|| branch(id, base), |candidate| candidate.branch.clone()),
+            // A revision records its start once more, with its own Seed.
+            generations: whole.all::<Start>().count() - whole.all::<Revised>().count(),
             kept_generation: lineage.kept(),
             lineage_id: start.options.lineage.clone().unwrap_or_else(|| id.to_string()),
             stop_reason,
@@ -97,6 +104,10 @@ impl Reader {
             limits: whole.limits().unwrap_or(start.options.limits),
             active_seconds: whole.active_time().as_secs(),
             applied: candidate.is_some_and(|candidate| Some(&candidate.commit) == applied.as_ref()),
+            commit: kept.last::<Committed>().map(|made| made.commit.clone()),
+            pull_request: kept.last::<PullRequest>().map(|sent| sent.url.clone()),
+            follows: FollowUpLine::of(whole),
+            has_own_branch: candidate.is_none_or(|candidate| candidate.branch == branch(id, base)),
             awaits_apply: state == State::Completed && awaits_apply(kept),
             stopped: stop.map(|stop| stop.cause.clone()),
             ..Report::default()
@@ -110,6 +121,7 @@ impl Reader {
                 report.hint = Some(hint_after_verify(verdict, id));
             }
         }
+        self.name_contradicted_criteria(&mut report, whole);
         report.left_out = still_left_out(whole, &report.changed_files);
         report.left_out_folder = Some(left_out_folder(&self.folders.evidence(id)))
             .filter(|folder| !report.left_out.is_empty() && folder.exists());
@@ -117,6 +129,24 @@ impl Reader {
             self.add_interrupted_attempts(&mut report, whole);
         }
         Ok(report)
+    }
+
+    /// With no model to read a revision, a contradiction shows only as a check that has turned red.
+    fn name_contradicted_criteria(&self, report: &mut Report, whole: &History) {
+        let is_unread = whole.last::<Start>().is_some_and(|start| start.options.checks_only);
+        let (Some(line), Some(follow_up)) = (&mut report.follows, whole.last::<FollowUp>()) else {
+            return;
+        };
+        if is_unread && line.kind == FollowUpKind::Revision && report.verdict.is_some() {
+            let earlier = self.work_of_generation(&follow_up.run, follow_up.generation);
+            let earlier = earlier.or_log("the run that was revised cannot be read");
+            let before = earlier.iter().flat_map(|earlier| &earlier.evaluation.criteria);
+            for (now, before) in report.criteria.iter().zip(before) {
+                if now.evidence == Evidence::Failed && before.is_met() {
+                    line.contradicted.push((now.number, now.description.clone()));
+                }
+            }
+        }
     }
 
     /// An attempt that was interrupted is in the journal only once its run is resumed, but it has
@@ -210,6 +240,14 @@ fn still_left_out(whole: &History, changed_files: &[String]) -> Vec<LeftOut> {
 
     let sorted: BTreeSet<_> = missing.chain(converted).collect();
     sorted.into_iter().cloned().collect()
+}
+
+impl FollowUpLine {
+    fn of(whole: &History) -> Option<Self> {
+        let FollowUp { run, kind, .. } = whole.last()?;
+        let Revised { differences, contradicted, .. } = whole.last().cloned().unwrap_or_default();
+        Some(Self { session_id: run.clone(), kind: *kind, differences, contradicted })
+    }
 }
 
 impl ObjectionLine {

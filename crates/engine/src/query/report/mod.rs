@@ -10,12 +10,15 @@ use ouroboros_core::consensus::Consensus;
 use ouroboros_core::drift::Drift;
 use ouroboros_core::evidence::Evidence;
 use ouroboros_core::evolution::PersonaNudge;
+use ouroboros_core::follow_up::FollowUpKind;
 use ouroboros_core::id::{CommitId, SessionId};
 use ouroboros_core::judgement::Judgement;
 use ouroboros_core::left_out::{self, LeftOut};
 use ouroboros_core::limits::Limits;
 use ouroboros_core::mechanical::{CheckKind, Standing};
+use ouroboros_core::revision;
 use ouroboros_core::routing::Route;
+use ouroboros_core::seed::Difference;
 use ouroboros_core::text;
 use ouroboros_core::unpinned::{SearchCounts, UnpinnedLine};
 use ouroboros_core::usage::Usage;
@@ -74,12 +77,45 @@ pub struct Report {
     pub limits: Limits,
     pub active_seconds: u64,
     pub applied: bool,
+    /// The latest commit of the work in the user's name.
+    pub commit: Option<CommitId>,
+    /// The address of the pull request that it was sent to.
+    pub pull_request: Option<String>,
+    pub follows: Option<FollowUpLine>,
+    /// Whether `branch` is the run's own. One that was given to `verify` is the user's.
+    #[serde(skip)]
+    pub has_own_branch: bool,
     /// Whether `--apply` was given, and the approved work has yet to reach the user's files.
     pub awaits_apply: bool,
     /// Why it has not, if that was tried just now.
     pub apply_error: Option<String>,
     /// Why it has no verdict yet.
     pub stopped: Option<String>,
+}
+
+/// The earlier run that this one goes on from.
+#[derive(Debug, Serialize)]
+pub struct FollowUpLine {
+    pub session_id: SessionId,
+    pub kind: FollowUpKind,
+    /// What a revision has changed in the Seed.
+    pub differences: Vec<Difference>,
+    /// The earlier Seed's criteria that a revision has gone against, by number and description.
+    pub contradicted: Vec<(usize, String)>,
+}
+
+impl FollowUpLine {
+    /// A sentence, and then one for each contradiction and each difference.
+    pub fn lines(&self) -> Vec<String> {
+        let kind = match self.kind {
+            FollowUpKind::Amendment => "An amendment",
+            FollowUpKind::Revision => "A revision",
+            FollowUpKind::Rebase => "A rebase",
+        };
+        let mut lines = vec![format!("{kind} of {}", self.session_id)];
+        lines.extend(revision::lines_on(&self.contradicted, &self.differences));
+        lines
+    }
 }
 
 /// One thing that stands between the work and its approval.
@@ -194,6 +230,23 @@ impl Report {
             "No model read this change. Checks alone miss code fitted to visible tests, \
              untested parts of a request, and harm to untested behaviour.",
         )
+    }
+
+    /// Where the work has been handed over to, and what can follow from there.
+    pub fn whereabouts(&self) -> Option<String> {
+        let id = &self.session_id;
+        match (&self.pull_request, &self.commit) {
+            (Some(url), _) => Some(format!(
+                "It is in {url}. `ouroboros revise {id} --from-pr` takes up the review."
+            )),
+            (None, Some(commit)) => Some(format!(
+                "It was committed as {}. `ouroboros pr {id}` opens a pull request.",
+                &commit[..12]
+            )),
+            (None, None) => self.applied.then(|| {
+                format!("The work is in your files. `ouroboros apply {id} --commit` commits it.")
+            }),
+        }
     }
 
     /// Its verdict once it has ended, and otherwise its state.

@@ -1,20 +1,21 @@
 //! A run's refs: its branch, which the user may take up too, and those that only hold its commits.
 
 use ouroboros_core::document::Problem;
+use ouroboros_core::event::Base;
 use ouroboros_core::id::{CommitId, SessionId};
 use ouroboros_workspace::{Ref, Repository};
 
 use crate::durable::keys;
 use crate::durable::session::Session;
 use crate::folders::paths_in;
-use crate::names::{BRANCHES, OWN_REFS, branch};
+use crate::names::{BRANCHES, OWN_REFS, RUN_PREFIX, branch};
 use crate::{Error, Result};
 
 pub(crate) struct RunRefs<'a> {
     pub(crate) repository: &'a Repository,
     pub(crate) run: &'a SessionId,
     /// The base, at which the branch begins, may be a commit of the user's.
-    pub(crate) base: &'a CommitId,
+    pub(crate) base: &'a Base,
 }
 
 impl RunRefs<'_> {
@@ -24,9 +25,8 @@ impl RunRefs<'_> {
         act: impl FnOnce(RunRefs<'_>) -> Result<T>,
     ) -> Result<T> {
         let base = session.require(&keys::BASE)?;
-        let repository =
-            session.engine.reader.repository(&session.require(&keys::START)?, &base)?;
-        act(RunRefs { repository: &repository, run: &session.run, base: &base.commit })
+        let repository = session.engine.reader.repository(&session.start()?, &base)?;
+        act(RunRefs { repository: &repository, run: &session.run, base: &base })
     }
 
     /// Keeps `commit` from git's garbage collection, for as long as the run is kept.
@@ -43,7 +43,7 @@ impl RunRefs<'_> {
         } else if let Some(problem) = tip.as_ref().and_then(|tip| self.users_claim_on(tip)) {
             return Err(Error::paused(problem));
         }
-        Ok(self.repository.move_ref(&format!("{BRANCHES}/{}", self.run), from, commit)?)
+        Ok(self.repository.move_ref(&self.full_name(), from, commit)?)
     }
 
     /// Why the branch must stay where it is, if it must.
@@ -56,7 +56,7 @@ impl RunRefs<'_> {
     pub(crate) fn remove_stale_locks(&self) -> Result<()> {
         let storage = self.repository.storage();
         let own = paths_in(&storage.join(OWN_REFS).join(self.run.as_str()));
-        let of_branch = storage.join(format!("{BRANCHES}/{}.lock", self.run));
+        let of_branch = storage.join(format!("{}.lock", self.full_name()));
         for path in own.chain([of_branch]) {
             if path.extension().is_some_and(|extension| extension == "lock") {
                 ouroboros_workspace::remove(&path)?;
@@ -66,13 +66,17 @@ impl RunRefs<'_> {
     }
 
     fn tip(&self) -> Result<Option<Ref>> {
-        find(self.repository, &format!("{BRANCHES}/{}", self.run))
+        Ok(self.repository.find_ref(&self.full_name())?)
+    }
+
+    fn full_name(&self) -> String {
+        format!("{BRANCHES}{}", branch(self.run, Some(self.base)))
     }
 
     /// Why the branch is no longer ours to move, if the user has taken it up.
     fn users_claim_on(&self, tip: &Ref) -> Option<Problem> {
-        let name = branch(self.run);
-        if !tip.is_our_commit && tip.commit != *self.base {
+        let name = branch(self.run, Some(self.base));
+        if !tip.is_our_commit && tip.commit != self.base.commit {
             let hint = format!("Keep them under another name: `git branch -m {name} NAME`.");
             return Some(Problem::new(format!("the branch {name} has commits of yours"), hint));
         }
@@ -82,15 +86,23 @@ impl RunRefs<'_> {
 }
 
 /// Refuses a repository in which no run could have a branch.
-pub(crate) fn require_room_for_branches(repository: &Repository) -> Result<()> {
-    find(repository, BRANCHES)?.map_or(Ok(()), |_| {
-        Err(Error::input(
-            "this repository has a branch named `ooo`, so git cannot make `ooo/<id>` for the work",
-            "Give yours another name: `git branch -m ooo NAME`.",
-        ))
-    })
-}
-
-fn find(repository: &Repository, name: &str) -> Result<Option<Ref>> {
-    Ok(repository.refs(&[name])?.into_iter().find(|found| found.name == name))
+pub(crate) fn require_room_for_branches(repository: &Repository, prefix: &str) -> Result<()> {
+    let other_prefix = "`ouroboros config set git.branch_prefix PREFIX`";
+    if !repository.is_branch_name(&format!("{prefix}{RUN_PREFIX}")) {
+        let cause = format!("git takes no branch whose name begins with `{prefix}`");
+        return Err(Error::input(cause, format!("Choose another prefix: {other_prefix}.")));
+    }
+    for (end, _) in prefix.match_indices('/') {
+        let name = &prefix[..end];
+        if repository.find_ref(&format!("{BRANCHES}{name}"))?.is_some() {
+            return Err(Error::input(
+                format!(
+                    "this repository has a branch named `{name}`, so git cannot make \
+                     `{prefix}<id>` for the work"
+                ),
+                format!("Rename yours with `git branch -m {name} NAME`, or use {other_prefix}."),
+            ));
+        }
+    }
+    Ok(())
 }

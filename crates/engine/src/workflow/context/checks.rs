@@ -138,7 +138,7 @@ impl RunContext<'_> {
 
     /// A criterion whose command is one of the project's gets the project's limit, since the two
     /// share one outcome.
-    fn time_limit(&self, action: &Action) -> Duration {
+    pub(crate) fn time_limit(&self, action: &Action) -> Duration {
         let mut commands = self.project.checks.iter().map(|check| check.command.as_str());
         if commands.any(|command| Some(command) == action.script()) {
             Duration::from_secs(self.project.timeout_seconds)

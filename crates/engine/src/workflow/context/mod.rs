@@ -55,11 +55,10 @@ pub(crate) type RunVerifier<'a> = Verifier<'a, RunContext<'a>, GitTrees>;
 impl<'a> RunContext<'a> {
     pub(crate) fn open(session: &'a Session<'a>) -> Result<Self> {
         let engine = session.engine;
-        let start = session.require(&keys::START)?;
+        let start = session.start()?;
         let base = session.require(&keys::BASE)?;
         let repository = engine.reader.repository(&start, &base)?;
-        RunRefs { repository: &repository, run: &session.run, base: &base.commit }
-            .remove_stale_locks()?;
+        RunRefs { repository: &repository, run: &session.run, base: &base }.remove_stale_locks()?;
 
         let (base_tree, project) =
             (repository.tree(&base.commit)?, session.require(&keys::PROJECT)?);
@@ -118,7 +117,7 @@ impl<'a> RunContext<'a> {
     }
 
     pub(crate) fn refs(&self) -> RunRefs<'_> {
-        RunRefs { repository: self.repository(), run: &self.session.run, base: &self.base.commit }
+        RunRefs { repository: self.repository(), run: &self.session.run, base: &self.base }
     }
 
     /// The files of a tree as a checkout has them, which is without the Seed.

@@ -15,6 +15,8 @@ use ouroboros_core::consensus::Signals;
 use ouroboros_core::contract::{Dispute, Ruling};
 use ouroboros_core::drift::Drift;
 use ouroboros_core::event::{Attempt, Evaluated, EvaluationRequest, ModelReply, PoolWorkerUsed};
+use ouroboros_core::follow_up::{FollowUp, FollowUpKind};
+use ouroboros_core::id::CommitId;
 use ouroboros_core::judgement::Judgement;
 use ouroboros_core::seed::Seed;
 use ouroboros_core::text;
@@ -84,6 +86,7 @@ async fn stage_one(
     }
 
     evaluation.strict = run.options().strict;
+    evaluation.has_ignored_revision = has_ignored_revision(run, commit)?;
     evaluation.unpinned =
         unpinned::search(run, request.number, &verifier, &evaluation, took).await?;
     for change in &mut evaluation.test_changes {
@@ -91,6 +94,16 @@ async fn stage_one(
         change.diff = text::clip(&redacted, SHOWN_TEST_DIFF).into();
     }
     Ok(evaluation)
+}
+
+/// With no judge, a change to the files is all that can show that a revision was heeded.
+fn has_ignored_revision(run: &RunContext<'_>, candidate: &CommitId) -> Result<bool> {
+    let follow_up = run.engine().reader.follow_up(&run.session.run)?;
+    let Some(FollowUp { kind: FollowUpKind::Revision, start, .. }) = follow_up else {
+        return Ok(false);
+    };
+    let repository = run.repository();
+    Ok(run.options().checks_only && repository.tree(&start)? == repository.tree(candidate)?)
 }
 
 /// The best that is known of outcomes which do not record their confinement, as an earlier
@@ -147,7 +160,7 @@ async fn later_stages(
     };
 
     let judgement = judge::judge(run, request.number, &material, evaluation).await?;
-    let first_seed = run.session.generation(1).require(&keys::START)?.seed;
+    let first_seed = run.session.generation(1).start()?.seed;
     let drift = judgement.drift(run.seed(), &first_seed);
     let history = run.session.history()?;
     let trigger = Signals {

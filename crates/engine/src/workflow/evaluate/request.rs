@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use ouroboros_core::event::EvaluationRequest;
+use ouroboros_core::follow_up::FollowUpKind;
 use ouroboros_core::id::SessionId;
 use ouroboros_core::log::OrLog;
 use ouroboros_core::seed::Seed;
@@ -15,7 +16,7 @@ impl Engine {
     pub(crate) fn request_evaluation(&self, id: &SessionId, asked: &EvaluateRun) -> Result<()> {
         let session = self.session(id)?.kept_generation()?;
         session.candidate()?;
-        let start = session.require(&keys::START)?;
+        let start = session.start()?;
         let consensus = asked.consensus || asked.deliberative;
         if consensus && start.seed.acceptance_criteria.is_empty() {
             return Err(Error::input(
@@ -27,8 +28,11 @@ impl Engine {
             self.settings.agents.agent(Role::Judge)?;
         }
 
-        let pinned = session.generation(1).require(&keys::START)?.seed_hash;
-        let on_disk = start.seed_path.as_deref().and_then(read_seed);
+        let pinned = session.generation(1).start()?.seed_hash;
+        // The file of a revision, or of a rebased one, holds the Seed that it all began with.
+        let is_own_file =
+            self.reader.follow_up(id)?.is_none_or(|f| f.kind == FollowUpKind::Amendment);
+        let on_disk = start.seed_path.as_deref().filter(|_| is_own_file).and_then(read_seed);
         let seed_edited = on_disk.is_some_and(|seed| seed.hash() != pinned);
         if seed_edited {
             self.say(

@@ -48,9 +48,9 @@ pub(super) async fn begin_generation(session: &Session<'_>, lineage: &Lineage) -
         return Ok(());
     }
     let first_generation = session.generation(1);
-    let first = first_generation.require(&keys::START)?;
+    let first = first_generation.start()?;
     let base = first_generation.require(&keys::BASE)?;
-    let parent = session.generation(lineage.head.unwrap_or(1)).require(&keys::START)?.seed;
+    let parent = session.generation(lineage.head.unwrap_or(1)).start()?.seed;
 
     let nudge = lineage.pattern().and_then(|pattern| pattern.nudge(&lineage.used_personas()));
     if let Some(PersonaNudge { pattern, persona }) = nudge {

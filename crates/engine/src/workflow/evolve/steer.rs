@@ -5,7 +5,6 @@ use ouroboros_core::evolution::{EvolutionTarget, Lineage, MOST_GENERATIONS, Rewi
 use ouroboros_core::id::SessionId;
 
 use super::{point_branch_at_best, summary};
-use crate::durable::keys;
 use crate::durable::session::Session;
 use crate::query::lineage::no_generation;
 use crate::workflow::context::RunRefs;
@@ -49,7 +48,7 @@ impl Engine {
     ) -> Result<()> {
         let session = self.session(id)?;
         let lineage = lineage_with_first_generation(&session)?;
-        let start = session.require(&keys::START)?;
+        let start = session.start()?;
         let history = session.history()?;
 
         if start.seed.acceptance_criteria.is_empty() {

@@ -9,13 +9,12 @@ use ouroboros_core::verdict::Verdict;
 use ouroboros_journal::History;
 
 use crate::Result;
-use crate::durable::keys;
 use crate::durable::session::Session;
 use crate::workflow::run::EvaluatedWork;
 
 pub(super) fn of(session: &Session<'_>) -> Result<Generation> {
     let history = session.history()?;
-    let seed = session.require(&keys::START)?.seed;
+    let seed = session.start()?.seed;
     let derivation = history.last::<SeedDerivation>().cloned().unwrap_or_default();
     let worked: BTreeSet<_> = history.all::<Attempt>().flat_map(|one| &one.criteria).collect();
     let unbuilt = Generation {
@@ -35,7 +34,7 @@ pub(super) fn of(session: &Session<'_>) -> Result<Generation> {
         return Ok(unbuilt);
     };
 
-    let first_seed = session.generation(1).require(&keys::START)?.seed;
+    let first_seed = session.generation(1).start()?.seed;
     let criteria = &evaluation.criteria;
     Ok(Generation {
         verdict: Some(verdict),

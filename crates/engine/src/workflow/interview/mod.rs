@@ -34,6 +34,8 @@ pub struct InterviewRequest<'a> {
     pub folder: &'a Path,
     /// Ask about the product, not about its engineering.
     pub product: bool,
+    /// The GitHub issue that the request is from, as `owner/name#12`.
+    pub issue: Option<&'a str>,
 }
 
 /// What is said to a question.
@@ -108,7 +110,7 @@ impl Engine {
     /// The request as it is recorded: with what the code says about it, here and in the registry.
     async fn surveyed_request(
         &self,
-        InterviewRequest { request, folder, product }: InterviewRequest<'_>,
+        InterviewRequest { request, folder, product, issue }: InterviewRequest<'_>,
     ) -> Result<Request> {
         let text = self.checked_text("request", request, LONGEST_REQUEST)?;
         self.settings.agents.agent(Role::Interviewer)?;
@@ -124,6 +126,7 @@ impl Engine {
             folder: folder.into(),
             references,
             product,
+            issue: issue.map(String::from),
             text,
         })
     }
@@ -151,7 +154,7 @@ impl Engine {
     }
 
     /// What the user typed as their `what`, without its secrets, if its length will do.
-    fn checked_text(&self, what: &str, text: &str, longest: usize) -> Result<String> {
+    pub(crate) fn checked_text(&self, what: &str, text: &str, longest: usize) -> Result<String> {
         match text.trim().chars().count() {
             0 => Err(Error::input(
                 format!("the {what} is empty"),

@@ -240,6 +240,9 @@ impl Interview<'_> {
                 "interview_id": self.id(),
             },
         });
+        if let Some(issue) = &transcript.request.issue {
+            document["metadata"]["issue"] = issue.as_str().into();
+        }
         let facts = transcript.facts().map(|fact| {
             json!({"question": fact.topic, "answer": fact.finding, "evidence": [fact.place()]})
         });

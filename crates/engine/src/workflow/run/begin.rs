@@ -34,6 +34,21 @@ pub struct RunRequest {
     pub options: Options,
 }
 
+/// Where a new run begins.
+pub(crate) struct Beginning {
+    pub(crate) base: Base,
+    /// The base, with any work that exists already.
+    pub(crate) head: CommitId,
+    /// Whatever else must be recorded together with its start.
+    pub(crate) events: Vec<NewEvent>,
+}
+
+impl Beginning {
+    pub(crate) fn at(base: Base, head: &CommitId) -> Self {
+        Self { base, head: head.clone(), events: vec![] }
+    }
+}
+
 /// What a run would do.
 #[derive(Debug, Serialize)]
 pub struct Preview {
@@ -109,13 +124,6 @@ impl Engine {
                  `ouroboros seed check` says why"
             ));
         }
-        // Which agent a pool's machine has is not known here.
-        let local_worker = match self.pool()? {
-            Some(_) => None,
-            None => Some(self.settings.agents.agent(Role::Worker)?),
-        };
-        let worker_vendor = local_worker.and_then(Agent::vendor).map(String::from);
-
         let folder = self.folders.project(&request.folder)?;
         let history = self.folders.history_if_untracked(&folder)?;
         let repository =
@@ -123,20 +131,50 @@ impl Engine {
         let Snapshot { commit, repositories, .. } =
             self.take_base(&repository, request.seed_path.as_deref()).await?;
         let storage = history.is_none().then(|| repository.storage().into());
-        let base = Base { history, storage, repositories, ..Base::at(commit.clone()) };
+        let base = Base {
+            history,
+            storage,
+            repositories,
+            users_branch: repository.branch_named_by("HEAD"),
+            branch_prefix: self.settings.branch_prefix.clone(),
+            ..Base::at(commit.clone())
+        };
 
+        let beginning = Beginning::at(base, &commit);
         let request = RunRequest { folder, ..request };
-        let _session =
-            self.create_run(id, request, worker_vendor, &repository, base, &commit).await?;
-        let refs = RunRefs { repository: &repository, run: id, base: &commit };
-        refs.hold("base", &commit)?;
-        refs.move_branch(&commit)
+        self.begin_on_branch(id, request, &repository, beginning, |_| Ok(())).await
+    }
+
+    /// Records a new run that workers will build, and gives it its branch. `hold_more` keeps any
+    /// other commit that it needs.
+    pub(crate) async fn begin_on_branch(
+        &self,
+        id: &SessionId,
+        request: RunRequest,
+        repository: &Repository,
+        beginning: Beginning,
+        hold_more: impl FnOnce(&RunRefs<'_>) -> Result<()>,
+    ) -> Result<()> {
+        // Which agent a pool's machine has is not known here.
+        let local_worker = match self.pool()? {
+            Some(_) => None,
+            None => Some(self.settings.agents.agent(Role::Worker)?),
+        };
+        let worker_vendor = local_worker.and_then(Agent::vendor).map(String::from);
+
+        let base = beginning.base.clone();
+        require_room_for_branches(repository, &base.branch_prefix)?;
+        let _session = self.create_run(id, request, worker_vendor, repository, beginning).await?;
+        let refs = RunRefs { repository, run: id, base: &base };
+        refs.hold("base", &base.commit)?;
+        hold_more(&refs)?;
+        refs.move_branch(&base.commit)
     }
 
     /// The user's files as they are, if a run can start from them.
     async fn take_base(&self, repository: &Repository, seed: Option<&Path>) -> Result<Snapshot> {
         repository.require_recent_git()?;
-        require_room_for_branches(repository)?;
+        require_room_for_branches(repository, &self.settings.branch_prefix)?;
         let snapshot = self.snapshot(repository).await?;
         require_own_files(repository, &snapshot, seed)?;
         for (why, paths) in [
@@ -171,20 +209,19 @@ impl Engine {
     }
 
     /// Opens the session of a new run, and records what it starts from. The files that would give
-    /// its Seed away, in `base` and in the commit `head`, are added to those that `base` withholds.
+    /// its Seed away, in the base and in the head, are added to those that the base withholds.
     pub(crate) async fn create_run(
         &self,
         id: &SessionId,
         request: RunRequest,
         worker_vendor: Option<String>,
         repository: &Repository,
-        mut base: Base,
-        head: &CommitId,
+        Beginning { mut base, head, events }: Beginning,
     ) -> Result<Session<'_>> {
         let RunRequest { seed, seed_path, folder, options } = request;
         let seed_hash = seed.hash();
         let start = Start { seed, seed_hash, seed_path, folder, options, worker_vendor };
-        let mut commits = vec![base.commit.clone(), head.clone()];
+        let mut commits = vec![base.commit.clone(), head];
         commits.dedup();
 
         let repository = repository.clone();
@@ -204,7 +241,8 @@ impl Engine {
                 NewEvent::step(&keys::PROJECT, project),
             ])
         });
-        let first_steps = first_steps.await?;
+        let mut first_steps = Vec::from(first_steps.await?);
+        first_steps.extend(events);
 
         let session = self.session(id)?;
         if session.recall(&keys::START)?.is_some() {

@@ -135,7 +135,10 @@ async fn ask_author(
             json!({"kind": kind, "command": command, "failure": run.failure_on_base(command)?}),
         );
     }
-    let brief = Brief::new(seed, contract.interface_for(&[]));
+    // New checks must agree with those that are kept of an earlier run or generation.
+    let InheritedWork { unwritten, .. } = run.starting_point();
+    let kept: Vec<_> = (1..=contract.criteria.len()).filter(|n| !unwritten.contains(n)).collect();
+    let brief = Brief::new(seed, contract.interface_for(&kept));
     let topic = brief.topic(numbers.iter().map(|&number| &*seed.criterion(number).description));
     let machine = run.dispatcher.runner().config();
     let input = json!({

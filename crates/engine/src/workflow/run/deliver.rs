@@ -50,7 +50,7 @@ pub(super) async fn deliver(
     undone.sort();
     Ok(Candidate {
         commit: delivery.branch_tip(),
-        branch: names::branch(&run.session.run),
+        branch: names::branch(&run.session.run, Some(&run.base)),
         contributions: all_contributions(&delivery, &units),
         undone,
         revealed: revealed.into_iter().collect(),

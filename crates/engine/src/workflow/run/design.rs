@@ -34,10 +34,19 @@ pub(super) async fn design(run: &RunContext<'_>, contract: &Contract) -> Result<
 async fn make_plan(run: &RunContext<'_>, contract: &Contract) -> Result<Plan> {
     let criteria = run.seed().acceptance_criteria.len();
     let has_work = |inherited: &&InheritedWork| {
-        inherited.open.len() < criteria || !inherited.contributions.is_empty()
+        inherited.open.len() < criteria
+            || !inherited.contributions.is_empty()
+            || inherited.conflicting.is_some()
     };
     if let Some(inherited) = run.inherited_work.as_ref().filter(has_work) {
-        plan_what_is_left(run, inherited)
+        let mut plan = plan_what_is_left(run, inherited)?;
+        if inherited.conflicting.is_some() {
+            // The others must start from the earlier work, which the first unit merges.
+            for unit in plan.units.iter_mut().skip(1) {
+                unit.after.get_or_insert(1);
+            }
+        }
+        Ok(plan)
     } else if run.options().checks_only {
         in_seed_order(run.seed())
     } else if let Some(plan) = plain_plan(run.seed(), contract)? {
@@ -66,15 +75,16 @@ fn plain_plan(seed: &Seed, contract: &Contract) -> Result<Option<Plan>> {
 /// What is left of earlier work is seldom worth a planner's call.
 fn plan_what_is_left(run: &RunContext<'_>, inherited: &InheritedWork) -> Result<Plan> {
     let whole = in_seed_order(run.seed())?;
-    if inherited.open.is_empty() && !inherited.notes.is_empty() {
-        // Every criterion is met, and the fault is with the work as a whole. One worker is told of
-        // it, and gets the criteria that the notes name before any others.
-        let named = inherited.notes.iter().filter_map(|(number, _)| *number);
+    let InheritedWork { open, notes, amendments, conflicting, .. } = inherited;
+    if open.is_empty() && (!notes.is_empty() || !amendments.is_empty() || conflicting.is_some()) {
+        // Every criterion is met, and what is left is about the work as a whole. One worker is told
+        // of it, and gets the criteria that the notes name before any others.
+        let named = notes.iter().filter_map(|(number, _)| *number);
         let some: Vec<_> = named.chain(1..=whole.units.len()).take(LARGEST_UNIT).collect();
         return Ok(whole.only(&some, LARGEST_UNIT));
     }
     let unit_size = if run.options().checks_only { 1 } else { LARGEST_UNIT };
-    Ok(whole.only(&inherited.open, unit_size))
+    Ok(whole.only(open, unit_size))
 }
 
 async fn ask_planner(run: &RunContext<'_>, contract: &Contract) -> Result<Plan> {

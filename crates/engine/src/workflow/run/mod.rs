@@ -19,6 +19,7 @@ mod worker_prompt;
 use ouroboros_core::candidate::Candidate;
 use ouroboros_core::event::Evaluated;
 
+pub(crate) use self::begin::Beginning;
 pub use self::begin::{Preview, RunRequest};
 pub(crate) use self::inherit::EvaluatedWork;
 use crate::Result;
@@ -42,14 +43,14 @@ pub(crate) async fn run_generation(session: &Session<'_>) -> Result<Evaluated> {
 
 async fn build_candidate(run: &mut RunContext<'_>) -> Result<Candidate> {
     let session = run.session;
+    let may_inherit = run.inherited_work.is_none() && session.recall(&keys::CONTRACT)?.is_none();
+    if may_inherit && let Some(inherited) = Box::pin(inherit::from_earlier_run(run)).await? {
+        run.inherited_work = Some(session.commit(&keys::INHERITED_WORK, inherited)?);
+    }
+
     // Every generation has the same base, so only the first that is built has anything to discover.
     if session.number == 1 || session.engine.reader.lineage(&session.run)?.best().is_none() {
         discover::discover(run).await?;
-    }
-
-    let may_inherit = run.inherited_work.is_none() && session.recall(&keys::CONTRACT)?.is_none();
-    if may_inherit && let Some(inherited) = inherit::from_parent_seed(run)? {
-        run.inherited_work = Some(session.commit(&keys::INHERITED_WORK, inherited)?);
     }
 
     let contract = define::define(run).await?;

@@ -99,6 +99,14 @@ impl<'a> UnitRun<'a> {
             is_unmerged: false,
         };
 
+        if let Some(earlier) = inherited.conflicting.as_ref().filter(|_| unit.number == 1) {
+            unit_run.merge_earlier_work(earlier).await?;
+            let has_more_to_do = !inherited.open.is_empty() || !inherited.amendments.is_empty();
+            if unit_run.is_unmerged || !has_more_to_do {
+                return Ok(unit_run);
+            }
+        }
+
         // The gate will need the outcomes on the base, and the worker leaves the time for them.
         let on_base = async {
             let contract = delivery.contract();
@@ -138,6 +146,19 @@ impl<'a> UnitRun<'a> {
         self.commits.start_from(tip);
         self.attempt(Purpose::RepairMergedWork, &self.unit.criteria, &[hint]).await?;
         self.merge().await
+    }
+
+    /// Has the worker resolve the conflicts of an earlier run's work with this run's base.
+    async fn merge_earlier_work(&mut self, earlier: &Contribution) -> Result<()> {
+        self.commits.start_from(&earlier.from);
+        self.commits.latest.clone_from(&earlier.to);
+        if let Some(merge) = Box::pin(self.merge()).await? {
+            self.commits.start_from(&merge.commit);
+            for contribution in &mut self.contributions {
+                contribution.criteria.clone_from(&earlier.criteria);
+            }
+        }
+        Ok(())
     }
 
     /// What is wrong with the work that an earlier generation left.
@@ -283,6 +304,7 @@ impl<'a> UnitRun<'a> {
     async fn gate(&mut self, criteria: &[usize]) -> Result<Vec<CriterionResult>> {
         let (contract, commit) = (self.delivery.contract(), self.commits.latest.clone());
         let mut contributions = self.delivery.starting_point.contributions.clone();
+        contributions.extend(self.contributions.iter().cloned());
         contributions.push(self.contribution(&self.commits.unit_base, &commit));
         let mut verifier = self.run.verifier(&contract, &commit, &contributions, &[]).await?;
 

@@ -2,20 +2,49 @@
 
 use std::path::Path;
 
+use futures::FutureExt;
 use ouroboros_core::event::{Applied, Evaluated};
+use ouroboros_core::follow_up::Change;
+use ouroboros_core::handover::{CommitPurpose, Committed};
 use ouroboros_core::id::{CommitId, SessionId};
 use ouroboros_core::text;
 use ouroboros_core::verdict::Verdict;
-use ouroboros_workspace::Error::{NoHistory, Untracked};
+use ouroboros_workspace::Error::{Conflict, NoHistory, Untracked};
 use ouroboros_workspace::{FilesLock, Interrupted, Repository, WorkToApply};
 use serde::Serialize;
 
+use super::Handover;
+use super::message::Wording;
 use crate::durable::keys;
 use crate::durable::session::Session;
 use crate::query::applied::awaits_apply;
-use crate::{Engine, Error, Result};
+use crate::{Engine, Error, Result, Sender};
 
-#[derive(Debug, Serialize)]
+/// Hand a run's work to the user.
+#[derive(Debug, Clone, Default)]
+pub struct ApplyRun {
+    pub id: String,
+    pub destination: Destination,
+    /// Even if it is not approved, or fails without the user's uncommitted changes.
+    pub force: bool,
+    /// Add the authored test files too.
+    pub keep_checks: bool,
+    pub wording: Wording,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Destination {
+    /// The user's files, with nothing committed.
+    #[default]
+    Files,
+    /// The user's files, and a commit on what they have checked out.
+    Commit,
+    /// A commit on a new branch of this name, and not the user's files.
+    Branch(String),
+}
+
+#[derive(Debug, Default, Serialize)]
+#[expect(clippy::struct_excessive_bools, reason = "they are fields of the JSON")]
 pub struct ApplyReport {
     pub session_id: SessionId,
     /// Those that were made, changed or removed.
@@ -23,14 +52,33 @@ pub struct ApplyReport {
     pub undone: bool,
     /// Whether it went on from an earlier apply, and left what the user has made of that as it is.
     pub only_what_is_new: bool,
+    /// Whether the result has the very files that the checks passed on.
+    pub is_checked_tree: bool,
+    pub kept_checks: Vec<String>,
+    pub commit: Option<CommitId>,
+    /// The branch and the message of that commit.
+    pub branch: Option<String>,
+    pub message: Option<String>,
+    /// Whether a commit was asked for, and there was nothing left to commit.
+    pub was_committed_before: bool,
     /// Whatever else the user should know, in whole sentences.
     pub notes: Vec<String>,
 }
 
 impl ApplyReport {
+    pub(super) fn of(session_id: SessionId) -> Self {
+        Self { session_id, ..Self::default() }
+    }
+
     /// What happened, without the names of the files.
     pub fn headline(&self) -> String {
         let files = text::counted(self.files.len(), "file");
+        if let Some(commit) = &self.commit {
+            let branch = self.branch.as_deref().unwrap_or("a detached HEAD");
+            return format!("Committed {files} as {} on {branch}", &commit[..12]);
+        } else if self.was_committed_before {
+            return "This work is committed already".into();
+        }
         match (self.undone, self.files.is_empty()) {
             (false, false) => format!("Changed {files}, and committed nothing"),
             (false, true) if self.only_what_is_new => "Nothing is new since the last apply".into(),
@@ -42,9 +90,8 @@ impl ApplyReport {
 }
 
 impl Engine {
-    /// Brings a run's candidate into the project's folder. Work that is not approved needs `force`.
-    pub async fn apply(&self, id: &str, force: bool) -> Result<ApplyReport> {
-        let id = self.reader.run_id(id)?;
+    pub async fn apply(&self, asked: &ApplyRun, sender: &Sender) -> Result<ApplyReport> {
+        let id = self.reader.find_run(&asked.id, sender)?;
         let repository = self.repository_of(&id)?;
         // It is taken before the run's own lock, which does not wait, so that two applies take
         // turns.
@@ -52,7 +99,7 @@ impl Engine {
         let session = self.session(&id)?.kept_generation()?;
         session.candidate()?;
         let verdict = session.history()?.last::<Evaluated>().map(|evaluated| evaluated.verdict);
-        if verdict != Some(Verdict::Approved) && !force {
+        if verdict != Some(Verdict::Approved) && !asked.force {
             let cause = match verdict {
                 Some(verdict) => format!("{id} is {}", text::name(&verdict)),
                 None => format!("{id} has no verdict"),
@@ -63,7 +110,16 @@ impl Engine {
             );
             return Err(Error::input(cause, hint));
         }
-        session.apply(&repository, &lock).await
+
+        // Work that has no verdict can only be applied as it is.
+        let mut report = if asked.destination == Destination::Files && !asked.keep_checks {
+            session.apply_to_files(&repository, &lock, vec![]).await?
+        } else {
+            let handover = Handover { session, repository, work: self.reader.finished_work(&id)? };
+            handover.apply(&lock, asked).boxed().await?
+        };
+        report.notes.extend(self.reader.note_on_later_work(&id)?.map(|note| note + "."));
+        Ok(report)
     }
 
     /// Puts back what the run's last apply replaced, or has written of an apply that was killed.
@@ -81,15 +137,18 @@ impl Engine {
                  Take the work out with git.",
             ));
         }
-        let report = take_back(&lock, id).await?;
-        let commit = session.applied_before(&repository)?;
-        session.note(Applied {
-            files: report.files.clone(),
-            undone: true,
-            commit,
-            ..Applied::default()
-        })?;
-        Ok(report)
+        let is_on_head = |made: &&Committed| {
+            made.made_for == CommitPurpose::Head
+                && repository
+                    .resolve("HEAD")
+                    .is_ok_and(|head| repository.descends_from(&head, &made.commit))
+        };
+        if let Some(made) = session.history()?.all::<Committed>().find(is_on_head) {
+            let commit = &made.commit[..12];
+            let hint = format!("Take it back with `git revert {commit}`, or with `git reset`.");
+            return Err(Error::input(format!("the work of {id} is committed, as {commit}"), hint));
+        }
+        session.undo(&repository, &lock).await
     }
 
     /// The same for whichever run was last applied to the project in `folder`.
@@ -126,6 +185,26 @@ impl Engine {
     }
 }
 
+impl Handover<'_> {
+    async fn apply(&self, lock: &FilesLock, asked: &ApplyRun) -> Result<ApplyReport> {
+        let mut report = match &asked.destination {
+            Destination::Commit => self.commit_on_head(lock, asked).await?,
+            Destination::Branch(name) => self.commit_on_branch(name, asked).await?,
+            Destination::Files => {
+                let kept = self.kept_checks(asked.keep_checks).await?;
+                let additions = self.change_for(&kept)?.into_iter().collect();
+                let mut report =
+                    self.session.apply_to_files(&self.repository, lock, additions).await?;
+                report.kept_checks = kept.paths();
+                report.notes.extend(kept.notes);
+                report
+            }
+        };
+        self.describe_commit(&mut report)?;
+        Ok(report)
+    }
+}
+
 impl Session<'_> {
     /// Does what `--apply` asks for. The run has ended by now, so a fault here changes nothing of
     /// it.
@@ -133,24 +212,45 @@ impl Session<'_> {
         let kept = self.kept_generation()?;
         if awaits_apply(&kept.history()?) {
             let repository = self.engine.repository_of(&self.run)?;
-            let report = kept.apply(&repository, &repository.lock_files().await?).await?;
+            let report =
+                kept.apply_to_files(&repository, &repository.lock_files().await?, vec![]).await?;
             report.notes.iter().for_each(|note| self.engine.say(note));
         }
         Ok(())
     }
 
-    async fn apply(&self, repository: &Repository, lock: &FilesLock) -> Result<ApplyReport> {
+    async fn apply_to_files(
+        &self,
+        repository: &Repository,
+        lock: &FilesLock,
+        additions: Vec<Change>,
+    ) -> Result<ApplyReport> {
+        let mut report = self.apply(repository, lock, additions).await?;
+        report.notes.extend((!report.is_checked_tree).then(|| note_on_unchecked_files(&self.run)));
+        Ok(report)
+    }
+
+    pub(super) async fn apply(
+        &self,
+        repository: &Repository,
+        lock: &FilesLock,
+        additions: Vec<Change>,
+    ) -> Result<ApplyReport> {
         let interrupted = lock.roll_back_interrupted().await?;
         // It is said at once, because what follows may yet be refused.
         interrupted.iter().flat_map(notes_on).for_each(|note| self.engine.say(note));
-        let candidate = self.candidate()?.commit;
+        let (base, candidate) = (self.require(&keys::BASE)?, self.candidate()?.commit);
         let work = WorkToApply {
             run: self.run.to_string(),
-            base: self.require(&keys::BASE)?.commit,
+            base: base.commit,
             candidate: candidate.clone(),
             applied_before: self.applied_before(repository)?,
+            additions,
         };
-        let written = lock.apply(work).await?;
+        let written = lock.apply(work).await.map_err(|error| match error {
+            Conflict(files) => conflict(&self.run, &files),
+            other => other.into(),
+        })?;
         let mut notes = Vec::new();
         if !written.removed_uncommitted.is_empty() {
             notes.push(format!(
@@ -170,12 +270,27 @@ impl Session<'_> {
             ));
         }
         Ok(ApplyReport {
-            session_id: self.run.clone(),
             files: written.files,
-            undone: false,
             only_what_is_new: written.only_what_is_new,
+            // No checkout had the Seed's file, so a change to that changes nothing that was checked.
+            is_checked_tree: written
+                .unlike_candidate
+                .iter()
+                .all(|path| base.withheld.contains(path)),
             notes,
+            ..ApplyReport::of(self.run.clone())
         })
+    }
+
+    pub(super) async fn undo(
+        &self,
+        repository: &Repository,
+        lock: &FilesLock,
+    ) -> Result<ApplyReport> {
+        let report = take_back(lock, self.run.clone()).await?;
+        let (files, commit) = (report.files.clone(), self.applied_before(repository)?);
+        self.note(Applied { files, undone: true, commit, ..Applied::default() })?;
+        Ok(report)
     }
 
     /// The transaction's own record outranks the journal, which a kill may have kept from hearing
@@ -196,7 +311,24 @@ async fn take_back(lock: &FilesLock, run: SessionId) -> Result<ApplyReport> {
         Some(killed) if killed.run == *run && !killed.was_undo => killed.restored,
         _ => lock.undo(&run).await?,
     };
-    Ok(ApplyReport { session_id: run, files, undone: true, only_what_is_new: false, notes })
+    Ok(ApplyReport { files, undone: true, notes, ..ApplyReport::of(run) })
+}
+
+pub(super) fn conflict(run: &SessionId, files: &[String]) -> Error {
+    Error::refused(
+        format!("these files have changed in a way that conflicts: {}", text::some_of(files)),
+        format!(
+            "Nothing was written. `ouroboros rebase {run}` has a worker merge the two, and judges \
+             the result."
+        ),
+    )
+}
+
+pub(super) fn note_on_unchecked_files(run: &SessionId) -> String {
+    format!(
+        "This is not the tree that was checked, since your files have changed. \
+         `ouroboros rebase {run}` judges the work with them."
+    )
 }
 
 fn notes_on(Interrupted { run, was_undo, edited, kept_in, .. }: &Interrupted) -> Vec<String> {
