@@ -125,6 +125,15 @@ fn hooks_have_their_tools_and_the_branch_and_may_change_the_commit() {
     }
 }
 
+/// Husky keeps its scripts so, and lint-staged takes a warning of git for the name of a file.
+#[test]
+fn git_warns_no_hook_of_a_folder_that_ignores_itself() {
+    let (scratch, id) = with_approved_work();
+    scratch.write("hooks/.gitignore", "*\n").sh("git config core.hooksPath hooks").exits(0);
+    hook(&scratch, "hooks/pre-commit", "test \"$(git status --short 2>&1 | wc -l)\" = 2");
+    scratch.run(&["apply", &id, "--commit"]).exits(0).says("Committed 2 files");
+}
+
 #[test]
 fn the_commit_is_signed_with_the_users_key() {
     let (scratch, id) = with_approved_work();

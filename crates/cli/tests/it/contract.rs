@@ -31,6 +31,18 @@ pub(crate) fn doubled() -> Scratch {
 }
 
 #[test]
+fn a_build_that_fails_in_the_empty_folder_is_not_spoken_of() {
+    let passes_already = json!({"command": "cat README.md", "stdout": "Numbers"});
+    let scratch = doubling(&[passes_already, case(2, 4)], RIGHT);
+    scratch.write(".ouroboros/mechanical.toml", "build = \"test -f README.md\"\n").commit();
+    let ran = scratch.run(&["run", "seed.yaml"]).exits(0).says("build before the work: passes");
+    let builds = ran.stderr.lines().filter(|line| line.contains("build with the work so far"));
+    for line in builds {
+        assert!(line.contains("running") || line.contains("passes"), "{line}");
+    }
+}
+
+#[test]
 fn checks_that_cannot_fail_or_cannot_run_are_sent_back() {
     let useless = [json!({"command": "echo 4", "stdout": "4"}), json!({"command": "no-such-tool"})];
     let scratch = doubling(&[], RIGHT);

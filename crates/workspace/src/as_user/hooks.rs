@@ -14,6 +14,8 @@ use crate::index::{Index, KEEP_LFS_POINTERS};
 use crate::{Ref, Repository, Result, in_background, name, platform};
 
 const HOOKS: [&str; 3] = ["pre-commit", "prepare-commit-msg", "commit-msg"];
+/// Git warns of a link by one of these names, and tools that read its output then fail.
+const NEVER_READ_THROUGH_A_LINK: [&str; 2] = [".gitignore", ".gitattributes"];
 
 pub(super) struct HookRun {
     /// The user's own, even where their setting names a folder that the work has changed.
@@ -135,7 +137,14 @@ fn link_ignored_files(repository: &Repository, copy: &Path) -> Result<()> {
         // Nothing is made through a link, which the work may have pointed anywhere.
         if places.all(|place| !place.is_symlink() && !place.is_file()) && !link.exists() {
             fs_err::create_dir_all(link.parent().unwrap_or(copy))?;
-            platform::symlink(&repository.root().join(name), &link)?;
+            let original = repository.root().join(&name);
+            if original.is_file()
+                && NEVER_READ_THROUGH_A_LINK.iter().any(|file| name.ends_with(file))
+            {
+                fs_err::copy(original, link)?;
+            } else {
+                platform::symlink(&original, &link)?;
+            }
         }
     }
     Ok(())

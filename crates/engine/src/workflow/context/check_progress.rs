@@ -55,7 +55,7 @@ impl CheckNames {
     }
 
     /// Checks on this tree are not spoken of. They are meant to fail, which would only alarm.
-    pub(super) fn add_probe(&self, tree: &TreeId) {
+    pub(crate) fn add_probe(&self, tree: &TreeId) {
         self.with(|names| names.probes.insert(tree.clone()));
     }
 

@@ -113,7 +113,9 @@ pub(super) async fn fault_of(
         }
         Status::Failed => own_mistake(&base, action, &outcome, told)?,
         Status::Passed => {
-            let in_empty_folder = run.run(&run.repository().empty_tree()?, action).await?;
+            let no_files = run.repository().empty_tree()?;
+            run.check_names.add_probe(&no_files);
+            let in_empty_folder = run.run(&no_files, action).await?;
             in_empty_folder.passed().then(|| "cannot fail: it passes in an empty folder".into())
         }
     };
