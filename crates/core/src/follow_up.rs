@@ -11,6 +11,7 @@ pub struct FollowUp {
     pub run: SessionId,
     /// The generation that the earlier run kept at the time.
     pub generation: usize,
+    pub was_approved: bool,
     /// The files that the new run starts from. They hold the earlier work, unless it conflicts.
     pub start: CommitId,
     /// The work that a worker has yet to merge into `start`.
@@ -19,6 +20,13 @@ pub struct FollowUp {
     pub is_in_base: bool,
     /// The version of the work that the user's files hold, if the base does not.
     pub in_users_files: Option<CommitId>,
+}
+
+impl FollowUp {
+    /// Whether this very Seed has been through all three stages, so that it is new to no voter.
+    pub fn keeps_approved_seed(&self) -> bool {
+        self.kind == FollowUpKind::Rebase && self.was_approved
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

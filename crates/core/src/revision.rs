@@ -61,6 +61,8 @@ pub struct Revision {
     added_constraints: Vec<String>,
     /// Criteria whose own command or expected files would refuse the revised work.
     drops_own_checks_of: Vec<usize>,
+    /// Assumptions that their words overturn, or that use a name which will no longer exist.
+    drops_assumptions: Vec<usize>,
     outdated: Outdated,
 }
 
@@ -102,6 +104,10 @@ impl Revision {
             (criterion.verify_command, criterion.output_assertion) = (None, None);
             criterion.expected_artifacts.clear();
         }
+        let assumed = (1..).zip(edited.assumptions);
+        let kept = assumed.filter(|(number, _)| !self.drops_assumptions.contains(number));
+        edited.assumptions = kept.map(|(_, assumption)| assumption).collect();
+
         let mut child = self.amendment(parent).applied_to(&edited).map_err(|fault| fault.cause)?;
         let differences = parent.public_diff(&child);
         if differences.is_empty() {
@@ -197,6 +203,7 @@ mod tests {
         let parent = json!({
             "goal": "Slugs",
             "constraints": ["No packages"],
+            "assumptions": ["Text is UTF-8", "Nobody wants dots"],
             "acceptance_criteria": [own, "Dots are dropped"],
         });
         let parent = Seed::parse(parent.to_string().as_bytes()).unwrap();
@@ -233,6 +240,12 @@ mod tests {
         assert_eq!(child.acceptance_criteria.len(), 1);
         assert_eq!(revised.contradicted, [(2, "Dots are dropped".into())]);
         assert_eq!(child.answers("requester_answers").last().unwrap().1, SAID);
+    }
+
+    #[test]
+    fn a_guess_that_the_user_has_overturned_is_no_longer_told_to_anyone() {
+        let reply = json!({"added_criteria": ["Dots stay"], "drops_assumptions": [2]});
+        assert_eq!(revised(&reply).unwrap().0.assumptions, ["Text is UTF-8"]);
     }
 
     #[test]

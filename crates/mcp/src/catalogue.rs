@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use self::ToolEffect::{Changes, Reads, Spends};
+use self::ToolEffect::{Changes, HandsOver, Reads, Spends};
 use crate::arguments;
 use crate::parameters::ToolRequest;
 use crate::schema::{Parameter, input_schema, parameters_of};
@@ -43,6 +43,8 @@ enum ToolEffect {
     Spends,
     /// It stops something, or changes what the user has.
     Changes,
+    /// It changes what the user has, here or on their remote.
+    HandsOver,
 }
 
 #[expect(clippy::too_many_lines, reason = "it is a table")]
@@ -126,26 +128,15 @@ fn tools_of_the_loop() -> Vec<Tool> {
             "revise",
             ToolRequest::Revise,
             Spends,
-            "`ooo revise`: change a run's work as the user says, in a new run.",
-        ),
-        Tool::new(
-            "rebase",
-            ToolRequest::Rebase,
-            Spends,
-            "`ooo rebase`: move a run's work onto newer code and judge it, in a new run.",
+            "`ooo revise`, `ooo rebase`: change a run's work as the user says, or move it onto \
+             newer code, in a new run.",
         ),
         Tool::new(
             "apply",
             ToolRequest::Apply,
-            Changes,
-            "`ooo apply`: bring a run's approved work into the user's files, or commit it. Only \
-             when they ask.",
-        ),
-        Tool::new(
-            "pr",
-            ToolRequest::PullRequest,
-            Changes,
-            "`ooo pr`: push a run's work and open or update its pull request. Shows it first.",
+            HandsOver,
+            "`ooo apply`, `ooo pr`: bring a run's approved work into the user's files, a commit \
+             or a pull request. Only when they ask.",
         ),
         Tool::new(
             "evolve_step",
@@ -347,8 +338,8 @@ impl Tool {
             "inputSchema": input_schema(&(self.parameters)()),
             "annotations": {
                 "readOnlyHint": self.effect == Reads,
-                "destructiveHint": self.effect == Changes,
-                "openWorldHint": self.effect == Spends,
+                "destructiveHint": matches!(self.effect, Changes | HandsOver),
+                "openWorldHint": matches!(self.effect, Spends | HandsOver),
             },
         })
     }

@@ -23,9 +23,7 @@ pub(crate) enum ToolRequest {
     Evaluate(EvaluateRun),
     Accept(AcceptParameters),
     Revise(ReviseParameters),
-    Rebase(RebaseParameters),
     Apply(ApplyParameters),
-    PullRequest(PullRequestParameters),
     EvolveStep(EvolveStepParameters),
     Ralph(RalphParameters),
     LineageStatus(LineageStatusParameters),
@@ -176,6 +174,7 @@ pub(crate) struct AcceptParameters {
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[expect(clippy::struct_excessive_bools, reason = "they are arguments of the tool")]
 pub(crate) struct ApplyParameters {
     pub(crate) session_id: String,
     /// Take the last apply back
@@ -190,6 +189,16 @@ pub(crate) struct ApplyParameters {
     /// Add the hidden test files
     #[serde(default)]
     pub(crate) keep_checks: bool,
+    /// Push it and open or update its pull request instead. Shows it first
+    #[serde(default)]
+    pub(crate) pr: bool,
+    /// The branch that the pull request is to go into
+    pub(crate) base: Option<String>,
+    #[serde(default)]
+    pub(crate) draft: bool,
+    /// The user has seen the pull request and agrees
+    #[serde(default)]
+    pub(crate) confirmed: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -203,29 +212,11 @@ pub(crate) struct ReviseParameters {
     /// The user has seen them and agrees
     #[serde(default)]
     pub(crate) confirmed: bool,
-}
-
-#[derive(Deserialize, JsonSchema)]
-pub(crate) struct RebaseParameters {
-    pub(crate) session_id: String,
-    /// A ref; default: the user's files
+    /// Move the work onto the user's files instead
+    #[serde(default)]
+    pub(crate) rebase: bool,
+    /// Or onto this ref
     pub(crate) onto: Option<String>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-pub(crate) struct PullRequestParameters {
-    pub(crate) session_id: String,
-    /// The commit's, in the manner of git log
-    pub(crate) message: Option<String>,
-    pub(crate) branch: Option<String>,
-    pub(crate) base: Option<String>,
-    #[serde(default)]
-    pub(crate) draft: bool,
-    #[serde(default)]
-    pub(crate) keep_checks: bool,
-    /// The user has seen it and agrees
-    #[serde(default)]
-    pub(crate) confirmed: bool,
 }
 
 /// What `evolve_step` and `ralph` have in common.

@@ -71,6 +71,7 @@ pub fn pull_request_body(reader: &Reader, id: &str) -> Result<String> {
     run.not_checked.retain(|line| copies.as_ref().is_none_or(|folder| !line.contains(folder)));
     run.next_step.clear();
     let mut context = common_context(&run);
+    context["has_own_title"] = true.into();
     reader.make_public(&run.report.session_id, &mut context)?;
     render("report.md", context).map(|page| page + "\n")
 }

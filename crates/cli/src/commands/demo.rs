@@ -23,12 +23,13 @@ macro_rules! bundled {
     };
 }
 
-const FILES: [(&str, &str); 14] = bundled![
+const FILES: [(&str, &str); 15] = bundled![
     "agent.sh",
     "project/mechanical.toml",
     "project/test.sh",
     "project/todo.sh",
     "replies/check-author.json",
+    "replies/commit-writer.json",
     "replies/interviewer-0.json",
     "replies/interviewer-1.json",
     "replies/interviewer-2.json",

@@ -62,9 +62,13 @@ fn next_step(report: &Report) -> String {
         State::Completed if let Some(whereabouts) = report.whereabouts() => whereabouts,
         State::Completed if !report.has_own_branch => report.hint.clone().unwrap_or_default(),
         State::Completed => match report.verdict {
-            Some(Verdict::Approved) => format!(
-                "ouroboros revise {id} \"what to change\"\nouroboros apply {id}    # or with --commit"
-            ),
+            Some(Verdict::Approved) => {
+                let take = match report.follows.as_ref().and_then(|one| one.pull_request.as_ref()) {
+                    Some(url) => format!("ouroboros pr {id}    # updates {url}"),
+                    None => format!("ouroboros apply {id}    # or with --commit"),
+                };
+                format!("ouroboros revise {id} \"what to change\"\n{take}")
+            }
             Some(Verdict::Rejected | Verdict::Unverified) => {
                 format!("ouroboros status execution {id} --checks")
             }

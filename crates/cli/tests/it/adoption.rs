@@ -105,8 +105,10 @@ fn the_tutorial_runs_word_for_word() {
     let tutorial = manual("tutorial");
     let blocks: Vec<_> =
         tutorial.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
-    let ran = installed().sh(&format!("set -e\n{}", blocks.concat())).exits(0);
-    assert!(ran.stdout.ends_with("1. [x] Buy milk\n"), "{}", ran.stdout);
+    let identity = "git config --global user.name Ann; git config --global user.email a@b.invalid";
+    let ran = installed().sh(&format!("set -e; {identity}\n{}", blocks.concat())).exits(0);
+    let ran = ran.says("1. [x] Buy milk\n").says("Author: Ann").says("    todo: add items");
+    assert!(ran.stdout.lines().last().unwrap().starts_with(" 1 file changed"), "{}", ran.stdout);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::briefs::Prompts;
 use crate::rounds::{draft, round};
 use crate::server::Server;
 use crate::support::{PROGRAM, Scratch, content_judge, eventually, say};
@@ -45,6 +46,7 @@ pub(crate) fn language() -> Value {
 #[test]
 fn one_sentence_becomes_an_approved_branch_with_every_guess_listed() {
     let scratch = scripted(&language(), "");
+    let prompts = Prompts::of(&scratch);
     let planned = scratch
         .run(&["auto", GOAL, "--skip-run", "--show-ledger", "--json"])
         .exits(0)
@@ -55,6 +57,9 @@ fn one_sentence_becomes_an_approved_branch_with_every_guess_listed() {
         (planned["ledger"]["sections"].as_array().unwrap().len(), &planned["session_id"]),
         (10, &Value::Null)
     );
+
+    let assumed = "Do not repeat them there:\n- Which language? → POSIX sh";
+    assert!(prompts.to("seed-writer")[0].contains(assumed));
 
     let id = planned["auto_session_id"].as_str().unwrap();
     scratch.run(&["auto", "--resume", id, "--no-wait"]).exits(0);

@@ -112,7 +112,8 @@ fn approved_work_is_revised_rebased_over_a_conflict_and_committed() {
         refused.says("lib.sh").says(&format!("ouroboros rebase {}", revised.id()));
     }
     let rebased = approved(&scratch, &["rebase", &revised.id()]);
-    assert_eq!((prompts.to("worker").len(), prompts.to("check-author").len()), (3, 2));
+    let calls = ["worker", "check-author", "judge", "voter"].map(|role| prompts.to(role).len());
+    assert_eq!(calls, [3, 2, 3, 3], "only the revision is voted on");
 
     let committed = scratch.run(&["apply", &rebased, "--commit", "--json"]).exits(0).json();
     assert_eq!(committed["is_checked_tree"], true);
@@ -138,7 +139,7 @@ fn a_kill_in_any_call_of_the_way_repeats_only_that_call() {
     // Every second call hangs until it is killed, so each is cut off once.
     let server = Server::start(|_, earlier| {
         if earlier % 2 == 0 {
-            std::thread::sleep(std::time::Duration::from_secs(600));
+            std::thread::sleep(std::time::Duration::from_mins(10));
         }
         (200, Value::Null)
     });
@@ -175,7 +176,7 @@ fn a_kill_in_any_call_of_the_way_repeats_only_that_call() {
     assert_one_clean_commit(&scratch);
     let calls: Vec<_> = server.told().into_iter().step_by(2).collect();
     let expected = "check-author worker judge reviser check-author worker judge voter \
-                    worker judge voter commit-writer";
+                    worker judge commit-writer";
     assert_eq!(calls.join(" "), expected);
     let runs = scratch.run(&["status", "executions", "--json"]).json();
     assert_eq!(runs.as_array().unwrap().len(), 3);

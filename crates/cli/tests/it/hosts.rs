@@ -173,7 +173,7 @@ fn setup_in_every_host_is_undone_to_the_byte() {
     scratch.sh("mkdir ~/elsewhere; ln -s ../dotfiles/codex.toml ~/elsewhere/config.toml").exits(0);
     scratch.sh("chmod 444 ~/dotfiles/codex.toml").exits(0);
     let before = snapshot(&scratch);
-    scratch.run(&["setup", "--dry-run"]).says("would add    22 skills");
+    scratch.run(&["setup", "--dry-run"]).says("would add    26 skills");
     assert_eq!(snapshot(&scratch), before);
 
     scratch

@@ -143,6 +143,7 @@ fn a_pull_request_is_opened_commented_on_revised_and_updated() {
     let revised = approved(&scratch, &["revise", &first, "--from-pr", "--yes"]);
     let taken = ["On lib.sh:4: Call it double", "Keep it short", "Mind the tests"];
     assert_holds(&prompts.to("reviser").concat(), &taken, &["Upload", "Settled"]);
+    scratch.run(&["status", "execution", &revised]).says(&format!("pr {revised}    # updates"));
     scratch.run(&["revise", &revised, "--from-pr", "--yes"]).exits(2).says("no new open comment");
 
     scratch
@@ -154,7 +155,8 @@ fn a_pull_request_is_opened_commented_on_revised_and_updated() {
     assert!(pushed(&scratch, "show $B:lib.sh").contains("double()"));
     let [pull] = &github.lock().unwrap().pulls[..] else { panic!("not one pull request") };
     let (body, folder) = (pull["body"].as_str().unwrap(), scratch.root.to_str().unwrap());
-    assert_holds(body, &["For the release.", &revised, "proved"], &[&first, " 21", folder, "Next"]);
+    let held = ["For the release.", &revised, "approved.**", "proved |"];
+    assert_holds(body, &held, &[&first, " 21", folder, "Next", "running"]);
 }
 
 #[test]
@@ -272,11 +274,11 @@ fn a_chat_goes_the_same_way_and_is_shown_everything_first() {
     let Some((scratch, github)) = on_github(library("")) else { return };
     let first = approved(&scratch, &["run", "seed.yaml"]);
     let mut client = McpClient::plain(&scratch);
-    let mut arguments = json!({"session_id": first, "message": "lib: double"});
-    assert!(client.call("pr", &arguments)["body"].to_string().contains("proved"));
+    let mut arguments = json!({"session_id": first, "pr": true, "message": "lib: double"});
+    assert!(client.call("apply", &arguments)["body"].to_string().contains("proved"));
     assert!(github.lock().unwrap().pulls.is_empty());
     arguments["confirmed"] = true.into();
-    assert_eq!(client.call("pr", &arguments)["title"], "lib: double");
+    assert_eq!(client.call("apply", &arguments)["title"], "lib: double");
 
     github.lock().unwrap().review = review();
     let mut arguments = json!({"session_id": first, "from_pr": true});
@@ -285,7 +287,8 @@ fn a_chat_goes_the_same_way_and_is_shown_everything_first() {
     let revised = client.finish("revise", &arguments)["session_id"].take();
 
     scratch.sh("git commit -q --allow-empty -m 'lib: move on'").exits(0);
-    let rebased = client.finish("rebase", &json!({"session_id": revised}));
+    client.refuses("revise", &json!({"session_id": revised, "onto": "main", "text": "a"}), "both");
+    let rebased = client.finish("revise", &json!({"session_id": revised, "rebase": true}));
     assert_eq!(rebased["verdict"], "approved");
     let applied =
         client.call("apply", &json!({"session_id": rebased["session_id"], "commit": true}));

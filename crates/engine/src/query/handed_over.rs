@@ -37,6 +37,16 @@ impl Reader {
         Ok(commits)
     }
 
+    /// The address of the run's pull request, or of that of the nearest run behind it.
+    pub(super) fn pull_request_behind(&self, run: &SessionId) -> Result<Option<String>> {
+        for run in self.ancestry(run)? {
+            if let Some(sent) = self.journal.family(&run)?.last::<PullRequest>() {
+                return Ok(Some(sent.url.clone()));
+            }
+        }
+        Ok(None)
+    }
+
     /// The run that `pr` means by this one. Once a run has been sent, the same command again sends
     /// the newest follow-up that is approved or has been sent itself.
     pub(crate) fn run_to_send(&self, run: &SessionId) -> Result<SessionId> {

@@ -1,6 +1,7 @@
 //! The tools that take judged work the rest of the way.
 //!
-//! A call cannot wait for a model, so a commit's message is the caller's, or is made by rule.
+//! A call cannot wait for a model, so a commit's message is the caller's, or is made by rule. A
+//! rebase and a pull request are arguments, because every conversation pays for each listed tool.
 
 use ouroboros_core::revision::RevisionText;
 use ouroboros_core::text;
@@ -10,12 +11,13 @@ use ouroboros_engine::{
 use serde_json::json;
 
 use crate::call::{ToolAction, ToolCall, refuse};
-use crate::parameters::{
-    ApplyParameters, PullRequestParameters, RebaseParameters, ReviseParameters,
-};
+use crate::parameters::{ApplyParameters, ReviseParameters};
 use crate::reply::ToolReply;
 
 pub(super) async fn revise(call: &ToolCall, given: &ReviseParameters) -> Result<ToolAction> {
+    if given.rebase || given.onto.is_some() {
+        return rebase(call, given).await;
+    }
     let (mut id, own) = (given.session_id.clone(), given.text.clone());
     let said = if given.from_pr {
         let review = call.engine.review_comments(&id, &call.sender).await?;
@@ -40,13 +42,22 @@ pub(super) async fn revise(call: &ToolCall, given: &ReviseParameters) -> Result<
     call.engine.revise(request, &call.sender).await.map(ToolAction::StartJob)
 }
 
-pub(super) async fn rebase(call: &ToolCall, given: &RebaseParameters) -> Result<ToolAction> {
+async fn rebase(call: &ToolCall, given: &ReviseParameters) -> Result<ToolAction> {
+    if given.text.is_some() || given.from_pr {
+        let hint = "Do one, and then the other with the new run's id.";
+        return refuse("one call cannot both revise and rebase", hint);
+    }
     let request =
         RebaseRun { id: given.session_id.clone(), onto: given.onto.clone(), ..<_>::default() };
     call.engine.rebase(request, &call.sender).await.map(ToolAction::StartJob)
 }
 
 pub(super) async fn apply(call: &mut ToolCall, given: &ApplyParameters) -> Result<ToolAction> {
+    if given.pr {
+        return pull_request(call, given).await;
+    }
+    call.note_unused(&[("base", given.base.is_some()), ("draft", given.draft)], "`pr` is not set");
+
     let id = call.engine.reader().find_run(&given.session_id, &call.sender)?;
     let destination = match (&given.branch, given.commit) {
         (Some(name), _) => Destination::Branch(name.clone()),
@@ -64,7 +75,7 @@ pub(super) async fn apply(call: &mut ToolCall, given: &ApplyParameters) -> Resul
     } else if destination == Destination::Files && !given.keep_checks {
         call.engine.undo_apply(&id).await?
     } else {
-        return refuse("`undo` goes with no other argument", "Leave out one or the other.");
+        return refuse_undo_with_others();
     };
 
     let mut headline = report.headline();
@@ -85,10 +96,11 @@ pub(super) async fn apply(call: &mut ToolCall, given: &ApplyParameters) -> Resul
     Ok(reply.with_detail("files", report.files).into())
 }
 
-pub(super) async fn pull_request(
-    call: &ToolCall,
-    given: &PullRequestParameters,
-) -> Result<ToolAction> {
+async fn pull_request(call: &mut ToolCall, given: &ApplyParameters) -> Result<ToolAction> {
+    if given.undo {
+        return refuse_undo_with_others();
+    }
+    call.note_unused(&[("commit", given.commit)], "a pull request has a commit of its own");
     let request = SendPullRequest {
         id: given.session_id.clone(),
         branch: given.branch.clone(),
@@ -115,6 +127,10 @@ pub(super) async fn pull_request(
         .with_paragraph("message", plan.message)
         .with_paragraph("body", plan.body);
     Ok(reply.with_next_step(next).into())
+}
+
+fn refuse_undo_with_others() -> Result<ToolAction> {
+    refuse("`undo` goes with no other argument", "Leave out one or the other.")
 }
 
 fn wording(message: Option<&String>) -> Wording {

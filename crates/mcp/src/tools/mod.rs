@@ -30,9 +30,7 @@ pub(crate) async fn call(request: &ToolRequest, call: &mut ToolCall) -> Result<T
         ToolRequest::Accept(given) => run::accept(call, given),
 
         ToolRequest::Revise(given) => handover::revise(call, given).await,
-        ToolRequest::Rebase(given) => handover::rebase(call, given).await,
         ToolRequest::Apply(given) => handover::apply(call, given).await,
-        ToolRequest::PullRequest(given) => handover::pull_request(call, given).await,
 
         ToolRequest::EvolveStep(given) => {
             run::evolve(call, &given.lineage, Pace::OneStep, None, given.max_total_seconds).await
@@ -103,7 +101,6 @@ pub(crate) fn may_begin_session(request: &ToolRequest) -> bool {
             | ToolRequest::ExecuteSeed(_)
             | ToolRequest::Auto(_)
             | ToolRequest::Revise(_)
-            | ToolRequest::Rebase(_)
             | ToolRequest::EvolveStep(_)
             | ToolRequest::Ralph(_)
     )

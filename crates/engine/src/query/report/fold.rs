@@ -122,6 +122,10 @@ impl Reader {
             }
         }
         self.name_contradicted_criteria(&mut report, whole);
+        if let Some(follows) = &mut report.follows {
+            let sent = self.pull_request_behind(&follows.session_id);
+            follows.pull_request = sent.or_log("an earlier run cannot be read").flatten();
+        }
         report.left_out = still_left_out(whole, &report.changed_files);
         report.left_out_folder = Some(left_out_folder(&self.folders.evidence(id)))
             .filter(|folder| !report.left_out.is_empty() && folder.exists());
@@ -246,7 +250,8 @@ impl FollowUpLine {
     fn of(whole: &History) -> Option<Self> {
         let FollowUp { run, kind, .. } = whole.last()?;
         let Revised { differences, contradicted, .. } = whole.last().cloned().unwrap_or_default();
-        Some(Self { session_id: run.clone(), kind: *kind, differences, contradicted })
+        let (session_id, pull_request) = (run.clone(), None);
+        Some(Self { session_id, kind: *kind, differences, contradicted, pull_request })
     }
 }
 

@@ -102,6 +102,8 @@ pub struct FollowUpLine {
     pub differences: Vec<Difference>,
     /// The earlier Seed's criteria that a revision has gone against, by number and description.
     pub contradicted: Vec<(usize, String)>,
+    /// The address of the pull request that the earlier work was sent in.
+    pub pull_request: Option<String>,
 }
 
 impl FollowUpLine {

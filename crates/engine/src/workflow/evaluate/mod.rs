@@ -215,7 +215,9 @@ fn signals(
     let demands = |seed: &Seed| -> Vec<String> {
         seed.criteria().map(|(_, criterion)| criterion.description.clone()).collect()
     };
-    let is_amended = demands(seed) != demands(first) || first.metadata.parent_seed_id.is_some();
+    let is_new_child = first.metadata.parent_seed_id.is_some()
+        && !history.last().is_some_and(FollowUp::keeps_approved_seed);
+    let is_amended = demands(seed) != demands(first) || is_new_child;
     let had_persona = history.all::<Attempt>().any(|attempt| attempt.nudge.is_some());
     Signals {
         requested: request.consensus,

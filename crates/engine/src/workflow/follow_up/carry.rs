@@ -2,6 +2,7 @@
 
 use ouroboros_core::follow_up::{Change, FollowUp, FollowUpKind};
 use ouroboros_core::id::CommitId;
+use ouroboros_core::verdict::Verdict;
 use ouroboros_workspace::Repository;
 
 use crate::query::finished::FinishedWork;
@@ -170,6 +171,7 @@ impl<'a> EarlierWork<'a> {
             kind,
             run: self.work.run.clone(),
             generation: self.work.generation,
+            was_approved: self.work.verdict == Verdict::Approved,
             start: start.clone(),
             conflicting: None,
             is_in_base: false,

@@ -107,8 +107,12 @@ fn what_is_known(run: &RunContext<'_>, follow_up: &FollowUp) -> Result<Value> {
     // The commits of a run that was cleaned up may be gone. The files show the work all the same.
     let diff = run.repository().whole_diff(&earlier.base.commit, &earlier.candidate.commit);
     let diff = engine.settings.redactor.redact(&text::clip(&diff.unwrap_or_default(), SHOWN_DIFF));
+    // The reviser refers to the assumptions, so it gets them with numbers.
+    let mut brief = json!(Brief::new(seed, vec![]));
+    let assumptions = std::mem::replace(&mut brief["assumptions"], json!([]));
     Ok(json!({
-        "brief": Brief::new(seed, vec![]),
+        "brief": brief,
+        "assumptions": assumptions,
         "criteria": criteria,
         "interface": earlier.contract.interface,
         "diff": diff,

@@ -49,10 +49,12 @@ impl Handover<'_> {
         // Each is tried with those before it, since two may clash that are each in order.
         let mut edits = Vec::new();
         for edit in offered {
+            self.session.engine.say(format!("Trying {}", edit.0));
             edits.push(edit);
             if let Some(failure) = failure_with(&edits).await?
                 && let Some((path, _)) = edits.pop()
             {
+                let failure = failure.trim_end_matches('.');
                 notes.push(format!("{path} is not kept: with it, {failure}."));
             }
         }

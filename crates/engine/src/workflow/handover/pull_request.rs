@@ -110,6 +110,8 @@ impl Engine {
         let named = self.reader.find_run(&asked.id, sender)?;
         let run = self.reader.run_to_send(&named)?;
         let mut plan = Handover::open(self, &run)?.plan(asked).boxed().await?;
+        // The report is read only now, because a run that a process has is shown as running.
+        plan.body += &(self.settings.describe_pull_request)(&self.reader, &run)?;
         if run != named {
             plan.notes.insert(0, format!("This is {run}, which has gone on from {named}."));
         }
@@ -190,7 +192,7 @@ impl Handover<'_> {
                 .unwrap_or_default(),
             updates: of_earlier(|earlier| &earlier.url),
             draft: asked.draft || !is_approved,
-            body: self.body(repository.as_deref())?,
+            body: self.closing_line(repository.as_deref()).unwrap_or_default(),
             repository,
             remote,
             branch,
@@ -286,14 +288,11 @@ impl Handover<'_> {
         })
     }
 
-    fn body(&self, repository: Option<&str>) -> Result<String> {
-        let engine = self.session.engine;
-        let report = (engine.settings.describe_pull_request)(&engine.reader, &self.work.run)?;
-        let closing = self.work.start.seed.issue().map(|issue| {
-            let in_same = repository.and_then(|name| issue.strip_prefix(name));
-            format!("Closes {}\n\n", in_same.filter(|rest| rest.starts_with('#')).unwrap_or(issue))
-        });
-        Ok(closing.unwrap_or_default() + &report)
+    /// What has GitHub close the issue that the run came from.
+    fn closing_line(&self, repository: Option<&str>) -> Option<String> {
+        let issue = self.work.start.seed.issue()?;
+        let number = repository.and_then(|name| issue.strip_prefix(name));
+        Some(format!("Closes {}\n\n", number.filter(|rest| rest.starts_with('#')).unwrap_or(issue)))
     }
 
     async fn send(&self, plan: PullRequestPlan) -> Result<SentPullRequest> {

@@ -157,6 +157,7 @@ impl Interview<'_> {
                 input[name] = value.clone();
             }
             input["guesses_bind"] = (guesses == Guesses::Bind).into();
+            input["assumed"] = assumptions_in(&self.transcript.ledger()).collect();
 
             let place = self.place().await?;
             let call = ModelCall::new(keys::reply_for(key), Prompt::SeedWriter, input)
@@ -200,10 +201,7 @@ impl Interview<'_> {
         if criteria.is_empty() && !draft.acceptance_criteria.is_empty() {
             return Ok(None);
         }
-        assumptions.extend(ledger.guesses().map(|guess| match &guess.evidence {
-            Some(question) => format!("{question} → {}", guess.value),
-            None => guess.value.clone(),
-        }));
+        assumptions.extend(assumptions_in(&ledger));
         let mut seen = std::collections::HashSet::new();
         assumptions.retain(|text| !text.is_empty() && seen.insert(text.clone()));
         let criterion = |Claim { sourced, example, judge_only, is_guessed }| {
@@ -255,6 +253,14 @@ impl Interview<'_> {
         }
         Seed::parse(document.to_string().as_bytes()).map(Some)
     }
+}
+
+/// What was guessed in the interview, which every Seed from it assumes.
+fn assumptions_in(ledger: &Ledger) -> impl Iterator<Item = String> {
+    ledger.guesses().map(|guess| match &guess.evidence {
+        Some(question) => format!("{question} → {}", guess.value),
+        None => guess.value.clone(),
+    })
 }
 
 /// The claims that rest on something the requester said, or on `guesses` that bind. The others
