@@ -26,7 +26,13 @@ fi"#;
 /// A repository of a user who has a name, a log with a manner, and notes that git does not track.
 pub(crate) fn library(before_each: &str) -> Scratch {
     let scratch = Scratch::new();
-    let check = |name: &str| json!([{"command": format!(". ./lib.sh; declare -F {name} >/dev/null && {name} 21"), "stdout": "42"}]);
+    let check = |name: &str| {
+        let case = |given: u32| {
+            let command = format!(". ./lib.sh; declare -F {name} >/dev/null && {name} {given}");
+            json!({"command": command, "stdout": (given * 2).to_string()})
+        };
+        json!([case(21), case(210)])
+    };
     let checks = |name: &str| {
         let interface = [format!("lib.sh defines {name}")];
         say(&json!({"criteria": [{"number": 1, "interface": interface, "cases": check(name)}]}))
@@ -102,7 +108,7 @@ fn approved_work_is_revised_rebased_over_a_conflict_and_committed() {
     let revised = revised.says("Added (constraints): The name is double");
     assert_eq!((revised.evidence(), &revised.json()["generations"]), ("proved".into(), &json!(1)));
     let told = ["The reason: Call it double", "lib.sh defines double", "earlier work"];
-    assert_holds(&prompts.to("worker")[1], &told, &["defines twice", "21"]);
+    assert_holds(&prompts.to("worker")[1], &told, &["defines twice", "double 21"]);
     assert_holds(&prompts.to("reviser")[0], &["lib.sh defines twice", "+twice()"], &["21"]);
     assert_holds(&prompts.to("judge")[1], &["Call it double"], &[]);
 

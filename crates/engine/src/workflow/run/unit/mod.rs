@@ -165,9 +165,14 @@ impl<'a> UnitRun<'a> {
     async fn inherited_hints(&mut self) -> Result<Vec<RetryHint>> {
         let (inherited, criteria) = (&self.delivery.starting_point, &self.unit.criteria);
         let has_work = !inherited.contributions.is_empty();
+        // A follow-up's new checks are meant to fail on that work, and a hint would give one away.
+        let mut tried = criteria.clone();
+        if self.run.session.recall(&keys::FOLLOW_UP)?.is_some() {
+            tried.retain(|number| !inherited.unwritten.contains(number));
+        }
         let mut hints = Vec::new();
-        if has_work {
-            let results = self.gate(criteria).await?;
+        if has_work && !tried.is_empty() {
+            let results = self.gate(&tried).await?;
             hints = self.hints_for(&results);
         }
         for (number, note) in &inherited.notes {
