@@ -118,7 +118,8 @@ impl Jobs<'_> {
         let mut runs_by_age = BTreeMap::new();
         let mut histories = HistoryUse::default();
         for (place, ids) in &places {
-            let listing = place.list(&self.engine.folders.state)?;
+            let runs: Vec<_> = ids.iter().map(|(_, id)| id).collect();
+            let listing = place.list(&self.engine.reader, &runs)?;
             for (age, id) in ids {
                 let run = self.clean_run(id, place, listing.as_ref(), options).await?;
                 if let RefsPlace::History { history, .. } = place {

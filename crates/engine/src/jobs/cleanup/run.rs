@@ -4,9 +4,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use ouroboros_core::event::{Applied, Base, Start};
-use ouroboros_core::handover::Committed;
 use ouroboros_core::id::SessionId;
-use ouroboros_core::log::OrLog;
 use ouroboros_journal::History;
 use ouroboros_workspace::{Ref, Remote, Repository, abandoned_temp_folders, in_background, remove};
 
@@ -164,25 +162,8 @@ impl Jobs<'_> {
             }
         });
         let is_applied = applied.as_ref() == Some(&tip.commit) && !is_undone;
-        let has_arrived = is_applied || self.is_in_head(&history.session, &listing.repository)?;
+        let has_arrived = is_applied || listing.runs_in_head.contains(&history.session);
         Ok((!has_arrived).then_some("its work is not applied"))
-    }
-
-    /// Whether the user's last commit holds the run's work, or that of a run which went on from it.
-    /// It does once a pull request has been merged and pulled, under whatever commit.
-    fn is_in_head(self, run: &SessionId, repository: &Repository) -> Result<bool> {
-        let reader = &self.engine.reader;
-        // An unborn HEAD holds nothing.
-        let Ok(head) = repository.resolve("HEAD") else { return Ok(false) };
-        let holds_work_of = |run: &SessionId| {
-            let work = reader.finished_work(run).or_log("a run has no work to look for")?;
-            let was_committed = work.history.last::<Committed>().is_some();
-            let change = was_committed.then(|| work.change_to(&work.candidate.commit))?;
-            repository.holds(&head, &change).or_log("a run's commits are gone")
-        };
-        let mut runs = reader.descendants(run)?;
-        runs.push(run.clone());
-        Ok(runs.iter().any(|run| holds_work_of(run) == Some(true)))
     }
 
     /// What is in a run's work folder, but for the records and checkouts of the `kept` attempts.
