@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 pub use regex::Regex;
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::document::Problem;
@@ -97,6 +98,16 @@ pub fn capitalised(text: &str) -> String {
 /// Every run of white space as one space.
 pub fn squeeze(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Replaces each text in `value`, at any depth, by what `rewritten` makes of it.
+pub fn rewrite_each(value: &mut Value, rewritten: &impl Fn(&str) -> String) {
+    match value {
+        Value::String(text) => *text = rewritten(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| rewrite_each(item, rewritten)),
+        Value::Object(fields) => fields.values_mut().for_each(|one| rewrite_each(one, rewritten)),
+        Value::Null | Value::Bool(_) | Value::Number(_) => {}
+    }
 }
 
 /// Drops what a terminal would obey instead of showing.

@@ -114,16 +114,7 @@ pub(crate) fn run_page(reader: &Reader, run: &Inspection) -> Value {
 }
 
 pub(crate) fn render(template: &str, mut context: Value) -> Result<String> {
-    make_printable(&mut context);
+    // Markup is escaped by the templates. This drops escape codes, and what would reorder a line.
+    text::rewrite_each(&mut context, &|said| text::printable(said).into());
     Ok(TEMPLATES.get_template(template)?.render(Serde(&context))?)
-}
-
-/// Markup is escaped by the templates. This drops escape codes, and what would reorder a line.
-fn make_printable(value: &mut Value) {
-    match value {
-        Value::String(said) => *said = text::printable(said).into(),
-        Value::Array(items) => items.iter_mut().for_each(make_printable),
-        Value::Object(fields) => fields.values_mut().for_each(make_printable),
-        Value::Null | Value::Bool(_) | Value::Number(_) => {}
-    }
 }

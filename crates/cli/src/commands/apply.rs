@@ -14,11 +14,7 @@ pub(super) async fn apply(arguments: ApplyArgs, console: &Console) -> Result<Exi
     let ApplyArgs { id, commit, branch, message, keep_checks, force, .. } = arguments;
     outlast_terminal()?;
     let id = id.unwrap_or_default();
-    let destination = match (branch, commit) {
-        (Some(name), _) => Destination::Branch(name),
-        (None, true) => Destination::Commit,
-        (None, false) => Destination::Files,
-    };
+    let destination = Destination::chosen_by(branch, commit);
     // Only a commit's message calls a model, which is the run's own.
     let engine = match destination {
         Destination::Files => open_engine()?,

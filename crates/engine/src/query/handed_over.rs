@@ -3,6 +3,7 @@
 use ouroboros_core::event::Payload;
 use ouroboros_core::handover::{Committed, PullRequest};
 use ouroboros_core::id::SessionId;
+use ouroboros_core::text;
 use ouroboros_core::verdict::Verdict;
 use serde_json::Value;
 
@@ -75,19 +76,11 @@ impl Reader {
         for run in self.ancestry(run)? {
             seeds.extend(self.journal.recall(&run, &keys::START)?.map(|start| start.seed));
         }
-        let mut pending = vec![value];
-        while let Some(value) = pending.pop() {
-            match value {
-                Value::String(text) => {
-                    let hidden =
-                        seeds.iter().fold(text.clone(), |text, seed| seed.without_secrets(&text));
-                    *text = self.redactor.redact(&hidden);
-                }
-                Value::Array(items) => pending.extend(items),
-                Value::Object(fields) => pending.extend(fields.values_mut()),
-                Value::Null | Value::Bool(_) | Value::Number(_) => {}
-            }
-        }
+        text::rewrite_each(value, &|said| {
+            let hidden =
+                seeds.iter().fold(said.to_owned(), |said, seed| seed.without_secrets(&said));
+            self.redactor.redact(&hidden)
+        });
         Ok(())
     }
 }

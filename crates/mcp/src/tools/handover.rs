@@ -59,11 +59,7 @@ pub(super) async fn apply(call: &mut ToolCall, given: &ApplyParameters) -> Resul
     call.note_unused(&[("base", given.base.is_some()), ("draft", given.draft)], "`pr` is not set");
 
     let id = call.engine.reader().find_run(&given.session_id, &call.sender)?;
-    let destination = match (&given.branch, given.commit) {
-        (Some(name), _) => Destination::Branch(name.clone()),
-        (None, true) => Destination::Commit,
-        (None, false) => Destination::Files,
-    };
+    let destination = Destination::chosen_by(given.branch.clone(), given.commit);
     if destination == Destination::Files {
         call.note_unused(&[("message", given.message.is_some())], "nothing is committed");
     }

@@ -43,6 +43,16 @@ pub enum Destination {
     Branch(String),
 }
 
+impl Destination {
+    pub fn chosen_by(branch: Option<String>, commit: bool) -> Self {
+        match (branch, commit) {
+            (Some(name), _) => Self::Branch(name),
+            (None, true) => Self::Commit,
+            (None, false) => Self::Files,
+        }
+    }
+}
+
 #[derive(Debug, Default, Serialize)]
 #[expect(clippy::struct_excessive_bools, reason = "they are fields of the JSON")]
 pub struct ApplyReport {

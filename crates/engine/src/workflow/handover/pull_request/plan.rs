@@ -19,7 +19,8 @@ impl Handover<'_> {
         let (engine, work) = (self.session.engine, &self.work);
         self.require_commits_possible().await?;
         let mut earlier = engine.reader.related_events::<PullRequest>(&work.run)?.pop();
-        let branch = self.branch_to_push(asked, earlier.as_ref())?;
+        let made_before = engine.reader.related_events::<Committed>(&work.run)?;
+        let branch = self.branch_to_push(asked, earlier.as_ref(), &made_before)?;
         earlier.take_if(|earlier| earlier.branch != branch);
 
         let of_earlier = |part: fn(&PullRequest) -> &String| earlier.as_ref().map(part).cloned();
@@ -44,7 +45,7 @@ impl Handover<'_> {
         }
 
         let mut notes = Vec::new();
-        let (commit, message) = self.planned_commit(asked, &mut notes).await?;
+        let (commit, message) = self.planned_commit(asked, made_before.last(), &mut notes).await?;
         let (parent, files) = self.parent_and_files(&commit)?;
         let is_approved = work.verdict == Verdict::Approved;
         if !is_approved {
@@ -85,11 +86,11 @@ impl Handover<'_> {
         &self,
         asked: &SendPullRequest,
         earlier: Option<&PullRequest>,
+        made_before: &[Committed],
     ) -> Result<String> {
         let (reader, work) = (&self.session.engine.reader, &self.work);
-        let made = reader.related_events::<Committed>(&work.run)?;
-        let applied = made.into_iter().rev().find_map(|made| match made.made_for {
-            CommitPurpose::Branch(name) => Some(name),
+        let applied = made_before.iter().rev().find_map(|made| match &made.made_for {
+            CommitPurpose::Branch(name) => Some(name.clone()),
             CommitPurpose::Head | CommitPurpose::PullRequest => None,
         });
         let earlier = earlier.map(|earlier| earlier.branch.clone());
@@ -118,13 +119,12 @@ impl Handover<'_> {
     async fn planned_commit(
         &self,
         asked: &SendPullRequest,
+        last_made: Option<&Committed>,
         notes: &mut Vec<String>,
     ) -> Result<(PlannedCommit, String)> {
         let (repository, work) = (&self.repository, &self.work);
         // Test files that a pull request has do not vanish from it with the next revision.
-        let made_before = self.session.engine.reader.related_events::<Committed>(&work.run)?;
-        let keep_checks =
-            asked.keep_checks || made_before.last().is_some_and(|made| made.keeps_checks);
+        let keep_checks = asked.keep_checks || last_made.is_some_and(|made| made.keeps_checks);
         if let Some(commit) = self.reusable_commit(keep_checks, &asked.wording)? {
             let message = repository.message_of(&commit)?;
             return Ok((PlannedCommit::Made(commit), message));
