@@ -22,6 +22,8 @@ runs:
   steps:
     - shell: bash
       run: command -v ouroboros || cargo install --locked --path "$GITHUB_ACTION_PATH/../../crates/cli"
+    - shell: bash
+      run: bash "$GITHUB_ACTION_PATH/sandbox.sh"
     - id: verify
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/verify.sh"

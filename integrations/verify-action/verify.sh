@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The action's one step. It exits as `ouroboros verify` does.
+# The action's last step. It exits as `ouroboros verify` does.
 set -euo pipefail
 : "${BASE:?set the input base, or run this on a pull request}"
 out=$(mktemp -d "$RUNNER_TEMP/ouroboros.XXXXXX")
