@@ -65,7 +65,7 @@ impl Mailbox {
         let folder = folder.map_err(|error| FaultKind::Failed(error.to_string()))?;
 
         match tokio::time::timeout(patience, wait_for_reply(folder.path())).await {
-            Ok(Some(text)) => Ok(AgentReply { text, usage: Usage::unknown() }),
+            Ok(Some(text)) => Ok(AgentReply::new(text, Usage::unknown())),
             // A chat that declines or has gone quiet says nothing about the work, so the job
             // pauses.
             Ok(None) | Err(_) => Err(FaultKind::Unreachable("no reply came from the chat".into())),

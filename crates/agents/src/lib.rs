@@ -7,10 +7,12 @@ mod chat;
 pub mod copilot;
 mod fault;
 mod host;
+mod json;
 pub mod mcp;
 mod program;
 mod question;
 mod stream;
+mod version;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
@@ -32,6 +34,9 @@ use self::program::{AgentProgram, ProgramCall};
 use self::question::ToolUse;
 pub use self::question::{ModelAnswer, ModelQuestion, Tools};
 pub use self::stream::Dialect;
+
+const SETUP_HINT: &str =
+    "`ouroboros status health` shows how it is set up, and `ouroboros doctor --try` tries it.";
 
 /// It is told each thing that an agent does, for the progress display.
 type ActivitySink<'a> = &'a mut (dyn FnMut(&str) + Send);
@@ -74,6 +79,15 @@ pub struct AgentContext<'a> {
 pub struct AgentReply {
     pub text: String,
     pub usage: Usage,
+    /// The writes and commands that its host's own permissions refused on the way.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub denied: Vec<String>,
+}
+
+impl AgentReply {
+    pub fn new(text: String, usage: Usage) -> Self {
+        Self { text, usage, denied: Vec::new() }
+    }
 }
 
 impl AgentContext<'_> {
@@ -113,6 +127,15 @@ impl Agent {
             Self::Acp { name, .. } => name.clone(),
             Self::Chat(_) => Self::CHAT.into(),
             Self::Api(api) => format!("{}/{}", api.provider.name, api.model),
+        }
+    }
+
+    /// Whose limits it is under. All of a host's models share them, as far as we can know.
+    pub fn account(&self) -> String {
+        match self {
+            Self::Host { host, .. } => host.title.into(),
+            Self::Api(api) => api.provider.name.into(),
+            Self::Acp { .. } | Self::Command(_) | Self::Chat(_) => self.name(),
         }
     }
 
@@ -193,9 +216,10 @@ impl Agent {
         let told = |why: &str| context.redactor.redact(why);
         match (result, tool_use.notes()) {
             (Ok(reply), _) => Ok(ModelAnswer::Given(reply)),
-            (Err(FaultKind::Stopped(why) | FaultKind::Failed(why)), Some(notes)) => {
-                Ok(ModelAnswer::CutShort { why: told(&why), usage, notes })
-            }
+            (
+                Err(FaultKind::Stopped(why) | FaultKind::Failed(why) | FaultKind::Denied(why)),
+                Some(notes),
+            ) => Ok(ModelAnswer::CutShort { why: told(&why), usage, notes }),
             (Err(FaultKind::Failed(why)), None) if may_have_refused_tools => {
                 Ok(ModelAnswer::ToolsRefused { why: told(&why) })
             }
@@ -204,7 +228,7 @@ impl Agent {
             {
                 Ok(ModelAnswer::ToolsRefused { why: told(&why) })
             }
-            (Err(kind), _) => Err(self.fault(kind, usage, &context)),
+            (Err(kind), _) => Err(self.fault(kind, usage, &context).await),
         }
     }
 
@@ -216,9 +240,6 @@ impl Agent {
     ) -> Result<AgentReply, FaultKind> {
         let ModelQuestion { role, instructions, input, tools, .. } = *question;
         match self.reach(context) {
-            AgentChannel::Api(api) if tools == Tools::None => {
-                api.ask(question, context.timeout).await
-            }
             AgentChannel::Api(api) => {
                 let conversation = Conversation::of_question(question);
                 conversation.run(api, context, &mut Usage::default(), on_activity).await
@@ -269,7 +290,10 @@ impl Agent {
         };
 
         self.log_end(role, began, &result);
-        result.map_err(|kind| self.fault(kind, spent, &context))
+        match result {
+            Ok(reply) => Ok(reply),
+            Err(kind) => Err(self.fault(kind, spent, &context).await),
+        }
     }
 
     /// How this agent is reached. The context is widened by the folders that it must write to.
@@ -319,7 +343,7 @@ impl Agent {
         }
     }
 
-    fn fault(&self, mut kind: FaultKind, usage: Usage, context: &AgentContext<'_>) -> Fault {
+    async fn fault(&self, mut kind: FaultKind, usage: Usage, context: &AgentContext<'_>) -> Fault {
         // A refusal may quote the key that it refused.
         let message = kind.message_mut();
         *message = context.redactor.redact(message);
@@ -333,13 +357,24 @@ impl Agent {
             (FaultKind::Unauthorized(_), Self::Api(api)) => {
                 format!("Check {}.", api.provider.key_variable)
             }
-            (FaultKind::Limited { .. }, _) => {
-                "Wait for the limit to pass, or choose another backend.".into()
+            (FaultKind::Limited { .. } | FaultKind::Overloaded(_), _) => {
+                "Try again once that has passed, or choose another agent. With `--wait`, a run \
+                 waits for it and goes on by itself."
+                    .into()
+            }
+            (FaultKind::Denied(_), _) => fault::DENIED_HINT.into(),
+            // An old host fails like this, on a flag or a model that it does not know.
+            (FaultKind::Ended(_) | FaultKind::Failed(_), Self::Host { host, program, .. })
+                if usage.tokens() == 0 =>
+            {
+                let version = Box::pin(host.version(program, context)).await.ok();
+                let advice = version.and_then(|version| host.advice_if_old(&version));
+                advice.unwrap_or_else(|| SETUP_HINT.into())
             }
             (FaultKind::Unreachable(_), _) => "Check the network and the model's address.".into(),
             (FaultKind::Unauthorized(_), Self::Acp { .. } | Self::Command(_))
             | (FaultKind::Ended(_) | FaultKind::Stopped(_) | FaultKind::Failed(_), _) => {
-                "`ouroboros status health` shows how it is set up.".into()
+                SETUP_HINT.into()
             }
         };
         Fault { agent: self.name(), kind, hint, usage: Box::new(usage) }

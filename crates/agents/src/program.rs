@@ -2,7 +2,6 @@
 
 use std::io;
 use std::path::Path;
-use std::time::Duration;
 
 use ouroboros_core::log::OrLog;
 use ouroboros_core::usage::Usage;
@@ -11,8 +10,7 @@ use ouroboros_workspace::{End, Finished, Mechanism, ProcessSpec, SandboxPolicy, 
 use serde_json::{Value, json};
 
 use crate::acp::AcpSession;
-use crate::host::{Driver, Host, HostFiles, HostTransport, Invocation, ModelChoice};
-use crate::stream::{Dialect, Turn};
+use crate::host::{Driver, HostFiles, HostTransport, Invocation, ModelChoice};
 use crate::{ActivitySink, AgentContext, AgentReply, FaultKind, Tools, mcp};
 
 /// Linux takes 128 KiB in one argument.
@@ -54,7 +52,10 @@ impl ProgramCall<'_> {
         let invocation = self.invocation(driver, job.stdin.len())?;
 
         let call_folder = TempFolder::new().map_err(not_started)?;
-        driver.add_default_variables(&mut job.env);
+        driver.add_variables(&mut job.env, call_folder.path());
+        if driver.expands_mentions {
+            job.stdin = without_mentions(&job.stdin);
+        }
         driver.files.grant_access(&mut policy, &job.env).map_err(not_started)?;
         HostFiles::hide_all_transcripts(&mut policy, &job.env);
         policy.writable.push(call_folder.path().into());
@@ -89,10 +90,11 @@ impl ProgramCall<'_> {
                     servers: &servers,
                     may_use_tools: self.tools == Tools::All,
                 };
-                Box::pin(session.run(context, on_activity)).await
+                Box::pin(session.run(context, spent, on_activity)).await
             }
             HostTransport::Stream(dialect) => {
-                let reply = run_stream(dialect, &job, &policy, context, spent, on_activity).await?;
+                let reply =
+                    Box::pin(dialect.run(&job, &policy, context, spent, on_activity)).await?;
                 let usage = usage_in_file(&call_folder.path().join("usage.json"));
                 Ok(AgentReply { usage: usage.unwrap_or(reply.usage), ..reply })
             }
@@ -240,34 +242,7 @@ async fn run_plain_command(
     if finished.end != End::Exited(0) {
         return Err(fault_of_ending(&finished));
     }
-    Ok(AgentReply { text: finished.stdout, usage: Usage::unknown() })
-}
-
-async fn run_stream(
-    dialect: Dialect,
-    job: &ProcessSpec,
-    policy: &SandboxPolicy,
-    context: &AgentContext<'_>,
-    spent: &mut Usage,
-    on_activity: ActivitySink<'_>,
-) -> Result<AgentReply, FaultKind> {
-    let mut turn = Turn::default();
-    let mut on_line = |line: &str| {
-        let Ok(event) = serde_json::from_str(line) else { return };
-        let activity = dialect.follow(&event, &mut turn);
-        (context.on_event)(&event);
-        if turn.usage() != *spent {
-            *spent = turn.usage();
-            (context.on_usage)(*spent);
-        }
-        if let Some(activity) = activity {
-            on_activity(&activity);
-        }
-    };
-    let finished = context.sandbox.run(job, policy, &mut on_line).await.map_err(not_started)?;
-
-    // A host's last event outranks its exit status: some exit with 0 after an API error.
-    dialect.result(&finished).unwrap_or_else(|| Err(fault_of_ending(&finished)))
+    Ok(AgentReply::new(finished.stdout, Usage::unknown()))
 }
 
 /// Copilot counts tokens only in a file of its own. No other host writes one.
@@ -291,7 +266,7 @@ pub(crate) fn not_started(error: io::Error) -> FaultKind {
 }
 
 /// The fault of a process that ended without a reply.
-pub(crate) fn fault_of_ending(Finished { end, stdout, stderr }: &Finished) -> FaultKind {
+fn fault_of_ending(Finished { end, stdout, stderr }: &Finished) -> FaultKind {
     let output = if stderr.trim().is_empty() { stdout } else { stderr };
     let output = text::clip(output.trim(), 600);
     match end {
@@ -303,26 +278,23 @@ pub(crate) fn fault_of_ending(Finished { end, stdout, stderr }: &Finished) -> Fa
     }
 }
 
-impl Host {
-    /// The first line of what its program prints for `--version`, in the sandbox.
-    pub async fn version(
-        &self,
-        program: &Path,
-        context: &AgentContext<'_>,
-    ) -> Result<String, FaultKind> {
-        let argv = vec![program.display().to_string(), "--version".into()];
-        let mut policy = context.policy_for(&argv);
-        let mut env = context.env.clone();
-        self.driver.add_default_variables(&mut env);
-        self.driver.files.grant_access(&mut policy, &env).map_err(not_started)?;
-
-        let timeout = Duration::from_mins(1);
-        let job = ProcessSpec { argv, env, stdin: String::new(), timeout, silence: None };
-        let finished =
-            context.sandbox.run(&job, &policy, &mut |_| {}).await.map_err(not_started)?;
-        match finished.stdout.lines().next() {
-            Some(line) if finished.end == End::Exited(0) => Ok(text::headline(line, 60)),
-            _ => Err(fault_of_ending(&finished)),
-        }
+/// The same for a host, which may have said only in its log that it has no login or is at a limit.
+pub(crate) fn fault_of_host(finished: &Finished) -> FaultKind {
+    match fault_of_ending(finished) {
+        ended @ FaultKind::Ended(_) => FaultKind::in_log(&finished.stderr).unwrap_or(ended),
+        stopped => stopped,
     }
+}
+
+/// Gemini CLI takes `@name` for any file that has that in its path. It attaches the file, and puts
+/// a space before every `@`. A backslash prevents that, but reaches the model, which must be told.
+fn without_mentions(prompt: &str) -> String {
+    let escaped = regex!(r"@([^\s,;!?()\[\]{}'`@])").replace_all(prompt, r"\@$1");
+    if escaped == prompt {
+        return prompt.into();
+    }
+    format!(
+        "{escaped}\n\nIn this message a backslash was put before at signs to get them past your \
+         client. It is no part of the text: leave it out of whatever you write."
+    )
 }

@@ -44,6 +44,10 @@ fn start(arguments: CommandLine, console: &Console) -> anyhow::Result<Exit> {
     let has_whole_screen = matches!(arguments.command, args::CliCommand::Tui(_));
     debug_log::start(if has_whole_screen { LogDestination::File } else { LogDestination::Stderr })?;
 
+    // This fails only if there is a provider already.
+    #[expect(deprecated, reason = "the other provider takes a seventh of the whole build's time")]
+    rustls::crypto::ring::default_provider().install_default().ok();
+
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let exit = runtime.block_on(run(arguments, console));
     // A thread that is waiting for a line of input would keep the process alive.

@@ -72,7 +72,7 @@ impl Error {
     pub(crate) fn pause_reason(&self) -> Option<PauseReason> {
         match self {
             Self::Paused(reason, _) => Some(*reason),
-            Self::Agent(fault) if fault.is_pause() => Some(PauseReason::Other),
+            Self::Agent(fault) if fault.kind.is_pause() => Some(PauseReason::Other),
             _ => None,
         }
     }

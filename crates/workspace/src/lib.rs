@@ -39,7 +39,7 @@ pub use self::folder::{
 pub use self::history::free_history;
 pub use self::index::NEVER_SOURCE;
 pub use self::merge::Merged;
-pub use self::process::{End, Finished, ProcessSpec, Running};
+pub use self::process::{End, Finished, Output, ProcessSpec, Running};
 pub use self::refs::Ref;
 pub use self::remote::Remote;
 pub use self::repository::{FileChange, Repository, TreeEdit, TreeEntry, TreeListing};

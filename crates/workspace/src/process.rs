@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use ouroboros_core::log::OrLog;
@@ -18,6 +19,8 @@ use crate::{Env, TempFolder};
 const KEPT_BYTES: usize = 4 << 20;
 /// A process that prints more than this to one stream is stopped.
 const FLOOD_BYTES: usize = 64 << 20;
+/// Whoever watches a process has no use for a flood of lines.
+const MOST_WATCHED_LINES: usize = 1 << 20;
 const MOST_PROCESSES: usize = 1_000;
 /// How often the silence is measured and the processes are counted.
 const TICK: Duration = Duration::from_millis(500);
@@ -31,6 +34,12 @@ pub struct ProcessSpec {
     pub timeout: Duration,
     /// The longest that it may print nothing.
     pub silence: Option<Duration>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Output {
+    Stdout,
+    Stderr,
 }
 
 /// How a process ended.
@@ -97,7 +106,7 @@ impl Running {
     pub(crate) async fn finish(
         self,
         spec: &ProcessSpec,
-        on_line: &mut (dyn FnMut(&str) + Send),
+        on_line: &mut (dyn FnMut(Output, &str) + Send),
     ) -> io::Result<Finished> {
         // The arguments and the input are never logged. They hold prompts and hidden checks.
         let program = spec.argv.first();
@@ -110,7 +119,12 @@ impl Running {
         let has_printed = AtomicBool::new(false);
         let (mut out, mut err) = (CapturedOutput::default(), CapturedOutput::default());
         let end = {
-            let mut ignore = |_: &str| {};
+            let on_line = Mutex::new(on_line);
+            let tell = |output, line: &str| {
+                on_line.lock().unwrap_or_else(PoisonError::into_inner)(output, line);
+            };
+            let mut on_stdout = |line: &str| tell(Output::Stdout, line);
+            let mut on_stderr = |line: &str| tell(Output::Stderr, line);
             let mut streams = std::pin::pin!(async {
                 let feed = async {
                     // A program is free to ignore its input.
@@ -123,8 +137,8 @@ impl Running {
                 };
                 tokio::try_join!(
                     feed,
-                    out.drain(stdout, &has_printed, on_line),
-                    err.drain(stderr, &has_printed, &mut ignore)
+                    out.drain(stdout, &has_printed, &mut on_stdout),
+                    err.drain(stderr, &has_printed, &mut on_stderr)
                 )
             });
             let mut are_streams_open = true;
@@ -212,7 +226,7 @@ impl CapturedOutput {
         on_line: &mut (dyn FnMut(&str) + Send),
     ) -> Result<(), End> {
         let Some(mut stream) = stream else { return Ok(()) };
-        let (mut buffer, mut line) = (vec![0; 64 << 10], Vec::new());
+        let (mut buffer, mut line, mut lines) = (vec![0; 64 << 10], Vec::new(), 0);
         while let Ok(read @ 1..) = stream.read(&mut buffer).await {
             let bytes = &buffer[..read];
             has_printed.store(true, Ordering::Relaxed);
@@ -220,8 +234,7 @@ impl CapturedOutput {
             if self.total > FLOOD_BYTES {
                 return Err(End::Flooded);
             }
-            // Lines only feed the progress display, which has no use for a flood.
-            if self.total > KEPT_BYTES {
+            if lines > MOST_WATCHED_LINES || line.len() > KEPT_BYTES {
                 continue;
             }
             for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
@@ -229,6 +242,7 @@ impl CapturedOutput {
                 if line.ends_with(b"\n") {
                     on_line(&String::from_utf8_lossy(&line));
                     line.clear();
+                    lines += 1;
                 }
             }
         }

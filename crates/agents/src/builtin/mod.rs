@@ -1,29 +1,32 @@
-//! A tool loop of our own, for users who have an HTTP model and no coding agent.
+//! A conversation with an HTTP model, and tools of our own for users who have no coding agent.
 
+mod history;
 mod tools;
 
-use genai::chat::{
-    ChatMessage, ChatOptions, ChatRequest, ContentPart, Tool, ToolCall, ToolResponse,
-};
 use ouroboros_core::usage::Usage;
 use ouroboros_core::{regex, text};
 use ouroboros_workspace::End;
+use serde_json::{Value, json};
 
+use self::history::History;
+use crate::api::{Ending, ModelClient, Request, ToolCall, ToolDefinition, ToolTurn};
 use crate::mcp::{self, McpConnection};
 use crate::{ActivitySink, AgentContext, AgentReply, Api, FaultKind, ModelQuestion, Tools};
 
 const MOST_WORKER_TURNS: usize = 60;
 const LONGEST_RESULT: usize = 12_000;
-/// Past this, the oldest results and edits are taken out of the conversation.
-const CONTEXT_BYTES: usize = 120_000;
 const INSTRUCTIONS: &str = include_str!("instructions.md");
+const CUT_OFF_REMARK: &str = "Your last reply was cut off, and none of its tool calls was made. \
+    Do less in each reply: write a long file in several parts.";
 
-/// What a model with tools is to do.
+/// What an HTTP model is to do.
 pub(crate) struct Conversation<'a> {
     instructions: &'a str,
     prompt: &'a str,
     tools: Tools,
     most_turns: usize,
+    /// A question has one. A worker has none: its files are its answer.
+    schema: Option<&'a Value>,
 }
 
 impl<'a> Conversation<'a> {
@@ -33,13 +36,15 @@ impl<'a> Conversation<'a> {
             prompt,
             tools: Tools::All,
             most_turns: MOST_WORKER_TURNS,
+            schema: None,
         }
     }
 
     /// The turn after its last with a tool is the one in which it answers.
     pub(crate) fn of_question(question: &ModelQuestion<'a>) -> Self {
-        let ModelQuestion { instructions, input, tools, most_turns, .. } = *question;
-        Self { instructions, prompt: input, tools, most_turns: most_turns.saturating_add(1) }
+        let ModelQuestion { instructions, input, tools, most_turns, schema, .. } = *question;
+        let most_turns = most_turns.saturating_add(1);
+        Self { instructions, prompt: input, tools, most_turns, schema: Some(schema) }
     }
 
     /// Lets the model call tools until it answers without one, or meets a limit.
@@ -69,33 +74,57 @@ impl<'a> Conversation<'a> {
         let mut offered = tools::definitions(self.tools);
         offered.extend(server_tools.iter().map(ServerTool::definition));
 
-        let turn_timeout = context.silence.unwrap_or(context.timeout);
-        let mut messages =
-            vec![ChatMessage::system(self.instructions), ChatMessage::user(self.prompt)];
+        let mut client = ModelClient::new(api, context.silence.unwrap_or(context.timeout))?;
+        let mut history = History::new(self.prompt);
+        let mut may_be_cut_off = self.is_work();
         for _ in 0..self.most_turns {
             if context.tokens.is_some_and(|most| spent.tokens() >= most) {
                 return Err(FaultKind::Stopped("it was stopped at the token limit".into()));
             }
-            let request = ChatRequest::new(messages.clone()).with_tools(offered.clone());
-            let answered = api.chat(&request, &ChatOptions::default(), turn_timeout).await;
-            let (response, usage) = answered.map_err(|failure| failure.kind)?;
-            *spent += usage;
+            let request = Request {
+                instructions: self.instructions,
+                prompt: &history.prompt,
+                turns: &history.turns,
+                tools: &offered,
+                schema: self.schema,
+            };
+            let reply = client.send(request).await?;
+            *spent += reply.usage();
             (context.on_usage)(*spent);
 
-            let calls: Vec<_> = response.tool_calls().into_iter().cloned().collect();
-            if calls.is_empty() {
-                return Ok(AgentReply { text: response.into_texts().concat(), usage: *spent });
+            match &reply.ending {
+                Some(Ending::Refused(reason)) => {
+                    return Err(FaultKind::Failed(format!("the model declined (`{reason}`)")));
+                }
+                Some(Ending::CutOff(_)) if may_be_cut_off => {
+                    may_be_cut_off = false;
+                    history.begin_anew(CUT_OFF_REMARK);
+                    continue;
+                }
+                Some(Ending::CutOff(reason)) => {
+                    return Err(FaultKind::Stopped(format!("its reply was cut off (`{reason}`)")));
+                }
+                Some(Ending::Complete) | None => may_be_cut_off = self.is_work(),
             }
+            if reply.calls.is_empty() || offered.is_empty() {
+                if self.is_work() && reply.text.trim().is_empty() {
+                    return Err(FaultKind::Ended("its last reply was empty".into()));
+                }
+                return Ok(AgentReply::new(reply.text, *spent));
+            }
+
             let mut results = Vec::new();
-            for call in &calls {
+            for call in &reply.calls {
                 results
                     .push(call_tool(call, self.tools, context, &server_tools, on_activity).await);
             }
-            messages.push(ChatMessage::assistant(response.content));
-            messages.push(results.into());
-            shrink_old_turns(&mut messages);
+            history.add(ToolTurn { reply, results });
         }
         Err(FaultKind::Stopped(format!("it was stopped after {} turns", self.most_turns)))
+    }
+
+    fn is_work(&self) -> bool {
+        self.schema.is_none()
     }
 }
 
@@ -106,21 +135,21 @@ async fn call_tool(
     context: &AgentContext<'_>,
     server_tools: &[ServerTool<'_>],
     on_activity: ActivitySink<'_>,
-) -> ToolResponse {
-    let arguments = &call.fn_arguments;
+) -> String {
+    let arguments = &call.arguments;
     let subject = ["path", "command", "pattern"].iter().find_map(|key| arguments[key].as_str());
-    on_activity(&format!("{} {}", call.fn_name, subject.unwrap_or_default()));
+    on_activity(&format!("{} {}", call.name, subject.unwrap_or_default()));
 
-    let result = match server_tools.iter().find(|tool| tool.offered_name == call.fn_name) {
+    let result = match server_tools.iter().find(|tool| tool.offered_name == call.name) {
         Some(ServerTool { connection, tool, .. }) => {
             connection.call(tool, arguments).await.inspect_err(|fault| on_activity(fault))
         }
-        None => tools::call(&call.fn_name, arguments, allowed, context).await,
+        None => tools::call(&call.name, arguments, allowed, context).await,
     };
     let result = result.unwrap_or_else(|fault| format!("Error: {fault}"));
     let result = context.redactor.redact_known(&result);
-    (context.on_event)(&serde_json::json!([arguments, {"output": result}]));
-    ToolResponse::from_tool_call(call, text::clip(&result, LONGEST_RESULT))
+    (context.on_event)(&json!([arguments, {"output": result}]));
+    text::clip(&result, LONGEST_RESULT).into()
 }
 
 /// A tool of one of the user's MCP servers.
@@ -144,40 +173,12 @@ impl<'a> ServerTool<'a> {
         all
     }
 
-    fn definition(&self) -> Tool {
+    fn definition(&self) -> ToolDefinition {
         let description = self.tool.description.as_deref().unwrap_or_default();
-        Tool::new(self.offered_name.clone())
-            .with_description(text::clip(description, 1_000))
-            .with_schema(serde_json::json!(self.tool.input_schema))
-    }
-}
-
-/// Empties the oldest tool calls and results once the conversation is over its budget.
-///
-/// It frees half the budget at a time, because every change costs the provider's cache. The first
-/// two messages, which are the instructions and the prompt, stay whole. So do the last two.
-fn shrink_old_turns(messages: &mut [ChatMessage]) {
-    let mut size: usize = messages[2..].iter().map(ChatMessage::size).sum();
-    if size <= CONTEXT_BYTES {
-        return;
-    }
-    let newest = messages.len() - 2;
-    for message in &mut messages[2..newest] {
-        size -= message.size();
-        for part in &mut message.content {
-            match part {
-                ContentPart::ToolResponse(response) => {
-                    response.content = "[Old output removed. Look again if you need it.]".into();
-                }
-                ContentPart::ToolCall(call) if call.size() > 500 => {
-                    call.fn_arguments = serde_json::json!({"path": call.fn_arguments["path"]});
-                }
-                _ => {}
-            }
-        }
-        size += message.size();
-        if size <= CONTEXT_BYTES / 2 {
-            break;
+        ToolDefinition {
+            name: self.offered_name.clone(),
+            description: text::clip(description, 1_000).into(),
+            schema: json!(self.tool.input_schema),
         }
     }
 }

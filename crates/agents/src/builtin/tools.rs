@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use genai::chat::Tool;
 use ouroboros_workspace::{End, Finished, ProcessSpec};
 use schemars::{JsonSchema, schema_for};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::api::ToolDefinition;
 use crate::{AgentContext, Tools};
 
 const COMMAND_LIMIT: Duration = Duration::from_mins(5);
@@ -71,7 +71,7 @@ fn is_allowed(name: &str, allowed: Tools) -> bool {
     }
 }
 
-pub(super) fn definitions(allowed: Tools) -> Vec<Tool> {
+pub(super) fn definitions(allowed: Tools) -> Vec<ToolDefinition> {
     let schemas = [
         ("read", schema_for!(ReadArguments)),
         ("search", schema_for!(SearchArguments)),
@@ -82,9 +82,8 @@ pub(super) fn definitions(allowed: Tools) -> Vec<Tool> {
         let description = schema.remove("description").unwrap_or_default();
         schema.remove("title");
         schema.remove("$schema");
-        Tool::new(name)
-            .with_description(description.as_str().unwrap_or_default())
-            .with_schema(schema.to_value())
+        let description = description.as_str().unwrap_or_default().into();
+        ToolDefinition { name: name.into(), description, schema: schema.to_value() }
     };
     schemas.into_iter().filter(|(name, _)| is_allowed(name, allowed)).map(define).collect()
 }

@@ -12,8 +12,8 @@ use super::{
 };
 use crate::mcp;
 use crate::stream::Dialect::{
-    Antigravity, Claude, Codex, Copilot, Dsh, Gemini, Goose, Grok, Hermes, Kiro, OpenCode, Pi,
-    Zcode,
+    Antigravity, Claude, Codex, Copilot, Cursor, Dsh, Gemini, Goose, Grok, Hermes, Kiro, OpenCode,
+    Pi, Zcode,
 };
 
 /// How long a host waits for one of our tools. A call returns within a minute, but this leaves a
@@ -21,9 +21,28 @@ use crate::stream::Dialect::{
 const CALL_SECONDS: u32 = 600;
 const MAKERS_INSTALLER: &str = "its maker's installer";
 const LOG_IN_BY_ITSELF: &str = "Run it once by itself, and log in.";
+/// A refreshed login is saved in a file here.
+const KEYCHAINS: &str = "$MACOS_LIBRARY/Keychains";
+/// Antigravity shares its folder with Gemini CLI, so each could change the other's settings.
+const GEMINI_SETTINGS: &[&str] = &[
+    "settings.json",
+    "GEMINI.md",
+    ".env",
+    "agents",
+    "commands",
+    "extensions",
+    "skills",
+    "policies",
+    "trusted_hooks.json",
+    "config",
+    "antigravity-cli/settings.json",
+    "antigravity-cli/skills",
+];
 const GEMINI_DENY_ALL: &str = "[[rule]]\ntoolName = \"*\"\ndecision = \"deny\"\npriority = 900\n";
 const GEMINI_ALLOW_READING: &str = "[[rule]]\ndecision = \"allow\"\npriority = 950\n\
     toolName = [\"read_file\", \"glob\", \"grep_search\", \"list_directory\"]\n";
+/// Left alone, Codex waits for the network for ever, and prints enough not to seem silent.
+const CODEX_GIVES_UP: &str = "features.unbounded_connection_retries=false";
 const OPENCODE_ALLOW_READING: &str =
     r#"{"*":"deny","read":"allow","grep":"allow","glob":"allow","list":"allow"}"#;
 
@@ -58,15 +77,19 @@ pub static HOSTS: &[Host] = &[
                 "--safe-mode", "--no-session-persistence", "--system-prompt", "{instructions}",
             ])),
             server_arguments: Some(mcp::claude_arguments),
-            // Left alone, it retries a refused key for three minutes.
-            env: &[("CLAUDE_CODE_MAX_RETRIES", "4")],
+            env: &[
+                // Left alone, it retries a refused key for three minutes.
+                ("CLAUDE_CODE_MAX_RETRIES", "4"),
+                // On macOS it would use `/tmp`, whatever `TMPDIR` says, and could run no command.
+                ("CLAUDE_CODE_TMPDIR", "{files}"),
+            ],
             files: HostFiles {
                 folder: &["$CLAUDE_CONFIG_DIR", "$HOME/.claude"],
-                state: &["$HOME/.claude.json"],
+                state: &[KEYCHAINS],
                 transcripts: &["projects", "history.jsonl", "file-history", "paste-cache", "debug"],
                 settings: &[
                     "settings.json", "CLAUDE.md", "hooks", "skills", "agents", "commands",
-                    "plugins",
+                    "plugins", "$HOME/.claude.json",
                 ],
             },
             ..Driver::ANY_ACP
@@ -95,28 +118,34 @@ pub static HOSTS: &[Host] = &[
         tiers: Some(["gpt-6-luna", "gpt-6.1-sol", "gpt-6-astra"]),
         reports: ReportedUsage::Tokens,
         driver: Driver {
-            working: Invocation::stream(Codex, &["exec", "--json", "--ephemeral"]),
+            working: Invocation::stream(Codex, &[
+                "exec", "--json", "--ephemeral", "-c", CODEX_GIVES_UP,
+            ]),
             // It has no tool for reading but its shell.
             reading: Some(Invocation::stream(Codex, &[
                 "exec", "--json", "--ephemeral", "--ignore-rules", "--disable", "multi_agent",
                 "--disable", "goals", "--disable", "view_image", "--disable", "hooks",
                 "--disable", "plugins", "--disable", "apps", "-c", "web_search=\"disabled\"",
                 "-c", "project_doc_max_bytes=0", "-c", "skills.include_instructions=false",
-                "-c", "approval_policy=\"never\"",
+                "-c", "approval_policy=\"never\"", "-c", CODEX_GIVES_UP,
             ])),
             asking: Some(Invocation::stream(Codex, &[
                 "exec", "--json", "--ephemeral", "--sandbox", "read-only", "--skip-git-repo-check",
                 "--disable", "shell_tool", "--disable", "multi_agent", "--disable", "goals",
-                "--disable", "view_image", "-c", "web_search=\"disabled\"",
+                "--disable", "view_image", "-c", "web_search=\"disabled\"", "-c", CODEX_GIVES_UP,
             ])),
             server_arguments: Some(mcp::codex_arguments),
             self_confined: &["--sandbox", "workspace-write"],
             self_confined_to_reading: &["--sandbox", "read-only"],
             confined_by_us: &["--sandbox", "danger-full-access"],
+            env: &[("CODEX_SQLITE_HOME", "{files}")],
             files: HostFiles {
                 folder: &["$CODEX_HOME", "$HOME/.codex"],
-                state: &[],
-                transcripts: &["sessions", "archived_sessions", "history.jsonl"],
+                state: &[KEYCHAINS],
+                transcripts: &[
+                    "sessions", "archived_sessions", "history.jsonl", "session_index.jsonl",
+                    "*.sqlite",
+                ],
                 settings: &["config.toml", "AGENTS.md", "hooks.json", "rules"],
             },
             ..Driver::ANY_ACP
@@ -172,13 +201,15 @@ pub static HOSTS: &[Host] = &[
             env: &[("COPILOT_AUTO_UPDATE", "false")],
             files: HostFiles {
                 folder: &["$COPILOT_HOME", "$HOME/.copilot"],
-                state: &["$XDG_CACHE_HOME/copilot/"],
-                transcripts: &[
-                    "session-state/", "logs/", "session-store.db", "session-store.db-wal",
-                    "session-store.db-shm",
+                state: &[
+                    "$XDG_CACHE_HOME/copilot/", "$MACOS_LIBRARY/Caches/copilot/",
+                    "$COPILOT_CACHE_HOME", "$COPILOT_PKG_CACHE_HOME",
                 ],
+                transcripts: &["session-state/", "logs/", "*session-store.db", "*command-history"],
                 settings: &[
                     "mcp-config.json", "copilot-instructions.md", "instructions", "skills", "hooks",
+                    "settings.json", "lsp-config.json", "permissions-config.json", "agents",
+                    "extensions", "installed-plugins",
                 ],
             },
             ..Driver::ANY_ACP
@@ -224,7 +255,11 @@ pub static HOSTS: &[Host] = &[
                 env: &[("OPENCODE_PERMISSION", r#"{"*":"deny"}"#)],
                 ..Invocation::stream(OpenCode, &["run", "--format", "json", "--title", "ouroboros"])
             }),
-            env: &[("OPENCODE_DISABLE_AUTOUPDATE", "1"), ("OPENCODE_DB", ":memory:")],
+            env: &[
+                ("OPENCODE_DISABLE_AUTOUPDATE", "1"), ("OPENCODE_DB", ":memory:"),
+                // Only its log tells of a limit that it is sleeping through.
+                ("OPENCODE_PRINT_LOGS", "1"), ("OPENCODE_LOG_LEVEL", "ERROR"),
+            ],
             files: HostFiles {
                 folder: &["$OPENCODE_CONFIG_DIR", "$XDG_CONFIG_HOME/opencode"],
                 state: &[
@@ -235,9 +270,11 @@ pub static HOSTS: &[Host] = &[
                     "$XDG_DATA_HOME/opencode/log/", "$XDG_DATA_HOME/opencode/snapshot/",
                     "$XDG_DATA_HOME/opencode/tool-output/", "$XDG_DATA_HOME/opencode/opencode.db",
                     "$XDG_DATA_HOME/opencode/opencode.db-wal",
+                    "$XDG_STATE_HOME/opencode/prompt-history.jsonl",
                 ],
                 settings: &[
                     "opencode.json", "opencode.jsonc", "AGENTS.md", "plugins", "commands", "skills",
+                    "config.json", "plugin", "command", "skill", "tool", "tools", "agent", "agents",
                 ],
             },
             ..Driver::ANY_ACP
@@ -265,7 +302,7 @@ pub static HOSTS: &[Host] = &[
         title: "Gemini CLI",
         vendor: Some("google"),
         install: "`npm install -g @google/gemini-cli`",
-        log_in: "Run `gemini` and log in, or set GEMINI_API_KEY.",
+        log_in: "Set GEMINI_API_KEY. It takes a Google login only with a Code Assist licence.",
         tried: Some("0.72.0"),
         tiers: Some(["flash-lite", "flash", "pro"]),
         reports: ReportedUsage::Tokens,
@@ -290,13 +327,14 @@ pub static HOSTS: &[Host] = &[
                     "--policy", "{files}/deny.toml",
                 ])
             }),
+            expands_mentions: true,
+            // Its free and personal logins have ended, so many copies of it can no longer answer.
+            login_variables: &["GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_CLOUD_PROJECT"],
             files: HostFiles {
                 folder: &["$GEMINI_CLI_HOME/.gemini", "$HOME/.gemini"],
                 state: &[],
-                transcripts: &["tmp/", "history/"],
-                settings: &[
-                    "settings.json", "GEMINI.md", "commands", "extensions", "skills", "policies",
-                ],
+                transcripts: &["tmp/", "history/", "$HOME/.cache/.gemini"],
+                settings: GEMINI_SETTINGS,
             },
             ..Driver::ANY_ACP
         },
@@ -307,7 +345,10 @@ pub static HOSTS: &[Host] = &[
                 under: &["mcpServers"],
                 entry: |server| server.usual_entry(),
             },
-            variables: &[],
+            // It keeps every variable that looks like a key from a server, unless it is named.
+            variables: &[
+                ("GEMINI_API_KEY", "$GEMINI_API_KEY"), ("GOOGLE_API_KEY", "$GOOGLE_API_KEY"),
+            ],
             skills: "skills",
             extra_files: &[],
         },
@@ -333,8 +374,8 @@ pub static HOSTS: &[Host] = &[
             files: HostFiles {
                 folder: &["$HERMES_HOME", "$HOME/.hermes"],
                 state: &[],
-                transcripts: &["sessions/", "logs/", "state.db", "state.db-wal", "state.db-shm"],
-                settings: &["config.yaml", "hooks", "plugins"],
+                transcripts: &["sessions/", "logs/", "*state.db", "memories", "checkpoints"],
+                settings: &["config.yaml", ".env", "hooks", "plugins", "cron", "scripts"],
             },
             ..Driver::ANY_ACP
         },
@@ -375,8 +416,11 @@ pub static HOSTS: &[Host] = &[
             files: HostFiles {
                 folder: &["$PI_CODING_AGENT_DIR", "$HOME/.pi/agent"],
                 state: &[],
-                transcripts: &["sessions"],
-                settings: &["mcp.json", "AGENTS.md", "extensions", "skills"],
+                transcripts: &["sessions", "$PI_CODING_AGENT_SESSION_DIR"],
+                settings: &[
+                    "mcp.json", "AGENTS.md", "extensions", "skills", "settings.json", "models.json",
+                    "SYSTEM.md", "APPEND_SYSTEM.md", "AGENTS.override.md", "prompts",
+                ],
             },
             ..Driver::ANY_ACP
         },
@@ -421,9 +465,18 @@ pub static HOSTS: &[Host] = &[
             ])),
             files: HostFiles {
                 folder: &["$PI_CODING_AGENT_DIR", "$HOME/.omp/agent"],
-                state: &["$HOME/.omp/"],
-                transcripts: &["sessions", "$HOME/.omp/logs/"],
-                settings: &["mcp.json", "AGENTS.md", "extensions", "skills"],
+                state: &[
+                    "$HOME/.omp/", "$XDG_DATA_HOME/omp", "$XDG_STATE_HOME/omp",
+                    "$XDG_CACHE_HOME/omp",
+                ],
+                transcripts: &[
+                    "sessions", "blobs", "memories", "$HOME/.omp/logs/",
+                    "$XDG_DATA_HOME/omp/sessions",
+                ],
+                settings: &[
+                    "mcp.json", "AGENTS.md", "extensions", "skills", "config.yml", "models.yml",
+                    "tools", "hooks", "commands", "$HOME/.omp/plugins",
+                ],
             },
             ..Driver::ANY_ACP
         },
@@ -474,11 +527,15 @@ pub static HOSTS: &[Host] = &[
                 "--system-prompt-override", "{instructions}",
             ])),
             self_confined: &["--sandbox", "workspace"],
+            env: &[("GROK_DISABLE_AUTOUPDATER", "1"), ("GROK_MEMORY", "0")],
             files: HostFiles {
                 folder: &["$GROK_HOME", "$HOME/.grok"],
                 state: &[],
-                transcripts: &["sessions/", "logs/"],
-                settings: &["config.toml", "rules", "skills", "hooks"],
+                transcripts: &["sessions/", "logs/", "memory", "debug"],
+                settings: &[
+                    "config.toml", "rules", "skills", "hooks", "AGENTS.md", "plugins", "agents",
+                    "commands", "workflows", "lsp.json", "sandbox.toml", "trusted_folders.toml",
+                ],
             },
             ..Driver::ANY_ACP
         },
@@ -524,7 +581,7 @@ pub static HOSTS: &[Host] = &[
                 folder: &["$DSH_HOME", "$HOME/.dsh"],
                 state: &[],
                 transcripts: &["sessions/", "storages/"],
-                settings: &["cordis.patch.yml", "AGENTS.md", "skills"],
+                settings: &["cordis.patch.yml", ".env", "AGENTS.md", "skills"],
             },
             ..Driver::ANY_ACP
         },
@@ -560,7 +617,10 @@ pub static HOSTS: &[Host] = &[
             files: HostFiles {
                 folder: &["$GOOSE_PATH_ROOT/config", "$XDG_CONFIG_HOME/goose"],
                 state: &["$GOOSE_PATH_ROOT", "$XDG_DATA_HOME/goose/", "$XDG_STATE_HOME/goose/"],
-                transcripts: &["$XDG_DATA_HOME/goose/sessions/", "$XDG_STATE_HOME/goose/logs/"],
+                transcripts: &[
+                    "$XDG_DATA_HOME/goose/sessions/", "$XDG_STATE_HOME/goose/logs/",
+                    "$GOOSE_PATH_ROOT/data/sessions/", "$GOOSE_PATH_ROOT/state/logs/",
+                ],
                 settings: &["config.yaml", "AGENTS.md", "skills"],
             },
             ..Driver::ANY_ACP
@@ -607,9 +667,12 @@ pub static HOSTS: &[Host] = &[
             model: ModelChoice::DottedFlag,
             files: HostFiles {
                 folder: &["$KIRO_HOME", "$HOME/.kiro"],
-                state: &["$XDG_DATA_HOME/kiro-cli"],
+                state: &["$XDG_DATA_HOME/kiro-cli", "$MACOS_LIBRARY/Application Support/kiro-cli"],
                 transcripts: &["sessions/"],
-                settings: &["settings", "steering", "skills", "agents"],
+                settings: &[
+                    "settings", "steering", "skills", "agents", "$XDG_DATA_HOME/kiro-cli/shell",
+                    "$MACOS_LIBRARY/Application Support/kiro-cli/shell",
+                ],
             },
             ..Driver::ANY_ACP
         },
@@ -646,8 +709,8 @@ pub static HOSTS: &[Host] = &[
             files: HostFiles {
                 folder: &["$HOME/.gemini"],
                 state: &[],
-                transcripts: &[],
-                settings: &["config", "GEMINI.md"],
+                transcripts: &["antigravity-cli/conversations", "antigravity-cli/brain"],
+                settings: GEMINI_SETTINGS,
             },
             ..Driver::ANY_ACP
         },
@@ -687,7 +750,7 @@ pub static HOSTS: &[Host] = &[
             files: HostFiles {
                 folder: &["$ZCODE_DATA_BASE_DIR/.zcode", "$HOME/.zcode"],
                 state: &[],
-                transcripts: &[],
+                transcripts: &["cli/rollout", "cli/db"],
                 settings: &["cli/config.json", "AGENTS.md", "skills"],
             },
             ..Driver::ANY_ACP
@@ -728,7 +791,10 @@ pub static HOSTS: &[Host] = &[
             ])),
             files: HostFiles {
                 folder: &["$GJC_CODING_AGENT_DIR", "$HOME/.gjc/agent"],
-                state: &["$HOME/.gjc"],
+                state: &[
+                    "$HOME/.gjc", "$XDG_DATA_HOME/gjc", "$XDG_STATE_HOME/gjc",
+                    "$XDG_CACHE_HOME/gjc",
+                ],
                 transcripts: &["sessions"],
                 settings: &["mcp.json", "extensions", "rules", "skills"],
             },
@@ -749,6 +815,58 @@ pub static HOSTS: &[Host] = &[
             extra_files: &[
                 Bridge("extensions/ouroboros-ooo-bridge/index.ts"), Rules("rules/ouroboros.md"),
             ],
+        },
+    },
+    Host {
+        name: "cursor",
+        aliases: &["cursor_agent"],
+        // `cursor` is the editor, and other programs are named `agent` too.
+        program: "cursor-agent",
+        title: "Cursor",
+        vendor: None,
+        install: MAKERS_INSTALLER,
+        log_in: "Run `cursor-agent login`, or set CURSOR_API_KEY.",
+        tried: None,
+        tiers: None,
+        reports: ReportedUsage::Tokens,
+        driver: Driver {
+            // Without `--force` it rejects commands, and still exits with 0.
+            working: Invocation::stream(Cursor, &[
+                "-p", "--output-format", "stream-json", "--trust", "--force",
+            ]),
+            // It cannot be kept from a project's rules and hooks, so it only answers outside one.
+            asking: Some(Invocation::stream(Cursor, &[
+                "-p", "--output-format", "stream-json", "--trust", "--mode", "ask",
+            ])),
+            confined_by_us: &["--sandbox", "disabled"],
+            files: HostFiles {
+                folder: &["$HOME/.cursor"],
+                state: &[
+                    "$CURSOR_CONFIG_DIR", "$CURSOR_DATA_DIR", "$XDG_CONFIG_HOME/cursor",
+                    "$XDG_CACHE_HOME/cursor-compile-cache",
+                    "$MACOS_LIBRARY/Caches/cursor-compile-cache", KEYCHAINS,
+                ],
+                transcripts: &[
+                    "chats/", "projects/", "acp-sessions", "$CURSOR_CONFIG_DIR/chats/",
+                    "$XDG_CONFIG_HOME/cursor/chats", "$CURSOR_DATA_DIR/projects/",
+                ],
+                settings: &[
+                    "mcp.json", "hooks.json", "permissions.json", "sandbox.json", "skills", "rules",
+                    "commands", "plugins",
+                ],
+            },
+            ..Driver::ANY_ACP
+        },
+        installation: Installation {
+            registration: Registration::Entry {
+                files: &["mcp.json"],
+                format: SettingsFormat::Json,
+                under: &["mcpServers"],
+                entry: |server| server.usual_entry_with(json!({"type": "stdio"})),
+            },
+            variables: &[],
+            skills: "skills",
+            extra_files: &[],
         },
     },
 ];

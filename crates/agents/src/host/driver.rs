@@ -1,5 +1,7 @@
 //! How a host's program is called.
 
+use std::path::Path;
+
 use ouroboros_workspace::Env;
 
 use super::files::{HostFiles, resolve_place};
@@ -28,7 +30,12 @@ pub struct Driver {
     pub(crate) self_confined_to_reading: &'static [&'static str],
     /// The arguments that turn its own sandbox off, because that cannot start inside ours.
     pub(crate) confined_by_us: &'static [&'static str],
-    /// Defaults for variables that the user has not set.
+    /// Whether it takes `@name` in a prompt for a file to attach.
+    pub(crate) expands_mentions: bool,
+    /// If there are any, it is taken to have a login only when one of these variables is set.
+    pub(crate) login_variables: &'static [&'static str],
+    /// Defaults for variables that the user has not set. One that is `{files}` is set in any case,
+    /// because the folder that the user has named could not be written to.
     pub(crate) env: &'static [(&'static str, &'static str)],
     pub(crate) files: HostFiles,
 }
@@ -81,12 +88,17 @@ impl Driver {
         self_confined: &[],
         self_confined_to_reading: &[],
         confined_by_us: &[],
+        expands_mentions: false,
+        login_variables: &[],
         env: &[],
         files: HostFiles { folder: &[], state: &[], transcripts: &[], settings: &[] },
     };
 
-    pub(crate) fn add_default_variables(&self, env: &mut Env) {
+    pub(crate) fn add_variables(&self, env: &mut Env, call_folder: &Path) {
         for (name, value) in self.env {
+            if *value == "{files}" {
+                env.insert((*name).into(), call_folder.display().to_string());
+            }
             let value = match resolve_place(value, env) {
                 Some(path) => path.display().to_string(),
                 None => (*value).into(),

@@ -2,8 +2,10 @@
 //!
 //! A *place* is a path as the catalogue writes it. One that begins with a variable, such as
 //! `$HOME/.codex`, exists only if that variable is set. Any other is inside the host's folder. One
-//! that ends in `/` is a folder that is made if it is missing.
+//! that ends in `/` is a folder that is made if it is missing. One that begins with `*` is each file of
+//! the host's folder that has the rest in its name. `$MACOS_LIBRARY` is `~/Library`, on macOS only.
 
+use std::fs::DirEntry;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -62,7 +64,17 @@ impl HostFiles {
     }
 
     fn paths(&self, places: &[&str], env: &Env) -> Vec<PathBuf> {
-        places.iter().filter_map(|place| self.path(place, env)).collect()
+        let mut paths = Vec::new();
+        for place in places {
+            let Some(part) = place.strip_prefix('*') else {
+                paths.extend(self.path(place, env));
+                continue;
+            };
+            let entries = self.folder(env).and_then(|folder| folder.read_dir().ok());
+            let matches = |entry: &DirEntry| entry.file_name().to_string_lossy().contains(part);
+            paths.extend(entries.into_iter().flatten().flatten().filter(matches).map(|e| e.path()));
+        }
+        paths
     }
 
     fn path(&self, place: &str, env: &Env) -> Option<PathBuf> {
@@ -85,7 +97,7 @@ pub fn configures_host(path: &str) -> bool {
         r"|\.github/(?:copilot[^/]*|instructions|agents|hooks|skills|prompts|extensions)",
         r"|\.?(?:mcp|lsp|ssh)\.(?:json|ya?ml)|opencode\.jsonc?",
         // Gemini takes settings from variables in these, and Bun runs what it is told to preload.
-        r"|\.env(?:\.local|\.development|\.production)?|bunfig\.toml",
+        r"|\.env(?:rc|\.local|\.development|\.production)?|bunfig\.toml",
         r")(?:/|$)",
     ))
     .is_match(path)
@@ -98,6 +110,8 @@ pub fn resolve_place(place: &str, env: &Env) -> Option<PathBuf> {
 
     let start = if let Some(value) = env.get(variable).filter(|value| !value.is_empty()) {
         PathBuf::from(value)
+    } else if variable == "MACOS_LIBRARY" && cfg!(target_os = "macos") {
+        Path::new(env.get("HOME")?).join("Library")
     } else {
         let (_, from_home) = XDG_DEFAULTS.iter().find(|(name, _)| *name == variable)?;
         Path::new(env.get("HOME")?).join(from_home)

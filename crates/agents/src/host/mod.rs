@@ -80,6 +80,12 @@ impl Host {
         self.driver.files.folder(env)
     }
 
+    /// Whether it is worth asking, although the user has not named it.
+    pub fn may_be_logged_in(&self, env: &Env) -> bool {
+        let variables = self.driver.login_variables;
+        variables.is_empty() || variables.iter().any(|name| env.contains_key(*name))
+    }
+
     /// Whether the user has pointed the host at another provider, which would not know the names
     /// in [`Self::tiers`].
     pub fn is_redirected(&self, env: &Env) -> bool {

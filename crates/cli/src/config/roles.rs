@@ -197,7 +197,10 @@ impl Config {
     fn one_agent_per_vendor(&self) -> Vec<Agent> {
         // Code goes to a host that the user has not named only if they have named none at all.
         let others = match (self.is_detected(), self.text(BACKEND)) {
-            (true, None) => HOSTS.iter().map(Backend::Host).collect(),
+            (true, None) => {
+                let usable = HOSTS.iter().filter(|host| host.may_be_logged_in(&self.env));
+                usable.map(Backend::Host).collect()
+            }
             (true, Some(_)) => vec![],
             (false, _) => Vec::from_iter(self.runtime()),
         };

@@ -72,7 +72,7 @@ fn each_provider_is_spoken_to_in_its_own_protocol() {
     for (model, path) in [
         ("anthropic/claude-x", "/messages"),
         ("openai/gpt-x", "/chat/completions"),
-        ("gemini/gemini-x", "/models/gemini-x:generateContent"),
+        ("gemini/gemini-x", "/models/gemini-x:streamGenerateContent?alt=sse"),
         ("deepseek/deepseek-x", "/chat/completions"),
         ("openrouter/vendor/x", "/chat/completions"),
         ("ollama/x:7b", "/api/chat"),

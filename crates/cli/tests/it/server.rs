@@ -106,7 +106,7 @@ pub(crate) fn model_says(request: &Request, reply: &Value) -> (u16, Value) {
         path if path.ends_with("/messages") => {
             json!({"content": [{"type": "text", "text": text}], "usage": {"input_tokens": 100, "output_tokens": 20}})
         }
-        path if path.ends_with(":generateContent") => {
+        path if path.contains("enerateContent") => {
             json!({"candidates": [{"content": {"parts": [{"text": text}]}}]})
         }
         path if path.ends_with("/api/chat") => json!({"message": message, "done": true}),

@@ -13,7 +13,7 @@ use crate::TempFolder;
 #[cfg(target_os = "linux")]
 use crate::platform::reaper;
 use crate::platform::{MARK, ProcessGroup, is_disk_full};
-use crate::process::{End, Finished, ProcessSpec, Running};
+use crate::process::{End, Finished, Output, ProcessSpec, Running};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Mechanism {
@@ -154,11 +154,27 @@ impl Sandbox {
         self.mechanism == Mechanism::Bubblewrap
     }
 
+    /// `on_line` is given each line of the job's stdout.
     pub async fn run(
         &self,
         job: &ProcessSpec,
         policy: &SandboxPolicy,
         on_line: &mut (dyn FnMut(&str) + Send),
+    ) -> io::Result<Finished> {
+        let mut on_any_line = |output, line: &str| {
+            if output == Output::Stdout {
+                on_line(line);
+            }
+        };
+        self.run_watching(job, policy, &mut on_any_line).await
+    }
+
+    /// The same for a caller that watches stderr too.
+    pub async fn run_watching(
+        &self,
+        job: &ProcessSpec,
+        policy: &SandboxPolicy,
+        on_line: &mut (dyn FnMut(Output, &str) + Send),
     ) -> io::Result<Finished> {
         let finished = self.spawn(job, policy)?.finish(job, on_line).await?;
         // What fails for want of space says nothing about the work, and must not be recorded.

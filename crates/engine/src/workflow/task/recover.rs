@@ -33,7 +33,7 @@ pub(crate) async fn recover_call(
     } else {
         Collected { tree: before.clone(), left_out: vec![] }
     };
-    let reply = Ok(AgentReply { text: call.reply.clone().unwrap_or_default(), usage: call.usage });
+    let reply = Ok(AgentReply::new(call.reply.clone().unwrap_or_default(), call.usage));
     let result = WorkerResult { files: tree, left_out, agent: call.agent.clone(), reply };
     Ok(Some(RecoveredCall { result, is_finished: call.reply.is_some() && has_files }))
 }

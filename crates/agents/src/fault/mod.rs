@@ -1,10 +1,17 @@
 //! Why an agent gave no reply. None of this says anything about the work.
 
+mod classify;
+mod reset;
+
 use std::time::Duration;
 
 use ouroboros_core::usage::Usage;
-use ouroboros_core::{regex, text};
 use serde::{Deserialize, Serialize};
+
+pub(crate) use self::reset::{retry_after_header, until_unix_time};
+
+pub(crate) const DENIED_HINT: &str = "That is the agent's own rule, and not our sandbox. Allow it \
+    in the agent's settings, or resume with another `--runtime`.";
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub enum FaultKind {
@@ -14,6 +21,11 @@ pub enum FaultKind {
     Limited { message: String, retry_after: Option<Duration> },
     #[error("cannot reach its model: {0}")]
     Unreachable(String),
+    #[error("is overloaded: {0}")]
+    Overloaded(String),
+    /// The host's own permissions kept it from these writes or commands.
+    #[error("was refused permission for: {0}")]
+    Denied(String),
     /// The process ended without a result. It may have done work first.
     #[error("gave no result; {0}")]
     Ended(String),
@@ -30,6 +42,8 @@ impl FaultKind {
             Self::Unauthorized(message)
             | Self::Limited { message, .. }
             | Self::Unreachable(message)
+            | Self::Overloaded(message)
+            | Self::Denied(message)
             | Self::Ended(message)
             | Self::Stopped(message)
             | Self::Failed(message) => message,
@@ -42,34 +56,34 @@ impl FaultKind {
             Self::Unauthorized(_) => "unauthorized",
             Self::Limited { .. } => "limited",
             Self::Unreachable(_) => "unreachable",
+            Self::Overloaded(_) => "overloaded",
+            Self::Denied(_) => "denied",
             Self::Ended(_) => "ended",
             Self::Stopped(_) => "stopped",
             Self::Failed(_) => "failed",
         }
     }
 
-    /// Sorts a failure by the API's status if there is one, and otherwise by how the host words it.
-    pub(crate) fn classify(status: Option<u64>, message: &str) -> Self {
-        let quoted_status = regex!(r"(?i)(?:\b(?:status|error|code|HTTP)\W{1,3}|^|\()([45]\d\d)\b");
-        let logged_out =
-            regex!(r"(?i)not logged in|/login|api key not valid|invalid api key|sign in again");
-        let limited = regex!(r"(?i)usage limit|rate limit|hit your limit|quota|credit balance");
-        let offline = regex!(concat!(
-            r"(?i)unable to connect|connection (?:refused|error)",
-            r"|stream disconnected|error sending request",
-        ));
+    /// Whether it takes only time or a person, and says nothing of how the agent is set up.
+    pub fn is_pause(&self) -> bool {
+        self.passes_with_time() || matches!(self, Self::Unauthorized(_) | Self::Denied(_))
+    }
 
-        let status = status.or_else(|| quoted_status.captures(message)?[1].parse().ok());
-        let message = text::headline(message, 400);
-        if matches!(status, Some(401 | 403)) || logged_out.is_match(&message) {
-            Self::Unauthorized(message)
-        } else if matches!(status, Some(402 | 429)) || limited.is_match(&message) {
-            Self::Limited { message, retry_after: None }
-        } else if matches!(status, Some(408 | 500..)) || offline.is_match(&message) {
-            Self::Unreachable(message)
-        } else {
-            Self::Failed(message)
+    pub fn passes_with_time(&self) -> bool {
+        matches!(self, Self::Limited { .. } | Self::Overloaded(_) | Self::Unreachable(_))
+    }
+
+    /// How long it was until the limit resets, when the agent told of it.
+    pub fn resets_in(&self) -> Option<Duration> {
+        if let Self::Limited { retry_after, .. } = self { *retry_after } else { None }
+    }
+
+    /// A time from a field or a header outranks one that was read from words.
+    pub(crate) fn resetting_in(mut self, wait: Option<Duration>) -> Self {
+        if let Self::Limited { retry_after, .. } = &mut self {
+            *retry_after = wait.or(*retry_after);
         }
+        self
     }
 }
 
@@ -87,11 +101,9 @@ pub struct Fault {
 }
 
 impl Fault {
-    /// Whether waiting or logging in is all that it takes.
-    pub fn is_pause(&self) -> bool {
-        matches!(
-            self.kind,
-            FaultKind::Unauthorized(_) | FaultKind::Limited { .. } | FaultKind::Unreachable(_)
-        )
+    /// A worker has come to its end, but its host did not let it do `what`.
+    pub fn denied(agent: String, what: &[String], usage: Usage) -> Self {
+        let kind = FaultKind::Denied(what.join("; "));
+        Self { agent, kind, hint: DENIED_HINT.into(), usage: usage.into() }
     }
 }
