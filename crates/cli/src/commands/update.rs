@@ -17,6 +17,8 @@ use crate::config::{Config, environment};
 use crate::console::{Console, Exit, Page, UNSURE};
 
 const LARGEST_DOWNLOAD: usize = 200_000_000;
+/// Our name on PyPI and npm.
+const PACKAGE: &str = include_str!("../../../../dist/NAME").trim_ascii();
 
 pub(super) async fn update(
     UpdateArgs { check, .. }: UpdateArgs,
@@ -136,20 +138,33 @@ async fn download(url: &str, name: &str) -> Result<Vec<u8>> {
 }
 
 /// Whoever else keeps track of this file, and how to have them update it.
-fn package_manager(own: &Path) -> Option<(&'static str, &'static str)> {
-    let crates = own
-        .ancestors()
-        .nth(2)
-        .and_then(|root| fs_err::read_to_string(root.join(".crates.toml")).ok());
+fn package_manager(own: &Path) -> Option<(&'static str, String)> {
+    let prefix = own.ancestors().nth(2).unwrap_or(own);
     let is_under = |name: &str| own.iter().any(|part| part == name);
-    if is_under("Cellar") {
-        Some(("Homebrew", "with `brew upgrade ouroboros`"))
-    } else if crates.is_some_and(|crates| crates.contains("\"ouroboros-cli ")) {
-        Some(("Cargo", "with the same `cargo install`"))
+    // A wheel puts a command with the package's name beside the program. A link of that name is
+    // only what uv or pipx left in a folder that our own installer uses too.
+    let is_from_wheel = own
+        .with_file_name(format!("{PACKAGE}{}", std::env::consts::EXE_SUFFIX))
+        .symlink_metadata()
+        .is_ok_and(|command| command.is_file());
+    let crates = fs_err::read_to_string(prefix.join(".crates.toml"));
+
+    if is_under("node_modules") {
+        Some(("npm", format!("with `npm install -g {PACKAGE}@latest`")))
+    } else if is_from_wheel && prefix.join("pipx_metadata.json").exists() {
+        Some(("pipx", format!("with `pipx upgrade {PACKAGE}`")))
+    } else if is_from_wheel && prefix.join("uv-receipt.toml").exists() {
+        Some(("uv", format!("with `uv tool upgrade {PACKAGE}`")))
+    } else if is_from_wheel {
+        Some(("pip or uv", format!("with `pip install -U {PACKAGE}` or `uvx {PACKAGE}@latest`")))
+    } else if is_under("Cellar") {
+        Some(("Homebrew", "with `brew upgrade ouroboros`".into()))
+    } else if crates.is_ok_and(|crates| crates.contains("\"ouroboros-cli ")) {
+        Some(("Cargo", "with the same `cargo install`".into()))
     } else {
         let is_managed =
             ["/usr/bin", "/nix/store", "/snap"].iter().any(|root| own.starts_with(root));
         (is_managed || is_under("scoop") || is_under("WinGet"))
-            .then_some(("a package manager", "with that"))
+            .then(|| ("a package manager", "with that".into()))
     }
 }
