@@ -16,6 +16,7 @@ mod index;
 mod memo;
 mod merge;
 pub mod name;
+pub mod nesting;
 pub mod platform;
 mod process;
 mod refs;

@@ -83,7 +83,7 @@ fn wait_for_end_of(keeper: Pid) {
 fn end_descendants() {
     let own = process::getpid().as_raw_nonzero().get();
     while !matches!(process::wait(WaitOptions::NOHANG), Err(Errno::CHILD)) {
-        let children = processes().filter(|ids| ids.parent == own);
+        let children = processes().into_iter().filter(|ids| ids.parent == own);
         let killed: Vec<_> = children
             .filter_map(|ids| Pid::from_raw(ids.pid))
             .filter(|child| process::kill_process(*child, Signal::KILL).is_ok())

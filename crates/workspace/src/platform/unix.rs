@@ -22,11 +22,18 @@ use super::MARK;
 ///
 /// It waits for its input to close, which the kernel does when we end, however we end. It ignores
 /// the `kill 0` with which scripts end their own children. If it is given a mark, it also kills
-/// each process that has left the group but still has that mark among its variables.
+/// each process that has left the group but still has that mark among its variables. macOS
+/// shows those only through `ps`, after the arguments, where the keeper has the mark itself.
 const KEEPER: &str = r#"trap '' HUP INT TERM; read _
-for file in $([ "$1" ] && grep -lsxzF "$1" /proc/[0-9]*/environ); do
-    pid=${file#/proc/}; kill -9 "${pid%/*}"
-done
+if [ "$1" ] && [ -d /proc/self ]; then
+    for file in $(grep -lsxzF "$1" /proc/[0-9]*/environ); do
+        pid=${file#/proc/}; kill -9 "${pid%/*}"
+    done
+elif [ "$1" ]; then
+    /bin/ps -axwwE -o pid= -o pgid= -o command= | while read -r pid group words; do
+        case "$words " in *" $1 "*) [ "$group" = $$ ] || kill -9 "$pid" ;; esac
+    done
+fi
 kill -9 0"#;
 
 /// A process and all that it starts. They end together, even if we are killed first.
@@ -66,7 +73,7 @@ impl ProcessGroup {
         Pid::from_child(&self.keeper).as_raw_nonzero().get()
     }
 
-    /// How many processes are in the group or descend from it. Nothing is counted without `/proc`.
+    /// How many processes are in the group or descend from it.
     pub(crate) fn size(&self) -> usize {
         let mut children = HashMap::<i32, Vec<i32>>::new();
         let mut members = Vec::new();
@@ -92,9 +99,26 @@ pub(super) struct ProcessIds {
     group: i32,
 }
 
-/// Every process that `/proc` lists.
-pub(super) fn processes() -> impl Iterator<Item = ProcessIds> {
-    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(|entry| read_ids(&entry))
+pub(super) fn processes() -> Vec<ProcessIds> {
+    match std::fs::read_dir("/proc") {
+        Ok(entries) => entries.flatten().filter_map(|entry| read_ids(&entry)).collect(),
+        Err(_) => processes_from_ps(),
+    }
+}
+
+fn processes_from_ps() -> Vec<ProcessIds> {
+    let listed =
+        Command::new("/bin/ps").args(["-Ao", "pid=", "-o", "ppid=", "-o", "pgid="]).output();
+    let listed = listed.or_log("the processes cannot be listed").map(|output| output.stdout);
+    let read_line = |line: &str| {
+        let mut numbers = line.split_whitespace().map(|number| number.parse().ok());
+        Some(ProcessIds {
+            pid: numbers.next()??,
+            parent: numbers.next()??,
+            group: numbers.next()??,
+        })
+    };
+    String::from_utf8_lossy(&listed.unwrap_or_default()).lines().filter_map(read_line).collect()
 }
 
 /// There are none for an entry that is no process, or for a process that has just ended.
@@ -256,5 +280,18 @@ pub async fn orphaned() {
     }
     while getppid() == parent {
         tokio::time::sleep(std::time::Duration::from_secs(5)).await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rustix::process::{getpgrp, getpid};
+
+    use super::*;
+
+    #[test]
+    fn ps_knows_this_process_as_the_system_does() {
+        let own = [getpid(), getppid().unwrap(), getpgrp()].map(|id| id.as_raw_nonzero().get());
+        assert!(processes_from_ps().iter().any(|ids| [ids.pid, ids.parent, ids.group] == own));
     }
 }

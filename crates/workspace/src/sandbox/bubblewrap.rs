@@ -19,6 +19,30 @@ pub(super) fn works(extra: &[&str]) -> bool {
     probe_succeeds(bwrap.args(ALWAYS.split(' ')).arg("--unshare-net").args(extra).arg("true"))
 }
 
+/// What to do where bubblewrap does not work.
+pub(super) fn advice() -> &'static str {
+    let rule = fs_err::read_to_string("/proc/sys/kernel/apparmor_restrict_unprivileged_userns");
+    advice_for(which::which("bwrap").is_ok(), rule.is_ok_and(|rule| rule.trim() == "1"))
+}
+
+fn advice_for(is_installed: bool, has_apparmor_rule: bool) -> &'static str {
+    match (is_installed, has_apparmor_rule) {
+        (false, _) => "Install bubblewrap.",
+        (true, true) => {
+            "Ubuntu's AppArmor rule keeps bubblewrap from making namespaces. Allow it with:\n\
+             sudo apt install apparmor-profiles\n\
+             sudo cp /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/\n\
+             sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict\n\
+             Or, for every program until the next boot:\n\
+             sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0"
+        }
+        (true, false) => {
+            "bubblewrap is installed, and may not make namespaces here, as in most containers. \
+             OUROBOROS_LOG=info shows its error."
+        }
+    }
+}
+
 /// The words that go before the command, to run it in the sandbox.
 pub(super) fn wrapper(
     job: &ProcessSpec,
@@ -114,4 +138,18 @@ fn named_in_tmp(job: &ProcessSpec) -> BTreeSet<PathBuf> {
         .filter(|name| !matches!(*name, "" | "." | ".."))
         .map(|name| Path::new("/tmp").join(name))
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn nobody_is_told_to_install_what_is_installed() {
+        for (is_installed, has_apparmor_rule, words) in [
+            (false, true, "Install bubblewrap"),
+            (true, true, "bwrap-userns-restrict"),
+            (true, false, "containers"),
+        ] {
+            assert!(super::advice_for(is_installed, has_apparmor_rule).contains(words), "{words}");
+        }
+    }
 }

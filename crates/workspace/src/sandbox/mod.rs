@@ -9,11 +9,16 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use crate::TempFolder;
 #[cfg(target_os = "linux")]
 use crate::platform::reaper;
 use crate::platform::{MARK, ProcessGroup, is_disk_full};
 use crate::process::{End, Finished, Output, ProcessSpec, Running};
+use crate::{TempFolder, nesting};
+
+/// Where `/tmp` itself is not private, each of these leads some programs to the job's own folder.
+const TEMP_VARIABLES: [&str; 4] = ["TMPDIR", "TMP", "TEMP", "MAC_CHROMIUM_TMPDIR"];
+/// These name a file there: for the here-documents of zsh, and for the cache of Apple's compilers.
+const TEMP_FILE_VARIABLES: [&str; 2] = ["TMPPREFIX", "xcrun_db"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Mechanism {
@@ -140,6 +145,18 @@ impl Sandbox {
         }
     }
 
+    /// How to get a mechanism that enforces more, if there is one.
+    pub fn advice(&self) -> Option<&'static str> {
+        match self.mechanism {
+            Mechanism::Bubblewrap | Mechanism::Seatbelt => None,
+            _ if cfg!(target_os = "linux") => Some(bubblewrap::advice()),
+            _ if cfg!(target_os = "macos") => {
+                Some("Seatbelt cannot start inside another sandbox. Run this from a terminal.")
+            }
+            _ => Some("There is no sandbox on this system. Use WSL 2."),
+        }
+    }
+
     /// Where a process finds a checkout of `project`.
     ///
     /// If it can be, at the project's own path: that hides the original, and paths recorded in
@@ -198,11 +215,17 @@ impl Sandbox {
             .as_ref()
             .filter(|_| has_namespaces)
             .and_then(|mount| mount.source.parent());
-        let parent = beside.map_or_else(std::env::temp_dir, Path::to_owned);
+        let parent = match (beside, self.mechanism) {
+            (Some(beside), _) => beside.into(),
+            // The path of macOS's own folder leaves too little of the 104 bytes of a socket's path.
+            (None, Mechanism::Seatbelt) => "/tmp".into(),
+            (None, _) => std::env::temp_dir(),
+        };
         let holder = TempFolder::new_in(&parent)?;
         let temp = holder.path().to_owned();
         let (mark, mut policy) = (temp.to_string_lossy(), policy.resolved());
         policy.readable.extend(self.reaper.clone());
+        nesting::leave_note(&job.env, &temp)?;
         // A reaper has the mark too, and must not be killed for it.
         let family =
             ProcessGroup::new((!has_namespaces && self.reaper.is_none()).then_some(&mark))?;
@@ -220,7 +243,9 @@ impl Sandbox {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         if !has_namespaces {
             let cwd = policy.cwd.as_ref().unwrap_or(&temp);
-            command.current_dir(cwd).env("PWD", cwd).env("TMPDIR", &temp).env(MARK, &*mark);
+            command.current_dir(cwd).env("PWD", cwd).env(MARK, &*mark);
+            command.envs(TEMP_VARIABLES.map(|name| (name, &temp)));
+            command.envs(TEMP_FILE_VARIABLES.map(|name| (name, temp.join(name))));
         }
         let child = match self.mechanism {
             #[cfg(target_os = "linux")]
