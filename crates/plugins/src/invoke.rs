@@ -44,6 +44,7 @@ impl PluginStore {
         folder: &'a Path,
     ) -> Result<PluginCall<'a>> {
         let plugin = self.get(name)?;
+        plugin.manifest.require_working_hooks()?;
         let commands = &plugin.manifest.commands;
         let Some(command) = commands.iter().find(|known| known.name == command).cloned() else {
             let usages: Vec<_> =

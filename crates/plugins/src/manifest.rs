@@ -134,6 +134,21 @@ impl PluginManifest {
         manifest.fault().map_or(Ok(manifest), |fault| Err(Problem::new(fault, mend)))
     }
 
+    /// A plugin calls no tool through us, so a hook that is to guard such calls would guard nothing.
+    pub(crate) fn require_working_hooks(&self) -> Result<(), Problem> {
+        let guards_tools = |hook: &Hook| {
+            hook.name == HookMoment::BeforeToolCall
+                && hook.failure_policy == FailurePolicy::FailClosed
+        };
+        if self.hooks.iter().any(guards_tools) {
+            return Err(Problem::new(
+                format!("{} relies on a `before_tool_call` hook, which never runs here", self.name),
+                "Make that check in `before_invocation`, or let the hook fail open.",
+            ));
+        }
+        Ok(())
+    }
+
     /// The first rule that it breaks, of those that its types do not enforce.
     fn fault(&self) -> Option<String> {
         let is_declared = |scope: &String| self.permissions.iter().any(|p| p.scope == *scope);

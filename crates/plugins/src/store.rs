@@ -139,7 +139,7 @@ impl PluginStore {
             source = std::path::absolute(&root)?.display().to_string();
         }
 
-        let found = discover(&root)?;
+        let mut found = discover(&root)?;
         let offered: Vec<_> = found.iter().map(|(_, manifest)| manifest.name.clone()).collect();
         self.edit(|records| {
             records.sources.extend(offered.iter().map(|name| (name.clone(), source.clone())));
@@ -150,12 +150,13 @@ impl PluginStore {
             return Err(Problem::new(cause, "Choose with `--plugin NAME`.").into());
         }
 
+        found.retain(|(_, manifest)| names.is_empty() || names.contains(&manifest.name));
+        found.iter().try_for_each(|(_, manifest)| manifest.require_working_hooks())?;
+
         let mut installed = Vec::new();
         for (folder, manifest) in &found {
-            if names.is_empty() || names.contains(&manifest.name) {
-                let draft = scratch.path().join("new").join(&manifest.name);
-                installed.push(self.copy_in(folder, manifest, &draft)?);
-            }
+            let draft = scratch.path().join("new").join(&manifest.name);
+            installed.push(self.copy_in(folder, manifest, &draft)?);
         }
         Ok(installed)
     }

@@ -182,3 +182,16 @@ fn the_example_runs_and_its_consent_of_format_1_is_read() {
         .says("newer Ouroboros");
     assert_eq!(scratch.read(&file), newer);
 }
+
+#[test]
+fn a_plugin_that_relies_on_a_tool_call_hook_is_refused() {
+    let scratch = Scratch::new();
+    write_plugin(&scratch, "guard", "guard");
+    let manifest = "guard/ouroboros.plugin.json";
+    scratch
+        .write(manifest, scratch.read(manifest).replace("before_invocation", "before_tool_call"));
+    scratch.run(&["plugin", "add", "guard"]).exits(2).says("never runs here");
+
+    scratch.write(manifest, scratch.read(manifest).replace("fail_closed", "fail_open"));
+    scratch.run(&["plugin", "add", "guard"]).exits(0);
+}
