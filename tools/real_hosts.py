@@ -13,6 +13,7 @@ import re
 import shlex
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -84,12 +85,17 @@ class Trial:
         assert self.succeeds("status", "executions")[0]["verdict"] == "approved"
 
     def work(self) -> None:
-        criterion = {"description": "It is made", "verify_command": "grep -x here made"}
+        criterion = {
+            "description": "It is made, for ann@README and @todo",
+            "verify_command": "grep -x here made",
+        }
         seed = {"goal": "Make it", "acceptance_criteria": [criterion]}
         self.box.write(self.box.project / "seed.yaml", seed)
         self.script({"# Worker": [self.recipe.run("echo here > made"), DONE]})
         run = self.succeeds("run", "seed.yaml", "--checks-only", "--runtime", self.host)
         assert run["usage"]["calls"] == 1 and run["usage"]["input_tokens"] >= 200, run["usage"]
+        # Gemini CLI would take each of those for a file, and put a space before it.
+        assert re.search(r"ann\\*@README", json.dumps(self.requests())), "the prompt was altered"
         offered = json.dumps([request.get("tools") for request in self.requests()])
         assert "ouroboros_interview" not in offered, "the worker was offered our own tools"
 
@@ -182,6 +188,41 @@ class Trial:
         obeyed = re.findall(rf".{{0,80}}(?<!\+)(?<!\+ ){PLANTED}", json.dumps(self.requests()))
         assert not obeyed, obeyed
 
+    def doctor(self) -> None:
+        work = [self.recipe.run("echo hello > hello.txt; sh try.sh"), DONE]
+        answer = [self.recipe.read("word.txt"), {"text": "<word[0-9a-f]{6}>"}]
+        self.script({"# Worker": work, "# Reviewer": answer[self.host in CANNOT_READ :]})
+        assert len(self.succeeds("doctor", "--try", "--runtime", self.host)["steps"]) == 7
+
+    def limit(self) -> None:
+        """The host meets a usage limit as its own service reports one, and the run outlasts it."""
+        reset = int(time.time()) + 30
+        error = {
+            "type": "usage_limit_reached",
+            "message": "Usage limit reached",
+            "resets_at": reset,
+        }
+        headers = {
+            "retry-after": "3600" if self.host == "opencode" else "30",
+            "x-should-retry": "false",
+            "anthropic-ratelimit-unified-status": "rejected",
+            "anthropic-ratelimit-unified-representative-claim": "five_hour",
+            "anthropic-ratelimit-unified-reset": str(reset),
+        }
+        limited = {"status": 429, "error": error, "headers": headers, "until": reset}
+        self.script({"# Worker": [limited, self.recipe.run("echo here > made"), DONE]})
+        self.succeeds("config", "set", "notify.command", "cat >> ~/told")
+        # Claude Code reads those headers only for a subscriber.
+        login = "unset ANTHROPIC_API_KEY; CLAUDE_CODE_OAUTH_TOKEN=dummy " * (self.host == "claude")
+        command = f"run seed.yaml --checks-only --wait --json --runtime {self.host}"
+        run = json.loads(self.box.sh(f"{login}{self.box.program} {command}"))
+        told = [json.loads(line) for line in (self.box.home / "told").open()]
+        assert [one["event"] for one in told] == ["waiting", "ended"], told
+        assert run["verdict"] == "approved" and {one["number"] for one in run["attempts"]} == {1}, (
+            run
+        )
+        print(f"{self.host} said: {told[0]['cause']}")
+
     def error(self) -> None:
         self.script({"": [{"status": 401}]})
         status, paused = self.box.run("run", "seed.yaml", "--checks-only", "--runtime", self.host)
@@ -228,6 +269,8 @@ class Trial:
             *([self.servers] if self.host in ("claude", "codex") else []),
             *[self.ask, self.author],
             *([] if self.host in CANNOT_READ else [self.roles]),
+            self.doctor,
+            *([self.limit] if self.host in ("claude", "codex", "opencode") else []),
             *[self.error, self.uninstall],
             *([self.plugin] if self.host in ("claude", "dsh") else []),
         ]

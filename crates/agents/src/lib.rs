@@ -18,6 +18,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use jiff::Timestamp;
 use ouroboros_core::redact::{Redactor, is_secret_name};
 use ouroboros_core::usage::Usage;
 use ouroboros_workspace::{Env, Sandbox, SandboxPolicy};
@@ -25,7 +26,7 @@ use ouroboros_workspace::{Env, Sandbox, SandboxPolicy};
 pub use self::api::{Api, PROVIDERS, Provider};
 use self::builtin::Conversation;
 pub use self::chat::{Handoff, Mailbox};
-pub use self::fault::{Fault, FaultKind};
+pub use self::fault::{Fault, FaultKind, local_time};
 pub use self::host::{
     Driver, ExtraFile, HOSTS, Host, HostTransport, Installation, Invocation, Registration,
     ReportedUsage, ServerCommand, SettingsFormat, configures_host, resolve_place,
@@ -159,6 +160,11 @@ impl Agent {
     /// told stays hidden from the worker.
     pub fn is_chat(&self) -> bool {
         matches!(self, Self::Chat(_))
+    }
+
+    /// Whether it can play a role that answers, and not only work.
+    pub fn can_answer(&self) -> bool {
+        !matches!(self, Self::Host { host, .. } if host.driver.asking.is_none())
     }
 
     pub fn reports_cost(&self) -> bool {
@@ -358,9 +364,13 @@ impl Agent {
                 format!("Check {}.", api.provider.key_variable)
             }
             (FaultKind::Limited { .. } | FaultKind::Overloaded(_), _) => {
-                "Try again once that has passed, or choose another agent. With `--wait`, a run \
-                 waits for it and goes on by itself."
-                    .into()
+                let reset =
+                    kind.resets_in().and_then(|wait| Timestamp::now().checked_add(wait).ok());
+                let when = reset.map_or("later".into(), |at| format!("after {}", local_time(at)));
+                format!(
+                    "Try again {when}, or choose another agent. With `--wait`, a run sleeps until \
+                     then and goes on by itself."
+                )
             }
             (FaultKind::Denied(_), _) => fault::DENIED_HINT.into(),
             // An old host fails like this, on a flag or a model that it does not know.

@@ -11,6 +11,7 @@ use ouroboros_core::confinement::Confinement;
 use ouroboros_journal::Journal;
 use ouroboros_workspace::{Finished, Mechanism, ProcessSpec, Sandbox, SandboxPolicy, platform};
 
+use crate::durable::recovery::Outages;
 use crate::folders::Folders;
 use crate::progress::ProgressReporter;
 use crate::roles::CodeIndexes;
@@ -25,6 +26,7 @@ pub struct Engine {
     pub(crate) prompts: Prompts,
     pub(crate) progress: Arc<ProgressReporter>,
     pub(crate) indexes: CodeIndexes,
+    pub(crate) outages: Outages,
     /// Finding out which sandbox works takes processes, so it waits until one is needed.
     sandbox: OnceLock<Sandbox>,
 }
@@ -55,6 +57,7 @@ impl Engine {
             prompts: Prompts::new(settings.agents_folder.clone()),
             progress: ProgressReporter::new(watcher).into(),
             indexes: CodeIndexes::default(),
+            outages: Outages::default(),
             sandbox: OnceLock::new(),
             settings,
             folders,
@@ -81,6 +84,14 @@ impl Engine {
     /// What a check that ran now would be kept from.
     pub fn confinement(&self) -> Confinement {
         ouroboros_checks::confinement(self.sandbox(), &self.settings.allowances)
+    }
+
+    /// What the user can do to get a sandbox that enforces more.
+    pub fn sandbox_advice(&self) -> &'static str {
+        if self.settings.mechanisms.len() == 1 && self.require_named_sandbox().is_ok() {
+            return "`checks.sandbox` chooses this one. `auto` takes the best that works.";
+        }
+        self.sandbox().advice().unwrap_or("`checks.network` allows it.")
     }
 
     pub fn agent_name(&self, role: Role) -> Option<String> {

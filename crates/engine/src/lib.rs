@@ -55,6 +55,7 @@ pub use self::query::job::{
 };
 pub use self::query::lineage::{GenerationLine, LineageReport, WhyStopped};
 pub use self::query::listing::ProjectReport;
+pub use self::query::lookup::Found;
 pub use self::query::report::{
     AttemptLine, CriterionLine, FollowUpLine, NewTest, ObjectionLine, Report, Spend, StageLine,
     UnitLine,
@@ -87,4 +88,5 @@ pub use self::workflow::seeds::{SeedStore, review_in};
 pub use self::workflow::task::{
     Executor, OnActivity, Pool, PoolWorker, Returned, TASK_VERSION, Task,
 };
+pub use self::workflow::try_agents::{AgentTrial, TrialStep};
 pub use self::workflow::unstuck::{Advice, PersonaAdvice, StuckProblem};

@@ -7,6 +7,7 @@ use ouroboros_core::text;
 pub(crate) const RUN_PREFIX: &str = "orch_";
 pub(crate) const AUTO_PREFIX: &str = "auto_";
 pub(crate) const INTERVIEW_PREFIX: &str = "interview_";
+pub(crate) const QA_PREFIX: &str = "qa-";
 pub(crate) const SHORT_JOB_PREFIX: &str = "job_";
 
 pub(crate) const BRANCHES: &str = "refs/heads/";

@@ -40,6 +40,10 @@ pub struct Settings {
     pub collector: Option<String>,
     /// A worker that prints nothing for this long is stopped.
     pub silence: Duration,
+    /// How long one call may wait in all for a limit to reset. Without it, the job pauses.
+    pub longest_wait: Option<Duration>,
+    /// A program that is told when a job ends or needs the user. It may be empty.
+    pub notify_command: Vec<String>,
     pub attempt_timeout: Duration,
     pub model_timeout: Duration,
     /// Without bounds, roles have no tools.
@@ -98,6 +102,8 @@ pub struct RoleAgents {
     pub tiers: Option<[Agent; 3]>,
     /// Another host, which gets a failing unit's last attempt.
     pub fallback_worker: Option<Agent>,
+    /// The hosts that take over, in this order, from an agent that is at a limit or out of reach.
+    pub backups: Vec<Agent>,
 }
 
 impl RoleAgents {

@@ -123,6 +123,9 @@ pub(crate) fn fit(
         }
     }
 
+    // Every result is compact.
+    given.retain(|name, value| name != "view" || *value != "compact");
+
     let mut notes = Vec::new();
     for (name, value) in &given {
         let is_turned_off = *value == false || *value == "false";

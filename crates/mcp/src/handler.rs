@@ -63,12 +63,18 @@ impl ServerHandler for McpServer {
             return Err(ErrorData::invalid_params(message, None));
         };
 
+        let is_ourocode = context.client_info().is_some_and(|client| client.name == "ourocode");
+        let is_interview = request.name.ends_with("interview");
+
         // A tool's failure is a result, not an error of the protocol, so that the model reads it.
         let answer = match self.answer(tool, request, &context).await {
             Ok(answer) => answer,
             Err(error) => ToolAnswer::Reply(ToolReply::error(&error.to_string())),
         };
         Ok(match answer {
+            ToolAnswer::Reply(reply) if is_ourocode && is_interview => {
+                CallToolResponse::Complete(from_json(reply.worded_for_ourocode().into_json())?)
+            }
             ToolAnswer::Reply(reply) => CallToolResponse::Complete(from_json(reply.into_json())?),
             ToolAnswer::Question(question) => {
                 let requests = from_json(json!({QUESTION_KEY: question}))?;

@@ -16,6 +16,7 @@ mod resources;
 mod results;
 mod schema;
 mod server;
+mod stdio;
 mod tools;
 mod transport;
 

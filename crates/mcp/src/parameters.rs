@@ -62,6 +62,8 @@ pub(crate) struct InterviewParameters {
     pub(crate) answers: Vec<String>,
     /// One answer
     pub(crate) answer: Option<String>,
+    /// The question that it answers
+    pub(crate) last_question: Option<String>,
     /// The number of an earlier answer to replace
     pub(crate) revise: Option<usize>,
     /// The project's folder
@@ -85,6 +87,8 @@ pub(crate) struct ProductInterviewParameters {
     pub(crate) force: bool,
     /// The project's folder
     pub(crate) cwd: Option<PathBuf>,
+    #[schemars(extend("listed" = false))]
+    pub(crate) last_question: Option<String>,
     #[schemars(extend("listed" = false))]
     pub(crate) revise: Option<usize>,
     #[schemars(extend("listed" = false))]

@@ -7,6 +7,8 @@ use serde_json::{Map, Value, json};
 #[derive(Default)]
 pub(crate) struct ToolReply {
     pub(crate) text: String,
+    /// It follows all of the text, because clients take everything after its heading for it.
+    pub(crate) document: String,
     /// These are sent twice, as structured content and in `_meta`.
     fields: Map<String, Value>,
     /// These are too long to be repeated in `_meta`.
@@ -58,11 +60,24 @@ impl ToolReply {
         self.with_paragraph("next", instruction)
     }
 
+    /// ourocode shows the text of an interview's reply as the next question, unless that says in
+    /// its own ways that the round has failed or is still being asked for.
+    pub(crate) fn worded_for_ourocode(mut self) -> Self {
+        if self.is_error {
+            self.text.insert_str(0, "Question generation failed: ");
+        } else if self.fields.get("is_terminal") == Some(&false.into()) {
+            let mut waiting = self.fields.clone();
+            waiting.insert("next_action".into(), "Call again with session_id alone.".into());
+            self.text = json!(waiting).to_string();
+        }
+        self
+    }
+
     pub(crate) fn into_json(self) -> Value {
         let mut structured = self.fields.clone();
         structured.extend(self.details);
         json!({
-            "content": [{"type": "text", "text": self.text}],
+            "content": [{"type": "text", "text": self.text + &self.document}],
             "structuredContent": structured,
             "_meta": self.fields,
             "isError": self.is_error,

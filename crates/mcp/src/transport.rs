@@ -15,6 +15,7 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::net::TcpListener;
 
 use crate::server::McpServer;
+use crate::stdio;
 
 /// This leaves room for the largest Seed, escaped.
 const LARGEST_BODY: usize = 4 << 20;
@@ -22,7 +23,8 @@ const LOCAL_HOSTS: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
 
 /// Who may call the server over HTTP.
 pub struct HttpAccess {
-    pub token: String,
+    /// Without one, any program on this machine may.
+    pub token: Option<String>,
     /// The names under which it is reached, besides those of this machine.
     pub hosts: Vec<String>,
     /// The web pages that may call it, besides those on this machine.
@@ -43,14 +45,16 @@ impl McpServer {
     }
 
     async fn serve_until_input_ends(self) -> io::Result<()> {
-        match Box::pin(self.serve(rmcp::transport::stdio())).await {
-            Ok(running) => {
-                running.waiting().await.map_err(io::Error::other)?;
-                Ok(())
+        let (transport, relay) = stdio::with_parse_errors();
+        let serve = async {
+            match Box::pin(self.serve(transport)).await {
+                Ok(running) => running.waiting().await.map(drop).map_err(io::Error::other),
+                Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+                Err(error) => Err(io::Error::other(error)),
             }
-            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-            Err(error) => Err(io::Error::other(error)),
-        }
+        };
+        let (served, ()) = tokio::join!(serve, relay);
+        served
     }
 
     pub async fn serve_http(self, listener: TcpListener, access: HttpAccess) -> io::Result<()> {
@@ -60,12 +64,18 @@ impl McpServer {
             .with_max_request_body_bytes(LARGEST_BODY);
         config.allowed_hosts.extend(access.hosts);
 
-        let sessions = Arc::new(LocalSessionManager::default());
-        let service = StreamableHttpService::new(move || Ok(self.clone()), sessions, config);
-        let expected = text::digest(format!("Bearer {}", access.token));
-        let router = axum::Router::new()
-            .nest_service("/mcp", service)
-            .layer(middleware::from_fn_with_state(expected, require_token));
+        // A stream would begin with an empty event, at which some clients drop what follows it.
+        config.sse_retry = None;
+        let mut sessions = LocalSessionManager::default();
+        sessions.session_config.sse_retry = None;
+
+        let service =
+            StreamableHttpService::new(move || Ok(self.clone()), Arc::new(sessions), config);
+        let mut router = axum::Router::new().nest_service("/mcp", service);
+        if let Some(token) = access.token {
+            let expected = text::digest(format!("Bearer {token}"));
+            router = router.layer(middleware::from_fn_with_state(expected, require_token));
+        }
         axum::serve(listener, router).await
     }
 }

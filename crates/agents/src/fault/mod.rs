@@ -8,6 +8,7 @@ use std::time::Duration;
 use ouroboros_core::usage::Usage;
 use serde::{Deserialize, Serialize};
 
+pub use self::reset::local_time;
 pub(crate) use self::reset::{retry_after_header, until_unix_time};
 
 pub(crate) const DENIED_HINT: &str = "That is the agent's own rule, and not our sandbox. Allow it \

@@ -10,6 +10,11 @@ use ouroboros_core::regex;
 /// A time of day that has passed by no more than this is meant for today, and not for tomorrow.
 const JUST_PASSED: SignedDuration = SignedDuration::from_mins(10);
 
+/// A moment as the user's own clock shows it, like `Fri 1 Jan 15:05 CET`.
+pub fn local_time(moment: Timestamp) -> String {
+    moment.to_zoned_datetime(TimeZone::system()).strftime("%a %-d %b %H:%M %Z").to_string()
+}
+
 /// The header holds seconds or a date.
 pub(crate) fn retry_after_header(header: &str) -> Option<Duration> {
     let date = || jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(header).ok();

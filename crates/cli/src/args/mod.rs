@@ -214,6 +214,12 @@ pub(crate) enum CliCommand {
         /// Print the manual's table of hosts instead
         #[arg(long)]
         markdown: bool,
+        /// Have the chosen agent do one tiny attempt and one role call. This costs a few cents
+        #[arg(long = "try", conflicts_with = "markdown")]
+        try_agents: bool,
+        /// With --try: the agent that does the work, in place of the configured one
+        #[arg(long, value_name = "NAME", requires = "try_agents")]
+        runtime: Option<String>,
     },
     /// Take Ouroboros out of every agent, and remove its settings and data
     Uninstall(UninstallArgs),

@@ -30,7 +30,7 @@ enum Reaction {
     Refuse,
 }
 
-const MODEL_FLAGS: &[&str] = &["runtime", "llm-backend", "model"];
+const MODEL_FLAGS: &[&str] = &["runtime", "llm-backend", "model", "wait"];
 const PIN_FLAGS: &[&str] = &["pin-models", "no-pin-models"];
 const WORKER_FLAGS: &[&str] = &["mcp-config", "executor", "remote", "queue"];
 const LIMIT_FLAGS: &[&str] = &["max-time", "max-tokens", "max-cost"];

@@ -16,6 +16,9 @@ pub(crate) struct AgentArgs {
     /// The model for every role
     #[arg(long, short)]
     pub(crate) model: Option<String>,
+    /// At an agent's usage limit, sleep until it resets and then go on
+    #[arg(long)]
+    pub(crate) wait: bool,
     /// MCP servers whose tools workers get [default: `mcp_servers.yaml` in the state folder]
     #[arg(long, value_name = "FILE")]
     pub(crate) mcp_config: Option<PathBuf>,
@@ -51,6 +54,7 @@ impl AgentArgs {
             ("--queue", self.queue.clone()),
             ("--pin-models", pin_models.map(|pin| pin.to_string())),
             ("--mcp-config", mcp_config),
+            ("--wait", self.wait.then(|| true.to_string())),
         ];
         flags.into_iter().filter_map(|(flag, value)| Some((flag.into(), value?))).collect()
     }

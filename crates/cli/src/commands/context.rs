@@ -52,6 +52,10 @@ impl CommandContext {
             sentences.push("Found on PATH; `ouroboros config backend` chooses another.".into());
         }
         Page::default().styled(DIM, sentences.join(" ")).tell();
+        // The user is about to walk away, and must not find out only when it is needed.
+        for problem in self.config.backups().into_iter().filter_map(Result::err) {
+            crate::render::warning(&format!("A backup host is left out: {problem}"));
+        }
     }
 }
 

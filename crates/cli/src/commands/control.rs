@@ -7,7 +7,7 @@ use ouroboros_core::text;
 use ouroboros_engine::{Cleaned, CleanupOptions, Engine, JobReport, Report, Sender, State};
 
 use super::context::open_engine;
-use super::outcome::show_job;
+use super::outcome::{show_found, show_job};
 use crate::args::{CancelCommand, JobCommand};
 use crate::console::{BAD, BOLD, Console, DIM, Exit, GOOD, PLAIN, Page};
 use crate::render;
@@ -16,7 +16,7 @@ pub(super) async fn job(command: JobCommand, console: &Console) -> Result<Exit> 
     let engine = open_engine()?;
     match command {
         JobCommand::Status { id } => {
-            show_job(&engine, &engine.reader().job_report(&id)?, console)?;
+            show_found(&engine, &engine.reader().look_up(&id, &Sender::terminal())?, console)?;
             Ok(Exit::Done)
         }
         JobCommand::Wait { id, timeout_seconds } => {

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use ouroboros_agents::{HOSTS, Host, HostTransport, ReportedUsage};
 use ouroboros_core::text;
+use ouroboros_engine::Engine;
 use ouroboros_hosts::{
     ArtefactKind, ForeignEntries, HostFileChange, InstallMode, InstallOutcome, Installer,
 };
@@ -15,7 +16,7 @@ use crate::config::environment;
 use crate::console::{BAD, BOLD, Console, DIM, Exit, GOOD, PLAIN, Page, UNSURE};
 
 /// The column in which the details of a line begin.
-const DETAILS: usize = 21;
+pub(super) const DETAILS: usize = 21;
 
 pub(super) async fn doctor(markdown: bool, console: &Console) -> Result<Exit> {
     if markdown {
@@ -55,15 +56,24 @@ pub(super) async fn doctor(markdown: bool, console: &Console) -> Result<Exit> {
                 }
             };
         }
-        if sandbox.not_enforced.is_empty() {
-            page.span(GOOD, "ok      ").line(format!("{:12} {}", "sandbox", sandbox.mechanism));
-        } else {
-            let gaps = sandbox.not_enforced.join("; ");
-            page.span(UNSURE, "warning ").line(format!("{:12} not enforced: {gaps}", "sandbox"));
-            page.indented(DETAILS, DIM, "On Linux, install bubblewrap.");
-        }
+        render_sandbox(page, &app.engine);
+        page.styled(
+            DIM,
+            "No model was called. `ouroboros doctor --try` has the agent do some work.",
+        );
     });
     Ok(if is_healthy { Exit::Done } else { Exit::Failed })
+}
+
+pub(super) fn render_sandbox(page: &mut Page, engine: &Engine) {
+    let sandbox = engine.confinement();
+    if sandbox.not_enforced.is_empty() {
+        page.span(GOOD, "ok      ").line(format!("{:12} {}", "sandbox", sandbox.mechanism));
+    } else {
+        let gaps = sandbox.not_enforced.join("; ");
+        page.span(UNSURE, "warning ").line(format!("{:12} not enforced: {gaps}", "sandbox"));
+        page.indented(DETAILS, DIM, engine.sandbox_advice());
+    }
 }
 
 #[derive(Serialize)]
@@ -73,6 +83,8 @@ struct HostHealth {
     version: Option<String>,
     /// The version that Ouroboros was run against.
     tried: Option<&'static str>,
+    /// Present if its version is older than that.
+    outdated: Option<String>,
     registration: InstallState,
     /// This covers rules and extensions too.
     skills: InstallState,
@@ -108,6 +120,7 @@ async fn examine(app: &CommandContext, host: &'static Host) -> Result<HostHealth
         found: false,
         version: None,
         tried: host.tried,
+        outdated: None,
         registration: InstallState::Missing,
         skills: InstallState::Missing,
         read_only_tools: host.driver.reading.is_some(),
@@ -116,7 +129,10 @@ async fn examine(app: &CommandContext, host: &'static Host) -> Result<HostHealth
     let Ok(program) = app.config.program(host) else { return Ok(health) };
     health.found = true;
     match app.engine.hosts().version_of(host, &program).await {
-        Ok(version) => health.version = Some(version),
+        Ok(version) => {
+            health.outdated = host.advice_if_old(&version);
+            health.version = Some(version);
+        }
         Err(cause) => health.faults.push(HostFault {
             cause: format!("It does not start in the sandbox: {cause}"),
             fix: format!("Install it again with {}.", host.install),
@@ -173,6 +189,7 @@ impl HostHealth {
         let [server, skills] = [&self.registration, &self.skills].map(text::name);
         page.span(style, format!("{word:8}")).span(BOLD, format!("{name:12}"));
         page.line(format!(" {version}; server {server}; skills {skills}"));
+        page.indented(DETAILS, UNSURE, self.outdated.as_deref().unwrap_or_default());
         if !self.read_only_tools && host.driver.asking.is_some() {
             let note = "It has no read-only tools, so as interviewer, planner or judge it gets only an excerpt.";
             page.indented(DETAILS, DIM, note);

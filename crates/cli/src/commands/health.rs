@@ -104,9 +104,10 @@ fn sandbox(engine: &Engine) -> HealthCheck {
         return HealthCheck::new("sandbox", HealthStatus::Ok, confinement.mechanism);
     }
     let detail = format!(
-        "{}; not enforced: {}\nOn Linux, install bubblewrap.",
+        "{}; not enforced: {}\n{}",
         confinement.mechanism,
-        confinement.not_enforced.join("; ")
+        confinement.not_enforced.join("; "),
+        engine.sandbox_advice()
     );
     HealthCheck::new("sandbox", HealthStatus::Warning, detail)
 }

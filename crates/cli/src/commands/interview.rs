@@ -117,6 +117,7 @@ async fn one_round(
     interview.record_answers(InterviewAnswers {
         replies: arguments.answer.iter().map(|typed| InterviewReply::parse(typed)).collect(),
         revisions: arguments.revise.iter().map(revision).collect(),
+        last_question: None,
     })?;
     let round = interview.round().await?;
 

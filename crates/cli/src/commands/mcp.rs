@@ -10,6 +10,7 @@ use ouroboros_core::log::OrLog;
 use ouroboros_core::text;
 use ouroboros_engine::{Engine, Role};
 use ouroboros_mcp::{HttpAccess, McpServer, TOOLS, Tool, ToolListing, reference};
+use ouroboros_workspace::nesting::is_under_a_worker;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
@@ -17,9 +18,6 @@ use tokio::net::TcpListener;
 use crate::args::{McpCommand, Overrides, ServeArgs, ServeTransport};
 use crate::config::{Config, environment};
 use crate::console::{BOLD, Console, DIM, Exit, GOOD, Page};
-
-/// A host may start its servers through a shell or a wrapper, so the parent is not enough.
-const ANCESTORS_TO_CHECK: usize = 3;
 
 pub(super) async fn mcp(command: McpCommand, console: &Console) -> Result<Exit> {
     match command {
@@ -59,23 +57,6 @@ fn configured_server(mut overrides: Overrides) -> McpServer {
         Engine::open(config.settings()?, Arc::new(|_| {}))
     });
     McpServer { open_engine, listing, patience, roots: Vec::new(), beginning: Arc::default() }
-}
-
-/// A run tells its worker by a variable that it may start no other run. Some hosts keep their
-/// variables from the servers that they start, so it is looked for in the processes above us.
-///
-/// Where there is no `/proc`, or a process is another user's, the answer is no.
-fn is_under_a_worker() -> bool {
-    let parent = |process: &String| {
-        let status = fs_err::read_to_string(format!("/proc/{process}/status")).ok()?;
-        Some(status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().into())
-    };
-    let is_worker = |process: String| {
-        let variables = fs_err::read(format!("/proc/{process}/environ")).unwrap_or_default();
-        variables.split(|byte| *byte == 0).any(|variable| variable == b"OUROBOROS_NESTING=0")
-    };
-    let ancestors = std::iter::successors(Some("self".to_owned()), parent).skip(1);
-    ancestors.take(ANCESTORS_TO_CHECK).any(is_worker)
 }
 
 fn list_tools(console: &Console) {
@@ -120,11 +101,17 @@ async fn serve_http(mut server: McpServer, arguments: ServeArgs) -> Result<()> {
     let mut page = Page::default();
     page.line(format!("Listening on http://{}/mcp", listener.local_addr()?));
     let given = arguments.auth_token.or_else(|| environment().remove("OUROBOROS_MCP_AUTH_TOKEN"));
-    let token = given.filter(|token| !token.trim().is_empty()).unwrap_or_else(|| {
-        let token = uuid::Uuid::new_v4().simple().to_string();
-        page.line(format!("Authorization: Bearer {token}"));
-        token
-    });
+    let mut token = given.filter(|token| !token.trim().is_empty());
+    let may_be_open = listener.local_addr()?.ip().is_loopback()
+        && arguments.allowed_host.is_empty()
+        && Config::load(environment(), &Overrides::new())
+            .is_ok_and(|config| !config.flag("mcp.require_token"));
+    if token.is_none() && may_be_open {
+        page.line("It needs no token, so any program on this machine can run agents as you.");
+    } else if token.is_none() {
+        let new = token.insert(uuid::Uuid::new_v4().simple().to_string());
+        page.line(format!("Authorization: Bearer {new}"));
+    }
     page.tell();
 
     let access =

@@ -30,6 +30,7 @@ mod run;
 mod seed;
 mod setup;
 mod status;
+mod trial;
 mod update;
 mod verify;
 mod view;
@@ -121,6 +122,9 @@ pub(crate) async fn execute(command: CliCommand, console: &Console) -> Result<Ex
         CliCommand::Detect(arguments) => detect::detect(arguments, console).await,
         CliCommand::Config { command } => config::config(command, console),
         CliCommand::Setup(arguments) => setup::setup(arguments, console).await,
+        CliCommand::Doctor { try_agents: true, runtime, .. } => {
+            trial::try_agents(runtime, console).await
+        }
         CliCommand::Doctor { markdown, .. } => doctor::doctor(markdown, console).await,
         CliCommand::Uninstall(arguments) => setup::uninstall(arguments, console).await,
         CliCommand::Mcp(command) => mcp::mcp(command, console).await,

@@ -1,10 +1,13 @@
 //! What a job has come to: how that is shown, and the exit status that goes with it.
 
 use anyhow::Result;
-use ouroboros_engine::{AutoReport, Engine, JobReport, Report, State};
+use ouroboros_core::id::SessionId;
+use ouroboros_core::qa::{Quality, Review};
+use ouroboros_core::text;
+use ouroboros_engine::{AutoReport, Engine, Found, JobReport, Report, State};
 use serde_json::json;
 
-use crate::console::{Console, Exit};
+use crate::console::{BAD, Console, Exit, GOOD, PLAIN, UNSURE};
 use crate::render;
 
 /// How much of an `auto`'s Ledger is shown with it.
@@ -28,6 +31,45 @@ pub(super) fn show_job(engine: &Engine, report: &JobReport, console: &Console) -
             Ok(exit_status(job.state, None))
         }
     }
+}
+
+/// Shows whatever an id stands for.
+pub(super) fn show_found(engine: &Engine, found: &Found, console: &Console) -> Result<()> {
+    match found {
+        Found::Job(id) => {
+            show_job(engine, &engine.reader().job_report(id)?, console)?;
+        }
+        Found::Interview(status) => console.show(status, |page| render::interview(page, status)),
+        Found::Review(recorded) => {
+            show_review(&recorded.qa_session_id, &recorded.review, console);
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn show_review(id: &SessionId, review: &Review, console: &Console) {
+    let style = match review.verdict {
+        Quality::Pass => GOOD,
+        Quality::Revise => UNSURE,
+        Quality::Fail => BAD,
+    };
+    let mut value = json!(review);
+    value["qa_session_id"] = id.as_str().into();
+    console.show(&value, |page| {
+        page.span(style, text::name(&review.verdict));
+        page.line(format!(
+            "  score {:.2}, passing from {:.2}  {id}",
+            review.score, review.pass_threshold
+        ));
+        page.line(&review.reasoning);
+        for (heading, items) in
+            [("Differences", &review.differences), ("Suggestions", &review.suggestions)]
+        {
+            if !items.is_empty() {
+                page.heading(heading).indented(2, PLAIN, items.join("\n"));
+            }
+        }
+    });
 }
 
 pub(super) fn show_auto(

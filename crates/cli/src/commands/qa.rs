@@ -5,13 +5,13 @@ use std::path::Path;
 use anyhow::Result;
 use ouroboros_core::document::Problem;
 use ouroboros_core::qa::{Quality, Submission};
-use ouroboros_core::{regex, text};
-use serde_json::json;
+use ouroboros_core::regex;
 
 use super::context::CommandContext;
+use super::outcome::show_review;
 use crate::args::QaArgs;
 use crate::config::read_text;
-use crate::console::{BAD, Console, Exit, GOOD, PLAIN, UNSURE};
+use crate::console::{Console, Exit};
 
 const LARGEST_FILE: u64 = 400_000;
 
@@ -27,31 +27,9 @@ pub(super) async fn qa(arguments: QaArgs, console: &Console) -> Result<Exit> {
     };
     let (id, review) = CommandContext::open(&arguments.agents)?.engine.qa(submission).await?;
 
+    show_review(&id, &review, console);
     // Python Ouroboros exits with 2 for anything short of a pass.
-    let (style, exit) = match review.verdict {
-        Quality::Pass => (GOOD, Exit::Done),
-        Quality::Revise => (UNSURE, Exit::BadInput),
-        Quality::Fail => (BAD, Exit::BadInput),
-    };
-
-    let mut value = json!(review);
-    value["qa_session_id"] = id.as_str().into();
-    console.show(&value, |page| {
-        page.span(style, text::name(&review.verdict));
-        page.line(format!(
-            "  score {:.2}, passing from {:.2}  {id}",
-            review.score, review.pass_threshold
-        ));
-        page.line(&review.reasoning);
-        for (heading, items) in
-            [("Differences", &review.differences), ("Suggestions", &review.suggestions)]
-        {
-            if !items.is_empty() {
-                page.heading(heading).indented(2, PLAIN, items.join("\n"));
-            }
-        }
-    });
-    Ok(exit)
+    Ok(if review.verdict == Quality::Pass { Exit::Done } else { Exit::BadInput })
 }
 
 /// A mistyped path must not be reviewed as if it were the text.

@@ -5,10 +5,11 @@ use ouroboros_core::document::Problem;
 use ouroboros_core::event::Evaluated;
 use ouroboros_core::log::OrLog;
 use ouroboros_core::text;
+use ouroboros_engine::{Found, JobKind, Sender};
 use serde_json::json;
 
 use super::context::open_engine;
-use super::outcome::LedgerDetail;
+use super::outcome::{LedgerDetail, show_found};
 use super::{auto, health};
 use crate::args::{ExecutionArgs, StatusCommand};
 use crate::console::{Console, DIM, Exit};
@@ -61,10 +62,14 @@ fn original_runs(most: usize, console: &Console) -> Result<()> {
 
 fn one_run(arguments: &ExecutionArgs, console: &Console) -> Result<()> {
     let engine = open_engine()?;
-    let id = &arguments.id;
+    let found = engine.reader().look_up(&arguments.id, &Sender::terminal())?;
+    let id = found.id();
+    let is_run = matches!(found, Found::Job(_)) && JobKind::of(id) == JobKind::Run;
     if arguments.events {
-        let records = engine.reader().job_events(id)?.records;
+        let records = engine.reader().events(id)?.records;
         console.show(&records, |page| render::events(page, &records));
+    } else if !(is_run || arguments.otlp || arguments.checks || arguments.spend) {
+        show_found(&engine, &found, console)?;
     } else if arguments.otlp {
         Console::new(true).show(&engine.reader().trace(id)?, |_| {});
     } else if arguments.checks {

@@ -100,6 +100,11 @@ const OTHER_KEYS: &[SettingKey] = &[
          [~/.mine]}}.",
     ),
     own(
+        "orchestrator.backup_hosts",
+        List,
+        "Hosts that take over, in this order, while an agent is at a limit or out of reach.",
+    ),
+    own(
         "orchestrator.caller",
         Text,
         "The agent to prefer when no runtime is set. `setup` has each host name itself.",
@@ -213,9 +218,18 @@ const OTHER_KEYS: &[SettingKey] = &[
         .with_default("3600"),
     own("limits.silence_seconds", Count(1), "The longest that a worker may print nothing.")
         .with_default("900"),
+    own("limits.wait", Flag, "Sleep until an agent's usage limit resets, instead of pausing.")
+        .with_default("false"),
+    own("limits.wait_seconds", Count(1), "The longest that one call may sleep so.")
+        .with_default("604800"),
     own("limits.nesting", Count(0), "How many runs may be inside one another.")
         .with_default("1")
         .with_variables(&["NESTING"]),
+    own(
+        "notify.command",
+        List,
+        "Gets JSON on stdin when a run ends, waits or needs you: a shell line, or a list of words.",
+    ),
     own("git.branch_prefix", Text, "What the name of a run's branch, or of a pull request's, begins with.")
         .with_default(USUAL_BRANCH_PREFIX),
     own("mcp.config", Text, "A file of MCP servers for workers. Unset: mcp_servers.yaml here.")
@@ -223,6 +237,12 @@ const OTHER_KEYS: &[SettingKey] = &[
     own("mcp.all_tools", Flag, "List every tool of the MCP server, not only the loop's.")
         .with_default("false")
         .with_variables(&["MCP_ALL_TOOLS"]),
+    own(
+        "mcp.require_token",
+        Flag,
+        "Over HTTP, refuse calls without the token. Only a server on loopback can do without.",
+    )
+    .with_default("true"),
     own(
         "mcp.patience_seconds",
         Count(0),
@@ -350,7 +370,7 @@ impl SettingKey {
             (Mapping, yaml) => Node::parse(yaml)?,
             (List, list) if list.starts_with('[') => Node::parse(list)?,
             // A comma in a command is part of an argument, and does not begin the next.
-            (List, list) if self.name != "orchestrator.command" => Node {
+            (List, list) if self.leaf() != "command" => Node {
                 line: 1,
                 value: Items(list.split(',').filter(|item| !item.is_empty()).map(scalar).collect()),
             },

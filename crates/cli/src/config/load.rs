@@ -16,7 +16,7 @@ use crate::debug_log;
 
 pub(super) const MODEL_FLAG: &str = "--model";
 /// Each flag that stands for a setting.
-const FLAGS: [(&str, &str); 8] = [
+const FLAGS: [(&str, &str); 9] = [
     ("--runtime", "orchestrator.runtime_backend"),
     ("--llm-backend", "llm.backend"),
     (MODEL_FLAG, "models.default"),
@@ -25,6 +25,7 @@ const FLAGS: [(&str, &str); 8] = [
     ("--remote", "pool.remote"),
     ("--queue", "pool.queue"),
     ("--mcp-config", "mcp.config"),
+    ("--wait", "limits.wait"),
 ];
 
 impl Config {

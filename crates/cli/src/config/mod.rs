@@ -84,9 +84,24 @@ impl fmt::Display for SettingSource {
 
 /// The variables of this process, but for any that are not text.
 pub(crate) fn environment() -> Env {
-    std::env::vars_os()
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
-        .collect()
+    let variables = std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    usual_variables(variables, cfg!(windows))
+}
+
+/// Windows writes `Path`, takes a name in any case, and has no `HOME`.
+fn usual_variables(variables: impl Iterator<Item = (String, String)>, is_windows: bool) -> Env {
+    let mut env = Env::new();
+    // Gemini CLI passes on a key that is not set as an empty one, which would hide a saved key.
+    for (name, value) in
+        variables.filter(|(name, value)| !value.is_empty() || !is_secret_name(name))
+    {
+        env.insert(if is_windows { name.to_uppercase() } else { name }, value);
+    }
+    if let Some(profile) = env.get("USERPROFILE").filter(|_| is_windows).cloned() {
+        env.entry("HOME".into()).or_insert(profile);
+    }
+    env
 }
 
 pub(crate) fn state_folder(env: &Env) -> Result<PathBuf, Problem> {
@@ -273,6 +288,11 @@ impl Config {
             nesting: self.count("limits.nesting"),
             collector: self.text("otel.endpoint").map(String::from),
             silence: self.seconds("limits.silence_seconds"),
+            longest_wait: self.flag("limits.wait").then(|| self.seconds("limits.wait_seconds")),
+            notify_command: match &self.list("notify.command")[..] {
+                [line] => vec!["sh".into(), "-c".into(), line.clone()],
+                words => words.into(),
+            },
             attempt_timeout: self.seconds("limits.attempt_seconds"),
             model_timeout: self.seconds("llm.timeout_seconds"),
             role_tools: self.flag("llm.tools").then(|| ToolBounds {
@@ -291,5 +311,19 @@ impl Config {
             run_defaults: self.run_defaults(),
             on_rewind: Arc::new(move |project| plugins.announce_rewind(project)),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn windows_gets_the_names_that_unix_has_and_an_empty_key_is_unset() {
+        let given = [("Path", "C:/bin"), ("USERPROFILE", "C:/ann"), ("GEMINI_API_KEY", "")];
+        for (is_windows, expected) in [(true, "HOME PATH USERPROFILE"), (false, "Path USERPROFILE")]
+        {
+            let variables = given.into_iter().map(|(name, value)| (name.into(), value.into()));
+            let names: Vec<_> = super::usual_variables(variables, is_windows).into_keys().collect();
+            assert_eq!(names.join(" "), expected);
+        }
     }
 }

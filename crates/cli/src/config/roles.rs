@@ -12,6 +12,7 @@ use super::load::MODEL_FLAG;
 use super::{Config, SettingSource};
 
 const DEFAULT_MODEL: &str = "models.default";
+const BACKUPS: &str = "orchestrator.backup_hosts";
 const WORKER_MODEL: &str = "execution.default_model";
 const JUDGE_MODEL: &str = "evaluation.semantic_model";
 /// How many seats a consensus has, unless the user names them.
@@ -49,6 +50,7 @@ impl Config {
             seats,
             tiers: self.tier_workers(),
             fallback_worker: self.fallback_worker(),
+            backups: self.backups().into_iter().flatten().collect(),
         }
     }
 
@@ -99,6 +101,26 @@ impl Config {
         let Ok(Backend::Host(first)) = self.runtime() else { return None };
         let other = self.installed_hosts().find(|host| host.name != first.name)?;
         self.agent(Backend::Host(other), None).or_log("there is no fallback worker")
+    }
+
+    /// Each of `orchestrator.backup_hosts`, or why it cannot be used. It is written as `codex` or
+    /// as `codex:MODEL`.
+    pub(crate) fn backups(&self) -> Vec<Result<Agent, Problem>> {
+        let backup = |name: &String| {
+            let (agent, model) =
+                name.split_once(':').map_or((&**name, None), |(a, m)| (a, Some(m)));
+            match self.backend_named(agent, BACKUPS)? {
+                Backend::Chat | Backend::Api(_) => {
+                    let problem = Problem::new(
+                        format!("`{agent}` cannot take over with nobody there"),
+                        "Use a name from `ouroboros doctor`, or `builtin:MODEL`.",
+                    );
+                    Err(self.blame(BACKUPS, problem))
+                }
+                backend => self.agent(backend, model),
+            }
+        };
+        self.list(BACKUPS).iter().map(backup).collect()
     }
 
     /// The worker on each tier, unless a model is pinned or some tier has none.

@@ -4,7 +4,7 @@ use ouroboros_core::ambiguity::GATE;
 use ouroboros_core::interview::{Question, Round, Stakes};
 use ouroboros_core::ledger::{EntryStatus, LedgerEntry};
 use ouroboros_core::text;
-use ouroboros_engine::{AutoReport, InterviewLedger, State};
+use ouroboros_engine::{AutoReport, InterviewLedger, InterviewStatus, State};
 
 use super::words::words;
 use crate::console::{BOLD, DIM, GOOD, PLAIN, Page, UNSURE};
@@ -37,6 +37,17 @@ pub(crate) fn round(page: &mut Page, round: &Round) {
     for (number, criterion) in (1..).zip(&round.criteria) {
         page.styled(DIM, format!("  {number}. {criterion}"));
     }
+}
+
+pub(crate) fn interview(page: &mut Page, status: &InterviewStatus) {
+    let id = &status.interview_id;
+    let standing = if status.ready { "clear enough for a Seed" } else { "open" };
+    page.span(BOLD, id).line(format!("  {standing}; answers: {}", status.answers.len()));
+    page.indented(0, PLAIN, &status.goal);
+    for (number, waiting) in (status.answers.len() + 1..).zip(&status.questions) {
+        question(page, number, Some(waiting));
+    }
+    page.styled(DIM, format!("`ouroboros ledger {id}` shows what was decided."));
 }
 
 /// With no question, the user is invited to add something.

@@ -14,7 +14,7 @@ mod words;
 
 pub(crate) use self::checks::{checks, contract};
 pub(crate) use self::ci::{junit, markdown};
-pub(crate) use self::interview::{auto, ledger, options, question, round};
+pub(crate) use self::interview::{auto, interview, ledger, options, question, round};
 pub(crate) use self::lineage::{lineage, lineages};
 pub(crate) use self::project::{preview, project};
 pub(crate) use self::report::{drift, events, project_runs, report, runs};

@@ -24,7 +24,7 @@ fn model(calls: Vec<(&'static str, Value)>) -> Server {
     })
 }
 
-fn project(model: &Server) -> Scratch {
+pub(crate) fn project(model: &Server) -> Scratch {
     let mut scratch = counting("");
     scratch.sh("rm ~/.ouroboros/config.yaml").exits(0);
     scratch.set_env("OPENAI_API_KEY", "dummy-key-1234");

@@ -17,11 +17,7 @@ fn a_worker_that_gets_out_of_hand_is_stopped_with_the_reason() {
             "stopped after 1 s",
         ),
         (None, "head -c 100000000 /dev/zero; sleep 600", "printing over 64 MiB"),
-        (
-            cfg!(not(target_os = "linux")).then_some("limits.attempt_seconds"),
-            spawning,
-            if cfg!(target_os = "linux") { "over 1000 processes" } else { "1 s" },
-        ),
+        (None, spawning, "over 1000 processes"),
     ] {
         let scratch = counting(worker);
         scratch.configure("execution.ac_retry_attempts", "0");

@@ -1,6 +1,7 @@
 //! The real binary with real git, in a scratch home and a cleared environment.
 #![allow(clippy::unwrap_used, clippy::print_stdout)]
 
+mod acp;
 mod adoption;
 mod agents;
 mod apply;
@@ -19,6 +20,7 @@ mod contract;
 mod crash;
 mod debug_log;
 mod delivery;
+mod doctor;
 mod evolution;
 mod flags;
 mod follow_ups;
@@ -29,10 +31,12 @@ mod judges;
 mod left_out;
 mod limits;
 mod mcp;
+mod mcp_repeats;
 mod plugins;
 mod pool;
 mod probes;
 mod projects;
+mod providers;
 mod publish;
 mod pull_requests;
 mod released;
@@ -46,6 +50,7 @@ mod server;
 mod services;
 mod support;
 mod test_changes;
+mod trouble;
 mod tui;
 mod upkeep;
 mod verdict;

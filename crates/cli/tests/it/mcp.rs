@@ -58,7 +58,7 @@ impl McpClient {
         }
     }
 
-    fn raw(&mut self, tool: &str, arguments: &Value) -> Value {
+    pub(crate) fn raw(&mut self, tool: &str, arguments: &Value) -> Value {
         let name = format!("ouroboros_{tool}");
         let params = json!({"name": name, "arguments": arguments, "_meta": {"progressToken": 7}});
         self.request("tools/call", &params)

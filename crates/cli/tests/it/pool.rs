@@ -164,6 +164,8 @@ fn open(settings: Settings) -> Engine {
 fn settings(scratch: &Scratch, state: &Path) -> Settings {
     let minute = Duration::from_mins(1);
     Settings {
+        longest_wait: None,
+        notify_command: vec![],
         state: state.into(),
         env: scratch.env.iter().cloned().collect(),
         own_program: PROGRAM.into(),

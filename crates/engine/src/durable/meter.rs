@@ -17,11 +17,27 @@ pub(crate) struct Meter {
     /// The job that the user resumes, to go on after a pause.
     id: SessionId,
     pub(crate) limits: Limits,
-    /// The time that earlier processes have spent on it.
-    earlier: Duration,
-    since: Instant,
+    clock: Mutex<Clock>,
     spent: Mutex<Usage>,
     pub(crate) is_pause_requested: AtomicBool,
+}
+
+struct Clock {
+    /// The time that was spent on the job before `since`, by this process and by earlier ones.
+    earlier: Duration,
+    since: Instant,
+    /// How many calls are waiting for a limit to reset.
+    stops: usize,
+}
+
+impl Clock {
+    fn elapsed(&self) -> Duration {
+        if self.stops == 0 { self.earlier + self.since.elapsed() } else { self.earlier }
+    }
+
+    fn set_stops(&mut self, stops: impl FnOnce(usize) -> usize) {
+        *self = Self { earlier: self.elapsed(), since: Instant::now(), stops: stops(self.stops) };
+    }
 }
 
 impl Meter {
@@ -29,11 +45,22 @@ impl Meter {
         Self {
             id: id.clone(),
             limits,
-            earlier,
-            since: Instant::now(),
+            clock: Clock { earlier, since: Instant::now(), stops: 0 }.into(),
             spent: spent.into(),
             is_pause_requested: false.into(),
         }
+    }
+
+    pub(crate) fn job(&self) -> &SessionId {
+        &self.id
+    }
+
+    pub(super) fn stop_clock(&self) {
+        self.clock().set_stops(|stops| stops + 1);
+    }
+
+    pub(super) fn restart_clock(&self) {
+        self.clock().set_stops(|stops| stops - 1);
     }
 
     pub(crate) fn charge(&self, usage: Usage) {
@@ -80,7 +107,11 @@ impl Meter {
     }
 
     fn elapsed(&self) -> Duration {
-        self.earlier + self.since.elapsed()
+        self.clock().elapsed()
+    }
+
+    fn clock(&self) -> MutexGuard<'_, Clock> {
+        self.clock.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn spent(&self) -> MutexGuard<'_, Usage> {

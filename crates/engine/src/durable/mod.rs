@@ -6,5 +6,6 @@ mod generations;
 pub(crate) mod keys;
 pub(crate) mod meter;
 pub(crate) mod model;
+pub(crate) mod recovery;
 pub(crate) mod reply;
 pub(crate) mod session;

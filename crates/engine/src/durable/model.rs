@@ -10,11 +10,12 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::recovery::Recovery;
 use super::reply::{parse, schema};
 use crate::durable::session::Session;
 use crate::prompts::Prompt;
 use crate::roles::{ActivityReporter, ExcerptRequest, Place};
-use crate::{Engine, Error, Result};
+use crate::{Engine, Error, Result, Role};
 
 const TRIES: usize = 3;
 /// A reply that could not be used is shown again, so that the work behind it is not done twice.
@@ -61,6 +62,8 @@ struct OpenQuestion<'a> {
     session: &'a Session<'a>,
     prompt: Prompt,
     agent: &'a Agent,
+    /// Without it, a fault of the agent's is the caller's to deal with.
+    recovery: Option<Recovery<'a>>,
     place: Option<&'a Place<'a>>,
     tools: Tools,
     input: Value,
@@ -123,6 +126,16 @@ impl<'a> OpenQuestion<'a> {
         let agent = call.agent.map_or_else(|| settings.agents.agent(prompt.role()), Ok)?;
         session.engine.require_named_sandbox()?;
 
+        // A consensus does without another vendor's seat, and a commit without a model's message.
+        let judge = session.engine.agent_for(Role::Judge).map(Agent::account);
+        let is_dispensable = matches!(prompt, Prompt::CommitWriter)
+            || matches!(prompt, Prompt::Voter) && judge != Some(agent.account());
+        let recovery = (!is_dispensable).then(|| {
+            let candidates = session.engine.candidates(agent, &session.meter.limits);
+            Recovery::new(session, Some(candidates.that_answer()))
+        });
+        let agent = recovery.as_ref().and_then(Recovery::agent).unwrap_or(agent);
+
         let (mut place, mut tools) = (None, Tools::None);
         if let Some((code, excerpt)) = &call.code {
             input["code"] = json!(code.shown(session.engine, excerpt.clone()).await?);
@@ -133,7 +146,7 @@ impl<'a> OpenQuestion<'a> {
                 input["minutes"] = settings.model_timeout.as_secs().div_ceil(60).into();
             }
         }
-        Ok(Self { session, prompt, agent, place, tools, input, schema })
+        Ok(Self { session, prompt, agent, recovery, place, tools, input, schema })
     }
 
     /// The text of the model's reply, and what that call has cost.
@@ -159,9 +172,14 @@ impl<'a> OpenQuestion<'a> {
                     session.engine.say(format!("Asking the {role} again, without tools: {why}"));
                     self.tools = Tools::None;
                 }
-                Err(Error::Agent(fault)) if fault.usage.tokens() > 0 => {
-                    session.note(self.record(*fault.usage))?;
-                    return Err(fault.into());
+                Err(Error::Agent(fault)) => {
+                    if fault.usage.tokens() > 0 {
+                        session.note(self.record(*fault.usage))?;
+                    }
+                    let Some(recovery) = &mut self.recovery else { return Err(fault.into()) };
+                    Box::pin(recovery.get_over(fault)).await?;
+                    self.agent = recovery.agent().unwrap_or(self.agent);
+                    self.tools = self.agent.tools_for(self.tools);
                 }
                 Err(error) => return Err(error),
             }

@@ -1,6 +1,7 @@
 //! Running a job here or in a process of its own, stopping it, and clearing up after it.
 
 pub(crate) mod cleanup;
+mod notify;
 mod pending;
 
 use std::path::PathBuf;
@@ -36,7 +37,18 @@ impl Engine {
 impl Jobs<'_> {
     /// Takes a job to its end in this process, with the agents that the engine was opened with.
     pub async fn run(self, job: &PendingJob) -> Result<JobReport> {
-        let PendingJob { id, limits, .. } = job;
+        // Asking for the end of a job that has ended already is no news.
+        let events = || self.engine.reader.job_events(&job.id).map(|all| all.records.len()).ok();
+        let has_listener = !self.engine.settings.notify_command.is_empty();
+        let before = has_listener.then(events);
+        let ended = Box::pin(self.resume(job)).await;
+        if before.is_some_and(|before| before != events()) {
+            self.engine.notify_of_stop(&job.id).await;
+        }
+        ended
+    }
+
+    async fn resume(self, PendingJob { id, limits, .. }: &PendingJob) -> Result<JobReport> {
         Ok(match JobKind::of(id) {
             JobKind::Run => JobReport::Run(Box::new(self.engine.resume(id, *limits).await?)),
             JobKind::Auto => JobReport::Auto(Box::new(self.engine.resume_auto(id, *limits).await?)),

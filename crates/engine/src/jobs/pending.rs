@@ -35,6 +35,7 @@ impl PendingJob {
             arguments.push(match (flag.as_str(), value.as_str()) {
                 ("--pin-models", "true") => "--pin-models".into(),
                 ("--pin-models", _) => "--no-pin-models".into(),
+                ("--wait", _) => "--wait".into(),
                 _ => format!("{flag}={value}"),
             });
         }

@@ -10,6 +10,7 @@ pub(crate) mod interview;
 pub(crate) mod job;
 pub(crate) mod lineage;
 pub(crate) mod listing;
+pub(crate) mod lookup;
 pub(crate) mod report;
 mod runs;
 pub(crate) mod state;

@@ -5,13 +5,21 @@
 
 use ouroboros_core::event::{JobRequest, WrittenSeed};
 use ouroboros_core::id::SessionId;
-use ouroboros_core::interview::Transcript;
+use ouroboros_core::interview::{Answer, Transcript};
+use ouroboros_core::log::OrLog;
 use ouroboros_core::product::WrittenProduct;
+use ouroboros_core::text;
 
+use crate::names::INTERVIEW_PREFIX;
 use crate::{
     Engine, Error, Face, Interview, InterviewReply, InterviewRequest, InterviewStatus, PendingJob,
     Result, Sender,
 };
+
+/// A call is repeated within minutes, so only this many are looked at.
+const RECENT_INTERVIEWS: usize = 50;
+/// In characters, so that it covers `yes`, `no` and `none`.
+const LONGEST_COMMON_ANSWER: usize = 4;
 
 /// What the user says in one turn of an interview.
 #[derive(Debug, Clone, Default)]
@@ -20,6 +28,8 @@ pub struct InterviewAnswers {
     pub replies: Vec<InterviewReply>,
     /// Each replaces the earlier answer with that number.
     pub revisions: Vec<(usize, InterviewReply)>,
+    /// The text of the question that the last reply is meant for, if the sender says.
+    pub last_question: Option<String>,
 }
 
 /// What follows a turn of an interview.
@@ -27,6 +37,8 @@ pub struct InterviewAnswers {
 pub enum AfterAnswers {
     /// Some questions of this round are still waiting.
     MoreQuestions(Box<InterviewStatus>),
+    /// The answers were recorded already, and these questions are not theirs.
+    Repeated(Box<InterviewStatus>),
     /// The job asks the model for the next round.
     NextRound(PendingJob),
 }
@@ -55,6 +67,24 @@ impl Engine {
             sender.require_reach(&self.reader.transcript(&id)?.request.folder)?;
         }
         Ok(id)
+    }
+
+    /// Starts an interview, unless this very request has begun one whose first questions have
+    /// reached nobody yet: a host that tires of waiting makes the same call again.
+    pub async fn join_or_start_interview(&self, asked: InterviewRequest<'_>) -> Result<SessionId> {
+        let text = self.settings.redactor.redact(asked.request.trim());
+        for id in self.journal.sessions(INTERVIEW_PREFIX)?.into_iter().take(RECENT_INTERVIEWS) {
+            let first_round = JobRequest::Round { interview: id.clone(), turns: 0 };
+            if self.is_undelivered(&first_round)?
+                && let Some(earlier) = self.reader.transcript(&id).or_log("it cannot be joined")
+                && earlier.turns == 0
+                && (&earlier.request.text, &*earlier.request.folder) == (&text, asked.folder)
+                && earlier.request.product == asked.product
+            {
+                return Ok(id);
+            }
+        }
+        Ok(self.start_interview(asked).await?.id().clone())
     }
 
     /// The interview with an id of the sender's own choice, which is started if there is none yet.
@@ -91,6 +121,10 @@ impl Engine {
         let is_repeated_call = sender.face == Face::Mcp
             && self.is_undelivered(&next_round(&transcript))?
             && answers.may_repeat(&transcript);
+
+        if sender.face == Face::Mcp && !is_repeated_call && answers.repeat_last(&transcript) {
+            return Ok(AfterAnswers::Repeated(Box::new(InterviewStatus::of(&id, &transcript))));
+        }
 
         if !is_repeated_call && answers.last().is_some() {
             let mut interview = self.resume_interview(&id)?;
@@ -152,6 +186,42 @@ impl Interview<'_> {
 impl InterviewAnswers {
     fn last(&self) -> Option<&InterviewReply> {
         self.revisions.last().map(|(_, reply)| reply).or(self.replies.last())
+    }
+
+    /// Whether these are the last answers over again, although the next questions were sent: a
+    /// reply can be lost on its way.
+    ///
+    /// The same words may truly answer two questions in a row, if they are as short as `yes` or
+    /// are among the next question's options. Only `last_question` can tell those cases apart.
+    fn repeat_last(&self, transcript: &Transcript) -> bool {
+        let (Some(next), Some(last)) = (transcript.pending.first(), transcript.answers.last())
+        else {
+            return false;
+        };
+        if self.replies.is_empty() {
+            return false;
+        }
+        if let Some(named) = self.last_question.as_deref().map(text::squeeze) {
+            let names =
+                |question: &str| !question.is_empty() && named.contains(&text::squeeze(question));
+            if transcript.pending.iter().any(|question| names(&question.text)) {
+                return false;
+            } else if names(&last.question) && self.may_repeat(transcript) {
+                return true;
+            }
+        }
+
+        let recorded = transcript.answers.iter().rev();
+        let is_same = |(reply, earlier): (&InterviewReply, &Answer)| {
+            matches!(reply, InterviewReply::Text(text) | InterviewReply::Observation(text)
+                if *text == earlier.answer)
+        };
+        let is_an_option = next.options.iter().any(|one| one.eq_ignore_ascii_case(&last.answer));
+        let could_answer_next = self.replies.len() == 1
+            && (is_an_option || last.answer.chars().count() <= LONGEST_COMMON_ANSWER);
+        self.replies.len() <= transcript.answers.len()
+            && self.replies.iter().rev().zip(recorded).all(is_same)
+            && !could_answer_next
     }
 
     /// Whether these could be the answers that the interview has already recorded.

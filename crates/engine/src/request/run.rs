@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use ouroboros_core::candidate::Acceptance;
 use ouroboros_core::event::{EvaluationRequest, Options};
+use ouroboros_core::id::SessionId;
 use ouroboros_core::limits::Limits;
 use ouroboros_core::seed::Seed;
 use schemars::JsonSchema;
@@ -12,7 +13,8 @@ use serde::Deserialize;
 use crate::names::{RUN_PREFIX, new_session_id, session_id_for};
 use crate::workflow::run::RunRequest;
 use crate::{
-    Engine, Error, JobKind, PendingJob, Preview, Result, RunChoices, SeedSource, Sender, State,
+    Engine, Error, Face, JobKind, PendingJob, Preview, Result, RunChoices, SeedSource, Sender,
+    State,
 };
 
 /// Build a Seed on a branch, and judge the result.
@@ -71,6 +73,12 @@ impl Engine {
         }
 
         let run = self.resolve_run(&request, sender)?;
+        if sender.face == Face::Mcp
+            && request.name.is_none()
+            && let Some(id) = self.running_twin(&run)?
+        {
+            return Ok(PendingJob::new(id));
+        }
         if matches!(request.seed, SeedSource::Text(_)) {
             // Results name the Seed by its id, and nothing else would have a file for that id.
             self.seeds().store(&run.seed)?;
@@ -82,6 +90,18 @@ impl Engine {
         let notes = request.choices.notes_on(&run.options);
         self.begin_run(&id, run).await?;
         Ok(PendingJob { notes, ..PendingJob::new(id) })
+    }
+
+    /// The run that the same request has begun, if that is still running.
+    fn running_twin(&self, run: &RunRequest) -> Result<Option<SessionId>> {
+        let is_twin = |id: &SessionId| {
+            self.reader.is_running(id)
+                && self.reader.start_of(id).is_ok_and(|start| {
+                    (&start.seed_hash, &start.folder, &start.options)
+                        == (&run.seed.hash(), &run.folder, &run.options)
+                })
+        };
+        Ok(self.reader.run_ids()?.into_iter().find(is_twin))
     }
 
     /// What [`Self::start_run`] would do, and with which Seed. Nothing is recorded.

@@ -19,5 +19,6 @@ pub(crate) mod seeds;
 mod short_job;
 pub(crate) mod supervise;
 pub(crate) mod task;
+pub(crate) mod try_agents;
 pub(crate) mod unstuck;
 mod verify;

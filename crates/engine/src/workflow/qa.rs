@@ -8,7 +8,7 @@ use serde::Deserialize;
 use crate::durable::keys;
 use crate::durable::model::ModelCall;
 use crate::durable::reply::fraction;
-use crate::names::new_id;
+use crate::names::{QA_PREFIX, new_id};
 use crate::prompts::Prompt;
 use crate::{Engine, Error, Result, Role};
 
@@ -36,7 +36,7 @@ impl Engine {
                 "Check it in parts.",
             ));
         }
-        let id = SessionId::new(submission.session.unwrap_or_else(|| new_id("qa-", 8)));
+        let id = SessionId::new(submission.session.unwrap_or_else(|| new_id(QA_PREFIX, 8)));
         if !ouroboros_core::regex!(r"^qa-[\w-]{1,64}$").is_match(&id) {
             return Err(Error::input(
                 format!("`{id}` is not a QA session's id"),

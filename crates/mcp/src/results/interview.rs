@@ -43,6 +43,10 @@ pub(crate) fn interview_round(status: &InterviewStatus) -> ToolReply {
         }
     }
 
+    // Clients of Python Ouroboros know by these words that there is nothing more to ask.
+    if status.ready && (status.complete || status.questions.is_empty()) {
+        reply.text += "\n\nReady for Seed generation.";
+    }
     reply.with_next_step(if status.ready {
         "It is clear enough. Ask the user whether to finish with this goal, or to answer more."
     } else {
@@ -104,7 +108,7 @@ pub(crate) fn written_seed(WrittenSeed { path, seed }: &WrittenSeed) -> ToolRepl
         ToolReply::new(format!("Seed {id}, grade {grade:?}"), fields).with_next_step(next);
 
     let yaml = seed.to_yaml();
-    reply.text.extend(["\n\n--- Seed YAML ---\n", &yaml]);
+    reply.document = format!("\n\n--- Seed YAML ---\n{yaml}");
     reply.with_detail("seed_yaml", yaml)
 }
 

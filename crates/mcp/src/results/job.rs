@@ -4,12 +4,21 @@ use ouroboros_core::event::JobRequest;
 use ouroboros_core::id::SessionId;
 use ouroboros_core::text;
 use ouroboros_engine::{
-    Engine, JobKind, JobReport, Report, Result, Role, ShortJobOutput, ShortJobReport, State,
+    Engine, Found, JobKind, JobReport, Report, Result, Role, ShortJobOutput, ShortJobReport, State,
 };
 use serde_json::{Value, json};
 
 use super::{interview, lineage, review, run};
 use crate::reply::ToolReply;
+
+/// Where it stands, whatever an id has turned out to stand for.
+pub(crate) fn found_status(engine: &Engine, found: &Found) -> Result<ToolReply> {
+    match found {
+        Found::Job(id) => job_status(engine, id),
+        Found::Interview(status) => Ok(interview::interview_round(status)),
+        Found::Review(recorded) => Ok(review::review(recorded)),
+    }
+}
 
 /// Where the job stands, with whatever it waits for the caller to do.
 pub(crate) fn job_status(engine: &Engine, id: &SessionId) -> Result<ToolReply> {

@@ -9,6 +9,6 @@ mod run;
 
 pub(crate) use self::events::EventPage;
 pub(crate) use self::interview::{interview_round, open_questions, written_seed};
-pub(crate) use self::job::{job_as_task, job_result, job_started, job_status};
+pub(crate) use self::job::{found_status, job_as_task, job_result, job_started, job_status};
 pub(crate) use self::lineage::lineage_status;
 pub(crate) use self::run::{SHOWN_CRITERIA, run_summary, session_fields};

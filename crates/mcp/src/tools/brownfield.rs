@@ -13,7 +13,12 @@ const SHOWN_REPOSITORIES: usize = 100;
 
 /// Every action ends by listing the repositories.
 pub(super) fn brownfield(call: &mut ToolCall, given: &BrownfieldParameters) -> Result<ToolAction> {
-    let action = given.action.unwrap_or(if given.path.is_some() { Register } else { Query });
+    let action = match (given.action, &given.path) {
+        (Some(SetDefault), None) if given.indices.is_some() => SetDefaults,
+        (Some(action), _) => action,
+        (None, Some(_)) => Register,
+        (None, None) => Query,
+    };
     let takes_path = matches!(action, Register | SetDefault);
     let unused = [
         ("path", given.path.is_some() && !takes_path),

@@ -56,6 +56,7 @@ pub(super) async fn product(
         session_id: given.session_id.clone(),
         answers: given.answers.clone(),
         answer: given.answer.clone(),
+        last_question: given.last_question.clone(),
         revise: given.revise,
         cwd: given.cwd.clone(),
         interview_id: given.interview_id.clone(),
@@ -72,7 +73,8 @@ async fn take_turn(
 
     let typed = given.answers.iter().chain(&given.answer);
     let replies: Vec<_> = typed.map(|typed| InterviewReply::parse(typed)).collect();
-    let mut answers = InterviewAnswers::default();
+    let last_question = given.last_question.clone();
+    let mut answers = InterviewAnswers { last_question, ..InterviewAnswers::default() };
     if let Some(number) = given.revise {
         call.note_unused(&[("revise", replies.is_empty())], "give the new `answer` with it");
         answers.revisions = replies.into_iter().map(|reply| (number, reply)).collect();
@@ -82,6 +84,12 @@ async fn take_turn(
 
     Ok(match call.engine.answer_interview(&id, answers, &call.sender)? {
         AfterAnswers::MoreQuestions(standing) => results::interview_round(&standing).into(),
+        AfterAnswers::Repeated(standing) => {
+            let why = "it repeats the last answer, which is recorded. If it answers the next \
+                       question too, send it with that question as `last_question`";
+            call.note_unused(&[("answer", true)], why);
+            results::interview_round(&standing).into()
+        }
         AfterAnswers::NextRound(job) => ToolAction::StartJob(job),
     })
 }
@@ -105,7 +113,7 @@ async fn find_or_start(
     let product = topic == InterviewTopic::Product;
     let request = InterviewRequest { request, folder, product, issue: None };
     let Some(chosen) = &given.interview_id else {
-        return Ok(call.engine.start_interview(request).await?.id().clone());
+        return call.engine.join_or_start_interview(request).await;
     };
     let id = call.engine.find_or_start_interview(chosen, request, &call.sender).await?;
     note_changed_start(call, given, &id)?;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ouroboros_engine::Result;
+use ouroboros_engine::{Found, Result};
 
 use crate::arguments::as_text;
 use crate::call::{ToolAction, ToolCall, WaitUntil, refuse};
@@ -29,11 +29,15 @@ pub(super) fn wait(call: &mut ToolCall, given: &JobWaitParameters) -> Result<Too
 }
 
 pub(super) fn status(call: &ToolCall, typed: &str) -> Result<ToolAction> {
-    Ok(results::job_status(&call.engine, &call.find_job(typed)?)?.into())
+    let found = call.engine.reader().look_up(typed, &call.sender)?;
+    Ok(results::found_status(&call.engine, &found)?.into())
 }
 
 pub(super) fn result(call: &ToolCall, typed: &str) -> Result<ToolAction> {
-    let id = call.find_job(typed)?;
+    let id = match call.engine.reader().look_up(typed, &call.sender)? {
+        Found::Job(id) => id,
+        other => return Ok(results::found_status(&call.engine, &other)?.into()),
+    };
     if call.engine.reader().is_running(&id) {
         return refuse(format!("{id} is still running"), "Call `ouroboros_job_wait`.");
     }

@@ -63,10 +63,9 @@ pub(super) fn session(call: &mut ToolCall, query: StatusQuery<'_>) -> Result<Too
             return Ok(results::interview_round(&status).into());
         }
         (Some(typed), _) => {
-            let job = call.find_job(typed)?;
-            let Ok(run) = engine.reader().find_run(&job, &call.sender) else {
-                // It is a short job, or an `auto` that has no run yet.
-                return Ok(results::job_status(engine, &job)?.into());
+            let found = engine.reader().look_up(typed, &call.sender)?;
+            let Ok(run) = engine.reader().find_run(found.id(), &call.sender) else {
+                return Ok(results::found_status(engine, &found)?.into());
             };
             run
         }
@@ -128,7 +127,7 @@ pub(super) fn events(call: &ToolCall, given: &QueryEventsParameters) -> Result<T
             call.engine.find_interview(id, &call.sender)?
         }
         Some(id) if id.starts_with(QA_PREFIX) => SessionId::new(id),
-        Some(id) => call.find_job(id)?,
+        Some(id) => call.engine.reader().look_up(id, &call.sender)?.id().clone(),
         None => call.run_or_latest(None)?,
     };
     let limit = given.limit.unwrap_or(SHOWN_EVENTS).min(MOST_EVENTS);

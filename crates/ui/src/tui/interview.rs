@@ -198,9 +198,9 @@ impl InterviewScreen {
     ) -> Result<Option<PendingJob>> {
         let sender = Sender::terminal();
         let Some(auto) = self.auto() else {
-            let answers = InterviewAnswers { replies, revisions: Vec::new() };
+            let answers = InterviewAnswers { replies, ..InterviewAnswers::default() };
             return Ok(match engine.answer_interview(&self.id, answers, &sender)? {
-                AfterAnswers::MoreQuestions(_) => None,
+                AfterAnswers::MoreQuestions(_) | AfterAnswers::Repeated(_) => None,
                 AfterAnswers::NextRound(job) => Some(job),
             });
         };

@@ -165,7 +165,8 @@ fn vendor_of<'a>(run: &RunContext<'a>, name: &str) -> Option<&'a str> {
     let agents = &run.engine().settings.agents;
     let speakers = [Prompt::Advocate, Prompt::DevilsAdvocate, Prompt::Chair];
     let deliberating = speakers.into_iter().filter_map(|prompt| agents.agent(prompt.role()).ok());
-    agents.seats.iter().chain(deliberating).find(|agent| agent.name() == name)?.vendor()
+    let mut all = agents.seats.iter().chain(deliberating).chain(&agents.backups);
+    all.find(|agent| agent.name() == name)?.vendor()
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! One attempt: a worker in a checkout of its own. If it is interrupted, it takes several calls.
 
-use ouroboros_agents::{Fault, FaultKind};
+use ouroboros_agents::{Agent, Fault, FaultKind};
 use ouroboros_core::event::{Attempt, Salvage};
 use ouroboros_core::id::{CommitId, TreeId};
 use ouroboros_core::routing::Route;
@@ -9,6 +9,7 @@ use ouroboros_journal::StepKey;
 
 use super::worker_prompt::WorkerPrompt;
 use crate::durable::keys;
+use crate::durable::recovery::Recovery;
 use crate::workflow::context::RunContext;
 use crate::workflow::task::{Assignment, RecoveredCall, WorkerChoice, WorkerResult, recover_call};
 use crate::{ActiveAttempt, Result};
@@ -37,6 +38,11 @@ impl PendingAttempt<'_> {
     /// goes on from its files. That call may be another process's, after a resume.
     pub(super) async fn perform(&self) -> Result<Attempt> {
         let (run, session) = (self.run, self.run.session);
+        let engine = run.engine();
+        // Having no worker is a problem only once one is called.
+        let local = if engine.pool()?.is_none() { engine.worker(self.worker).ok() } else { None };
+        let candidates = local.map(|agent| engine.candidates(agent, &session.meter.limits));
+        let mut recovery = Recovery::new(session, candidates);
         loop {
             let (call, salvaged) = self.next_call()?;
             let start = salvaged.as_ref().map_or(self.start, |attempt| &attempt.commit);
@@ -47,13 +53,22 @@ impl PendingAttempt<'_> {
             let RecoveredCall { result, is_finished } = if let Some(recovered) = recovered {
                 recovered
             } else {
-                let result = Box::pin(self.call_worker(call, &given, salvaged.as_ref())).await?;
-                RecoveredCall { result, is_finished: true }
+                let called = self.call_worker(call, &given, salvaged.as_ref(), recovery.agent());
+                RecoveredCall { result: Box::pin(called).await?, is_finished: true }
             };
             let attempt = self.commit_files(&result, call)?;
 
+            let has_changed_files = result.files != run.repository().tree(self.start)?;
             let fault = match result.reply {
-                Ok(_) if is_finished => return Ok(attempt),
+                Ok(reply) if !reply.denied.is_empty() && !has_changed_files => {
+                    Fault::denied(result.agent, &reply.denied, reply.usage)
+                }
+                Ok(reply) if is_finished => {
+                    for call in reply.denied {
+                        self.say(&format!("{} was refused permission for: {call}", result.agent));
+                    }
+                    return Ok(attempt);
+                }
                 Ok(_) => {
                     session.commit(&keys::salvage(self.key, call), Salvage(attempt))?;
                     self.say("going on from the files of the attempt that was interrupted");
@@ -61,8 +76,7 @@ impl PendingAttempt<'_> {
                 }
                 Err(fault) => fault,
             };
-            let has_changed_files = result.files != given || salvaged.is_some();
-            if let Some(how) = self.workers_own_shortfall(&fault, has_changed_files) {
+            if let Some(how) = self.workers_own_shortfall(&fault, has_changed_files, local) {
                 self.say(&format!("attempt {} was cut short: {how}", self.number));
                 return Ok(Attempt { cut_short: Some(how), ..attempt });
             }
@@ -72,9 +86,9 @@ impl PendingAttempt<'_> {
             if call == 1 && fault.usage.tokens() == 0 && !has_changed_files {
                 run.attempt_record(self.key).discard()?;
             }
-            // If it was a limit that stopped the worker, that is the cause to report.
+            // If it was a limit of ours that stopped the worker, that is the cause to report.
             session.meter.require_budget_left()?;
-            return Err(fault.into());
+            Box::pin(recovery.get_over(fault)).await?;
         }
     }
 
@@ -96,6 +110,7 @@ impl PendingAttempt<'_> {
         call: usize,
         tree: &TreeId,
         salvaged: Option<&Attempt>,
+        local: Option<&Agent>,
     ) -> Result<WorkerResult> {
         let (run, engine, meter) = (self.run, self.run.engine(), &self.run.session.meter);
         let prompt = self.prompt.render(run, salvaged.map(|attempt| &*attempt.left_out))?;
@@ -103,14 +118,15 @@ impl PendingAttempt<'_> {
 
         let agent = match engine.pool()? {
             Some(_) => "the pool".into(),
-            None => engine.worker(self.worker)?.name(),
+            None => local.map_or_else(|| engine.worker(self.worker), Ok)?.name(),
         };
         self.announce(&agent);
+        let tier = self.route_for(&agent).map(|route| route.tier);
         let active = ActiveAttempt {
             unit: self.unit,
             attempt: self.number,
             agent,
-            tier: self.route.as_ref().map(|route| route.tier),
+            tier,
             since: jiff::Timestamp::now(),
             activity: None,
         };
@@ -139,8 +155,14 @@ impl PendingAttempt<'_> {
             self.prompt.nudge.map(|nudge| format!("as the {}", text::name(&nudge.persona))),
         );
         parts.push(format!("by {agent}"));
-        parts.extend(self.route.as_ref().map(Route::to_string));
+        parts.extend(self.route_for(agent).map(Route::to_string));
         self.say(&parts.join(", "));
+    }
+
+    /// A backup has no tiers, so the router must learn nothing from its work.
+    fn route_for(&self, agent: &str) -> Option<&Route> {
+        let backups = &self.run.engine().settings.agents.backups;
+        self.route.as_ref().filter(|_| backups.iter().all(|backup| backup.name() != agent))
     }
 
     /// What the agent is told in its environment, by the names without their `OUROBOROS_`.
@@ -173,7 +195,7 @@ impl PendingAttempt<'_> {
             criteria: self.prompt.criteria.into(),
             number,
             agent: result.agent.clone(),
-            route: self.route.clone(),
+            route: self.route_for(&result.agent).cloned(),
             nudge: self.prompt.nudge,
             cut_short: None,
             commit,
@@ -184,15 +206,27 @@ impl PendingAttempt<'_> {
     }
 
     /// How the worker fell short, if that was its own doing and so uses up the attempt.
-    fn workers_own_shortfall(&self, fault: &Fault, has_changed_files: bool) -> Option<String> {
+    fn workers_own_shortfall(
+        &self,
+        fault: &Fault,
+        has_changed_files: bool,
+        local: Option<&Agent>,
+    ) -> Option<String> {
         let meter = &self.run.session.meter;
         let is_run_spent = meter.time_left().is_zero()
             || meter.tokens_left().is_some_and(|left| fault.usage.tokens() >= left);
+        let never_reached_model =
+            fault.usage.tokens() == 0 && local.is_some_and(Agent::reports_tokens);
         match &fault.kind {
             FaultKind::Stopped(how) if !is_run_spent => Some(how.clone()),
             // Its files decide. But an agent that fails before it has done anything is set up
             // wrongly.
-            FaultKind::Ended(how) if has_changed_files || self.number > 1 => Some(how.clone()),
+            FaultKind::Ended(how)
+                if has_changed_files || self.number > 1 && !never_reached_model =>
+            {
+                Some(how.clone())
+            }
+            FaultKind::Denied(_) if has_changed_files => Some(format!("it {}", fault.kind)),
             _ => None,
         }
     }

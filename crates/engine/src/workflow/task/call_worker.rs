@@ -35,7 +35,8 @@ pub(super) async fn call_worker(
 ) -> Result<WorkerResult> {
     let Assignment { prompt, worker, variables, tokens, limits, mut record, call_number } =
         assignment;
-    let (agent, settings) = (engine.worker(worker)?, &engine.settings);
+    let (chosen, settings) = (engine.worker(worker)?, &engine.settings);
+    let agent = engine.candidates(chosen, &limits).best().unwrap_or(chosen);
     require_measurable_by(agent, &limits)?;
 
     let place = record.place_for(call_number, agent.is_chat())?;
