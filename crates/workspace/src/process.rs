@@ -21,6 +21,9 @@ const KEPT_BYTES: usize = 4 << 20;
 const FLOOD_BYTES: usize = 64 << 20;
 /// Whoever watches a process has no use for a flood of lines.
 const MOST_WATCHED_LINES: usize = 1 << 20;
+/// The most that Linux lets a pipe hold, unless it was set up otherwise.
+#[cfg(target_os = "linux")]
+const PIPE_BYTES: usize = 1 << 20;
 const MOST_PROCESSES: usize = 1_000;
 /// How often the silence is measured and the processes are counted.
 const TICK: Duration = Duration::from_millis(500);
@@ -116,6 +119,11 @@ impl Running {
         let Self { temp: _temp, mut child, group, .. } = self;
         let (stdin, stdout, stderr) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        // Node drops what it could not yet write when it exits, and that is a host's last event.
+        #[cfg(target_os = "linux")]
+        if let Some(stdout) = &stdout {
+            rustix::pipe::fcntl_setpipe_size(stdout, PIPE_BYTES).or_log("a pipe stays small");
+        }
         let has_printed = AtomicBool::new(false);
         let (mut out, mut err) = (CapturedOutput::default(), CapturedOutput::default());
         let end = {

@@ -34,6 +34,17 @@ async fn a_process_that_hangs_floods_or_reads_is_ended() {
     }
 }
 
+/// Node writes this way, and gives up the rest when it exits.
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_long_output_is_whole_though_its_writer_does_not_wait() {
+    let script = "cat; dd if=/dev/zero bs=900000 count=1 oflag=nonblock";
+    for sandbox in sandboxes() {
+        let finished = run(&sandbox, &SandboxPolicy::default(), script, 300).await;
+        assert_eq!(finished.stdout.len(), 900_000, "{} in {sandbox:?}", finished.stderr);
+    }
+}
+
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn no_descendant_outlives_its_job() {
