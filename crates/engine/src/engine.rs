@@ -143,8 +143,10 @@ impl Engine {
         folder: &Path,
         timeout: Duration,
     ) -> std::io::Result<Finished> {
-        let process =
-            ProcessSpec { argv, env: self.settings.env.clone(), stdin, timeout, silence: None };
+        // What it prints is read by us, and these would put colours into it even in a pipe.
+        let mut env = self.settings.env.clone();
+        env.retain(|name, _| !matches!(name.as_str(), "CLICOLOR_FORCE" | "GH_FORCE_TTY"));
+        let process = ProcessSpec { argv, env, stdin, timeout, silence: None };
         let policy =
             SandboxPolicy { cwd: Some(folder.into()), network: true, ..SandboxPolicy::default() };
         Sandbox::probe(&[]).run(&process, &policy, &mut |_| {}).await

@@ -32,8 +32,10 @@ impl GitHub {
         let mut body: Value = serde_json::from_str(&request.body).unwrap_or_default();
         let found = match (words[0], path.split_once("/acme/sums").map_or(path, |(_, rest)| rest)) {
             ("GET", "") => json!({"full_name": "acme/sums", "default_branch": "main"}),
-            ("GET", "/issues/7") => {
-                json!({"title": "A script that greets", "repository_url": "http://api/repos/acme/sums"})
+            ("GET", "-fork") => json!({"full_name": "acme/sums-fork"}),
+            // It was transferred from a repository in which it had this number.
+            ("GET", "/issues/12") => {
+                json!({"title": "A script that greets", "number": 7, "repository_url": "http://api/repos/acme/sums"})
             }
             ("GET", "/collaborators/maintainer/permission") => json!({"permission": "write"}),
             ("GET", "/pulls") => {
@@ -57,7 +59,14 @@ impl GitHub {
                 self.pulls[0]["draft"] = request.body.contains("convertPullRequestToDraft").into();
                 json!({"data": {}})
             }
-            ("POST", _) => json!({"data": {"repository": {"pullRequest": self.review}}}),
+            ("POST", _) => {
+                // GraphQL gives only the fields that are asked for.
+                let asked = request.body.split_once("reviews(").unwrap().1.split_once("comments(");
+                let mut review = self.review.clone();
+                let fields = review["reviews"]["nodes"][0].as_object_mut().unwrap();
+                fields.retain(|name, _| asked.unwrap().0.contains(name));
+                json!({"data": {"repository": {"pullRequest": review}}})
+            }
             _ => return (404, json!({"message": "Not Found"})),
         };
         (200, found)
@@ -96,7 +105,10 @@ fn review() -> Value {
     };
     let mut own = comment("own", "ann", "Keep it short");
     own["viewerDidAuthor"] = true.into();
+    let mut hidden = comment("hidden", "reviewer", "Settled and hidden");
+    (hidden["isMinimized"], hidden["authorCanPushToRepository"]) = (true.into(), true.into());
     json!({
+        "reviews": {"nodes": [hidden]},
         "reviewThreads": {"nodes": [
             thread(false, true, comment("open", "reviewer", "Call it double\u{1b}[2J")),
             thread(true, true, comment("resolved", "reviewer", "Settled long ago")),
@@ -157,6 +169,20 @@ fn a_pull_request_is_opened_commented_on_revised_and_updated() {
     let (body, folder) = (pull["body"].as_str().unwrap(), scratch.root.to_str().unwrap());
     let held = ["For the release.", &revised, "approved.**", "proved |"];
     assert_holds(body, &held, &[&first, " 21", folder, "Next", "running"]);
+}
+
+#[test]
+fn a_fork_in_the_same_organisation_is_named_and_forced_colours_do_no_harm() {
+    let Some((mut scratch, github)) = on_github(library("")) else { return };
+    let id = approved(&scratch, &["run", "seed.yaml"]);
+    // The remote's address is read as it is written, and git reaches it on disk.
+    let fork = "set -e; git remote add fork http://github.localhost/acme/sums-fork.git
+        git config --add url.$PWD/../remote.git.pushInsteadOf $(git config remote.fork.url)";
+    scratch.sh(fork).exits(0);
+    scratch.set_env("CLICOLOR_FORCE", "1");
+    scratch.set_env("GH_FORCE_TTY", "80");
+    scratch.run(&["pr", &id, "--yes", "--remote", "fork", "--repo", "acme/sums"]).exits(0);
+    assert_eq!(github.lock().unwrap().pulls[0]["head_repo"], "acme/sums-fork");
 }
 
 #[test]
@@ -258,7 +284,7 @@ fn auto_goes_from_an_issue_to_the_pull_request_that_closes_it() {
 
     // A commit that the user has not pushed is not theirs to lose sight of.
     scratch.sh("git commit -q --allow-empty -m Private").exits(0);
-    let paused = scratch.run(&["auto", "--issue", "7", "--pr", "--json"]).exits(4).says("Private");
+    let paused = scratch.run(&["auto", "--issue", "12", "--pr", "--json"]).exits(4).says("Private");
     scratch.sh("git push -q origin main").exits(0);
     let id = paused.json()["auto_session_id"].as_str().unwrap().to_owned();
     let ended = scratch.run(&["auto", "--resume", &id, "--json"]).exits(0).json();

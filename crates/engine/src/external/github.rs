@@ -70,10 +70,16 @@ impl Response {
             Some(reset.saturating_sub(Timestamp::now().as_second().unsigned_abs()) + 1)
         };
         // GitHub marks a secondary limit only by its message, and asks for growing waits.
-        let is_limit =
-            self.status == 429 || self.body["message"].to_string().contains("rate limit");
+        let names_limit = |complaint: &Value| {
+            complaint["type"] == "RATE_LIMITED"
+                || complaint["message"].to_string().contains("rate limit")
+        };
+        // GraphQL reports a limit as it does any error, with a status of 200.
+        let is_of_graphql =
+            self.body["errors"].as_array().is_some_and(|all| all.iter().any(names_limit));
+        let is_limit = self.status == 429 || names_limit(&self.body) || is_of_graphql;
         let wait = number("retry-after").or_else(until_reset).or(is_limit.then_some(60 << tries));
-        wait.filter(|_| matches!(self.status, 403 | 429))
+        wait.filter(|_| matches!(self.status, 403 | 429) || is_of_graphql)
     }
 
     pub(super) fn into_body(self) -> Result<Value> {
@@ -142,9 +148,11 @@ impl GitHub<'_> {
         let part = |name| issue[name].as_str().unwrap_or_default();
         let home = part("repository_url").split_once("/repos/").map(|(_, name)| name);
         let home = home.or(found.get(1).map(|name| name.as_str()));
+        // An issue that was transferred has another number in its new repository.
+        let number = issue["number"].as_u64().map_or_else(|| found[2].into(), |it| it.to_string());
         Ok(Issue {
             text: ["title", "body"].map(part).join("\n\n"),
-            reference: home.map(|home| format!("{home}#{}", &found[2])),
+            reference: home.map(|home| format!("{home}#{number}")),
         })
     }
 
@@ -255,6 +263,30 @@ impl GitHub<'_> {
         } else {
             let cause = format!("`gh` got no answer; {}: {message}", finished.end);
             Error::Outside(Problem::new(cause, AGAIN))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rate_limit_is_waited_for_whatever_its_status_and_nothing_else_is() {
+        let used_up = "X-Ratelimit-Remaining: 0\r\nX-Ratelimit-Reset: 1\r\n";
+        let primary = json!({"errors": [{"type": "RATE_LIMITED", "message": "Exceeded"}]});
+        let secondary =
+            json!({"errors": [{"message": "You have exceeded a secondary rate limit"}]});
+        for (status, headers, body, wait) in [
+            (200, used_up, primary, Some(1)),
+            (200, "", secondary, Some(60)),
+            (403, used_up, json!({}), Some(1)),
+            (200, used_up, json!({"data": {}}), None),
+            (200, used_up, json!({"errors": [{"type": "NOT_FOUND"}]}), None),
+            (200, "", json!({"message": "Add a rate limit"}), None),
+        ] {
+            let response = Response::parse(&format!("HTTP/2.0 {status}\r\n{headers}\r\n{body}"));
+            assert_eq!(response.unwrap().wait(0), wait, "{status} {body}");
         }
     }
 }

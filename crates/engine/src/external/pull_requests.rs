@@ -6,13 +6,15 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::github::{GitHub, read_answer};
-use crate::Result;
+use crate::{Error, Result};
 
 pub(crate) struct PullRequests<'a> {
     github: GitHub<'a>,
     path: String,
     /// The branch as `owner:name`, which is how one in a fork is named too.
     head: String,
+    /// The repository that the branch is in, if it is another one of the same owner's.
+    sibling: Option<String>,
 }
 
 /// A pull request as GitHub has it now.
@@ -36,18 +38,22 @@ pub(crate) struct PullRequestText<'a> {
 }
 
 impl<'a> PullRequests<'a> {
-    /// Without an `owner`, the branch is in the `repository` itself.
+    /// The branch is in the repository `pushed_to`, or without one in `repository` itself.
     pub(crate) fn new(
         github: GitHub<'a>,
         repository: &str,
-        owner: Option<String>,
+        pushed_to: Option<String>,
         branch: &str,
     ) -> Self {
-        let owner = owner.unwrap_or_else(|| repository.split('/').take(1).collect());
+        let owner_of = |name: &str| name.split('/').take(1).collect::<String>();
+        let owner = owner_of(pushed_to.as_deref().unwrap_or(repository));
+        let has_same_owner = owner.eq_ignore_ascii_case(&owner_of(repository));
         Self {
             github,
             path: format!("repos/{repository}/pulls"),
             head: format!("{owner}:{branch}"),
+            sibling: pushed_to
+                .filter(|name| has_same_owner && !name.eq_ignore_ascii_case(repository)),
         }
     }
 
@@ -69,8 +75,17 @@ impl<'a> PullRequests<'a> {
     ) -> Result<OpenPullRequest> {
         let PullRequestText { title, body, base } = text;
         let body = with_own_part("", body);
-        let new =
+        let mut new =
             json!({"title": title, "body": body, "head": self.head, "base": base, "draft": draft});
+        // The owner in `head` does not tell a fork from its original here. The remote's address may
+        // have a name from before a renaming, so GitHub is asked for the present one.
+        if let Some(sibling) = &self.sibling {
+            match self.github.repository(Some(sibling)).await {
+                Ok(name) => new["head_repo"] = name.into(),
+                Err(Error::Input(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
         read_answer(self.github.post(&self.path, &new).await?.into_body()?)
     }
 

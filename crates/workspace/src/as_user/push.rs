@@ -27,10 +27,11 @@ impl Repository {
 }
 
 impl UsersRemote<'_> {
-    /// Whose repository it is, by an address such as `git@host:owner/name.git`.
-    pub fn owner(self) -> Result<Option<String>> {
+    /// Which repository it is, as `owner/name`, by an address such as `git@host:owner/name.git`.
+    pub fn hosted_name(self) -> Result<Option<String>> {
         let address = self.repository.config()?.push_address(self.name).unwrap_or_default();
-        let hosted = regex!(r"^(?:(?:https?|ssh|git)://[^/]+/|[^/:]+:)([\w.-]+)/[\w.-]+/?$");
+        let hosted =
+            regex!(r"^(?:(?:https?|ssh|git)://[^/]+/|[^/:]+:)([\w.-]+/[\w.-]+?)(?:\.git)?/?$");
         Ok(hosted.captures(address).map(|found| found[1].into()))
     }
 

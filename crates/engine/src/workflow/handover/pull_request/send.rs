@@ -18,7 +18,7 @@ impl Handover<'_> {
         };
         let pushed_to = UsersRemote { repository: &self.repository, name: &remote };
         let github = self.session.engine.github(&self.work.start.folder);
-        let pulls = PullRequests::new(github, &repository, pushed_to.owner()?, &branch);
+        let pulls = PullRequests::new(github, &repository, pushed_to.hosted_name()?, &branch);
         let (open, tip) = (pulls.find_open().await?, pushed_to.tip_of(&branch).await?);
 
         let mut notes = Vec::new();
