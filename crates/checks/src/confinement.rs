@@ -11,12 +11,44 @@ use crate::config::{Allowances, CheckoutConfig};
 use crate::prepared_checkout::PreparedCheckout;
 
 /// Files and folders in the home folder that hold credentials. Each toolchain adds its own.
-const CREDENTIALS: &str = "\
-    .ssh .gnupg .aws .azure .kube .docker .netrc .git-credentials .pgpass .password-store \
-    .vault-token .terraform.d .bash_history .zsh_history .mozilla .cache/huggingface/token \
-    .config/gh .config/gcloud .config/git/credentials .config/op .config/google-chrome \
-    .config/chromium .config/github-copilot .local/share/keyrings .local/share/opencode \
-    Library/Keychains .claude .claude.json .codex .gemini .copilot .ouroboros";
+const CREDENTIALS: &[&str] = &[
+    ".ssh",
+    ".gnupg",
+    ".aws",
+    ".azure",
+    ".kube",
+    ".docker",
+    ".netrc",
+    ".git-credentials",
+    ".pgpass",
+    ".password-store",
+    ".vault-token",
+    ".terraform.d",
+    ".bash_history",
+    ".zsh_history",
+    ".mozilla",
+    ".cache/huggingface/token",
+    ".config/gh",
+    ".config/gcloud",
+    ".config/git/credentials",
+    ".config/op",
+    ".config/google-chrome",
+    ".config/chromium",
+    ".config/github-copilot",
+    ".local/share/keyrings",
+    ".local/share/opencode",
+    "Library/Keychains",
+    ".claude",
+    ".claude.json",
+    ".codex",
+    ".gemini",
+    ".copilot",
+    ".ouroboros",
+    "Library/Cookies",
+    "Library/Application Support/Google/Chrome",
+    "Library/Application Support/Chromium",
+    "Library/Application Support/Firefox",
+];
 
 /// Settings in the home folder that checks may read, unless they hold a credential too.
 const SETTINGS_WITH_CREDENTIALS: [&str; 6] =
@@ -39,6 +71,20 @@ pub fn confinement(sandbox: &Sandbox, allowances: &Allowances) -> Confinement {
         }
     }
     confinement
+}
+
+/// Where Temporal's client finds its settings and its key, for a user who has the variables `env`.
+pub fn temporal_credentials(env: &Env) -> Vec<PathBuf> {
+    let places = [
+        ("HOME", ".config/temporalio"),
+        ("HOME", "Library/Application Support/temporalio"),
+        ("XDG_CONFIG_HOME", "temporalio"),
+        ("APPDATA", "temporalio"),
+    ];
+    let path_in = |variable| env.get(variable).filter(|path| !path.is_empty()).map(PathBuf::from);
+    let folders = places.into_iter().filter_map(|(above, name)| Some(path_in(above)?.join(name)));
+    let files = ["TEMPORAL_CONFIG_FILE", "TEMPORAL_TLS_CLIENT_KEY_PATH"];
+    folders.chain(files.into_iter().filter_map(path_in)).collect()
 }
 
 /// How a process that has the network may reach the user's registries.
@@ -103,9 +149,9 @@ impl CheckoutConfig {
     /// The files and folders that hold the user's credentials.
     pub(crate) fn credentials(&self) -> Vec<PathBuf> {
         let home = self.home();
-        let of_toolchains = environment::all().flat_map(|tools| tools.credentials).copied();
+        let of_toolchains = environment::all().flat_map(|tools| tools.credentials);
         let mut paths: Vec<_> =
-            CREDENTIALS.split(' ').chain(of_toolchains).map(|path| home.join(path)).collect();
+            CREDENTIALS.iter().chain(of_toolchains).map(|path| home.join(path)).collect();
 
         let secret = regex!(concat!(
             r"(?i)_auth|authtoken|password|(?:token|secret|api_?key)\w*\s*=",
@@ -123,6 +169,7 @@ impl CheckoutConfig {
 
         let elsewhere = CREDENTIAL_VARIABLES.into_iter().filter_map(|name| self.env.get(name));
         paths.extend(elsewhere.map(PathBuf::from));
+        paths.extend(temporal_credentials(&self.env));
         paths
     }
 }
@@ -132,6 +179,24 @@ mod tests {
     use ouroboros_workspace::Mechanism;
 
     use super::*;
+
+    #[test]
+    fn temporals_settings_are_found_wherever_its_client_looks() {
+        let env = [
+            ("HOME", "/home/ann"),
+            ("XDG_CONFIG_HOME", "/settings"),
+            ("TEMPORAL_CONFIG_FILE", ""),
+            ("TEMPORAL_TLS_CLIENT_KEY_PATH", "/keys/pool.key"),
+        ];
+        let env = env.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
+        let expected = [
+            "/home/ann/.config/temporalio",
+            "/home/ann/Library/Application Support/temporalio",
+            "/settings/temporalio",
+            "/keys/pool.key",
+        ];
+        assert_eq!(temporal_credentials(&env), expected.map(PathBuf::from));
+    }
 
     #[test]
     fn only_the_network_can_be_waived() {

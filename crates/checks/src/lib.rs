@@ -33,7 +33,7 @@ use ouroboros_core::document::Problem;
 pub use self::cache::Cache;
 pub use self::collect::{Collected, left_out_folder};
 pub use self::config::{Allowances, CheckoutConfig, FoundOnce};
-pub use self::confinement::confinement;
+pub use self::confinement::{confinement, temporal_credentials};
 pub use self::prepared_checkout::PreparedCheckout;
 pub use self::progress::{CheckProgress, CheckWatcher};
 pub use self::runner::{CheckOptions, LocalCheckRunner};

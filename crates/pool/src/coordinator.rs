@@ -9,7 +9,7 @@ use ouroboros_core::document::Problem;
 use ouroboros_core::log::OrLog;
 use ouroboros_engine::{Executor, OnActivity, Returned, TASK_VERSION, Task};
 use temporalio_client::errors::{WorkflowGetResultError, WorkflowStartError};
-use temporalio_client::tonic::IntoRequest;
+use temporalio_client::tonic::{Code, IntoRequest};
 use temporalio_client::{
     Client, NamespacedClient, WorkflowDescribeOptions, WorkflowGetResultOptions,
     WorkflowIdReusePolicy, WorkflowStartOptions, WorkflowTerminateOptions,
@@ -20,13 +20,15 @@ use tokio::sync::OnceCell;
 use tokio::time::{sleep, timeout};
 
 use crate::server::{connect, unreachable};
-use crate::workflow::{OuroborosRollCall, OuroborosTask};
+use crate::workflow::{OuroborosRollCall, OuroborosTask, TaskInput};
 
 const POLL: Duration = Duration::from_secs(2);
 /// How long a worker has to answer the roll call, and how long that answer holds.
 const ROLL_CALL: Duration = Duration::from_secs(6);
 /// A server that restarts is back within this.
 const LONGEST_OUTAGE: Duration = Duration::from_secs(15);
+/// Temporal takes at most 2 MB as a workflow's input, with its own wrapping.
+const LARGEST_INPUT: usize = 1_900_000;
 
 struct TemporalExecutor {
     queue: String,
@@ -75,9 +77,11 @@ impl Executor for TemporalExecutor {
         Box::pin(async move {
             let began = Instant::now();
             tracing::info!(task = %task.id, queue = self.queue, "a task is sent to the pool");
+            let input =
+                within_limit((serde_json::json!(task).to_string(), task.patience().as_secs()))?;
             self.in_flight().insert(task.id.clone());
             let returned = tokio::select! {
-                returned = self.result(task) => returned?,
+                returned = self.result(task, input) => returned?,
                 fault = self.follow(&task.id, on_activity) => return Err(fault),
             };
             self.in_flight().remove(&task.id);
@@ -116,18 +120,15 @@ impl TemporalExecutor {
     }
 
     /// Waits through any outage. [`Self::follow`] decides when one has lasted too long.
-    async fn result(&self, task: &Task) -> Result<String, Problem> {
+    async fn result(&self, task: &Task, input: TaskInput) -> Result<String, Problem> {
         let client = self.client().await?;
-        let input = (serde_json::json!(task).to_string(), task.patience().as_secs());
         loop {
             // A task that has ended well is never run again. One that was refused or stopped is.
             let options = WorkflowStartOptions::new(&self.queue, &task.id)
                 .id_reuse_policy(WorkflowIdReusePolicy::AllowDuplicateFailedOnly);
             match client.start_workflow(OuroborosTask::run, input.clone(), options.build()).await {
                 Ok(_) | Err(WorkflowStartError::AlreadyStarted { .. }) => break,
-                Err(WorkflowStartError::Rpc(status))
-                    if status.code() != temporalio_client::tonic::Code::InvalidArgument =>
-                {
+                Err(WorkflowStartError::Rpc(status)) if !is_lasting(status.code()) => {
                     tracing::warn!(code = ?status.code(), "a task could not be started yet");
                     sleep(POLL).await;
                 }
@@ -138,6 +139,9 @@ impl TemporalExecutor {
         let handle = client.get_workflow_handle::<OuroborosTask>(&task.id);
         loop {
             match handle.get_result(WorkflowGetResultOptions::default()).await {
+                Err(WorkflowGetResultError::Rpc(status)) if is_lasting(status.code()) => {
+                    return Err(unreachable(status));
+                }
                 Err(error @ WorkflowGetResultError::Rpc(_)) => {
                     tracing::warn!(%error, "a task's result could not be fetched yet");
                     sleep(POLL).await;
@@ -229,6 +233,30 @@ impl TemporalExecutor {
     }
 }
 
+/// Whether the server would answer the same however often it was asked.
+fn is_lasting(code: Code) -> bool {
+    matches!(
+        code,
+        Code::InvalidArgument | Code::Unauthenticated | Code::PermissionDenied | Code::NotFound
+    )
+}
+
+/// The task is JSON inside JSON, so its size is that of both encodings.
+fn within_limit(input: TaskInput) -> Result<TaskInput, Problem> {
+    let size = serde_json::json!(input).to_string().len();
+    if size <= LARGEST_INPUT {
+        return Ok(input);
+    }
+    Err(Problem::new(
+        format!(
+            "a task has {} kB, and Temporal takes at most {} kB",
+            size / 1000,
+            LARGEST_INPUT / 1000
+        ),
+        "Shorten the Seed or its checks, or start a new run without a pool.",
+    ))
+}
+
 /// Why a task was not done. The innermost cause is what the worker itself said.
 fn refused(error: &WorkflowGetResultError) -> Problem {
     let causes =
@@ -238,4 +266,26 @@ fn refused(error: &WorkflowGetResultError) -> Problem {
         format!("a task was not done: {cause}"),
         "That says nothing of the work. Mend the worker, and resume.",
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_task_is_measured_as_it_travels() {
+        let of_a_million = |text: &str| within_limit((text.repeat(1_000_000), 1));
+        assert!(of_a_million("a").is_ok());
+        assert!(of_a_million("\"").is_err_and(|problem| problem.cause.contains("2000 kB")));
+    }
+
+    #[test]
+    fn a_refused_key_or_namespace_is_not_waited_out() {
+        assert!(
+            [Code::Unauthenticated, Code::PermissionDenied, Code::NotFound]
+                .into_iter()
+                .all(is_lasting)
+        );
+        assert!(![Code::Unavailable, Code::ResourceExhausted].into_iter().any(is_lasting));
+    }
 }

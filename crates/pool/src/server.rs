@@ -28,6 +28,6 @@ pub(crate) fn unreachable(cause: impl Display) -> Problem {
     let cause = ouroboros_core::text::headline(&cause.to_string(), 300);
     Problem::new(
         format!("the Temporal server cannot be used: {cause}"),
-        "Check TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE, and that it is running.",
+        "Check TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE and TEMPORAL_API_KEY, and that it is running.",
     )
 }

@@ -17,6 +17,9 @@ use crate::server::{connect, unreachable};
 use crate::workflow::{OuroborosRollCall, OuroborosTask, Slots};
 
 const HEARTBEAT: Duration = Duration::from_secs(1);
+/// Temporal Cloud charges for each heartbeat that reaches it. A worker is taken for lost only after
+/// three times this long.
+const BETWEEN_SENT_HEARTBEATS: Duration = Duration::from_secs(5);
 
 /// Takes tasks until `stop`, and returns once those in hand are done.
 pub async fn work(
@@ -40,7 +43,7 @@ pub async fn work(
         .tuner(tuner.build())
         // A cached workflow would wait for this very worker, even when it is dead.
         .max_cached_workflows(0)
-        .max_heartbeat_throttle_interval(HEARTBEAT);
+        .max_heartbeat_throttle_interval(BETWEEN_SENT_HEARTBEATS);
     let mut worker = Worker::new(&runtime, client, options.build()).map_err(unreachable)?;
     let drain = worker.shutdown_handle();
     let drained = async {
@@ -54,7 +57,7 @@ pub async fn work(
     }
 }
 
-/// Does one task, with a heartbeat every second that says what it is doing.
+/// Does one task, with heartbeats that say what it is doing.
 pub(crate) async fn perform(
     machine: Arc<PoolWorker>,
     context: &ActivityContext,

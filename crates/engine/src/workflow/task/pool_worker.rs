@@ -1,10 +1,9 @@
 //! The worker's side: it fetches a task's code, does the task, and pushes what it made.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use futures::lock::Mutex;
-use ouroboros_checks::{CheckOptions, LocalCheckRunner};
+use ouroboros_checks::{CheckOptions, LocalCheckRunner, temporal_credentials};
 use ouroboros_core::id::{CommitId, TreeId};
 use ouroboros_core::outcome::Outcome;
 use ouroboros_workspace::{Remote, Repository, TempFolder, platform};
@@ -120,10 +119,8 @@ impl PoolWorker {
         config.cache = None;
 
         // Whoever can reach the queue or the remote can read other tasks, and their checks.
+        config.hidden.extend(temporal_credentials(&config.env));
         config.env.retain(|name, _| !name.starts_with("TEMPORAL_"));
-        if let Some(home) = config.env.get("HOME") {
-            config.hidden.push(Path::new(home).join(".config/temporalio"));
-        }
         config.hidden.push(self.remote.clone().into());
 
         Ok(RunWorkspace {
