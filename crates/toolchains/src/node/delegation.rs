@@ -72,7 +72,8 @@ pub(super) fn command(workspace: &Workspace<'_>) -> String {
     let last = script::own_steps(script).last().filter(|step| !step.contains(" -- "));
     let (variable, option) = match last.unwrap_or_default() {
         _ if regex!(r"\bpnpm\b.* (?:-r|--recursive)\b").is_match(script) => {
-            ("npm_config_bail=false ", "")
+            // Newer versions of pnpm read only variables that bear their own name.
+            ("npm_config_bail=false pnpm_config_bail=false ", "")
         }
         step if step.contains("turbo ") && !step.contains("--continue") => ("", "--continue"),
         step if step.contains("lerna run ") => ("", "--no-bail"),

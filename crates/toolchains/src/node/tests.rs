@@ -92,7 +92,10 @@ fn something_runs_the_tests_of_every_member() {
         ("pnpm -r test", &own),
         ("pnpm --filter a test", &own),
         ("turbo run test", &["pnpm run test --continue 2>&1"]),
-        ("tsc && pnpm -r test", &["npm_config_bail=false pnpm run test 2>&1"]),
+        (
+            "tsc && pnpm -r test",
+            &["npm_config_bail=false pnpm_config_bail=false pnpm run test 2>&1"],
+        ),
         ("turbo test --filter=a", &["pnpm run test", own[0], own[1]]),
         ("vitest run", &["pnpm run test REPORT", own[1]]),
     ];
@@ -199,4 +202,25 @@ fn a_workspace_is_installed_at_its_root_with_the_manager_that_it_pins() {
     assert!(found.script.contains("npm_install @yarnpkg/cli-dist@4.1.0)"), "{}", found.script);
     assert!(!found.script.contains("--prefix"), "npm would lose the settings of the machine");
     assert!(found.build_script.unwrap().contains("--except 'local' "));
+}
+
+#[test]
+fn each_manager_installs_without_scripts_and_away_from_its_read_only_cache() {
+    for (manager, expected) in [
+        ("pnpm@10.0.0", ["install --ignore-scripts", r#"--store-dir "${TMPDIR:-$STORE}/pnpm""#]),
+        ("yarn@1.22.0", ["install --ignore-scripts", r#"--cache-folder "${TMPDIR:-$STORE}/yarn""#]),
+        ("yarn@2.4.0", ["2.*) yarn install --skip-builds ;", "YARN_GLOBAL_FOLDER="]),
+        ("yarn@4.1.0", [" *) yarn install --mode=skip-build ;", "YARN_GLOBAL_FOLDER="]),
+    ] {
+        let manifest = json!({"packageManager": manager, "dependencies": {"ms": "2"}});
+        let script =
+            installation(&files(&[("", manifest)], &[]), "", &Files::new()).unwrap().script;
+        assert!(expected.iter().all(|part| script.contains(part)), "{manager}: {script}");
+    }
+}
+
+#[test]
+fn pnpm_is_told_not_to_install_again_in_a_copy_of_the_project() {
+    let variable = ("pnpm_config_verify_deps_before_run", "false");
+    assert!(NodeJs.environment().check_variables.contains(&variable));
 }
