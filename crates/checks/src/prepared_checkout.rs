@@ -13,6 +13,7 @@ use crate::Result;
 use crate::config::CheckoutConfig;
 
 const CACHE_VARIABLE: &str = "XDG_CACHE_HOME";
+const FOLDER_SEPARATOR: char = if cfg!(windows) { ';' } else { ':' };
 
 /// A checkout that is ready to be worked in.
 pub struct PreparedCheckout {
@@ -48,7 +49,7 @@ impl SearchPath {
     /// Puts it at the front of a variable that lists folders, and in the place of any other's value.
     pub(crate) fn add_to(&self, env: &mut Env) {
         let rest = env.get(self.variable).filter(|_| self.variable.ends_with("PATH"));
-        let rest = rest.map(|rest| format!(":{rest}")).unwrap_or_default();
+        let rest = rest.map(|rest| format!("{FOLDER_SEPARATOR}{rest}")).unwrap_or_default();
         env.insert(self.variable.into(), format!("{}{rest}", self.folder.display()));
     }
 }

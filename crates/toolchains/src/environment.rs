@@ -267,6 +267,7 @@ mod tests {
             ("PATH", true, false),
             ("LC_ALL", true, false),
             ("CARGO_HOME", true, false),
+            ("SYSTEMROOT", true, false),
             ("https_proxy", false, true),
             ("npm_config_registry", false, true),
             ("REQUESTS_CA_BUNDLE", false, true),

@@ -7,10 +7,11 @@ use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use ouroboros_core::log::OrLog;
 use serde_json::{Value, json};
 
-/// Chromium's own sandbox cannot nest in ours.
+/// Chromium's own sandbox cannot nest in ours, which also hides the keychain of macOS.
 const FLAGS: &str = "--headless --remote-debugging-pipe --no-sandbox --no-first-run --disable-gpu \
     --disable-dev-shm-usage --disable-background-networking --disable-component-update \
-    --disable-extensions --disable-crash-reporter --no-proxy-server --window-size=1024,768";
+    --disable-extensions --disable-crash-reporter --no-proxy-server --use-mock-keychain \
+    --window-size=1024,768";
 
 /// A running browser with one tab. The browser is ended when this is dropped.
 pub(super) struct Devtools {
@@ -32,6 +33,9 @@ impl Devtools {
             .args(FLAGS.split(' '))
             .arg(format!("--user-data-dir={}", profile.display()))
             .env("HOME", profile)
+            // On macOS it reads these in place of `HOME` and `TMPDIR`.
+            .env("CFFIXED_USER_HOME", profile)
+            .env("MAC_CHROMIUM_TMPDIR", std::env::temp_dir())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()?;

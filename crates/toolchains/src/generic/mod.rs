@@ -107,6 +107,17 @@ const ENVIRONMENT: Environment = Environment {
         "ASDF_DIR",
         "ASDF_DATA_DIR",
         "MISE_DATA_DIR",
+        // On Windows, hardly a program starts without these.
+        "SYSTEMROOT",
+        "SYSTEMDRIVE",
+        "WINDIR",
+        "COMSPEC",
+        "PATHEXT",
+        "USERPROFILE",
+        "APPDATA",
+        "LOCALAPPDATA",
+        "PROGRAMDATA",
+        "PROGRAMFILES*",
     ],
     registry_variables: &[
         "HTTP_PROXY",

@@ -242,6 +242,7 @@ const ENVIRONMENT: Environment = Environment {
         ".yarnrc.yml",
         ".bunfig.toml",
         ".config/pnpm/rc",
+        "Library/Preferences/pnpm/rc",
     ],
     reporter: None,
 };

@@ -223,7 +223,12 @@ const ENVIRONMENT: Environment = Environment {
     // Where a project has both, the later one comes first on `PATH`.
     package_folders: &[virtual_environment("venv"), virtual_environment(".venv")],
     credentials: &[".pypirc"],
-    settings_with_credentials: &[".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml"],
+    settings_with_credentials: &[
+        ".config/pip/pip.conf",
+        ".pip/pip.conf",
+        "Library/Application Support/pip/pip.conf",
+        ".config/uv/uv.toml",
+    ],
     reporter: Some(Reporter {
         file_name: "sitecustomize.py",
         source: include_str!("sitecustomize.py"),
@@ -269,5 +274,6 @@ const OUTPUT_PATTERNS: OutputPatterns = OutputPatterns {
 };
 
 const fn virtual_environment(name: &'static str) -> PackageFolder {
-    PackageFolder { name, place: PackageFolderPlace::ProjectFolder, programs: Some("bin") }
+    let programs = Some(if cfg!(windows) { "Scripts" } else { "bin" });
+    PackageFolder { name, place: PackageFolderPlace::ProjectFolder, programs }
 }

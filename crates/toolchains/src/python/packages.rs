@@ -63,7 +63,8 @@ pub(super) fn installation(request: &InstallRequest<'_>) -> Result<Option<Packag
     }
 
     // With `-IS`, Python loads nothing from the project, even through an editable install.
-    let python = environment.map_or("python3".into(), |path| format!("$PWD/{path}/bin/python3"));
+    let program = if cfg!(windows) { "Scripts/python.exe" } else { "bin/python3" };
+    let python = environment.map_or("python3".into(), |path| format!("$PWD/{path}/{program}"));
     let mut lines = vec![format!(r#"python="{python}"; [ -x "$python" ] || python=python3"#)];
     if let Some(name) = poetry_name {
         let finder = quote(include_str!("poetry_environment.py"));
