@@ -180,7 +180,10 @@ impl BuiltCheckout {
 
         // Reports are told from older files by their times, so the start is by the disk's clock.
         let started = fs_err::metadata(reports.path())?.modified()?;
-        let finished = config.sandbox.run(&process, &policy, &mut |_| {}).await?;
+        let mut finished = config.sandbox.run(&process, &policy, &mut |_| {}).await?;
+        for printed in [&mut finished.stdout, &mut finished.stderr] {
+            *printed = report::without_notices_of_our_variables(printed).into_owned();
+        }
         let leftovers = self.prepared.checkout.changes_since_checkout().await?;
 
         let mut report_files = Vec::new();
@@ -303,6 +306,7 @@ impl BuiltCheckout {
         if self.needs_services(action) {
             script.insert_str(0, &services::script(config, &self.project.services));
         }
+        script.insert_str(0, &self.prepared.shell_prelude);
         script::process(script, env, timeout)
     }
 }

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use ouroboros_core::id::TreeId;
-use ouroboros_toolchains::{environment, folder_and_ancestors};
+use ouroboros_toolchains::environment::{self, ReadOnlyPlaces};
+use ouroboros_toolchains::folder_and_ancestors;
 use ouroboros_workspace::{
-    Checkout, Env, Mount, SandboxPolicy, TempFolder, TreeFiles, copy, platform,
+    Checkout, Env, Mount, Protection, SandboxPolicy, TempFolder, TreeFiles, copy, platform,
 };
 
 use crate::Result;
@@ -30,6 +31,8 @@ pub struct PreparedCheckout {
     pub(crate) has_setup: bool,
     /// What each project's tools need to find, by its folder. None of it is in `env`.
     pub(crate) search_paths: BTreeMap<String, Vec<SearchPath>>,
+    /// Bash that goes before each script that we run in it.
+    pub(crate) shell_prelude: String,
     /// This holds the cache, and the checkout too unless that was given a place.
     _folder: TempFolder,
 }
@@ -99,6 +102,10 @@ impl PreparedCheckout {
             is_reopened,
             has_setup: false,
             search_paths: BTreeMap::new(),
+            shell_prelude: environment::shell_prelude(
+                &config.tree(tree)?,
+                read_only_places(config),
+            ),
             _folder: folder,
         })
     }
@@ -199,6 +206,15 @@ fn sandbox_policy(config: &CheckoutConfig, checkout: &Checkout, cache: &Path) ->
         }
     }
     policy
+}
+
+/// Only a sandbox that mounts can put a writable folder in the place of one that it protects.
+fn read_only_places(config: &CheckoutConfig) -> ReadOnlyPlaces {
+    let denies_writes = config.sandbox.gives(Protection::NoOutsideWrites);
+    ReadOnlyPlaces {
+        system_temp_folder: denies_writes && !config.sandbox.keeps_projects_path(),
+        download_caches: denies_writes && !config.sandbox.overlays(),
+    }
 }
 
 /// Whether `path` is a file, or a folder that is not empty.

@@ -37,7 +37,8 @@ pub(crate) async fn run(
     let began = Instant::now();
     let (policy, env) = config.with_network(prepared, "", RegistryAccess::WithCredentials);
     let timeout = Duration::from_secs(project.timeout_seconds).max(SHORTEST_TIME_LIMIT);
-    let process = script::process(format!("exec 2>&1\n{setup}"), env, timeout);
+    let prelude = &prepared.shell_prelude;
+    let process = script::process(format!("{prelude}exec 2>&1\n{setup}"), env, timeout);
     let finished = config.sandbox.run(&process, &policy, &mut |_| {}).await?;
 
     let changes = prepared.checkout.changes_since_checkout().await?;

@@ -156,6 +156,21 @@ pub struct PackageInstallation {
     pub packages: Vec<String>,
 }
 
+/// The places that tools take for writable, and that the sandbox cannot make so.
+#[derive(Clone, Copy)]
+pub struct ReadOnlyPlaces {
+    /// The machine's own temporary folder, as opposed to the one in `TMPDIR`.
+    pub system_temp_folder: bool,
+    /// The user's download caches, and the stores.
+    pub download_caches: bool,
+}
+
+/// Bash that goes before a script in a checkout of `tree`, and leads its tools away from the places
+/// that are `read_only` and into `TMPDIR`.
+pub fn shell_prelude(tree: &dyn ProjectFiles, read_only: ReadOnlyPlaces) -> String {
+    ALL.into_iter().filter_map(|toolchain| toolchain.shell_prelude(tree, read_only)).collect()
+}
+
 /// The environment of each toolchain.
 pub fn all() -> impl Iterator<Item = &'static Environment> {
     ALL.into_iter().map(Toolchain::environment)

@@ -7,7 +7,9 @@ use ouroboros_core::outcome::Tests;
 
 use crate::conventions::Conventions;
 use crate::detect::DetectedChecks;
-use crate::environment::{Environment, ImportPath, InstallRequest, PackageInstallation};
+use crate::environment::{
+    Environment, ImportPath, InstallRequest, PackageInstallation, ReadOnlyPlaces,
+};
 use crate::files::{ProjectFiles, Result};
 use crate::folder::ProjectFolder;
 use crate::material::{BuildScriptEdit, ChangeContext, ChangedFile, NamedScript, SharedFile};
@@ -69,6 +71,15 @@ pub(crate) trait Toolchain: Sync {
     /// The folders of `tree` that must be searched for the project's own code.
     fn import_paths(&self, _tree: &dyn ProjectFiles) -> Vec<ImportPath> {
         Vec::new()
+    }
+
+    /// This ecosystem's part of [`crate::environment::shell_prelude`].
+    fn shell_prelude(
+        &self,
+        _tree: &dyn ProjectFiles,
+        _read_only: ReadOnlyPlaces,
+    ) -> Option<String> {
+        None
     }
 
     /// The variables that make its runners name each test. Report files belong in `reports`.

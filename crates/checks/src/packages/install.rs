@@ -88,7 +88,8 @@ async fn install(
     for (script, access) in [fetch].into_iter().chain(build) {
         let (mut policy, env) = config.with_network(prepared, folder, access);
         policy.cwd = Some(prepared.project_folder().join(folder).components().collect());
-        let process = script::process(format!("exec 2>&1\n{script}"), env, TIME_LIMIT);
+        let prelude = &prepared.shell_prelude;
+        let process = script::process(format!("{prelude}exec 2>&1\n{script}"), env, TIME_LIMIT);
         let finished = config.sandbox.run(&process, &policy, &mut |_| {}).await?;
         if finished.end != End::Exited(0) {
             return Ok(Some(outcome::how_it_failed(config, &finished)));

@@ -7,7 +7,9 @@ use ouroboros_core::regex;
 use crate::build_script::{self, ScriptLanguage};
 use crate::conventions::Conventions;
 use crate::detect::DetectedChecks;
-use crate::environment::{Environment, InstallRequest, PackageInstallation, VariableFolder};
+use crate::environment::{
+    Environment, InstallRequest, PackageInstallation, ReadOnlyPlaces, VariableFolder,
+};
 use crate::files::{ProjectFiles, Result, file_name};
 use crate::folder::ProjectFolder;
 use crate::material::{ChangeContext, ChangedFile, SharedFile};
@@ -58,6 +60,12 @@ impl Toolchain for Gradle {
             build_script: Some(format!("{definitions}\n{}", include_str!("fill_gradle_store.sh"))),
             ..PackageInstallation::default()
         }))
+    }
+
+    fn shell_prelude(&self, tree: &dyn ProjectFiles, read_only: ReadOnlyPlaces) -> Option<String> {
+        let has_build = || tree.paths().any(|path| MANIFESTS.contains(&file_name(path)));
+        (read_only.download_caches && has_build())
+            .then(|| include_str!("writable_gradle_home.sh").into())
     }
 
     /// Where Gradle runs no test, it writes no report.
@@ -113,6 +121,7 @@ const ENVIRONMENT: Environment = Environment {
     tool_versions: r#"ls -lL "$(command -v gradle)""#,
     folders_without_reports: &[".gradle"],
     download_caches: &[".gradle"],
+    private_download_cache: Some(VariableFolder { variable: "GRADLE_USER_HOME", folder: "gradle" }),
     stores: &[VariableFolder { variable: "GRADLE_USER_HOME", folder: "gradle" }],
     settings_with_credentials: &[".gradle/gradle.properties"],
     ..Environment::NONE

@@ -7,7 +7,9 @@ use ouroboros_core::regex;
 use crate::build_script::{self, ScriptLanguage};
 use crate::conventions::Conventions;
 use crate::detect::DetectedChecks;
-use crate::environment::{Environment, InstallRequest, PackageInstallation, VariableFolder};
+use crate::environment::{
+    Environment, InstallRequest, PackageInstallation, ReadOnlyPlaces, VariableFolder,
+};
 use crate::files::{ProjectFiles, Result, file_name};
 use crate::folder::ProjectFolder;
 use crate::material::{ChangeContext, ChangedFile, SharedFile};
@@ -57,6 +59,15 @@ impl Toolchain for Maven {
             build_script: Some(format!("{definitions}\n{}", include_str!("fill_maven_store.sh"))),
             ..PackageInstallation::default()
         }))
+    }
+
+    /// Java does not read `TMPDIR`, and only this variable reaches the JVMs that a build starts.
+    fn shell_prelude(&self, _: &dyn ProjectFiles, read_only: ReadOnlyPlaces) -> Option<String> {
+        // Java reaches 127.0.0.1 by an address of IPv6, which Seatbelt does not take for loopback.
+        let network =
+            if cfg!(target_os = "macos") { " -Djava.net.preferIPv4Stack=true" } else { "" };
+        let options = format!("${{JAVA_TOOL_OPTIONS-}} -Djava.io.tmpdir='$TMPDIR'{network}");
+        read_only.system_temp_folder.then(|| format!(r#"export JAVA_TOOL_OPTIONS="{options}"; "#))
     }
 
     /// Where Surefire finds no test, it writes no report.

@@ -6,11 +6,13 @@ mod diagnostics;
 mod outside_fault;
 mod package_output;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::LazyLock;
 
 use ouroboros_core::outcome::{Outcome, Status, Tests};
+use ouroboros_core::regex;
 use ouroboros_core::text::{clip, some_of};
 use regex::{Regex, RegexSet};
 
@@ -87,6 +89,12 @@ pub struct ReportFile {
 /// Whether a file of this name is a report that can be read.
 pub fn is_report(file_name: &str) -> bool {
     reader_of(file_name).is_some()
+}
+
+/// `output` without what tools say only of the variables that we have set. It names a temporary
+/// folder, so it would make two runs differ.
+pub fn without_notices_of_our_variables(output: &str) -> Cow<'_, str> {
+    regex!(r"(?m)^Picked up JAVA_TOOL_OPTIONS: .*-Djava\.io\.tmpdir=.*\n").replace_all(output, "")
 }
 
 /// The variables that make runners name each test, however deep in a script they are called.
