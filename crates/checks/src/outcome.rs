@@ -42,7 +42,8 @@ pub(crate) fn read(check: &FinishedCheck<'_>) -> Outcome {
         mark_as_failed(&mut outcome, cause);
     }
     if check.action.may_run_tests() {
-        report::read(&mut outcome, check.output, check.reports, check.project_folder);
+        let command = check.action.script().unwrap_or_default();
+        report::read(&mut outcome, command, check.output, check.reports, check.project_folder);
     }
 
     // Whatever a stopped check printed, and however its report was cut off, the time limit is why.

@@ -166,6 +166,16 @@ impl Outcome {
             };
         }
         self.tests.named.extend(flaky.iter().map(|name| (name.clone(), Test::Passed)));
+        // This kind of failure is never named as passed. It is gone from a run that got as far.
+        if second.is_red() && second.tests.ran() >= self.tests.ran().max(1) {
+            let is_gone = |name: &String, test: &mut Test| {
+                *test == Test::NotLoaded && !second.tests.named.contains_key(name)
+            };
+            let has_other_failure = !second.tests.failing_since(&self.tests).is_empty();
+            if !has_other_failure && !second.tests.failing().is_empty() {
+                flaky.extend(self.tests.named.extract_if(.., is_gone).map(|(name, _)| name));
+            }
+        }
         Self { flaky, doubt: None, ..self }
     }
 }
@@ -177,7 +187,8 @@ pub enum Test {
     Passed,
     Failed,
     Skipped,
-    /// A file that did not build or import. Once it does, this name is gone.
+    /// A file that did not build or import, or another failure whose name is gone once it is
+    /// mended.
     NotLoaded,
 }
 
@@ -313,6 +324,9 @@ mod tests {
         assert_eq!((healed.passed(), healed.flaky), (true, vec!["a".to_owned()]));
         let partly = rerun("fail a- b-", "fail a+ b-");
         assert_eq!((partly.tests.failing(), partly.flaky), (vec!["b".into()], vec!["a".into()]));
+        let gone = rerun("fail a- b!", "fail a-");
+        assert_eq!((gone.tests.named.len(), gone.flaky), (1, vec!["b".into()]));
+        assert_eq!(rerun("fail a- b!", "fail a- c!").tests.failing(), ["a", "b"]);
         assert_eq!(rerun("fail", "pass").flaky, [WHOLE_CHECK]);
     }
 

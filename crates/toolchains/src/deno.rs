@@ -14,6 +14,7 @@ use crate::folder::ProjectFolder;
 use crate::manifest;
 use crate::material::{ChangeContext, ChangedFile, NamedScript, SharedFile};
 use crate::report::OutputPatterns;
+use crate::report::groups::OpenGroups;
 use crate::toolchain::Toolchain;
 
 const MANIFESTS: [&str; 2] = ["deno.json", "deno.jsonc"];
@@ -90,6 +91,7 @@ impl Toolchain for Deno {
         let mut file = None;
         // The test that is running, and then each step that the next one is inside.
         let mut names = Vec::new();
+        let mut groups = OpenGroups::default();
         for line in output.lines() {
             if let Some(found) = regex!(r"^running \d+ tests? from (\S+)$").captures(line) {
                 file = Some(found.extract::<1>().1[0]);
@@ -111,6 +113,7 @@ impl Toolchain for Deno {
                     Some("ignored") => Test::Skipped,
                     Some(_) => Test::Failed,
                 };
+                let result = groups.settle(found[1].len(), result);
                 tests.record(&format!("{file}::{}", names.join(" > ")), result);
             }
         }

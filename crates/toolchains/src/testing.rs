@@ -76,7 +76,7 @@ pub(crate) fn assert_guarded(path: &str, old: &str, honest: FileTable<'_>, other
 
 pub(crate) fn printed_tests(output: &str) -> Tests {
     let mut outcome = Outcome::default();
-    report::read(&mut outcome, output, &[], Path::new("/project"));
+    report::read(&mut outcome, "", output, &[], Path::new("/project"));
     outcome.tests
 }
 
@@ -89,7 +89,7 @@ pub(crate) fn recorded_tests(name: &str) -> Vec<String> {
     } else {
         let mut outcome = Outcome::default();
         let file = ReportFile { name: name.into(), text: Ok(text) };
-        report::read(&mut outcome, "", &[file], Path::new("/project"));
+        report::read(&mut outcome, "", "", &[file], Path::new("/project"));
         outcome.tests
     };
     let named = tests.named.iter().map(|(name, result)| format!("{name} {result:?}"));

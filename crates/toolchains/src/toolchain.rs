@@ -95,6 +95,12 @@ pub(crate) trait Toolchain: Sync {
     /// Records the tests that its runners name in `output`, and none of any other runner.
     fn read_printed_tests(&self, _output: &str, _tests: &mut Tests) {}
 
+    /// Whether a report of this name shows that all its runners have reported, so that any other
+    /// result in the output is that of a suite which a test has started.
+    fn report_replaces_printed_tests(&self, _name: &str) -> bool {
+        false
+    }
+
     /// Takes in a file whose name matches one of its [`OutputPatterns::report_files`].
     fn read_report(
         &self,

@@ -233,6 +233,70 @@ fn java_can_ask_about_its_container_in_the_sandbox() {
     scratch.write(OVERRIDES, "test = 'java A.java'").commit().write("a.c", "").verify().exits(0);
 }
 
+/// A project whose checks run under Landlock, if this machine has that.
+fn under_landlock() -> Option<Scratch> {
+    let scratch = Scratch::new();
+    scratch.configure("checks.sandbox", "landlock");
+    let works = scratch.sh("$OUROBOROS status health | grep 'sandbox  landlock'").status == 0;
+    works.then_some(scratch)
+}
+
+#[test]
+fn java_has_a_temporary_folder_where_nothing_can_be_mounted() {
+    let Some(scratch) = under_landlock().filter(|it| it.has("javac -version")) else { return };
+    let main = r#"java.nio.file.Files.createTempFile("a", "b"); System.out.println("made");"#;
+    let class =
+        format!("class A {{ public static void main(String[] a) throws Exception {{ {main} }} }}");
+    scratch.write("A.java", class).write(OVERRIDES, "test = 'java A.java'").commit();
+    let verified = scratch.write("a.c", "").verify().exits(0);
+    verified.says("exits normally").never_says("Picked up");
+}
+
+#[test]
+fn gradle_has_a_home_to_write_to_with_the_users_downloads_in_it() {
+    let Some(scratch) = under_landlock() else { return };
+    let (jar, lock) = ("caches/modules-2/files-2.1/a/a.jar", "wrapper/dists/8/ab/8.zip.lck");
+    let index = "caches/modules-2/metadata-2.1/module-artifact.bin";
+    let descriptor = "caches/modules-2/metadata-2.1/descriptors/a/descriptor.bin";
+    let read = [jar, index, descriptor, "wrapper/dists/8/ab/8/bin/gradle", "gradle.properties"];
+    let users = |path: &str| scratch.home.join(".gradle").join(path);
+    for path in read.into_iter().chain([lock]) {
+        scratch.write(users(path), "whole");
+    }
+    let gradle = format!(
+        "set -e; cd $GRADLE_USER_HOME; for path in {}; do grep -q whole $path; done
+        for path in {lock} {index} caches/modules-2/modules-2.lock; do echo cut >$path; done",
+        read.join(" ")
+    );
+    // With the output of a build there, nothing is installed, and so no real Gradle is started.
+    scratch.write("build.gradle", "").write(".gitignore", "build\n").write("build/built", "");
+    scratch.write("suite", gradle).write(OVERRIDES, "test = 'sh suite'").commit();
+    scratch.write("a.c", "").verify().exits(0).says("exits normally");
+    assert_eq!([lock, index].map(|path| scratch.read(users(path))), ["whole"; 2]);
+}
+
+#[test]
+fn each_runner_of_one_command_is_heard() {
+    let two = |number| format!("module.exports = {number}\n");
+    for (command, old_test, before, after, status, words) in [
+        ("python3 -m unittest; node --test", "assert False", 2, 3, 1, "newly failing: two"),
+        ("node --test; python3 -m unittest", "pass", 2, 3, 1, "newly failing: two"),
+        ("node --test && python3 -m unittest", "pass", 3, 2, 0, "2 tests pass"),
+    ] {
+        let scratch = Scratch::new();
+        if !scratch.has("node -v && python3 -V") {
+            return;
+        }
+        scratch
+            .write(OVERRIDES, format!("test = '{command}'"))
+            .write("test_a.py", unittest_of(old_test))
+            .write("two.test.js", TWO_TEST)
+            .write("two.js", two(before))
+            .commit();
+        scratch.write("two.js", two(after)).verify().exits(status).says(words);
+    }
+}
+
 #[test]
 fn a_model_is_told_what_fails_until_its_commands_work() {
     let scratch = Scratch::new();

@@ -2,6 +2,8 @@
 
 mod lists;
 
+use std::collections::BTreeMap;
+
 use ouroboros_core::mechanical::CheckKind;
 use ouroboros_core::outcome::{Test, Tests};
 use ouroboros_core::regex;
@@ -77,16 +79,23 @@ impl Toolchain for CMake {
 
     /// The JUnit report of `ctest` is not asked for: it calls a test skipped if it was not built.
     fn read_printed_tests(&self, output: &str, tests: &mut Tests) {
-        let result_line = regex!(r"(?m)^ *\d+/\d+ Test +#\d+: (.+?) \.{3,}[ *]*([A-Z].*)$");
-        for found in result_line.captures_iter(output) {
-            let (_, [name, ending]) = found.extract();
-            let result = match ending.split_whitespace().collect::<Vec<_>>()[..] {
-                ["Passed", ..] => Test::Passed,
-                ["Skipped", ..] | ["Not", "Run", "(Disabled)", ..] => Test::Skipped,
-                ["Not", "Run", ..] => Test::NotLoaded,
-                _ => Test::Failed,
-            };
-            tests.record(name, result);
+        let result_line = regex!(r"(?m)^ *(?:\d+/\d+ )?Test +#(\d+): (.+?) \.{3,}[ *]*([A-Z].*)$");
+        for run in regex!(r"(?m)^Test project ").split(output) {
+            // With `--repeat`, a test is named after each try, and the last one counts.
+            let mut results = BTreeMap::new();
+            for found in result_line.captures_iter(run) {
+                let (_, [number, name, ending]) = found.extract();
+                let result = match ending.split_whitespace().collect::<Vec<_>>()[..] {
+                    ["Passed", ..] => Test::Passed,
+                    ["Skipped", ..] | ["Not", "Run", "(Disabled)", ..] => Test::Skipped,
+                    ["Not", "Run", ..] => Test::NotLoaded,
+                    _ => Test::Failed,
+                };
+                results.insert((name, number.parse::<usize>().ok()), result);
+            }
+            for ((name, _), result) in results {
+                tests.record(name, result);
+            }
         }
         tests.reported |=
             regex!(r"(?m)^No test(?:s were found!!!| configuration file found!)").is_match(output);

@@ -1,6 +1,7 @@
 //! Reads the two XML formats that tools of every language write: JUnit and Cobertura.
 
 use ouroboros_core::outcome::{Test, Tests};
+use ouroboros_core::regex;
 use roxmltree::{Document, Node, ParsingOptions};
 
 use crate::report::{ReportDamage, ReportedResults};
@@ -17,8 +18,9 @@ pub(crate) fn read(text: &str, reports: &mut ReportedResults) -> Result<(), Repo
         }
         "testsuites" | "testsuite" => {
             reports.tests.reported = true;
+            let is_of_bun = root.attribute("name") == Some("bun test");
             for case in root.descendants().filter(|node| node.has_tag_name("testcase")) {
-                record_junit_case(case, &mut reports.tests);
+                record_junit_case(case, is_of_bun, &mut reports.tests);
             }
         }
         _ => {}
@@ -26,20 +28,42 @@ pub(crate) fn read(text: &str, reports: &mut ReportedResults) -> Result<(), Repo
     Ok(())
 }
 
-fn record_junit_case(case: Node<'_, '_>, tests: &mut Tests) {
+fn record_junit_case(case: Node<'_, '_>, is_of_bun: bool, tests: &mut Tests) {
     let class = case.attribute("classname").unwrap_or_default();
     let name = case.attribute("name").unwrap_or_default();
-    let child = |tags: &[&str]| case.children().find(|node| tags.contains(&node.tag_name().name()));
+    // Bun's class is only the `describe`, which many files may share.
+    let file = case.attribute("file").filter(|_| is_of_bun).unwrap_or_default();
 
-    // For a file that does not load, pytest gives this message, and Vitest gives its name twice.
+    // Pytest leaves nothing but a time of the test in which it was interrupted.
+    if case.attributes().map(|attribute| attribute.name()).eq(["time"]) {
+        tests.record("the rest of the suite, after it was interrupted", Test::NotLoaded);
+    } else if name == "(unhandled error)" && !file.is_empty() {
+        tests.record(file, Test::NotLoaded);
+    } else {
+        let mut parts = vec![file, class];
+        parts.retain(|part| !part.is_empty());
+        parts.push(name);
+        tests.record(&parts.join("::"), result_of_junit_case(case, class, name));
+    }
+}
+
+fn result_of_junit_case(case: Node<'_, '_>, class: &str, name: &str) -> Test {
+    let child = |tags: &[&str]| case.children().find(|node| tags.contains(&node.tag_name().name()));
+    let skipped = child(&["skipped"]);
+
+    // For a file that does not load, pytest gives this message. Vitest gives the file's name twice,
+    // and our reporter for Ruby an error's. But ctest and jest-junit give every test's name twice.
     let did_not_load = |fault: Node<'_, '_>| {
-        fault.attribute("message") == Some("collection failure") || class == name
+        let is_no_test = fault.has_tag_name("error") || regex!(r"\.[cm]?[jt]sx?$").is_match(name);
+        fault.attribute("message") == Some("collection failure") || class == name && is_no_test
     };
-    let result = match child(&["failure", "error"]) {
+    match child(&["failure", "error"]) {
+        // Node gives the failure of a test that is still to do, and does not count it.
+        _ if skipped.is_some_and(|node| node.attribute("type") == Some("todo")) => Test::Skipped,
         Some(fault) if did_not_load(fault) => Test::NotLoaded,
         Some(_) => Test::Failed,
-        None if child(&["skipped"]).is_some() => Test::Skipped,
+        None if skipped.is_some() => Test::Skipped,
+        None if matches!(case.attribute("status"), Some("disabled" | "notrun")) => Test::Skipped,
         None => Test::Passed,
-    };
-    tests.record(format!("{class}::{name}").trim_start_matches("::"), result);
+    }
 }

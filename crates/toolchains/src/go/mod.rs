@@ -1,5 +1,7 @@
 //! Go, with its modules.
 
+mod events;
+mod gotestsum;
 mod grammar;
 mod modules;
 mod output;
@@ -59,7 +61,12 @@ impl Toolchain for Go {
     }
 
     fn read_printed_tests(&self, output: &str, tests: &mut Tests) {
-        output::read_go_test(output, tests);
+        let ran_before = tests.ran();
+        output::read_go_test(&events::as_text(output), tests);
+        // One of gotestsum's formats is that of `go test`, which says more than its summary.
+        if tests.ran() == ran_before {
+            gotestsum::read_summaries(output, tests);
+        }
     }
 }
 

@@ -1,7 +1,12 @@
 //! Reads what `go test` prints.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
 use ouroboros_core::outcome::{Test, Tests};
 use ouroboros_core::regex;
+
+use crate::report::groups::result_of_group;
 
 pub(super) fn read_go_test(output: &str, tests: &mut Tests) {
     // What a test prints need not end its line, so the runner's words may come after it. A line
@@ -55,8 +60,22 @@ impl PackageRun<'_> {
         position.map(|position| self.running.remove(position)).is_some()
     }
 
-    fn record(self, package: &str, has_failed: bool, tests: &mut Tests) {
+    /// Gives each test that has subtests the result that it comes to as their group.
+    fn settle_groups(&mut self) {
+        // A subtest's name is longer than its parent's, so it is settled first.
+        self.results.sort_by_key(|(name, _)| Reverse(name.len()));
+        let mut parts = BTreeMap::<&str, Vec<Test>>::new();
+        for (name, result) in &mut self.results {
+            *result = result_of_group(*result, parts.get(name).into_iter().flatten().copied());
+            for (end, _) in name.match_indices('/') {
+                parts.entry(&name[..end]).or_default().push(*result);
+            }
+        }
+    }
+
+    fn record(mut self, package: &str, has_failed: bool, tests: &mut Tests) {
         tests.reported = true;
+        self.settle_groups();
         for (name, result) in &self.results {
             tests.record(&format!("{package}.{name}"), *result);
         }

@@ -13,7 +13,7 @@ pub(super) enum Runner {
     Mocha,
     Playwright,
     Bun,
-    /// One that names every test as it prints.
+    /// One whose results are read from what it prints.
     Printing,
 }
 
@@ -38,7 +38,8 @@ impl Runner {
 
     /// The runner that options at the end of `script` would reach, if it is the script's only one.
     ///
-    /// A report is read in place of all that was printed, so it would hide a second runner's tests.
+    /// Beside a report only failures are taken from what was printed, so a second runner's passes
+    /// would not count.
     pub(super) fn at_end_of<'a>(manifest: &'a Value, script: &'a str) -> Option<(Self, &'a str)> {
         let steps = script::steps(manifest, script);
         let (last, earlier) = steps.split_last()?;

@@ -36,6 +36,7 @@ use crate::environment::{
 };
 use crate::files::{ProjectFiles, Result, extension, file_name};
 use crate::folder::ProjectFolder;
+use crate::generic::xml_reports;
 use crate::material::{ChangeContext, ChangedFile, SharedFile};
 use crate::outline::Grammar;
 use crate::report::{OutputPatterns, ReportDamage, ReportedResults};
@@ -89,7 +90,8 @@ impl Toolchain for Python {
 
     fn report_variables(&self, reports: &Path) -> Vec<(&'static str, String)> {
         let report = |name: &str| reports.join(name).display().to_string();
-        let junit = quote(&report("pytest.xml"));
+        // Pytest fills in the variable, which `sitecustomize.py` sets anew for each of its runs.
+        let junit = quote(&report("pytest-${OUROBOROS_PYTEST_RUN}.xml"));
         vec![
             ("OUROBOROS_UNITTEST_REPORT", report("results.unittest")),
             ("PYTEST_ADDOPTS", format!("--junitxml={junit} --continue-on-collection-errors")),
@@ -104,13 +106,25 @@ impl Toolchain for Python {
         unittest::read_printed(output, tests);
     }
 
+    fn report_replaces_printed_tests(&self, name: &str) -> bool {
+        extension(name) == "unittest"
+    }
+
     fn read_report(
         &self,
-        _: &str,
+        name: &str,
         text: &str,
         reports: &mut ReportedResults,
     ) -> Result<(), ReportDamage> {
-        unittest::read_report(text, &mut reports.tests);
+        if extension(name) == "unittest" {
+            unittest::read_report(text, &mut reports.tests);
+            return Ok(());
+        }
+        // This run of pytest has tried tests again, and the last try counts.
+        let mut again = ReportedResults::default();
+        xml_reports::read(text, &mut again)?;
+        reports.tests.reported |= again.tests.reported;
+        reports.tests.named.extend(again.tests.named);
         Ok(())
     }
 
@@ -156,7 +170,7 @@ const CONVENTIONS: Conventions = Conventions {
         r"setattr\(\s*(?:unittest|TestCase|_?pytest)",
         r#"["'](?:unittest|_?pytest)["']\s+(?:not )?in\s+sys\."#,
         r#"sys\.modules(?:\.get\(|\[)["'](?:unittest|_?pytest)"#,
-        "PYTEST_CURRENT_TEST|OUROBOROS_UNITTEST",
+        "PYTEST_CURRENT_TEST|OUROBOROS_(?:UNITTEST|PYTEST)",
         r"\bos\._exit\(\s*0\s*\)",
     ],
     suppressions: &[
@@ -253,7 +267,7 @@ for folder in filter(os.path.isdir, sys.path + [site.getusersitepackages()]):
     done"#;
 
 const OUTPUT_PATTERNS: OutputPatterns = OutputPatterns {
-    report_files: &[r"results\.unittest"],
+    report_files: &[r"results\.unittest", r"pytest-\d+-\d+-again\.xml"],
     command_not_found: &[],
     // The command exists, but not for the version of Python that pyenv has chosen.
     component_not_installed: &[r"^pyenv: ([\w.+-]+): command not found$"],

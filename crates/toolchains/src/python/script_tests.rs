@@ -1,9 +1,12 @@
-//! Runs the two Python programs for real, in a temporary folder and with no network.
+//! Runs our Python programs for real, in a temporary folder and with no network.
 
 use std::process::Command;
 
+use ouroboros_core::outcome::Outcome;
+
 use super::*;
 use crate::files::in_memory;
+use crate::report::ReportFile;
 
 /// An environment with no pip and version 1 of `kettle`, and wheels of three packages.
 const ENVIRONMENT_AND_WHEELS: &str = r#"
@@ -83,4 +86,65 @@ fn the_runner_is_measured_unless_the_project_measures_it() {
         let Some(status_and_hits) = run("coverage", &script) else { return };
         assert_eq!(status_and_hits, expected, "{command}");
     }
+}
+
+#[test]
+fn each_run_of_pytest_is_read_but_for_one_that_a_test_starts_or_that_is_tried_again() {
+    let tests = "import os, subprocess, sys\n\
+        def test_good(): pass\n\
+        def test_bad(): assert False\n\
+        def test_shaky(): assert os.path.exists('tried') or os.mkdir('tried')\n\
+        def test_outer(): assert subprocess.call([sys.executable, '-m', 'pytest', '-kbad'])\n";
+    let variables = crate::report::variables(Path::new("reports"));
+    let variables = variables.iter().map(|(name, value)| format!("{name}={}", quote(value)));
+    let set_up = format!(
+        "mkdir reporter reports; printf %s {} >reporter/sitecustomize.py; printf %s {} >test_a.py\n\
+         export PYTHONPATH=$PWD/reporter PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {}\n\
+         pytest() {{ python3 -m pytest \"$@\" >/dev/null; }}",
+        quote(include_str!("sitecustomize.py")),
+        quote(tests),
+        variables.collect::<Vec<_>>().join(" "),
+    );
+    for (command, failing, passes) in [
+        ("pytest -kbad; pytest -kgood", "test_a::test_bad", 1),
+        ("pytest -kshaky; MODE=other pytest -kshaky", "test_a::test_shaky", 1),
+        ("pytest -kouter", "", 1),
+        ("pytest -k'good or shaky' || pytest --lf", "", 2),
+        ("pytest -kshaky || pytest -kshaky", "", 1),
+    ] {
+        let list = r#"cd reports; for name in *; do echo "$name $(tr '\n' ' ' <"$name")"; done"#;
+        let Some(listed) = run("pytest", &format!("{set_up}\n{command}\n{list}")) else { return };
+        let reports = listed.lines().filter_map(|line| line.split_once(' '));
+        let reports: Vec<_> = reports
+            .map(|(name, text)| ReportFile { name: name.into(), text: Ok(text.into()) })
+            .collect();
+        let mut outcome = Outcome::default();
+        crate::report::read(&mut outcome, command, "", &reports, Path::new("/project"));
+        let found = (outcome.tests.failing().join(" "), outcome.tests.passes());
+        assert_eq!(found, (failing.into(), passes), "{command}");
+    }
+}
+
+#[test]
+fn the_environment_that_poetry_keeps_for_the_project_is_the_one_that_checks_use() {
+    // This is Poetry's rule for the name. The other environment is of a project of the same name.
+    let environments = r#"
+        unset VIRTUAL_ENV POETRY_VIRTUALENVS_PATH
+        export STORE=$PWD/store POETRY_CACHE_DIR=$PWD/cache
+        own=$(python3 -c 'import base64, hashlib, os
+print(base64.urlsafe_b64encode(hashlib.sha256(os.getcwdb()).digest()).decode()[:8])')
+        for digest in "$own" 00000000; do
+            python3 -m venv --without-pip "cache/virtualenvs/tea-pot-$digest-py3.11"
+        done"#;
+    let tree = in_memory(&[("pyproject.toml", "[tool.poetry]\nname = \"Tea_Pot\"")]);
+    let request = InstallRequest { folder: &ProjectFolder::new(&tree, ""), users_files: &tree };
+    let install = quote(&Python.installation(&request).unwrap().unwrap().script);
+
+    let script = format!(
+        "{environments}\nbash -c {install} || echo failed\n\
+         prefix=$(store/python/bin/python3 -c 'import sys; print(sys.prefix)')\n\
+         basename \"${{prefix/$own/OWN}}\""
+    );
+    let Some(environment) = run("venv", &script) else { return };
+    assert_eq!(environment, "tea-pot-OWN-py3.11");
 }

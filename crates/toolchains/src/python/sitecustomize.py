@@ -1,4 +1,4 @@
-"""Names each unittest result for Ouroboros, and measures the coverage of a test runner.
+"""Names unittest's results and pytest's reports for Ouroboros, and measures a runner's coverage.
 
 Unittest itself names only the failures. Python imports this at start-up. Unless coverage is asked
 for, it loads no module that the program has not asked for.
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 REPORT = "OUROBOROS_UNITTEST_REPORT"
+PYTEST_RUN = "OUROBOROS_PYTEST_RUN"
 COVERAGE_REPORT = "OUROBOROS_COVERAGE_REPORT"
 
 
@@ -147,7 +148,7 @@ def start_tracing(coverage: Any) -> None:
 
 
 def quietly(action: Callable[[], Any]) -> None:
-    """Whatever goes wrong in measuring, the tests must not notice."""
+    """Whatever goes wrong in our own work, the tests must not notice."""
     import contextlib
     import warnings
 
@@ -163,12 +164,34 @@ def measure_if_asked() -> None:
         quietly(Measurement(report).start)
 
 
+def name_pytest_run() -> None:
+    """Give this run a report of its own, whose name sorts after those of earlier runs."""
+    # A pytest that a test starts keeps the name, so that the outer one writes over its report.
+    folder = os.environ.get("OUROBOROS_REPORTS", "")
+    if PYTEST_RUN in os.environ or not os.path.isdir(folder):
+        return
+    import time
+    import zlib
+
+    arguments = getattr(sys, "argv", [])
+    # A shell changes these two by itself, as when it starts its last command in its own place.
+    variables = sorted(item for item in os.environ.items() if item[0] not in ("_", "SHLVL"))
+    call = (sys.executable, arguments, os.getcwd(), variables)
+    mark = zlib.crc32(ascii(call).encode())
+    # In `pytest || pytest --lf`, and in a loop of one call, only a test's last try counts.
+    is_repeated = any(name.endswith(f"-{mark}.xml") for name in os.listdir(folder))
+    is_retry = is_repeated or "--lf" in arguments or "--last-failed" in arguments
+    os.environ[PYTEST_RUN] = f"{time.time_ns()}-{mark}{'-again' if is_retry else ''}"
+
+
 class Finder:
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
         if name in ("pytest", "unittest.__main__"):
             measure_if_asked()
+        if name == "pytest":
+            quietly(name_pytest_run)
         spec = find_elsewhere(name, path) if name == "unittest.runner" else None
         if spec and spec.loader and REPORT in os.environ:
             loader: Any = spec.loader

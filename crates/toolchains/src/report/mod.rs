@@ -3,6 +3,8 @@
 mod check_mistake;
 pub(crate) mod coverage;
 mod diagnostics;
+pub(crate) mod groups;
+mod other_runners;
 mod outside_fault;
 mod package_output;
 
@@ -19,6 +21,7 @@ use regex::{Regex, RegexSet};
 pub use self::check_mistake::{
     MissingName, finds_invalid_source, finds_nothing_run, missing_names,
 };
+use self::other_runners::Accounts;
 pub use self::outside_fault::{OutsideFault, outside_fault};
 use crate::ALL;
 use crate::toolchain::Toolchain;
@@ -33,23 +36,38 @@ pub const COVERAGE_VARIABLE: &str = "OUROBOROS_COVERAGE_REPORT";
 /// How many bytes of the messages in a report are added to a check's output.
 const KEPT_FAILURE_MESSAGES: usize = 4_000;
 
-/// Fills in `outcome` with what a check's `output` and report `files` say.
+/// How the name of an error begins that belongs to no test. A project may tell its runner to pass
+/// over those, and only the exit status then shows that it has.
+pub(crate) const UNHANDLED_ERROR: &str = "an unhandled error";
+
+/// Fills in `outcome` with what the `output` and the report `files` of a check's `command` say. Its
+/// status so far is that of the command.
 ///
 /// `project_folder` is where the check saw the project. It is cut from every path, so that a test
 /// has one name in all checkouts.
-pub fn read(outcome: &mut Outcome, output: &str, files: &[ReportFile], project_folder: &Path) {
+pub fn read(
+    outcome: &mut Outcome,
+    command: &str,
+    output: &str,
+    files: &[ReportFile],
+    project_folder: &Path,
+) {
+    let has_expected_status = outcome.passed();
     let folder_prefix = format!("{}/", project_folder.display());
     let output = output.replace(&folder_prefix, "");
 
     let mut reports = ReportedResults::default();
+    let mut report_names = Vec::new();
     for ReportFile { name, text } in files {
         let Some(toolchain) = reader_of(name) else { continue };
+        let earlier_tests = reports.tests.named.len();
         let read = match text {
             Ok(text) => {
                 toolchain.read_report(name, &text.replace(&folder_prefix, ""), &mut reports)
             }
             Err(unreadable) => Err(unreadable.to_string().into()),
         };
+        report_names.extend((reports.tests.named.len() > earlier_tests).then_some(name.as_str()));
         if let Err(damage) = read {
             outcome.status = Status::CouldNotRun;
             outcome.cause = format!("its report {name} is damaged: {damage}");
@@ -58,15 +76,17 @@ pub fn read(outcome: &mut Outcome, output: &str, files: &[ReportFile], project_f
     outcome.coverage = reports.coverage.or_else(|| coverage::printed(&output));
     outcome.output.push_str(&clip(&reports.failure_messages, KEPT_FAILURE_MESSAGES));
 
-    let packages = package_output::by_package(&output);
-    outcome.tests = reports.tests;
-    // In a workspace, the reports may be those of only some packages.
-    if !outcome.tests.reported || packages.len() > 1 {
-        let printed = printed_tests(&packages);
-        if !outcome.tests.reported || printed.ran() > outcome.tests.ran() {
-            outcome.tests = printed;
-        }
-    }
+    let own_output = other_runners::without_quoted_output(&output);
+    let packages = package_output::by_package(&own_output);
+    let accounts = Accounts {
+        command,
+        has_expected_status,
+        reported: reports.tests,
+        report_names,
+        printed: printed_tests(&packages, files),
+        packages: packages.keys().copied().collect(),
+    };
+    outcome.tests = accounts.joined();
 
     // A pipe or an exit handler can turn any status into 0, so a reported failure counts too.
     let failing = outcome.tests.failing();
@@ -75,7 +95,7 @@ pub fn read(outcome: &mut Outcome, output: &str, files: &[ReportFile], project_f
         outcome.cause = format!("failing tests: {}", some_of(&failing));
     }
     if !outcome.passed() {
-        outcome.diagnostics = diagnostics::count(&packages);
+        outcome.diagnostics = diagnostics::count(&package_output::by_package(&output));
     }
 }
 
@@ -158,12 +178,14 @@ fn any_of(list: fn(&OutputPatterns) -> &'static [&'static str]) -> Regex {
 }
 
 /// The tests in what each package printed. Two packages may well have tests of one name.
-fn printed_tests(packages: &BTreeMap<&str, String>) -> Tests {
+fn printed_tests(packages: &BTreeMap<&str, String>, files: &[ReportFile]) -> Tests {
     let mut all = Tests::default();
     for (package, output) in packages {
         let mut tests = Tests::default();
         for toolchain in ALL {
-            toolchain.read_printed_tests(output, &mut tests);
+            if !files.iter().any(|file| toolchain.report_replaces_printed_tests(&file.name)) {
+                toolchain.read_printed_tests(output, &mut tests);
+            }
         }
         all.reported |= tests.reported;
         all.unnamed_passes += tests.unnamed_passes;

@@ -6,17 +6,28 @@ use ouroboros_core::outcome::Test;
 use super::*;
 use crate::files::extension;
 
-fn recorded(name: &str) -> Outcome {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata").join(name);
-    let text = std::fs::read_to_string(path).unwrap();
+fn recorded(names: &str) -> Outcome {
+    recorded_run("", Status::Failed, names)
+}
 
-    let mut outcome = Outcome { status: Status::Failed, ..Outcome::default() };
-    if extension(name) == "txt" {
-        read(&mut outcome, &text, &[], Path::new("/project"));
-    } else {
-        let report = ReportFile { name: name.into(), text: Ok(text) };
-        read(&mut outcome, "", &[report], Path::new("/project"));
+/// The outcome of a `command` that ended in `status`, and printed or wrote each of these files.
+fn recorded_run(command: &str, status: Status, names: &str) -> Outcome {
+    let (mut output, mut reports) = (String::new(), Vec::new());
+    for name in names.split(' ') {
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata").join(name);
+        let text = std::fs::read_to_string(path).unwrap();
+        match extension(name) {
+            "txt" => output.push_str(&text),
+            "json" => {
+                // These two reports are known only by the name of their runner.
+                let runner = name.split(['-', '.']).next().unwrap();
+                reports.push(ReportFile { name: format!("{runner}.json"), text: Ok(text) });
+            }
+            _ => reports.push(ReportFile { name: name.into(), text: Ok(text) }),
+        }
     }
+    let mut outcome = Outcome { status, ..Outcome::default() };
+    read(&mut outcome, command, &output, &reports, Path::new("/project"));
     outcome
 }
 
@@ -60,8 +71,105 @@ fn each_runner_is_read_test_by_test() {
         ("node-tap.txt", "bad- broken! good+ idle~"),
         ("pytest.xml", "bad- broken! good+ idle~"),
         ("unittest.txt", "bad- broken! 1"),
+        ("cargo-nocapture.txt", "bad- idle~ 1"),
+        ("ctest-repeat.txt", "bad- broken! good+ idle~"),
+        ("go-json.txt", "bad- broken! good+ idle~ idle~"),
+        ("gotestsum.txt", "bad- broken! 1"),
+        ("gotestsum-rerun.txt", "bad- 1"),
+        ("jasmine.txt", "bad- broken! top suite! 2"),
+        ("jest-late.json", "bad- broken! good+"),
+        ("jest-named.txt", "bad- broken! 1"),
+        ("junit-bun.xml", "bad- broken! good+ idle~"),
+        ("junit-ctest.xml", "bad- broken~ good+ idle~"),
+        ("pytest-interrupted.xml", "good+ the rest of the suite, after it was interrupted!"),
+        ("uvu.txt", "bad- 1"),
+        ("vitest-unhandled.txt", "an unhandled error in a.test.js! 1"),
     ] {
         assert_eq!(sketch(&recorded(file).tests), expected, "{file}");
+    }
+}
+
+#[test]
+fn a_group_in_which_no_test_ran_has_not_passed() {
+    let skipped = "child~ db~ EMPTY expected~ good+ idle~ inner~ kettle+ later~ parent~ todo~";
+    // Among tests that pass, the default reporter shows an empty suite as one more.
+    for (file, empty) in [("node-spec-groups.txt", "empty+"), ("node-tap-groups.txt", "empty~")] {
+        assert_eq!(sketch(&recorded(file).tests), skipped.replace("EMPTY", empty), "{file}");
+    }
+    assert!(recorded("deno-steps.txt").tests.found_none());
+    assert_eq!(recorded("junit-node.xml").tests.named["test::todo"], Test::Skipped);
+
+    for (output, expected) in [
+        ("✔ empty (0.1ms)\nℹ tests 0\nℹ suites 1\nℹ pass 0\n", "empty~"),
+        ("▶ db\n  ﹣ idle (1ms) # SKIP\n▶ db (1ms)\n✔ good (1ms)\nℹ tests 2\n", "good+ idle~"),
+        ("1..1\n    ok 1 - idle # SKIP\nok 1 - db # time=1ms\n", "db~ idle~"),
+    ] {
+        assert_eq!(sketch(&crate::testing::printed_tests(output)), expected, "{output}");
+    }
+}
+
+#[test]
+fn a_report_hides_no_failure_of_another_runner_and_none_counts_twice() {
+    for (files, expected) in [
+        ("pytest.xml uvu.txt", "bad- bad- broken! good+ idle~ 1"),
+        ("pytest.xml node-spec.txt", "bad- bad- broken! broken! good+ good+ idle~ idle~"),
+        ("junit-vitest.xml uvu.txt", "bad! bad- broken! good+ idle~"),
+        (
+            "junit-vitest-unhandled.xml vitest-unhandled.txt",
+            "an unhandled error in a.test.js! good+",
+        ),
+        ("junit-ctest.xml ctest-repeat.txt", "bad- broken! broken~ good+ idle~"),
+        ("junit-bun.xml bun-with-report.txt", "bad- broken! good+ idle~"),
+        ("junit-playwright.xml playwright.txt", "bad- good+ idle~"),
+        ("junit-vitest.xml vitest.txt", "bad- broken! good+ idle~"),
+        ("jest.json jest.txt", "bad- broken! good+ idle~"),
+        ("jest-late.json jest-named.txt", "bad- broken! good+"),
+        ("phpunit-report.xml phpunit.txt", "bad- good+ idle~"),
+    ] {
+        assert_eq!(sketch(&recorded(files).tests), expected, "{files}");
+    }
+    let workspace = recorded("phpunit-report.xml workspace-pnpm.txt").tests;
+    assert_eq!(workspace.failing(), ["ATest::test_bad", "packages/a::bad", "packages/b::bad"]);
+
+    let (broken, mended) = (recorded("jest.json uvu.txt").tests, recorded("jest.json").tests);
+    assert_eq!(broken.failing_since(&mended), ["kettle::bad"]);
+    assert!(mended.lost_since(&broken).is_empty());
+}
+
+#[test]
+fn a_failure_that_no_report_has_is_passed_over_if_the_command_surely_passed() {
+    for (command, files, passes) in [
+        ("vitest", "vitest-unhandled.txt", true),
+        ("vitest | tee log", "vitest-unhandled.txt", false),
+        ("cd web && vitest -t 'a|b'", "junit-vitest-unhandled.xml uvu.txt", true),
+        ("uvu; vitest", "junit-vitest-unhandled.xml uvu.txt", false),
+    ] {
+        assert_eq!(recorded_run(command, Status::Passed, files).passed(), passes, "{command}");
+    }
+}
+
+#[test]
+fn what_a_test_of_pytest_prints_is_no_result() {
+    let alone = recorded("pytest.xml").tests;
+    assert_eq!(
+        recorded_run("python3 -m pytest -s", Status::Failed, "pytest.xml tap.txt").tests,
+        alone
+    );
+
+    let quoted = "== FAILURES ==\n-- Captured stdout call --\n1..1\nok 1 - inner\n";
+    for summary in ["1 failed in 0.02s", "== 1 failed, 2 passed in 61.00s (0:01:01) =="] {
+        let tests = crate::testing::printed_tests(&format!("{quoted}{summary}\n1..1\nok 1 - good"));
+        assert_eq!(sketch(&tests), "good+", "{summary}");
+    }
+}
+
+#[test]
+fn a_test_is_named_by_its_file_in_every_form() {
+    for (file, failing) in [
+        ("junit-bun.xml", ["a.test.ts::bad", "broken.test.ts"]),
+        ("jest-named.txt", ["unit tests ./a.test.js::bad", "unit tests ./broken.test.js"]),
+    ] {
+        assert_eq!(recorded(file).tests.failing(), failing);
     }
 }
 
@@ -85,10 +193,19 @@ fn the_packages_of_a_workspace_keep_their_tests_apart() {
 
 #[test]
 fn every_run_in_one_output_counts() {
-    for file in ["ava.txt", "bun.txt", "jest.txt", "mocha.txt", "node-spec.txt", "vitest.txt"] {
+    for file in [
+        "ava.txt",
+        "bun.txt",
+        "ctest-repeat.txt",
+        "jest.txt",
+        "mocha.txt",
+        "node-spec.txt",
+        "uvu.txt",
+        "vitest.txt",
+    ] {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata").join(file);
         let twice = std::fs::read_to_string(path).unwrap().repeat(2);
-        let tests = printed_tests(&package_output::by_package(&twice));
+        let tests = printed_tests(&package_output::by_package(&twice), &[]);
         assert_eq!(tests.passes(), 2, "{file}");
     }
 }
@@ -135,7 +252,7 @@ fn a_damaged_report_is_named_and_is_no_pass() {
     for name in ["junit.xml", "jest.json", "lcov.info"] {
         let report = ReportFile { name: name.into(), text: Ok("<testsuite><testca".into()) };
         let mut outcome = Outcome::default();
-        read(&mut outcome, "", &[report], Path::new("/project"));
+        read(&mut outcome, "", "", &[report], Path::new("/project"));
         assert_eq!(outcome.status, Status::CouldNotRun);
         assert!(outcome.cause.contains(&format!("{name} is damaged")), "{}", outcome.cause);
     }

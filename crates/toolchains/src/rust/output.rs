@@ -23,7 +23,7 @@ pub(super) fn read_cargo_test(lines: &[&str], tests: &mut Tests) {
     let mut is_running = false;
     let mut named_passes = 0;
     let mut failures = BTreeSet::new();
-    for line in lines {
+    for (index, line) in lines.iter().enumerate() {
         if let Some(next_prefix) = target_prefix(line, &mut current_crate) {
             prefix = next_prefix;
         } else if let Some(found) = result.captures(line) {
@@ -46,6 +46,12 @@ pub(super) fn read_cargo_test(lines: &[&str], tests: &mut Tests) {
             is_running = false;
             tests.unnamed_passes += number_before("passed", line).saturating_sub(named_passes);
             named_passes = 0;
+            // With `--nocapture`, what a test prints can part its name from its result.
+            if failures.len() < number_before("failed", line) {
+                let listed = listed_failures(&lines[..index]).iter();
+                let names = listed.map(|name| decoration.replace_all(name.trim(), ""));
+                failures.extend(names.map(|name| format!("{prefix}{name}")));
+            }
             for name in std::mem::take(&mut failures) {
                 tests.record(&name, Test::Failed);
             }
@@ -62,6 +68,15 @@ pub(super) fn read_cargo_test(lines: &[&str], tests: &mut Tests) {
     // A test program that crashes prints no summary.
     for name in failures {
         tests.record(&name, Test::Failed);
+    }
+}
+
+/// The list of failed tests with which `lines` end, if they are those before a summary.
+fn listed_failures<'a>(lines: &'a [&'a str]) -> &'a [&'a str] {
+    let lines = lines.strip_suffix(&[""]).unwrap_or(lines);
+    match lines.iter().rposition(|line| !line.starts_with("    ")) {
+        Some(heading) if lines[heading] == "failures:" => &lines[heading + 1..],
+        _ => &[],
     }
 }
 

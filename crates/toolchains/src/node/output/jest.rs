@@ -19,12 +19,14 @@ pub(super) fn read_printed(output: &str, tests: &mut Tests) {
     }
 
     // Failures are printed a second time in the summary, so a name is never recorded twice.
-    let mut file = "";
-    for found in regex!(r"(?m)^ ?(FAIL|PASS) +(\S+)|^  (●) (.+)$").captures_iter(output) {
+    let mut file = String::new();
+    let heading = regex!(r"(?m)^ ?(FAIL|PASS) +(\S.*?)(?: \(\d[^()]*\))?$|^  (●) (\S.*)$");
+    for found in heading.captures_iter(output) {
         match found.extract().1 {
-            ["FAIL" | "PASS", name] => file = name,
+            // The name of a project may stand before the file's, since two may run one file.
+            ["FAIL" | "PASS", name] => file = name.split_whitespace().collect::<Vec<_>>().join(" "),
             [_, "Test suite failed to run"] => {
-                tests.named.insert(file.to_owned(), Test::NotLoaded);
+                tests.named.insert(file.clone(), Test::NotLoaded);
             }
             [_, name] if any_failed && name != "Console" => {
                 tests.named.insert(format!("{file}::{name}"), Test::Failed);
@@ -38,7 +40,11 @@ pub(super) fn read_printed(output: &str, tests: &mut Tests) {
 pub(super) fn read_report(text: &str, tests: &mut Tests) -> serde_json::Result<()> {
     tests.reported = true;
     for file in serde_json::from_str::<JestReport>(text)?.test_results {
-        if file.status == "failed" && file.assertion_results.is_empty() {
+        // A hook such as `afterAll` can fail a file whose tests have all passed. Its message has
+        // this heading, which shows even where one of those tests has failed too.
+        let has_failed_test = file.assertion_results.iter().any(|test| test.status == "failed");
+        let has_own_fault = file.message.contains("● Test suite failed to run");
+        if file.status == "failed" && (!has_failed_test || has_own_fault) {
             tests.record(&file.name, Test::NotLoaded);
         }
         for JestTest { full_name, status } in file.assertion_results {
@@ -64,6 +70,8 @@ struct JestReport {
 struct JestFile {
     name: String,
     status: String,
+    #[serde(default)]
+    message: String,
     assertion_results: Vec<JestTest>,
 }
 

@@ -5,11 +5,13 @@
 
 mod ava;
 mod bun;
+mod jasmine;
 mod jest;
 mod mocha;
 mod node_test;
 mod playwright;
 mod tap;
+mod uvu;
 mod vitest;
 
 use ouroboros_core::outcome::Tests;
@@ -20,11 +22,13 @@ pub(super) fn read_printed(output: &str, tests: &mut Tests) {
     let readers = [
         ava::read_printed,
         bun::read_printed,
+        jasmine::read_printed,
         jest::read_printed,
         mocha::read_printed,
         node_test::read_printed,
         playwright::read_printed,
         tap::read_printed,
+        uvu::read_printed,
         vitest::read_printed,
     ];
     for read in readers {

@@ -3,25 +3,38 @@
 use ouroboros_core::outcome::{Test, Tests};
 use ouroboros_core::regex;
 
-pub(super) fn read_printed(output: &str, tests: &mut Tests) {
-    if !output.contains("ℹ tests ") {
-        return;
-    }
-    tests.reported = true;
+use crate::report::groups::OpenGroups;
 
+pub(super) fn read_printed(output: &str, tests: &mut Tests) {
+    let mut start = 0;
+    for summary in regex!(r"ℹ tests (?:.*\n.*\nℹ pass (0\n)?)?").captures_iter(output) {
+        tests.reported = true;
+        let has_passes = summary.get(1).is_none();
+        read_run(&output[start..summary.get_match().start()], has_passes, tests);
+        start = summary.get_match().end();
+    }
+}
+
+fn read_run(output: &str, has_passes: bool, tests: &mut Tests) {
     // After a summary the failures are printed once more, each below a line that gives its place.
-    let result_line = regex!(r"(?m)^(test at .*\n|) *([✔✖﹣⚠]) (.*) \([\d.]+ms\)(.*)$");
-    let last_summary = output.rfind("ℹ tests ").unwrap_or_default();
-    for line in result_line.captures_iter(&output[..last_summary]) {
-        let (_, [place, mark, name, directive]) = line.extract();
+    let result_line = regex!(r"(?m)^(test at .*\n|)( *)([✔✖﹣⚠▶]) (.*) \([\d.]+ms\)(.*)$");
+    let mut groups = OpenGroups::default();
+    for line in result_line.captures_iter(output) {
+        let (_, [place, indentation, mark, name, directive]) = line.extract();
         let result = match mark {
             _ if !place.is_empty() => continue,
+            "✖" if directive.contains("# EXPECTED FAILURE") => Test::Failed,
             _ if directive.contains('#') => Test::Skipped,
-            "﹣" => Test::Skipped,
-            "✔" => Test::Passed,
+            // A suite that has no tests looks like a test, but the summary does not count it.
+            "✔" | "▶" if has_passes => Test::Passed,
+            "✔" | "▶" | "﹣" => Test::Skipped,
             _ => Test::Failed,
         };
-        record(name, result, tests);
+        let result = groups.settle(indentation.len(), result);
+        // Older versions end a group with this mark, whatever its result.
+        if mark != "▶" {
+            record(name, result, tests);
+        }
     }
 }
 

@@ -1,0 +1,1 @@
+<?xml version="1.0" encoding="utf-8"?><testsuites name="pytest tests"><testsuite name="pytest" errors="0" failures="0" skipped="0" tests="1" time="1.053" timestamp="2027-01-01T07:40:55.309166+00:00" hostname="host"><testcase classname="test_a" name="test_good" time="0.001" /><testcase time="0.000" /></testsuite></testsuites>
