@@ -20,8 +20,10 @@ outputs:
 runs:
   using: composite
   steps:
+    # Started in the judged checkout, rustup would let the pull request choose its judge's compiler.
     - shell: bash
-      run: command -v ouroboros || cargo install --locked --path "$GITHUB_ACTION_PATH/../../crates/cli"
+      working-directory: ${{ github.action_path }}
+      run: command -v ouroboros || cargo install --locked --path ../../crates/cli
     - shell: bash
       run: bash "$GITHUB_ACTION_PATH/sandbox.sh"
     - id: verify

@@ -21,7 +21,8 @@ ouroboros verify "${flags[@]}" 2>&1 || status=$?
 echo "::$pause::"
 
 if [ -e "$out/verify.md" ]; then
-    cat "$out/verify.md" >>"$GITHUB_STEP_SUMMARY"
+    # GitHub drops the whole of a summary that is over 1 MiB.
+    head -c 1000000 "$out/verify.md" >>"$GITHUB_STEP_SUMMARY"
     verdicts=(approved rejected "" unverified)
     printf 'verdict=%s\njunit=%s\n' "${verdicts[status]}" "$out/verify.xml" >>"$GITHUB_OUTPUT"
 fi

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use ouroboros_agents::{HOSTS, Host};
 use ouroboros_core::document::Problem;
+use ouroboros_core::regex;
 use ouroboros_engine::{CleanupOptions, Error};
 use ouroboros_hosts::{
     ForeignEntries, HostFileChange, InstallMode, InstallOutcome, Installer, Launcher,
@@ -50,8 +51,16 @@ pub(super) async fn setup(arguments: SetupArgs, console: &Console) -> Result<Exi
         }
     }
 
+    let is_fleeting = action != SetupAction::Undo && is_in_a_cache(&launcher(&config)?.program);
     console.show(&json!({"dry_run": dry_run, "changes": changes}), |page| {
         render::changes(page, &changes, mode_of(dry_run));
+        if is_fleeting {
+            page.line("").styled(
+                UNSURE,
+                "This copy of Ouroboros is in a cache, and agents will lose it when that is \
+                 emptied. Install it with uv, pipx or npm, and then run `ouroboros setup refresh`.",
+            );
+        }
         if !dry_run && action != SetupAction::Undo && changes.iter().any(HostFileChange::writes) {
             page.line("").line(
                 "Restart the agent, then type `ooo interview` and what you want. \
@@ -138,6 +147,11 @@ pub(super) fn launcher(config: &Config) -> Result<Launcher> {
         home = Some(std::path::absolute(&config.state)?.display().to_string());
     }
     Ok(Launcher { program: program.display().to_string(), home })
+}
+
+/// Whether this is a copy that `npx`, `uvx` or `pipx run` has fetched.
+fn is_in_a_cache(program: &str) -> bool {
+    regex!(r"[/\\](?:_npx|archive-v\d+|(?:\.cache|Caches)/pipx)[/\\]").is_match(program)
 }
 
 fn host_named(name: &str) -> Result<&'static Host, Problem> {

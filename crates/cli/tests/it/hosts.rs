@@ -154,6 +154,15 @@ fn snapshot(scratch: &Scratch) -> String {
 }
 
 #[test]
+fn setup_from_a_copy_in_a_cache_says_that_it_will_not_last() {
+    let scratch = Scratch::new();
+    stand_in(&scratch, "claude", "");
+    scratch.run(&["setup", "--dry-run"]).exits(0).never_says("in a cache");
+    let from_npx = "mkdir -p ~/.npm/_npx/1 && cd $_ && cp $OUROBOROS . && ./ouroboros setup";
+    scratch.sh(from_npx).exits(0).says("in a cache");
+}
+
+#[test]
 fn setup_in_every_host_is_undone_to_the_byte() {
     let mut scratch = Scratch::new();
     scratch.set_env("CODEX_HOME", &scratch.home.join("elsewhere").display().to_string());

@@ -114,7 +114,9 @@ impl Restored {
     /// `before_each` is Bash that runs at the start of every call.
     fn install_agent(&self, story: &str, before_each: &str) {
         let tell = self.server.tell();
-        let agent = format!("#!/usr/bin/env bash\nstory={story}\n{tell}{before_each}\n{AGENT}");
+        // A host that has failed is asked for its version, which is no call.
+        let start = "#!/usr/bin/env bash\n[ \"$1\" != --version ] || exit";
+        let agent = format!("{start}\nstory={story}\n{tell}{before_each}\n{AGENT}");
         self.scratch.write("../agent.sh", &agent).write("../hosts/claude", &agent);
         self.scratch.sh("chmod +x ../hosts/claude").exits(0);
     }
