@@ -47,6 +47,7 @@ fn a_limit_a_login_or_a_refusal_pauses_with_its_cause_and_costs_no_attempt() {
         (format!("{}sleep 600", say(&asleep)), "usage limit"),
         ("echo 'Error: Authentication required.' >&2; exit 1".into(), "not logged in"),
         (format!("{denied}exit"), "refused permission for: Write .claude/a.md"),
+        (format!("touch other; {denied}exit"), "refused permission for: Write .claude/a.md"),
     ] {
         let scratch = counting("");
         troubled_once(&scratch, &trouble);
@@ -55,6 +56,8 @@ fn a_limit_a_login_or_a_refusal_pauses_with_its_cause_and_costs_no_attempt() {
         assert_one_attempt_on_the_first_tier(
             &scratch.run(&["resume", &id, "--json"]).exits(0).json(),
         );
+
+        scratch.run(&["replay", &id]).exits(0);
 
         // Asking for the end of a run that has ended tells nobody again.
         scratch.run(&["resume", &id]).exits(0);
@@ -157,6 +160,17 @@ fn a_refusal_that_the_worker_has_got_round_is_only_named() {
     let done = say(&json!({"type": "result", "result": "Done.", "permission_denials": [denial]}));
     install(&scratch, "claude", &format!("echo 2 >n; {done}exit"), "success");
     scratch.run_checks_only().exits(0).says("refused permission for: Bash curl x");
+}
+
+#[test]
+fn a_refusal_that_stays_holds_up_failing_work_only_once_an_attempt() {
+    let scratch = counting("");
+    let denial = json!({"tool_name": "Bash", "tool_input": {"command": "curl x"}});
+    let done = say(&json!({"type": "result", "result": "Done.", "permission_denials": [denial]}));
+    let work = format!("echo $((4 - OUROBOROS_ATTEMPT)) >n; {done}exit");
+    install(&scratch, "claude", &work, "success");
+    let id = scratch.run_checks_only().exits(4).id();
+    scratch.run(&["resume", &id]).exits(0).says("attempt 2");
 }
 
 #[test]

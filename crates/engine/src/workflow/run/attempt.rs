@@ -1,7 +1,9 @@
 //! One attempt: a worker in a checkout of its own. If it is interrupted, it takes several calls.
 
 use ouroboros_agents::{Agent, Fault, FaultKind};
+use ouroboros_core::candidate::Contribution;
 use ouroboros_core::event::{Attempt, Salvage};
+use ouroboros_core::evidence::Evidence;
 use ouroboros_core::id::{CommitId, TreeId};
 use ouroboros_core::routing::Route;
 use ouroboros_core::{left_out, text};
@@ -59,10 +61,16 @@ impl PendingAttempt<'_> {
             let attempt = self.commit_files(&result, call)?;
 
             let has_changed_files = result.files != run.repository().tree(self.start)?;
+            let was_denied = match &result.reply {
+                Ok(reply) => !reply.denied.is_empty(),
+                Err(fault) => matches!(fault.kind, FaultKind::Denied(_)),
+            };
+            // A refusal may have nothing to do with a failing check, so a resume gets past that.
+            let is_held_up = was_denied
+                && (!has_changed_files
+                    || call == 1 && Box::pin(self.fails_a_criterion(&attempt.commit)).await?);
             let fault = match result.reply {
-                Ok(reply) if !reply.denied.is_empty() && !has_changed_files => {
-                    Fault::denied(result.agent, &reply.denied, reply.usage)
-                }
+                Ok(reply) if is_held_up => Fault::denied(result.agent, &reply.denied, reply.usage),
                 Ok(reply) if is_finished => {
                     for call in reply.denied {
                         self.say(&format!("{} was refused permission for: {call}", result.agent));
@@ -76,7 +84,9 @@ impl PendingAttempt<'_> {
                 }
                 Err(fault) => fault,
             };
-            if let Some(how) = self.workers_own_shortfall(&fault, has_changed_files, local) {
+            if !is_held_up
+                && let Some(how) = self.workers_own_shortfall(&fault, has_changed_files, local)
+            {
                 self.say(&format!("attempt {} was cut short: {how}", self.number));
                 return Ok(Attempt { cut_short: Some(how), ..attempt });
             }
@@ -90,6 +100,18 @@ impl PendingAttempt<'_> {
             session.meter.require_budget_left()?;
             Box::pin(recovery.get_over(fault)).await?;
         }
+    }
+
+    async fn fails_a_criterion(&self, commit: &CommitId) -> Result<bool> {
+        let (criteria, from) = (self.prompt.criteria, self.unit_base.clone());
+        let work = [Contribution { criteria: criteria.into(), from, to: commit.clone() }];
+        let verifier = self.run.verifier(self.prompt.contract, commit, &work, &[]).await?;
+        for &number in criteria {
+            if verifier.criterion(number).await?.assessment.evidence == Evidence::Failed {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// The number of the next call, and the attempt as the call before it left it.
@@ -226,7 +248,7 @@ impl PendingAttempt<'_> {
             {
                 Some(how.clone())
             }
-            FaultKind::Denied(_) if has_changed_files => Some(format!("it {}", fault.kind)),
+            FaultKind::Denied(_) => Some(format!("it {}", fault.kind)),
             _ => None,
         }
     }
