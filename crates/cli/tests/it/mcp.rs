@@ -567,7 +567,7 @@ fn a_parameter_that_cannot_take_effect_is_refused_or_named() {
         ("execute_seed", json!({"session_id": run, "model_tier": "large"}), "already ended"),
         ("execute_seed", json!({"session_id": run, "idempotency_key": "k"}), "`idempotency_key`"),
         ("job_wait", json!({"job_id": run, "wait_for": "phase_change"}), "`wait_for`"),
-        ("job_status", json!({"job_id": run, "view": "compact"}), "no such parameter"),
+        ("job_status", json!({"job_id": run, "view": "full"}), "no such parameter"),
         ("generate_seed", json!({"session_context": {}, "force": true}), "`force`"),
         ("brownfield", json!({"action": "query", "indices": "1"}), "`indices`"),
         ("interview", json!({"session_id": interview, "initial_context": "x"}), "begun already"),

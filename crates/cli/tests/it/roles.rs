@@ -40,10 +40,10 @@ fn nothing_of_the_check_authors_reaches_the_worker_or_the_candidate() {
     let scratch = doubled();
     let leave = format!(
         "test -e README.md && ! test -e seed.yaml && {RIGHT} && \
-         for folder in . /tmp $GOCACHE; do mkdir -p $folder; echo xyz''zy >$folder/sketch; done"
+         for folder in . /tmp $GOCACHE; do mkdir -p $folder; echo authors-own-''sketch >$folder/sketch; done"
     );
     reply_if(&scratch, "check-author", &leave, &authored(&[case(21, 42)]));
-    let search = format!("grep -rls 'xyz[z]y' . /tmp {}", scratch.root.display());
+    let search = format!("grep -rls 'authors-own-[s]ketch' . /tmp {}", scratch.root.display());
     if scratch.has_sandbox() {
         scratch.worker(&format!("test -e double.sh || {search} || {RIGHT}"));
         let report =
