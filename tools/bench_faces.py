@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measure start-up, the MCP server, the terminal UI and a long lineage.
 
-    tools/bench_faces.py target/release/ouroboros [start] [server] [views] [lineage]
+    tools/bench_faces.py target/dist/ouroboros [start] [server] [views] [lineage]
 
 `start` and `server` compare with the Python Ouroboros that benchmark.py installs. It needs the
 Python package pexpect. Linux only: everything runs in a scratch home and a network namespace.

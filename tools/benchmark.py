@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measure what a run costs, beside Python Ouroboros, with the instant agent of bench_agent.py.
 
-    tools/benchmark.py target/release/ouroboros [PART...]
+    tools/benchmark.py target/dist/ouroboros [PART...]
 
 The parts are compare, parallel, scale, checkout, excerpt, apply, cleanup and blobless.
 
