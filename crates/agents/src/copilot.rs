@@ -19,7 +19,7 @@ pub async fn models(address: &str, token: &str) -> Result<Vec<String>, String> {
     let listed = listed.await.map_err(|error| error.to_string())?;
 
     let mut ids: Vec<String> = Vec::new();
-    for model in listed["data"].as_array().into_iter().flatten() {
+    for model in crate::json::items(&listed["data"]) {
         if let Some(id) = model["id"].as_str()
             && model["capabilities"]["type"] != "embeddings"
             && !ids.iter().any(|known| known == id)

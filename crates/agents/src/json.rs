@@ -2,6 +2,10 @@
 
 use serde_json::Value;
 
+/// Anthropic counts cached input apart, and so do the hosts that follow its format.
+pub(crate) const ANTHROPIC_INPUT: [&str; 3] =
+    ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
+
 pub(crate) fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }

@@ -8,6 +8,8 @@ pub(crate) const RUN_PREFIX: &str = "orch_";
 pub(crate) const AUTO_PREFIX: &str = "auto_";
 pub(crate) const INTERVIEW_PREFIX: &str = "interview_";
 pub(crate) const QA_PREFIX: &str = "qa-";
+pub(crate) const SEED_PREFIX: &str = "seed_";
+pub(crate) const PRODUCT_PREFIX: &str = "pm_seed_";
 pub(crate) const SHORT_JOB_PREFIX: &str = "job_";
 
 pub(crate) const BRANCHES: &str = "refs/heads/";

@@ -6,13 +6,12 @@ use serde_json::Value;
 use super::{TIME_TO_GO_ON, Turn, change};
 use crate::FaultKind;
 use crate::fault::{retry_after_header, until_unix_time};
-use crate::json::{items, sum, text};
+use crate::json::{ANTHROPIC_INPUT, items, sum, text};
 
 const CAMEL_CASE_INPUT: [&str; 3] = ["inputTokens", "cacheReadTokens", "cacheWriteTokens"];
 
 impl Turn {
     pub(super) fn claude(&mut self, kind: &str, event: &Value) {
-        let input = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
         let message = &event["message"];
         match kind {
             "assistant" => {
@@ -20,7 +19,7 @@ impl Turn {
                 // has the true total, so this stands only for a call that never gets that far.
                 if self.counted_message != message["id"] {
                     self.counted_message = message["id"].clone();
-                    self.add_tokens(&message["usage"], &input, "output_tokens");
+                    self.add_tokens(&message["usage"], &ANTHROPIC_INPUT, "output_tokens");
                 }
                 self.error_code = event["error"].as_str().map(String::from);
                 let calls = items(&message["content"]).filter(|block| block["type"] == "tool_use");
@@ -62,7 +61,7 @@ impl Turn {
                     ..Self::default()
                 };
                 self.set_reply(&event["result"]);
-                self.add_tokens(&event["usage"], &input, "output_tokens");
+                self.add_tokens(&event["usage"], &ANTHROPIC_INPUT, "output_tokens");
                 for denial in items(&event["permission_denials"]) {
                     self.deny(change(&denial["tool_name"], &denial["tool_input"]));
                 }
@@ -208,11 +207,7 @@ impl Turn {
             "tool_call" => self.begin_tool_call(&event["toolName"], &event["rawInput"]),
             "error" => self.fail(&Value::Null, text(&event["message"])),
             "end" => {
-                self.add_tokens(
-                    &event["usage"],
-                    &["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"],
-                    "output_tokens",
-                );
+                self.add_tokens(&event["usage"], &ANTHROPIC_INPUT, "output_tokens");
                 self.add_cost(&event["total_cost_usd"]);
                 // Nobody is there to cancel a turn but its own permissions.
                 if event["stopReason"] == "cancelled" {

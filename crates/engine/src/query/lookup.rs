@@ -5,11 +5,8 @@ use ouroboros_core::id::SessionId;
 use ouroboros_core::product::Product;
 use ouroboros_core::qa::Review;
 
-use crate::names::{INTERVIEW_PREFIX, QA_PREFIX};
+use crate::names::{INTERVIEW_PREFIX, PRODUCT_PREFIX, QA_PREFIX, SEED_PREFIX};
 use crate::{Error, InterviewStatus, Reader, RecordedReview, Result, Sender};
-
-const SEED_PREFIX: &str = "seed_";
-const PRODUCT_PREFIX: &str = "pm_seed_";
 
 #[derive(Debug)]
 pub enum Found {

@@ -22,28 +22,14 @@ impl Protocol for ChatCompletions {
     }
 
     fn body(&self, api: &Api, request: Request<'_>, streams: bool) -> Value {
-        let mut messages = vec![
-            json!({"role": "system", "content": request.instructions}),
-            json!({"role": "user", "content": request.prompt}),
-        ];
-        for turn in request.turns {
-            messages.push(turn.reply.original.clone());
-            messages.extend(turn.calls_with_results().map(|(call, result)| {
-                json!({"role": "tool", "tool_call_id": call.id, "content": result})
-            }));
-        }
-
-        let mut body = json!({"model": api.model, "stream": streams, "messages": messages});
+        let mut body = chat_body(api, request, streams, |call| ("tool_call_id", call.id.clone()));
         if streams {
             body["stream_options"] = json!({"include_usage": true});
         }
         let is_anthropics = api.vendor() == Some("anthropic");
-        if !request.tools.is_empty() {
-            body["tools"] = request.tools.iter().map(function_tool).collect();
-            // Other vendors' models cache unasked.
-            if is_anthropics && api.provider.name == "openrouter" {
-                body["cache_control"] = json!({"type": "ephemeral"});
-            }
+        // Other vendors' models cache unasked.
+        if !request.tools.is_empty() && is_anthropics && api.provider.name == "openrouter" {
+            body["cache_control"] = json!({"type": "ephemeral"});
         }
         if let Some(schema) = request.schema {
             let schema = strict(schema, if is_anthropics { Bounds::Removed } else { Bounds::Kept });
@@ -88,9 +74,34 @@ impl Protocol for ChatCompletions {
     }
 }
 
-pub(super) fn function_tool(
-    ToolDefinition { name, description, schema }: &ToolDefinition,
+/// The part of a request that Ollama's protocol has too. `reference_to` gives the field, and its
+/// value, by which a tool's result names its call.
+pub(super) fn chat_body(
+    api: &Api,
+    request: Request<'_>,
+    streams: bool,
+    reference_to: fn(&ToolCall) -> (&'static str, Value),
 ) -> Value {
+    let mut messages = vec![
+        json!({"role": "system", "content": request.instructions}),
+        json!({"role": "user", "content": request.prompt}),
+    ];
+    for turn in request.turns {
+        messages.push(turn.reply.original.clone());
+        for (call, result) in turn.calls_with_results() {
+            let (field, reference) = reference_to(call);
+            messages.push(json!({"role": "tool", field: reference, "content": result}));
+        }
+    }
+
+    let mut body = json!({"model": api.model, "stream": streams, "messages": messages});
+    if !request.tools.is_empty() {
+        body["tools"] = request.tools.iter().map(function_tool).collect();
+    }
+    body
+}
+
+fn function_tool(ToolDefinition { name, description, schema }: &ToolDefinition) -> Value {
     let function = json!({"name": name, "description": description, "parameters": schema});
     json!({"type": "function", "function": function})
 }

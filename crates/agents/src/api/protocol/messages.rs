@@ -7,12 +7,10 @@ use serde_json::{Value, json};
 use super::{Protocol, append, list_mut, with_key};
 use crate::api::schema::{Bounds, strict};
 use crate::api::{Api, Ending, Reply, Request, ToolCall};
-use crate::json::{items, sum, text};
+use crate::json::{ANTHROPIC_INPUT, items, sum, text};
 
 /// The protocol requires a limit, and every model that is still served can write this much.
 const MOST_OUTPUT_TOKENS: u32 = 32_000;
-const INPUT_COUNTS: [&str; 3] =
-    ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
 
 #[derive(Debug)]
 pub(in crate::api) struct Messages;
@@ -83,7 +81,7 @@ impl Protocol for Messages {
         }
 
         // Each count is the total so far, and a later event may leave the input out.
-        reply.input_tokens = reply.input_tokens.max(sum(&message["usage"], &INPUT_COUNTS));
+        reply.input_tokens = reply.input_tokens.max(sum(&message["usage"], &ANTHROPIC_INPUT));
         reply.output_tokens = reply.output_tokens.max(sum(&message["usage"], &["output_tokens"]));
         let reason = delta.get("stop_reason").unwrap_or(&message["stop_reason"]);
         reply.ending = Ending::named(reason).or(reply.ending.take());

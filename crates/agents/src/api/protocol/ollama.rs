@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::chat_completions::function_tool;
+use super::chat_completions::chat_body;
 use super::{Protocol, append, list_mut};
 use crate::api::{Api, Ending, Reply, Request, ToolCall};
 use crate::json::{items, sum, text};
@@ -21,21 +21,7 @@ impl Protocol for Ollama {
     }
 
     fn body(&self, api: &Api, request: Request<'_>, streams: bool) -> Value {
-        let mut messages = vec![
-            json!({"role": "system", "content": request.instructions}),
-            json!({"role": "user", "content": request.prompt}),
-        ];
-        for turn in request.turns {
-            messages.push(turn.reply.original.clone());
-            messages.extend(turn.calls_with_results().map(
-                |(call, result)| json!({"role": "tool", "tool_name": call.name, "content": result}),
-            ));
-        }
-
-        let mut body = json!({"model": api.model, "stream": streams, "messages": messages});
-        if !request.tools.is_empty() {
-            body["tools"] = request.tools.iter().map(function_tool).collect();
-        }
+        let mut body = chat_body(api, request, streams, |call| ("tool_name", json!(call.name)));
         // Each new size makes it load the model again, so there are few sizes.
         let needed = body.to_string().len() / BYTES_PER_TOKEN + TOKENS_FOR_REPLY;
         body["options"] = json!({"num_ctx": needed.next_power_of_two().max(LEAST_CONTEXT_TOKENS)});

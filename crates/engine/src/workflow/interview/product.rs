@@ -10,7 +10,7 @@ use super::{Interview, round};
 use crate::Result;
 use crate::durable::keys;
 use crate::durable::model::ModelCall;
-use crate::names::new_id;
+use crate::names::{PRODUCT_PREFIX, new_id};
 use crate::prompts::Prompt;
 use crate::workflow::seeds::write_once;
 
@@ -51,7 +51,7 @@ impl Interview<'_> {
             let defaults = engine.registry().list()?.into_iter().filter(|known| known.is_default);
             let findings: Vec<_> = transcript.facts().map(|fact| &*fact.finding).collect();
             Ok(Product {
-                pm_id: new_id("pm_seed_", 12),
+                pm_id: new_id(PRODUCT_PREFIX, 12),
                 product_name: draft.product_name,
                 goal: transcript.goal.clone().unwrap_or(draft.goal),
                 interview_id: self.id().to_string(),

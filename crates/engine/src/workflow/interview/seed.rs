@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use super::{Interview, round};
 use crate::durable::keys;
 use crate::durable::model::ModelCall;
-use crate::names::new_id;
+use crate::names::{SEED_PREFIX, new_id};
 use crate::prompts::Prompt;
 use crate::{Error, Result};
 
@@ -151,7 +151,7 @@ impl Interview<'_> {
     ) -> Result<WrittenSeed> {
         let engine = self.session.engine;
         let written = self.session.step(key, async {
-            let seed_id = new_id("seed_", 12);
+            let seed_id = new_id(SEED_PREFIX, 12);
             let mut input = round::transcript_for_prompt(&self.transcript, usize::MAX);
             for (name, value) in extra.as_object().into_iter().flatten() {
                 input[name] = value.clone();
