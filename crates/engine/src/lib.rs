@@ -45,7 +45,7 @@ pub use self::query::Reader;
 pub use self::query::auto::{AutoPhase, AutoReport};
 pub use self::query::inspect::{
     CheckDetail, CheckRun, CheckVisibility, CriterionDetail, DisputeDetail, Inspection, Lane,
-    Patch, SessionKind, SessionSummary, Stretch,
+    SessionKind, SessionSummary, Stretch,
 };
 pub use self::query::interview::{
     CriterionOrigin, InterviewLedger, InterviewStatus, InterviewSummary, LedgerSection,
@@ -56,6 +56,7 @@ pub use self::query::job::{
 pub use self::query::lineage::{GenerationLine, LineageReport, WhyStopped};
 pub use self::query::listing::ProjectReport;
 pub use self::query::lookup::Found;
+pub use self::query::patch::Patch;
 pub use self::query::report::{
     AttemptLine, CriterionLine, FollowUpLine, NewTest, ObjectionLine, Report, Spend, StageLine,
     UnitLine,

@@ -2,6 +2,7 @@
 //! None of them holds a rule of the loop.
 
 mod dashboard;
+mod diff;
 mod page;
 mod tui;
 mod words;

@@ -11,10 +11,8 @@ use ouroboros_core::{regex, text};
 use ouroboros_engine::{CheckVisibility, Inspection, Reader, Result};
 use serde_json::{Value, json};
 
+use crate::diff;
 use crate::words::{self, Tone};
-
-/// Files past this much diff are only named.
-const SHOWN_DIFF: usize = 2_000_000;
 
 macro_rules! embedded {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../templates/", $name)))),*] };
@@ -26,6 +24,8 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
         "parts.html",
         "run.html",
         "criteria.html",
+        "diff.html",
+        "diff.css",
         "lineage.html",
         "sessions.html",
         "log.html",
@@ -83,19 +83,7 @@ fn common_context(run: &Inspection) -> Value {
 pub(crate) fn run_page(reader: &Reader, run: &Inspection) -> Value {
     let id = &run.report.session_id;
     let mut page = common_context(run);
-    match reader.patches(id, None) {
-        Ok(mut patches) => {
-            let mut shown = 0;
-            for patch in &mut patches {
-                shown += patch.text.len();
-                if shown > SHOWN_DIFF {
-                    patch.text = "Left out, to keep this page small".into();
-                }
-            }
-            page["patches"] = json!(patches);
-        }
-        Err(error) => page["no_diff"] = error.to_string().into(),
-    }
+    diff::add_to_page(reader, id, &mut page);
 
     let image = |path| {
         let bytes = fs_err::read(path).or_log("a screenshot is left out of the page")?;

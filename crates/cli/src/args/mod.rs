@@ -1,6 +1,7 @@
 //! The command line.
 
 mod chat;
+mod diff;
 mod evolve;
 mod handover;
 mod input;
@@ -16,6 +17,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 pub(crate) use self::chat::*;
+pub(crate) use self::diff::*;
 pub(crate) use self::evolve::*;
 pub(crate) use self::handover::*;
 pub(crate) use self::input::*;
@@ -173,6 +175,8 @@ pub(crate) enum CliCommand {
         #[arg(long)]
         note: Option<String>,
     },
+    /// Show what a run has changed
+    Diff(DiffArgs),
     /// Say what to change in a run's work, and have that built and judged
     Revise(Box<ReviseArgs>),
     /// Move a run's work onto newer code, and judge it again

@@ -12,6 +12,7 @@ mod control;
 mod conversation;
 mod demo;
 mod detect;
+mod diff;
 mod doctor;
 mod evolve;
 mod follow_up;
@@ -109,6 +110,7 @@ pub(crate) async fn execute(command: CliCommand, console: &Console) -> Result<Ex
             let older_than = older_than.map(|days| Duration::from_hours(24) * days.into());
             control::cleanup(CleanupOptions { dry_run, force, older_than }, console).await
         }
+        CliCommand::Diff(arguments) => diff::diff(&arguments, console),
         CliCommand::Revise(arguments) => Box::pin(follow_up::revise(*arguments, console)).await,
         CliCommand::Rebase(arguments) => Box::pin(follow_up::rebase(*arguments, console)).await,
         CliCommand::Apply(arguments) if arguments.undo => apply::undo(arguments.id, console).await,

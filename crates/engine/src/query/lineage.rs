@@ -4,7 +4,7 @@ use std::fmt;
 
 use ouroboros_core::event::{PauseReason, Stop};
 use ouroboros_core::evidence::Evidence;
-use ouroboros_core::evolution::{Generation, Lineage, MOST_GENERATIONS, PersonaNudge, StopReason};
+use ouroboros_core::evolution::{Generation, Lineage, PersonaNudge, StopReason};
 use ouroboros_core::id::{CommitId, SessionId};
 use ouroboros_core::seed::{Difference, Seed};
 use ouroboros_core::text;
@@ -12,6 +12,7 @@ use ouroboros_core::usage::Usage;
 use ouroboros_core::verdict::Verdict;
 use serde::Serialize;
 
+use super::next_step::hint_after;
 use crate::names::{RUN_PREFIX, generation_id};
 use crate::{Error, Reader, Result, State};
 
@@ -209,40 +210,6 @@ impl Reader {
                 Some((WhyStopped::BrokenOff(state), resume))
             }
         })
-    }
-}
-
-fn hint_after(reason: StopReason, id: &SessionId, lineage: &Lineage) -> String {
-    let stable = if lineage.has_converged() {
-        "The ontology is stable, but the work still fails. "
-    } else {
-        ""
-    };
-    match reason {
-        StopReason::Approved => format!("Bring it into your files with `ouroboros apply {id}`."),
-        StopReason::Unverified => {
-            format!("Nothing failed. `ouroboros status execution {id}` says what is left to show.")
-        }
-        StopReason::OntologyStable => {
-            format!("That is no verdict on any work. Build it with `ouroboros ralph {id}`.")
-        }
-        StopReason::GenerationLimit if lineage.best().is_none() => {
-            format!("Go on with `ouroboros evolve {id}`.")
-        }
-        StopReason::GenerationLimit => {
-            format!("{stable}Allow more generations with `ouroboros ralph {id}`.")
-        }
-        StopReason::Exhausted => format!(
-            "{stable}A lineage has at most {MOST_GENERATIONS} generations. \
-             Amend the Seed, and run the child."
-        ),
-        StopReason::Stagnated | StopReason::Oscillation | StopReason::RepetitiveFeedback => {
-            format!(
-                "{stable}Three generations gained nothing. Amend the Seed, \
-             go back with `ouroboros lineage rewind {id} N`, \
-             or try a stronger model with `ouroboros ralph {id} --model NAME`."
-            )
-        }
     }
 }
 

@@ -11,6 +11,8 @@ pub(crate) mod job;
 pub(crate) mod lineage;
 pub(crate) mod listing;
 pub(crate) mod lookup;
+mod next_step;
+pub(crate) mod patch;
 pub(crate) mod report;
 mod runs;
 pub(crate) mod state;

@@ -2,20 +2,19 @@
 
 mod criterion;
 mod overview;
-mod patch;
 mod timeline;
 
 use ouroboros_core::event::Evaluated;
 use ouroboros_core::evidence::Evidence;
 use ouroboros_core::mechanical::Standing;
 use ouroboros_core::text;
-use ouroboros_core::verdict::{Stage, Verdict};
+use ouroboros_core::verdict::Stage;
 use serde::Serialize;
 
 pub use self::criterion::{CheckDetail, CheckRun, CriterionDetail, DisputeDetail};
 pub use self::overview::{SessionKind, SessionSummary};
-pub use self::patch::Patch;
 pub use self::timeline::{Lane, Stretch};
+use super::next_step::{next_step, outcome};
 use crate::{CriterionLine, LineageReport, Reader, Report, Result, State};
 
 /// Whether to show verify commands, expected outputs and held-out cases.
@@ -81,49 +80,6 @@ impl Reader {
             lineage,
         })
     }
-}
-
-fn outcome(report: &Report) -> String {
-    let (met, all) = report.progress();
-    let count = |evidence| report.criteria.iter().filter(|c| c.evidence == evidence).count();
-    let kinds = [
-        Evidence::Proved,
-        Evidence::Held,
-        Evidence::Judged,
-        Evidence::Accepted,
-        Evidence::Failed,
-        Evidence::Unverified,
-    ];
-    let tally = kinds.into_iter().filter(|kind| count(*kind) > 0);
-    let tally: Vec<_> =
-        tally.map(|kind| format!("{} {}", count(kind), text::name(&kind))).collect();
-    let phase = report.phase;
-    match (report.state, report.verdict) {
-        (State::Running, None) => format!("In {phase}, with {met} of {all} criteria worked on."),
-        (State::Running, _) => format!("In {phase}, with {met} of {all} criteria met so far."),
-        (State::Interrupted, _) => {
-            format!("Its process ended in {phase}. No finished step is lost.")
-        }
-        (State::Completed, None) => "The Seed was evolved, and nothing was built.".into(),
-        (State::Completed, _) if all == 0 => "The project's own checks decided.".into(),
-        (State::Completed, _) => format!("{met} of {all} criteria are met ({}).", tally.join(", ")),
-        _ => {
-            let cause = report.stopped.as_deref().and_then(|cause| cause.lines().next());
-            format!("It stopped in {phase}: {}.", cause.unwrap_or("no cause").trim_end_matches('.'))
-        }
-    }
-}
-
-fn next_step(report: &Report) -> String {
-    let id = &report.session_id;
-    let objection = report.objections.iter().find_map(|objection| objection.hint.clone());
-    match (report.state, report.verdict) {
-        (State::Running, _) => Some(format!("Wait for it with `ouroboros job wait {id}`.")),
-        (State::Completed, _) if report.whereabouts().is_some() => report.whereabouts(),
-        (State::Completed, Some(Verdict::Unverified)) => objection,
-        _ => report.hint.clone(),
-    }
-    .unwrap_or_else(|| format!("See why with `ouroboros status execution {id} --checks`."))
 }
 
 fn not_checked(report: &Report) -> Vec<String> {

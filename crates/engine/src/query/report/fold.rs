@@ -30,6 +30,7 @@ use crate::durable::keys;
 use crate::names::{branch, generation_id};
 use crate::prompts::Prompt;
 use crate::query::applied::awaits_apply;
+use crate::query::next_step::hint_after_verify;
 use crate::query::state::current_stop;
 use crate::{Phase, Reader, Result, State};
 
@@ -160,20 +161,6 @@ impl Reader {
         for usage in attempts.iter().filter_map(|attempt| attempt.unrecorded_usage(whole)) {
             report.usage += usage;
             *report.spend.by_role.entry(Prompt::Worker.name().into()).or_default() += usage;
-        }
-    }
-}
-
-/// What `verify` judges is on a branch of the user's, so it is neither applied nor evolved.
-fn hint_after_verify(verdict: Verdict, id: &SessionId) -> String {
-    match verdict {
-        Verdict::Approved => "Merge it.".into(),
-        Verdict::Rejected => format!(
-            "See why with `ouroboros status execution {id} --checks`. \
-             Correct the change, then run `verify` again."
-        ),
-        Verdict::Unverified => {
-            format!("Nothing failed. `ouroboros status execution {id}` says what is left to show.")
         }
     }
 }
