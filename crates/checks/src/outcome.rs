@@ -112,6 +112,10 @@ fn unmet_expectation(action: &Action, process: &Finished) -> Option<String> {
     if action.server().is_some() && *end == End::Exited(server::NOT_STARTED) {
         return Some("its server did not start".into());
     }
+    // "It exited with status 0" would read as a success.
+    if *end == End::Exited(0) && expected.status != 0 {
+        return Some("it exited with status 0, where an error was expected".into());
+    }
     if *end != End::Exited(expected.status) {
         // The script for artifacts is our own, and says which path is at fault.
         let said = stdout.lines().last().filter(|_| matches!(action, Action::Artifacts { .. }));

@@ -120,13 +120,14 @@ impl Console {
         }
     }
 
-    /// Shows what clap has to say, which is a fault, or else the help or the version.
-    pub(crate) fn misuse(usage: &clap::Error) -> Exit {
+    /// Shows why a command line leads to no command: a fault, or else the help or the version.
+    pub(crate) fn misuse(error: &anyhow::Error) -> Exit {
+        let console = Self::new(std::env::args_os().any(|word| word == "--json"));
+        let Some(usage) = error.downcast_ref::<clap::Error>() else { return console.fail(error) };
         log_if_unwritten(usage.print());
         if !usage.use_stderr() {
             return Exit::Done;
         }
-        let console = Self::new(std::env::args_os().any(|word| word == "--json"));
         console.show(&json!({"error": usage.to_string().trim()}), |_| {});
         Exit::BadInput
     }

@@ -2,15 +2,18 @@
 
 mod args;
 mod commands;
+mod completion;
 mod config;
 mod console;
 mod debug_log;
+mod known_ids;
 mod listen;
 mod live_lines;
 mod page;
 mod progress;
 mod render;
 mod switching;
+mod verbosity;
 
 use std::process::ExitCode;
 use std::time::Duration;
@@ -32,10 +35,12 @@ fn main() -> ExitCode {
     if let Some(exit) = ouroboros_workspace::platform::reaper::serve(&words) {
         return exit;
     }
+    completion::answer_shell();
     let arguments = match args::parse(words) {
         Ok(arguments) => arguments,
-        Err(usage) => return Console::misuse(&usage).into(),
+        Err(error) => return Console::misuse(&error).into(),
     };
+    verbosity::set(arguments.verbose);
     let console = Console::new(arguments.json);
     start(arguments, &console).unwrap_or_else(|error| console.fail(&error)).into()
 }

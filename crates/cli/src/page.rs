@@ -49,6 +49,10 @@ impl Page {
         if self.width.is_some_and(|width| width < wanted + 45) { 5 } else { wanted }
     }
 
+    pub(crate) fn has_room_for(&self, columns: usize) -> bool {
+        self.width.is_none_or(|width| columns <= width)
+    }
+
     pub(crate) fn span(&mut self, style: Style, text: impl AsRef<str>) -> &mut Self {
         self.text.extend([
             style.render().to_string(),

@@ -7,6 +7,7 @@ use ouroboros_engine::Progress;
 
 use crate::live_lines;
 use crate::page::{BOLD, DIM, PLAIN, Page};
+use crate::verbosity::is_verbose;
 
 /// Units are numbered from 1, which leaves this place for the line of the phase.
 const PHASE: usize = 0;
@@ -16,18 +17,20 @@ static IS_OFF: AtomicBool = AtomicBool::new(false);
 pub(crate) fn show(progress: Progress<'_>) {
     match progress {
         _ if IS_OFF.load(Ordering::Relaxed) => {}
-        Progress::Heading(name) => {
-            Page::default().styled(BOLD, name).tell();
+        Progress::Heading(heading) => {
+            let (name, purpose) = heading.split_at(heading.find(':').unwrap_or(heading.len()));
+            Page::default().span(BOLD, name).line(purpose).tell();
             live_lines::remove(PHASE);
             live_lines::set(PHASE, name, "");
         }
         Progress::Step(step) => {
             Page::as_wide_as(&std::io::stderr()).span(PLAIN, "  ").flow(4, PLAIN, step).tell();
         }
+        Progress::Detail(detail) if is_verbose() => Page::default().indented(2, DIM, detail).tell(),
         Progress::AttemptBegan { unit } if live_lines::are_visible() => {
             live_lines::set(unit, &format!("Unit {unit}"), "");
         }
-        Progress::AttemptBegan { .. } => {}
+        Progress::Detail(_) | Progress::AttemptBegan { .. } => {}
         Progress::Action { unit, action } if live_lines::are_visible() => {
             live_lines::set(unit, &format!("Unit {unit}"), action);
         }

@@ -304,14 +304,39 @@ impl Action {
         server.into_iter().chain(script).chain(details.into_iter().flatten()).collect()
     }
 
+    /// What it must do to pass, for the user's eyes.
+    pub fn expectation(&self) -> Vec<String> {
+        let exits = |status: u8| Some(format!("it exits with status {status}"));
+        let said =
+            |words: &str, text: &Option<String>| Some(format!("{words}\n{}", text.as_ref()?));
+        let parts = match self {
+            Self::Command { output_contains, .. } => {
+                vec![exits(0), said("its output contains", output_contains)]
+            }
+            Self::Artifacts { paths } => vec![Some(format!("these exist\n{}", paths.join("\n")))],
+            Self::Case(case) => vec![
+                exits(case.status),
+                said("its standard output is", &case.stdout),
+                said("its output contains", &case.output_contains),
+            ],
+            Self::TestFile(file) => {
+                vec![Some(format!("these tests pass, as {}\n{}", file.path, file.content))]
+            }
+            Self::Browser(_) => {
+                vec![Some(format!("each step succeeds\n{}", self.definition()[1..].join("\n")))]
+            }
+        };
+        parts.into_iter().flatten().collect()
+    }
+
     /// What kind of check this is, in words that give nothing away.
     pub fn label(&self) -> &'static str {
         match self {
             Self::Command { .. } => "the Seed's command",
-            Self::Artifacts { .. } => "the expected artifacts",
-            Self::Case(_) => "a command case",
-            Self::TestFile(_) => "a test file (not hidden from the code it loads)",
-            Self::Browser(_) => "a browser check",
+            Self::Artifacts { .. } => "the check for its expected files",
+            Self::Case(_) => "a hidden check",
+            Self::TestFile(_) => "a test written for it (not hidden from the code it loads)",
+            Self::Browser(_) => "a check in a browser",
         }
     }
 }

@@ -263,8 +263,8 @@ impl ObservedCheck {
     }
 
     /// How a reason begins. It gives nothing of the check away.
-    fn name(&self) -> String {
-        format!("check {}, {},", self.check.id, self.check.action.label())
+    fn name(&self) -> &'static str {
+        self.check.action.label()
     }
 }
 

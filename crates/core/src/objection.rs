@@ -67,6 +67,19 @@ impl Remedy {
         }
     }
 
+    /// The criterion that a person can settle by checking it themselves, if that is a way on.
+    pub fn criterion_to_accept(self) -> Option<usize> {
+        match self {
+            Self::GiveCheck(number)
+            | Self::GiveCheckThatFailsBefore(number)
+            | Self::ReadTheWork(number)
+            | Self::MendCheck(number)
+            | Self::RaiseCheckTimeLimit(number)
+            | Self::JudgeAgain(number) => Some(number),
+            _ => None,
+        }
+    }
+
     /// In words, for a change that was given to `verify`, and so had no run.
     pub fn hint_for_verify(self, id: &str) -> String {
         let with_file = "then run `verify` again with `--checks .ouroboros/mechanical.toml`.";

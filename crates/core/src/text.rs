@@ -145,6 +145,14 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// Such as `13,580,237`.
+pub fn grouped(number: u64) -> String {
+    match number / 1000 {
+        0 => number.to_string(),
+        thousands => format!("{},{:03}", grouped(thousands), number % 1000),
+    }
+}
+
 /// Such as `criterion 1` or `criteria 2, 3`.
 pub fn criteria(numbers: &[usize]) -> String {
     let list: Vec<_> = numbers.iter().map(usize::to_string).collect();

@@ -125,6 +125,11 @@ impl Trial {
         all.into_iter().filter_map(|(tree, outcome)| Some((tree, outcome?)))
     }
 
+    /// Whether it passes on the candidate, and in the guard run if there is one.
+    pub fn passes_with_the_work(&self) -> bool {
+        self.candidate.passed() && self.guard.outcome().is_none_or(Outcome::passed)
+    }
+
     /// Whether the check came to a result on the candidate, so that a guard run can be compared.
     pub fn candidate_ran(&self) -> bool {
         self.candidate.status != Status::CouldNotRun && !self.candidate.timed_out()

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::text::{counted, grouped};
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Usage {
@@ -57,10 +59,10 @@ impl std::iter::Sum for Usage {
 
 impl std::fmt::Display for Usage {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let calls = crate::text::counted(usize::try_from(self.calls).unwrap_or(usize::MAX), "call");
+        let calls = counted(usize::try_from(self.calls).unwrap_or(usize::MAX), "call");
         let tokens = match (self.input_tokens, self.output_tokens) {
             (0, 0) => "tokens unknown".into(),
-            (input, output) => format!("{input} tokens in, {output} out"),
+            (input, output) => format!("{} tokens in, {} out", grouped(input), grouped(output)),
         };
         match (self.cost_usd, self.unpriced_calls) {
             (None, _) => write!(f, "{calls}, {tokens}, cost unknown"),

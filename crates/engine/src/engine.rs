@@ -15,7 +15,7 @@ use crate::durable::recovery::Outages;
 use crate::folders::Folders;
 use crate::progress::ProgressReporter;
 use crate::roles::CodeIndexes;
-use crate::{Error, Progress, Prompts, Reader, Result, Role, Settings, Watcher};
+use crate::{Error, Phase, Progress, Prompts, Reader, Result, Role, Settings, Watcher};
 
 /// Takes the requests of a face. Whatever only looks goes to its [`Reader`] instead.
 pub struct Engine {
@@ -154,6 +154,14 @@ impl Engine {
 
     pub(crate) fn heading(&self, heading: impl Display) {
         self.progress.report(Progress::Heading(&heading.to_string()));
+    }
+
+    pub(crate) fn announce_phase(&self, phase: Phase) {
+        self.heading(format!("{phase}: {}", phase.purpose()));
+    }
+
+    pub(crate) fn say_detail(&self, detail: impl AsRef<str>) {
+        self.progress.report(Progress::Detail(detail.as_ref()));
     }
 
     pub(crate) fn say(&self, step: impl AsRef<str>) {

@@ -26,6 +26,8 @@ pub enum Progress<'a> {
     /// A new part of the work, such as a phase or a generation.
     Heading(&'a str),
     Step(&'a str),
+    /// What only someone who knows the workings would want to read, such as a tier or a hash.
+    Detail(&'a str),
     AttemptBegan {
         unit: usize,
     },
@@ -74,7 +76,9 @@ impl ProgressReporter {
         let line = match progress {
             Progress::Heading(line) | Progress::Step(line) => Some(line.into()),
             Progress::Action { unit, action } => Some(format!("Unit {unit}: {action}")),
-            Progress::AttemptBegan { .. } | Progress::AttemptEnded { .. } => None,
+            Progress::Detail(_) | Progress::AttemptBegan { .. } | Progress::AttemptEnded { .. } => {
+                None
+            }
         };
         if let Some(line) = line {
             for file in &*self.activity_files() {

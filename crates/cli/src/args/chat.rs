@@ -34,6 +34,7 @@ pub(crate) enum ServeTransport {
 
 #[derive(Args)]
 pub(crate) struct ServeArgs {
+    /// How clients reach it
     #[arg(long, short, default_value = "stdio")]
     pub(crate) transport: ServeTransport,
     /// The address to listen on, over HTTP

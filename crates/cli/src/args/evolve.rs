@@ -11,7 +11,7 @@ use super::shared::AgentArgs;
 
 #[derive(Args)]
 pub(crate) struct EvolveArgs {
-    /// A Seed's file or id, or a lineage's or a run's to go on with
+    /// A Seed's file or id; or a lineage, a run or `last`, to go on with
     pub(crate) target: PathBuf,
     /// A name for the new lineage
     #[arg(long, value_name = "NAME")]
@@ -37,9 +37,19 @@ pub(crate) enum LineageCommand {
     /// Show each criterion by generation, with similarity, drift and cost
     Show { id: String },
     /// Show how one generation's Seed differs from another's [default: the first and the latest]
-    Diff { id: String, from: Option<usize>, to: Option<usize> },
+    Diff {
+        id: String,
+        /// The earlier generation's number
+        from: Option<usize>,
+        /// The later one's
+        to: Option<usize>,
+    },
     /// Go on from an earlier generation. The later ones are kept
-    Rewind { id: String, generation: usize },
+    Rewind {
+        id: String,
+        /// Its number
+        generation: usize,
+    },
 }
 
 #[derive(Args)]
@@ -85,5 +95,8 @@ pub(crate) enum AgentsCommand {
     /// List them, each with its part in the loop
     List,
     /// Print one's prompt
-    Show { name: String },
+    Show {
+        /// As `agents list` has it
+        name: String,
+    },
 }

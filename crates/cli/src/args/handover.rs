@@ -10,7 +10,7 @@ use super::run::WorkArgs;
 #[derive(Args)]
 #[expect(clippy::struct_excessive_bools, reason = "flags")]
 pub(crate) struct ReviseArgs {
-    /// The run whose work is to change, or a revision that has asked you something
+    /// The run whose work is to change, or a revision that has asked you something, or `last`
     pub(crate) id: String,
     /// What to change
     #[arg(required_unless_present_any = ["file", "from_pr"], conflicts_with = "file")]
@@ -51,7 +51,7 @@ pub(crate) struct RebaseArgs {
 #[command(group = ArgGroup::new("committing"))]
 #[expect(clippy::struct_excessive_bools, reason = "flags")]
 pub(crate) struct ApplyArgs {
-    /// With `--undo` it may be left out, for the last apply in this folder
+    /// A run's id, or `last`. With `--undo` it may be left out, for the last apply in this folder
     #[arg(required_unless_present = "undo")]
     pub(crate) id: Option<String>,
     /// Commit it too, as you, and nothing else of yours

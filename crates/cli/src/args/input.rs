@@ -102,7 +102,7 @@ pub(crate) enum SeedCommand {
 
 #[derive(Args)]
 pub(crate) struct AmendArgs {
-    /// The parent's file or id, or the id of the run whose work the child is to go on from
+    /// The parent's file or id; or the run whose work the child is to go on from, such as `last`
     pub(crate) seed: PathBuf,
     /// Why it changes
     #[arg(long)]
@@ -116,12 +116,16 @@ pub(crate) struct AmendArgs {
     /// Reword criterion N. Its command stays
     #[arg(long, value_name = "N=TEXT", value_parser = numbered)]
     pub(crate) criterion: Vec<(usize, String)>,
+    /// Add a criterion
     #[arg(long, value_name = "TEXT")]
     pub(crate) add_criterion: Vec<String>,
+    /// Take out criterion N
     #[arg(long, value_name = "N")]
     pub(crate) remove_criterion: Vec<usize>,
+    /// Add a constraint
     #[arg(long, value_name = "TEXT")]
     pub(crate) add_constraint: Vec<String>,
+    /// Take out constraint N
     #[arg(long, value_name = "N")]
     pub(crate) remove_constraint: Vec<usize>,
 }
@@ -216,12 +220,15 @@ pub(crate) struct PublishArgs {
 pub(crate) enum BrownfieldCommand {
     /// Register each git repository within three levels of a folder
     Scan {
+        /// Where to look
         #[arg(default_value = ".")]
         root: PathBuf,
     },
     /// Register one folder
     Register {
+        /// The repository's folder
         path: PathBuf,
+        /// What to call it [default: the folder's name]
         #[arg(long)]
         name: Option<String>,
         /// What it is, for the interviewer
@@ -235,6 +242,7 @@ pub(crate) enum BrownfieldCommand {
     List,
     /// Choose those that every interview draws on, by number, name or path
     Default {
+        /// Their numbers, names or paths
         #[arg(required_unless_present = "none", value_delimiter = ',')]
         repositories: Vec<String>,
         /// Choose none
@@ -242,5 +250,8 @@ pub(crate) enum BrownfieldCommand {
         none: bool,
     },
     /// Take one off the list
-    Remove { repository: String },
+    Remove {
+        /// Its number, name or path
+        repository: String,
+    },
 }

@@ -8,16 +8,21 @@ use clap::{CommandFactory, FromArgMatches};
 use ouroboros_core::log::OrLog;
 use ouroboros_plugins::PluginStore;
 
-use super::{CommandLine, no_effect};
+use super::{CommandLine, help, ids, no_effect};
 use crate::config::{environment, state_folder};
 use crate::{render, switching};
 
+/// The whole command line, with its help and what completes its ids.
+pub(crate) fn definition() -> clap::Command {
+    help::with_groups_and_examples(ids::with_help_and_completions(CommandLine::command()))
+}
+
 /// A line that does not parse is rewritten for as long as a plugin's name or a word of Python
 /// Ouroboros explains why. Every flag that has no effect is named on stderr.
-pub(crate) fn parse(words: Vec<OsString>) -> Result<CommandLine, clap::Error> {
+pub(crate) fn parse(words: Vec<OsString>) -> anyhow::Result<CommandLine> {
     let mut words = as_dispatch(words);
     let matches = loop {
-        let error = match CommandLine::command().try_get_matches_from(&words) {
+        let error = match definition().try_get_matches_from(&words) {
             Ok(matches) => break matches,
             Err(error) => error,
         };
@@ -33,7 +38,7 @@ pub(crate) fn parse(words: Vec<OsString>) -> Result<CommandLine, clap::Error> {
     for warning in no_effect::warnings(&matches)? {
         render::warning(&warning);
     }
-    CommandLine::from_arg_matches(&matches)
+    Ok(CommandLine::from_arg_matches(&ids::resolve_last(matches, &words)?)?)
 }
 
 /// Under the name `ooo`, the program takes its arguments as a line typed in a chat.
@@ -88,7 +93,7 @@ mod tests {
 
     use super::*;
 
-    /// Most of these need the id of a run, so they can only be parsed.
+    /// Many of these stand for any run, so they can only be parsed.
     #[test]
     fn every_command_in_the_manual_parses() {
         let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
@@ -101,7 +106,8 @@ mod tests {
             for line in lines
                 .filter(|line| line.starts_with("ouroboros ") && !line.contains("line-count b"))
             {
-                let typed = line.split(['#', '<', '>']).next().unwrap().replace(['[', ']'], "");
+                let typed =
+                    line.split(['#', '<', '>', '|']).next().unwrap().replace(['[', ']'], "");
                 let parsed = CommandLine::try_parse_from(shlex::split(&typed).unwrap());
                 assert!(parsed.is_ok(), "{}: {line}\n{}", page.display(), parsed.err().unwrap());
                 count += 1;

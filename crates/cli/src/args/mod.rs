@@ -4,6 +4,8 @@ mod chat;
 mod diff;
 mod evolve;
 mod handover;
+mod help;
+mod ids;
 mod input;
 mod line;
 mod no_effect;
@@ -21,7 +23,7 @@ pub(crate) use self::diff::*;
 pub(crate) use self::evolve::*;
 pub(crate) use self::handover::*;
 pub(crate) use self::input::*;
-pub(crate) use self::line::parse;
+pub(crate) use self::line::{definition, parse};
 pub(crate) use self::run::*;
 pub(crate) use self::shared::*;
 pub(crate) use self::upkeep::*;
@@ -29,24 +31,22 @@ pub(crate) use self::view::*;
 
 /// From a vague request to verified code.
 #[derive(Parser)]
-#[command(name = "ouroboros", version, after_help = AFTER_HELP)]
+#[command(name = "ouroboros", version)]
 pub(crate) struct CommandLine {
     /// Print the result as one JSON value
-    #[arg(long, global = true)]
+    #[arg(long, global = true, display_order = 900)]
     pub(crate) json: bool,
+    /// Also show tiers, hashes, scores and the other workings
+    #[arg(long, short, global = true, display_order = 901)]
+    pub(crate) verbose: bool,
     #[command(subcommand)]
     pub(crate) command: CliCommand,
 }
 
-const AFTER_HELP: &str = "Start with `ouroboros demo`, \
-    or with `ouroboros interview \"what you want\"`.\n\n\
-    Exit status: 0 approved or done, 1 rejected or failed, 2 bad input, 3 unverified, 4 paused, \
-    130 interrupted.";
-
 #[derive(Subcommand)]
 #[expect(clippy::large_enum_variant, reason = "the program makes one value of it")]
 pub(crate) enum CliCommand {
-    /// Watch the whole loop on a small project, with a scripted model: no key, no network
+    /// Watch the whole loop on a small project: no key, no network
     Demo {
         /// Work in this new folder and keep it
         #[arg(long, value_name = "DIR")]
@@ -63,9 +63,9 @@ pub(crate) enum CliCommand {
         #[command(flatten)]
         start: InterviewArgs,
     },
-    /// Go from one sentence to a verdict, unattended, with every guess listed
+    /// Go from one sentence to checked work, with every guess listed
     Auto(Box<AutoArgs>),
-    /// Write the Seed of an interview; check, import, amend or show one
+    /// Check, show, import or amend a Seed, which is the spec
     #[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
     Seed {
         #[command(subcommand)]
@@ -77,7 +77,7 @@ pub(crate) enum CliCommand {
     },
     /// Show each decision behind a Seed, and where it came from
     Ledger {
-        /// The id of an interview, of `auto` or of a Seed
+        /// The id of an interview, of `auto` or of a Seed, or `last`
         id: String,
     },
     /// Answer questions about a product, and get its requirements
@@ -103,16 +103,16 @@ pub(crate) enum CliCommand {
         #[command(flatten)]
         run: RunArgs,
     },
-    /// Make one more generation of a Seed: Wonder, Reflect, build and judge
+    /// Learn from what failed, and build and judge once more
     Evolve(EvolveArgs),
-    /// Make generations until the work is approved, or there is a reason to stop
+    /// Keep trying until the work is approved, or gets no further
     Ralph(EvolveArgs),
     /// Look at a run's generations, or go back to one
     Lineage {
         #[command(subcommand)]
         command: Option<LineageCommand>,
     },
-    /// Look at a problem or a decision as each of five personas would
+    /// Look at a problem as each of five personas would
     Unstuck(UnstuckArgs),
     /// Show the prompts that models are given
     Agents {
@@ -127,15 +127,18 @@ pub(crate) enum CliCommand {
     /// Watch and steer runs in the terminal
     #[command(visible_alias = "monitor")]
     Tui(TuiArgs),
-    /// Write a run as one web page, or as a pull request's description
+    /// Write a run as a web page or a pull request's description
     Report(ReportArgs),
     /// Watch runs in a browser
     Dashboard(DashboardArgs),
     /// Let a run's calls in flight end, and then pause it
     Pause { id: String },
     /// Stop a run from another terminal
-    #[command(subcommand)]
-    Cancel(CancelCommand),
+    Cancel {
+        #[command(subcommand)]
+        command: Option<CancelCommand>,
+        id: Option<String>,
+    },
     /// Reach a run's verdict again from its journal, running nothing
     Replay { id: String },
     /// Remove the branches and checkouts of runs that are over
@@ -150,7 +153,7 @@ pub(crate) enum CliCommand {
         #[arg(long, value_name = "DAYS")]
         older_than: Option<u16>,
     },
-    /// Judge a run's candidate again
+    /// Judge a run's work again
     Evaluate {
         id: String,
         /// Ask several seats to vote, whatever the judge says
@@ -162,7 +165,7 @@ pub(crate) enum CliCommand {
         #[command(flatten)]
         agents: AgentArgs,
     },
-    /// Record that you checked a criterion, or a change to the tests, yourself
+    /// Say that you have checked a criterion or a changed test
     Accept {
         id: String,
         /// Criterion numbers
@@ -177,7 +180,7 @@ pub(crate) enum CliCommand {
     },
     /// Show what a run has changed
     Diff(DiffArgs),
-    /// Say what to change in a run's work, and have that built and judged
+    /// Say what to change, and have that built and judged
     Revise(Box<ReviseArgs>),
     /// Move a run's work onto newer code, and judge it again
     Rebase(Box<RebaseArgs>),
@@ -185,7 +188,7 @@ pub(crate) enum CliCommand {
     Apply(ApplyArgs),
     /// Push a run's work, and open or update its pull request
     Pr(PullRequestArgs),
-    /// Show the checks that a run is judged by, the hidden ones too
+    /// Show the checks that a run is judged by, hidden ones too
     Contract { id: String },
     /// Judge any branch with no model, or run a receipt's checks again
     Verify(VerifyArgs),
@@ -198,10 +201,9 @@ pub(crate) enum CliCommand {
     },
     /// Check a file or a text against a quality bar
     Qa(QaArgs),
-    /// Show runs, and whether everything is set up
-    #[command(subcommand)]
-    Status(StatusCommand),
-    /// Show the lint, build and test commands that a project is checked with
+    /// Show this project's runs and what to do next, or one run
+    Status(StatusArgs),
+    /// Show the commands that a project is checked with
     Detect(DetectArgs),
     /// Show or change the settings
     Config {
@@ -225,12 +227,12 @@ pub(crate) enum CliCommand {
         #[arg(long, value_name = "NAME", requires = "try_agents")]
         runtime: Option<String>,
     },
-    /// Take Ouroboros out of every agent, and remove its settings and data
+    /// Take Ouroboros out of every agent, and remove its data
     Uninstall(UninstallArgs),
     /// Serve your agent over MCP, so that `ooo …` works in its chat
     #[command(subcommand)]
     Mcp(McpCommand),
-    /// Do what a line typed in a chat says, or exit with 78 if it is not ours
+    /// Do what a line from a chat says, or else exit with 78
     Dispatch(DispatchArgs),
     /// Take attempts and checks from a pool's queue
     Worker(WorkerArgs),
@@ -240,9 +242,15 @@ pub(crate) enum CliCommand {
     /// Replace this program with the latest release
     Update(UpdateArgs),
     /// Print the completions for a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell that is to load them
+        shell: clap_complete::Shell,
+    },
     /// Write the man pages to a folder
-    ManPages { folder: PathBuf },
+    ManPages {
+        /// Where to write them
+        folder: PathBuf,
+    },
     #[command(hide = true)]
     Reference { page: ReferencePage },
     #[command(name = ouroboros_checks::browser::COMMAND, hide = true)]

@@ -59,13 +59,13 @@ pub(crate) enum RunCommand {
 
 #[derive(Args)]
 pub(crate) struct RunArgs {
-    /// A Seed's file, or the id of one that an interview wrote
+    /// A Seed's file or id, or `last` for this project's latest Seed
     #[arg(required_unless_present = "resume")]
     pub(crate) seed: Option<PathBuf>,
     /// Show the plan and spend nothing
     #[arg(long, short = 'n', conflicts_with = "detach")]
     pub(crate) dry_run: bool,
-    /// End at the first verdict
+    /// End at the first verdict, and do not try again if it is a rejection
     #[arg(long)]
     pub(crate) no_auto_evolve: bool,
     /// The same as `ouroboros resume ID`
@@ -92,7 +92,7 @@ pub(crate) struct WorkArgs {
     /// Bring the work into your files if it is approved
     #[arg(long)]
     pub(crate) apply: bool,
-    /// How many units to work on at once
+    /// How many workers to run at once
     #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     pub(crate) jobs: Option<u16>,
     /// The same as `--jobs 1`

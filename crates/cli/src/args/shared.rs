@@ -23,13 +23,13 @@ pub(crate) struct AgentArgs {
     #[arg(long, value_name = "FILE")]
     pub(crate) mcp_config: Option<PathBuf>,
     /// Where attempts and checks run: local, or temporal
-    #[arg(long, value_name = "NAME", help_heading = "Pool")]
+    #[arg(long, value_name = "NAME", help_heading = "Pool", hide_short_help = true)]
     pub(crate) executor: Option<String>,
     /// The git repository through which a pool's code travels
-    #[arg(long, value_name = "URL", help_heading = "Pool")]
+    #[arg(long, value_name = "URL", help_heading = "Pool", hide_short_help = true)]
     pub(crate) remote: Option<String>,
     /// The pool's task queue [default: ouroboros]
-    #[arg(long, value_name = "NAME", help_heading = "Pool")]
+    #[arg(long, value_name = "NAME", help_heading = "Pool", hide_short_help = true)]
     pub(crate) queue: Option<String>,
     #[arg(long, hide = true, overrides_with = "no_pin_models")]
     pub(crate) pin_models: bool,

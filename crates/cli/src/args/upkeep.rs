@@ -7,9 +7,15 @@ use clap::{Args, Subcommand, ValueEnum};
 #[derive(Subcommand)]
 pub(crate) enum PluginCommand {
     /// Show the plugins in a folder, and run nothing of them
-    Discover { target: PathBuf },
+    Discover {
+        /// The folder
+        target: PathBuf,
+    },
     /// Show one that is installed: its commands, scopes, hooks and audit events
-    Inspect { name: String },
+    Inspect {
+        /// The plugin's name
+        name: String,
+    },
     /// List those that are installed
     List,
     /// Copy plugins from a folder or a git address. They do not run until you trust them
@@ -26,6 +32,7 @@ pub(crate) enum PluginCommand {
     },
     /// Consent to a plugin's files as they are now, and grant it scopes
     Trust {
+        /// The plugin's name
         name: String,
         /// A scope that it asks for
         #[arg(long)]
@@ -35,16 +42,25 @@ pub(crate) enum PluginCommand {
         granted_by: String,
     },
     /// Take back every scope
-    Disable { name: String },
+    Disable {
+        /// The plugin's name
+        name: String,
+    },
     /// Delete it
-    Remove { name: String },
+    Remove {
+        /// The plugin's name
+        name: String,
+    },
     /// Run one of its commands. `ouroboros NAME COMMAND …` does the same
     Run {
+        /// The plugin's name
         name: String,
+        /// One of its commands
         command: Option<String>,
         /// Do not ask, if the command wants a confirmation
         #[arg(long, short)]
         yes: bool,
+        /// What the command is given
         #[arg(last = true)]
         arguments: Vec<String>,
     },
@@ -69,16 +85,23 @@ pub(crate) enum ReferencePage {
 #[derive(Subcommand)]
 pub(crate) enum ConfigCommand {
     /// Show each setting, and where its value comes from
-    Show { section: Option<String> },
+    Show {
+        /// Only those whose names start with this, such as `limits`
+        section: Option<String>,
+    },
     /// Change a setting
     Set {
+        /// Its name, as `config show` has it
         key: String,
         /// A list is written like `[a, b]`
         #[arg(allow_hyphen_values = true)]
         value: String,
     },
     /// Show or choose the agent, for work and for model calls
-    Backend { name: Option<String> },
+    Backend {
+        /// An agent, as `doctor` lists them
+        name: Option<String>,
+    },
     /// Check the configuration's files
     Validate,
     /// Write a configuration that explains each setting

@@ -6,7 +6,7 @@ use clap::{Args, Subcommand};
 
 #[derive(Args)]
 pub(crate) struct TuiArgs {
-    /// A run or an interview to open
+    /// A run or an interview to open, or `last`
     #[arg(value_name = "ID", num_args = 0..=2)]
     pub(crate) words: Vec<String>,
     #[arg(long, hide = true)]
@@ -38,9 +38,18 @@ pub(crate) struct DashboardArgs {
     pub(crate) show_checks: bool,
 }
 
+#[derive(Args)]
+pub(crate) struct StatusArgs {
+    #[command(subcommand)]
+    pub(crate) command: Option<StatusCommand>,
+    pub(crate) id: Option<String>,
+    #[command(flatten)]
+    pub(crate) view: RunView,
+}
+
 #[derive(Subcommand)]
 pub(crate) enum StatusCommand {
-    /// List the runs, newest first
+    /// List the runs of every project, newest first
     Executions {
         /// How many
         #[arg(long, short = 'n', default_value_t = 10)]
@@ -52,10 +61,16 @@ pub(crate) enum StatusCommand {
         #[arg(long)]
         original: bool,
     },
-    /// Show one run
-    Execution(ExecutionArgs),
+    /// The same as `status ID`
+    #[command(alias = "run")]
+    Execution {
+        id: String,
+        #[command(flatten)]
+        view: RunView,
+    },
     /// Sum up a project's runs and what they spent
     Project {
+        /// The project's folder
         #[arg(default_value = ".")]
         dir: PathBuf,
     },
@@ -67,26 +82,28 @@ pub(crate) enum StatusCommand {
     Health,
 }
 
-#[derive(Args)]
+/// What to show of one run, in place of its summary.
+#[derive(Args, Clone, Copy)]
+#[group(requires = "id", multiple = false)]
 #[expect(clippy::struct_excessive_bools, reason = "flags")]
-pub(crate) struct ExecutionArgs {
-    pub(crate) id: String,
-    /// Show what each check printed, the hidden ones too
-    #[arg(long, group = "view")]
+pub(crate) struct RunView {
+    /// Show what each check expected and what happened, the hidden ones too
+    #[arg(long)]
     pub(crate) checks: bool,
     /// Show its journal, hidden checks included
-    #[arg(long, short, group = "view")]
+    #[arg(long, short)]
     pub(crate) events: bool,
     /// Show each attempt's tier, and tokens and cost by role, unit and tier
-    #[arg(long, group = "view")]
+    #[arg(long)]
     pub(crate) spend: bool,
     /// Print it as an OpenTelemetry trace
-    #[arg(long, group = "view")]
+    #[arg(long)]
     pub(crate) otlp: bool,
 }
 
 #[derive(Args)]
 pub(crate) struct DetectArgs {
+    /// The project's folder
     #[arg(default_value = ".")]
     pub(crate) dir: PathBuf,
     /// Save them as .ouroboros/mechanical.toml, to be edited

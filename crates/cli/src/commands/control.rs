@@ -2,9 +2,12 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
+use ouroboros_core::document::Problem;
 use ouroboros_core::text;
-use ouroboros_engine::{Cleaned, CleanupOptions, Engine, JobReport, Report, Sender, State};
+use ouroboros_engine::{
+    Cleaned, CleanupOptions, DEFAULT_CANCEL_REASON, Engine, JobReport, Report, Sender, State,
+};
 
 use super::context::open_engine;
 use super::outcome::{show_found, show_job};
@@ -45,8 +48,20 @@ pub(super) async fn pause(id: &str, console: &Console) -> Result<Exit> {
 }
 
 /// Runs are shown as a list, even when one was named.
-pub(super) async fn cancel(command: CancelCommand, console: &Console) -> Result<Exit> {
-    let CancelCommand::Execution { id, all, reason } = command;
+pub(super) async fn cancel(
+    command: Option<CancelCommand>,
+    id: Option<String>,
+    console: &Console,
+) -> Result<Exit> {
+    let CancelCommand::Execution { id, all, reason } = match (command, id) {
+        (Some(command), None) => command,
+        (None, id) => {
+            CancelCommand::Execution { id, all: false, reason: DEFAULT_CANCEL_REASON.into() }
+        }
+        (Some(_), Some(id)) => {
+            bail!(Problem::new(format!("`{id}` is out of place"), "Put it after `execution`."))
+        }
+    };
     let engine = open_engine()?;
 
     let mut runs = Vec::new();

@@ -75,12 +75,14 @@ pub(super) async fn demo(keep: Option<PathBuf>, console: &Console) -> Result<Exi
 
     let next = match keep {
         Some(_) => format!("Look around with OUROBOROS_HOME={}.", state.display()),
-        None => "Try it on your own project with `ouroboros interview \"what you want\"`.".into(),
+        None => "Try it on your own project with `ouroboros auto \"what you want\"`.".into(),
     };
+    // Its run is in a state folder of its own, where the usual commands would not look.
+    let commands = [];
     let mut value = json!(report);
     value["scripted"] = true.into();
     console.show(&value, |page| {
-        render::verdict(page.line(""), &report);
+        render::summary(page.line(""), &report, &commands);
         page.line("").styled(UNSURE, NOTICE).line(next);
     });
     Ok(report.verdict.map_or(Exit::Failed, Exit::from))

@@ -12,6 +12,7 @@ use super::outcome::show_job;
 use crate::args::WorkArgs;
 use crate::console::{BOLD, Console, DIM, Exit, Page};
 use crate::render;
+use crate::verbosity::is_verbose;
 
 /// Says where a run works, with whom and within which limits, and then does it as `work` says.
 pub(super) async fn launch_run(
@@ -46,6 +47,10 @@ pub(super) async fn launch_run(
 pub(super) fn name_limits(context: &CommandContext, job: &PendingJob) -> Result<()> {
     let CommandContext { config, engine } = context;
     let limits = job.limits.or(engine.reader().report(&job.id)?.limits);
+    if !is_verbose() {
+        Page::default().styled(DIM, format!("Limits: {limits}.")).tell();
+        return Ok(());
+    }
     let options = engine.reader().job_options(&job.id)?;
     let line = format!(
         "Limits: {limits}; {attempts} a unit, each {attempt_time} or {silence} of silence; \

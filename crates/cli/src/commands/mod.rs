@@ -104,7 +104,7 @@ pub(crate) async fn execute(command: CliCommand, console: &Console) -> Result<Ex
         CliCommand::Report(arguments) => view::report(&arguments, console),
         CliCommand::Dashboard(arguments) => view::dashboard(arguments, console).await,
         CliCommand::Pause { id } => control::pause(&id, console).await,
-        CliCommand::Cancel(cancel) => control::cancel(cancel, console).await,
+        CliCommand::Cancel { command, id } => control::cancel(command, id, console).await,
         CliCommand::Replay { id } => control::replay(&id, console).await,
         CliCommand::Cleanup { dry_run, force, older_than } => {
             let older_than = older_than.map(|days| Duration::from_hours(24) * days.into());
@@ -134,7 +134,7 @@ pub(crate) async fn execute(command: CliCommand, console: &Console) -> Result<Ex
         CliCommand::Worker(arguments) => worker::worker(arguments, console).await,
         CliCommand::Plugin(command) => plugin::plugin(command, console).await,
         CliCommand::Update(arguments) => update::update(arguments, console).await,
-        CliCommand::Completions { shell } => Ok(reference::completions(shell, console)),
+        CliCommand::Completions { shell } => reference::completions(shell, console),
         CliCommand::ManPages { folder } => reference::man_pages(&folder, console),
         CliCommand::Reference { page } => Ok(reference::reference(page, console)),
         CliCommand::BrowserCheck => browser_check(),

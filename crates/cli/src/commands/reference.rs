@@ -3,22 +3,20 @@
 use std::path::Path;
 
 use anyhow::Result;
-use clap::CommandFactory;
 use serde_json::json;
 
-use crate::args::{CommandLine, ReferencePage};
+use crate::args::{ReferencePage, definition};
+use crate::completion;
 use crate::config::KEYS;
 use crate::console::{Console, Exit, PLAIN};
 
-pub(super) fn completions(shell: clap_complete::Shell, console: &Console) -> Exit {
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut CommandLine::command(), "ouroboros", &mut script);
-    print(&String::from_utf8_lossy(&script), console)
+pub(super) fn completions(shell: clap_complete::Shell, console: &Console) -> Result<Exit> {
+    Ok(print(&completion::script(shell)?, console))
 }
 
 pub(super) fn man_pages(folder: &Path, console: &Console) -> Result<Exit> {
     fs_err::create_dir_all(folder)?;
-    clap_mangen::generate_to(CommandLine::command(), folder)?;
+    clap_mangen::generate_to(definition(), folder)?;
     console.show(&json!({"folder": folder}), |page| {
         page.line(format!("Written to {}", folder.display()));
     });
@@ -49,7 +47,7 @@ fn settings_table() -> String {
 fn commands_table() -> String {
     let mut lines =
         vec!["| Command | What it does | Flags |".to_owned(), "|---|---|---|".to_owned()];
-    add_subcommands(&mut lines, &[], &CommandLine::command());
+    add_subcommands(&mut lines, &[], &definition());
     lines.join("\n") + "\n"
 }
 

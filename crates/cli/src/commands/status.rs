@@ -1,21 +1,54 @@
 //! Looking at runs.
 
+use std::path::Path;
+
 use anyhow::{Result, bail};
 use ouroboros_core::document::Problem;
 use ouroboros_core::event::Evaluated;
 use ouroboros_core::log::OrLog;
 use ouroboros_core::text;
-use ouroboros_engine::{Found, JobKind, Sender};
+use ouroboros_engine::{Found, JobKind, Report, Sender};
 use serde_json::json;
 
 use super::context::open_engine;
 use super::outcome::{LedgerDetail, show_found};
 use super::{auto, health};
-use crate::args::{ExecutionArgs, StatusCommand};
+use crate::args::{RunView, StatusArgs, StatusCommand};
 use crate::console::{Console, DIM, Exit};
 use crate::render;
 
-pub(super) fn status(command: StatusCommand, console: &Console) -> Result<Exit> {
+const SHOWN_RUNS: usize = 10;
+
+pub(super) fn status(arguments: StatusArgs, console: &Console) -> Result<Exit> {
+    match (arguments.command, arguments.id) {
+        (None, None) => this_project(console)?,
+        (None, Some(id)) => one_run(&id, arguments.view, console)?,
+        (Some(command), None) => return subcommand(command, console),
+        (Some(_), Some(id)) => {
+            bail!(Problem::new(format!("`{id}` is out of place"), "Put it after the command."));
+        }
+    }
+    Ok(Exit::Done)
+}
+
+fn this_project(console: &Console) -> Result<()> {
+    let status = open_engine()?.reader().project_status(Path::new("."), SHOWN_RUNS)?;
+    let with_next = |run: &Report| {
+        let mut value = json!(run);
+        value["next"] = json!(run.next_commands());
+        value
+    };
+    let value = json!({
+        "folder": status.folder,
+        "pending": status.pending,
+        "runs": status.runs.iter().map(with_next).collect::<Vec<_>>(),
+        "older_runs": status.older_runs,
+    });
+    console.show(&value, |page| render::project_status(page, &status));
+    Ok(())
+}
+
+fn subcommand(command: StatusCommand, console: &Console) -> Result<Exit> {
     match command {
         StatusCommand::Health => return health::health(console),
         StatusCommand::Auto { id } => return auto::status(&id, LedgerDetail::Guesses, console),
@@ -27,7 +60,7 @@ pub(super) fn status(command: StatusCommand, console: &Console) -> Result<Exit> 
             let most = if all { usize::MAX } else { limit };
             if original { original_runs(most, console)? } else { runs(most, console)? }
         }
-        StatusCommand::Execution(arguments) => one_run(&arguments, console)?,
+        StatusCommand::Execution { id, view } => one_run(&id, view, console)?,
         StatusCommand::Drift { id } => drift(&id, console)?,
     }
     Ok(Exit::Done)
@@ -37,7 +70,11 @@ fn runs(most: usize, console: &Console) -> Result<()> {
     let engine = open_engine()?;
     let reports = engine.reader().reports(most)?;
     console.show(&reports, |page| {
-        render::runs(page, &reports, "No runs yet. Start one with `ouroboros run SEED`.");
+        render::runs(
+            page,
+            &reports,
+            "No runs yet. Start one with `ouroboros auto \"what you want\"`.",
+        );
         let original = engine.original().runs(1).or_log("Python Ouroboros's runs cannot be read");
         if original.is_some_and(|runs| !runs.is_empty()) {
             page.styled(DIM, "`--original` lists the runs of Python Ouroboros.");
@@ -60,19 +97,19 @@ fn original_runs(most: usize, console: &Console) -> Result<()> {
     Ok(())
 }
 
-fn one_run(arguments: &ExecutionArgs, console: &Console) -> Result<()> {
+fn one_run(typed: &str, view: RunView, console: &Console) -> Result<()> {
     let engine = open_engine()?;
-    let found = engine.reader().look_up(&arguments.id, &Sender::terminal())?;
+    let found = engine.reader().look_up(typed, &Sender::terminal())?;
     let id = found.id();
     let is_run = matches!(found, Found::Job(_)) && JobKind::of(id) == JobKind::Run;
-    if arguments.events {
+    if view.events {
         let records = engine.reader().events(id)?.records;
         console.show(&records, |page| render::events(page, &records));
-    } else if !(is_run || arguments.otlp || arguments.checks || arguments.spend) {
+    } else if !(is_run || view.otlp || view.checks || view.spend) {
         show_found(&engine, &found, console)?;
-    } else if arguments.otlp {
+    } else if view.otlp {
         Console::new(true).show(&engine.reader().trace(id)?, |_| {});
-    } else if arguments.checks {
+    } else if view.checks {
         let history = engine.reader().kept_history(id)?;
         let Some(Evaluated { evaluation, .. }) = history.last() else {
             let cause = format!("{id} has no verdict yet");
@@ -81,7 +118,7 @@ fn one_run(arguments: &ExecutionArgs, console: &Console) -> Result<()> {
         console.show(evaluation, |page| render::checks(page, evaluation));
     } else {
         let report = engine.reader().report(id)?;
-        let render = if arguments.spend { render::spend } else { render::report };
+        let render = if view.spend { render::spend } else { render::report };
         console.show(&report, |page| render(page, &report));
     }
     Ok(())

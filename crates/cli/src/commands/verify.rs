@@ -47,7 +47,7 @@ pub(super) async fn verify(arguments: VerifyArgs, console: &Console) -> Result<E
     if let Some(path) = &arguments.markdown {
         write(path, &render::markdown(&report))?;
     }
-    console.show(&report, |page| render::verdict(page.line(""), &report));
+    console.show(&report, |page| render::report(page.line(""), &report));
     Ok(report.verdict.map_or(Exit::Failed, Exit::from))
 }
 

@@ -65,8 +65,7 @@ pub(super) async fn tui(TuiArgs { words, db_path }: TuiArgs, console: &Console) 
         bail!(Problem::new(format!("`{second}` is a second id"), "Open one at a time."));
     }
     if console.is_json() || !std::io::stdout().is_terminal() || !std::io::stdin().is_terminal() {
-        let hint =
-            "Use `ouroboros status executions`, `ouroboros report ID` or `ouroboros dashboard`.";
+        let hint = "Use `ouroboros status`, `ouroboros report ID` or `ouroboros dashboard`.";
         bail!(Problem::new("the terminal UI needs a terminal", hint));
     }
 

@@ -8,6 +8,7 @@ use ouroboros_engine::{AutoReport, InterviewLedger, InterviewStatus, State};
 
 use super::words::words;
 use crate::console::{BOLD, DIM, GOOD, PLAIN, Page, UNSURE};
+use crate::verbosity::is_verbose;
 
 pub(crate) fn round(page: &mut Page, round: &Round) {
     let clarity = round.clarity;
@@ -16,10 +17,12 @@ pub(crate) fn round(page: &mut Page, round: &Round) {
     let style = if clarity.passes_gate() { GOOD } else { UNSURE };
     page.line("").span(style, format!("Ambiguity {:.2}", round.ambiguity));
     page.styled(DIM, format!(" (a Seed needs {GATE:.2} or less)"));
-    page.line(format!(
-        "Clarity: goal {:.2}, constraints {:.2}, success {:.2}{context}",
-        clarity.goal, clarity.constraints, clarity.success
-    ));
+    if is_verbose() {
+        page.line(format!(
+            "Clarity: goal {:.2}, constraints {:.2}, success {:.2}{context}",
+            clarity.goal, clarity.constraints, clarity.success
+        ));
+    }
 
     for fact in &round.facts {
         page.span(PLAIN, format!("In the code: {}", fact.finding));
@@ -80,7 +83,10 @@ fn entry(page: &mut Page, entry: &LedgerEntry) {
 
     let source = words(&entry.source);
     let status = words(&entry.status);
-    let mut origin = format!("{source}, {status}, confidence {:.1}", entry.confidence);
+    let mut origin = format!("{source}, {status}");
+    if is_verbose() {
+        origin = format!("{origin}, confidence {:.1}", entry.confidence);
+    }
     if let Some(evidence) = &entry.evidence {
         origin.extend(["; ", &text::headline(evidence, 120)]);
     }
@@ -109,10 +115,16 @@ pub(crate) fn ledger(page: &mut Page, ledger: &InterviewLedger) {
     }
 }
 
+/// A verdict comes first, and then what was guessed on the way to it.
 pub(crate) fn auto(page: &mut Page, report: &AutoReport) {
-    let state = text::name(&report.state);
-    let phase = text::name(&report.phase);
-    page.line("").span(BOLD, &report.auto_session_id).line(format!("  {state}, phase {phase}"));
+    let standing = |page: &mut Page| {
+        let (state, phase) = (text::name(&report.state), text::name(&report.phase));
+        page.line("").span(BOLD, &report.auto_session_id).line(format!("  {state}, phase {phase}"));
+    };
+    match &report.run {
+        Some(run) => super::summary::report(page.line(""), run),
+        None => standing(page),
+    }
 
     if report.seed_id.is_some() {
         let is_unguessed = report.guesses.is_empty();
@@ -120,11 +132,13 @@ pub(crate) fn auto(page: &mut Page, report: &AutoReport) {
         for guess in &report.guesses {
             entry(page, guess);
         }
-        super::seed::findings(page, &report.findings);
+        if report.run.is_none() || is_verbose() {
+            super::seed::findings(page, &report.findings);
+        }
     }
 
-    if let Some(run) = &report.run {
-        super::report::report(page.line(""), run);
+    if report.run.is_some() {
+        standing(page);
     } else if let Some((path, seed_id)) = report.seed_path.as_ref().zip(report.seed_id.as_ref())
         && report.state == State::Completed
     {

@@ -1,86 +1,63 @@
-//! Runs, one or many, and what to do next about one.
+//! Lists of runs and of events, and a run's drift.
 
+use anstyle::Style;
+use jiff::Timestamp;
 use ouroboros_core::drift::{self, Drift};
 use ouroboros_core::limits::span;
 use ouroboros_core::text;
-use ouroboros_core::verdict::Verdict;
-use ouroboros_engine::{FollowUpLine, ProjectReport, Record, Report, State};
+use ouroboros_engine::{ProjectReport, ProjectStatus, Record, Report, State};
 
-use super::verdict::verdict;
+use super::summary::{next_commands, whereabouts};
 use super::words::run_status;
 use crate::console::{BAD, BOLD, DIM, GOOD, PLAIN, Page, UNSURE};
 
 const SHOWN_PROJECT_RUNS: usize = 10;
 
-/// The verdict, and the commands that follow from it.
-pub(crate) fn report(page: &mut Page, report: &Report) {
-    verdict(page, report);
-
-    if report.state == State::Completed && (report.generations > 1 || report.verdict.is_none()) {
-        super::lineage::stop(page, report.stop_reason, report.hint.as_deref());
-        let which = format!("generation {} of {}", report.kept_generation, report.generations);
-        let id = &report.session_id;
-        page.styled(DIM, format!("  This is {which}: `ouroboros lineage show {id}`."));
+/// What is under way in a project and what has come of its runs, each with the next step.
+pub(crate) fn project_status(page: &mut Page, status: &ProjectStatus) {
+    page.styled(BOLD, status.folder.display().to_string());
+    if status.runs.is_empty() && status.pending.is_empty() {
+        page.line("Nothing has been run here yet. Start with `ouroboros auto \"what you want\"`.");
+        page.styled(DIM, "`ouroboros status executions` lists the runs of every project.");
     }
-    if report.awaits_apply {
-        let unknown = "`--apply` was stopped or refused. Applying finishes it, or says why.";
-        let why = report.apply_error.as_deref().unwrap_or(unknown);
-        page.heading("Not applied").indented(2, UNSURE, why);
+    for request in &status.pending {
+        let standing = (UNSURE, request.state.clone());
+        listed(page.line(""), &request.id, standing, request.started_at, &request.goal);
+        next_commands(page, "  Next ", &request.next);
     }
-
-    if let Some([first, rest @ ..]) = report.follows.as_ref().map(FollowUpLine::lines).as_deref() {
-        page.heading(first);
-        for line in rest {
-            page.span(PLAIN, "  ").flow(4, PLAIN, line);
+    for run in &status.runs {
+        listed(page.line(""), &run.session_id, run_status(run), run.started_at, &run.goal);
+        let goes_on = |later: &&Report| {
+            later.follows.as_ref().is_some_and(|earlier| earlier.session_id == run.session_id)
+        };
+        if let Some(later) = status.runs.iter().find(goes_on) {
+            page.indented(2, DIM, format!("Its work goes on in {}.", later.session_id));
+            continue;
         }
+        if let Some(remark) = remark_on(run) {
+            page.span(PLAIN, "  ").flow(2, PLAIN, text::headline(&remark, 160));
+        }
+        let commands = run.next_commands();
+        let step = commands.iter().position(|next| !next.only_shows_the_change());
+        next_commands(page, "  Next ", step.map_or(&[], |at| &commands[at..=at]));
     }
-
-    page.heading("Next");
-    if let Some(command) = diff_command(report) {
-        page.line(format!("  {command}"));
+    if status.older_runs > 0 {
+        let older = text::counted(status.older_runs, "older run");
+        page.line("").styled(DIM, format!("`ouroboros status executions --all` also has {older}."));
     }
-    page.indented(2, PLAIN, next_step(report));
 }
 
-/// The git command that shows the work, if there is any.
-fn diff_command(report: &Report) -> Option<String> {
-    let base = report.base.as_ref()?;
-    let candidate = report.candidate.as_ref().filter(|candidate| *candidate != base)?;
-    let repository = match &report.history {
-        Some(history) => format!("--git-dir '{}' ", history.display()),
-        None => String::new(),
-    };
-    // The user's own branch may have moved since.
-    let end = if report.has_own_branch { &report.branch } else { &candidate[..12] };
-    Some(format!("git {repository}diff {} {end}", &base[..12]))
+/// Why a run is not approved, or where its work has gone.
+fn remark_on(run: &Report) -> Option<String> {
+    let cause = run.stopped.as_ref().and_then(|cause| cause.lines().next()).map(String::from);
+    let objection = run.objections.first().filter(|_| run.state == State::Completed);
+    cause.or_else(|| whereabouts(run)).or_else(|| Some(objection?.reason.clone()))
 }
 
-fn next_step(report: &Report) -> String {
-    let id = &report.session_id;
-    match report.state {
-        State::Running => format!("ouroboros status execution {id} --events"),
-        State::Completed if let Some(whereabouts) = report.whereabouts() => whereabouts,
-        State::Completed if !report.has_own_branch => report.hint.clone().unwrap_or_default(),
-        State::Completed => match report.verdict {
-            Some(Verdict::Approved) => {
-                let take = match report.follows.as_ref().and_then(|one| one.pull_request.as_ref()) {
-                    Some(url) => format!("ouroboros pr {id}    # updates {url}"),
-                    None => format!("ouroboros apply {id}    # or with --commit"),
-                };
-                format!("ouroboros revise {id} \"what to change\"\n{take}")
-            }
-            Some(Verdict::Rejected | Verdict::Unverified) => {
-                format!("ouroboros status execution {id} --checks")
-            }
-            // Only its Seed was evolved.
-            None => format!("ouroboros lineage diff {id}"),
-        },
-        State::Paused
-        | State::Failed
-        | State::Cancelled
-        | State::Interrupted
-        | State::Unreadable => format!("ouroboros resume {id}"),
-    }
+fn listed(page: &mut Page, id: &str, (style, word): (Style, String), at: Timestamp, goal: &str) {
+    page.span(BOLD, id).span(style, format!("  {word:12}"));
+    page.span(DIM, format!("{} UTC  ", at.strftime("%F %R")));
+    page.flow(2, PLAIN, text::headline(goal, 50));
 }
 
 pub(crate) fn runs(page: &mut Page, reports: &[Report], if_none: &str) {
@@ -88,10 +65,7 @@ pub(crate) fn runs(page: &mut Page, reports: &[Report], if_none: &str) {
         page.line(if_none);
     }
     for report in reports {
-        let (style, word) = run_status(report);
-        let started = report.started_at.strftime("%F %R");
-        page.span(BOLD, &report.session_id).span(style, format!("  {word:12}"));
-        page.span(DIM, format!("{started} UTC  ")).line(text::headline(&report.goal, 50));
+        listed(page, &report.session_id, run_status(report), report.started_at, &report.goal);
         if report.state == State::Unreadable {
             page.indented(2, DIM, report.stopped.as_deref().unwrap_or_default());
         }

@@ -1,27 +1,30 @@
-//! A run's verdict, and the reasons to believe it.
+//! The reasons to believe a run's verdict.
 
+use anstyle::Style;
 use ouroboros_core::consensus::Consensus;
+use ouroboros_core::judgement;
 use ouroboros_core::mechanical::Standing;
 use ouroboros_core::text;
 use ouroboros_core::unpinned::UnpinnedLine;
 use ouroboros_core::verdict::{Stage, Verdict};
 use ouroboros_engine::{CriterionLine, Report};
 
-use super::words::{evidence_style, run_status, words};
-use crate::console::{BAD, DIM, PLAIN, Page, UNSURE};
+use super::words::{evidence_style, words};
+use crate::console::{BAD, BOLD, DIM, PLAIN, Page, UNSURE};
+use crate::verbosity::is_verbose;
 
-/// The width of the column that holds "Stage 1", "Sandbox" and the like.
-const LABEL_WIDTH: usize = 9;
+/// The width of the column that holds "Changed", "Sandbox" and the like.
+pub(super) const LABEL_WIDTH: usize = 9;
 /// Further changes to tests are only named.
 const SHOWN_DIFFS: usize = 5;
 
-pub(crate) fn verdict(page: &mut Page, report: &Report) {
-    let (style, word) = run_status(report);
-    page.span(style, word).span(DIM, format!("  {}  ", report.session_id));
-    page.flow(2, PLAIN, text::headline(&report.goal, 100));
-    page.indented(2, PLAIN, report.stopped.as_deref().unwrap_or_default());
+/// The criteria that are `explained` have had their reasons shown already.
+pub(super) fn grounds(page: &mut Page, report: &Report, explained: &[usize]) {
+    if !report.criteria.is_empty() {
+        page.line("");
+    }
     for line in &report.criteria {
-        criterion(page, line);
+        criterion(page, line, line.evidence.is_met() || !explained.contains(&line.number));
     }
     if report.verdict.is_none() {
         return;
@@ -29,44 +32,52 @@ pub(crate) fn verdict(page: &mut Page, report: &Report) {
 
     page.line("");
     mechanical_stage(page, report);
-    if let Some(summary) = report.unpinned_summary() {
-        page.span(PLAIN, "Probes   ").flow(LABEL_WIDTH, PLAIN, summary);
+    if let Some(summary) = report.unpinned_summary().filter(|_| is_verbose()) {
+        labelled(page, "Probes", PLAIN, summary);
     }
-    if let Some(judgement) = stage_result(page, "Stage 2", report.semantic.as_ref()) {
-        let drift = report.drift.map(|drift| format!(", drift {:.2}", drift.combined));
-        page.line(format!("Stage 2  score {:.2}{}", judgement.score, drift.unwrap_or_default()));
+    if let Some(judgement) = stage_result(page, "Judge", report.semantic.as_ref()) {
+        let score = format!("score {:.2}, where {:.2} passes", judgement.score, judgement::PASS);
+        let drift = report.drift.filter(|_| is_verbose());
+        let drift = drift.map(|drift| format!("; drift {:.2}", drift.combined));
+        labelled(page, "Judge", PLAIN, score + &drift.unwrap_or_default());
     }
-    if let Some(consensus) = stage_result(page, "Stage 3", report.consensus.as_ref()) {
+    if let Some(consensus) = stage_result(page, "Vote", report.consensus.as_ref()) {
         consensus_stage(page, consensus);
     }
     if let Some(note) = report.note_on_missing_judge() {
-        page.span(PLAIN, "Limits   ").flow(LABEL_WIDTH, UNSURE, note);
+        labelled(page, "Note", UNSURE, note);
     }
     circumstances(page, report);
     tests(page, report);
     unpinned_lines(page, report);
     left_out(page, report);
-    objections(page, report);
     by_hand(page, report);
 }
 
-fn criterion(page: &mut Page, criterion: &CriterionLine) {
+/// A line with `label` in its first column. With no label, it goes on from the line above.
+pub(super) fn labelled(page: &mut Page, label: &str, style: Style, text: impl AsRef<str>) {
+    page.span(BOLD, format!("{label:LABEL_WIDTH$}")).flow(LABEL_WIDTH, style, text);
+}
+
+fn criterion(page: &mut Page, criterion: &CriterionLine, has_reason: bool) {
     let style = evidence_style(criterion.evidence);
     let margin = page.margin(16);
     page.span(PLAIN, format!("{:>3}  ", criterion.number));
     page.span(style, format!("{:11}", text::name(&criterion.evidence)));
     page.flow(margin, PLAIN, criterion.headline(200));
 
-    let mut reason = criterion.reason.clone();
-    for machine in &criterion.checked_on {
-        reason.extend([", on ", machine]);
+    let reason = has_reason.then(|| criterion.reason.clone());
+    let machines = criterion.checked_on.iter().map(|machine| format!("on {machine}"));
+    let remarks: Vec<_> = reason.into_iter().chain(machines).collect();
+    if !remarks.is_empty() {
+        page.span(PLAIN, " ".repeat(margin)).flow(margin, DIM, remarks.join(", "));
     }
-    page.span(PLAIN, " ".repeat(margin)).flow(margin, DIM, reason);
     page.indented(margin, DIM, criterion.screenshots.join("\n"));
 }
 
 /// The kinds of check that the project does not have share one line.
 fn mechanical_stage(page: &mut Page, report: &Report) {
+    let mut label = "Project";
     let mut not_configured = Vec::new();
     for line in &report.mechanical {
         if !line.is_configured {
@@ -81,11 +92,12 @@ fn mechanical_stage(page: &mut Page, report: &Report) {
             Standing::TestsChanged => (UNSURE, "tests changed"),
             Standing::Unverified => (UNSURE, "unverified"),
         };
-        page.span(PLAIN, format!("Stage 1  {} ", line.kind.name()));
-        page.span(style, word).line(format!(": {}", line.reason));
+        page.span(BOLD, format!("{:LABEL_WIDTH$}", std::mem::take(&mut label)));
+        page.span(PLAIN, format!("{} ", line.kind.name())).span(style, word);
+        page.flow(LABEL_WIDTH + 2, PLAIN, format!(": {}", line.reason));
     }
     if !not_configured.is_empty() {
-        page.styled(DIM, format!("Stage 1  not configured: {}", not_configured.join(", ")));
+        labelled(page, label, DIM, format!("not configured: {}", not_configured.join(", ")));
     }
 }
 
@@ -96,21 +108,22 @@ fn stage_result<'a, T>(page: &mut Page, name: &str, stage: Option<&'a Stage<T>>)
         Stage::Skipped { reason } => (DIM, format!("skipped: {reason}")),
         Stage::Impossible { reason } => (UNSURE, format!("not possible: {reason}")),
     };
-    page.styled(style, format!("{name}  {why}"));
+    labelled(page, name, style, why);
     None
 }
 
 fn consensus_stage(page: &mut Page, consensus: &Consensus) {
-    page.line(format!(
-        "Stage 3  {} of {} approve; called by {}; independence: {}",
+    let count = format!(
+        "{} of {} approve; called by {}; independence: {}",
         consensus.approvals(),
         consensus.votes.len(),
         words(&consensus.trigger),
         words(&consensus.independence),
-    ));
+    );
+    labelled(page, "Vote", PLAIN, count);
     for argument in &consensus.arguments {
         let said = text::headline(&argument.text, 300);
-        page.indented(LABEL_WIDTH, DIM, format!("{}, {}: {said}", argument.side, argument.seat));
+        labelled(page, "", DIM, format!("{}, {}: {said}", argument.side, argument.seat));
     }
     for vote in &consensus.votes {
         let word = match vote.approves {
@@ -119,21 +132,21 @@ fn consensus_stage(page: &mut Page, consensus: &Consensus) {
             None => "no vote",
         };
         let reason = text::headline(&vote.reason, 300);
-        page.indented(LABEL_WIDTH, DIM, format!("{word}, {}: {reason}", vote.seat));
+        labelled(page, "", DIM, format!("{word}, {}: {reason}", vote.seat));
     }
 }
 
 /// Where the work was done and checked, and what it cost.
 fn circumstances(page: &mut Page, report: &Report) {
     if let Some(confinement) = &report.confinement {
-        page.span(PLAIN, format!("Sandbox  {}", confinement.mechanism));
-        match confinement.not_enforced.as_slice() {
-            [] => page.line(": files, secrets and network confined"),
-            missing => page.styled(UNSURE, format!("; not enforced: {}", missing.join("; "))),
+        let (style, extent) = match confinement.not_enforced.as_slice() {
+            [] => (PLAIN, ": files, secrets and network confined".into()),
+            missing => (UNSURE, format!("; not enforced: {}", missing.join("; "))),
         };
+        labelled(page, "Sandbox", style, format!("{}{extent}", confinement.mechanism));
     }
     if let Some(pool) = &report.pool {
-        page.span(PLAIN, "Pool     ").flow(LABEL_WIDTH, PLAIN, pool);
+        labelled(page, "Pool", PLAIN, pool);
     }
 
     // An attempt that was cut short may explain a refusal. After an approval it is of no interest.
@@ -141,11 +154,20 @@ fn circumstances(page: &mut Page, report: &Report) {
         for attempt in &report.attempts {
             let Some(how) = &attempt.cut_short else { continue };
             let which = format!("unit {}, attempt {}", attempt.unit, attempt.number);
-            page.styled(UNSURE, format!("Worker   {which}: {}", text::headline(how, 200)));
+            labelled(page, "Worker", UNSURE, format!("{which}: {}", text::headline(how, 200)));
         }
     }
     if report.usage.calls > 0 {
-        page.line(format!("Spent    {}", report.usage));
+        labelled(page, "Spent", PLAIN, report.usage.to_string());
+    }
+    if let Some((base, candidate)) = report.base.as_ref().zip(report.candidate.as_ref())
+        && is_verbose()
+    {
+        let commits = format!("{}, from {} to {}", report.branch, &base[..12], &candidate[..12]);
+        labelled(page, "Branch", PLAIN, commits);
+        if let Some(history) = &report.history {
+            labelled(page, "", PLAIN, format!("in the repository {}", history.display()));
+        }
     }
 }
 
@@ -206,28 +228,20 @@ fn left_out(page: &mut Page, report: &Report) {
     }
 }
 
-fn objections(page: &mut Page, report: &Report) {
-    if !report.objections.is_empty() {
-        page.heading("Why it is not approved");
-    }
-    for objection in &report.objections {
-        page.span(PLAIN, "  ").flow(2, PLAIN, &objection.reason);
-        page.indented(4, DIM, objection.hint.as_deref().unwrap_or_default());
-    }
-}
-
+/// Work that is rejected has more pressing faults than those that a person could find.
 fn by_hand(page: &mut Page, report: &Report) {
-    page.heading("Try by hand");
-    for criterion in &report.criteria {
-        let advice = match &criterion.by_hand {
-            Some(advice) => advice.clone(),
-            None => format!("See for yourself: {}", text::headline(&criterion.description, 120)),
-        };
-        page.span(PLAIN, format!("{:>3}  ", criterion.number)).flow(5, PLAIN, advice);
-    }
     if report.criteria.is_empty() {
         let advice =
             "Whatever the change claims to do: without a Seed, only the tests were checked.";
-        page.indented(2, PLAIN, advice);
+        page.heading("Try by hand").indented(2, PLAIN, advice);
+    }
+    let advised: Vec<_> = report.criteria.iter().filter(|one| one.by_hand.is_some()).collect();
+    if advised.is_empty() || report.verdict == Some(Verdict::Rejected) {
+        return;
+    }
+    page.heading("Try by hand");
+    for CriterionLine { number, by_hand, .. } in advised {
+        page.span(PLAIN, format!("{number:>3}  "));
+        page.flow(5, PLAIN, by_hand.as_deref().unwrap_or_default());
     }
 }

@@ -53,9 +53,11 @@ pub(crate) fn translate(
     Ok([&words[..place.start], &replacement, &words[place.end..]].concat())
 }
 
-/// Where the command begins: after the program's name, and after any `--json`.
+/// Where the command begins: after the program's name, and after any flag that all take.
 pub(crate) fn command_position(words: &[OsString]) -> usize {
-    1 + words.iter().skip(1).take_while(|word| *word == "--json").count()
+    let is_global =
+        |word: &&OsString| ["--json", "--verbose", "-v"].iter().any(|flag| word == flag);
+    1 + words.iter().skip(1).take_while(is_global).count()
 }
 
 /// Whether the line's command starts with the words of `command`. Any starts with none.

@@ -47,7 +47,6 @@ const PAUSE: &str = "A host's own limit pauses the run, and `resume` goes on.";
 const NO_TELEMETRY: &str = "There is no telemetry.";
 
 pub(super) static COMMANDS: &[(&str, Translation)] = &[
-    ("status run", Means("status execution")),
     ("codex doctor", Means("doctor")),
     ("codex refresh", Means("setup refresh --runtime codex")),
     ("zcode start", Means("interview --runtime zcode")),
@@ -58,7 +57,7 @@ pub(super) static COMMANDS: &[(&str, Translation)] = &[
         Refused("`config show` says where each value comes from, and `config set` changes one."),
     ),
     ("artifacts", Refused("Use `cleanup`, `report` and `replay`.")),
-    ("harness", Refused("Use `status execution ID --events` and `lineage diff`.")),
+    ("harness", Refused("Use `status ID --events` and `lineage diff`.")),
     ("workflow-ir", Refused("`run SEED --dry-run` shows the plan.")),
 ];
 

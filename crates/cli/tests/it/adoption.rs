@@ -1,23 +1,9 @@
-//! Coming from Python Ouroboros, following the manual, and running in CI.
+//! Coming from Python Ouroboros, and running in CI.
 
 use serde_json::json;
 
 use crate::rounds::{draft, round};
-use crate::support::{PROGRAM, Scratch, file_criterion};
-
-const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
-
-fn manual(page: &str) -> String {
-    fs_err::read_to_string(format!("{ROOT}/docs/{page}.md")).unwrap()
-}
-
-/// With `ouroboros` on PATH.
-fn installed() -> Scratch {
-    let mut scratch = Scratch::new();
-    let folder = std::path::Path::new(PROGRAM).parent().unwrap().display();
-    scratch.set_env("PATH", &format!("{folder}:{}", std::env::var("PATH").unwrap()));
-    scratch
-}
+use crate::support::{ROOT, Scratch, file_criterion};
 
 #[test]
 fn old_command_lines_work_or_say_what_replaced_them() {
@@ -101,34 +87,8 @@ fn the_originals_home_is_used_and_left_as_it_was() {
 }
 
 #[test]
-fn the_tutorial_runs_word_for_word() {
-    let tutorial = manual("tutorial");
-    let blocks: Vec<_> =
-        tutorial.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
-    let identity = "git config --global user.name Ann; git config --global user.email a@b.invalid";
-    let ran = installed().sh(&format!("set -e; {identity}\n{}", blocks.concat())).exits(0);
-    let ran = ran.says("1. [x] Buy milk\n").says("Author: Ann").says("    todo: add items");
-    assert!(ran.stdout.lines().last().unwrap().starts_with(" 1 file changed"), "{}", ran.stdout);
-}
-
-#[test]
-fn the_references_are_those_of_the_code() {
-    let scratch = Scratch::new();
-    for page in ["commands", "settings", "switching"] {
-        let table = scratch.run(&["reference", page]).exits(0).stdout;
-        assert!(
-            manual(page).ends_with(&table),
-            "end docs/{page}.md with `ouroboros reference {page}`"
-        );
-    }
-    scratch.run(&["completions", "zsh"]).exits(0).says("--checks-only");
-    scratch.run(&["man-pages", "man"]).exits(0);
-    assert!(scratch.read("man/ouroboros-run.1").contains(r"\-\-checks\-only"));
-}
-
-#[test]
 fn the_action_judges_a_shallow_clone_by_the_seed_of_its_base() {
-    let scratch = installed();
+    let scratch = Scratch::new().with_program_on_path();
     let base =
         scratch.seed(&json!([file_criterion("f", &[])])).commit().sh("git rev-parse HEAD").stdout;
     let action = format!(

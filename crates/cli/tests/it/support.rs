@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 pub(crate) const PROGRAM: &str = env!("CARGO_BIN_EXE_ouroboros");
+pub(crate) const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 const UNPRIVILEGED: &str = "unshare --map-user=1000 --map-group=1000";
 
 pub(crate) struct Scratch {
@@ -106,6 +107,12 @@ impl Scratch {
         });
         let env = env.into_iter().map(|(name, value)| (name.into(), value)).chain(paths).collect();
         Self { root, home, project, env, _holder: holder }
+    }
+
+    pub(crate) fn with_program_on_path(mut self) -> Self {
+        let folder = Path::new(PROGRAM).parent().unwrap().display();
+        self.set_env("PATH", &format!("{folder}:{}", std::env::var("PATH").unwrap()));
+        self
     }
 
     pub(crate) fn set_env(&mut self, name: &str, value: &str) {

@@ -1,12 +1,40 @@
 //! What has come of a run, and what its user can do next, in the words that every face shows.
 
+use std::time::Duration;
+
+use ouroboros_core::event::PauseReason;
 use ouroboros_core::evidence::Evidence;
 use ouroboros_core::evolution::{Lineage, MOST_GENERATIONS, StopReason};
 use ouroboros_core::id::SessionId;
+use ouroboros_core::objection::Remedy;
 use ouroboros_core::text;
-use ouroboros_core::verdict::Verdict;
+use ouroboros_core::verdict::{TestChange, Verdict};
+use serde::Serialize;
 
-use crate::{Report, State};
+use crate::{Report, State, WhyStopped};
+
+const READ_THE_CHANGE: &str = "read the change";
+
+/// Something to type next, and what for.
+#[derive(Debug, Serialize)]
+pub struct NextCommand {
+    pub command: String,
+    /// It follows the word "to".
+    pub purpose: &'static str,
+}
+
+impl NextCommand {
+    pub(super) fn new(words: &str, purpose: &'static str) -> Self {
+        Self { command: format!("ouroboros {}", words.trim_end()), purpose }
+    }
+
+    pub fn only_shows_the_change(&self) -> bool {
+        self.purpose == READ_THE_CHANGE
+    }
+}
+
+/// A command's words with `ID` for the run's id, and its purpose.
+type Step = (String, &'static str);
 
 pub(super) fn outcome(report: &Report) -> String {
     let (met, all) = report.progress();
@@ -39,16 +67,122 @@ pub(super) fn outcome(report: &Report) -> String {
     }
 }
 
+/// The next step in a sentence, for a page. Its commands stand between backticks.
 pub(super) fn next_step(report: &Report) -> String {
-    let id = &report.session_id;
     let objection = report.objections.iter().find_map(|objection| objection.hint.clone());
-    match (report.state, report.verdict) {
-        (State::Running, _) => Some(format!("Wait for it with `ouroboros job wait {id}`.")),
+    let sentence = match (report.state, report.verdict) {
+        (State::Running, _) => None,
         (State::Completed, _) if report.whereabouts().is_some() => report.whereabouts(),
         (State::Completed, Some(Verdict::Unverified)) => objection,
+        (State::Completed, Some(_)) if report.has_own_branch => None,
         _ => report.hint.clone(),
+    };
+    sentence.unwrap_or_else(|| {
+        // A page has the diff on it already.
+        let commands = report.next_commands().into_iter();
+        let steps = commands.filter(|next| !next.only_shows_the_change()).take(2);
+        let sentence = |NextCommand { command, purpose }| format!("To {purpose}: `{command}`.");
+        steps.map(sentence).collect::<Vec<_>>().join(" ")
+    })
+}
+
+impl Report {
+    /// What its user may want to type next, the likeliest first.
+    pub fn next_commands(&self) -> Vec<NextCommand> {
+        let steps = match (self.state, self.stop_reason) {
+            (State::Completed, _) => self.steps_after_its_end(),
+            (State::Running, _) => {
+                vec![("job wait ID".into(), "wait for its verdict"), ("tui ID".into(), "watch it")]
+            }
+            (_, Some(WhyStopped::Paused(PauseReason::RevisionUnclear))) => {
+                vec![("revise ID \"your answer\"".into(), "answer its question")]
+            }
+            (_, Some(WhyStopped::Paused(PauseReason::LimitReached))) => {
+                let worked = Duration::from_secs(self.active_seconds);
+                let raise = self.limits.reached(worked, &self.usage).map(|reached| reached.raise);
+                let words = format!("resume ID {}", raise.unwrap_or_default());
+                vec![(words, "go on with a higher limit")]
+            }
+            _ => vec![("resume ID".into(), "go on from where it stopped")],
+        };
+        let command = |(words, purpose): Step| {
+            NextCommand::new(&words.replacen("ID", &self.session_id, 1), purpose)
+        };
+        steps.into_iter().map(command).collect()
     }
-    .unwrap_or_else(|| format!("See why with `ouroboros status execution {id} --checks`."))
+
+    fn steps_after_its_end(&self) -> Vec<Step> {
+        let step = |words: &str, purpose| (words.to_owned(), purpose);
+        let Some(verdict) = self.verdict else {
+            return vec![
+                step("lineage diff ID", "see how the Seed has changed"),
+                step("ralph ID", "have it built"),
+            ];
+        };
+        // A folder that is no repository of the user's has nowhere to commit to.
+        let can_commit = self.history.is_none();
+        if self.pull_request.is_some() {
+            return vec![step("revise ID --from-pr", "take up the review")];
+        } else if self.commit.is_some() {
+            return vec![step("pr ID", "open a pull request")];
+        } else if self.applied {
+            let commit = can_commit.then(|| step("apply ID --commit", "commit it"));
+            return commit.into_iter().chain([step("apply ID --undo", "take it back")]).collect();
+        }
+
+        let mut steps = Vec::new();
+        if self.has_failing_check {
+            steps.push(step("status ID --checks", "see what was expected and what happened"));
+        }
+        if !self.changed_files.is_empty() && self.has_own_branch {
+            steps.push(step("diff ID", READ_THE_CHANGE));
+        }
+        if verdict == Verdict::Unverified {
+            steps.extend(self.steps_to_verify());
+        }
+        if !self.has_own_branch {
+            return steps;
+        }
+        if verdict == Verdict::Approved {
+            let is_sent = self.follows.as_ref().is_some_and(|run| run.pull_request.is_some());
+            steps.push(match (is_sent, can_commit) {
+                (true, _) => step("pr ID", "update the pull request"),
+                (false, true) => step("apply ID --commit", "commit it"),
+                (false, false) => step("apply ID", "bring it into your files"),
+            });
+        }
+        steps.push(step("revise ID \"what to change\"", "have it changed"));
+        if self.stop_reason == Some(WhyStopped::Ended(StopReason::GenerationLimit))
+            && verdict == Verdict::Rejected
+        {
+            steps.push(step("ralph ID", "let the agent keep trying"));
+        }
+        steps
+    }
+
+    /// The remedies that are one command. Each objection's hint has the others.
+    fn steps_to_verify(&self) -> Vec<Step> {
+        let remedies = || self.objections.iter().filter_map(|objection| objection.remedy);
+        let mut steps = Vec::new();
+        let unshown = remedies().filter_map(Remedy::criterion_to_accept);
+        let numbers: Vec<_> = unshown.map(|number| number.to_string()).collect();
+        if !numbers.is_empty() {
+            let words = format!("accept ID {}", numbers.join(","));
+            steps.push((words, "say that you have checked it yourself"));
+        }
+        if remedies().any(|remedy| remedy == Remedy::ReviewTestChange) {
+            let flag = |change: &TestChange| {
+                Some(format!(" --test-change {}", shlex::try_quote(&change.path).ok()?))
+            };
+            let flags: String = self.test_changes.iter().filter_map(flag).collect();
+            let words = (!flags.is_empty()).then(|| format!("accept ID{flags}"));
+            steps.extend(words.map(|words| (words, "say that the change to the tests is right")));
+        }
+        if self.has_own_branch && remedies().any(|remedy| remedy == Remedy::EvaluateAgain) {
+            steps.push(("evaluate ID".into(), "judge it again, once the cause is gone"));
+        }
+        steps
+    }
 }
 
 pub(super) fn hint_after(reason: StopReason, id: &SessionId, lineage: &Lineage) -> String {
@@ -60,7 +194,7 @@ pub(super) fn hint_after(reason: StopReason, id: &SessionId, lineage: &Lineage) 
     match reason {
         StopReason::Approved => format!("Bring it into your files with `ouroboros apply {id}`."),
         StopReason::Unverified => {
-            format!("Nothing failed. `ouroboros status execution {id}` says what is left to show.")
+            format!("Nothing failed. `ouroboros status {id}` says what is left to show.")
         }
         StopReason::OntologyStable => {
             format!("That is no verdict on any work. Build it with `ouroboros ralph {id}`.")
@@ -90,11 +224,11 @@ pub(super) fn hint_after_verify(verdict: Verdict, id: &SessionId) -> String {
     match verdict {
         Verdict::Approved => "Merge it.".into(),
         Verdict::Rejected => format!(
-            "See why with `ouroboros status execution {id} --checks`. \
+            "See why with `ouroboros status {id} --checks`. \
              Correct the change, then run `verify` again."
         ),
         Verdict::Unverified => {
-            format!("Nothing failed. `ouroboros status execution {id}` says what is left to show.")
+            format!("Nothing failed. `ouroboros status {id}` says what is left to show.")
         }
     }
 }

@@ -67,6 +67,18 @@ impl Phase {
     pub const OF_A_GENERATION: [Self; 5] =
         [Self::Discover, Self::Define, Self::Design, Self::Deliver, Self::Evaluate];
 
+    /// What it is for, since its name does not tell a newcomer.
+    pub(crate) fn purpose(self) -> &'static str {
+        match self {
+            Self::Discover => "trying the project as it is",
+            Self::Define => "settling the checks",
+            Self::Design => "planning the work",
+            Self::Deliver => "your agent is at work",
+            Self::Evaluate => "judging the work",
+            Self::Evolve => "learning from what failed",
+        }
+    }
+
     /// No event marks a phase. It follows from the latest that only one phase could have led to.
     pub(super) fn of(history: &History) -> Self {
         let mut latest_first = history.records.iter().rev();

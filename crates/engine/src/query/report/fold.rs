@@ -174,9 +174,11 @@ impl Report {
         hint: Hint,
     ) -> Self {
         let objections = evaluation.objections().into_iter();
+        let has_failing_check = evaluation.has_failing_check();
         let new_tests = evaluation.new_tests.into_iter();
         Self {
             verdict: Some(verdict),
+            has_failing_check,
             objections: objections
                 .map(|one| ObjectionLine::of(one, &self.session_id, hint))
                 .collect(),
@@ -246,7 +248,8 @@ impl ObjectionLine {
     fn of(objection: Objection, run: &str, hint: Hint) -> Self {
         let verdict = if objection.rejects() { Verdict::Rejected } else { Verdict::Unverified };
         let hint = objection.remedy.map(|remedy| hint(remedy, run));
-        Self { verdict, reason: objection.reason, hint }
+        let Objection { reason, criterion, remedy } = objection;
+        Self { verdict, reason, hint, remedy, criterion }
     }
 }
 

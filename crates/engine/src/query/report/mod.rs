@@ -16,6 +16,7 @@ use ouroboros_core::judgement::Judgement;
 use ouroboros_core::left_out::{self, LeftOut};
 use ouroboros_core::limits::Limits;
 use ouroboros_core::mechanical::{CheckKind, Standing};
+use ouroboros_core::objection::Remedy;
 use ouroboros_core::revision;
 use ouroboros_core::routing::Route;
 use ouroboros_core::seed::Difference;
@@ -85,6 +86,9 @@ pub struct Report {
     /// Whether `branch` is the run's own. One that was given to `verify` is the user's.
     #[serde(skip)]
     pub has_own_branch: bool,
+    /// Whether a check did not pass on the candidate, so that there is an output to read.
+    #[serde(skip)]
+    pub has_failing_check: bool,
     /// Whether `--apply` was given, and the approved work has yet to reach the user's files.
     pub awaits_apply: bool,
     /// Why it has not, if that was tried just now.
@@ -127,6 +131,11 @@ pub struct ObjectionLine {
     pub reason: String,
     #[serde(rename = "way_on")]
     pub hint: Option<String>,
+    #[serde(skip)]
+    pub remedy: Option<Remedy>,
+    /// The criterion that it is to, unless it is to the work as a whole.
+    #[serde(skip)]
+    pub criterion: Option<usize>,
 }
 
 #[derive(Debug, Serialize)]

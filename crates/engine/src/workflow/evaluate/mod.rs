@@ -51,7 +51,7 @@ pub(crate) async fn evaluate(run: &mut RunContext<'_>, candidate: &Candidate) ->
     }
 
     let evaluated = async {
-        session.engine.heading(Phase::Evaluate);
+        session.engine.announce_phase(Phase::Evaluate);
         let mut evaluation = stage_one(run, request, candidate, &accepted).await?;
         later_stages(run, request, &mut evaluation).await?;
         add_chats_weaknesses(run, &mut evaluation.confinement)?;

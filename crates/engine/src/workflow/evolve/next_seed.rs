@@ -55,7 +55,7 @@ pub(super) async fn begin_generation(session: &Session<'_>, lineage: &Lineage) -
     let nudge = lineage.pattern().and_then(|pattern| pattern.nudge(&lineage.used_personas()));
     if let Some(PersonaNudge { pattern, persona }) = nudge {
         let (pattern, persona) = (text::name(&pattern).replace('_', " "), text::name(&persona));
-        session.engine.say(format!("Stuck ({pattern}): bringing in the {persona}"));
+        session.engine.say(format!("The work is stuck ({pattern}), so the {persona} gives advice"));
     }
     let ancestry = Ancestry { session, lineage, first: &first, parent: &parent, nudge };
     let mut derivation = SeedDerivation { parent: lineage.head, ..SeedDerivation::default() };

@@ -115,7 +115,7 @@ impl Engine {
                 None => format!("{id} has no verdict"),
             };
             let hint = format!(
-                "See why with `ouroboros status execution {id}`, \
+                "See why with `ouroboros status {id}`, \
                  or add `--force` to apply it anyway."
             );
             return Err(Error::input(cause, hint));

@@ -177,8 +177,10 @@ impl PendingAttempt<'_> {
             self.prompt.nudge.map(|nudge| format!("as the {}", text::name(&nudge.persona))),
         );
         parts.push(format!("by {agent}"));
-        parts.extend(self.route_for(agent).map(Route::to_string));
         self.say(&parts.join(", "));
+        if let Some(route) = self.route_for(agent) {
+            self.run.engine().say_detail(format!("Unit {}: {route}", self.unit));
+        }
     }
 
     /// A backup has no tiers, so the router must learn nothing from its work.

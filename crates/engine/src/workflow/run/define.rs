@@ -75,10 +75,11 @@ struct TriedCheck {
 }
 
 pub(super) async fn define(run: &RunContext<'_>) -> Result<Contract> {
-    run.engine().heading(Phase::Define);
+    run.engine().announce_phase(Phase::Define);
     let contract = run.session.derive(&keys::CONTRACT, write_contract(run)).await?;
     let count = text::counted(contract.checks().count(), "check");
-    run.engine().say(format!("{count} frozen as {}", &contract.hash()[..12]));
+    run.engine().say(format!("{count}, which the worker cannot change"));
+    run.engine().say_detail(format!("They are frozen as {}", &contract.hash()[..12]));
     Ok(contract)
 }
 

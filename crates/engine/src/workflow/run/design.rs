@@ -25,7 +25,7 @@ struct PlannerReply {
 }
 
 pub(super) async fn design(run: &RunContext<'_>, contract: &Contract) -> Result<Plan> {
-    run.engine().heading(Phase::Design);
+    run.engine().announce_phase(Phase::Design);
     let plan = run.session.step(&keys::PLAN, make_plan(run, contract)).await?;
     run.engine().say(format!("{} of work", text::counted(plan.units.len(), "unit")));
     Ok(plan)

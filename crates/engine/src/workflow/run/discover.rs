@@ -16,7 +16,7 @@ const OFFER: &str = "If they need other commands, a setup or a service, `ourobor
 
 /// Pauses before anything is spent, if the verdict could only be unverified or wrong.
 pub(super) async fn discover(run: &RunContext<'_>) -> Result<()> {
-    run.engine().heading(Phase::Discover);
+    run.engine().announce_phase(Phase::Discover);
     let mut outcomes = Vec::new();
     for check in &run.project.checks {
         let outcome = run.run_on_base(&Action::command(&check.command)).await?;

@@ -324,8 +324,11 @@ impl<'a> UnitRun<'a> {
                 result = verifier.criterion(number).await?;
             }
             let (evidence, reason) = (result.assessment.evidence, &result.assessment.reason);
-            let why = if evidence.is_met() { String::new() } else { format!(": {reason}") };
-            self.say(&format!("criterion {number} {}{why}", text::name(&evidence)));
+            self.say(&match evidence {
+                Evidence::Failed => format!("criterion {number} is not met: {reason}"),
+                Evidence::Unverified => format!("criterion {number} is unverified: {reason}"),
+                met => format!("criterion {number} is {}", text::name(&met)),
+            });
             if evidence == Evidence::Failed {
                 self.failing.insert(number);
             } else {
