@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# A stand-in for an old Codex, which only prints its version.
+
+mkdir ~/bin
+printf '#!/bin/sh\necho codex-cli 0.150.0\n' >~/bin/codex
+chmod +x ~/bin/codex
+export OUROBOROS_CODEX_CLI_PATH=~/bin/codex
+ouroboros setup --yes
