@@ -1,0 +1,2 @@
+#!/usr/bin/env bash
+# The example starts with no settings.
