@@ -1,0 +1,5 @@
+#!/usr/bin/env bash
+# The demo's project, with the Seed of an interview.
+
+todo_project
+interviewed
