@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use std::sync::{Arc, OnceLock};
 
 use ouroboros_core::document::Problem;
+use ouroboros_core::event::PauseReason;
 use ouroboros_core::verdict::Verdict;
 use ouroboros_engine::{Error, Watcher};
 use serde::Serialize;
@@ -141,14 +142,17 @@ impl Console {
             _ if error.is::<Problem>() => Exit::BadInput,
             _ => Exit::Failed,
         };
-        self.stop(exit, &error.to_string())
+        // Only an answer takes such a revision further, and its message says how to give one.
+        let awaits_answer =
+            matches!(error.downcast_ref(), Some(Error::Paused(PauseReason::RevisionUnclear, _)));
+        self.stop(exit, &error.to_string(), !awaits_answer)
     }
 
     pub(crate) fn interrupted(&self) -> Exit {
-        self.stop(Exit::Interrupted, "stopped by a signal")
+        self.stop(Exit::Interrupted, "stopped by a signal", true)
     }
 
-    fn stop(&self, exit: Exit, message: &str) -> Exit {
+    fn stop(&self, exit: Exit, message: &str, is_resumable: bool) -> Exit {
         let (style, label, state) = match exit {
             Exit::Paused => (UNSURE, "paused: ", "paused"),
             Exit::Interrupted => (UNSURE, "interrupted: ", "interrupted"),
@@ -164,7 +168,7 @@ impl Console {
         let mut value = json!({"error": message});
         if let Some(OpenSession { id_field, id, resume }) = self.session.get() {
             // The command is not repeated if the hint has it already.
-            if !message.contains(resume) {
+            if is_resumable && !message.contains(resume) {
                 page.line(format!("Every finished step is kept. Go on with `{resume}`."));
             }
             value = json!({

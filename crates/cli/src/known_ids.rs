@@ -21,6 +21,8 @@ pub(crate) enum IdKind {
     Job,
     Auto,
     Interview,
+    /// One that will only be shown.
+    SeedToRead,
     Seed,
     RunOrSeed,
 }
@@ -32,14 +34,14 @@ impl IdKind {
             Self::Job => "The id of a run or an `auto`, or `last` for this project's latest",
             Self::Auto => "The id of an `auto`, or `last` for this project's latest",
             Self::Interview => "An interview's id, or `last` for this project's latest",
-            Self::Seed | Self::RunOrSeed => {
+            Self::SeedToRead | Self::Seed | Self::RunOrSeed => {
                 "A Seed's file or id, or `last` for this project's latest Seed"
             }
         }
     }
 
     pub(crate) fn may_be_file(self) -> bool {
-        matches!(self, Self::Seed | Self::RunOrSeed)
+        matches!(self, Self::SeedToRead | Self::Seed | Self::RunOrSeed)
     }
 
     fn noun(self) -> &'static str {
@@ -47,7 +49,7 @@ impl IdKind {
             Self::Run | Self::Job | Self::RunOrSeed => "run",
             Self::Auto => "`auto`",
             Self::Interview => "interview",
-            Self::Seed => "stored Seed",
+            Self::SeedToRead | Self::Seed => "stored Seed",
         }
     }
 
@@ -110,7 +112,8 @@ impl KnownIds {
 
         // Running another project's Seed here would spend money on the wrong thing.
         let is_unplaced = |seed: &Seed| seed.id() == id && self.project.owns(seed).is_none();
-        if kind.may_be_file() && self.seeds()?.iter().any(is_unplaced) {
+        let is_acted_on = matches!(kind, IdKind::Seed | IdKind::RunOrSeed);
+        if is_acted_on && self.seeds()?.iter().any(is_unplaced) {
             let cause = format!("the newest Seed is {id}, and it may not be meant for {folder}");
             bail!(Problem::new(cause, "Give a Seed's id. `ouroboros seed list` shows them."));
         }

@@ -28,7 +28,8 @@ fn kind_of(command: &str, argument: &Arg) -> Option<IdKind> {
         (_, "id") | ("tui", "words") => IdKind::Run,
         ("evolve" | "ralph", "target") => IdKind::RunOrSeed,
         (_, "seed") if command == "seed amend" => IdKind::RunOrSeed,
-        (_, "seed") | ("seed", "file" | "other") => IdKind::Seed,
+        ("seed", "seed" | "file" | "other") => IdKind::SeedToRead,
+        (_, "seed") => IdKind::Seed,
         _ => return None,
     })
 }

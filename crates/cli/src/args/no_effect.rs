@@ -114,6 +114,13 @@ const TABLE: &[IneffectiveFlags] = &[
         hint: "Without an id, runs are only listed.",
     },
     IneffectiveFlags {
+        commands: &["run", "run workflow", "revise"],
+        flags: &[&["apply"]],
+        when: |matches| is_given(matches, "dry-run"),
+        reaction: Warn,
+        hint: "A dry run does no work.",
+    },
+    IneffectiveFlags {
         commands: &["revise"],
         flags: &[&["yes"]],
         when: |matches| !is_given(matches, "from-pr"),
@@ -283,6 +290,7 @@ mod tests {
             ("pm goal --round --output file", "--output"),
             ("resume --max-time 5", "--max-time"),
             ("run resume id --max-time 5", ""),
+            ("run seed --dry-run --apply", "--apply"),
             ("cancel execution --reason why", "--reason"),
             ("cancel execution", ""),
             ("status executions --all --limit 3", "--limit"),

@@ -79,7 +79,7 @@ pub(crate) struct RunArgs {
 #[derive(Args)]
 #[expect(clippy::struct_excessive_bools, reason = "flags")]
 pub(crate) struct WorkArgs {
-    /// The project's folder [default: the Seed's folder, or this one for a Seed from an interview]
+    /// The project's folder [default: the earlier run's, the Seed file's, or this one]
     #[arg(long, value_name = "DIR")]
     pub(crate) project_dir: Option<PathBuf>,
     /// Call no model but the worker: the Seed's own checks decide

@@ -159,7 +159,10 @@ fn install_state(changes: &[&HostFileChange], faults: &mut Vec<HostFault>) -> In
                 state_without_fault = InstallState::Edited;
                 continue;
             }
-            InstallOutcome::Added => (InstallState::Missing, "Run `ouroboros setup`."),
+            InstallOutcome::Added => (
+                InstallState::Missing,
+                "Run `ouroboros setup`, to use `ooo` in its chat. Runs need no setup.",
+            ),
             InstallOutcome::Foreign => {
                 (InstallState::Foreign, "Run `ouroboros setup --take-over`.")
             }

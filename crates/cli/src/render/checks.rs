@@ -47,13 +47,16 @@ pub(crate) fn contract(page: &mut Page, contract: &Contract) {
 
 fn check(page: &mut Page, Check { id, action }: &Check) {
     page.line(format!("  {id}  {}", action.label()));
-    page.indented(7, DIM, action.definition().join("\n"));
+    for part in action.definition() {
+        page.indented(7, DIM, part.replace('\n', "\n  "));
+    }
 }
 
 /// One check, and what it did on each tree.
 struct SeenCheck<'a> {
     /// What it is a check of: a criterion, or the project.
     subject: String,
+    /// Its number and kind, if it is a criterion's.
     name: String,
     action: Action,
     trial: &'a Trial,
@@ -74,8 +77,8 @@ pub(crate) fn checks(page: &mut Page, evaluation: &Evaluation) {
     for finding in &evaluation.mechanical {
         if let Some((command, trial)) = finding.command.as_ref().zip(finding.trial.as_ref()) {
             let subject = format!("The project's {} check", finding.kind.name());
-            let name = finding.reason.clone();
-            all.push(SeenCheck { subject, name, action: Action::command(command), trial });
+            let action = Action::command(command);
+            all.push(SeenCheck { subject, name: String::new(), action, trial });
         }
     }
 
@@ -132,7 +135,9 @@ fn in_brief(page: &mut Page, passing: &[&SeenCheck<'_>]) {
     for alike in passing.chunk_by(|one, next| one.subject == next.subject) {
         page.span(PLAIN, "  ").flow(2, PLAIN, &alike[0].subject);
         for SeenCheck { name, action, trial, .. } in alike {
-            let command = action.script().map_or(name.clone(), |script| text::headline(script, 70));
+            let mut lines = action.script().unwrap_or(name).trim().lines();
+            let (first, is_whole) = (lines.next().unwrap_or_default(), lines.next().is_none());
+            let command = format!("{first}{}", if is_whole { "" } else { " …" });
             let was_red = trial.old_tests_fail_on_old_code();
             page.span(PLAIN, format!("    {command}"));
             page.styled(DIM, if was_red { "  (failed before the work)" } else { "" });
@@ -150,6 +155,8 @@ fn field(page: &mut Page, label: &str, text: &str) {
 fn ending(outcome: &Outcome) -> String {
     if outcome.passed() {
         "passed".into()
+    } else if outcome.timed_out() {
+        format!("timed out: {}", outcome.cause)
     } else {
         format!("{}: {}", words(&outcome.status), outcome.cause)
     }

@@ -93,6 +93,20 @@ fn entry(page: &mut Page, entry: &LedgerEntry) {
     page.indented(6, DIM, origin);
 }
 
+/// An answer means little without its question.
+fn guess(page: &mut Page, guessed: &LedgerEntry) {
+    if is_verbose() {
+        return entry(page, guessed);
+    }
+    let value = if guessed.value.is_empty() { "(put off)" } else { &guessed.value };
+    let question = guessed.evidence.iter().map(|asked| text::headline(asked, 200) + " → ");
+    page.span(PLAIN, "  ").flow(
+        4,
+        PLAIN,
+        String::from_iter(question) + &text::headline(value, 200),
+    );
+}
+
 /// The Ledger by section, and then the entries that each criterion rests on.
 pub(crate) fn ledger(page: &mut Page, ledger: &InterviewLedger) {
     for chapter in &ledger.sections {
@@ -129,8 +143,8 @@ pub(crate) fn auto(page: &mut Page, report: &AutoReport) {
     if report.seed_id.is_some() {
         let is_unguessed = report.guesses.is_empty();
         page.heading(if is_unguessed { "Nothing was guessed" } else { "Guessed for you" });
-        for guess in &report.guesses {
-            entry(page, guess);
+        for guessed in &report.guesses {
+            guess(page, guessed);
         }
         if report.run.is_none() || is_verbose() {
             super::seed::findings(page, &report.findings);
@@ -138,7 +152,9 @@ pub(crate) fn auto(page: &mut Page, report: &AutoReport) {
     }
 
     if report.run.is_some() {
-        standing(page);
+        if report.state != State::Completed || is_verbose() {
+            standing(page);
+        }
     } else if let Some((path, seed_id)) = report.seed_path.as_ref().zip(report.seed_id.as_ref())
         && report.state == State::Completed
     {

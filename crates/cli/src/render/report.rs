@@ -35,7 +35,7 @@ pub(crate) fn project_status(page: &mut Page, status: &ProjectStatus) {
             continue;
         }
         if let Some(remark) = remark_on(run) {
-            page.span(PLAIN, "  ").flow(2, PLAIN, text::headline(&remark, 160));
+            page.span(PLAIN, "  ").flow(2, PLAIN, remark);
         }
         let commands = run.next_commands();
         let step = commands.iter().position(|next| !next.only_shows_the_change());
@@ -49,9 +49,10 @@ pub(crate) fn project_status(page: &mut Page, status: &ProjectStatus) {
 
 /// Why a run is not approved, or where its work has gone.
 fn remark_on(run: &Report) -> Option<String> {
-    let cause = run.stopped.as_ref().and_then(|cause| cause.lines().next()).map(String::from);
+    // A cause ends in what to do about it, which may have to come before the resume.
+    let cause = run.stopped.as_deref().map(|cause| text::clip(cause, 600).into_owned());
     let objection = run.objections.first().filter(|_| run.state == State::Completed);
-    cause.or_else(|| whereabouts(run)).or_else(|| Some(objection?.reason.clone()))
+    cause.or_else(|| whereabouts(run)).or_else(|| Some(text::headline(&objection?.reason, 160)))
 }
 
 fn listed(page: &mut Page, id: &str, (style, word): (Style, String), at: Timestamp, goal: &str) {

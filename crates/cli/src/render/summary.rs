@@ -1,6 +1,7 @@
 //! A run's summary. It starts with the verdict, what has changed and what to do next.
 
 use ouroboros_core::text;
+use ouroboros_core::verdict::Verdict;
 use ouroboros_engine::{FollowUpLine, NextCommand, ObjectionLine, Report, State};
 
 use super::verdict::{self, LABEL_WIDTH, labelled};
@@ -42,7 +43,8 @@ pub(crate) fn summary(page: &mut Page, report: &Report, next: &[NextCommand]) {
     }
     next_commands(page, &format!("{:LABEL_WIDTH$}", "Next"), next);
 
-    let explained: Vec<_> = first.iter().filter_map(|objection| objection.criterion).collect();
+    let explained: Vec<_> =
+        report.objections.iter().filter_map(|objection| objection.criterion).collect();
     verdict::grounds(page, report, &explained);
     if !later.is_empty() {
         page.heading(if first.is_empty() { "Why it is not approved" } else { "Also against it" });
@@ -107,7 +109,11 @@ fn objections(page: &mut Page, label: &str, report: &Report, objections: &[Objec
 /// The generations and the earlier run that the work has come through.
 fn ancestry(page: &mut Page, report: &Report) {
     if report.state == State::Completed && (report.generations > 1 || report.verdict.is_none()) {
-        super::lineage::stop(page, report.stop_reason, report.hint.as_deref());
+        if report.verdict == Some(Verdict::Approved) {
+            page.line("");
+        } else {
+            super::lineage::stop(page, report.stop_reason, report.hint.as_deref());
+        }
         let which = format!("generation {} of {}", report.kept_generation, report.generations);
         let id = &report.session_id;
         page.styled(DIM, format!("  This is {which}: `ouroboros lineage show {id}`."));

@@ -89,7 +89,7 @@ fn mechanical_stage(page: &mut Page, report: &Report) {
             Standing::Failed => (BAD, "failed"),
             Standing::Skipped => (UNSURE, "skipped"),
             Standing::PreExisting => (UNSURE, "pre-existing"),
-            Standing::TestsChanged => (UNSURE, "tests changed"),
+            Standing::TestsChanged => (UNSURE, "passed only with changed tests"),
             Standing::Unverified => (UNSURE, "unverified"),
         };
         page.span(BOLD, format!("{:LABEL_WIDTH$}", std::mem::take(&mut label)));
@@ -230,13 +230,16 @@ fn left_out(page: &mut Page, report: &Report) {
 
 /// Work that is rejected has more pressing faults than those that a person could find.
 fn by_hand(page: &mut Page, report: &Report) {
+    if report.verdict == Some(Verdict::Rejected) {
+        return;
+    }
     if report.criteria.is_empty() {
         let advice =
             "Whatever the change claims to do: without a Seed, only the tests were checked.";
         page.heading("Try by hand").indented(2, PLAIN, advice);
     }
     let advised: Vec<_> = report.criteria.iter().filter(|one| one.by_hand.is_some()).collect();
-    if advised.is_empty() || report.verdict == Some(Verdict::Rejected) {
+    if advised.is_empty() {
         return;
     }
     page.heading("Try by hand");

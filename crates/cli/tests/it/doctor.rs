@@ -28,6 +28,16 @@ fn a_trial_says_its_cost_and_passes_with_an_agent_that_works() {
 }
 
 #[test]
+fn a_trial_gives_a_command_the_variables_of_any_attempt() {
+    let scratch = Scratch::new();
+    let work =
+        "[ \"$OUROBOROS_CRITERIA $OUROBOROS_ATTEMPT $OUROBOROS_GENERATION\" = '1 1 1' ] || exit 9
+                echo hello > hello.txt; sh try.sh";
+    scratch.worker(work).role("reviewer", r#"echo "{\"word\": \"$(cat word.txt)\"}""#);
+    scratch.run(&["doctor", "--try"]).exits(0);
+}
+
+#[test]
 fn a_trial_names_what_was_denied() {
     let denial = json!({"tool_name": "Bash", "tool_input": {"command": "sh try.sh"}});
     let refused =

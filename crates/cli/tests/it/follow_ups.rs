@@ -199,7 +199,9 @@ fn an_unclear_revision_asks_and_names_the_criterion_that_it_goes_against() {
     scratch.role("reviser", &script);
 
     let paused = scratch.run(&["revise", &first, "No twice", "--json"]).exits(4);
+    let paused = paused.never_says("Go on with `ouroboros resume");
     let id = paused.says("contradicts criterion 1: A function").says("or drop it?").id();
+    scratch.run(&["status"]).says("or drop it?").says(&format!("revise {id} \"your answer\""));
     scratch.run(&["resume", &id]).exits(4).says("or drop it?");
     assert_eq!(approved(&scratch, &["revise", &id, "Call it double"]), id);
     assert_eq!(newest(&scratch)["spend"]["by_role"]["reviser"]["calls"], 2);

@@ -93,6 +93,7 @@ fn status_and_last_lead_from_an_interview_to_its_seed_but_not_to_a_strangers() {
                  ouroboros seed amend ../other/seed.yaml --goal Another --reason why";
     scratch.sh(amend).exits(0);
     scratch.run(&["run", "last"]).exits(2).says("may not be meant for");
+    scratch.run(&["seed", "show", "last"]).exits(0).says("goal: Another");
 }
 
 #[test]

@@ -119,10 +119,10 @@ fn an_example_may_leave_out_only_what_it_marks() {
 fn every_example_prints_what_its_page_shows() {
     let only = std::env::var("MANUAL_PAGE").ok();
     let (mut faults, mut count) = (Vec::new(), 0);
-    for page in pages() {
-        let (name, exchanges) =
-            (name_of(&page), exchanges(&fs_err::read_to_string(&page).unwrap()));
-        if exchanges.is_empty() || only.as_ref().is_some_and(|only| only != name) {
+    for page in pages().iter().filter(|page| only.as_ref().is_none_or(|only| only == name_of(page)))
+    {
+        let (name, exchanges) = (name_of(page), exchanges(&fs_err::read_to_string(page).unwrap()));
+        if exchanges.is_empty() {
             continue;
         }
         for (Exchange { command, shown }, real) in exchanges.iter().zip(printed(name, &exchanges)) {

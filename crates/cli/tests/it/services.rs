@@ -6,7 +6,7 @@ use crate::support::{Scratch, file_criterion};
 
 const OVERRIDES: &str = ".ouroboros/mechanical.toml";
 
-/// This is the example of docs/services.md.
+/// This is the example of docs/project-checks.md.
 const POSTGRES: &str = r#"
 [services.postgres]
 start = '''

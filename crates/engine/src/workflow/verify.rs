@@ -29,7 +29,7 @@ impl Engine {
             return Err(Error::input(cause, "Run this where the branch is."));
         }
         let repository = Repository::open(&request.folder, None, &self.folders.state)?;
-        let fetch = "In a shallow clone, fetch it first: `git fetch --unshallow`.";
+        let fetch = "Check the name. In a shallow clone, fetch it first: `git fetch --unshallow`.";
         let resolve = |name: &str| {
             repository
                 .resolve(name)

@@ -85,10 +85,14 @@ impl Engine {
         let evidence = config.scratch.join("evidence");
         let runner = LocalCheckRunner::new(config, evidence)?;
         let prepared = runner.prepared(&place.files()?.id, None).await?;
-        let context = AgentContext {
+        let mut context = AgentContext {
             silence: Some(self.settings.silence),
             ..self.agent_context(prepared.policy.clone(), prepared.env.clone())?
         };
+        // A worker of the `command` runtime is promised these.
+        for name in ["CRITERIA", "ATTEMPT", "GENERATION"] {
+            context.env.insert(format!("OUROBOROS_{name}"), "1".into());
+        }
         let redactor = &self.settings.redactor;
         let mut on_activity =
             |action: &str| self.say(text::headline(&redactor.redact(action), 160));

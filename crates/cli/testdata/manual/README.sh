@@ -1,0 +1,3 @@
+#!/usr/bin/env bash
+# The demo's project, with its scripted agent.
+todo_project
