@@ -187,6 +187,8 @@ impl Node {
 pub fn pasted(source: &str) -> Option<&'static str> {
     if source.lines().any(|line| line.starts_with("```")) {
         Some("Remove the Markdown fence (```) around the text.")
+    } else if source.lines().any(|line| line.trim_start().starts_with("// ")) {
+        Some("Take out the comments that begin with `//`, or begin them with `#`.")
     } else {
         source
             .contains('\u{a0}')
@@ -341,6 +343,7 @@ mod tests {
             ("a: 1\nb: 2\na: 3", 3, "given twice"),
             ("a: 1\n---\nb: 2", 3, "second YAML document"),
             ("```yaml\na: 1\n```", 1, "Markdown fence"),
+            ("// Mine\n{\n  \"a\": 1\n}", 3, "begin with `//`"),
             ("a: 1\nb: c: d", 2, "not valid YAML"),
             (&format!("{}{}", "[".repeat(99), "]".repeat(99)), 1, "nested too deeply"),
         ] {

@@ -36,6 +36,7 @@ pub mod redact;
 pub mod revision;
 pub mod routing;
 pub mod seed;
+pub mod shell;
 pub mod sketch;
 mod stable_hash;
 pub mod text;

@@ -6,7 +6,7 @@ use std::ops::Range;
 use ouroboros_core::document::{Problem, pasted};
 use ouroboros_core::mechanical::CheckKind;
 use ouroboros_core::project::{Project, ProjectCheck, Service};
-use ouroboros_core::{regex, text};
+use ouroboros_core::{regex, shell, text};
 use serde::Deserialize;
 use toml_edit::{Array, Document, DocumentMut, InlineTable, Item, Key, Table, value};
 
@@ -110,8 +110,19 @@ fn apply_source(source: &str, project: &mut Project) -> Result<(), Problem> {
     for (key, item) in document.iter() {
         let line = line_number(source, document.key(key).and_then(Key::span));
         apply_key(key, item, line, project)?;
+        if commands_of(project).any(shell::has_no_break_space) {
+            let cause = format!("`{key}` has a command with no-break spaces (U+00A0)");
+            return Err(Problem::at(line, cause, "Replace them with plain ones."));
+        }
     }
     Ok(())
+}
+
+/// Those that the file has named.
+fn commands_of(project: &Project) -> impl Iterator<Item = &str> {
+    let checks = project.checks.iter().filter(|check| !check.detected).map(|check| &check.command);
+    let services = project.services.iter().flat_map(|one| one.ready.iter().chain([&one.start]));
+    checks.chain(&project.setup).chain(services).map(String::as_str)
 }
 
 /// An unknown key is passed over, unless it looks like a mistake that would lose a check.
@@ -239,6 +250,8 @@ mod tests {
             ("\ntests = 'x'", "Did you mean `test`"),
             ("\ntest = make", "not valid TOML"),
             ("\ntest =\u{a0}'x'", "no-break spaces"),
+            ("\ntest = 'make\u{a0}test'", "no-break spaces"),
+            ("\n[services.db]\nstart = 'db\u{a0}up'", "no-break spaces"),
             ("\ncoverage_threshold = 70", "from 0 to 1"),
             ("\n[mechanical]\ntest = 'x'", "no section"),
             ("\ntest = ['a', 1]", "a list of them"),

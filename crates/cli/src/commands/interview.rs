@@ -85,8 +85,8 @@ pub(super) async fn interview(
 }
 
 fn scripted_listener(file: &Path) -> Result<Listener, Problem> {
-    let extension = file.extension().and_then(|extension| extension.to_str());
-    let is_list = matches!(extension, Some("yaml" | "yml" | "json"));
+    let extension = file.extension().unwrap_or_default();
+    let is_list = ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known));
     Listener::script(&read_text(file, LARGEST_FILE)?, is_list)
         .map_err(|problem| problem.in_file(file.display()))
 }

@@ -75,8 +75,8 @@ fn fitting_the_code_to_a_revealed_check_fails_the_one_held_out() {
         .configure("execution.ac_retry_attempts", "1")
         .run(&["run", "seed.yaml", "--json"])
         .exits(1)
-        .says("check 1.2")
         .id();
+    scratch.run(&["status", &id, "--checks"]).says("Check      1.2").never_says("Check      1.1");
     let prompts: Vec<_> = scratch
         .events(&id, "attempted")
         .iter()

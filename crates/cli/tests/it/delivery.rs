@@ -135,7 +135,8 @@ fn the_router_goes_up_and_down_and_the_host_gets_its_models() {
     };
     host("[ $model = opus ] && echo 2 >n");
     scratch.configure("execution.ac_retry_attempts", "4");
-    let ran = scratch.run_checks_only().exits(0).says("standard at 10x: 2 failures in a row");
+    let line = ["run", "seed.yaml", "--checks-only", "--no-auto-evolve", "--verbose", "--json"];
+    let ran = scratch.run(&line).exits(0).says("standard at 10x: 2 failures in a row");
     assert_eq!(server.told(), ["haiku", "haiku", "sonnet", "sonnet", "opus"]);
     assert_eq!(ran.json()["spend"]["by_tier"]["standard"]["input_tokens"], 400);
     scratch

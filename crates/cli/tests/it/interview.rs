@@ -64,7 +64,11 @@ fn existing_code_is_shown_and_its_context_is_scored() {
     let scratch = interviewer();
     scratch.write("store.py", "# SQLite\n").write(".env", "TOKEN=SQLite");
     // 1 - (0.85 × 0.9 + 0.15 × 0)
-    scratch.run(&["interview", "a to-do app"]).exits(4).says("Ambiguity 0.23").says("context 0.00");
+    scratch
+        .run(&["interview", "a to-do app", "-v"])
+        .exits(4)
+        .says("Ambiguity 0.23")
+        .says("context 0.00");
 }
 
 #[test]

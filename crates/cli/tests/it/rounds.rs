@@ -95,9 +95,9 @@ fn one_command_a_round_gives_a_grade_a_seed_in_which_no_guess_binds() {
 #[test]
 fn a_file_of_answers_may_put_a_question_off() {
     let scratch = korean();
-    scratch.write("answers.yaml", "\u{feff}- /later\r\n- done\r\n- |\r\n  거부\r\n  한다\r\n");
+    scratch.write("ANSWERS.YAML", "\u{feff}- /later\r\n- done\r\n- |\r\n  거부\r\n  한다\r\n");
     let written =
-        scratch.run(&["interview", "앱", "--answers", "answers.yaml", "--json"]).exits(0).json();
+        scratch.run(&["interview", "앱", "--answers", "ANSWERS.YAML", "--json"]).exits(0).json();
     assert_eq!(written["seed"]["open_questions"], json!(["어디에 저장합니까?"]));
     assert_eq!(written["seed"]["requester_answers"][1]["answer"], "거부\n한다");
     assert_eq!(written["findings"][0]["code"], "open_question");

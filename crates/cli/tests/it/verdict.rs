@@ -81,6 +81,14 @@ fn a_command_that_is_not_valid_bash_is_found_early_and_costs_one_attempt() {
     assert_eq!([&ran.json()["usage"]["calls"], &ran.json()["generations"]], [1, 1]);
 }
 
+#[test]
+fn no_break_spaces_in_a_command_are_named_before_any_work() {
+    let scratch = with_command("grep\u{a0}-q\u{a0}plum label", "echo plum >label");
+    scratch.run(&["seed", "check", "seed.yaml"]).exits(0).says("no-break spaces").says("Grade B");
+    let progress = scratch.run_checks_only().stderr;
+    assert!(progress.split("Deliver").next().unwrap().contains("no-break spaces"), "{progress}");
+}
+
 #[track_caller]
 fn assert_unconfined(report: &Value) {
     let confinement = &report["confinement"];

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Criterion, Seed, artifact_fault};
 use crate::document::Node;
-use crate::{ambiguity, regex, text};
+use crate::{ambiguity, regex, shell, text};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Grade {
@@ -122,6 +122,10 @@ fn faults(
         let hint = "Let the command's exit status say whether the criterion is met.";
         faults.push(("cannot_fail", "has a command that cannot fail".into(), hint));
     }
+    if shell::has_no_break_space(command) {
+        let fault = "has a command with no-break spaces (U+00A0)".into();
+        faults.push(("no_break_space", fault, "Replace them with plain ones."));
+    }
     let is_untold = |path: &&str| !told.contains(path.rsplit('/').next().unwrap_or(path));
     for path in scripts(command).filter(is_untold).filter(|path| !exists(path)) {
         let fault =
@@ -147,7 +151,7 @@ fn scripts(command: &str) -> impl Iterator<Item = &str> {
 
 /// Whether a shell command's last word on its exit status is always "success".
 pub fn cannot_fail(command: &str) -> bool {
-    let unquoted = regex!(r#"'[^']*'|"(?:[^"\\]|\\.)*""#).replace_all(command.trim(), "_");
+    let unquoted = shell::without_quoted_text(command.trim());
     let can_leave_early = regex!(r"\bset\s+-\w*e|\b(?:exit|return)\s+[^0\s]|\bexec\s|<<");
     let ends_well = regex!(r"(?:^|\|\||;|\n)\s*(?:true|:|exit 0|(?:echo|printf)\b[^|&;\n]*)\s*;?$");
     ends_well.is_match(&unquoted) && !can_leave_early.is_match(&unquoted)

@@ -10,7 +10,7 @@ use ouroboros_core::limits::Limits;
 use ouroboros_core::plan::Plan;
 use ouroboros_core::project::Project;
 use ouroboros_core::seed::Seed;
-use ouroboros_core::text;
+use ouroboros_core::{shell, text};
 use ouroboros_journal::NewEvent;
 use ouroboros_toolchains::{detect, detect_with_overrides};
 use ouroboros_workspace::{Repository, Snapshot, TreeFiles, in_background};
@@ -123,6 +123,14 @@ impl Engine {
                 "Criterion {number} cannot be verified: its command is not valid bash. \
                  `ouroboros seed check` says why"
             ));
+        }
+        for (number, criterion) in request.seed.criteria() {
+            if criterion.verify_command.as_deref().is_some_and(shell::has_no_break_space) {
+                self.say(format!(
+                    "Criterion {number}'s command has no-break spaces (U+00A0), \
+                     at which bash does not part words"
+                ));
+            }
         }
         let folder = self.folders.project(&request.folder)?;
         let history = self.folders.history_if_untracked(&folder)?;
