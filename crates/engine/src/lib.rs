@@ -57,7 +57,9 @@ pub use self::query::lineage::{GenerationLine, LineageReport, WhyStopped};
 pub use self::query::listing::ProjectReport;
 pub use self::query::lookup::Found;
 pub use self::query::next_step::NextCommand;
-pub use self::query::patch::Patch;
+pub use self::query::patch::{
+    DiffLine, DiffScope, Label, LabelKind, LineKind, Patch, Piece, PieceKind,
+};
 pub use self::query::project::{PendingRequest, ProjectSession, ProjectSessions, ProjectStatus};
 pub use self::query::report::{
     AttemptLine, CriterionLine, FollowUpLine, NewTest, ObjectionLine, Report, Spend, StageLine,

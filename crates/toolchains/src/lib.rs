@@ -25,6 +25,7 @@ pub mod environment;
 mod files;
 mod folder;
 mod folder_kind;
+mod highlight;
 mod manifest;
 mod material;
 mod outline;
@@ -50,6 +51,7 @@ pub use self::conventions::{
 pub use self::detect::{detect, detect_with_overrides};
 pub use self::files::{ProjectFiles, extension, file_name, parent_folder};
 pub use self::folder::{ProjectFolder, folder_and_ancestors, project_folders};
+pub use self::highlight::{Highlights, TokenKind, is_code};
 pub use self::manifest::package_fingerprint;
 pub use self::material::{
     ChangeContext, ChangedFile, CommandOrigin, FileVersion, JudgingCommand, JudgingFiles,

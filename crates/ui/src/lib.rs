@@ -11,6 +11,7 @@ use ouroboros_core::document::Problem;
 use serde::Serialize;
 
 pub use self::dashboard::Dashboard;
+pub use self::diff::{Ink, TerminalLine, file_summary, terminal_lines};
 pub use self::page::{html, markdown, pull_request_body};
 pub use self::tui::tui;
 

@@ -6,6 +6,7 @@ use std::process::{Child, ChildStdin, ChildStdout};
 
 use ouroboros_core::log::OrLog;
 
+use crate::git::Git;
 use crate::{Repository, Result, background};
 
 #[derive(Debug)]
@@ -18,7 +19,12 @@ pub(crate) struct BlobReader {
 
 impl BlobReader {
     pub(crate) fn start(repository: &Repository) -> Result<Self> {
-        let mut git = repository.git("cat-file --batch").spawn_with_pipes()?;
+        Self::start_with(|words| repository.git(words))
+    }
+
+    /// The same for whichever store of objects `git` makes commands for.
+    pub(crate) fn start_with(git: impl FnOnce(&str) -> Git) -> Result<Self> {
+        let mut git = git("cat-file --batch").spawn_with_pipes()?;
         Ok(Self {
             questions: git.stdin.take(),
             answers: git.stdout.take().map(BufReader::new),

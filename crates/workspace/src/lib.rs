@@ -6,6 +6,7 @@ mod as_user;
 mod background;
 mod blobs;
 mod checkout;
+mod comparison;
 mod error;
 mod folder;
 mod git;
@@ -32,6 +33,7 @@ pub use self::apply::{AppliedFiles, ApplyRecord, FilesLock, Interrupted, WorkToA
 pub use self::as_user::{IndexUpdate, NewCommit, UsersRemote};
 pub use self::background::in_background;
 pub use self::checkout::{BasePack, Captured, Checkout, CheckoutChanges};
+pub use self::comparison::{ComparedFile, Comparison, Hunk, LineChange};
 pub use self::error::{Error, Result};
 pub use self::folder::{
     TempFolder, abandoned_temp_folders, copy, removals_done, remove, remove_later,

@@ -22,7 +22,7 @@ pub fn from_bytes(bytes: &[u8]) -> String {
     name
 }
 
-pub(crate) fn to_bytes(name: &str) -> Vec<u8> {
+pub fn to_bytes(name: &str) -> Vec<u8> {
     let mut pieces = name.split(ESCAPE);
     let mut bytes = Vec::from(pieces.next().unwrap_or_default());
     for piece in pieces {

@@ -63,7 +63,7 @@ impl TreeEntry {
         self.mode.starts_with("100")
     }
 
-    pub(crate) fn is_executable(&self) -> bool {
+    pub fn is_executable(&self) -> bool {
         self.mode == "100755"
     }
 }
@@ -169,6 +169,12 @@ impl Repository {
     pub fn resolve(&self, revision: &str) -> Result<CommitId> {
         let commit = format!("{revision}^{{commit}}");
         self.git("rev-parse --verify --end-of-options").args([commit]).text().map(CommitId::new)
+    }
+
+    /// Whether the repository still has `commit`, which git prunes once no ref holds it.
+    pub fn has_commit(&self, commit: &CommitId) -> Result<bool> {
+        let (status, _) = self.git("cat-file -e").args([commit]).status(|absent| absent == 1)?;
+        Ok(status == 0)
     }
 
     pub fn merge_base(&self, one: &CommitId, other: &CommitId) -> Result<CommitId> {
@@ -356,7 +362,7 @@ impl Repository {
 }
 
 /// Git writes a mode of zeros for a file that is not there.
-fn entry(mode: &str, object: &str) -> Option<TreeEntry> {
+pub(crate) fn entry(mode: &str, object: &str) -> Option<TreeEntry> {
     (mode != "000000").then(|| TreeEntry { mode: mode.into(), object: object.into() })
 }
 

@@ -20,6 +20,7 @@ mod contract;
 mod crash;
 mod debug_log;
 mod delivery;
+mod diff;
 mod doctor;
 mod evolution;
 mod flags;

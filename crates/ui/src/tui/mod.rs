@@ -5,6 +5,7 @@ mod app;
 mod chrome;
 mod criterion;
 mod dialog;
+mod diff_rows;
 mod handover;
 mod interview;
 mod lineage;

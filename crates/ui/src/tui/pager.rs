@@ -9,15 +9,16 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Block;
 
+use super::diff_rows;
 use super::rows::position_after_key;
-use super::style::{ACCENT, BOLD, DIM, PLAIN};
+use super::style::{BOLD, DIM, PLAIN};
+use crate::diff::{TerminalLine, terminal_lines};
 
 const LONGEST_LINE: usize = 4_000;
 
 #[derive(Default)]
 pub(super) struct Pager {
-    /// Each paragraph has a lead before its first line, and its other lines are indented as far.
-    paragraphs: Vec<(Span<'static>, Style, String)>,
+    paragraphs: Vec<Paragraph>,
     lines: Vec<Line<'static>>,
     /// How many of the paragraphs are in `lines` so far.
     wrapped: usize,
@@ -25,6 +26,12 @@ pub(super) struct Pager {
     width: u16,
     page_height: u16,
     pub(super) top: usize,
+}
+
+/// Each has a lead before its first line, and its other lines are indented as far.
+enum Paragraph {
+    Prose(Span<'static>, Style, String),
+    OfDiff(TerminalLine),
 }
 
 impl Pager {
@@ -38,7 +45,11 @@ impl Pager {
         for line in text.lines().chain(text.is_empty().then_some("")) {
             let blank = " ".repeat(lead.width()).into();
             let line = text::clip(line, LONGEST_LINE).replace('\n', " ");
-            self.paragraphs.push((std::mem::replace(&mut lead, blank), style, line));
+            self.paragraphs.push(Paragraph::Prose(
+                std::mem::replace(&mut lead, blank),
+                style,
+                line,
+            ));
         }
         self
     }
@@ -54,17 +65,11 @@ impl Pager {
         self.add("", BOLD, text)
     }
 
-    pub(super) fn diff(&mut self, Patch { path, added, removed, text }: &Patch) {
-        self.heading(&format!("{path}  +{added} -{removed}"));
-        for line in text.lines() {
-            let style = match line.as_bytes().first() {
-                Some(b'+') => PLAIN.green(),
-                Some(b'-') => PLAIN.red(),
-                Some(b'@') => ACCENT,
-                _ => PLAIN,
-            };
-            self.add("", style, line);
+    pub(super) fn diff(&mut self, patch: &Patch) {
+        if !self.paragraphs.is_empty() {
+            self.add("", PLAIN, "");
         }
+        self.paragraphs.extend(terminal_lines(patch).into_iter().map(Paragraph::OfDiff));
     }
 
     pub(super) fn press(&mut self, key: KeyCode) {
@@ -101,17 +106,29 @@ impl Pager {
             self.wrapped = 0;
         }
         while self.lines.len() < wanted
-            && let Some((lead, style, text)) = self.paragraphs.get(self.wrapped)
+            && let Some(paragraph) = self.paragraphs.get(self.wrapped)
         {
-            let text = text::printable(text).replace('\t', "    ");
-            let room = usize::from(width).saturating_sub(lead.width()).max(1);
-            let options =
-                textwrap::Options::new(room).word_splitter(textwrap::WordSplitter::NoHyphenation);
-            for (n, part) in textwrap::wrap(&text, options).into_iter().enumerate() {
-                let lead = if n == 0 { lead.clone() } else { " ".repeat(lead.width()).into() };
-                self.lines.push(Line::from(vec![lead, Span::styled(part.into_owned(), *style)]));
-            }
+            self.lines.extend(paragraph.rows(width.into()));
             self.wrapped += 1;
         }
+    }
+}
+
+impl Paragraph {
+    fn rows(&self, width: usize) -> Vec<Line<'static>> {
+        let (lead, style, text) = match self {
+            Self::Prose(lead, style, text) => (lead, style, text),
+            Self::OfDiff(line) => return diff_rows::rows(line, width),
+        };
+        let text = text::printable(text).replace('\t', "    ");
+        let room = width.saturating_sub(lead.width()).max(1);
+        let options =
+            textwrap::Options::new(room).word_splitter(textwrap::WordSplitter::NoHyphenation);
+        let mut rows = Vec::new();
+        for (n, part) in textwrap::wrap(&text, options).into_iter().enumerate() {
+            let lead = if n == 0 { lead.clone() } else { " ".repeat(lead.width()).into() };
+            rows.push(Line::from(vec![lead, Span::styled(part.into_owned(), *style)]));
+        }
+        rows
     }
 }
