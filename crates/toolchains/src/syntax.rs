@@ -1,12 +1,30 @@
 //! What the readers of source files share of tree-sitter.
 
-use tree_sitter::{Language, Node, Parser, Tree};
+use std::ops::ControlFlow;
+use std::time::Instant;
+
+use tree_sitter::{Language, Node, ParseOptions, ParseState, Parser, Tree};
 
 /// Parses any text. What the grammar cannot make sense of becomes `ERROR` nodes.
 pub(crate) fn parse(language: &Language, source: &str) -> Tree {
+    let tree = parser_of(language).parse(source, None);
+    tree.expect("a parser with a language and no time limit gives a tree")
+}
+
+/// The same, but it gives up at `deadline`. Text that is full of errors can take minutes.
+pub(crate) fn parse_until(deadline: Instant, language: &Language, source: &str) -> Option<Tree> {
+    let mut stop_when_late = |_: &ParseState| {
+        if Instant::now() < deadline { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    };
+    let options = ParseOptions::new().progress_callback(&mut stop_when_late);
+    let mut text_from = |offset: usize, _| source.as_bytes().get(offset..).unwrap_or_default();
+    parser_of(language).parse_with_options(&mut text_from, None, Some(options))
+}
+
+fn parser_of(language: &Language) -> Parser {
     let mut parser = Parser::new();
     parser.set_language(language).expect("the grammar is built for this version of tree-sitter");
-    parser.parse(source, None).expect("a parser with a language and no time limit gives a tree")
+    parser
 }
 
 pub(crate) fn children(node: Node<'_>) -> Vec<Node<'_>> {

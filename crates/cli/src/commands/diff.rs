@@ -121,6 +121,7 @@ fn style(ink: Ink) -> Style {
         Ink::Bold => BOLD,
         Ink::Dim => DIM,
         Ink::Green => AnsiColor::Green.on_default(),
+        Ink::DimGreen => AnsiColor::Green.on_default().dimmed(),
         Ink::Red => AnsiColor::Red.on_default(),
         Ink::Yellow => AnsiColor::Yellow.on_default(),
         Ink::Cyan => AnsiColor::Cyan.on_default(),

@@ -94,7 +94,7 @@ fn code_is_coloured_by_the_whole_file_and_only_markers_are_reversed() {
     scratch.set_env("CLICOLOR_FORCE", "1");
     let shown = (scratch.run(&["diff", &id, "src"]).exits(0))
         .says("\x1b[35mfn\x1b[0m")
-        .says("\x1b[2m   But let 1 through.\x1b[0m")
+        .says("\x1b[2m\x1b[32m   But let 1 through.\x1b[0m")
         .says("\x1b[7m\x1b[31m<U+202E>\x1b[0m");
     let count = |text| shown.stdout.matches(text).count();
     assert_eq!((count("<U+202E>"), count("\x1b[7m")), (2, 1));

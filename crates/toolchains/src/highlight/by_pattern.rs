@@ -8,8 +8,10 @@ use regex::Regex;
 use super::{Highlights, TokenKind};
 use crate::files::{extension, file_name};
 
-const QUOTED: &str = r#""(?:[^"\\\n]|\\.)*"|(?-u:\B)'(?:[^'\\\n]|\\.)*'"#;
-const TRIPLE_QUOTED: &str = r#"(?s:""".*?"""|'''.*?''')"#;
+// A token that is never closed still matches. Otherwise the rest of the text would be searched for
+// its end again after every other token.
+const QUOTED: &str = r#""(?:[^"\\\n]|\\.)*"?|(?-u:\B)'(?:[^'\\\n]|\\.)*'?"#;
+const TRIPLE_QUOTED: &str = r#"(?s:""".*?(?:"""|$)|'''.*?(?:'''|$))"#;
 const CONSTANT: &str = r"(?-u:\b(?:\d[\w.]*|true|false|null|nil|True|False|None)\b)";
 const HASH_COMMENT: &str = r"(?m:(?:^|[ \t])#.*)";
 
@@ -25,7 +27,7 @@ static FAMILIES: [Family; 8] = [
     Family::new(
         "c h cc cpp cxx hh hpp cs java kt kts scala groovy gradle swift dart php zig proto rs go \
          js cjs mjs jsx ts cts mts tsx",
-        r"//.*|(?s:/\*.*?\*/)",
+        r"//.*|(?s:/\*.*?(?:\*/|$))",
         "abstract|async|await|break|case|catch|class|const|continue|default|do|else|enum|export|\
          extends|final|finally|fn|for|foreach|fun|func|function|if|impl|implements|import|\
          interface|let|match|namespace|new|override|package|private|protected|pub|public|return|\
@@ -44,12 +46,12 @@ static FAMILIES: [Family; 8] = [
         r"(?m:^[ \t]*#.*)",
         "ADD|ARG|CMD|COPY|ENTRYPOINT|ENV|EXPOSE|FROM|LABEL|RUN|USER|VOLUME|WORKDIR",
     ),
-    Family::new("json jsonc", r"//.*|(?s:/\*.*?\*/)", ""),
-    Family::new("css scss less", r"(?s:/\*.*?\*/)", "important|import|media|keyframes"),
-    Family::new("html htm xml svg vue csproj", r"(?s:<!--.*?-->)", ""),
+    Family::new("json jsonc", r"//.*|(?s:/\*.*?(?:\*/|$))", ""),
+    Family::new("css scss less", r"(?s:/\*.*?(?:\*/|$))", "important|import|media|keyframes"),
+    Family::new("html htm xml svg vue csproj", r"(?s:<!--.*?(?:-->|$))", ""),
     Family::new(
         "sql",
-        r"--.*|(?s:/\*.*?\*/)",
+        r"--.*|(?s:/\*.*?(?:\*/|$))",
         "(?i:alter|and|as|by|create|delete|drop|from|grant|group|index|insert|into|join|key|not|\
          on|or|order|primary|select|set|table|update|values|where)",
     ),

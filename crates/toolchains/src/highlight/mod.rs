@@ -6,8 +6,10 @@ mod by_pattern;
 mod tests;
 
 use std::ops::Range;
+use std::time::Instant;
 
-use crate::{outline, shell, syntax};
+use crate::outline::{self, MOST_PARSED_BYTES};
+use crate::{shell, syntax};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum TokenKind {
@@ -29,14 +31,16 @@ pub struct Highlights {
 }
 
 impl Highlights {
-    /// A file that no grammar reads, or that is too large to parse, is searched for patterns.
-    pub fn of(path: &str, source: &str) -> Self {
-        if let Some((_, tree)) = outline::parse(path, source) {
-            by_grammar::highlight(&tree)
-        } else if shell::is_script(path, source) && source.len() <= outline::MOST_PARSED_BYTES {
-            by_grammar::highlight(&syntax::parse(&tree_sitter_bash::LANGUAGE.into(), source))
-        } else {
-            by_pattern::highlight(path, source)
+    /// A file is only searched for patterns if no grammar reads it, if it is too large to parse, or
+    /// if it has not been parsed by `deadline`.
+    pub fn of(path: &str, source: &str, deadline: Instant) -> Self {
+        let is_script = shell::is_script(path, source) && source.len() <= MOST_PARSED_BYTES;
+        let language = outline::grammar_that_can_parse(path, source)
+            .map(|grammar| (grammar.language)())
+            .or_else(|| is_script.then(|| tree_sitter_bash::LANGUAGE.into()));
+        match language.and_then(|language| syntax::parse_until(deadline, &language, source)) {
+            Some(tree) => by_grammar::highlight(&tree),
+            None => by_pattern::highlight(path, source),
         }
     }
 

@@ -1,4 +1,10 @@
+use std::time::Duration;
+
 use super::*;
+
+fn never() -> Instant {
+    Instant::now() + Duration::from_hours(1)
+}
 
 /// The source with each part that is not plain written as `Kind‹text›`.
 fn marked(path: &str, source: &str) -> String {
@@ -6,7 +12,7 @@ fn marked(path: &str, source: &str) -> String {
         TokenKind::Plain => source[range].to_owned(),
         _ => format!("{kind:?}‹{}›", &source[range]),
     };
-    Highlights::of(path, source).within(0..source.len()).into_iter().map(part).collect()
+    Highlights::of(path, source, never()).within(0..source.len()).into_iter().map(part).collect()
 }
 
 #[test]
@@ -29,6 +35,7 @@ fn each_language_has_its_tokens_told_apart() {
         ("a.html", "Comment‹<!-- a -->›<a b=String‹\"c\"›>"),
         ("a.sql", "Keyword‹SELECT› a Comment‹-- b›"),
         ("Dockerfile", "Keyword‹RUN› a # b"),
+        ("a.kt", "String‹\"a 1›\nComment‹/* b 2›"),
         ("notes.txt", "if \"a\" // 1"),
     ] {
         let source = ouroboros_core::regex!("[A-Z][a-z]+‹|›").replace_all(expected, "");
@@ -38,8 +45,22 @@ fn each_language_has_its_tokens_told_apart() {
 
 #[test]
 fn a_line_in_the_middle_of_a_comment_is_a_comment_even_in_a_file_too_large_to_parse() {
-    for padding in [0, outline::MOST_PARSED_BYTES] {
+    for padding in [0, MOST_PARSED_BYTES] {
         let source = format!("/*\nlet a = 1;\n*/{}", "\n".repeat(padding));
-        assert_eq!(Highlights::of("a.rs", &source).within(3..13), [(3..13, TokenKind::Comment)]);
+        assert_eq!(
+            Highlights::of("a.rs", &source, never()).within(3..13),
+            [(3..13, TokenKind::Comment)]
+        );
+    }
+}
+
+#[test]
+fn parsing_gives_way_to_patterns_at_the_deadline() {
+    let source = "fn name() {}\n".repeat(1_000);
+    for (deadline, of_name) in [(never(), TokenKind::Function), (Instant::now(), TokenKind::Plain)]
+    {
+        let highlights = Highlights::of("a.rs", &source, deadline);
+        assert_eq!(highlights.within(0..2), [(0..2, TokenKind::Keyword)]);
+        assert_eq!(highlights.within(3..7), [(3..7, of_name)]);
     }
 }

@@ -150,9 +150,13 @@ pub fn likely_defined_name(path: &str) -> impl Fn(&str) -> Option<&str> + use<> 
 
 /// It is `None` if no grammar is for `path`, or if `source` is too large or deep to parse.
 pub(crate) fn parse(path: &str, source: &str) -> Option<(&'static Grammar, Tree)> {
-    let grammar = grammar_for(path)?;
-    let can_be_parsed = source.len() <= MOST_PARSED_BYTES && !is_indented_too_deeply(source);
-    can_be_parsed.then(|| (grammar, syntax::parse(&(grammar.language)(), source)))
+    let grammar = grammar_that_can_parse(path, source)?;
+    Some((grammar, syntax::parse(&(grammar.language)(), source)))
+}
+
+pub(crate) fn grammar_that_can_parse(path: &str, source: &str) -> Option<&'static Grammar> {
+    grammar_for(path)
+        .filter(|_| source.len() <= MOST_PARSED_BYTES && !is_indented_too_deeply(source))
 }
 
 pub(crate) fn has_grammar(path: &str) -> bool {

@@ -12,6 +12,7 @@ pub enum Ink {
     Bold,
     Dim,
     Green,
+    DimGreen,
     Red,
     Yellow,
     Cyan,
@@ -81,6 +82,7 @@ fn spans(pieces: &[Piece], plain: Ink) -> Vec<(Ink, String)> {
         // With no background to tint, a removed line stays red so that it is not read as live code.
         _ if plain == Ink::Red => plain,
         PieceKind::Plain => plain,
+        PieceKind::Comment if plain == Ink::Green => Ink::DimGreen,
         PieceKind::Comment => Ink::Dim,
         PieceKind::String => Ink::Yellow,
         PieceKind::Keyword => Ink::Magenta,

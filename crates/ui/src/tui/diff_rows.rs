@@ -16,16 +16,8 @@ pub(super) fn rows(line: &TerminalLine, width: usize) -> Vec<Line<'static>> {
     let mut row = Line::from(lead);
     let mut used = 0;
     for (ink, text) in &line.spans {
-        let span = Span::raw(text.replace('\t', "    "));
-        let is_marker = matches!(ink, Ink::ReversedRed | Ink::ReversedYellow);
-        let parts: Vec<_> =
-            if span.width() <= room - used.min(room) || (is_marker && span.width() <= room) {
-                vec![&*span.content]
-            } else {
-                span.styled_graphemes(PLAIN).map(|grapheme| grapheme.symbol).collect()
-            };
-        for part in parts {
-            let part = Span::styled(part.to_owned(), style(*ink));
+        for part in unbroken_parts(*ink, &text.replace('\t', "    "), room) {
+            let part = Span::styled(part, style(*ink));
             if used > 0 && used + part.width() > room {
                 rows.push(std::mem::replace(&mut row, Line::from(indent.clone())));
                 used = 0;
@@ -38,12 +30,27 @@ pub(super) fn rows(line: &TerminalLine, width: usize) -> Vec<Line<'static>> {
     rows
 }
 
+/// A marker or a word is broken only if no row has room for it, and then between its characters.
+fn unbroken_parts(ink: Ink, text: &str, room: usize) -> Vec<String> {
+    let is_marker = matches!(ink, Ink::ReversedRed | Ink::ReversedYellow);
+    let mut parts = Vec::new();
+    for word in text.split_inclusive(|character| character == ' ' && !is_marker).map(Span::raw) {
+        if word.width() <= room {
+            parts.push(word.content.into());
+        } else {
+            parts.extend(word.styled_graphemes(PLAIN).map(|grapheme| grapheme.symbol.into()));
+        }
+    }
+    parts
+}
+
 fn style(ink: Ink) -> Style {
     match ink {
         Ink::Plain => PLAIN,
         Ink::Bold => BOLD,
         Ink::Dim => DIM,
         Ink::Green => PLAIN.green(),
+        Ink::DimGreen => DIM.green(),
         Ink::Red => PLAIN.red(),
         Ink::Yellow => PLAIN.yellow(),
         Ink::Cyan => ACCENT,

@@ -1,6 +1,7 @@
 //! What is said of a changed file beside its name.
 
 use ouroboros_core::text::counted;
+use ouroboros_workspace::TreeEntry;
 
 use super::lines::{Restraint, name_pieces};
 use super::model::{Label, LabelKind};
@@ -46,7 +47,7 @@ fn existence(old: Option<&Version>, new: Option<&Version>) -> Option<Label> {
 
 fn mode(old: Option<&Version>, new: Option<&Version>) -> Option<Label> {
     let is_executable = |version: Option<&Version>| {
-        Some(&version?.entry).filter(|entry| entry.is_file()).map(|entry| entry.is_executable())
+        Some(&version?.entry).filter(|entry| entry.is_file()).map(TreeEntry::is_executable)
     };
     let words = match (is_executable(old), is_executable(new)) {
         (None, Some(true)) => "executable",

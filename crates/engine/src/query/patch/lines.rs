@@ -1,6 +1,7 @@
 //! Turns a file's bytes into pieces that are safe to show, and its hunks into lines.
 
 use std::ops::Range;
+use std::time::Instant;
 
 use ouroboros_core::redact::Redactor;
 use ouroboros_toolchains::{Highlights, TokenKind};
@@ -40,14 +41,14 @@ impl<'a> Source<'a> {
         }
     }
 
-    pub(super) fn highlighted_as(self, path: &str) -> Self {
+    pub(super) fn highlighted_as(self, path: &str, deadline: Instant) -> Self {
         // A byte that is not UTF-8 is replaced by one that is, so that the offsets stay right.
         let mut text = String::with_capacity(self.bytes.len());
         for chunk in self.bytes.utf8_chunks() {
             text += chunk.valid();
             text.extend(chunk.invalid().iter().map(|_| '?'));
         }
-        Self { highlights: Highlights::of(path, &text), ..self }
+        Self { highlights: Highlights::of(path, &text, deadline), ..self }
     }
 
     fn pieces(&self, line: Range<usize>) -> Vec<Piece> {

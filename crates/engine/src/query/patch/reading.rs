@@ -1,5 +1,7 @@
 //! Reads the changed files, and shares out among them the room of a page.
 
+use std::time::{Duration, Instant};
+
 use ouroboros_core::redact::Redactor;
 use ouroboros_core::regex;
 use ouroboros_core::text::counted;
@@ -22,6 +24,8 @@ const LONGEST_LINE_OF_A_PAGE: usize = 1_000;
 const MOST_READ_BYTES: usize = 16_000_000;
 /// Once so much source has been highlighted, the remaining files stay plain.
 const MOST_HIGHLIGHTED_BYTES: usize = 1_000_000;
+/// A worker could write files that take minutes to parse. Only the colours depend on this.
+const TIME_FOR_PARSING: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy)]
 pub(super) enum Extent<'a> {
@@ -45,6 +49,7 @@ pub(super) struct ChangedFile<'a> {
 struct Budget {
     room: usize,
     highlighted_bytes: usize,
+    parsing_deadline: Instant,
 }
 
 pub(super) fn read_patches(
@@ -101,7 +106,11 @@ pub(super) fn patches_of(files: &[ChangedFile<'_>], extent: Extent<'_>) -> Vec<P
     by_size.sort_by_cached_key(|(_, file)| {
         file.hunk_lines().map(|line| line.len() + MARKUP_OF_A_LINE).sum::<usize>()
     });
-    let mut budget = Budget { room: ROOM_OF_A_PAGE, highlighted_bytes: MOST_HIGHLIGHTED_BYTES };
+    let mut budget = Budget {
+        room: ROOM_OF_A_PAGE,
+        highlighted_bytes: MOST_HIGHLIGHTED_BYTES,
+        parsing_deadline: Instant::now() + TIME_FOR_PARSING,
+    };
     let mut patches: Vec<_> = (by_size.into_iter())
         .map(|(position, file)| (position, file.patch(extent, &mut budget)))
         .collect();
@@ -186,7 +195,14 @@ impl ChangedFile<'_> {
         let [old, new] = self.texts();
         [(old, renamed_from.as_ref().unwrap_or(path)), (new, path)].map(|(text, path)| {
             let source = Source::new(&text?.bytes, restraint);
-            Some((text?, if left.is_some() { source.highlighted_as(path) } else { source }))
+            Some((
+                text?,
+                if left.is_some() {
+                    source.highlighted_as(path, budget.parsing_deadline)
+                } else {
+                    source
+                },
+            ))
         })
     }
 
