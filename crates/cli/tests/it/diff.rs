@@ -220,7 +220,10 @@ fn a_run_shows_its_work_so_far_until_its_branch_is_removed() {
     scratch.run(&["diff", &id, "--criterion", "2"]).exits(0).says("No change is recorded");
 
     scratch.run(&["cancel", "execution", &id]).exits(0);
-    eventually(|| scratch.run(&["cleanup", "--force"]).stdout.contains("branch"));
+    // The run is kept for as long as its process is still ending.
+    eventually(|| {
+        scratch.sh("$OUROBOROS cleanup --force >&2; git branch -l 'ooo/*'").stdout.is_empty()
+    });
     scratch.run(&["diff", &id]).exits(2).says("branch was removed").never_says("fatal");
 }
 

@@ -3,11 +3,12 @@
 //! A person decides by it whether to apply an untrusted worker's change. So whatever differs is
 //! shown, given a marker or named in a label, and whatever is left out says so.
 
+mod assembly;
+mod changed_file;
 mod hidden;
 mod labels;
 mod lines;
 mod model;
-mod reading;
 mod secrets;
 #[cfg(test)]
 mod tests;
@@ -22,8 +23,9 @@ use ouroboros_core::id::{CommitId, SessionId};
 use ouroboros_core::text;
 use ouroboros_workspace::{ComparedFile, Comparison, Repository};
 
+use self::assembly::{Extent, patches_of};
+use self::changed_file::read_changed_files;
 pub use self::model::{DiffLine, Label, LabelKind, LineKind, Patch, Piece, PieceKind};
-use self::reading::{Extent, read_patches};
 use crate::names::{BRANCHES, branch};
 use crate::{Error, Reader, Result};
 
@@ -144,7 +146,12 @@ impl Work {
         paths: &[String],
         extent: Extent<'_>,
     ) -> Result<Vec<Patch>> {
-        read_patches(&self.compared(repository, paths)?, extent)
+        let compared = self.compared(repository, paths)?;
+        let mut changed = Vec::new();
+        for (comparison, files) in &compared {
+            changed.extend(read_changed_files(comparison, files, extent)?);
+        }
+        Ok(patches_of(&changed, extent))
     }
 
     /// Each span that changes any of `paths`, with those files. No path stands for all files.

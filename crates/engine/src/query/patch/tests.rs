@@ -1,8 +1,9 @@
 use ouroboros_core::redact::Redactor;
 use ouroboros_workspace::{ComparedFile, Hunk, LineChange, TreeEntry};
 
+use super::assembly::command_for;
+use super::changed_file::ChangedFile;
 use super::lines::{Restraint, name_pieces};
-use super::reading::{ChangedFile, Extent, command_for, patches_of};
 use super::version::Version;
 use super::*;
 

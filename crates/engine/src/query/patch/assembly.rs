@@ -1,4 +1,4 @@
-//! Reads the changed files, and shares out among them the room of a page.
+//! Makes a patch of each changed file, and shares out among them the room of a page.
 
 use std::time::{Duration, Instant};
 
@@ -6,13 +6,13 @@ use ouroboros_core::redact::Redactor;
 use ouroboros_core::regex;
 use ouroboros_core::text::counted;
 use ouroboros_toolchains::shell;
-use ouroboros_workspace::{ComparedFile, Comparison, Hunk, LineChange, TreeEntry, name};
+use ouroboros_workspace::{ComparedFile, LineChange, name};
 
-use super::lines::{Restraint, Source, diff_lines, indexed, name_pieces, side_of};
+use super::changed_file::ChangedFile;
+use super::lines::{Restraint, Source, diff_lines, name_pieces};
 use super::model::{DiffLine, Label, LabelKind, LineKind, Patch, Piece, PieceKind};
-use super::version::{Form, Version};
+use super::version::Version;
 use super::{hidden, labels};
-use crate::Result;
 
 /// Room is counted in bytes of a web page: the text, and about this much markup around it.
 const MARKUP_OF_A_LINE: usize = 80;
@@ -20,8 +20,6 @@ const MARKUP_OF_A_PIECE: usize = 15;
 const ROOM_OF_A_PAGE: usize = 2_000_000;
 const ROOM_OF_A_FILE: usize = 400_000;
 const LONGEST_LINE_OF_A_PAGE: usize = 1_000;
-/// For a page, a file is not read if its two versions together are larger.
-const MOST_READ_BYTES: usize = 16_000_000;
 /// Once so much source has been highlighted, the remaining files stay plain.
 const MOST_HIGHLIGHTED_BYTES: usize = 1_000_000;
 /// A worker could write files that take minutes to parse. Only the colours depend on this.
@@ -38,66 +36,11 @@ pub(super) enum Extent<'a> {
     Whole,
 }
 
-pub(super) struct ChangedFile<'a> {
-    pub(super) compared: &'a ComparedFile,
-    /// The old and the new.
-    pub(super) versions: [Option<Version>; 2],
-    pub(super) hunks: Vec<Hunk>,
-}
-
 /// What is left for the files that have not had their turn.
 struct Budget {
     room: usize,
     highlighted_bytes: usize,
     parsing_deadline: Instant,
-}
-
-pub(super) fn read_patches(
-    compared: &[(Comparison<'_>, Vec<ComparedFile>)],
-    extent: Extent<'_>,
-) -> Result<Vec<Patch>> {
-    let mut changed = Vec::new();
-    for (comparison, files) in compared {
-        changed.extend(read_files(comparison, files, extent)?);
-    }
-    Ok(patches_of(&changed, extent))
-}
-
-fn read_files<'a>(
-    comparison: &Comparison<'_>,
-    files: &'a [ComparedFile],
-    extent: Extent<'_>,
-) -> Result<Vec<ChangedFile<'a>>> {
-    let entries = |file: &'a ComparedFile| [file.before.as_ref(), file.after.as_ref()];
-    let blobs = |file| entries(file).map(|entry| entry.filter(|entry| !entry.is_submodule()));
-
-    let all_blobs: Vec<_> = files.iter().flat_map(blobs).flatten().collect();
-    let mut sizes = comparison.sizes(&all_blobs)?.into_iter();
-    let mut size_of = |blob: Option<&TreeEntry>| blob.and_then(|_| sizes.next()).unwrap_or(0);
-    let sized: Vec<_> = files.iter().map(|file| (file, blobs(file).map(&mut size_of))).collect();
-
-    let is_bounded = matches!(extent, Extent::Bounded { .. });
-    let is_read = |[old, new]: [usize; 2]| !is_bounded || old + new <= MOST_READ_BYTES;
-    let read_files = sized.iter().filter(|(_, sizes)| is_read(*sizes));
-    let read_blobs: Vec<_> = read_files.flat_map(|(file, _)| blobs(file)).flatten().collect();
-    let mut contents = comparison.contents(&read_blobs)?.into_iter();
-
-    let mut changed = Vec::new();
-    for (file, sizes) in sized {
-        let versions = [0, 1].map(|side| {
-            let entry = entries(file)[side]?.clone();
-            Some(if entry.is_submodule() || !is_read(sizes) {
-                Version::unread(entry, sizes[side])
-            } else {
-                Version::of(&file.path, entry, contents.next()?)
-            })
-        });
-        changed.push(ChangedFile { compared: file, versions, hunks: vec![] });
-    }
-
-    let texts = changed.iter().map(|file| file.texts().map(|text| Some(&text?.entry)));
-    let hunks = comparison.hunks(&texts.collect::<Vec<_>>())?;
-    Ok(changed.into_iter().zip(hunks).map(|(file, hunks)| ChangedFile { hunks, ..file }).collect())
 }
 
 /// The smallest changes have their turn first, so that no large one can crowd them out.
@@ -119,18 +62,6 @@ pub(super) fn patches_of(files: &[ChangedFile<'_>], extent: Extent<'_>) -> Vec<P
 }
 
 impl ChangedFile<'_> {
-    fn texts(&self) -> [Option<&Version>; 2] {
-        self.versions.each_ref().map(|version| version.as_ref().filter(|it| it.form == Form::Text))
-    }
-
-    /// The text of every line of every hunk.
-    fn hunk_lines(&self) -> impl Iterator<Item = &[u8]> {
-        let texts = self.texts();
-        self.hunks.iter().flat_map(indexed).filter_map(move |(_, indexes)| {
-            side_of(&texts, indexes).map(|(version, index)| (*version).line(index))
-        })
-    }
-
     fn patch(&self, extent: Extent<'_>, budget: &mut Budget) -> Patch {
         let restraint = match extent {
             Extent::Bounded { redactor, .. } => {
@@ -194,15 +125,12 @@ impl ChangedFile<'_> {
         let ComparedFile { path, renamed_from, .. } = self.compared;
         let [old, new] = self.texts();
         [(old, renamed_from.as_ref().unwrap_or(path)), (new, path)].map(|(text, path)| {
-            let source = Source::new(&text?.bytes, restraint);
-            Some((
-                text?,
-                if left.is_some() {
-                    source.highlighted_as(path, budget.parsing_deadline)
-                } else {
-                    source
-                },
-            ))
+            let text = text?;
+            let mut source = Source::new(&text.bytes, restraint);
+            if left.is_some() {
+                source = source.highlighted_as(path, budget.parsing_deadline);
+            }
+            Some((text, source))
         })
     }
 
