@@ -6,7 +6,6 @@ use clap::Args;
 
 #[derive(Args)]
 pub(crate) struct DiffArgs {
-    /// The run, or the start of its id
     pub(crate) id: String,
     /// Show only these files or folders, named from the top of the project
     #[arg(value_name = "PATH")]

@@ -42,6 +42,11 @@ pub(crate) fn summary(page: &mut Page, report: &Report, next: &[NextCommand]) {
         labelled(page, "", UNSURE, format!("Not applied: {why}"));
     }
     next_commands(page, &format!("{:LABEL_WIDTH$}", "Next"), next);
+    // What follows `verify` is for its user to do, and is no command of ours.
+    let is_decided = matches!(report.verdict, Some(Verdict::Approved | Verdict::Rejected));
+    if let Some(hint) = report.hint.as_ref().filter(|_| is_decided && !report.has_own_branch) {
+        labelled(page, if next.is_empty() { "Next" } else { "" }, PLAIN, hint);
+    }
 
     let explained: Vec<_> =
         report.objections.iter().filter_map(|objection| objection.criterion).collect();

@@ -32,7 +32,9 @@ pub(super) fn grounds(page: &mut Page, report: &Report, explained: &[usize]) {
 
     page.line("");
     mechanical_stage(page, report);
-    if let Some(summary) = report.unpinned_summary().filter(|_| is_verbose()) {
+    // If the search was cut short, silence would pass for "every line is pinned".
+    let is_cut_short = report.unpinned_search.is_some_and(|search| search.not_tried > 0);
+    if let Some(summary) = report.unpinned_summary().filter(|_| is_cut_short || is_verbose()) {
         labelled(page, "Probes", PLAIN, summary);
     }
     if let Some(judgement) = stage_result(page, "Judge", report.semantic.as_ref()) {

@@ -155,7 +155,10 @@ fn a_pull_request_is_opened_commented_on_revised_and_updated() {
     let revised = approved(&scratch, &["revise", &first, "--from-pr", "--yes"]);
     let taken = ["On lib.sh:4: Call it double", "Keep it short", "Mind the tests"];
     assert_holds(&prompts.to("reviser").concat(), &taken, &["Upload", "Settled"]);
-    scratch.run(&["status", "execution", &revised]).says(&format!("pr {revised}    # updates"));
+    scratch
+        .run(&["status", "execution", &revised])
+        .says(&format!("pr {revised}"))
+        .says("# update the pull request");
     scratch.run(&["revise", &revised, "--from-pr", "--yes"]).exits(2).says("no new open comment");
 
     scratch

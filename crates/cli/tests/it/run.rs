@@ -18,7 +18,7 @@ fn the_demo_catches_its_first_attempt_and_ends_approved() {
         .run(&["demo", "--json"])
         .exits(0)
         .says("are scripted")
-        .says("criterion 2 failed")
+        .says("criterion 2 is not met")
         .says("attempt 2");
     assert_eq!(
         (ran.evidence().as_str(), &ran.json()["verdict"]),

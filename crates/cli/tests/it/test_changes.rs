@@ -93,3 +93,10 @@ fn a_rename_passes_with_its_tests_as_long_as_they_still_run() {
     scratch.sh("mkdir tests; mv test_calc.py tests/calc_cases.py").exits(0);
     scratch.verify().exits(3).says("Undeclared change to test_calc.py");
 }
+
+#[test]
+fn a_change_that_waits_for_a_person_shows_its_hidden_characters() {
+    let Some(scratch) = project(COMMANDS[1]) else { return };
+    scratch.worker("sed -i s/5/7/ calc.py; sed -i 's/5)/7) # \u{202e}fine/' test_calc.py");
+    scratch.run(&["run", "seed.yaml", "--checks-only"]).exits(3).says("7) # <U+202E>fine");
+}

@@ -46,7 +46,7 @@ fn a_typo_in_the_workers_script_is_a_failure_that_is_retried() {
         printf 'add_item() { echo added; }\n%s\n' $call >todo.sh"#;
     let scratch = with_command("bash todo.sh | grep -q added", worker);
     let ran = scratch.write("todo.sh", "exit 2\n").run_checks_only().exits(0);
-    let ran = ran.says("criterion 1 failed").never_says("not installed");
+    let ran = ran.says("criterion 1 is not met").never_says("not installed");
     assert_eq!(ran.evidence(), "proved");
     assert_eq!(scratch.events(&ran.id(), "attempted").len(), 2);
 }

@@ -74,7 +74,7 @@ pub(super) fn next_step(report: &Report) -> String {
         (State::Running, _) => None,
         (State::Completed, _) if report.whereabouts().is_some() => report.whereabouts(),
         (State::Completed, Some(Verdict::Unverified)) => objection,
-        (State::Completed, Some(_)) if report.has_own_branch => None,
+        (State::Completed, Some(_)) if !report.next_commands().is_empty() => None,
         _ => report.hint.clone(),
     };
     sentence.unwrap_or_else(|| {
@@ -223,10 +223,7 @@ pub(super) fn hint_after(reason: StopReason, id: &SessionId, lineage: &Lineage) 
 pub(super) fn hint_after_verify(verdict: Verdict, id: &SessionId) -> String {
     match verdict {
         Verdict::Approved => "Merge it.".into(),
-        Verdict::Rejected => format!(
-            "See why with `ouroboros status {id} --checks`. \
-             Correct the change, then run `verify` again."
-        ),
+        Verdict::Rejected => "Correct the change, then run `verify` again.".into(),
         Verdict::Unverified => {
             format!("Nothing failed. `ouroboros status {id}` says what is left to show.")
         }

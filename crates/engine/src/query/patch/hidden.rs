@@ -22,6 +22,19 @@ pub(super) fn markers(bytes: &[u8]) -> Vec<(Range<usize>, String)> {
     markers
 }
 
+/// `text` with a marker in place of each hidden character. Line ends stay as they are.
+pub(crate) fn with_markers(text: &str) -> String {
+    let mut marked = String::new();
+    let mut start = 0;
+    for (at, character) in hidden_characters(text) {
+        if character != '\n' && !text[at..].starts_with("\r\n") {
+            marked.extend([&text[start..at], &marker(character)]);
+            start = at + character.len_utf8();
+        }
+    }
+    marked + &text[start..]
+}
+
 pub(super) fn is_any_in(bytes: &[u8]) -> bool {
     str::from_utf8(bytes).map_or(true, |text| hidden_characters(text).next().is_some())
 }

@@ -25,6 +25,7 @@ use ouroboros_workspace::{ComparedFile, Comparison, Repository};
 
 use self::assembly::{Extent, patches_of};
 use self::changed_file::read_changed_files;
+pub(super) use self::hidden::with_markers;
 pub use self::model::{DiffLine, Label, LabelKind, LineKind, Patch, Piece, PieceKind};
 use crate::names::{BRANCHES, branch};
 use crate::{Error, Reader, Result};

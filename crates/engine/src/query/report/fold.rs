@@ -31,6 +31,7 @@ use crate::names::{branch, generation_id};
 use crate::prompts::Prompt;
 use crate::query::applied::awaits_apply;
 use crate::query::next_step::hint_after_verify;
+use crate::query::patch::with_markers;
 use crate::query::state::current_stop;
 use crate::{Phase, Reader, Result, State};
 
@@ -170,9 +171,16 @@ impl Report {
         self,
         seed: &Seed,
         verdict: Verdict,
-        evaluation: Evaluation,
+        mut evaluation: Evaluation,
         hint: Hint,
     ) -> Self {
+        // A person accepts work by these quotations, and every face would drop what is hidden.
+        let diffs = evaluation.test_changes.iter_mut().map(|change| &mut change.diff);
+        let unpinned = evaluation.unpinned.iter_mut().flat_map(|search| &mut search.lines);
+        for quoted in diffs.chain(unpinned.map(|line| &mut line.edit)) {
+            *quoted = with_markers(quoted);
+        }
+
         let objections = evaluation.objections().into_iter();
         let has_failing_check = evaluation.has_failing_check();
         let new_tests = evaluation.new_tests.into_iter();
