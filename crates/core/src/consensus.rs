@@ -24,6 +24,23 @@ pub enum Trigger {
     LateralThinkingAdoption,
 }
 
+impl Trigger {
+    /// It follows the word "because".
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::ManualRequest => "you asked for it",
+            Self::SeedModification => "the Seed was changed",
+            Self::CheckAmendment => "a check was repaired or dropped",
+            Self::TestChange => "an old test was changed",
+            Self::OntologyEvolution => "the Seed's concepts have changed",
+            Self::GoalInterpretation => "the work reads the goal in another way",
+            Self::SeedDriftAlert => "the work has moved far from the Seed",
+            Self::Stage2Uncertainty => "the judge was unsure",
+            Self::LateralThinkingAdoption => "the work takes another approach",
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy, Default)]
 #[expect(clippy::struct_excessive_bools, reason = "independent facts, not a state")]
 pub struct Signals {

@@ -158,10 +158,10 @@ impl Evaluation {
     /// Whether a check that stands in the way of an approval has something to show for it.
     pub fn has_failing_check(&self) -> bool {
         let unmet = self.criteria.iter().filter(|criterion| !criterion.is_met());
-        let of_criteria = unmet.flat_map(|criterion| &criterion.checks).map(|seen| &seen.trial);
-        let refusing = self.mechanical.iter().filter(|check| check.refuses());
-        let of_project = refusing.filter_map(|check| check.trial.as_ref());
-        of_criteria.chain(of_project).any(|trial| !trial.passes_with_the_work())
+        let mut of_criteria = unmet.flat_map(|criterion| &criterion.checks).map(|seen| &seen.trial);
+        let mut refusing = self.mechanical.iter().filter(|check| check.refuses());
+        of_criteria.any(|trial| !trial.passes_with_the_work())
+            || refusing.any(|check| check.trial.is_some())
     }
 
     /// Takes in stage 2.

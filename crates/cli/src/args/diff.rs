@@ -16,6 +16,9 @@ pub(crate) struct DiffArgs {
     /// Show only the work that was done for this criterion
     #[arg(long, value_name = "N")]
     pub(crate) criterion: Option<usize>,
+    /// Show only what a revision has changed in the earlier run's work
+    #[arg(long, conflicts_with = "criterion")]
+    pub(crate) new: bool,
     /// Write git's own patch, binary files included, to a file or to `git apply`
     #[arg(long, conflicts_with = "stat")]
     pub(crate) patch: bool,

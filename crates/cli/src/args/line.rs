@@ -6,6 +6,7 @@ use std::path::Path;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches};
 use ouroboros_core::log::OrLog;
+use ouroboros_core::regex;
 use ouroboros_plugins::PluginStore;
 
 use super::{CommandLine, help, ids, no_effect};
@@ -17,8 +18,8 @@ pub(crate) fn definition() -> clap::Command {
     help::with_groups_and_examples(ids::with_help_and_completions(CommandLine::command()))
 }
 
-/// A line that does not parse is rewritten for as long as a plugin's name or a word of Python
-/// Ouroboros explains why. Every flag that has no effect is named on stderr.
+/// A line that does not parse is rewritten for as long as a plugin's name, a sentence or a word of
+/// Python Ouroboros explains why. Every flag that has no effect is named on stderr.
 pub(crate) fn parse(words: Vec<OsString>) -> anyhow::Result<CommandLine> {
     let mut words = as_dispatch(words);
     let matches = loop {
@@ -30,6 +31,8 @@ pub(crate) fn parse(words: Vec<OsString>) -> anyhow::Result<CommandLine> {
             && let Some(rewritten) = as_plugin(&words)
         {
             rewritten
+        } else if let Some(rewritten) = with_sentence_as_text(&words) {
+            rewritten
         } else {
             switching::translate(&words, error)?
         };
@@ -39,6 +42,22 @@ pub(crate) fn parse(words: Vec<OsString>) -> anyhow::Result<CommandLine> {
         render::warning(&warning);
     }
     Ok(CommandLine::from_arg_matches(&ids::resolve_last(matches, &words)?)?)
+}
+
+/// Rewrites a line in which a sentence begins with a dash, such as `"--count is off by one"`, so
+/// that this is the value of the flag before it, or else the last argument.
+fn with_sentence_as_text(words: &[OsString]) -> Option<Vec<OsString>> {
+    let is_sentence = |word: &OsString| regex!(r"^-[^=]*\s").is_match(&word.to_string_lossy());
+    let at = words.iter().position(is_sentence)?;
+    let (before, after) = (&words[..at], &words[at + 1..]);
+
+    let (flag, before_flag) = before.split_last()?;
+    let joined = OsString::from_iter([flag.as_os_str(), "=".as_ref(), &words[at]]);
+    let is_flag = flag.as_encoded_bytes().starts_with(b"-");
+    let as_value = is_flag.then(|| [before_flag, &[joined], after].concat());
+    let as_argument = [before, after, &["--".into(), words[at].clone()]].concat();
+    let parses = |line: &Vec<OsString>| CommandLine::command().try_get_matches_from(line).is_ok();
+    as_value.into_iter().chain([as_argument]).find(parses)
 }
 
 /// Under the name `ooo`, the program takes its arguments as a line typed in a chat.
@@ -92,6 +111,23 @@ mod tests {
     use clap::Parser;
 
     use super::*;
+
+    #[test]
+    fn a_sentence_may_begin_with_a_dash_and_a_mistyped_flag_is_still_refused() {
+        for (typed, meant) in [
+            ("revise id '--count is off' --detach", Some("revise id --detach -- '--count is off'")),
+            ("auto --apply '-v is broken'", Some("auto --apply -- '-v is broken'")),
+            ("accept id 1 --note '--all works'", Some("accept id 1 '--note=--all works'")),
+            ("revise id --detatch", None),
+            ("replay id '--no such thing'", None),
+        ] {
+            let words = |line: &str| -> Vec<OsString> {
+                let split = shlex::split(&format!("ouroboros {line}")).unwrap();
+                split.into_iter().map(OsString::from).collect()
+            };
+            assert_eq!(with_sentence_as_text(&words(typed)), meant.map(words), "{typed}");
+        }
+    }
 
     /// Many of these stand for any run, so they can only be parsed.
     #[test]

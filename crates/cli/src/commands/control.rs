@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use ouroboros_core::document::Problem;
+use ouroboros_core::id::SessionId;
 use ouroboros_core::text;
 use ouroboros_engine::{
     Cleaned, CleanupOptions, DEFAULT_CANCEL_REASON, Engine, JobReport, Report, Sender, State,
@@ -24,7 +25,11 @@ pub(super) async fn job(command: JobCommand, console: &Console) -> Result<Exit> 
         }
         JobCommand::Wait { id, timeout_seconds } => {
             let id = engine.reader().job_id(&id)?;
-            engine.jobs().wait(&id, timeout_seconds.map(Duration::from_secs)).await;
+            tokio::select! {
+                biased;
+                () = engine.jobs().wait(&id, timeout_seconds.map(Duration::from_secs)) => {}
+                () = show_activity(&engine, &id) => {}
+            }
             show_job(&engine, &engine.reader().job_report(&id)?, console)
         }
         JobCommand::Result { id } => show_job(&engine, &engine.reader().job_report(&id)?, console),
@@ -34,6 +39,19 @@ pub(super) async fn job(command: JobCommand, console: &Console) -> Result<Exit> 
             console.show(&records, |page| render::events(page, &records));
             Ok(Exit::Done)
         }
+    }
+}
+
+/// Says what a job in another process is doing, whenever that has changed. It never returns.
+async fn show_activity(engine: &Engine, id: &SessionId) {
+    let mut shown = None;
+    loop {
+        let activity = engine.reader().last_activity(id);
+        if let Some(line) = activity.as_ref().filter(|_| activity != shown) {
+            Page::default().indented(2, DIM, line).tell();
+        }
+        shown = activity;
+        tokio::time::sleep(Duration::from_secs(1)).await;
     }
 }
 

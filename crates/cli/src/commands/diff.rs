@@ -29,8 +29,11 @@ pub(super) fn diff(arguments: &DiffArgs, console: &Console) -> Result<Exit> {
     let reader = engine.reader();
     let run = reader.run_id(&arguments.id)?;
     let paths = arguments.paths.iter().map(|path| path.as_os_str().as_encoded_bytes());
-    let scope =
-        DiffScope { criterion: arguments.criterion, paths: paths.map(name::from_bytes).collect() };
+    let scope = DiffScope {
+        criterion: arguments.criterion,
+        is_only_new: arguments.new,
+        paths: paths.map(name::from_bytes).collect(),
+    };
     if arguments.patch {
         return write_git_patch(reader, &run, &scope, console);
     }
@@ -102,6 +105,7 @@ fn no_change(run: &str, scope: &DiffScope) -> String {
             "No change is recorded for criterion {number}. `ouroboros diff {run}` shows all of \
              the work so far."
         ),
+        None if scope.is_only_new => format!("{run} has changed nothing in the earlier work."),
         None => format!("{run} has changed nothing."),
     }
 }

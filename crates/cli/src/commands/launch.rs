@@ -27,6 +27,9 @@ pub(super) async fn launch_run(
     Page::default().styled(DIM, format!("{id} in {}", folder.display())).tell();
     if engine.reader().job_options(id)?.checks_only {
         context.name_agents(&[Role::Worker]);
+        // A follow-up inherits this, so its user may not know.
+        let mode = "This run is `--checks-only`: no model writes checks or judges.";
+        Page::default().styled(DIM, mode).tell();
     } else {
         context.name_agents(&[Role::Worker, Role::Judge]);
     }

@@ -21,7 +21,7 @@ pub(super) enum LedgerDetail {
 pub(super) fn show_job(engine: &Engine, report: &JobReport, console: &Console) -> Result<Exit> {
     match report {
         JobReport::Run(run) => {
-            console.show(run, |page| render::report(page.line(""), run));
+            show_run(engine, run, console);
             Ok(exit_status(run.state, Some(run)))
         }
         JobReport::Auto(auto) => show_auto(engine, auto, LedgerDetail::Guesses, console),
@@ -31,6 +31,11 @@ pub(super) fn show_job(engine: &Engine, report: &JobReport, console: &Console) -
             Ok(exit_status(job.state, None))
         }
     }
+}
+
+pub(super) fn show_run(engine: &Engine, run: &Report, console: &Console) {
+    console
+        .show(run, |page| render::summary(page.line(""), run, &engine.reader().next_commands(run)));
 }
 
 /// Shows whatever an id stands for.
@@ -88,7 +93,8 @@ pub(super) fn show_auto(
         if let Some(ledger) = &ledger {
             render::ledger(page.line(""), ledger);
         }
-        render::auto(page, report);
+        let next = report.run.as_ref().map(|run| engine.reader().next_commands(run));
+        render::auto(page, report, &next.unwrap_or_default());
     });
     Ok(exit_status(report.state, report.run.as_ref()))
 }

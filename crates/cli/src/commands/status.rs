@@ -7,7 +7,7 @@ use ouroboros_core::document::Problem;
 use ouroboros_core::event::Evaluated;
 use ouroboros_core::log::OrLog;
 use ouroboros_core::text;
-use ouroboros_engine::{Found, JobKind, Report, Sender};
+use ouroboros_engine::{Found, JobKind, NextCommand, Report, Sender};
 use serde_json::json;
 
 use super::context::open_engine;
@@ -33,9 +33,9 @@ pub(super) fn status(arguments: StatusArgs, console: &Console) -> Result<Exit> {
 
 fn this_project(console: &Console) -> Result<()> {
     let status = open_engine()?.reader().project_status(Path::new("."), SHOWN_RUNS)?;
-    let with_next = |run: &Report| {
+    let with_next = |(run, next): &(Report, Vec<NextCommand>)| {
         let mut value = json!(run);
-        value["next"] = json!(run.next_commands());
+        value["next"] = json!(next);
         value
     };
     let value = json!({
@@ -115,11 +115,16 @@ fn one_run(typed: &str, view: RunView, console: &Console) -> Result<()> {
             let cause = format!("{id} has no verdict yet");
             bail!(Problem::new(cause, "`--events` shows how far it is."));
         };
-        console.show(evaluation, |page| render::checks(page, evaluation));
+        console.show(evaluation, |page| render::checks(page, id, evaluation));
     } else {
         let report = engine.reader().report(id)?;
-        let render = if view.spend { render::spend } else { render::report };
-        console.show(&report, |page| render(page, &report));
+        console.show(&report, |page| {
+            if view.spend {
+                render::spend(page, &report);
+            } else {
+                render::summary(page, &report, &engine.reader().next_commands(&report));
+            }
+        });
     }
     Ok(())
 }

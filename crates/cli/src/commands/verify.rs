@@ -13,6 +13,7 @@ use ouroboros_toolchains::detect_with_overrides;
 use serde_json::json;
 
 use super::context::open_engine;
+use super::outcome::show_run;
 use super::seed;
 use crate::args::VerifyArgs;
 use crate::config::read_text;
@@ -47,7 +48,7 @@ pub(super) async fn verify(arguments: VerifyArgs, console: &Console) -> Result<E
     if let Some(path) = &arguments.markdown {
         write(path, &render::markdown(&report))?;
     }
-    console.show(&report, |page| render::report(page.line(""), &report));
+    show_run(&engine, &report, console);
     Ok(report.verdict.map_or(Exit::Failed, Exit::from))
 }
 

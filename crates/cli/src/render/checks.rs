@@ -1,12 +1,13 @@
 //! Checks in full, for the user who asks to see what is hidden from the worker.
 
 use ouroboros_core::contract::{Action, Check, Contract};
+use ouroboros_core::evidence::{Assessment, CriterionResult, ObservedCheck};
 use ouroboros_core::outcome::{Ending, Outcome};
 use ouroboros_core::text;
 use ouroboros_core::trial::Trial;
 use ouroboros_core::verdict::Evaluation;
 
-use super::words::words;
+use super::words::{standing_words, words};
 use crate::console::{BAD, BOLD, DIM, GOOD, PLAIN, Page};
 use crate::verbosity::is_verbose;
 
@@ -60,47 +61,88 @@ struct SeenCheck<'a> {
     name: String,
     action: Action,
     trial: &'a Trial,
+    is_in_the_way: bool,
+    /// How it stands, in a few words.
+    remark: String,
 }
 
-/// The checks that did not pass come first and in full, since they are what the user looks for.
-pub(crate) fn checks(page: &mut Page, evaluation: &Evaluation) {
-    let mut all = Vec::new();
-    for criterion in &evaluation.criteria {
-        let description = text::headline(&criterion.description, 100);
-        all.extend(criterion.checks.iter().map(|seen| SeenCheck {
-            subject: format!("Criterion {}: {description}", criterion.number),
-            name: format!("{}, {}", seen.check.id, seen.check.action.label()),
-            action: seen.check.action.clone(),
-            trial: &seen.trial,
-        }));
-    }
-    for finding in &evaluation.mechanical {
-        if let Some((command, trial)) = finding.command.as_ref().zip(finding.trial.as_ref()) {
-            let subject = format!("The project's {} check", finding.kind.name());
-            let action = Action::command(command);
-            all.push(SeenCheck { subject, name: String::new(), action, trial });
-        }
-    }
-
-    let (passing, failing): (Vec<_>, Vec<_>) =
-        all.iter().partition(|seen| seen.trial.passes_with_the_work());
+/// What stands in the way of an approval comes first and in full, since the user looks for that.
+pub(crate) fn checks(page: &mut Page, run: &str, evaluation: &Evaluation) {
+    let all = seen_checks(evaluation);
+    let (failing, others): (Vec<_>, Vec<_>) = all.iter().partition(|seen| seen.is_in_the_way);
+    let counted = text::counted(all.len(), "check");
     match failing.len() {
         _ if all.is_empty() => page.line("No check was run."),
-        0 => page.styled(GOOD, "Every check passes."),
-        count => page
-            .styled(BAD, format!("{count} of {} did not pass.", text::counted(all.len(), "check"))),
+        0 => page.styled(GOOD, "No check speaks against the work."),
+        count => page.styled(BAD, format!("{count} of {counted} did not pass.")),
     };
     for seen in &failing {
         in_full(page, seen);
     }
+    if failing.iter().any(|seen| seen.trial.candidate.output.trim().is_empty()) {
+        let advice = format!(
+            "A command that prints nothing may keep the program's output to itself. To run it by \
+             hand, `ouroboros apply {run} --force` brings the work into your files, and `--undo` \
+             takes it out."
+        );
+        page.line("").flow(0, DIM, advice);
+    }
+
+    for criterion in evaluation.criteria.iter().filter(|criterion| !criterion.is_met()) {
+        if criterion.checks.iter().all(|seen| seen.trial.passes_with_the_work()) {
+            let Assessment { evidence, reason, .. } = &criterion.assessment;
+            page.heading(subject_of(criterion));
+            field(page, &text::capitalised(&words(evidence)), reason);
+        }
+    }
+
     if is_verbose() {
-        passing.iter().for_each(|seen| in_full(page, seen));
-    } else if !passing.is_empty() {
-        in_brief(page, &passing);
+        others.iter().for_each(|seen| in_full(page, seen));
+    } else if !others.is_empty() {
+        in_brief(page, &others);
     }
 }
 
-fn in_full(page: &mut Page, SeenCheck { subject, name, action, trial }: &SeenCheck<'_>) {
+fn seen_checks(evaluation: &Evaluation) -> Vec<SeenCheck<'_>> {
+    let mut all = Vec::new();
+    for criterion in &evaluation.criteria {
+        for ObservedCheck { check, trial, .. } in &criterion.checks {
+            let remark = match (trial.passes_with_the_work(), trial.old_tests_fail_on_old_code()) {
+                (true, true) => "passes, and failed before the work",
+                (true, false) => "passes",
+                (false, _) => "does not pass, and was overruled",
+            };
+            all.push(SeenCheck {
+                subject: subject_of(criterion),
+                name: format!("{}, {}", check.id, check.action.label()),
+                action: check.action.clone(),
+                trial,
+                is_in_the_way: !criterion.is_met() && !trial.passes_with_the_work(),
+                remark: remark.into(),
+            });
+        }
+    }
+    for finding in &evaluation.mechanical {
+        if let Some((command, trial)) = finding.command.as_ref().zip(finding.trial.as_ref()) {
+            all.push(SeenCheck {
+                subject: format!("The project's {} check", finding.kind.name()),
+                name: String::new(),
+                action: Action::command(command),
+                trial,
+                is_in_the_way: finding.refuses(),
+                remark: format!("{}: {}", standing_words(finding.standing).1, finding.reason),
+            });
+        }
+    }
+    all
+}
+
+fn subject_of(criterion: &CriterionResult) -> String {
+    format!("Criterion {}: {}", criterion.number, text::headline(&criterion.description, 200))
+}
+
+fn in_full(page: &mut Page, seen: &SeenCheck<'_>) {
+    let SeenCheck { subject, name, action, trial, remark, .. } = seen;
     page.heading(subject);
     field(page, "Check", name);
     field(page, "Server", action.server().unwrap_or_default());
@@ -128,19 +170,21 @@ fn in_full(page: &mut Page, SeenCheck { subject, name, action, trial }: &SeenChe
     if is_long {
         expected(page);
     }
+    // A project's check may exit normally and still refuse the work, as when a test is lost.
+    if name.is_empty() && (trial.passes_with_the_work() || !seen.is_in_the_way) {
+        field(page, "Result", remark);
+    }
 }
 
-fn in_brief(page: &mut Page, passing: &[&SeenCheck<'_>]) {
-    page.heading("These pass, and `--verbose` shows them in full");
-    for alike in passing.chunk_by(|one, next| one.subject == next.subject) {
+fn in_brief(page: &mut Page, checks: &[&SeenCheck<'_>]) {
+    page.heading("Not in the way; `--verbose` shows these in full");
+    for alike in checks.chunk_by(|one, next| one.subject == next.subject) {
         page.span(PLAIN, "  ").flow(2, PLAIN, &alike[0].subject);
-        for SeenCheck { name, action, trial, .. } in alike {
+        for SeenCheck { name, action, remark, .. } in alike {
             let mut lines = action.script().unwrap_or(name).trim().lines();
             let (first, is_whole) = (lines.next().unwrap_or_default(), lines.next().is_none());
-            let command = format!("{first}{}", if is_whole { "" } else { " …" });
-            let was_red = trial.old_tests_fail_on_old_code();
-            page.span(PLAIN, format!("    {command}"));
-            page.styled(DIM, if was_red { "  (failed before the work)" } else { "" });
+            page.span(PLAIN, format!("    {first}{}", if is_whole { "" } else { " …" }));
+            page.styled(DIM, format!("  ({remark})"));
         }
     }
 }

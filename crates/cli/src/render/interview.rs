@@ -4,7 +4,7 @@ use ouroboros_core::ambiguity::GATE;
 use ouroboros_core::interview::{Question, Round, Stakes};
 use ouroboros_core::ledger::{EntryStatus, LedgerEntry};
 use ouroboros_core::text;
-use ouroboros_engine::{AutoReport, InterviewLedger, InterviewStatus, State};
+use ouroboros_engine::{AutoReport, InterviewLedger, InterviewStatus, NextCommand, State};
 
 use super::words::words;
 use crate::console::{BOLD, DIM, GOOD, PLAIN, Page, UNSURE};
@@ -130,13 +130,13 @@ pub(crate) fn ledger(page: &mut Page, ledger: &InterviewLedger) {
 }
 
 /// A verdict comes first, and then what was guessed on the way to it.
-pub(crate) fn auto(page: &mut Page, report: &AutoReport) {
+pub(crate) fn auto(page: &mut Page, report: &AutoReport, next: &[NextCommand]) {
     let standing = |page: &mut Page| {
         let (state, phase) = (text::name(&report.state), text::name(&report.phase));
         page.line("").span(BOLD, &report.auto_session_id).line(format!("  {state}, phase {phase}"));
     };
     match &report.run {
-        Some(run) => super::summary::report(page.line(""), run),
+        Some(run) => super::summary(page.line(""), run, next),
         None => standing(page),
     }
 
@@ -151,10 +151,11 @@ pub(crate) fn auto(page: &mut Page, report: &AutoReport) {
         }
     }
 
-    if report.run.is_some() {
-        if report.state != State::Completed || is_verbose() {
-            standing(page);
-        }
+    if let Some(run) = report.run.as_ref().filter(|_| report.state == State::Completed) {
+        let (run, auto) = (&run.session_id, &report.auto_session_id);
+        page.line("").styled(DIM, format!("{run} is the run that {auto} has begun."));
+    } else if report.run.is_some() {
+        standing(page);
     } else if let Some((path, seed_id)) = report.seed_path.as_ref().zip(report.seed_id.as_ref())
         && report.state == State::Completed
     {

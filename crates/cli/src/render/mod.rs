@@ -22,7 +22,7 @@ pub(crate) use self::report::{drift, events, project_runs, project_status, runs}
 pub(crate) use self::seed::{differences, findings, left_out, next_run, seed};
 pub(crate) use self::setup::changes;
 pub(crate) use self::spend::spend;
-pub(crate) use self::summary::{report, summary};
+pub(crate) use self::summary::summary;
 use crate::console::{Page, UNSURE};
 
 /// Tells the user on stderr of something that does not stop the command.

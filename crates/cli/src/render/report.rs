@@ -25,19 +25,18 @@ pub(crate) fn project_status(page: &mut Page, status: &ProjectStatus) {
         listed(page.line(""), &request.id, standing, request.started_at, &request.goal);
         next_commands(page, "  Next ", &request.next);
     }
-    for run in &status.runs {
+    for (run, commands) in &status.runs {
         listed(page.line(""), &run.session_id, run_status(run), run.started_at, &run.goal);
         let goes_on = |later: &&Report| {
             later.follows.as_ref().is_some_and(|earlier| earlier.session_id == run.session_id)
         };
-        if let Some(later) = status.runs.iter().find(goes_on) {
+        if let Some(later) = status.runs.iter().map(|(later, _)| later).find(goes_on) {
             page.indented(2, DIM, format!("Its work goes on in {}.", later.session_id));
             continue;
         }
         if let Some(remark) = remark_on(run) {
             page.span(PLAIN, "  ").flow(2, PLAIN, remark);
         }
-        let commands = run.next_commands();
         let step = commands.iter().position(|next| !next.only_shows_the_change());
         next_commands(page, "  Next ", step.map_or(&[], |at| &commands[at..=at]));
     }

@@ -4,16 +4,14 @@ use ouroboros_core::text;
 use ouroboros_core::verdict::Verdict;
 use ouroboros_engine::{FollowUpLine, NextCommand, ObjectionLine, Report, State};
 
-use super::verdict::{self, LABEL_WIDTH, labelled};
+use super::verdict::{self, LABEL_WIDTH, LONGEST_TEXT, labelled};
 use super::words::run_status;
 use crate::console::{BOLD, DIM, PLAIN, Page, UNSURE};
+use crate::verbosity::is_verbose;
 
 /// More than these would push the next step off the screen, so the rest come last.
 const LEADING_OBJECTIONS: usize = 3;
-
-pub(crate) fn report(page: &mut Page, report: &Report) {
-    summary(page, report, &report.next_commands());
-}
+const SHOWN_OF_A_DIFFERENCE: usize = 100;
 
 pub(crate) fn summary(page: &mut Page, report: &Report, next: &[NextCommand]) {
     let (style, word) = run_status(report);
@@ -32,6 +30,12 @@ pub(crate) fn summary(page: &mut Page, report: &Report, next: &[NextCommand]) {
     }
     if report.verdict.is_some() {
         labelled(page, "Changed", PLAIN, changed_files(report));
+    }
+    let guessed = report.criteria.iter().filter(|criterion| criterion.guessed);
+    let guessed: Vec<_> = guessed.map(|criterion| criterion.number).collect();
+    if !guessed.is_empty() {
+        let advice = "Nobody asked for that, so read it before you take the work.";
+        labelled(page, "Guessed", UNSURE, format!("{}. {advice}", text::criteria(&guessed)));
     }
     if let Some(place) = whereabouts(report) {
         labelled(page, "", PLAIN, place);
@@ -99,7 +103,8 @@ fn objections(page: &mut Page, label: &str, report: &Report, objections: &[Objec
         };
         match criterion.filter(|criterion| !criterion.evidence.is_met()) {
             Some(criterion) => {
-                let words = format!("criterion {}: {}", criterion.number, criterion.headline(200));
+                let words =
+                    format!("criterion {}: {}", criterion.number, criterion.headline(LONGEST_TEXT));
                 labelled(page, label, PLAIN, words);
                 detail(page, PLAIN, &criterion.reason);
             }
@@ -125,8 +130,10 @@ fn ancestry(page: &mut Page, report: &Report) {
     }
     if let Some([first, rest @ ..]) = report.follows.as_ref().map(FollowUpLine::lines).as_deref() {
         page.heading(first);
+        // Progress has had these in full, and the criteria above are as they stand now.
+        let longest = if is_verbose() { usize::MAX } else { SHOWN_OF_A_DIFFERENCE };
         for line in rest {
-            page.span(PLAIN, "  ").flow(4, PLAIN, line);
+            page.span(PLAIN, "  ").flow(4, PLAIN, text::headline(line, longest));
         }
     }
 }

@@ -1,20 +1,21 @@
 //! The reasons to believe a run's verdict.
 
 use anstyle::Style;
-use ouroboros_core::consensus::Consensus;
+use ouroboros_core::consensus::{Consensus, Independence};
 use ouroboros_core::judgement;
-use ouroboros_core::mechanical::Standing;
 use ouroboros_core::text;
 use ouroboros_core::unpinned::UnpinnedLine;
 use ouroboros_core::verdict::{Stage, Verdict};
 use ouroboros_engine::{CriterionLine, Report};
 
-use super::words::{evidence_style, words};
-use crate::console::{BAD, BOLD, DIM, PLAIN, Page, UNSURE};
+use super::words::{evidence_style, standing_words};
+use crate::console::{BOLD, DIM, PLAIN, Page, UNSURE};
 use crate::verbosity::is_verbose;
 
 /// The width of the column that holds "Changed", "Sandbox" and the like.
 pub(super) const LABEL_WIDTH: usize = 9;
+/// In characters, of a criterion or of what a model has said.
+pub(super) const LONGEST_TEXT: usize = 600;
 /// Further changes to tests are only named.
 const SHOWN_DIFFS: usize = 5;
 
@@ -43,7 +44,9 @@ pub(super) fn grounds(page: &mut Page, report: &Report, explained: &[usize]) {
         let drift = drift.map(|drift| format!("; drift {:.2}", drift.combined));
         labelled(page, "Judge", PLAIN, score + &drift.unwrap_or_default());
     }
-    if let Some(consensus) = stage_result(page, "Vote", report.consensus.as_ref()) {
+    // Most runs have no vote, and a line that says so would only raise a question.
+    let vote = report.consensus.as_ref().filter(|vote| vote.done().is_some() || is_verbose());
+    if let Some(consensus) = stage_result(page, "Vote", vote) {
         consensus_stage(page, consensus);
     }
     if let Some(note) = report.note_on_missing_judge() {
@@ -66,7 +69,7 @@ fn criterion(page: &mut Page, criterion: &CriterionLine, has_reason: bool) {
     let margin = page.margin(16);
     page.span(PLAIN, format!("{:>3}  ", criterion.number));
     page.span(style, format!("{:11}", text::name(&criterion.evidence)));
-    page.flow(margin, PLAIN, criterion.headline(200));
+    page.flow(margin, PLAIN, criterion.headline(LONGEST_TEXT));
 
     let reason = has_reason.then(|| criterion.reason.clone());
     let machines = criterion.checked_on.iter().map(|machine| format!("on {machine}"));
@@ -86,14 +89,7 @@ fn mechanical_stage(page: &mut Page, report: &Report) {
             not_configured.push(line.kind.name());
             continue;
         }
-        let (style, word) = match line.standing {
-            Standing::Passed => (PLAIN, "passed"),
-            Standing::Failed => (BAD, "failed"),
-            Standing::Skipped => (UNSURE, "skipped"),
-            Standing::PreExisting => (UNSURE, "pre-existing"),
-            Standing::TestsChanged => (UNSURE, "passed only with changed tests"),
-            Standing::Unverified => (UNSURE, "unverified"),
-        };
+        let (style, word) = standing_words(line.standing);
         page.span(BOLD, format!("{:LABEL_WIDTH$}", std::mem::take(&mut label)));
         page.span(PLAIN, format!("{} ", line.kind.name())).span(style, word);
         page.flow(LABEL_WIDTH + 2, PLAIN, format!(": {}", line.reason));
@@ -115,25 +111,27 @@ fn stage_result<'a, T>(page: &mut Page, name: &str, stage: Option<&'a Stage<T>>)
 }
 
 fn consensus_stage(page: &mut Page, consensus: &Consensus) {
-    let count = format!(
-        "{} of {} approve; called by {}; independence: {}",
-        consensus.approvals(),
-        consensus.votes.len(),
-        words(&consensus.trigger),
-        words(&consensus.independence),
-    );
-    labelled(page, "Vote", PLAIN, count);
+    let (yes, all, reason) =
+        (consensus.approvals(), consensus.votes.len(), consensus.trigger.reason());
+    labelled(page, "Vote", PLAIN, format!("{yes} of {all} approve; held because {reason}"));
+    let vendors = match consensus.independence {
+        Independence::Independent => "No voter is of the worker's vendor.",
+        Independence::Mixed => "Not all voters are of the worker's vendor.",
+        Independence::SameVendor => "All voters are of the worker's vendor.",
+        Independence::Unverified => "The voters may be of the worker's vendor.",
+    };
+    labelled(page, "", DIM, vendors);
     for argument in &consensus.arguments {
-        let said = text::headline(&argument.text, 300);
+        let said = text::headline(&argument.text, LONGEST_TEXT);
         labelled(page, "", DIM, format!("{}, {}: {said}", argument.side, argument.seat));
     }
-    for vote in &consensus.votes {
+    for vote in consensus.votes.iter().filter(|vote| vote.approves != Some(true) || is_verbose()) {
         let word = match vote.approves {
             Some(true) => "yes",
             Some(false) => "no",
             None => "no vote",
         };
-        let reason = text::headline(&vote.reason, 300);
+        let reason = text::headline(&vote.reason, LONGEST_TEXT);
         labelled(page, "", DIM, format!("{word}, {}: {reason}", vote.seat));
     }
 }

@@ -2,12 +2,13 @@
 
 use anstyle::Style;
 use ouroboros_core::evidence::Evidence;
+use ouroboros_core::mechanical::Standing;
 use ouroboros_core::text;
 use ouroboros_core::verdict::Verdict;
 use ouroboros_engine::{Report, State};
 use serde::Serialize;
 
-use crate::console::{BAD, GOOD, UNSURE};
+use crate::console::{BAD, GOOD, PLAIN, UNSURE};
 
 /// A variant's name as words: `tests_changed` becomes "tests changed".
 pub(super) fn words(variant: &impl Serialize) -> String {
@@ -19,6 +20,17 @@ pub(super) fn evidence_style(evidence: Evidence) -> Style {
         Evidence::Failed => BAD,
         Evidence::Unverified => UNSURE,
         Evidence::Proved | Evidence::Held | Evidence::Judged | Evidence::Accepted => GOOD,
+    }
+}
+
+pub(super) fn standing_words(standing: Standing) -> (Style, &'static str) {
+    match standing {
+        Standing::Passed => (PLAIN, "passed"),
+        Standing::Failed => (BAD, "failed"),
+        Standing::Skipped => (UNSURE, "skipped"),
+        Standing::PreExisting => (UNSURE, "pre-existing"),
+        Standing::TestsChanged => (UNSURE, "passed only with changed tests"),
+        Standing::Unverified => (UNSURE, "unverified"),
     }
 }
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::rounds::{draft, round};
-use crate::support::{Scratch, file_criterion};
+use crate::support::{Scratch, eventually, file_criterion};
 
 /// A project whose worker makes the file `f`.
 fn project(criteria: &Value) -> Scratch {
@@ -176,4 +176,57 @@ fn bash_completes_commands_flags_ids_and_files() {
     for shell in ["zsh", "fish", "powershell", "elvish"] {
         scratch.run(&["completions", shell]).exits(0).says("OUROBOROS_COMPLETE");
     }
+}
+
+#[test]
+fn the_checks_that_are_in_the_way_are_told_from_an_old_failure() {
+    let scratch = Scratch::new();
+    let unchecked = json!({"description": "It is pretty", "depends_on": []});
+    scratch.seed(&json!([file_criterion("f", &[]), unchecked])).worker("touch f");
+    scratch.write(".ouroboros/mechanical.toml", "lint = 'echo untidy; false'").commit();
+    scratch.run_checks_only().exits(3);
+
+    let shown = scratch.run(&["status", "last", "--checks"]).says("No check speaks against").stdout;
+    let (in_the_way, others) = shown.split_once("Not in the way").unwrap();
+    assert!(in_the_way.contains("It is pretty\n  Unverified it has no check"), "{shown}");
+    assert!(others.contains("echo untidy; false  (pre-existing: "), "{shown}");
+}
+
+#[test]
+fn newer_commits_lead_to_a_rebase_that_works_after_the_commit_too() {
+    let scratch = project(&json!([file_criterion("f", &[])]));
+    scratch.sh("git config user.name t; git config user.email t@example.invalid").exits(0);
+    let id = scratch.run_checks_only().exits(0).id();
+    scratch.run(&["status"]).never_says("rebase");
+    scratch.write("other", "").commit();
+    let listed = scratch.run(&["status"]).stdout;
+    assert_eq!(next_commands(&listed), [format!("ouroboros rebase {id}")]);
+
+    let note = scratch.run(&["apply", "last", "--commit"]).exits(0).says("not the tree").stdout;
+    scratch.sh(note.split('`').nth(1).unwrap()).exits(0).says("A rebase of");
+}
+
+#[test]
+fn a_revision_shows_what_is_new_and_waiting_for_it_shows_progress() {
+    let scratch = project(&json!([file_criterion("f", &[])]));
+    scratch.run_checks_only().exits(0);
+    scratch.run(&["diff", "last", "--new"]).exits(2).says("no earlier run");
+
+    let gate = scratch.root.join("go");
+    scratch.worker(&format!("until [ -e {} ]; do sleep 0.1; done; touch g", gate.display()));
+    scratch.run(&["revise", "last", "--g is missing", "--detach"]).exits(0).says("`--checks-only`");
+    let waiting = ["job", "wait", "last", "--timeout-seconds", "1"];
+    eventually(|| scratch.run(&waiting).stderr.contains("attempt 1"));
+    scratch.write(gate, "").run(&["job", "wait", "last"]).exits(0).says(" --new ");
+
+    let files = |flags: &str| {
+        let listed = scratch.sh(&format!("ouroboros diff last --json {flags}")).exits(0).json();
+        listed["files"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|file| file["path"].clone())
+            .collect::<Value>()
+    };
+    assert_eq!([files(""), files("--new")], [json!(["f", "g"]), json!(["g"])]);
 }

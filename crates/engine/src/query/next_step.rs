@@ -2,18 +2,22 @@
 
 use std::time::Duration;
 
-use ouroboros_core::event::PauseReason;
+use ouroboros_core::event::{Base, PauseReason, Start};
 use ouroboros_core::evidence::Evidence;
 use ouroboros_core::evolution::{Lineage, MOST_GENERATIONS, StopReason};
+use ouroboros_core::follow_up::FollowUpKind;
 use ouroboros_core::id::SessionId;
+use ouroboros_core::log::OrLog;
 use ouroboros_core::objection::Remedy;
 use ouroboros_core::text;
 use ouroboros_core::verdict::{TestChange, Verdict};
 use serde::Serialize;
 
-use crate::{Report, State, WhyStopped};
+use crate::{Reader, Report, Result, State, WhyStopped};
 
 const READ_THE_CHANGE: &str = "read the change";
+const READ_WHAT_IS_NEW: &str = "read only what is new since the earlier run";
+const TRY_IT: &str = "try it in your files; `--undo` takes it out";
 
 /// Something to type next, and what for.
 #[derive(Debug, Serialize)]
@@ -29,7 +33,7 @@ impl NextCommand {
     }
 
     pub fn only_shows_the_change(&self) -> bool {
-        self.purpose == READ_THE_CHANGE
+        [READ_THE_CHANGE, READ_WHAT_IS_NEW, TRY_IT].contains(&self.purpose)
     }
 }
 
@@ -86,9 +90,43 @@ pub(super) fn next_step(report: &Report) -> String {
     })
 }
 
+impl Reader {
+    /// What the user of a run may want to type next, the likeliest first.
+    pub fn next_commands(&self, report: &Report) -> Vec<NextCommand> {
+        let mut commands = report.next_commands();
+        let is_waiting = report.verdict == Some(Verdict::Approved)
+            && report.state == State::Completed
+            && report.has_own_branch
+            && report.whereabouts().is_none();
+        if is_waiting && self.has_project_moved_on(report).or_log("HEAD is unknown") == Some(true) {
+            let words = format!("rebase {}", report.session_id);
+            let rebase = NextCommand::new(&words, "check it with your newer commits first");
+            commands.insert(commands.partition_point(NextCommand::only_shows_the_change), rebase);
+        }
+        commands
+    }
+
+    /// Whether the user's HEAD is another commit than the one that the run began on.
+    fn has_project_moved_on(&self, report: &Report) -> Result<bool> {
+        let kept = self.kept_history(&report.session_id)?;
+        let Some((start, base)) = kept.last::<Start>().zip(kept.last::<Base>()) else {
+            return Ok(false);
+        };
+        let repository = self.repository(start, base)?;
+        match repository.committed_part(&base.commit)?.filter(|_| base.history.is_none()) {
+            // A rebase onto another branch was judged on newer code than HEAD, and not on older.
+            Some(began_on) => {
+                let head = repository.resolve("HEAD")?;
+                Ok(head != began_on && repository.descends_from(&head, &began_on))
+            }
+            None => Ok(false),
+        }
+    }
+}
+
 impl Report {
-    /// What its user may want to type next, the likeliest first.
-    pub fn next_commands(&self) -> Vec<NextCommand> {
+    /// Those that follow from its journal alone.
+    fn next_commands(&self) -> Vec<NextCommand> {
         let steps = match (self.state, self.stop_reason) {
             (State::Completed, _) => self.steps_after_its_end(),
             (State::Running, _) => {
@@ -125,7 +163,7 @@ impl Report {
             return vec![step("revise ID --from-pr", "take up the review")];
         } else if self.commit.is_some() {
             return vec![step("pr ID", "open a pull request")];
-        } else if self.applied {
+        } else if self.applied && verdict == Verdict::Approved {
             let commit = can_commit.then(|| step("apply ID --commit", "commit it"));
             return commit.into_iter().chain([step("apply ID --undo", "take it back")]).collect();
         }
@@ -135,7 +173,10 @@ impl Report {
             steps.push(step("status ID --checks", "see what was expected and what happened"));
         }
         if !self.changed_files.is_empty() && self.has_own_branch {
+            let is_revised =
+                self.follows.as_ref().is_some_and(|run| run.kind != FollowUpKind::Rebase);
             steps.push(step("diff ID", READ_THE_CHANGE));
+            steps.extend(is_revised.then(|| step("diff ID --new", READ_WHAT_IS_NEW)));
         }
         if verdict == Verdict::Unverified {
             steps.extend(self.steps_to_verify());
@@ -157,6 +198,7 @@ impl Report {
         {
             steps.push(step("ralph ID", "let the agent keep trying"));
         }
+        steps.extend(self.applied.then(|| step("apply ID --undo", "take it out of your files")));
         steps
     }
 
@@ -167,6 +209,9 @@ impl Report {
         let unshown = remedies().filter_map(Remedy::criterion_to_accept);
         let numbers: Vec<_> = unshown.map(|number| number.to_string()).collect();
         if !numbers.is_empty() {
+            let can_be_tried =
+                self.has_own_branch && !self.applied && !self.changed_files.is_empty();
+            steps.extend(can_be_tried.then(|| ("apply ID --force".into(), TRY_IT)));
             let words = format!("accept ID {}", numbers.join(","));
             steps.push((words, "say that you have checked it yourself"));
         }

@@ -42,7 +42,7 @@ pub struct ProjectStatus {
     pub folder: PathBuf,
     /// What has been begun since the latest run, and has no run yet.
     pub pending: Vec<PendingRequest>,
-    pub runs: Vec<Report>,
+    pub runs: Vec<(Report, Vec<NextCommand>)>,
     /// How many older runs are left out.
     pub older_runs: usize,
 }
@@ -141,7 +141,11 @@ impl Reader {
         let newer = sessions.all.iter().take_while(|session| session.kind != SessionKind::Run);
         let pending = newer.filter(|session| sessions.auto_of(&session.id).is_none());
         let runs = || sessions.of_kind(SessionKind::Run);
-        let reports = runs().take(most_runs).map(|run| self.listed_report(&run.id));
+        let reports = runs().take(most_runs).map(|run| {
+            let report = self.listed_report(&run.id)?;
+            let next = self.next_commands(&report);
+            Ok((report, next))
+        });
         Ok(ProjectStatus {
             pending: self.readable(pending.map(|session| self.pending_request(session)))?,
             runs: reports.collect::<Result<_>>()?,

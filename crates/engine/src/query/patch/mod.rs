@@ -39,6 +39,8 @@ const MOST_RECENT: usize = 4;
 #[derive(Debug, Default)]
 pub struct DiffScope {
     pub criterion: Option<usize>,
+    /// Without the work of the earlier run that this one goes on from.
+    pub is_only_new: bool,
     /// Files or folders, from the top of the repository or of the project.
     pub paths: Vec<String>,
 }
@@ -55,7 +57,10 @@ impl Reader {
     /// What the run has changed so far, or what was done for one criterion. It is cut to what a
     /// page can hold, and its secrets are redacted.
     pub fn patches(&self, id: &str, criterion: Option<usize>) -> Result<Vec<Patch>> {
-        let Some((repository, work)) = self.work(id, criterion)? else { return Ok(vec![]) };
+        let Some((repository, work)) = self.work(id, &DiffScope { criterion, ..<_>::default() })?
+        else {
+            return Ok(vec![]);
+        };
         let mut recent = RECENT.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, patches)) = recent.iter().find(|(known, _)| *known == work) {
             return Ok(patches.clone());
@@ -72,19 +77,19 @@ impl Reader {
 
     /// The same with nothing cut and nothing redacted.
     pub fn whole_patches(&self, id: &str, scope: &DiffScope) -> Result<Vec<Patch>> {
-        let Some((repository, work)) = self.work(id, scope.criterion)? else { return Ok(vec![]) };
+        let Some((repository, work)) = self.work(id, scope)? else { return Ok(vec![]) };
         work.patches(&repository, &scope.paths, Extent::Whole)
     }
 
     /// The changed files with their labels and counts, and without their lines.
     pub fn changed_files(&self, id: &str, scope: &DiffScope) -> Result<Vec<Patch>> {
-        let Some((repository, work)) = self.work(id, scope.criterion)? else { return Ok(vec![]) };
+        let Some((repository, work)) = self.work(id, scope)? else { return Ok(vec![]) };
         work.patches(&repository, &scope.paths, Extent::NoLines)
     }
 
     /// The bytes that `git apply` takes. A terminal would obey some of them.
     pub fn git_patch(&self, id: &str, scope: &DiffScope) -> Result<Vec<u8>> {
-        let Some((repository, work)) = self.work(id, scope.criterion)? else { return Ok(vec![]) };
+        let Some((repository, work)) = self.work(id, scope)? else { return Ok(vec![]) };
         let mut patch = Vec::new();
         for (comparison, files) in work.compared(&repository, &scope.paths)? {
             // With every file named, a large change would not fit on a command line.
@@ -98,7 +103,8 @@ impl Reader {
     }
 
     /// It is `None` for a run that has no base yet.
-    fn work(&self, id: &str, criterion: Option<usize>) -> Result<Option<(Repository, Work)>> {
+    fn work(&self, id: &str, scope: &DiffScope) -> Result<Option<(Repository, Work)>> {
+        let criterion = scope.criterion;
         let kept = self.kept_history(id)?;
         let run = &kept.session;
         let Some((start, base)) = kept.last::<Start>().zip(kept.last::<Base>()) else {
@@ -114,16 +120,17 @@ impl Reader {
             Error::Workspace(ouroboros_workspace::Error::NoHistory(_)) => work_is_gone(run),
             other => other,
         })?;
+        let from = if scope.is_only_new { self.earlier_work(run)? } else { base.commit.clone() };
         let spans = match (kept.last::<Candidate>(), criterion) {
             (Some(candidate), Some(number)) => (candidate.contributions.iter())
                 .filter(|span| span.criteria.contains(&number))
                 .map(|span| [span.from.clone(), span.to.clone()])
                 .collect(),
-            (Some(candidate), None) => vec![[base.commit.clone(), candidate.commit.clone()]],
+            (Some(candidate), None) => vec![[from, candidate.commit.clone()]],
             (None, _) => {
                 let name = format!("{BRANCHES}{}", branch(run, Some(base)));
                 match repository.find_ref(&name)? {
-                    Some(tip) if criterion.is_none() => vec![[base.commit.clone(), tip.commit]],
+                    Some(tip) if criterion.is_none() => vec![[from, tip.commit]],
                     None if !self.is_running(run) => return Err(work_is_gone(run)),
                     // A run is recorded just before its branch is made, and only its candidate says
                     // which work was for which criterion.
@@ -137,6 +144,13 @@ impl Reader {
             }
         }
         Ok(Some((repository, Work { run: run.clone(), criterion, spans })))
+    }
+
+    /// The commit from which a follow-up has started.
+    fn earlier_work(&self, run: &SessionId) -> Result<CommitId> {
+        let hint = "Leave out `--new`: all of its work is new.";
+        let missing = || Error::input(format!("{run} goes on from no earlier run"), hint);
+        Ok(self.follow_up(run)?.ok_or_else(missing)?.start)
     }
 }
 

@@ -34,8 +34,7 @@ pub(super) async fn hold(
     material: &ReviewMaterial<'_>,
     trigger: Trigger,
 ) -> Result<Consensus> {
-    let cause = text::name(&trigger).replace('_', " ");
-    run.engine().say(format!("Stage 3: consensus, on {cause}"));
+    run.engine().say(format!("Stage 3: holding a vote, because {}", trigger.reason()));
     let (arguments, votes) = if request.deliberative {
         let mut pages = material.pages();
         let arguments = hear_advocates(run, material, request.number, &mut pages).await?;

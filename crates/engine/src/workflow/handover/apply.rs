@@ -337,7 +337,7 @@ pub(super) fn conflict(run: &SessionId, files: &[String]) -> Error {
 pub(super) fn note_on_unchecked_files(run: &SessionId) -> String {
     format!(
         "This is not the tree that was checked, since your files have changed. \
-         `ouroboros rebase {run}` judges the work with them."
+         `ouroboros rebase {run}` judges the work with them, even once it is committed."
     )
 }
 
