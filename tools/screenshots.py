@@ -3,6 +3,10 @@
 
     tools/screenshots.py target/release/ouroboros FOLDER [NAME...]
 
+A name is a view, such as `report-rejected`, `dashboard-paused` or `tui-lineage`. `-phone` after it
+makes it narrow, and `-dark` after that makes a page dark. Named pictures are of the first screen,
+and with no name each view is taken whole in each form.
+
 The README's are `docs/images tui-criterion report-approved`. It needs Chromium, and the Python
 packages playwright, pexpect and pyte.
 """
@@ -15,10 +19,15 @@ from pathlib import Path
 import pexpect
 import pyte
 import sample_runs
-from pages import chromium, dashboard
+from browsers import chromium, dashboard
+from playwright.sync_api import Page
 from scratch import Scratch, scratch
 
 COLOURS = {"cd0000": "#ff7b72", "00cd00": "#56d364", "cdcd00": "#e3b341", "00cdcd": "#76c7e0"}
+PHONE_PIXELS, PHONE_COLUMNS, PHONE_ROWS = 360, 44, 32
+FINISHED = ("approved", "rejected", "unverified", "breaks_a_test", "evolved")
+# The running one comes last, since its process reads the settings that each of these writes.
+UNFINISHED = ("paused", "cancelled", "running")
 STYLE = "margin: 0; padding: 12px; background: #0e1116; font: 14px/16px 'DejaVu Sans Mono'"
 
 
@@ -49,42 +58,75 @@ def terminal(box: Scratch, arguments: list[str], keys: str, columns: int, rows: 
     return f'<pre style="{STYLE}; width: max-content">' + "\n".join(lines) + "</pre>"
 
 
+Screen = tuple[list[str], str, int, int]
+
+
+def screens_of(runs: dict[str, str]) -> dict[str, Screen]:
+    """Each with its arguments, its keys, its columns and its rows."""
+    return {f"tui-{name}": ([run], "", 80, 24) for name, run in runs.items()} | {
+        "tui-sessions": ([], "", 80, 24),
+        "tui-wide": ([runs["approved"]], "", 132, 24),
+        "tui-criterion": ([runs["approved"]], "jjj\r", 132, 26),
+        "tui-lineage": ([runs["breaks-a-test"]], "e", 80, 24),
+        "tui-lineage-evolved": ([runs["evolved"]], "e", 80, 24),
+        "tui-log": ([runs["approved"]], "l/check\r", 80, 24),
+        "tui-settings": ([], "4", 80, 24),
+        "tui-help": ([], "?", 80, 24),
+    }
+
+
+def pages_of(box: Scratch, url: str, runs: dict[str, str]) -> dict[str, str]:
+    pages = {f"dashboard-{name}": f"{url}run/{runs[name]}" for name in UNFINISHED} | {
+        "dashboard-sessions": url,
+        "dashboard-log": f"{url}log/{runs['approved']}",
+        "dashboard-settings": f"{url}settings",
+        "dashboard-missing": f"{url}run/orch_none",
+    }
+    for name in runs.keys() - UNFINISHED:
+        box.run("report", runs[name], "--html", str(box.root / f"{name}.html"))
+        pages[f"report-{name}"] = (box.root / f"{name}.html").as_uri()
+    return pages
+
+
+def photograph_screen(page: Page, box: Scratch, screen: Screen, file: Path) -> None:
+    arguments, keys, columns, rows = screen
+    if "-phone" in file.name:
+        columns, rows = PHONE_COLUMNS, PHONE_ROWS
+    page.set_content(terminal(box, arguments, keys, columns, rows))
+    page.locator("pre").screenshot(path=file)
+
+
+def photograph_page(page: Page, url: str, file: Path, *, whole: bool) -> None:
+    page.emulate_media(color_scheme="dark" if "-dark" in file.name else "light")
+    page.set_viewport_size(
+        {"width": PHONE_PIXELS if "-phone" in file.name else 1000, "height": 760}
+    )
+    page.goto(url)
+    page.screenshot(path=file, full_page=whole)
+
+
 def main(program: Path, folder: Path, names: list[str]) -> None:
     with scratch(program) as box, chromium() as browser, dashboard(box) as url:
-        makers = ("approved", "rejected", "unverified", "running")
-        runs: dict[str, str] = {name: getattr(sample_runs, name)(box) for name in makers}
-        screens = {f"tui-{name}": ([run], "", 80, 24) for name, run in runs.items()} | {
-            "tui-sessions": ([], "", 80, 24),
-            "tui-wide": ([runs["approved"]], "", 132, 24),
-            "tui-criterion": ([runs["approved"]], "jjj\r", 132, 26),
-            "tui-lineage": ([runs["rejected"]], "e", 80, 24),
-            "tui-log": ([runs["approved"]], "l", 80, 24),
-            "tui-settings": ([], "4\r", 80, 24),
-        }
-        urls = {
-            "sessions": url,
-            "log": f"{url}log/{runs['approved']}",
-            "settings": f"{url}settings",
-        }
-        urls = {f"dashboard-{name}": address for name, address in urls.items()}
-        urls["dashboard-running"] = f"{url}run/{runs['running']}"
-        for name in makers[:3]:
-            box.run("report", runs[name], "--html", str(box.root / f"{name}.html"))
-            urls[f"report-{name}"] = (box.root / f"{name}.html").as_uri()
-        urls["report-phone"] = urls["report-rejected"]
-
-        for name in names or [*screens, *urls]:
-            page, file = browser.new_page(), folder / f"{name}.png"
-            if name in screens:
-                page.set_content(terminal(box, *screens[name]))
-                page.locator("pre").screenshot(path=file)
-            else:
-                is_phone = name.endswith("phone")
-                page.emulate_media(color_scheme="dark" if is_phone else "light")
-                page.set_viewport_size({"width": 380 if is_phone else 1000, "height": 760})
-                page.goto(urls[name])
-                page.screenshot(path=file, full_page=not names and name.startswith("report"))
-        box.run("cancel", "execution", "--all")
+        try:
+            makers = FINISHED + UNFINISHED
+            runs = {name.replace("_", "-"): getattr(sample_runs, name)(box) for name in makers}
+            screens, pages = screens_of(runs), pages_of(box, url, runs)
+            every = [view + form for view in screens for form in ("", "-phone")]
+            every += [
+                view + form for view in pages for form in ("", "-dark", "-phone", "-phone-dark")
+            ]
+            for name in names or every:
+                view, file = (
+                    name.removesuffix("-dark").removesuffix("-phone"),
+                    folder / f"{name}.png",
+                )
+                with browser.new_page() as page:
+                    if view in screens:
+                        photograph_screen(page, box, screens[view], file)
+                    else:
+                        photograph_page(page, pages[view], file, whole=not names)
+        finally:
+            box.run("cancel", "execution", "--all")
 
 
 if __name__ == "__main__":

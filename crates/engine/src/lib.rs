@@ -25,7 +25,7 @@ mod roles;
 mod settings;
 mod workflow;
 
-pub use ouroboros_journal::Record;
+pub use ouroboros_journal::{History, Record};
 
 pub use self::engine::Engine;
 pub use self::error::{Error, Result};
@@ -44,8 +44,9 @@ pub use self::prompts::{AgentPrompt, Prompts};
 pub use self::query::Reader;
 pub use self::query::auto::{AutoPhase, AutoReport};
 pub use self::query::inspect::{
-    CheckDetail, CheckRun, CheckVisibility, CriterionDetail, DisputeDetail, Inspection, Lane,
-    SessionKind, SessionSummary, Stretch,
+    ChangedFile, CheckDetail, CheckRun, CheckSubjects, CheckVisibility, CriterionDetail,
+    DisputeDetail, FileFate, GenerationDetail, Inspection, KnownTrees, Lane, SessionKind,
+    SessionSummary, SpendLine, Spending, Stretch,
 };
 pub use self::query::interview::{
     CriterionOrigin, InterviewLedger, InterviewStatus, InterviewSummary, LedgerSection,

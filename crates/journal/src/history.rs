@@ -21,6 +21,16 @@ pub struct Record {
     pub event: Event,
 }
 
+impl Record {
+    /// How much of the time from this record until `later` was work, if no other came between.
+    pub fn active_time_until(&self, later: Timestamp) -> Duration {
+        if matches!(self.event, Event::Stopped(_) | Event::Rewound(_)) || self.event.is_handover() {
+            return Duration::ZERO;
+        }
+        Duration::try_from(later.duration_since(self.at)).unwrap_or_default()
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct History {
     pub session: SessionId,
@@ -42,14 +52,21 @@ impl History {
 
     /// How long processes have worked on it. One that was killed counts up to its last event.
     pub fn active_time(&self) -> Duration {
-        let while_attached = self.records.windows(2).filter(|pair| {
-            !matches!(pair[0].event, Event::Stopped(_) | Event::Rewound(_))
-                && !pair[0].event.is_handover()
-                && !matches!(pair[1].event, Event::ProcessAttached(_))
-        });
-        while_attached
-            .filter_map(|pair| Duration::try_from(pair[1].at.duration_since(pair[0].at)).ok())
-            .sum()
+        self.active_times().last().unwrap_or_default()
+    }
+
+    /// For each record, how long processes had worked on it by then.
+    pub fn active_times(&self) -> impl Iterator<Item = Duration> {
+        let mut worked = Duration::ZERO;
+        let mut previous: Option<&Record> = None;
+        self.records.iter().map(move |record| {
+            // A rewind is the user's doing, and may come long after a process was killed.
+            let ends_a_wait = matches!(record.event, Event::ProcessAttached(_) | Event::Rewound(_));
+            if let Some(previous) = previous.replace(record).filter(|_| !ends_a_wait) {
+                worked += previous.active_time_until(record.at);
+            }
+            worked
+        })
     }
 
     /// The limits of the last process that worked on it, which replace those it was started with.

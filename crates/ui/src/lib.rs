@@ -3,6 +3,9 @@
 
 mod dashboard;
 mod diff;
+mod figures;
+mod log_line;
+mod markdown;
 mod page;
 mod tui;
 mod words;
@@ -12,7 +15,8 @@ use serde::Serialize;
 
 pub use self::dashboard::Dashboard;
 pub use self::diff::{Ink, TerminalLine, file_summary, terminal_lines};
-pub use self::page::{html, markdown, pull_request_body};
+pub use self::markdown::{markdown, pull_request_body};
+pub use self::page::html;
 pub use self::tui::tui;
 
 /// The configuration, which only the program around us can read and write.

@@ -1,4 +1,4 @@
-//! Pages and Markdown, from the templates that the report and the dashboard share.
+//! The templates, and a run's page, which the report and the dashboard share.
 
 use std::sync::LazyLock;
 
@@ -8,11 +8,11 @@ use minijinja::value::Serde;
 use minijinja::{Environment, HtmlEscape, UndefinedBehavior};
 use ouroboros_core::log::OrLog;
 use ouroboros_core::{regex, text};
-use ouroboros_engine::{CheckVisibility, Inspection, Reader, Result};
+use ouroboros_engine::{CheckVisibility, Inspection, Reader, Result, SpendLine};
 use serde_json::{Value, json};
 
-use crate::diff;
 use crate::words::{self, Tone};
+use crate::{diff, figures};
 
 macro_rules! embedded {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../templates/", $name)))),*] };
@@ -23,10 +23,15 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
         "base.html",
         "parts.html",
         "run.html",
+        "verdict.html",
+        "progress.html",
         "criteria.html",
+        "stages.html",
         "diff.html",
         "diff.css",
+        "spending.html",
         "lineage.html",
+        "problem.html",
         "sessions.html",
         "log.html",
         "settings.html",
@@ -42,6 +47,10 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
     });
     templates.add_filter("tone", |word: &str| text::name(&Tone::of(word)));
     templates.add_filter("signed", words::signed);
+    templates.add_filter("counted", |count: usize, noun: &str| text::counted(count, noun));
+    templates.add_filter("criteria", |numbers: Vec<usize>| text::criteria(&numbers));
+    templates.add_filter("grouped", |number: u64| figures::grouped(number));
+    templates.add_filter("sentence", text::capitalised);
     templates.add_filter("clip", |text: &str, most: usize| text::headline(text, most));
     templates.add_filter("md", |text: &str| text::markdown(text.trim()));
     templates.add_filter("cell", text::markdown_cell);
@@ -55,32 +64,14 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
 
 /// One self-contained page.
 pub fn html(reader: &Reader, id: &str, checks: CheckVisibility) -> Result<String> {
-    render("run.html", run_page(reader, &reader.inspect(id, checks)?))
+    render("run.html", run_page(reader, &reader.inspect(id, checks)?)?)
 }
 
-/// A pull request's description.
-pub fn markdown(reader: &Reader, id: &str, checks: CheckVisibility) -> Result<String> {
-    render("report.md", common_context(&reader.inspect(id, checks)?)).map(|page| page + "\n")
+pub(crate) fn common_context(run: &Inspection) -> Value {
+    json!({"run": run, "gauges": figures::gauges(run, 0), "version": env!("CARGO_PKG_VERSION")})
 }
 
-/// The same for people who have neither this machine nor the right to see its hidden checks.
-pub fn pull_request_body(reader: &Reader, id: &str) -> Result<String> {
-    let mut run = reader.inspect(id, CheckVisibility::Hidden)?;
-    // The line about copies of what was left out has a path of this machine.
-    let copies = run.report.left_out_folder.take().map(|folder| folder.display().to_string());
-    run.not_checked.retain(|line| copies.as_ref().is_none_or(|folder| !line.contains(folder)));
-    run.next_step.clear();
-    let mut context = common_context(&run);
-    context["has_own_title"] = true.into();
-    reader.make_public(&run.report.session_id, &mut context)?;
-    render("report.md", context).map(|page| page + "\n")
-}
-
-fn common_context(run: &Inspection) -> Value {
-    json!({"run": run, "gauges": words::gauges(run, 0), "version": env!("CARGO_PKG_VERSION")})
-}
-
-pub(crate) fn run_page(reader: &Reader, run: &Inspection) -> Value {
+pub(crate) fn run_page(reader: &Reader, run: &Inspection) -> Result<Value> {
     let id = &run.report.session_id;
     let mut page = common_context(run);
     diff::add_to_page(reader, id, &mut page);
@@ -95,10 +86,32 @@ pub(crate) fn run_page(reader: &Reader, run: &Inspection) -> Value {
 
     let ends = run.timeline.iter().flat_map(|lane| &lane.stretches).map(|stretch| stretch.end);
     page["seconds"] = ends.fold(0.001, f64::max).into();
-    page["phases"] = json!(words::phases(run));
+    let phases = words::phases(run).into_iter();
+    page["phases"] = phases
+        .map(|(phase, standing)| json!([phase, words::phase_in_plain_words(phase), standing]))
+        .collect();
+
+    let rows = |lines: &[SpendLine]| lines.iter().map(figures::spend_row).collect::<Vec<_>>();
+    page["spend_rows"] = json!({
+        "by_role": rows(&run.spending.by_role),
+        "by_tier": rows(&run.spending.by_tier),
+        "in_all": figures::spend_row(&run.spending.in_all),
+    });
+
+    page["project_name"] =
+        run.report.folder.file_name().unwrap_or_default().to_string_lossy().into();
+    page["is_branch_removed"] = reader.is_branch_removed(&run.report)?.into();
+    add_lineage(run, &mut page);
+    Ok(page)
+}
+
+fn add_lineage(run: &Inspection, page: &mut Value) {
+    let personas = run.lineage.generations.iter().map(|generation| {
+        generation.personas.iter().copied().map(words::persona).collect::<Value>()
+    });
+    page["personas"] = personas.collect();
+    page["why_stopped"] = run.lineage.stop_reason.map(words::why_stopped).into();
     page["plots"] = json!(words::plots(&run.lineage));
-    page["workers"] = json!(reader.active_attempts(id));
-    page
 }
 
 pub(crate) fn render(template: &str, mut context: Value) -> Result<String> {

@@ -1,10 +1,12 @@
-//! The words, signs and figures that the terminal UI and the pages share.
+//! The words and signs that the terminal UI and the pages share.
 
 use std::cmp::Ordering;
 
-use ouroboros_core::event::Event;
+use ouroboros_core::evolution::{Pattern, PersonaNudge, StopReason};
 use ouroboros_core::text;
-use ouroboros_engine::{Inspection, LineageReport, Phase, State};
+use ouroboros_engine::{
+    ChangedFile, FileFate, Inspection, LineageReport, Phase, State, WhyStopped,
+};
 use serde::Serialize;
 
 /// How a word of the journal is shown. Each has a sign, so that colour never stands alone.
@@ -47,14 +49,6 @@ pub(crate) fn signed(word: &str) -> String {
     format!("{} {}", Tone::of(word).sign(), word.replace('_', " "))
 }
 
-/// Such as `0:07` or `1:02:03`.
-pub(crate) fn clock(seconds: u64) -> String {
-    match (seconds / 3600, seconds / 60 % 60, seconds % 60) {
-        (0, minutes, seconds) => format!("{minutes}:{seconds:02}"),
-        (hours, minutes, seconds) => format!("{hours}:{minutes:02}:{seconds:02}"),
-    }
-}
-
 /// Each phase, with `done`, `waiting`, or how the run stands in it.
 pub(crate) fn phases(run: &Inspection) -> Vec<(Phase, &str)> {
     let has_verdict = run.report.state == State::Completed && run.report.verdict.is_some();
@@ -65,40 +59,6 @@ pub(crate) fn phases(run: &Inspection) -> Vec<(Phase, &str)> {
         Ordering::Greater => "waiting",
     };
     Phase::OF_A_GENERATION.map(|phase| (phase, standing(phase))).into()
-}
-
-/// Something that a run spends, against its limit.
-#[derive(Debug, Serialize)]
-pub(crate) struct Gauge {
-    pub(crate) name: &'static str,
-    pub(crate) spent: String,
-    pub(crate) limit: Option<String>,
-}
-
-/// `more` is the number of seconds that have passed since the run's last event.
-pub(crate) fn gauges(run: &Inspection, more: u64) -> [Gauge; 4] {
-    let usage = run.report.usage;
-    let limits = run.report.limits;
-    let gauge = |name, spent: Option<String>, limit| Gauge {
-        name,
-        spent: spent.unwrap_or_else(|| "unknown".into()),
-        limit,
-    };
-    let at_least = if usage.unpriced_calls > 0 { "≥" } else { "" };
-    [
-        gauge("Time", Some(clock(run.report.active_seconds + more)), limits.seconds.map(clock)),
-        gauge("Calls", Some(usage.calls.to_string()), None),
-        gauge(
-            "Tokens",
-            (usage.tokens() > 0 || usage.calls == 0).then(|| usage.tokens().to_string()),
-            limits.tokens.map(|most| most.to_string()),
-        ),
-        gauge(
-            "Cost",
-            usage.cost_usd.map(|cost| format!("{at_least}${cost:.2}")),
-            limits.cost_usd.map(|most| format!("${most:.2}")),
-        ),
-    ]
 }
 
 /// One figure of a lineage, by generation.
@@ -127,64 +87,60 @@ pub(crate) fn plots(lineage: &LineageReport) -> [Plot; 3] {
     [plot("Similarity", 1.0, |g| g.similarity), plot("Drift", 1.0, |g| g.drift), cost]
 }
 
-/// Describes an event in a few words, which never reveal a hidden check.
-pub(crate) fn event_summary(event: &Event) -> String {
-    if let Some(attempt) = event.attempt() {
-        return format!("unit {}, attempt {}, by {}", attempt.unit, attempt.number, attempt.agent);
+/// What is done in a phase, for someone who does not know its name.
+pub(crate) fn phase_in_plain_words(phase: Phase) -> &'static str {
+    match phase {
+        Phase::Discover => "Read the project",
+        Phase::Define => "Set the checks",
+        Phase::Design => "Plan",
+        Phase::Deliver => "Build",
+        Phase::Evaluate => "Check the work",
+        Phase::Evolve => "Prepare another try",
     }
-    let summary = match event {
-        Event::RunStarted(start) => start.seed.without_secrets(&start.seed.goal),
-        Event::ProcessAttached(process) => process.limits.to_string(),
-        Event::ProjectDetected(project) => text::counted(project.checks.len(), "command"),
-        Event::CheckRan(outcome) if outcome.passed() => "passed".into(),
-        Event::CheckRan(outcome) => format!("{}: {}", text::name(&outcome.status), outcome.cause),
-        Event::ContractFrozen(contract) => text::counted(contract.checks().count(), "check"),
-        Event::Planned(plan) => text::counted(plan.units.len(), "unit"),
-        Event::UnitBegun(begun) => format!("unit {}", begun.unit),
-        Event::Disputed(dispute) => format!("check {}: {}", dispute.check, dispute.ruling.name()),
-        Event::Merged(merge) if merge.conflicts.is_empty() => format!("unit {}", merge.unit),
-        Event::Merged(merge) => format!("unit {}, with conflicts", merge.unit),
-        Event::Delivered(candidate) => candidate.branch.clone(),
-        Event::ModelReplied(reply) => format!("{}, by {}", reply.role, reply.model),
-        Event::Voted(votes) => format!("{} of {} approve", votes.approvals(), votes.votes.len()),
-        Event::Evaluated(evaluated) => text::name(&evaluated.verdict),
-        Event::Accepted(acceptance) => text::criteria(&acceptance.criteria),
-        Event::Applied(applied) if applied.undone => {
-            format!("undone: {}", text::counted(applied.files.len(), "file"))
-        }
-        Event::Applied(applied) => text::counted(applied.files.len(), "file"),
-        Event::FollowedUp(follow_up) => {
-            format!("{} of {}", text::name(&follow_up.kind), follow_up.run)
-        }
-        Event::RevisionAsked(said) => said.text.clone(),
-        Event::Revised(revised) => text::counted(revised.differences.len(), "change"),
-        Event::Committed(made) => made.commit[..12].into(),
-        Event::PullRequestSent(sent) => sent.url.clone(),
-        Event::GenerationEnded(generation) => format!("generation {}", generation.number),
-        Event::Rewound(rewind) => format!("to generation {}", rewind.to),
-        Event::Stopped(stop) => format!("{} {}", text::name(&stop.kind), stop.cause),
-        Event::InterviewStarted(_)
-        | Event::RoundAsked(_)
-        | Event::Answered(_)
-        | Event::GoalConfirmed(_)
-        | Event::SeedWritten(_)
-        | Event::ProductWritten(_)
-        | Event::AutoStarted(_)
-        | Event::SeedGraded(_)
-        | Event::RegistryChanged(_)
-        | Event::BaseTaken(_)
-        | Event::Attempted(_)
-        | Event::Salvaged(_)
-        | Event::Learned(_)
-        | Event::EvaluationBegun(_)
-        | Event::Reviewed(_)
-        | Event::EvolutionTargetSet(_)
-        | Event::SeedDerived(_)
-        | Event::Inherited(_)
-        | Event::Reopened(_)
-        | Event::ShortJobSet(_)
-        | Event::ShortJobDone(_)
-        | Event::PoolWorkerUsed(_) => String::new(),
+}
+
+/// Why a lineage makes no more generations, in a sentence.
+pub(crate) fn why_stopped(why: WhyStopped) -> &'static str {
+    let reason = match why {
+        WhyStopped::Ended(reason) => reason,
+        WhyStopped::Paused(_) => return "It is paused.",
+        WhyStopped::BrokenOff(State::Cancelled) => return "It was cancelled.",
+        WhyStopped::BrokenOff(State::Interrupted) => return "It stopped because its process ended.",
+        WhyStopped::BrokenOff(_) => return "It stopped because of an error.",
     };
-    text::headline(&summary, 200)
+    match reason {
+        StopReason::Approved => "It stopped because the work was approved.",
+        StopReason::Unverified => "It stopped because what is left to show takes a person.",
+        StopReason::OntologyStable => "It stopped because the Seed's ontology no longer changes.",
+        StopReason::Stagnated => "It stopped because three generations gained nothing.",
+        StopReason::Oscillation => "It stopped because its results went back and forth.",
+        StopReason::RepetitiveFeedback => "It stopped because the same questions kept coming up.",
+        StopReason::GenerationLimit => "It stopped because it had made every generation allowed.",
+        StopReason::Exhausted => "It stopped because no lineage may have more generations.",
+    }
+}
+
+/// Such as `hacker, because attempts left the very same files`.
+pub(crate) fn persona(PersonaNudge { pattern, persona }: PersonaNudge) -> String {
+    let cause = match pattern {
+        Pattern::Spinning => "attempts left the very same files",
+        Pattern::NoDrift => "the files changed and the same checks failed",
+        Pattern::DiminishingReturns => "each attempt gained less than the one before",
+        Pattern::Oscillation => "results went back and forth",
+        Pattern::Stagnation => "a generation gained nothing",
+        Pattern::RepetitiveFeedback => "the same questions kept coming up",
+    };
+    format!("{}, because {cause}", text::name(&persona))
+}
+
+/// Such as `a.txt, b.txt (new)`, for the first few.
+pub(crate) fn files(files: &[ChangedFile]) -> String {
+    let named = |file: &ChangedFile| match file.fate {
+        FileFate::Changed => file.path.clone(),
+        FileFate::New | FileFate::Deleted => format!("{} ({})", file.path, text::name(&file.fate)),
+    };
+    match files {
+        [] => "none".into(),
+        _ => text::some_of(&files.iter().map(named).collect::<Vec<_>>()),
+    }
 }

@@ -9,7 +9,7 @@ use ratatui::widgets::Clear;
 
 use super::app::{Screen, TerminalApp};
 use super::pager::Pager;
-use super::style::{ACCENT, BOLD, DIM, PLAIN, fitted, panel, toned};
+use super::style::{ACCENT, BOLD, DIM, NARROW, PLAIN, fitted, panel, toned};
 
 const TABS: [(&str, &str); 6] = [
     ("s", "Sessions"),
@@ -55,20 +55,24 @@ pub(super) fn draw(app: &mut TerminalApp<'_>, frame: &mut Frame<'_>) {
         frame.area().layout(&Layout::vertical([Length(1), Fill(1), Length(last)]));
     let (tab, keys) = draw_screen(app, frame, body);
 
+    // A narrow terminal has room for the key of each tab, and for the name of only the open one.
+    let is_narrow = top.width < NARROW;
     let mut tabs = Line::from(Span::styled(" Ouroboros ", BOLD));
     for (key, name) in TABS {
         let style = if name == tab { BOLD.reversed() } else { PLAIN };
+        let label = if is_narrow && name != tab { " ".into() } else { format!(" {name} ") };
         tabs.extend([
             Span::styled(format!(" {key}"), if name == tab { style } else { ACCENT }),
-            Span::styled(format!(" {name} "), style),
+            Span::styled(label, style),
         ]);
     }
     frame.render_widget(tabs, top);
     if app.notice.is_some() {
         notice.draw(frame, bottom, ratatui::widgets::Block::new());
     } else {
-        let pairs =
-            keys.split(", ").chain(["? help", "q quit"]).filter_map(|pair| pair.split_once(' '));
+        // The hints are cut at the edge, and the help has all of them.
+        let hints = if is_narrow { format!("? help, {keys}") } else { format!("{keys}, ? help") };
+        let pairs = hints.split(", ").chain(["q quit"]).filter_map(|pair| pair.split_once(' '));
         let spans = pairs.flat_map(|(key, what)| {
             [format!(" {key}").cyan(), Span::styled(format!(" {what} "), DIM)]
         });
@@ -97,7 +101,7 @@ fn draw_screen(
             ("Criterion", "↑↓ scroll, ←→ other criteria, a accept, Esc back")
         }
         (Screen::Lineage(lineage), Some(run)) => {
-            lineage.draw(frame, area, &run.inspection.lineage);
+            lineage.draw(frame, area, &run.inspection);
             ("Lineage", "←→ generation, ↑↓ criteria, w rewind, Esc back")
         }
         (Screen::Log(log), _) => {

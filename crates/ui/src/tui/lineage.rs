@@ -1,7 +1,7 @@
 //! Criteria by generation, with similarity, drift and cost.
 
 use ouroboros_core::text;
-use ouroboros_engine::{GenerationLine, LineageReport};
+use ouroboros_engine::{GenerationDetail, GenerationLine, Inspection, LineageReport};
 use ratatui::Frame;
 use ratatui::crossterm::event::KeyCode;
 use ratatui::layout::Constraint::{Fill, Length};
@@ -14,8 +14,11 @@ use super::action::{RunAction, UserAction};
 use super::dialog::Dialog;
 use super::pager::Pager;
 use super::rows::RowList;
-use super::style::{ACCENT, DIM, PLAIN, badge, inline, panel, toned};
+use super::style::{ACCENT, DIM, NARROW, PLAIN, badge, inline, panel, toned};
 use crate::words::{self, Plot, Tone};
+
+const LEAST_MATRIX_HEIGHT: u16 = 6;
+const LEAST_PLOT_HEIGHT: u16 = 5;
 
 pub(super) struct LineageScreen {
     /// The place of the chosen generation.
@@ -43,19 +46,22 @@ impl LineageScreen {
         Some(Dialog::confirm(question, UserAction::Run(RunAction::Rewind(number))))
     }
 
-    pub(super) fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, lineage: &LineageReport) {
+    pub(super) fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, run: &Inspection) {
+        let lineage = &run.lineage;
         let Some(chosen) = lineage.generations.get(self.column) else {
             return frame.render_widget(
                 Paragraph::new("No generation has ended yet.").block(panel("Lineage")),
                 area,
             );
         };
-        let mut about = describe_generation(chosen, lineage);
-        let layout = [
-            Length(about.height(area.width, area.height / 3)),
-            Fill(1),
-            Length((area.height / 3).min(12)),
-        ];
+        let mut about = describe_generation(chosen, &run.generations[self.column], lineage);
+        let about_height = about.height(area.width, area.height * 3 / 5);
+
+        // The plots get only the room that the words and a few criteria leave.
+        let spare = area.height.saturating_sub(about_height + LEAST_MATRIX_HEIGHT).min(12);
+        let has_plots = spare >= LEAST_PLOT_HEIGHT && area.width >= NARROW;
+        let plot_height = if has_plots { spare.min(area.height / 3) } else { 0 };
+        let layout = [Length(about_height), Fill(1), Length(plot_height)];
         let [head, matrix, plots] = area.layout(&Layout::vertical(layout));
         about.draw(
             frame,
@@ -96,7 +102,11 @@ fn criterion_row(lineage: &LineageReport, index: usize, chosen_column: usize) ->
     line + Span::raw(" ") + inline(PLAIN, &lineage.criteria[index])
 }
 
-fn describe_generation(generation: &GenerationLine, lineage: &LineageReport) -> Pager {
+fn describe_generation(
+    generation: &GenerationLine,
+    detail: &GenerationDetail,
+    lineage: &LineageReport,
+) -> Pager {
     let remarks = [
         (lineage.best == Some(generation.number)).then(|| "kept".into()),
         (!generation.is_live).then(|| "rewound".into()),
@@ -113,15 +123,21 @@ fn describe_generation(generation: &GenerationLine, lineage: &LineageReport) -> 
     if !generation.worked.is_empty() {
         page.pair("Worked on", &text::criteria(&generation.worked));
     }
+    if let Some(files) = &detail.files {
+        page.pair("Files", &words::files(files));
+    }
+    if !detail.failed_project_checks.is_empty() {
+        let kinds: Vec<_> = detail.failed_project_checks.iter().map(|kind| kind.name()).collect();
+        page.pair("Failing", &format!("the project's {} check", kinds.join(" and ")));
+    }
+    if let Some(why) = lineage.stop_reason {
+        page.pair("Lineage", words::why_stopped(why));
+    }
     for nudge in &generation.personas {
-        page.pair(
-            "Persona",
-            &format!(
-                "{}, for {}",
-                text::name(&nudge.persona),
-                text::name(&nudge.pattern).replace('_', " ")
-            ),
-        );
+        page.pair("Persona", &words::persona(*nudge));
+    }
+    for change in &detail.seed_changes {
+        page.pair("Seed", change);
     }
     for question in &generation.questions {
         page.pair("Wonder", question);

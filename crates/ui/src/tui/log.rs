@@ -1,8 +1,7 @@
 //! A run's events, and any one of them whole.
 
 use ouroboros_core::id::SessionId;
-use ouroboros_core::text;
-use ouroboros_engine::{Engine, Record, Result};
+use ouroboros_engine::{Engine, History, KnownTrees, Result};
 use ratatui::Frame;
 use ratatui::crossterm::event::KeyCode;
 use ratatui::layout::Rect;
@@ -10,30 +9,32 @@ use ratatui::text::{Line, Span};
 
 use super::pager::Pager;
 use super::rows::RowList;
-use super::style::{ACCENT, DIM, PLAIN, column, inline, panel};
-use crate::words::event_summary;
+use super::style::{ACCENT, DIM, NARROW, PLAIN, column, inline, panel};
+use crate::log_line::LogLine;
 
-#[derive(Default)]
 pub(super) struct LogScreen {
-    id: SessionId,
-    entries: Vec<LogEntry>,
+    history: History,
+    trees: KnownTrees,
+    /// One for each record of the history.
+    lines: Vec<LogLine>,
     words: String,
-    /// The indexes of the entries that match `words`.
+    /// The indexes of the lines that match `words`.
     shown: Vec<usize>,
     rows: RowList,
     zoomed: Option<Pager>,
 }
 
-/// A record, with the text that is shown for it and that searches look through.
-struct LogEntry {
-    record: Record,
-    name: String,
-    summary: String,
-}
-
 impl LogScreen {
     pub(super) fn open(engine: &Engine, id: &SessionId) -> Result<Self> {
-        let mut log = Self { id: id.clone(), ..Self::default() };
+        let mut log = Self {
+            history: History { session: id.clone(), records: Vec::new() },
+            trees: KnownTrees::default(),
+            lines: Vec::new(),
+            words: String::new(),
+            shown: Vec::new(),
+            rows: RowList::default(),
+            zoomed: None,
+        };
         log.read(engine)?;
         Ok(log)
     }
@@ -41,23 +42,19 @@ impl LogScreen {
     /// Follows new events while the last one is chosen.
     pub(super) fn read(&mut self, engine: &Engine) -> Result<()> {
         let place = Some(self.rows.chosen).filter(|chosen| chosen + 1 < self.shown.len());
-        let news = engine.reader().events_after(&self.id, self.entries.len())?;
-        self.entries.extend(news.into_iter().map(|record| LogEntry {
-            name: record.event.name().replace('_', " "),
-            summary: event_summary(&record.event),
-            record,
-        }));
+        let news = engine.reader().events_after(&self.history.session, self.lines.len())?;
+        self.history.records.extend(news);
+
+        // A later event can give a name to the check or the tree of an earlier one.
+        let subjects = engine.reader().check_subjects(&self.history, &mut self.trees);
+        self.lines = self.history.records.iter().map(|one| LogLine::of(one, &subjects)).collect();
         self.search(self.words.clone());
         self.rows.chosen = place.unwrap_or(self.rows.chosen);
         Ok(())
     }
 
     pub(super) fn search(&mut self, words: String) {
-        let holds = |at: &usize| {
-            let LogEntry { name, summary, .. } = &self.entries[*at];
-            text::holds_words(&format!("{name} {summary}"), &words)
-        };
-        self.shown = (0..self.entries.len()).filter(holds).collect();
+        self.shown = (0..self.lines.len()).filter(|at| self.lines[*at].matches(&words)).collect();
         self.words = words;
         self.rows.chosen = self.shown.len().saturating_sub(1);
     }
@@ -71,8 +68,9 @@ impl LogScreen {
             (KeyCode::Esc | KeyCode::Enter, Some(_), _) => self.zoomed = None,
             (_, Some(page), _) => page.press(key),
             (KeyCode::Enter, None, Some(at)) => {
-                let whole = format!("{:#}", serde_json::json!(self.entries[*at].record));
-                self.zoomed.insert(Pager::default()).add("", PLAIN, &whole);
+                let whole = format!("{:#}", serde_json::json!(self.history.records[*at]));
+                let page = self.zoomed.insert(Pager::default());
+                page.add("", ACCENT, &self.lines[*at].summary).add("", PLAIN, &whole);
             }
             _ => self.rows.press(key, self.shown.len()),
         }
@@ -87,9 +85,20 @@ impl LogScreen {
         } else {
             format!("Events with: {}", self.words)
         };
+        if self.shown.is_empty() {
+            let mut page = Pager::default();
+            return page.add("", PLAIN, "No event has these words.").draw(
+                frame,
+                area,
+                panel(&title),
+            );
+        }
         self.rows.draw(frame, area, panel(&title), self.shown.len(), |at| {
-            let LogEntry { record, name, summary } = &self.entries[self.shown[at]];
-            let time = Span::styled(record.at.strftime("%T  ").to_string(), DIM);
+            let LogLine { time, name, summary } = &self.lines[self.shown[at]];
+            if area.width < NARROW {
+                return Line::from(vec![inline(ACCENT, name), " ".into(), inline(PLAIN, summary)]);
+            }
+            let time = Span::styled(format!("{time}  "), DIM);
             Line::from(vec![time, column(ACCENT, name, 18), inline(PLAIN, summary)])
         });
     }

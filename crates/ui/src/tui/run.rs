@@ -13,14 +13,15 @@ use ratatui::Frame;
 use ratatui::crossterm::event::KeyCode;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
-use ratatui::text::{Line, Span};
+use ratatui::text::{Line, Span, Text};
 
 use super::action::{RunAction, UserAction};
 use super::dialog::Dialog;
 use super::pager::Pager;
 use super::rows::RowList;
-use super::style::{ACCENT, BOLD, DIM, PLAIN, badge, fitted, inline, panel, toned};
+use super::style::{ACCENT, BOLD, DIM, NARROW, PLAIN, badge, fitted, flowed, inline, panel, toned};
 use super::verdict;
+use crate::figures;
 use crate::words::{self, Tone};
 
 enum TreeRow {
@@ -182,9 +183,11 @@ impl RunScreen {
         let mut words = Pager::default();
         words.add("", PLAIN, &self.inspection.outcome);
         words.add(Span::styled("Next  ", ACCENT), PLAIN, &self.inspection.next_step);
-        let height = words.height(area.width, 6) + 3;
+        let figures = self.phases_and_gauges(area.width.saturating_sub(4).into());
+        let most = if area.width < NARROW { 9 } else { 6 };
+        let height = words.height(area.width, most) + 1 + line_count(&figures);
         let [head, body] = area.layout(&Layout::vertical([Length(height), Fill(1)]));
-        self.draw_head(frame, head, &mut words);
+        self.draw_head(frame, head, &mut words, figures);
 
         let (title, mut side) = self.side_panel();
         let layout = if area.width >= 110 {
@@ -208,11 +211,17 @@ impl RunScreen {
         self.rows = rows;
     }
 
-    fn draw_head(&self, frame: &mut Frame<'_>, area: Rect, words: &mut Pager) {
+    fn draw_head(
+        &self,
+        frame: &mut Frame<'_>,
+        area: Rect,
+        words: &mut Pager,
+        figures: Vec<Line<'_>>,
+    ) {
         let (run, report) = (&self.inspection, &self.inspection.report);
         let block = panel(self.id());
-        let rows = Layout::vertical([Length(1), Fill(1), Length(1), Length(1)]);
-        let [first, middle, third, fourth] = block.inner(area).layout(&rows);
+        let rows = Layout::vertical([Length(1), Fill(1), Length(line_count(&figures))]);
+        let [first, middle, last] = block.inner(area).layout(&rows);
         frame.render_widget(block, area);
         words.draw(frame, middle, ratatui::widgets::Block::new());
 
@@ -222,27 +231,32 @@ impl RunScreen {
             " ".into(),
             inline(BOLD, &report.goal),
         ]);
+        frame.render_widget(fitted(title, first.width.into()), first);
+        frame.render_widget(Text::from(figures), last);
+    }
+
+    /// A line of each, or more where `width` is too small for that.
+    fn phases_and_gauges(&self, width: usize) -> Vec<Line<'static>> {
+        let (run, report) = (&self.inspection, &self.inspection.report);
         let phase = |(name, standing)| {
             let tone = Tone::of(standing);
-            Span::styled(format!("{} {name}  ", tone.sign()), toned(tone))
+            Line::from(Span::styled(format!("{} {name}", tone.sign()), toned(tone)))
         };
-        let mut phases: Line<'_> = words::phases(run).into_iter().map(phase).collect();
+        let mut phases: Vec<_> = words::phases(run).into_iter().map(phase).collect();
         if report.generations > 1 {
             let shown = if self.is_running() { report.generations } else { report.kept_generation };
-            phases.push_span(format!("generation {shown}/{}", report.generations));
+            phases.push(format!("generation {shown}/{}", report.generations).into());
         }
         let since = if self.is_running() { self.read_at.elapsed().as_secs() } else { 0 };
-        let gauges = words::gauges(run, since).into_iter().flat_map(|gauge| {
+        let gauges = figures::gauges(run, since).map(|gauge| {
             let limit = gauge.limit.map(|limit| format!(" of {limit}")).unwrap_or_default();
-            [
+            Line::from(vec![
                 Span::styled(format!("{} ", gauge.name), DIM),
                 gauge.spent.into(),
-                Span::styled(limit + "   ", DIM),
-            ]
+                Span::styled(limit, DIM),
+            ])
         });
-        for (line, row) in [(title, first), (phases, third), (gauges.collect(), fourth)] {
-            frame.render_widget(fitted(line, row.width.into()), row);
-        }
+        [flowed(phases, "  ", width), flowed(gauges, "   ", width)].concat()
     }
 
     fn side_panel(&self) -> (&'static str, Pager) {
@@ -253,7 +267,7 @@ impl RunScreen {
         }
         for ActiveAttempt { unit, attempt, agent, tier, since, activity } in &self.active_attempts {
             let tier = tier.map(|tier| format!(", {} tier", text::name(&tier))).unwrap_or_default();
-            let time = words::clock(
+            let time = figures::clock(
                 jiff::Timestamp::now().duration_since(*since).as_secs().unsigned_abs(),
             );
             let lead = Span::styled(format!("Unit {unit:<4}"), ACCENT);
@@ -298,6 +312,10 @@ impl RunScreen {
             }
         }
     }
+}
+
+fn line_count(lines: &[Line<'_>]) -> u16 {
+    u16::try_from(lines.len()).unwrap_or(u16::MAX)
 }
 
 /// Criteria that no unit works on stand first, by themselves.

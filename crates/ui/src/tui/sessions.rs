@@ -9,7 +9,7 @@ use ratatui::text::{Line, Span};
 
 use super::pager::Pager;
 use super::rows::RowList;
-use super::style::{ACCENT, DIM, PLAIN, badge, column, panel};
+use super::style::{ACCENT, DIM, NARROW, PLAIN, badge, column, inline, panel};
 
 /// More are read as the user comes near the end.
 const BATCH: usize = 64;
@@ -81,6 +81,9 @@ impl SessionsScreen {
         };
         self.rows.draw(frame, area, panel(&title), self.all.len(), |at| {
             let one = &self.all[at];
+            if area.width < NARROW {
+                return Line::from(vec![badge(&one.standing, 14), inline(PLAIN, &one.goal)]);
+            }
             let met = one.met.map_or(one.kind.to_string(), |(met, all)| format!("{met}/{all}"));
             let mut line =
                 Line::from(vec![badge(&one.standing, 14), column(PLAIN, &one.goal, goal)]);

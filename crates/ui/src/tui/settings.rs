@@ -46,10 +46,11 @@ impl SettingsScreen {
 
     pub(super) fn draw(&mut self, frame: &mut Frame<'_>, area: Rect) {
         let [list, below] = area.layout(&Layout::vertical([Fill(1), Length(5)]));
+        let key_width = usize::from(area.width * 3 / 5).min(41);
         self.rows.draw(frame, list, panel("Settings"), self.all.len(), |at| {
             let Setting { key, value, source, .. } = &self.all[at];
             let style = if source.is_some() { ACCENT } else { DIM };
-            Line::from(vec![column(PLAIN, key, 42), inline(style, value)])
+            Line::from(vec![column(PLAIN, key, key_width), " ".into(), inline(style, value)])
         });
         if let Some(Setting { key, source, about, .. }) = self.all.get(self.rows.chosen) {
             let source =

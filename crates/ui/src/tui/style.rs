@@ -7,6 +7,9 @@ use ratatui::widgets::{Block, BorderType, Padding};
 
 use crate::words::{Tone, signed};
 
+/// Below this many columns, a screen leaves out what matters least.
+pub(super) const NARROW: u16 = 70;
+
 pub(super) const PLAIN: Style = Style::new();
 pub(super) const BOLD: Style = Style::new().bold();
 pub(super) const DIM: Style = Style::new().dim();
@@ -56,6 +59,25 @@ pub(super) fn fitted(mut line: Line<'static>, width: usize) -> Line<'static> {
         line.push_span("…");
     }
     line
+}
+
+/// Sets `items` side by side with `gap` between them, in as many lines of `width` as that takes.
+pub(super) fn flowed(
+    items: impl IntoIterator<Item = Line<'static>>,
+    gap: &'static str,
+    width: usize,
+) -> Vec<Line<'static>> {
+    let mut lines = Vec::<Line<'static>>::new();
+    for item in items {
+        match lines.last_mut() {
+            Some(line) if line.width() + gap.len() + item.width() <= width => {
+                line.push_span(gap);
+                line.extend(item.spans);
+            }
+            _ => lines.push(item),
+        }
+    }
+    lines
 }
 
 pub(super) fn panel(title: &str) -> Block<'static> {

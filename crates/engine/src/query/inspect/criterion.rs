@@ -25,6 +25,8 @@ pub struct CriterionDetail {
 
 #[derive(Debug, Serialize)]
 pub struct CheckDetail {
+    /// It is the same at each reading, and no other check of the run has it.
+    pub id: String,
     pub name: String,
     /// What it runs and expects. Empty while checks are hidden.
     pub definition: Vec<String>,
@@ -38,12 +40,15 @@ pub struct CheckRun {
     pub tree: &'static str,
     pub status: Status,
     pub cause: String,
+    /// The tests that fail here and did not on the base. Empty for a check that is hidden.
+    pub newly_failing: Vec<String>,
     pub output: String,
 }
 
 #[derive(Debug, Serialize)]
 pub struct DisputeDetail {
     pub check: CheckId,
+    pub criterion: usize,
     pub ruling: &'static str,
     /// The worker's complaint and the arbiter's reason, which may quote the check.
     pub arguments: Option<[String; 2]>,
@@ -60,8 +65,14 @@ impl CheckRedactor<'_> {
         if self.shows_checks() { text.into() } else { self.seed.without_secrets(text) }
     }
 
-    pub(super) fn project_check(&self, result: &ProjectCheckResult) -> Option<CheckDetail> {
+    /// `number` is its place among the project's checks, from 1.
+    pub(super) fn project_check(
+        &self,
+        number: usize,
+        result: &ProjectCheckResult,
+    ) -> Option<CheckDetail> {
         Some(CheckDetail {
+            id: format!("project-{number}"),
             name: result.kind.name().into(),
             definition: vec![format!("$ {}", self.redact(result.command.as_ref()?))],
             runs: runs_of(result.trial.as_ref()?, |output| self.redact(output)),
@@ -72,22 +83,31 @@ impl CheckRedactor<'_> {
     fn check(&self, Check { id, action }: &Check, trial: Option<&Trial>) -> CheckDetail {
         let output = |output: &str| if self.shows_checks() { output.into() } else { String::new() };
         CheckDetail {
+            id: format!("check-{id}"),
             name: format!("Check {id}, {}", action.label()),
             definition: if self.shows_checks() { action.definition() } else { vec![] },
             runs: trial.map(|trial| runs_of(trial, output)).unwrap_or_default(),
         }
     }
 
-    fn dispute(&self, Dispute { check, complaint, ruling, reason }: &Dispute) -> DisputeDetail {
+    pub(super) fn dispute(
+        &self,
+        Dispute { check, complaint, ruling, reason }: &Dispute,
+    ) -> DisputeDetail {
         let arguments = self.shows_checks().then(|| [complaint.clone(), reason.clone()]);
-        DisputeDetail { check: check.clone(), ruling: ruling.name(), arguments }
+        DisputeDetail {
+            check: check.clone(),
+            criterion: check.criterion(),
+            ruling: ruling.name(),
+            arguments,
+        }
     }
 
     fn ledger_entry(&self, entry: &LedgerEntry) -> LedgerEntry {
         LedgerEntry { value: self.redact(&entry.value), ..entry.clone() }
     }
 
-    fn shows_checks(&self) -> bool {
+    pub(super) fn shows_checks(&self) -> bool {
         self.checks == CheckVisibility::Shown
     }
 }
@@ -99,7 +119,15 @@ fn runs_of(trial: &Trial, shown: impl Fn(&str) -> String) -> Vec<CheckRun> {
             Some(machine) => format!("{} (on {machine})", outcome.cause),
             None => outcome.cause.clone(),
         };
-        CheckRun { tree, status: outcome.status, cause, output: shown(outcome.output.trim_end()) }
+        let failing = outcome.tests.failing_since(&trial.base.tests);
+        let named = failing.iter().map(|name| shown(name)).filter(|name| !name.is_empty());
+        CheckRun {
+            tree,
+            status: outcome.status,
+            cause,
+            newly_failing: named.collect(),
+            output: shown(outcome.output.trim_end()),
+        }
     };
     trial.by_tree().map(run).collect()
 }
@@ -108,6 +136,7 @@ impl Reader {
     pub(super) fn criteria_in_depth(
         &self,
         kept: &History,
+        disputes: &[&Dispute],
         redactor: &CheckRedactor<'_>,
     ) -> Vec<CriterionDetail> {
         let seed = redactor.seed;
@@ -133,7 +162,7 @@ impl Reader {
             };
             let origins = ledger.iter().flat_map(|ledger| &ledger.criteria[number - 1].from);
             let mut opinions = judgement.iter().flat_map(|judgement| &judgement.criteria);
-            let disputes = kept.all::<Dispute>().filter(|one| one.check.criterion() == number);
+            let disputes = disputes.iter().filter(|one| one.check.criterion() == number);
             details.push(CriterionDetail {
                 origins: origins.map(|entry| redactor.ledger_entry(entry)).collect(),
                 checks,

@@ -1,9 +1,16 @@
 //! A run in depth, for the terminal UI, the report and the dashboard.
 
+mod check_subjects;
 mod criterion;
+mod files;
+mod generations;
+mod local_paths;
 mod overview;
+mod spending;
 mod timeline;
 
+use jiff::Timestamp;
+use ouroboros_core::contract::Ruling;
 use ouroboros_core::event::Evaluated;
 use ouroboros_core::evidence::Evidence;
 use ouroboros_core::mechanical::Standing;
@@ -11,11 +18,15 @@ use ouroboros_core::text;
 use ouroboros_core::verdict::Stage;
 use serde::Serialize;
 
+pub use self::check_subjects::{CheckSubjects, KnownTrees};
 pub use self::criterion::{CheckDetail, CheckRun, CriterionDetail, DisputeDetail};
+pub use self::files::{ChangedFile, FileFate};
+pub use self::generations::GenerationDetail;
 pub use self::overview::{SessionKind, SessionSummary};
+pub use self::spending::{SpendLine, Spending};
 pub use self::timeline::{Lane, Stretch};
 use super::next_step::{next_step, outcome};
-use crate::{CriterionLine, LineageReport, Reader, Report, Result, State};
+use crate::{ActiveAttempt, CriterionLine, LineageReport, Reader, Report, Result, State};
 
 /// Whether to show verify commands, expected outputs and held-out cases.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -42,8 +53,15 @@ pub struct Inspection {
     pub unpinned_summary: Option<String>,
     /// What the Seed assumes, where nobody has said it.
     pub assumptions: Vec<String>,
+    pub constraints: Vec<String>,
+    /// The disputes that ended with a check being repaired or dropped.
+    pub amended_checks: Vec<DisputeDetail>,
+    pub attempts_in_flight: Vec<ActiveAttempt>,
+    pub spending: Spending,
     pub timeline: Vec<Lane>,
     pub lineage: LineageReport,
+    /// One for each of the lineage's generations.
+    pub generations: Vec<GenerationDetail>,
 }
 
 impl Reader {
@@ -55,27 +73,40 @@ impl Reader {
         let mut lineage = self.describe(&id, &events.lineage)?;
 
         // The clock of a running run goes on between two events.
+        let (now, mut worked) = (Timestamp::now(), whole.active_time());
         if let Some(last) = whole.records.last().filter(|_| report.state == State::Running) {
-            report.active_seconds +=
-                jiff::Timestamp::now().duration_since(last.at).as_secs().unsigned_abs();
+            worked += last.active_time_until(now);
         }
+        report.active_seconds = worked.as_secs();
+        let attempts_in_flight = self.active_attempts(&id);
+
         let redactor = criterion::CheckRedactor { seed, checks };
         for goal in [&mut report.goal, &mut lineage.goal] {
             *goal = redactor.redact(goal);
         }
         let evaluation = kept.last::<Evaluated>().map(|evaluated| &evaluated.evaluation);
         let results = evaluation.into_iter().flat_map(|evaluation| &evaluation.mechanical);
+        let project_checks = (1..)
+            .zip(results)
+            .filter_map(|(number, result)| redactor.project_check(number, result));
+        let disputes = generations::disputes_behind_kept_work(&events.lineage, whole);
+        let amended = disputes.iter().filter(|dispute| dispute.ruling != Ruling::Upheld);
         Ok(Inspection {
             standing: report.verdict_or_state(),
             outcome: outcome(&report),
             next_step: next_step(&report),
             checks,
-            criteria: self.criteria_in_depth(kept, &redactor),
-            project_checks: results.filter_map(|result| redactor.project_check(result)).collect(),
+            criteria: self.criteria_in_depth(kept, &disputes, &redactor),
+            project_checks: project_checks.collect(),
             not_checked: not_checked(&report),
             unpinned_summary: report.unpinned_summary(),
             assumptions: seed.assumptions.iter().map(|text| redactor.redact(text)).collect(),
-            timeline: timeline::lanes(whole),
+            constraints: seed.constraints.iter().map(|text| redactor.redact(text)).collect(),
+            amended_checks: amended.map(|dispute| redactor.dispute(dispute)).collect(),
+            spending: Spending::of(&report, whole),
+            timeline: timeline::lanes(whole, &attempts_in_flight, now, worked),
+            attempts_in_flight,
+            generations: self.generations_in_depth(&events.lineage, whole, &redactor),
             report,
             lineage,
         })

@@ -1,9 +1,13 @@
 //! What went on when, in seconds of work: the time that no process had the run is left out.
 
-use jiff::SignedDuration;
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
 use ouroboros_core::event::Event;
 use ouroboros_journal::History;
 use serde::Serialize;
+
+use crate::ActiveAttempt;
 
 #[derive(Debug, Serialize)]
 pub struct Lane {
@@ -16,34 +20,55 @@ pub struct Stretch {
     pub label: String,
     pub start: f64,
     pub end: f64,
+    pub is_in_flight: bool,
+}
+
+impl Stretch {
+    fn ending_at(worked: Duration, length: SignedDuration, label: String) -> Self {
+        let end = worked.as_secs_f64();
+        let start = (end - length.as_secs_f64()).clamp(0.0, end);
+        Self { label, start, end, is_in_flight: false }
+    }
 }
 
 /// Checks that are closer than this, in seconds, are one stretch.
 const NEAR: f64 = 0.03;
 
 /// One lane for each worker that was busy at the same time, one for models and one for checks.
-pub(super) fn lanes(history: &History) -> Vec<Lane> {
+/// The attempts `in_flight` reach up to `now`, by which the run has been worked on for `worked`.
+pub(super) fn lanes(
+    history: &History,
+    in_flight: &[ActiveAttempt],
+    now: Timestamp,
+    worked: Duration,
+) -> Vec<Lane> {
     let (mut attempts, mut models, mut checks) = (vec![], vec![], Vec::<Stretch>::new());
-    let (mut origin, mut last) = (history.started_at(), history.started_at());
-    for record in &history.records {
-        if matches!(record.event, Event::ProcessAttached(_)) {
-            origin += record.at.duration_since(last).max(SignedDuration::ZERO);
-        }
-        last = record.at;
-        let [start, end] =
-            [record.began, record.at].map(|t| t.duration_since(origin).as_secs_f64());
-        let stretch = |label| Stretch { label, start, end };
-        match (&record.event, record.event.attempt(), checks.last_mut()) {
-            (_, Some(attempt), _) => {
-                attempts
-                    .push(stretch(format!("unit {}, attempt {}", attempt.unit, attempt.number)));
+    for (record, worked) in history.records.iter().zip(history.active_times()) {
+        let stretch =
+            |label| Stretch::ending_at(worked, record.at.duration_since(record.began), label);
+        match (&record.event, record.event.attempt()) {
+            (_, Some(attempt)) => {
+                attempts.push(stretch(attempt_label(attempt.unit, attempt.number)))
             }
-            (Event::ModelReplied(reply), ..) => models.push(stretch(reply.role.clone())),
-            (Event::CheckRan(_), _, Some(before)) if start - before.end < NEAR => before.end = end,
-            (Event::CheckRan(_), ..) => checks.push(stretch("checks".into())),
+            (Event::ModelReplied(reply), _) if !record.event.is_handover() => {
+                models.push(stretch(reply.role.clone()));
+            }
+            (Event::CheckRan(_), _) => {
+                let check = stretch("checks".into());
+                match checks.last_mut() {
+                    Some(before) if check.start - before.end < NEAR => before.end = check.end,
+                    _ => checks.push(check),
+                }
+            }
             _ => {}
         }
     }
+    for attempt in in_flight {
+        let label = attempt_label(attempt.unit, attempt.attempt);
+        let so_far = Stretch::ending_at(worked, now.duration_since(attempt.since), label);
+        attempts.push(Stretch { is_in_flight: true, ..so_far });
+    }
+
     attempts.sort_by(|a, b| a.start.total_cmp(&b.start));
     let mut workers = Vec::<Vec<Stretch>>::new();
     for attempt in attempts {
@@ -58,4 +83,8 @@ pub(super) fn lanes(history: &History) -> Vec<Lane> {
     all.filter(|(_, stretches)| !stretches.is_empty())
         .map(|(name, stretches)| Lane { name, stretches })
         .collect()
+}
+
+fn attempt_label(unit: usize, number: usize) -> String {
+    format!("unit {unit}, attempt {number}")
 }

@@ -1,0 +1,84 @@
+//! What only the project's repository can say of a run: its files, and whether its branch is there.
+
+use ouroboros_core::candidate::Candidate;
+use ouroboros_core::event::{Base, Start};
+use ouroboros_core::id::CommitId;
+use ouroboros_core::log::OrLog;
+use ouroboros_journal::History;
+use ouroboros_workspace::{FileChange, Repository};
+use serde::Serialize;
+
+use crate::{Reader, Report, Result, State};
+
+#[derive(Debug, Serialize)]
+pub struct ChangedFile {
+    pub path: String,
+    pub fate: FileFate,
+    /// The criteria that were being worked on when it changed. Only [`Reader::changed_files`] says.
+    pub criteria: Vec<usize>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FileFate {
+    New,
+    Changed,
+    Deleted,
+}
+
+impl Reader {
+    /// The files in which the finished work differs from the base.
+    pub fn changed_files(&self, id: &str) -> Result<Vec<ChangedFile>> {
+        let kept = self.kept_history(id)?;
+        let (Some(start), Some(base), Some(candidate)) =
+            (kept.last::<Start>(), kept.last::<Base>(), kept.last::<Candidate>())
+        else {
+            return Ok(Vec::new());
+        };
+        let repository = self.repository(start, base)?;
+        let mut files = changes_between(&repository, &base.commit, &candidate.commit)?;
+        for contribution in &candidate.contributions {
+            for change in repository.changes(&contribution.from, &contribution.to)? {
+                if let Some(file) = files.iter_mut().find(|file| file.path == change.path) {
+                    file.criteria.extend(&contribution.criteria);
+                }
+            }
+        }
+        for file in &mut files {
+            file.criteria.sort_unstable();
+            file.criteria.dedup();
+        }
+        Ok(files)
+    }
+
+    /// Whether the run had a branch of its own, which its repository no longer has.
+    pub fn is_branch_removed(&self, report: &Report) -> Result<bool> {
+        if report.state == State::Running || !report.has_own_branch {
+            return Ok(false);
+        }
+        let repository = self.repository_if_readable(&self.kept_history(&report.session_id)?);
+        Ok(repository.is_some_and(|repository| repository.resolve(&report.branch).is_err()))
+    }
+
+    /// A run is shown even when its project has been moved or deleted.
+    pub(super) fn repository_if_readable(&self, history: &History) -> Option<Repository> {
+        let opened = self.repository(history.last()?, history.last()?);
+        opened.or_log("a run is shown without what its repository knows")
+    }
+}
+
+pub(super) fn changes_between(
+    repository: &Repository,
+    from: &CommitId,
+    to: &CommitId,
+) -> Result<Vec<ChangedFile>> {
+    let file = |FileChange { path, before, after }| {
+        let fate = match (before, after) {
+            (None, _) => FileFate::New,
+            (_, None) => FileFate::Deleted,
+            (Some(_), Some(_)) => FileFate::Changed,
+        };
+        ChangedFile { path, fate, criteria: Vec::new() }
+    };
+    Ok(repository.changes(from, to)?.into_iter().map(file).collect())
+}
