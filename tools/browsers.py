@@ -17,13 +17,20 @@ def chromium() -> Iterator[Browser]:
 
 @contextmanager
 def dashboard(box: Scratch, *flags: str) -> Iterator[str]:
+    with dashboard_process(box, *flags) as (_, url):
+        yield url
+
+
+@contextmanager
+def dashboard_process(box: Scratch, *flags: str) -> Iterator[tuple[subprocess.Popen[str], str]]:
     command = [str(box.program), "dashboard", *flags]
     with subprocess.Popen(command, env=box.env, stdout=subprocess.PIPE, text=True) as server:
         assert server.stdout
         try:
-            yield server.stdout.readline().strip()
+            yield server, server.stdout.readline().strip()
         finally:
-            server.terminate()
+            # Only this signal ends a process that a failed test has left stopped.
+            server.kill()
 
 
 @contextmanager

@@ -74,6 +74,8 @@ def a_failed_criterion_gives_its_cause_or_the_command_for_it(site: Site) -> None
         expect(page.locator("#criterion-1").get_by_text("status 7").last).to_be_visible()
         expect(page.locator("#criterion-1").get_by_text(command)).to_be_visible()
         assert "counted-to" not in page.content()
+        page.locator("header").get_by_role("link", name="It counts to three").click()
+        expect(page.locator("#criterion-1:target")).to_be_in_viewport()
     with watched(site.browser, site.report(run, "--show-checks").as_uri()) as page:
         expect(page.locator("#criterion-1").get_by_text("counted-to-2").last).to_be_visible()
         expect(page.locator("#criterion-1")).not_to_contain_text(command)
@@ -109,22 +111,23 @@ def the_lineage_says_what_each_generation_changed(site: Site) -> None:
 
 
 def the_log_names_each_check_and_its_tree(site: Site) -> None:
-    with site.page(f"log/{site.run(sample_runs.approved)}?q=check+ran") as page:
-        lines = page.locator("tbody td:last-child").all_inner_texts()
-        named = r"(check (\d)\.\d of criterion \2|the project's test check), on (the|a copy) "
-        assert lines and all(re.match(named, line) for line in lines), lines
-        for start in (
-            "check 2.1 of criterion 2, on the files before the work: failed",
-            "check 3.2 of criterion 3, on the work of unit 1, attempt 2: passed",
-            "the project's test check, on the files before the work: passed",
+    with site.page(f"log/{site.run(sample_runs.approved)}") as page:
+        rows = page.locator("tbody tr", has=page.get_by_text(re.compile("^check (passed|failed)$")))
+        lines = [" ".join(row.split()[1:]) for row in rows.all_inner_texts()]
+        named = r"check \w+ (criterion (\d), check \2\.\d|project's test), (before the|on unit) "
+        assert len(lines) > 12 and all(re.match(named, line) for line in lines), lines
+        for line in (
+            "check failed criterion 1, check 1.1, before the work: it exited with status 2",
+            "check passed criterion 3, check 3.2, on unit 1, attempt 2",
+            "check passed project's test, before the work",
         ):
-            assert any(line.startswith(start) for line in lines), (start, lines)
+            assert line in lines, (line, lines)
         assert "todo.sh" not in page.content()
 
     worker = "touch tested; echo '# More to come.' >> test.sh; echo 'echo ok 3 - new' >> test.sh"
     run = sample_runs.scripted(site.box, "Test more", {"It is tested": "test -e tested"}, worker)
     with site.page(f"log/{run}") as page:
-        expect(page.locator("tbody")).to_contain_text("test check, on the work with the old tests")
+        expect(page.locator("tbody")).to_contain_text("test, on the work with the old tests")
 
 
 def the_log_is_searched_by_what_happened(site: Site) -> None:
@@ -190,7 +193,7 @@ def a_wrong_address_leads_back(site: Site) -> None:
 
 
 def a_run_that_was_cleaned_up_has_no_raw_error(site: Site) -> None:
-    run = sample_runs.cancelled(site.box)
+    run = site.run(sample_runs.cancelled)
     assert site.box.run("cleanup", "--force")[0] == 0
     with site.page(f"log/{run}") as page:
         expect(page.locator("tbody")).to_contain_text("cancelled")

@@ -104,4 +104,13 @@ def a_part_of_the_cost_is_not_shown_as_the_whole(site: Site) -> None:
         scan(page, site.axe)
 
 
-TESTS = [each_host_shows_what_it_reported, a_part_of_the_cost_is_not_shown_as_the_whole]
+def an_attempt_that_was_cut_off_is_not_shown_as_free(site: Site) -> None:
+    with site.page(f"run/{site.run(sample_runs.cancelled)}") as page:
+        expect_figures(page, ["unknown"], ["unknown"], ["1", "unknown", "unknown", "unknown"])
+
+
+TESTS = [
+    each_host_shows_what_it_reported,
+    a_part_of_the_cost_is_not_shown_as_the_whole,
+    an_attempt_that_was_cut_off_is_not_shown_as_free,
+]

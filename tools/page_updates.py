@@ -1,13 +1,14 @@
 """What an open page of the dashboard does while things change. Each test runs in both browsers."""
 
 import json
+import signal
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import sample_runs
-from browsers import dashboard
+from browsers import dashboard, dashboard_process
 from sample_runs import wait_until
 from scratch import Scratch, scratch
 from tabs import Tab
@@ -77,6 +78,7 @@ def time_and_attempts_go_on_between_events(box: Scratch, tab: Tab) -> None:
     with dashboard(box) as url:
         tab.open(f"{url}run/{run}")
         wait_for_text(tab, "#timeline .in-flight", "unit 1, attempt 1")
+        wait_for_text(tab, "#tile-tokens", "without 1 attempt under way")
         times = set[str]()
 
         def has_gone_on() -> bool:
@@ -156,7 +158,7 @@ def a_row_of_the_log_stays_in_place_under_new_ones(box: Scratch, tab: Tab) -> No
 
 def the_indicator_says_live_only_while_it_is(box: Scratch, tab: Tab) -> None:
     settings = box.home / ".ouroboros/config.yaml"
-    with dashboard(box) as url:
+    with dashboard_process(box) as (server, url):
         tab.open(f"{url}settings")
         wait_for_text(tab, "#connection", LIVE)
 
@@ -166,6 +168,11 @@ def the_indicator_says_live_only_while_it_is(box: Scratch, tab: Tab) -> None:
         assert "Not updated" in text(tab, "#connection")
         settings.write_text(sound)
         wait_for_text(tab, "#connection:not(.stale)", LIVE)
+
+        server.send_signal(signal.SIGSTOP)
+        wait_for_text(tab, "#connection.stale", "Waiting")
+        server.send_signal(signal.SIGCONT)
+        wait_for_text(tab, "#connection", LIVE)
 
         # No driver can put a headless tab in the background, so the page is only told that it is.
         hidden = "Object.defineProperty(document, 'hidden', {value: %s, configurable: true}).hidden"

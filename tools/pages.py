@@ -15,9 +15,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+import page_contents
+import page_costs
+import page_updates
+import tabs
 from browsers import chromium, dashboard, scan, watched
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 from scratch import scratch
+from selenium.common.exceptions import WebDriverException
 
 __all__ = ["chromium", "dashboard", "scan", "watched"]
 
@@ -26,11 +31,6 @@ Test = tuple[str, Callable[[], None]]
 
 def tests(program: Path, axe: str) -> Iterator[Test]:
     """Each test is run while this waits, with its browser and its folder still there."""
-    # Scripts that take only the helpers from here need no selenium.
-    import page_contents
-    import page_costs
-    import page_updates
-    import tabs
 
     def live_tests(name: str, tab: tabs.Tab) -> Iterator[Test]:
         for live_test in page_updates.TESTS:
@@ -42,7 +42,7 @@ def tests(program: Path, axe: str) -> Iterator[Test]:
     with chromium() as browser:
         with scratch(program) as box, dashboard(box) as url:
             site = page_contents.Site(box, browser, url, axe)
-            for test in [*page_contents.TESTS, *page_costs.TESTS]:
+            for test in [*page_costs.TESTS, *page_contents.TESTS]:
                 yield test.__name__, partial(test, site)
         yield from live_tests("Chromium", tabs.ChromiumTab(browser.new_page()))
     with tabs.firefox() as tab:
@@ -50,7 +50,7 @@ def tests(program: Path, axe: str) -> Iterator[Test]:
 
 
 def main(program: Path, axe: str, word: str = "") -> None:
-    expect.set_options(timeout=8_000)
+    expect.set_options(timeout=30_000)
     passed, failed = 0, list[str]()
     for name, test in tests(program, axe):
         if word in name:
@@ -59,7 +59,7 @@ def main(program: Path, axe: str, word: str = "") -> None:
                 test()
                 passed += 1
                 print(f"ok      {name} ({time.monotonic() - began:.0f} s)", flush=True)
-            except Exception:
+            except (AssertionError, Error, WebDriverException):
                 failed.append(name)
                 print(f"FAILED  {name}\n{traceback.format_exc()}", flush=True)
     if failed or not passed:

@@ -1,6 +1,7 @@
 """Runs to look at: the demo's, and others that its scripted agent gets wrong in various ways."""
 
 import json
+import os
 import time
 from collections.abc import Callable
 from typing import Any
@@ -116,7 +117,12 @@ def paused(box: Scratch) -> str:
 
 
 def cancelled(box: Scratch) -> str:
+    """Its worker is in the middle of an attempt."""
     checks = {"Items can be shared": "test -e shared"}
-    run = begun(box, scripted(box, "Share the list", checks, "sleep 600", "--detach"))
+    run = scripted(box, "Share the list", checks, "touch is-at-work; sleep 600", "--detach")
+    # The walk skips folders that the run removes meanwhile, where a glob would raise an error.
+    wait_until(
+        lambda: any("is-at-work" in files for _, _, files in os.walk(box.root)), "the worker"
+    )
     assert box.run("cancel", "execution", run)[0] == 0
     return run

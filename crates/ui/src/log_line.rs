@@ -19,6 +19,7 @@ impl LogLine {
             time: record.at.strftime("%T").to_string(),
             name: name(&record.event),
             summary: match subjects.of(record) {
+                Some(subject) if summary.is_empty() => subject,
                 Some(subject) => format!("{subject}: {summary}"),
                 None => summary,
             },
@@ -40,9 +41,12 @@ impl LogLine {
     }
 }
 
-/// Some events are stored under names that the product no longer uses.
+/// A check's has its result. Some others are stored under names that the product no longer uses.
 fn name(event: &Event) -> String {
     match event {
+        Event::CheckRan(outcome) => {
+            format!("check {}", text::name(&outcome.status).replace('_', " "))
+        }
         Event::ProcessAttached(_) => "work taken up".into(),
         Event::EvolutionTargetSet(_) => "target set".into(),
         Event::SeedDerived(_) => "seed derived".into(),
@@ -62,10 +66,7 @@ fn summary(event: &Event) -> String {
         Event::RunStarted(start) => start.seed.without_secrets(&start.seed.goal),
         Event::ProcessAttached(process) => process.limits.to_string(),
         Event::ProjectDetected(project) => text::counted(project.checks.len(), "command"),
-        Event::CheckRan(outcome) if outcome.passed() => "passed".into(),
-        Event::CheckRan(outcome) => {
-            format!("{}: {}", text::name(&outcome.status).replace('_', " "), outcome.cause)
-        }
+        Event::CheckRan(outcome) => outcome.cause.clone(),
         Event::ContractFrozen(contract) => text::counted(contract.checks().count(), "check"),
         Event::Planned(plan) => text::counted(plan.units.len(), "unit"),
         Event::UnitBegun(begun) => format!("unit {}", begun.unit),

@@ -24,7 +24,9 @@ export function morphInPlace(main, newMain) {
 
   // A browser's own anchoring gives up when the one node that it chose is removed.
   const kept = landmarks.find(({ element }) => element.checkVisibility());
-  if (kept) scrollBy(0, kept.element.getBoundingClientRect().top - kept.top);
+  const shift = kept ? kept.element.getBoundingClientRect().top - kept.top : 0;
+  // Even a scroll by nothing would end one that the reader has under way.
+  if (Math.abs(shift) >= 1) scrollBy(0, shift);
 }
 
 /**

@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 
 use serde_json::json;
 
+use crate::contract::{RIGHT, case, doubling};
 use crate::support::{PROGRAM, Scratch};
 use crate::tui::HOSTILE;
 
@@ -40,6 +41,49 @@ fn a_report_keeps_text_as_text_and_checks_hidden_unless_asked() {
 }
 
 #[test]
+fn the_markdown_sums_up_the_change_with_its_constraints_and_guesses() {
+    let scratch = Scratch::new();
+    let folder = scratch.sh("pwd -P").exits(0).stdout.trim().to_owned();
+    let seed = json!({
+        "goal": "Tidy up",
+        "constraints": [format!("Keep {folder}/kept.txt short"), "Pass `test -e plugh.txt`"],
+        "assumptions": ["Nobody reads old.txt"],
+        "acceptance_criteria": [
+            {"description": "It is tidy", "verify_command": "test -e plugh.txt", "guessed": true},
+        ],
+    });
+    scratch.write("kept.txt", "a\nb\n").write("old.txt", "c\n").commit();
+    scratch.worker("rm old.txt; printf 'a\\nd\\ne\\n' >kept.txt; echo f >plugh.txt");
+    let id = scratch.write("seed.yaml", seed.to_string()).run_checks_only().exits(0).id();
+
+    let report = scratch.run(&["report", &id, "--markdown"]).exits(0);
+    report
+        .says("3 files, with 3 lines added and 2 removed.")
+        .says("| kept.txt | changed | +2 −1 | criterion 1 |")
+        .says("| old.txt | deleted | +0 −1 | criterion 1 |")
+        .says("| plugh.txt | new | +1 −0 | criterion 1 |")
+        .says("### Constraints\n\n- Keep \\[project\\]/kept.txt short")
+        .says("### Guesses\n\n- Nobody reads old.txt\n- Criterion 1 rests on an answer")
+        .never_says("test -e")
+        .never_says(&folder);
+}
+
+#[test]
+fn the_markdown_names_a_repaired_check_and_gives_the_reason_only_if_asked() {
+    let scratch = doubling(&[case(21, 41)], RIGHT);
+    let repaired = json!({"cases": [case(21, 42)]});
+    scratch.reply(
+        "arbiter",
+        &json!({"ruling": "repair", "reason": "Twice 21 is 42", "repaired": repaired}),
+    );
+    let id = scratch.run(&["run", "seed.yaml", "--json"]).exits(0).id();
+
+    let line = "### Repaired checks\n\n- Check 1.1, of criterion 1, was found wrong and repaired.";
+    scratch.run(&["report", &id, "--markdown"]).exits(0).says(line).never_says("Twice");
+    scratch.run(&["report", &id, "--show-checks"]).exits(0).says(&format!("{line} Twice 21"));
+}
+
+#[test]
 fn the_dashboard_needs_its_token_and_its_host_and_only_reads() {
     let (scratch, id) = rejected();
     let mut server = scratch.command(PROGRAM).arg("dashboard").spawn().unwrap();
@@ -58,6 +102,8 @@ fn the_dashboard_needs_its_token_and_its_host_and_only_reads() {
         (format!("GET /{token}log/{id}?q=merged"), address, "200"),
         (format!("GET /{token}settings"), address, "200"),
         (format!("GET /{token}run/orch_none"), address, "404"),
+        (format!("GET /{}", token.trim_end_matches('/')), address, "307"),
+        ("GET /guess".into(), address, "403"),
         (format!("POST /{token}run/{id}"), address, "405"),
         (format!("GET /{token}"), "rebound.example", "403"),
         (format!("GET /guess/run/{id}"), address, "403"),

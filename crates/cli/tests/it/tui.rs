@@ -133,6 +133,24 @@ fn every_screen_in_a_narrow_and_a_wide_terminal() {
 }
 
 #[test]
+fn the_lineage_and_the_log_say_what_happened() {
+    let scratch = Scratch::new();
+    if !scratch.has("script --version") {
+        return;
+    }
+    let never_met = json!([{"description": "It is never met", "verify_command": "test -e never"}]);
+    scratch.seed(&never_met).commit().worker("touch draft-$OUROBOROS_GENERATION");
+    let id = scratch.run(&["run", "seed.yaml", "--checks-only", "--json"]).exits(1).id();
+
+    let mut screen = TestTerminal::open(&scratch, &format!("tui {id}"), (80, 24));
+    screen.shows("Units and criteria").press("e").shows("draft-3 (new)");
+    screen.shows("every generation allowed").shows("The verdict");
+    screen.press("l/criterion 1\r").shows("criterion 1, check 1.1, on unit 1, attempt 1");
+    screen.press("/ and nothing else\r").shows("No event has these words");
+    assert_eq!(screen.press("q").ends().0, Some(0));
+}
+
+#[test]
 fn a_live_run_is_cancelled_resumed_paused_and_applied() {
     let scratch = Scratch::new();
     if !scratch.has("script --version") {

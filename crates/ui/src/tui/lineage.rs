@@ -36,7 +36,7 @@ impl LineageScreen {
         match key {
             KeyCode::Left => self.column = self.column.saturating_sub(1),
             KeyCode::Right if self.column + 1 < lineage.generations.len() => self.column += 1,
-            _ => self.rows.press(key, lineage.criteria.len()),
+            _ => self.rows.press(key, row_count(lineage)),
         }
     }
 
@@ -70,8 +70,8 @@ impl LineageScreen {
         );
 
         let block = panel("Criteria by generation");
-        self.rows.draw(frame, matrix, block, lineage.criteria.len(), |index| {
-            criterion_row(lineage, index, self.column)
+        self.rows.draw(frame, matrix, block, row_count(lineage), |index| {
+            matrix_row(lineage, index, self.column)
         });
 
         let places: [Rect; 3] = plots.layout(&Layout::horizontal([Fill(1); 3]));
@@ -81,13 +81,23 @@ impl LineageScreen {
     }
 }
 
-/// One criterion, with a sign for its evidence in each generation. The chosen one is in brackets.
-fn criterion_row(lineage: &LineageReport, index: usize, chosen_column: usize) -> Line<'static> {
+/// Each criterion has a row, and the verdict the last: a test of the project can fail the work alone.
+fn row_count(lineage: &LineageReport) -> usize {
+    lineage.criteria.len() + 1
+}
+
+/// A row, with a sign for each generation. The chosen one is in brackets.
+fn matrix_row(lineage: &LineageReport, index: usize, chosen_column: usize) -> Line<'static> {
     let has_room_for_spaces = lineage.generations.len() <= 12;
-    let mut line = Line::from(Span::styled(format!("{:>3} ", index + 1), DIM));
+    let criterion = lineage.criteria.get(index);
+    let number = criterion.map(|_| (index + 1).to_string()).unwrap_or_default();
+    let mut line = Line::from(Span::styled(format!("{number:>3} "), DIM));
     for (column, generation) in lineage.generations.iter().enumerate() {
-        let evidence = generation.evidence.get(index);
-        let tone = evidence.map_or(Tone::Quiet, |evidence| Tone::of(&text::name(evidence)));
+        let result = match criterion {
+            Some(_) => generation.evidence.get(index).map(text::name),
+            None => generation.verdict.as_ref().map(text::name),
+        };
+        let tone = result.map_or(Tone::Quiet, |result| Tone::of(&result));
         let sign = tone.sign();
         let cell = if column == chosen_column {
             format!("[{sign}]")
@@ -99,7 +109,7 @@ fn criterion_row(lineage: &LineageReport, index: usize, chosen_column: usize) ->
         let style = if generation.is_live { toned(tone) } else { DIM };
         line.push_span(Span::styled(cell, style));
     }
-    line + Span::raw(" ") + inline(PLAIN, &lineage.criteria[index])
+    line + Span::raw(" ") + inline(PLAIN, criterion.map_or("The verdict", String::as_str))
 }
 
 fn describe_generation(

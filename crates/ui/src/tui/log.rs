@@ -99,7 +99,7 @@ impl LogScreen {
                 return Line::from(vec![inline(ACCENT, name), " ".into(), inline(PLAIN, summary)]);
             }
             let time = Span::styled(format!("{time}  "), DIM);
-            Line::from(vec![time, column(ACCENT, name, 18), inline(PLAIN, summary)])
+            Line::from(vec![time, column(ACCENT, name, 16), " ".into(), inline(PLAIN, summary)])
         });
     }
 }

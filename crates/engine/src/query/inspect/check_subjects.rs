@@ -11,9 +11,9 @@ use ouroboros_core::id::{CommitId, TreeId};
 use ouroboros_core::log::OrLog;
 use ouroboros_core::mechanical::CheckKind;
 use ouroboros_core::outcome::Outcome;
+use ouroboros_core::regex;
 use ouroboros_core::trial::Trial;
 use ouroboros_core::verdict::Evaluation;
-use ouroboros_core::{regex, text};
 use ouroboros_journal::{History, Record};
 
 use super::generations::generation_of;
@@ -76,20 +76,20 @@ impl Reader {
 }
 
 impl CheckSubjects {
-    /// Such as `check 2.1 of criterion 2, on the files before the work`.
+    /// Such as `criterion 2, check 2.1, before the work`.
     pub fn of(&self, record: &Record) -> Option<String> {
         let CheckKey { tree, hash, occasion } = CheckKey::of(record)?;
         let check = match self.checks.get(hash) {
-            Some(names) => text::some_of(&Vec::from_iter(names)),
+            Some(names) => Vec::from_iter(names.iter().map(String::as_str)).join(" and "),
             None => "a check that is not in the contract".into(),
         };
         let tree = match self.trees.get(&(generation_of(record), tree.into())) {
-            _ if occasion == "probe" => "a copy of the work that was altered on purpose",
+            _ if occasion == "probe" => "on a copy of the work that was altered on purpose",
             Some(name) => name,
-            None => "a mix of old and new files",
+            None => "on a mix of old and new files",
         };
         let again = if occasion == "again" { ", once more" } else { "" };
-        Some(format!("{check}, on {tree}{again}"))
+        Some(format!("{check}, {tree}{again}"))
     }
 
     fn name_checks_of(&mut self, event: &Event) {
@@ -127,11 +127,11 @@ impl CheckSubjects {
     }
 
     fn name_check(&mut self, Check { id, action }: &Check) {
-        self.name_action(action, format!("check {id} of criterion {}", id.criterion()));
+        self.name_action(action, format!("criterion {}, check {id}", id.criterion()));
     }
 
     fn name_project_check(&mut self, kind: CheckKind, command: &str) {
-        self.name_action(&Action::command(command), format!("the project's {} check", kind.name()));
+        self.name_action(&Action::command(command), format!("project's {}", kind.name()));
     }
 
     fn name_action(&mut self, action: &Action, name: String) {
@@ -169,20 +169,18 @@ impl CheckSubjects {
     }
 }
 
-const BASE: &str = "the files before the work";
-const CANDIDATE: &str = "the finished work";
+const BASE: &str = "before the work";
+const CANDIDATE: &str = "on the finished work";
 
 fn commit_made_by(event: &Event) -> Option<(&CommitId, String)> {
     Some(match event {
         Event::BaseTaken(base) => (&base.commit, BASE.into()),
-        Event::Inherited(inherited) => (&inherited.commit, "the earlier work".into()),
-        Event::Merged(merge) => {
-            (&merge.commit, format!("the work with unit {} merged", merge.unit))
-        }
+        Event::Inherited(inherited) => (&inherited.commit, "on the earlier work".into()),
+        Event::Merged(merge) => (&merge.commit, format!("with unit {} merged", merge.unit)),
         Event::Delivered(candidate) => (&candidate.commit, CANDIDATE.into()),
         _ => {
             let attempt = event.attempt()?;
-            let name = format!("the work of unit {}, attempt {}", attempt.unit, attempt.number);
+            let name = format!("on unit {}, attempt {}", attempt.unit, attempt.number);
             (&attempt.commit, name)
         }
     })
@@ -191,10 +189,10 @@ fn commit_made_by(event: &Event) -> Option<(&CommitId, String)> {
 fn named_outcomes(trial: &Trial) -> impl Iterator<Item = (&'static str, &Outcome)> {
     let all = [
         (BASE, Some(&trial.base)),
-        ("the old code with the new packages", trial.base_with_new_packages.as_ref()),
-        ("the old code with the changed tests", trial.base_with_allowed_tests.as_ref()),
+        ("on the old code with the new packages", trial.base_with_new_packages.as_ref()),
+        ("on the old code with the changed tests", trial.base_with_allowed_tests.as_ref()),
         (CANDIDATE, Some(&trial.candidate)),
-        ("the work with the old tests", trial.guard.outcome()),
+        ("on the work with the old tests", trial.guard.outcome()),
     ];
     all.into_iter().filter_map(|(name, outcome)| Some((name, outcome?)))
 }

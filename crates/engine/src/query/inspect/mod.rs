@@ -15,7 +15,7 @@ use ouroboros_core::event::Evaluated;
 use ouroboros_core::evidence::Evidence;
 use ouroboros_core::mechanical::Standing;
 use ouroboros_core::text;
-use ouroboros_core::verdict::Stage;
+use ouroboros_core::verdict::{Evaluation, Stage};
 use serde::Serialize;
 
 pub use self::check_subjects::{CheckSubjects, KnownTrees};
@@ -45,6 +45,8 @@ pub struct Inspection {
     pub outcome: String,
     /// Commands in it stand between backticks.
     pub next_step: String,
+    /// For each of the report's objections, the criterion that it is to, if it is to one.
+    pub objected_criteria: Vec<Option<usize>>,
     pub checks: CheckVisibility,
     pub criteria: Vec<CriterionDetail>,
     pub project_checks: Vec<CheckDetail>,
@@ -89,12 +91,14 @@ impl Reader {
         let project_checks = (1..)
             .zip(results)
             .filter_map(|(number, result)| redactor.project_check(number, result));
+        let objections = evaluation.into_iter().flat_map(Evaluation::objections);
         let disputes = generations::disputes_behind_kept_work(&events.lineage, whole);
         let amended = disputes.iter().filter(|dispute| dispute.ruling != Ruling::Upheld);
         Ok(Inspection {
             standing: report.verdict_or_state(),
             outcome: outcome(&report),
             next_step: next_step(&report),
+            objected_criteria: objections.map(|objection| objection.criterion).collect(),
             checks,
             criteria: self.criteria_in_depth(kept, &disputes, &redactor),
             project_checks: project_checks.collect(),

@@ -21,7 +21,7 @@ pub struct Spending {
 pub struct SpendLine {
     pub name: String,
     pub usage: Usage,
-    /// The calls whose tokens are not in `usage`.
+    /// The calls whose tokens are not, or not all, in `usage`.
     pub uncounted_calls: u64,
 }
 
@@ -30,8 +30,10 @@ impl Spending {
         let line = |name: &str, usage: Usage, belongs: &dyn Fn(&Event) -> bool| {
             let events = whole.records.iter().map(|record| &record.event);
             let calls = events.filter(|event| belongs(event)).filter_map(Event::usage);
-            let uncounted = calls.filter(|usage| usage.tokens() == 0).map(|usage| usage.calls);
-            SpendLine { name: name.into(), usage, uncounted_calls: uncounted.sum() }
+            let counted = calls.filter(|usage| usage.tokens() > 0).map(|usage| usage.calls);
+            // An attempt that was cut off has no event yet, and is in `usage` only as far as it got.
+            let uncounted_calls = usage.calls.saturating_sub(counted.sum());
+            SpendLine { name: name.into(), usage, uncounted_calls }
         };
         let of_role =
             |(role, usage): (&String, &Usage)| line(role, *usage, &|event| role_of(event) == role);

@@ -47,6 +47,11 @@ pub(super) fn lanes(
         let stretch =
             |label| Stretch::ending_at(worked, record.at.duration_since(record.began), label);
         match (&record.event, record.event.attempt()) {
+            // This event says when an attempt was broken off, but not when it began.
+            (Event::Salvaged(_), Some(attempt)) => {
+                let label = attempt_label(attempt.unit, attempt.number);
+                attempts.push(stretch(format!("{label}, broken off here")));
+            }
             (_, Some(attempt)) => {
                 attempts.push(stretch(attempt_label(attempt.unit, attempt.number)))
             }
@@ -87,4 +92,42 @@ pub(super) fn lanes(
 
 fn attempt_label(unit: usize, number: usize) -> String {
     format!("unit {unit}, attempt {number}")
+}
+
+#[cfg(test)]
+mod tests {
+    use ouroboros_core::event::{Payload, ProcessAttached, Stop};
+    use ouroboros_core::evolution::Rewind;
+    use ouroboros_core::id::SessionId;
+    use ouroboros_core::limits::Limits;
+    use ouroboros_core::outcome::Outcome;
+    use ouroboros_journal::Record;
+
+    use super::*;
+
+    fn record(began: i64, at: i64, event: impl Payload) -> Record {
+        let [began, at] = [began, at].map(|second| Timestamp::from_second(second).unwrap());
+        Record { began, at, step: None, event: event.into_event() }
+    }
+
+    #[test]
+    fn the_wait_before_a_rewind_is_no_work_however_the_run_had_ended() {
+        let attached = ProcessAttached { limits: Limits::default() };
+        for stop in [Some(record(10, 10, Stop::completed())), None] {
+            let mut records = vec![record(0, 0, attached), record(4, 10, Outcome::default())];
+            records.extend(stop);
+            records.extend([
+                record(190, 190, Rewind { to: 1, spent: 1 }),
+                record(190, 190, Stop::completed()),
+                record(300, 300, attached),
+                record(302, 305, Outcome::default()),
+            ]);
+            let history = History { session: SessionId::default(), records };
+            assert_eq!(history.active_time(), Duration::from_secs(15));
+
+            let lanes = lanes(&history, &[], Timestamp::MAX, history.active_time());
+            let spans: Vec<_> = lanes[0].stretches.iter().map(|one| (one.start, one.end)).collect();
+            assert_eq!(spans, [(4.0, 10.0), (12.0, 15.0)]);
+        }
+    }
 }
