@@ -80,7 +80,7 @@ impl CheckSubjects {
     pub fn of(&self, record: &Record) -> Option<String> {
         let CheckKey { tree, hash, occasion } = CheckKey::of(record)?;
         let check = match self.checks.get(hash) {
-            Some(names) => Vec::from_iter(names.iter().map(String::as_str)).join(" and "),
+            Some(names) => names.iter().cloned().collect::<Vec<_>>().join(" and "),
             None => "a check that is not in the contract".into(),
         };
         let tree = match self.trees.get(&(generation_of(record), tree.into())) {

@@ -53,7 +53,7 @@ pub(super) fn lanes(
                 attempts.push(stretch(format!("{label}, broken off here")));
             }
             (_, Some(attempt)) => {
-                attempts.push(stretch(attempt_label(attempt.unit, attempt.number)))
+                attempts.push(stretch(attempt_label(attempt.unit, attempt.number)));
             }
             (Event::ModelReplied(reply), _) if !record.event.is_handover() => {
                 models.push(stretch(reply.role.clone()));
