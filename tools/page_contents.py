@@ -122,7 +122,7 @@ def the_log_names_each_check_and_its_tree(site: Site) -> None:
             "check passed project's test, before the work",
         ):
             assert line in lines, (line, lines)
-        assert "todo.sh" not in page.content()
+        assert "add Milk" not in page.content()
 
     worker = "touch tested; echo '# More to come.' >> test.sh; echo 'echo ok 3 - new' >> test.sh"
     run = sample_runs.scripted(site.box, "Test more", {"It is tested": "test -e tested"}, worker)

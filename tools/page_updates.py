@@ -78,7 +78,7 @@ def time_and_attempts_go_on_between_events(box: Scratch, tab: Tab) -> None:
     with dashboard(box) as url:
         tab.open(f"{url}run/{run}")
         wait_for_text(tab, "#timeline .in-flight", "unit 1, attempt 1")
-        wait_for_text(tab, "#tile-tokens", "without 1 attempt under way")
+        wait_for_text(tab, "#progress", "once it has ended")
         times = set[str]()
 
         def has_gone_on() -> bool:

@@ -114,7 +114,7 @@ impl Dashboard {
         self.problem(status, &error.to_string())
     }
 
-    /// A page that says what is wrong and leads back. It gives way to the real one once that is there.
+    /// A page that says what is wrong and leads back. The real one replaces it once it can.
     fn problem(&self, status: StatusCode, cause: &str) -> Response {
         let context = json!({
             "cause": cause,

@@ -20,15 +20,8 @@ pub(crate) struct Gauge {
 pub(crate) fn gauges(run: &Inspection, more: u64) -> [Gauge; 4] {
     let (in_all, limits) = (&run.spending.in_all, run.report.limits);
     let calls = in_all.usage.calls;
-    // A call is recorded when it ends.
-    let in_flight = Some(run.attempts_in_flight.len()).filter(|count| *count > 0);
-    let in_flight =
-        in_flight.map(|count| format!("without {} under way", text::counted(count, "attempt")));
     let gap = |silent: u64| {
-        let unknown =
-            (1..calls).contains(&silent).then(|| format!("unknown for {silent} of {calls} calls"));
-        let gaps: Vec<_> = unknown.into_iter().chain(in_flight.clone()).collect();
-        (!gaps.is_empty()).then(|| gaps.join(", and "))
+        (1..calls).contains(&silent).then(|| format!("unknown for {silent} of {calls} calls"))
     };
     [
         Gauge {
@@ -37,7 +30,7 @@ pub(crate) fn gauges(run: &Inspection, more: u64) -> [Gauge; 4] {
             limit: limits.seconds.map(clock),
             gap: None,
         },
-        Gauge { name: "Calls", spent: grouped(calls), limit: None, gap: in_flight.clone() },
+        Gauge { name: "Calls", spent: grouped(calls), limit: None, gap: None },
         Gauge {
             name: "Tokens",
             spent: tokens(in_all.usage.tokens(), in_all),

@@ -100,7 +100,7 @@ pub(crate) fn run_page(reader: &Reader, run: &Inspection) -> Result<Value> {
 
     page["project_name"] =
         run.report.folder.file_name().unwrap_or_default().to_string_lossy().into();
-    page["is_branch_removed"] = reader.is_branch_removed(&run.report)?.into();
+    page["is_branch_missing"] = reader.is_branch_missing(&run.report)?.into();
     add_lineage(run, &mut page);
     Ok(page)
 }

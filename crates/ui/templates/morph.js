@@ -48,7 +48,8 @@ function mayUpdate(attribute, element, change) {
  */
 function landmarksInSight(main) {
   const selection = getSelection();
-  const pointedAt = selection?.isCollapsed === false ? selection.anchorNode : document.activeElement;
+  const hasSelection = selection && !selection.isCollapsed;
+  const pointedAt = hasSelection ? selection.anchorNode : document.activeElement;
   const holder = pointedAt instanceof Element ? pointedAt : pointedAt?.parentElement;
   const attended = holder?.closest("[id]");
 

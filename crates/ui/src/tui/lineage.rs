@@ -81,7 +81,7 @@ impl LineageScreen {
     }
 }
 
-/// Each criterion has a row, and the verdict the last: a test of the project can fail the work alone.
+/// The verdict has a row after the criteria, since a project's test alone can reject the work.
 fn row_count(lineage: &LineageReport) -> usize {
     lineage.criteria.len() + 1
 }

@@ -32,7 +32,7 @@ pub struct KnownTrees(HashMap<CommitId, Option<TreeId>>);
 pub struct CheckSubjects {
     /// By the start of their hash. Criteria and the project may share a command.
     checks: HashMap<String, BTreeSet<String>>,
-    /// By generation and the start of their id, since a generation may leave the files as they were.
+    /// By generation and the start of their id, since two generations may have the same tree.
     trees: HashMap<(usize, String), String>,
 }
 
@@ -138,7 +138,7 @@ impl CheckSubjects {
         self.checks.entry(action.hash()[..KEY_PART].into()).or_default().insert(name);
     }
 
-    /// A tree keeps its first name: an attempt that changed nothing has the tree that it began with.
+    /// A tree keeps its first name, though a later attempt or merge may come to the same files.
     fn name_tree(&mut self, generation: usize, tree: &str, name: String) {
         self.trees.entry((generation, tree.into())).or_insert(name);
     }

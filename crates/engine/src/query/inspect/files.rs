@@ -51,8 +51,8 @@ impl Reader {
         Ok(files)
     }
 
-    /// Whether the run had a branch of its own, which its repository no longer has.
-    pub fn is_branch_removed(&self, report: &Report) -> Result<bool> {
+    /// Whether the repository lacks the run's own branch. That was removed, or was never made.
+    pub fn is_branch_missing(&self, report: &Report) -> Result<bool> {
         if report.state == State::Running || !report.has_own_branch {
             return Ok(false);
         }

@@ -80,7 +80,7 @@ fn differences(parent: &Seed, child: &Seed, redactor: &CheckRedactor<'_>) -> Vec
     if redactor.shows_checks() {
         return all;
     }
-    // The ontology is no demand on the work, so the public differences lack it, but it is no secret.
+    // The public differences lack the ontology, which demands nothing. But it is no secret.
     let of_ontology = all.into_iter().filter(|one| one.part.starts_with("ontology"));
     parent.public_diff(child).into_iter().chain(of_ontology).collect()
 }

@@ -31,7 +31,7 @@ impl Spending {
             let events = whole.records.iter().map(|record| &record.event);
             let calls = events.filter(|event| belongs(event)).filter_map(Event::usage);
             let counted = calls.filter(|usage| usage.tokens() > 0).map(|usage| usage.calls);
-            // An attempt that was cut off has no event yet, and is in `usage` only as far as it got.
+            // An attempt that was cut off has no event yet, and only part of it is in `usage`.
             let uncounted_calls = usage.calls.saturating_sub(counted.sum());
             SpendLine { name: name.into(), usage, uncounted_calls }
         };
