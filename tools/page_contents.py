@@ -199,8 +199,10 @@ def a_run_that_was_cleaned_up_has_no_raw_error(site: Site) -> None:
         expect(page.locator("tbody")).to_contain_text("cancelled")
     with site.page(f"run/{run}") as page:
         expect(page.locator("#place")).to_contain_text("which has been removed")
-        assert "branch was removed" in page.locator("#diff").inner_text()
-        expect(page.locator("main")).not_to_contain_text(re.compile("fatal|rev-parse"))
+        raw_error = re.compile("fatal|rev-parse")
+        expect(page.locator("main > :not(#diff)", has_text=raw_error)).to_have_count(0)
+        diff = page.locator("#diff").inner_text()
+        assert "branch was removed" in diff and not raw_error.search(diff), diff
 
 
 # The last one removes the branches of the others' runs.
