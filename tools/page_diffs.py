@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 import sample_runs
-from pages import chromium, dashboard, scan, watched
+from browsers import chromium, dashboard, scan, watched
 from playwright.sync_api import Browser, Locator, Page, expect
 from scratch import COMMIT, REPOSITORY, Scratch, scratch
 

@@ -19,12 +19,10 @@ import page_contents
 import page_costs
 import page_updates
 import tabs
-from browsers import chromium, dashboard, scan, watched
+from browsers import chromium, dashboard
 from playwright.sync_api import Error, expect
 from scratch import scratch
 from selenium.common.exceptions import WebDriverException
-
-__all__ = ["chromium", "dashboard", "scan", "watched"]
 
 Test = tuple[str, Callable[[], None]]
 

@@ -1,6 +1,6 @@
 //! Time, tokens and money, written so that a part is never taken for the whole.
 
-use ouroboros_core::text;
+use ouroboros_core::text::{self, grouped};
 use ouroboros_engine::{Inspection, SpendLine};
 use serde::Serialize;
 
@@ -81,19 +81,6 @@ fn dollars(amount: f64) -> String {
     let rounded = format!("{amount:.2}");
     let (whole, cents) = rounded.split_at(rounded.len() - ".00".len());
     format!("${}{cents}", grouped(whole))
-}
-
-/// A whole number, such as `13,580,237`.
-pub(crate) fn grouped(number: impl std::fmt::Display) -> String {
-    let digits = number.to_string();
-    let mut written = String::new();
-    for (place, digit) in digits.char_indices() {
-        if place > 0 && (digits.len() - place).is_multiple_of(3) {
-            written.push(',');
-        }
-        written.push(digit);
-    }
-    written
 }
 
 /// Such as `0:07` or `1:02:03`.

@@ -1,7 +1,9 @@
 //! A run in Markdown, which is written for people who do not have this machine.
 
 use ouroboros_core::log::OrLog;
-use ouroboros_engine::{ChangedFile, CheckVisibility, Inspection, Reader, Result};
+use ouroboros_engine::{
+    CheckVisibility, Inspection, Label, LabelKind, Patch, Piece, Reader, Result,
+};
 use serde_json::{Value, json};
 
 use crate::page;
@@ -41,15 +43,22 @@ fn render(reader: &Reader, mut run: Inspection, heading: Heading) -> Result<Stri
     page::render("report.md", context).map(|page| page + "\n")
 }
 
-/// Each changed file, with the lines that it gained and lost.
+/// Each changed file, with its labels, the lines that it gained and lost, and its criteria.
 fn files(reader: &Reader, id: &str) -> Result<Vec<Value>> {
-    let patches = reader.patches(id, None)?;
-    let with_lines = |file: ChangedFile| {
-        let patch = patches.iter().find(|patch| patch.path == file.path);
-        let mut row = json!(file);
-        row["added"] = patch.map(|patch| patch.added).into();
-        row["removed"] = patch.map(|patch| patch.removed).into();
-        row
+    let criteria = reader.criteria_by_file(id)?;
+    let text_of = |pieces: &[Piece]| pieces.iter().map(|piece| &*piece.text).collect::<String>();
+    let row = |patch: &Patch| {
+        // These two say what a page leaves out of the lines, and there are no lines here.
+        let is_of_file =
+            |label: &&Label| !matches!(label.kind, LabelKind::Cut | LabelKind::Redacted);
+        let labels = patch.labels.iter().filter(is_of_file).map(|label| text_of(&label.pieces));
+        json!({
+            "name": text_of(&patch.name),
+            "labels": labels.collect::<Vec<_>>(),
+            "added": patch.added,
+            "removed": patch.removed,
+            "criteria": criteria.get(&patch.path),
+        })
     };
-    Ok(reader.changed_files(id)?.into_iter().map(with_lines).collect())
+    Ok(reader.patches(id, None)?.iter().map(row).collect())
 }

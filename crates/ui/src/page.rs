@@ -49,7 +49,7 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
     templates.add_filter("signed", words::signed);
     templates.add_filter("counted", |count: usize, noun: &str| text::counted(count, noun));
     templates.add_filter("criteria", |numbers: Vec<usize>| text::criteria(&numbers));
-    templates.add_filter("grouped", |number: u64| figures::grouped(number));
+    templates.add_filter("grouped", |number: u64| text::grouped(number));
     templates.add_filter("sentence", text::capitalised);
     templates.add_filter("clip", |text: &str, most: usize| text::headline(text, most));
     templates.add_filter("md", |text: &str| text::markdown(text.trim()));

@@ -227,3 +227,20 @@ fn a_run_that_is_killed_anywhere_resumes_to_the_same_end() {
     }
     println!("the last event before each kill: {last_steps:?}");
 }
+
+#[test]
+fn the_time_between_a_kill_and_a_cancel_is_no_work() {
+    let server = Server::start(|_, _| (200, json!({})));
+    let scratch = hanging(&server);
+    let mut run =
+        scratch.command(PROGRAM).args(["run", "seed.yaml", "--checks-only"]).spawn().unwrap();
+    eventually(|| !server.told().is_empty());
+    run.kill().unwrap();
+    run.wait().unwrap();
+
+    let worked = || scratch.run(&["status", "last", "--json"]).json()["active_seconds"].clone();
+    let before = worked();
+    std::thread::sleep(std::time::Duration::from_millis(1_100));
+    scratch.run(&["cancel", "last"]).exits(0).says("cancelled");
+    assert_eq!(worked(), before);
+}

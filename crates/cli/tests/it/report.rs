@@ -53,7 +53,9 @@ fn the_markdown_sums_up_the_change_with_its_constraints_and_guesses() {
         ],
     });
     scratch.write("kept.txt", "a\nb\n").write("old.txt", "c\n").commit();
-    scratch.worker("rm old.txt; printf 'a\\nd\\ne\\n' >kept.txt; echo f >plugh.txt");
+    scratch.worker(
+        "rm old.txt; printf 'a\\nd\\ne\\n' >kept.txt; echo f >plugh.txt; chmod +x plugh.txt",
+    );
     let id = scratch.write("seed.yaml", seed.to_string()).run_checks_only().exits(0).id();
 
     let report = scratch.run(&["report", &id, "--markdown"]).exits(0);
@@ -61,7 +63,7 @@ fn the_markdown_sums_up_the_change_with_its_constraints_and_guesses() {
         .says("3 files, with 3 lines added and 2 removed.")
         .says("| kept.txt | changed | +2 −1 | criterion 1 |")
         .says("| old.txt | deleted | +0 −1 | criterion 1 |")
-        .says("| plugh.txt | new | +1 −0 | criterion 1 |")
+        .says("| plugh.txt | new, executable | +1 −0 | criterion 1 |")
         .says("### Constraints\n\n- Keep \\[project\\]/kept.txt short")
         .says("### Guesses\n\n- Nobody reads old.txt\n- Criterion 1 rests on an answer")
         .never_says("test -e")

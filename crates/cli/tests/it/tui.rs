@@ -277,7 +277,7 @@ fn hostile_text_stays_text_and_a_signal_leaves_the_terminal_whole() {
     assert!(!written.contains("]0;title") && !written.contains("38;5;"));
 
     TestTerminal::open(&scratch, "tui", (12, 4)).press("\r\re4?qq").ends();
-    scratch.run(&["tui"]).exits(2).says("ouroboros status executions");
+    scratch.run(&["tui"]).exits(2).says("`ouroboros status`");
 }
 
 #[test]

@@ -9,6 +9,7 @@ use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use ouroboros_core::document::Problem;
+use ouroboros_core::event::ProcessAttached;
 use ouroboros_core::id::SessionId;
 use ouroboros_core::text;
 
@@ -149,7 +150,13 @@ impl Jobs<'_> {
         }
 
         let session = self.engine.session(id)?;
-        if !matches!(State::of(&session.history()?), State::Completed | State::Cancelled) {
+        let history = session.history()?;
+        let state = State::of(&history);
+        // Without this, the time since its process was killed would count as work.
+        if let Some(limits) = history.limits().filter(|_| state == State::Interrupted) {
+            session.note(ProcessAttached { limits })?;
+        }
+        if !matches!(state, State::Completed | State::Cancelled) {
             session.note(session.stop_for(&Error::Cancelled(reason.into())))?;
         }
         Ok(())

@@ -54,19 +54,27 @@ pub(super) fn outcome(report: &Report) -> String {
     let tally = kinds.into_iter().filter(|kind| count(*kind) > 0);
     let tally: Vec<_> =
         tally.map(|kind| format!("{} {}", count(kind), text::name(&kind))).collect();
-    let phase = report.phase;
+    let purpose = text::capitalised(report.phase.purpose());
+    // Under "rejected", it would be puzzling to read only that every criterion is met.
+    let but = if met == all && !report.objections.is_empty() {
+        ", but the work as a whole falls short"
+    } else {
+        ""
+    };
     match (report.state, report.verdict) {
-        (State::Running, None) => format!("In {phase}, with {met} of {all} criteria worked on."),
-        (State::Running, _) => format!("In {phase}, with {met} of {all} criteria met so far."),
+        (State::Running, None) => format!("{purpose}, with {met} of {all} criteria worked on."),
+        (State::Running, _) => format!("{purpose}, with {met} of {all} criteria met so far."),
         (State::Interrupted, _) => {
-            format!("Its process ended in {phase}. No finished step is lost.")
+            "Its process ended before it did. No finished step is lost.".into()
         }
         (State::Completed, None) => "The Seed was evolved, and nothing was built.".into(),
         (State::Completed, _) if all == 0 => "The project's own checks decided.".into(),
-        (State::Completed, _) => format!("{met} of {all} criteria are met ({}).", tally.join(", ")),
+        (State::Completed, _) => {
+            format!("{met} of {all} criteria are met ({}){but}.", tally.join(", "))
+        }
         _ => {
             let cause = report.stopped.as_deref().and_then(|cause| cause.lines().next());
-            format!("It stopped in {phase}: {}.", cause.unwrap_or("no cause").trim_end_matches('.'))
+            format!("It has stopped: {}.", cause.unwrap_or("no cause").trim_end_matches('.'))
         }
     }
 }

@@ -1,5 +1,7 @@
 //! What only the project's repository can say of a run: its files, and whether its branch is there.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use ouroboros_core::candidate::Candidate;
 use ouroboros_core::event::{Base, Start};
 use ouroboros_core::id::CommitId;
@@ -14,8 +16,6 @@ use crate::{Reader, Report, Result, State};
 pub struct ChangedFile {
     pub path: String,
     pub fate: FileFate,
-    /// The criteria that were being worked on when it changed. Only [`Reader::changed_files`] says.
-    pub criteria: Vec<usize>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -27,28 +27,22 @@ pub enum FileFate {
 }
 
 impl Reader {
-    /// The files in which the finished work differs from the base.
-    pub fn changed_files(&self, id: &str) -> Result<Vec<ChangedFile>> {
+    /// For each path that a worker has changed, the criteria that it was working on.
+    pub fn criteria_by_file(&self, id: &str) -> Result<BTreeMap<String, BTreeSet<usize>>> {
         let kept = self.kept_history(id)?;
         let (Some(start), Some(base), Some(candidate)) =
             (kept.last::<Start>(), kept.last::<Base>(), kept.last::<Candidate>())
         else {
-            return Ok(Vec::new());
+            return Ok(BTreeMap::new());
         };
         let repository = self.repository(start, base)?;
-        let mut files = changes_between(&repository, &base.commit, &candidate.commit)?;
+        let mut criteria = BTreeMap::<_, BTreeSet<_>>::new();
         for contribution in &candidate.contributions {
             for change in repository.changes(&contribution.from, &contribution.to)? {
-                if let Some(file) = files.iter_mut().find(|file| file.path == change.path) {
-                    file.criteria.extend(&contribution.criteria);
-                }
+                criteria.entry(change.path).or_default().extend(&contribution.criteria);
             }
         }
-        for file in &mut files {
-            file.criteria.sort_unstable();
-            file.criteria.dedup();
-        }
-        Ok(files)
+        Ok(criteria)
     }
 
     /// Whether the repository lacks the run's own branch. That was removed, or was never made.
@@ -78,7 +72,7 @@ pub(super) fn changes_between(
             (_, None) => FileFate::Deleted,
             (Some(_), Some(_)) => FileFate::Changed,
         };
-        ChangedFile { path, fate, criteria: Vec::new() }
+        ChangedFile { path, fate }
     };
     Ok(repository.changes(from, to)?.into_iter().map(file).collect())
 }
