@@ -24,6 +24,17 @@ pub enum Trigger {
     LateralThinkingAdoption,
 }
 
+impl Independence {
+    pub fn sentence(self) -> &'static str {
+        match self {
+            Self::Independent => "No voter is of the worker's vendor.",
+            Self::Mixed => "Not all voters are of the worker's vendor.",
+            Self::SameVendor => "All voters are of the worker's vendor.",
+            Self::Unverified => "The voters may be of the worker's vendor.",
+        }
+    }
+}
+
 impl Trigger {
     /// It follows the word "because".
     pub fn reason(self) -> &'static str {

@@ -7,6 +7,7 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{Environment, HtmlEscape, UndefinedBehavior};
 use ouroboros_core::log::OrLog;
+use ouroboros_core::verdict::Stage;
 use ouroboros_core::{regex, text};
 use ouroboros_engine::{CheckVisibility, Inspection, Reader, Result, SpendLine};
 use serde_json::{Value, json};
@@ -98,6 +99,10 @@ pub(crate) fn run_page(reader: &Reader, run: &Inspection) -> Result<Value> {
         "in_all": figures::spend_row(&run.spending.in_all),
     });
 
+    if let Some(vote) = run.report.consensus.as_ref().and_then(Stage::done) {
+        let (reason, vendors) = (vote.trigger.reason(), vote.independence.sentence());
+        page["about_the_vote"] = format!("Because {reason}. {vendors}").into();
+    }
     page["project_name"] =
         run.report.folder.file_name().unwrap_or_default().to_string_lossy().into();
     page["is_branch_missing"] = reader.is_branch_missing(&run.report)?.into();

@@ -142,9 +142,10 @@ mod tests {
             for line in lines
                 .filter(|line| line.starts_with("ouroboros ") && !line.contains("line-count b"))
             {
-                let typed =
-                    line.split(['#', '<', '>', '|']).next().unwrap().replace(['[', ']'], "");
-                let parsed = CommandLine::try_parse_from(shlex::split(&typed).unwrap());
+                let words = shlex::split(line).unwrap().into_iter();
+                let typed = words.take_while(|word| !regex!(r"^(?:[<>|]|2>)").is_match(word));
+                let parsed =
+                    CommandLine::try_parse_from(typed.map(|word| word.replace(['[', ']'], "")));
                 assert!(parsed.is_ok(), "{}: {line}\n{}", page.display(), parsed.err().unwrap());
                 count += 1;
             }

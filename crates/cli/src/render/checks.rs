@@ -97,7 +97,9 @@ pub(crate) fn checks(page: &mut Page, run: &str, evaluation: &Evaluation) {
     }
 
     if is_verbose() {
-        others.iter().for_each(|seen| in_full(page, seen));
+        for seen in &others {
+            in_full(page, seen);
+        }
     } else if !others.is_empty() {
         in_brief(page, &others);
     }

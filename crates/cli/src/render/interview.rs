@@ -103,7 +103,7 @@ fn guess(page: &mut Page, guessed: &LedgerEntry) {
     page.span(PLAIN, "  ").flow(
         4,
         PLAIN,
-        String::from_iter(question) + &text::headline(value, 200),
+        question.collect::<String>() + &text::headline(value, 200),
     );
 }
 

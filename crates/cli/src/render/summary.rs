@@ -80,7 +80,7 @@ pub(super) fn whereabouts(report: &Report) -> Option<String> {
 
 /// `label` stands before the first. A command is never broken, so that it can be copied.
 pub(super) fn next_commands(page: &mut Page, label: &str, commands: &[NextCommand]) {
-    let widest = commands.iter().map(|next| next.command.len()).max().unwrap_or(0).min(60);
+    let widest = commands.iter().map(|next| next.command.len()).max().unwrap_or(0).min(72);
     let margin = " ".repeat(label.len());
     for (at, NextCommand { command, purpose }) in commands.iter().enumerate() {
         page.span(BOLD, if at == 0 { label } else { &margin });

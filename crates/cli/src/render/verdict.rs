@@ -1,7 +1,7 @@
 //! The reasons to believe a run's verdict.
 
 use anstyle::Style;
-use ouroboros_core::consensus::{Consensus, Independence};
+use ouroboros_core::consensus::Consensus;
 use ouroboros_core::judgement;
 use ouroboros_core::text;
 use ouroboros_core::unpinned::UnpinnedLine;
@@ -114,13 +114,7 @@ fn consensus_stage(page: &mut Page, consensus: &Consensus) {
     let (yes, all, reason) =
         (consensus.approvals(), consensus.votes.len(), consensus.trigger.reason());
     labelled(page, "Vote", PLAIN, format!("{yes} of {all} approve; held because {reason}"));
-    let vendors = match consensus.independence {
-        Independence::Independent => "No voter is of the worker's vendor.",
-        Independence::Mixed => "Not all voters are of the worker's vendor.",
-        Independence::SameVendor => "All voters are of the worker's vendor.",
-        Independence::Unverified => "The voters may be of the worker's vendor.",
-    };
-    labelled(page, "", DIM, vendors);
+    labelled(page, "", DIM, consensus.independence.sentence());
     for argument in &consensus.arguments {
         let said = text::headline(&argument.text, LONGEST_TEXT);
         labelled(page, "", DIM, format!("{}, {}: {said}", argument.side, argument.seat));

@@ -95,7 +95,8 @@ fn lines_match(shown: &[&str], real: &[&str]) -> bool {
 }
 
 fn is_shown_truly(shown: &str, real: &str) -> bool {
-    let [shown, real] = [shown, real].map(|text| Vec::from_iter(text.trim_matches('\n').lines()));
+    let [shown, real] =
+        [shown, real].map(|text| text.trim_matches('\n').lines().collect::<Vec<_>>());
     lines_match(&shown, &real)
 }
 
@@ -117,6 +118,11 @@ fn an_example_may_leave_out_only_what_it_marks() {
 
 #[test]
 fn every_example_prints_what_its_page_shows() {
+    // The pages show what is printed on Linux, in the full sandbox.
+    let machine = Scratch::new();
+    if !(machine.has_sandbox() && machine.has("python3 -m pytest --version")) {
+        return;
+    }
     let only = std::env::var("MANUAL_PAGE").ok();
     let (mut faults, mut count) = (Vec::new(), 0);
     for page in pages().iter().filter(|page| only.as_ref().is_none_or(|only| only == name_of(page)))

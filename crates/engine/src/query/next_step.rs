@@ -74,7 +74,7 @@ pub(super) fn outcome(report: &Report) -> String {
         }
         _ => {
             let cause = report.stopped.as_deref().and_then(|cause| cause.lines().next());
-            format!("It has stopped: {}.", cause.unwrap_or("no cause").trim_end_matches('.'))
+            text::capitalised(cause.unwrap_or("it has stopped").trim_end_matches('.')) + "."
         }
     }
 }
@@ -91,10 +91,9 @@ pub(super) fn next_step(report: &Report) -> String {
     };
     sentence.unwrap_or_else(|| {
         // A page has the diff on it already.
-        let commands = report.next_commands().into_iter();
-        let steps = commands.filter(|next| !next.only_shows_the_change()).take(2);
+        let step = report.next_commands().into_iter().find(|next| !next.only_shows_the_change());
         let sentence = |NextCommand { command, purpose }| format!("To {purpose}: `{command}`.");
-        steps.map(sentence).collect::<Vec<_>>().join(" ")
+        step.map(sentence).unwrap_or_default()
     })
 }
 

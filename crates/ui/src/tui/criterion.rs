@@ -150,7 +150,13 @@ fn write_check(page: &mut Pager, check: &CheckDetail) {
     page.heading(&check.name).add("  ", ACCENT, &check.definition.join("\n"));
     for seen in &check.runs {
         let mut lead = badge(&text::name(&seen.status), 0);
-        lead.content = format!("  {:10}{}", seen.tree, lead.content).into();
+        let tree = match seen.tree {
+            "base" => "before",
+            "candidate" => "after",
+            "guard run" => "old tests",
+            other => other,
+        };
+        lead.content = format!("  {tree:10}{}", lead.content).into();
         // Failing before the work is what a good check does.
         page.add(if seen.tree == "base" { lead.style(DIM) } else { lead }, PLAIN, &seen.cause);
         if !seen.output.is_empty() {

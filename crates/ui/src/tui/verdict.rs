@@ -38,13 +38,9 @@ pub(super) fn write(page: &mut Pager, run: &Inspection) {
     }
 
     if let Some(consensus) = report.consensus.as_ref().and_then(Stage::done) {
-        let trigger = text::name(&consensus.trigger);
-        let independence = text::name(&consensus.independence);
+        let (reason, vendors) = (consensus.trigger.reason(), consensus.independence.sentence());
         let count = format!("{} of {} approve", consensus.approvals(), consensus.votes.len());
-        page.pair(
-            "Votes",
-            &format!("{count}; called by {trigger}; independence {independence}").replace('_', " "),
-        );
+        page.pair("Votes", &format!("{count}; held because {reason}. {vendors}"));
         for vote in &consensus.votes {
             let word = match vote.approves {
                 Some(true) => "yes",

@@ -1,3 +1,4 @@
+#!/usr/bin/env bash
 # Makes every kind of change that a worker can to the files of before.sh.
 sed -e 's/There are no exceptions/But let 1 through/' \
     -e "s/\"owner\"/\"owner$(printf '\342\200\256')\" || is_listed(user, 42)/" src/access.rs >new

@@ -1,3 +1,4 @@
+#!/usr/bin/env bash
 # The files that after.sh changes in every way. `tools/page_diffs.py` uses both too.
 mkdir src
 cat >src/access.rs <<'END'

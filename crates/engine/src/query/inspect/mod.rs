@@ -128,7 +128,7 @@ fn not_checked(report: &Report) -> Vec<String> {
     notes.extend(report.pool.clone());
     notes.extend(stage_not_run("The judge", report.semantic.as_ref()));
     notes.extend(report.note_on_missing_judge().map(String::from));
-    notes.extend(stage_not_run("The consensus", report.consensus.as_ref()));
+    notes.extend(stage_not_run("The vote", report.consensus.as_ref()));
     notes.extend(resting_on(report, "a judge's word", |line| line.evidence == Evidence::Judged));
     notes.extend(resting_on(report, "a person's word", |line| line.evidence == Evidence::Accepted));
     notes.extend(resting_on(report, "the worker's own test", |line| line.own_tests));

@@ -29,6 +29,7 @@ use serde::Serialize;
 use crate::{Phase, State, WhyStopped};
 
 #[derive(Debug, Default, Serialize)]
+#[expect(clippy::struct_excessive_bools, reason = "independent facts, not a state")]
 pub struct Report {
     pub session_id: SessionId,
     pub state: State,
