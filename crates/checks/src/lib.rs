@@ -15,6 +15,7 @@ mod config;
 mod confinement;
 mod folder_summary;
 mod ignored_files;
+mod kept_output;
 mod machine;
 mod outcome;
 mod packages;

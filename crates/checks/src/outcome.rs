@@ -11,10 +11,8 @@ use ouroboros_toolchains::{is_loaded_by_runner, is_test};
 use ouroboros_workspace::{End, Finished};
 
 use crate::config::CheckoutConfig;
+use crate::kept_output::{KEPT_OUTPUT, around_failures};
 use crate::{browser, server};
-
-/// How many bytes of a check's output are stored.
-const KEPT_OUTPUT: usize = 6_000;
 
 /// All that is known of one run of a check.
 pub(crate) struct FinishedCheck<'a> {
@@ -44,6 +42,10 @@ pub(crate) fn read(check: &FinishedCheck<'_>) -> Outcome {
     if check.action.may_run_tests() {
         let command = check.action.script().unwrap_or_default();
         report::read(&mut outcome, command, check.output, check.reports, check.project_folder);
+    }
+    let failing = outcome.tests.failing();
+    if !failing.is_empty() {
+        outcome.output = around_failures(check.output, &failing);
     }
 
     // Whatever a stopped check printed, and however its report was cut off, the time limit is why.

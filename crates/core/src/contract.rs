@@ -335,7 +335,7 @@ impl Action {
             Self::Command { .. } => "the Seed's command",
             Self::Artifacts { .. } => "the check for its expected files",
             Self::Case(_) => "a hidden check",
-            Self::TestFile(_) => "a test written for it (not hidden from the code it loads)",
+            Self::TestFile(_) => "a test kept from the worker (not hidden from the code it loads)",
             Self::Browser(_) => "a check in a browser",
         }
     }

@@ -30,7 +30,7 @@ mod work;
 
 pub use self::runner::CheckRunner;
 pub use self::store::{GitTrees, TreeStore};
-pub use self::verifier::Verifier;
+pub use self::verifier::{Verifier, WITH_ONLY_NEW_TESTS};
 pub use self::work::WorkToVerify;
 
 #[cfg(test)]

@@ -22,6 +22,9 @@ use crate::store::TreeStore;
 use crate::trees;
 use crate::work::WorkToVerify;
 
+/// What progress calls the old code with the worker's tests, on which those should fail.
+pub const WITH_ONLY_NEW_TESTS: &str = "with only the new tests";
+
 pub struct Verifier<'a, R, S> {
     pub(crate) runner: ConfinementTracker<'a, R>,
     pub(crate) store: &'a S,
@@ -64,7 +67,7 @@ impl<'a, R: CheckRunner, S: TreeStore> Verifier<'a, R, S> {
             (Some(self.change.candidate.clone()), "with the work"),
             (self.candidate_with_old_tests.clone(), "with the work and the old tests"),
             (self.candidate_with_old_packages()?, "with the work and the old packages"),
-            (trees::base_with_new_tests(self.store, &self.change)?, "with only the new tests"),
+            (trees::base_with_new_tests(self.store, &self.change)?, WITH_ONLY_NEW_TESTS),
         ];
         Ok(trees.into_iter().filter_map(|(tree, name)| Some((tree?, name))).collect())
     }

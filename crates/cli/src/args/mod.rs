@@ -65,7 +65,7 @@ pub(crate) enum CliCommand {
     },
     /// Go from one sentence to checked work, with every guess listed
     Auto(Box<AutoArgs>),
-    /// Check, show, import or amend a Seed, which is the spec
+    /// Write an interview's Seed; check, show, import or amend one
     #[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
     Seed {
         #[command(subcommand)]

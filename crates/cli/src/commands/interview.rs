@@ -114,17 +114,26 @@ async fn one_round(
     console: &Console,
 ) -> Result<Exit> {
     let revision = |(number, typed): &(usize, String)| (*number, InterviewReply::parse(typed));
+    let earlier_round = interview.transcript().rounds.last().map(|round| round.number);
     interview.record_answers(InterviewAnswers {
         replies: arguments.answer.iter().map(|typed| InterviewReply::parse(typed)).collect(),
         revisions: arguments.revise.iter().map(revision).collect(),
         last_question: None,
     })?;
+    if interview.transcript().pending.is_empty() && !arguments.in_chat {
+        Page::default().styled(DIM, "Waiting for the interviewer.").tell();
+    }
     let round = interview.round().await?;
+    let is_seen = earlier_round == Some(round.number) && !arguments.round;
 
     let id = interview.id();
     let transcript = interview.transcript();
     console.show(&interview.status(), |page| {
-        render::round(page, &round);
+        if is_seen {
+            page.line("Your answer is saved.");
+        } else {
+            render::round(page, &round);
+        }
         for (number, question) in (transcript.answers.len() + 1..).zip(&transcript.pending) {
             render::question(page.line(""), number, Some(question));
             render::options(page, Some(question));
@@ -135,9 +144,16 @@ async fn one_round(
         } else {
             ("ouroboros", format!("--resume {id} --answer \"…\""))
         };
-        page.heading("Next").line(format!("  {program} interview {answer}"));
+        let has_questions = !transcript.pending.is_empty();
+        page.heading("Next");
+        if has_questions {
+            page.line(format!("  {program} interview {answer}  # answer the first question"));
+        }
         if round.clarity.passes_gate() {
-            page.line(format!("  {program} seed {id}"));
+            page.line(format!("  {program} seed {id}  # it is clear enough: write the Seed"));
+        }
+        if !has_questions {
+            page.line(format!("  {program} interview {answer}  # add something"));
         }
     });
     Ok(Exit::Done)

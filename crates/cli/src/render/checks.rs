@@ -79,7 +79,14 @@ pub(crate) fn checks(page: &mut Page, run: &str, evaluation: &Evaluation) {
     for seen in &failing {
         in_full(page, seen);
     }
-    if failing.iter().any(|seen| seen.trial.candidate.output.trim().is_empty()) {
+    if !evaluation.test_changes.is_empty() {
+        let advice = format!(
+            "`ouroboros status {run}` shows the changes to the tests, and how to accept them."
+        );
+        page.line("").flow(0, PLAIN, advice);
+    }
+    let is_silent = |outcome: &Outcome| !outcome.passed() && outcome.output.trim().is_empty();
+    if failing.iter().any(|seen| is_silent(&seen.trial.candidate)) {
         let advice = format!(
             "A command that prints nothing may keep the program's output to itself. To run it by \
              hand, `ouroboros apply {run} --force` brings the work into your files, and `--undo` \
@@ -162,9 +169,12 @@ fn in_full(page: &mut Page, seen: &SeenCheck<'_>) {
     if !is_long {
         expected(page);
     }
-    field(page, "Happened", &what_happened(&trial.candidate));
-    if let Some(guard) = trial.guard.outcome() {
-        field(page, "Old tests", &what_happened(guard));
+    match trial.guard.outcome().filter(|guard| trial.candidate.passed() && !guard.passed()) {
+        Some(guard) => {
+            field(page, "Happened", "it passes only with the work's changes to the tests");
+            field(page, "Old tests", &what_happened(guard));
+        }
+        None => field(page, "Happened", &what_happened(&trial.candidate)),
     }
     if trial.base.ending != Some(Ending::NotNeeded) {
         field(page, "Before", &ending(trial.old_tests_on_old_code()));
@@ -179,7 +189,7 @@ fn in_full(page: &mut Page, seen: &SeenCheck<'_>) {
 }
 
 fn in_brief(page: &mut Page, checks: &[&SeenCheck<'_>]) {
-    page.heading("Not in the way; `--verbose` shows these in full");
+    page.heading("The other checks, which `--verbose` shows in full");
     for alike in checks.chunk_by(|one, next| one.subject == next.subject) {
         page.span(PLAIN, "  ").flow(2, PLAIN, &alike[0].subject);
         for SeenCheck { name, action, remark, .. } in alike {

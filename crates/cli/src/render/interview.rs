@@ -72,7 +72,7 @@ pub(crate) fn options(page: &mut Page, question: Option<&Question>) {
     for (number, option) in (1..).zip(&question.options) {
         page.line(format!("  /{number}  {option}"));
     }
-    page.styled(DIM, "  /decide  /later");
+    page.styled(DIM, "  /decide leaves it to Ouroboros, and /later leaves it open");
 }
 
 fn entry(page: &mut Page, entry: &LedgerEntry) {

@@ -7,7 +7,7 @@ use ouroboros_core::limits::span;
 use ouroboros_core::text;
 use ouroboros_engine::{ProjectReport, ProjectStatus, Record, Report, State};
 
-use super::summary::{next_commands, whereabouts};
+use super::summary::{in_plain_words, next_commands, whereabouts};
 use super::words::run_status;
 use crate::console::{BAD, BOLD, DIM, GOOD, PLAIN, Page, UNSURE};
 
@@ -31,14 +31,21 @@ pub(crate) fn project_status(page: &mut Page, status: &ProjectStatus) {
             later.follows.as_ref().is_some_and(|earlier| earlier.session_id == run.session_id)
         };
         if let Some(later) = status.runs.iter().map(|(later, _)| later).find(goes_on) {
+            page.indented(2, PLAIN, whereabouts(run).unwrap_or_default());
             page.indented(2, DIM, format!("Its work goes on in {}.", later.session_id));
             continue;
         }
         if let Some(remark) = remark_on(run) {
             page.span(PLAIN, "  ").flow(2, PLAIN, remark);
         }
-        let step = commands.iter().position(|next| !next.only_shows_the_change());
-        next_commands(page, "  Next ", step.map_or(&[], |at| &commands[at..=at]));
+        // The change is to be read before it is accepted or committed.
+        let step = commands.iter().find(|next| !next.only_shows_the_change());
+        let reading = commands.first().filter(|next| next.only_shows_the_change());
+        next_commands(
+            page,
+            "  Next ",
+            &reading.into_iter().chain(step).cloned().collect::<Vec<_>>(),
+        );
     }
     if status.older_runs > 0 {
         let older = text::counted(status.older_runs, "older run");
@@ -51,7 +58,9 @@ fn remark_on(run: &Report) -> Option<String> {
     // A cause ends in what to do about it, which may have to come before the resume.
     let cause = run.stopped.as_deref().map(|cause| text::clip(cause, 600).into_owned());
     let objection = run.objections.first().filter(|_| run.state == State::Completed);
-    cause.or_else(|| whereabouts(run)).or_else(|| Some(text::headline(&objection?.reason, 160)))
+    cause
+        .or_else(|| whereabouts(run))
+        .or_else(|| Some(text::headline(&in_plain_words(run, objection?), 160)))
 }
 
 fn listed(page: &mut Page, id: &str, (style, word): (Style, String), at: Timestamp, goal: &str) {

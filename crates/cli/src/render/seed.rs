@@ -29,7 +29,8 @@ pub(crate) fn seed(page: &mut Page, seed: &Seed) {
 
 /// Findings in a row that have the same hint share it.
 pub(crate) fn findings(page: &mut Page, findings: &[Finding]) {
-    page.heading(format!("Grade {:?}", Grade::of(findings)));
+    let remark = if findings.is_empty() { ": no fault was found in it" } else { "" };
+    page.heading(format!("Grade {:?}{remark}", Grade::of(findings)));
     for alike in findings.chunk_by(|one, next| one.hint == next.hint) {
         for finding in alike.iter().take(SHOWN_ALIKE) {
             let line = finding.line.map(|line| format!("line {line}: ")).unwrap_or_default();

@@ -1,5 +1,6 @@
 //! A run's summary. It starts with the verdict, what has changed and what to do next.
 
+use ouroboros_core::objection::Remedy;
 use ouroboros_core::text;
 use ouroboros_core::verdict::Verdict;
 use ouroboros_engine::{FollowUpLine, NextCommand, ObjectionLine, Report, State};
@@ -108,11 +109,21 @@ fn objections(page: &mut Page, label: &str, report: &Report, objections: &[Objec
                 labelled(page, label, PLAIN, words);
                 detail(page, PLAIN, &criterion.reason);
             }
-            None => labelled(page, label, PLAIN, &objection.reason),
+            None => labelled(page, label, PLAIN, in_plain_words(report, objection)),
         }
         if let Some(hint) = &objection.hint {
             detail(page, DIM, hint);
         }
+    }
+}
+
+/// The reason, after the files whose change it follows from, if it follows from changed tests.
+pub(super) fn in_plain_words(report: &Report, objection: &ObjectionLine) -> String {
+    let paths: Vec<_> = report.test_changes.iter().map(|change| &change.path).collect();
+    if objection.remedy == Some(Remedy::ReviewTestChange) && !paths.is_empty() {
+        format!("the work has changed {}; {}", text::some_of(&paths), objection.reason)
+    } else {
+        objection.reason.clone()
     }
 }
 

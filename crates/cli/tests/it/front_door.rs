@@ -82,8 +82,8 @@ fn status_and_last_lead_from_an_interview_to_its_seed_but_not_to_a_strangers() {
         .reply("interviewer", &round(0.95, &json!([])))
         .reply("seed-writer", &draft(&[("It drops punctuation", "A1")]));
     scratch.run(&["interview", "a slug tool", "--round"]).exits(0);
-    scratch.run(&["status"]).says("ouroboros interview --resume interview_");
-    scratch.run(&["interview", "--resume", "last", "--answer", "ASCII only"]).exits(0);
+    scratch.run(&["interview", "--resume", "last", "--answer", "ASCII only"]).says("clear enough");
+    scratch.run(&["status"]).says("ouroboros seed interview_");
     let seed = scratch.run(&["seed", "last", "--json"]).exits(0).json()["seed_id"].clone();
     scratch.run(&["status"]).says(&format!("ouroboros run {}", seed.as_str().unwrap()));
     scratch.run(&["run", "last", "--dry-run"]).exits(0).says("It drops punctuation");
@@ -105,8 +105,9 @@ fn each_next_step_that_status_gives_can_be_typed_as_it_is() {
 
     for expected in [format!("accept {id} 2"), format!("apply {id} --commit")] {
         let listed = scratch.run(&["status"]).exits(0).stdout;
-        assert_eq!(next_commands(&listed), [format!("ouroboros {expected}")]);
-        scratch.sh(next_commands(&listed)[0]).exits(0);
+        let commands = [format!("ouroboros diff {id}"), format!("ouroboros {expected}")];
+        assert_eq!(next_commands(&listed), commands);
+        scratch.sh(&commands.join(" && ")).exits(0);
     }
     let status = scratch.run(&["status", "--json"]).exits(0).json();
     assert_eq!(status["runs"][0]["next"][0]["command"], format!("ouroboros pr {id}"));
@@ -187,7 +188,7 @@ fn the_checks_that_are_in_the_way_are_told_from_an_old_failure() {
     scratch.run_checks_only().exits(3);
 
     let shown = scratch.run(&["status", "last", "--checks"]).says("No check speaks against").stdout;
-    let (in_the_way, others) = shown.split_once("Not in the way").unwrap();
+    let (in_the_way, others) = shown.split_once("The other checks").unwrap();
     assert!(in_the_way.contains("It is pretty\n  Unverified it has no check"), "{shown}");
     assert!(others.contains("echo untidy; false  (pre-existing: "), "{shown}");
 }
@@ -200,10 +201,11 @@ fn newer_commits_lead_to_a_rebase_that_works_after_the_commit_too() {
     scratch.run(&["status"]).never_says("rebase");
     scratch.write("other", "").commit();
     let listed = scratch.run(&["status"]).stdout;
-    assert_eq!(next_commands(&listed), [format!("ouroboros rebase {id}")]);
+    assert_eq!(next_commands(&listed)[1], format!("ouroboros rebase {id}"));
 
     let note = scratch.run(&["apply", "last", "--commit"]).exits(0).says("not the tree").stdout;
-    scratch.sh(note.split('`').nth(1).unwrap()).exits(0).says("A rebase of");
+    scratch.sh(note.split('`').nth(1).unwrap()).exits(0).says("A rebase of").never_says("Deliver");
+    scratch.run(&["status"]).says("It was committed as").never_says("--commit");
 }
 
 #[test]
@@ -229,4 +231,15 @@ fn a_revision_shows_what_is_new_and_waiting_for_it_shows_progress() {
             .collect::<Value>()
     };
     assert_eq!([files(""), files("--new")], [json!(["f", "g"]), json!(["g"])]);
+}
+
+#[test]
+fn an_answer_is_confirmed_without_its_round_being_shown_again() {
+    let scratch = project(&json!([]));
+    let question = |text| json!({"text": text, "section": "outputs", "topic": text});
+    scratch.reply("interviewer", &round(0.3, &json!([question("Where?"), question("When?")])));
+    scratch.run(&["interview", "a slug tool", "--round"]).exits(0).says("Ambiguity");
+    scratch.run(&["status"]).says("ouroboros interview --resume interview_");
+    let answered = scratch.run(&["interview", "--resume", "last", "--answer", "Here"]).exits(0);
+    answered.says("is saved").says("When?").never_says("Ambiguity");
 }

@@ -99,4 +99,7 @@ fn a_change_that_waits_for_a_person_shows_its_hidden_characters() {
     let Some(scratch) = project(COMMANDS[1]) else { return };
     scratch.worker("sed -i s/5/7/ calc.py; sed -i 's/5)/7) # \u{202e}fine/' test_calc.py");
     scratch.run(&["run", "seed.yaml", "--checks-only"]).exits(3).says("7) # <U+202E>fine");
+    scratch.run(&["status"]).says("has changed test_calc.py").says("--test-change test_calc.py");
+    let checks = scratch.run(&["status", "last", "--checks"]).says("passes only with the work's");
+    checks.says("AssertionError: 7 != 5");
 }

@@ -20,7 +20,7 @@ const READ_WHAT_IS_NEW: &str = "read only what is new since the earlier run";
 const TRY_IT: &str = "try it in your files; `--undo` takes it out";
 
 /// Something to type next, and what for.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 pub struct NextCommand {
     pub command: String,
     /// It follows the word "to".
@@ -176,10 +176,13 @@ impl Report {
         }
 
         let mut steps = Vec::new();
-        if self.has_failing_check {
+        // A changed test is decided by its diff, and its failure in the old form tells little.
+        if self.has_failing_check && (verdict == Verdict::Rejected || self.test_changes.is_empty())
+        {
             steps.push(step("status ID --checks", "see what was expected and what happened"));
         }
-        if !self.changed_files.is_empty() && self.has_own_branch {
+        let is_to_read = self.has_own_branch || !self.test_changes.is_empty();
+        if is_to_read && !self.changed_files.is_empty() {
             let is_revised =
                 self.follows.as_ref().is_some_and(|run| run.kind != FollowUpKind::Rebase);
             steps.push(step("diff ID", READ_THE_CHANGE));

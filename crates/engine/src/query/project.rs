@@ -10,7 +10,7 @@ use ouroboros_core::product::Product;
 use ouroboros_core::seed::Seed;
 use serde::Serialize;
 
-use crate::{NextCommand, Reader, Report, Result, SessionKind, State};
+use crate::{InterviewStatus, NextCommand, Reader, Report, Result, SessionKind, State};
 
 /// The runs, interviews and `auto`s of one project, newest first.
 #[derive(Debug)]
@@ -154,6 +154,12 @@ impl Reader {
         })
     }
 
+    /// Whether the interview has no question left, and a Seed can be written.
+    fn is_clear_enough(&self, interview: &SessionId) -> Result<bool> {
+        let status = InterviewStatus::of(interview, &self.transcript(interview)?);
+        Ok(status.ready && status.questions.is_empty())
+    }
+
     fn pending_request(&self, session: &ProjectSession) -> Result<PendingRequest> {
         let id = &session.id;
         let history = self.journal.history(id)?;
@@ -167,6 +173,8 @@ impl Reader {
             ("ready", format!("run {}", written.seed.id()), "have it built")
         } else if let Some(product) = history.last::<Product>() {
             ("ready", format!("interview --file {}", product.pm_id), "make a Seed of it")
+        } else if self.is_clear_enough(id)? {
+            ("clear", format!("seed {id}"), "write its Seed")
         } else {
             ("open", format!("interview --resume {id}"), "answer its questions")
         };

@@ -128,6 +128,13 @@ impl Reader {
             let sent = self.pull_request_behind(&follows.session_id);
             follows.pull_request = sent.or_log("an earlier run cannot be read").flatten();
         }
+        // A rebase of work that is committed has nothing of its own to commit.
+        let rebased =
+            report.follows.as_ref().filter(|follows| follows.kind == FollowUpKind::Rebase);
+        if let Some(earlier) = rebased.filter(|_| report.applied && report.commit.is_none()) {
+            let earlier = self.report(&earlier.session_id).or_log("an earlier run cannot be read");
+            report.commit = earlier.and_then(|earlier| earlier.commit);
+        }
         report.left_out = still_left_out(whole, &report.changed_files);
         report.left_out_folder = Some(left_out_folder(&self.folders.evidence(id)))
             .filter(|folder| !report.left_out.is_empty() && folder.exists());

@@ -9,6 +9,7 @@ use ouroboros_core::id::TreeId;
 use ouroboros_core::mechanical::CheckKind;
 use ouroboros_core::project::Project;
 use ouroboros_core::text;
+use ouroboros_verifier::WITH_ONLY_NEW_TESTS;
 
 use crate::progress::ProgressReporter;
 use crate::{Engine, Progress};
@@ -62,8 +63,13 @@ impl CheckNames {
     pub(crate) fn watcher(&self, engine: &Engine) -> CheckWatcher {
         let (names, reporter): (_, Arc<ProgressReporter>) = (self.clone(), engine.progress.clone());
         Arc::new(move |progress| {
+            let is_detail = names.with(|names| names.is_detail(&progress));
             if let Some(line) = names.with(|names| names.line_for(progress)) {
-                reporter.report(Progress::Step(&line));
+                reporter.report(if is_detail {
+                    Progress::Detail(&line)
+                } else {
+                    Progress::Step(&line)
+                });
             }
         })
     }
@@ -74,6 +80,18 @@ impl CheckNames {
 }
 
 impl Names {
+    /// A criterion's check is meant to fail on the old code, and so are new tests. To read that
+    /// they do would alarm a user who does not know this.
+    fn is_detail(&self, progress: &CheckProgress<'_>) -> bool {
+        let (CheckProgress::Began { tree, action } | CheckProgress::Ended { tree, action, .. }) =
+            progress
+        else {
+            return false;
+        };
+        self.checks.get(&action.hash()).is_some_and(|(_, command)| command.is_none())
+            || self.trees.get(*tree) == Some(&WITH_ONLY_NEW_TESTS)
+    }
+
     fn line_for(&self, progress: CheckProgress<'_>) -> Option<String> {
         let named = |tree: &TreeId, action: &Action| {
             let (name, command) =

@@ -28,7 +28,9 @@ pub(super) async fn deliver(
     plan: &Plan,
     contract: Contract,
 ) -> Result<Candidate> {
-    run.engine().announce_phase(Phase::Deliver);
+    if !plan.units.is_empty() {
+        run.engine().announce_phase(Phase::Deliver);
+    }
     // A merge would find this too, but only after a worker has been paid.
     if let Some(problem) = run.refs().why_fixed()?.filter(|_| !run.session.replaying) {
         return Err(Error::paused(problem));
