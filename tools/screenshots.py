@@ -23,7 +23,13 @@ from browsers import chromium, dashboard
 from playwright.sync_api import Page
 from scratch import Scratch, scratch
 
-COLOURS = {"cd0000": "#ff7b72", "00cd00": "#56d364", "cdcd00": "#e3b341", "00cdcd": "#76c7e0"}
+COLOURS = {
+    "cd0000": "#ff7b72",
+    "00cd00": "#56d364",
+    "cdcd00": "#e3b341",
+    "cd00cd": "#d2a8ff",
+    "00cdcd": "#76c7e0",
+}
 PHONE_PIXELS, PHONE_COLUMNS, PHONE_ROWS = 360, 44, 32
 FINISHED = ("approved", "rejected", "unverified", "breaks_a_test", "evolved")
 # The running one comes last, since its process reads the settings that each of these writes.

@@ -107,6 +107,8 @@ fn every_screen_in_a_narrow_and_a_wide_terminal() {
         (r"[A-Z][a-z]{2} \d\d \d\d:\d\d", "Mon DD hh:mm"),
         (r"\d\d:\d\d:\d\d", "hh:mm:ss"),
         (r"Time \d:\d\d", "Time m:ss"),
+        // Checks run side by side, so their events come in any order.
+        (r"check (?:failed|passed) +(?:criterion|project's)[^│]*", "a check's event "),
     ] {
         settings.add_filter(changing, fixed);
     }
