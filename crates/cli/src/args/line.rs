@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use clap::error::ErrorKind;
-use clap::{CommandFactory, FromArgMatches};
+use clap::{ArgMatches, CommandFactory, FromArgMatches};
 use ouroboros_core::log::OrLog;
 use ouroboros_core::regex;
 use ouroboros_plugins::PluginStore;
@@ -23,7 +23,7 @@ pub(crate) fn definition() -> clap::Command {
 pub(crate) fn parse(words: Vec<OsString>) -> anyhow::Result<CommandLine> {
     let mut words = as_dispatch(words);
     let matches = loop {
-        let error = match definition().try_get_matches_from(&words) {
+        let error = match matches_of(&words) {
             Ok(matches) => break matches,
             Err(error) => error,
         };
@@ -42,6 +42,17 @@ pub(crate) fn parse(words: Vec<OsString>) -> anyhow::Result<CommandLine> {
         render::warning(&warning);
     }
     Ok(CommandLine::from_arg_matches(&ids::resolve_last(matches, &words)?)?)
+}
+
+/// Making the help takes as long as all the rest of a start, so it is made only for a line that
+/// asks for it or is refused.
+fn matches_of(words: &[OsString]) -> Result<ArgMatches, clap::Error> {
+    match CommandLine::command().try_get_matches_from(words) {
+        Err(error) if error.kind() != ErrorKind::DisplayVersion => {
+            definition().try_get_matches_from(words)
+        }
+        outcome => outcome,
+    }
 }
 
 /// Rewrites a line in which a sentence begins with a dash, such as `"--count is off by one"`, so
