@@ -61,7 +61,8 @@ fn every_role_gets_the_same_brief_and_each_seat_a_side_of_its_own() {
         .reply("judge", &content_judge(2))
         .configure("execution.ac_retry_attempts", "0");
     let prompts = Prompts::of(&scratch);
-    scratch.run(&["run", "seed.yaml"]).exits(0).says("check amendment");
+    let ran = scratch.run(&["run", "seed.yaml"]).exits(0);
+    ran.says("found the hidden check itself wrong").says("because a check was repaired");
 
     let brief = ["BOOKMARKS_DB", "Plain dash", "only a README", "AGENTS.md", "Indent with tabs."];
     assert_holds(&prompts.to("check-author")[0], &brief, &[]);

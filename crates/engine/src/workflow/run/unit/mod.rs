@@ -386,6 +386,9 @@ impl<'a> UnitRun<'a> {
                 let says = format!("Check {id} was {}: {}", ruled.ruling.name(), ruled.reason);
                 self.say(&says);
                 hints.push(RetryHint::new(says));
+            } else if ruled.ruling != Ruling::Upheld {
+                // The arbiter's reason could give the check away.
+                self.say("a second look found the hidden check itself wrong, and repaired it");
             }
         }
         Ok((is_amended, hints))
