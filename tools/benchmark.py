@@ -204,6 +204,10 @@ def excerpt(program: Path) -> None:
         clone = os.environ.get("BENCH_CLONE")
         for copy in range(1 if clone else 10):
             box.sh(f"git -C {clone or REPOSITORY} archive --prefix=copy{copy}/ HEAD | tar -x")
+        # With no network, the run would pause over packages that it cannot install.
+        for manifest in "Cargo.toml", "package.json", "pyproject.toml", "setup.py", "go.mod":
+            box.sh(f"find . -name {manifest} -delete")
+        box.write(box.project / ".ouroboros/mechanical.toml", 'test = "true"\n')
         box.sh(f"{COMMIT_WITHOUT_MAINTENANCE}; git gc -q")
         agent = {"runtime_backend": "command", "command": ["echo", "no"]}
         box.configure({"orchestrator": agent, "llm": {"tools": False}})
